@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.18)
+project(hotloop VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "A profiler for MPI + OpenMP programs and for large builds")
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  message(FATAL_ERROR "hotloop runs on x86-64 Linux only; "
+                      "this is ${CMAKE_SYSTEM_PROCESSOR} ${CMAKE_SYSTEM_NAME}")
+endif()
+
+option(HOTLOOP_TESTS "Build the unit tests and the benchmarks' programs" ON)
+option(HOTLOOP_WERROR "Treat warnings as errors" OFF)
+set(HOTLOOP_SANITIZE "" CACHE STRING "Sanitizers for all but the agent, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+add_compile_definitions(_GNU_SOURCE HOTLOOP_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+                    -Wno-format-nonliteral -Wno-missing-field-initializers
+                    $<$<BOOL:${HOTLOOP_WERROR}>:-Werror>)
+include_directories(src)
+
+# In the order in which data flows. A layer includes only layers above it.
+hotloop_layer(format)
+hotloop_layer(unwind format)
+add_subdirectory(src/agent)
+hotloop_layer(base PkgConfig::GLIB)
+hotloop_layer(machine base PkgConfig::HWLOC)
+hotloop_layer(binary base unwind PkgConfig::ELFUTILS ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY})
+hotloop_layer(record base format machine binary PkgConfig::JANSSON)
+hotloop_layer(profile base PkgConfig::SQLITE)
+hotloop_layer(analyze format machine binary record profile)
+hotloop_layer(views profile m)
+hotloop_layer(render views PkgConfig::JANSSON)
+add_subdirectory(src/cli)
+
+if(HOTLOOP_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

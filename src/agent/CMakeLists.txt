@@ -1,0 +1,1 @@
+# libhotloop-agent.so

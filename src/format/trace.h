@@ -1,0 +1,223 @@
+/* The raw trace of one process, as bytes.
+ *
+ *     file    TraceHeader, then chunks, each at a multiple of TRACE_ALIGNMENT
+ *     chunk   TraceChunk, then records
+ *     record  a tag byte, then its fields as ULEB128 numbers and NUL-terminated strings
+ *
+ * One writer at a time owns a chunk. It appends a record, then commits it with one store, so that a kill at
+ * any instant leaves only whole records. A chunk is read without any other, and damage loses that chunk
+ * alone. A process keeps its file across exec.
+ *
+ * Times are microseconds since the header's start. Everything here is async-signal-safe. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "format/cursor.h"
+
+#define TRACE_MAGIC "hotloop\x1a"
+#define TRACE_SUFFIX ".trace"
+
+/* The agent records into the directory that this variable names: an absolute path to an experiment's raw/. */
+#define TRACE_DIRECTORY_VARIABLE "HOTLOOP_RAW"
+
+enum {
+    TRACE_VERSION = 1,
+    TRACE_ALIGNMENT = 256,
+    TRACE_MAX_FRAMES = 512, /* a deeper stack keeps its innermost frames, and is marked */
+    TRACE_MAX_MODULES = 0xffff,
+};
+
+/* The start of the file. The writer updates its last fields in place, which works on a full disk too. */
+typedef struct {
+    char magic[8];
+    uint32_t version;
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t period_us; /* the CPU time between two samples of a thread that the engine aims at */
+    uint64_t start_realtime_ns;
+    uint64_t start_monotonic_ns;
+    char host[72];
+
+    uint64_t size;         /* bytes handed out so far, this header included: a shorter file was truncated */
+    uint32_t threads;      /* thread numbers handed out so far */
+    uint32_t modules;      /* module numbers handed out so far */
+    uint64_t lost_samples; /* taken, but not stored */
+    uint32_t write_errno;  /* why the file could not grow, or 0 */
+    uint32_t ended;        /* a TraceEnding */
+    uint64_t last_us;      /* the last sign of life, at which the next two were read */
+    uint64_t cpu_us;       /* of the whole process, threads that the agent never saw included */
+    uint64_t peak_rss_kb;  /* 0 if unknown */
+} TraceHeader;
+
+typedef enum {
+    TRACE_RUNNING,   /* still running, or killed */
+    TRACE_EXITED,    /* by exit or _exit */
+    TRACE_LEFT_AGENT /* by an exec of a program that did not load the agent */
+} TraceEnding;
+
+typedef struct {
+    uint32_t magic;
+    uint32_t size;   /* with this header; a multiple of TRACE_ALIGNMENT */
+    uint64_t commit; /* low half: bytes of whole records; high half: their checksum */
+} TraceChunk;
+
+/* A frame is a module's number and an address in that module's ELF file. Module 0 is memory that belongs to
+ * no file, with absolute addresses. A caller's address is the last byte of its call instruction. */
+typedef uint64_t TraceFrame;
+
+enum { TRACE_ADDRESS_BITS = 48 };
+
+static inline uint64_t trace_frame_address(TraceFrame frame)
+{
+    return frame & ((UINT64_C(1) << TRACE_ADDRESS_BITS) - 1);
+}
+
+static inline uint32_t trace_frame_module(TraceFrame frame)
+{
+    return (uint32_t)(frame >> TRACE_ADDRESS_BITS);
+}
+
+static inline TraceFrame trace_frame(uint32_t module, uint64_t address)
+{
+    return (uint64_t)module << TRACE_ADDRESS_BITS | trace_frame_address(address);
+}
+
+typedef enum {
+    TRACE_IMAGE = 1,
+    TRACE_MODULE,
+    TRACE_THREAD,
+    TRACE_THREAD_STATE,
+    TRACE_SAMPLE,
+    TRACE_EXEC,
+    TRACE_PROBLEM,
+} TraceTag;
+
+/* The process began to run a program: at its start, after a fork, and after each exec. */
+typedef struct {
+    uint64_t time_us;
+    const char *executable;
+    const char *command;       /* the arguments, joined by spaces; may be cut short */
+    const char *rank_variable; /* the first that is set, or "" */
+    uint64_t rank;
+} TraceImage;
+
+typedef enum { TRACE_EXECUTABLE, TRACE_LIBRARY, TRACE_VDSO, TRACE_AGENT } TraceModuleKind;
+
+typedef struct {
+    uint64_t number;                   /* from 1; unique in the file */
+    uint64_t kind;                     /* a TraceModuleKind */
+    const char *path;                  /* absolute; symbolic links may be left in it */
+    const char *build_id;              /* in hexadecimal, or "" */
+    uint64_t file_size, file_mtime_ns; /* identify a file that has no build-id; else 0 */
+} TraceModule;
+
+/* Says whose records follow in this chunk. A thread's every chunk repeats it. */
+typedef struct {
+    uint64_t
+        number; /* from 0; unique in the file, as a tid is not. Exec starts a new one with the same tid */
+    uint64_t tid;
+    uint64_t start_us;
+} TraceThread;
+
+/* Written when something changes, and when the thread or the process ends. Any chunk may hold it. */
+typedef struct {
+    uint64_t number;
+    uint64_t time_us;
+    uint64_t cpu_us;     /* the thread's CPU clock, which exec does not reset */
+    uint64_t omp_thread; /* its OpenMP thread number plus one; 0 if it has been in no team */
+    uint64_t ended;      /* 1 if this is its end */
+    const char *name;
+} TraceThreadState;
+
+typedef enum {
+    TRACE_STACK_COMPLETE, /* reaches the thread's entry */
+    TRACE_STACK_NO_UNWIND_DATA,
+    TRACE_STACK_BROKEN, /* unwind data led to an unreadable or senseless frame */
+    TRACE_STACK_TOO_DEEP,
+} TraceStackEnd;
+
+typedef struct {
+    uint64_t time_us;
+    uint64_t cpu_us;             /* the thread's CPU clock */
+    uint64_t user_us, kernel_us; /* the weights: ticks in each mode since the thread's last sample */
+    uint64_t cpu;
+    TraceStackEnd end;
+    uint32_t depth;
+    uint32_t shared;          /* set by the reader: outermost frames in common with the chunk's last sample */
+    const TraceFrame *frames; /* outermost first */
+} TraceSample;
+
+/* The process is about to call exec. */
+typedef struct {
+    uint64_t time_us;
+    const char *path;
+} TraceExec;
+
+/* Something that the agent could not do, in words for the user. */
+typedef struct {
+    const char *message;
+    const char *remedy; /* or "" */
+} TraceProblem;
+
+typedef struct {
+    TraceTag tag;
+    union {
+        TraceImage image;
+        TraceModule module;
+        TraceThread thread;
+        TraceThreadState state;
+        TraceSample sample;
+        TraceExec exec;
+        TraceProblem problem;
+    };
+} TraceRecord;
+
+/* A sample is stored as its difference from the one before. A chunk's start and TRACE_THREAD reset this. */
+typedef struct {
+    uint64_t time_us, cpu_us;
+    uint32_t depth;
+    TraceFrame frames[TRACE_MAX_FRAMES];
+} TraceHistory;
+
+/* ---- Writing ---- */
+
+typedef struct {
+    TraceChunk *chunk; /* NULL before the first */
+    TraceHistory history;
+} TraceWriter;
+
+/* Starts a chunk in SIZE bytes of MEMORY, which the caller owns. */
+void trace_writer_start(TraceWriter *writer, void *memory, uint32_t size);
+
+/* Appends and commits RECORD. Returns false, and commits nothing, if there is no chunk or no room in it. */
+bool trace_writer_append(TraceWriter *writer, const TraceRecord *record);
+
+/* The bytes of CHUNK that are in use, its header included. */
+static inline size_t trace_chunk_used(const TraceChunk *chunk)
+{
+    return sizeof *chunk + (uint32_t)chunk->commit;
+}
+
+/* ---- Reading ---- */
+
+typedef struct {
+    const uint8_t *file;
+    size_t size, next_chunk;
+    Cursor records;
+    TraceHistory history;
+    uint32_t damaged_chunks; /* skipped so far */
+} TraceReader;
+
+typedef enum { TRACE_READABLE, TRACE_TOO_SHORT, TRACE_FOREIGN, TRACE_TOO_NEW } TraceVerdict;
+
+/* Starts to read the SIZE bytes of FILE, which must outlive the reader and its records, and fills HEADER. */
+TraceVerdict trace_reader_start(TraceReader *reader, const void *file, size_t size, TraceHeader *header);
+
+/* Moves to the next sound chunk; false at the end of the file. */
+bool trace_reader_next_chunk(TraceReader *reader);
+
+/* Reads the chunk's next record; false at its end. A sample's frames last until the next call. */
+bool trace_reader_next_record(TraceReader *reader, TraceRecord *record);

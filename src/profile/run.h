@@ -1,0 +1,136 @@
+/* The facts of one run, in memory: what analyze/ makes, profile.db stores and views/ reads.
+ *
+ * Each struct is a row of the table of the same name in run.sql, which describes every column. A row's id is
+ * its index. A reference or a figure that does not exist is NONE, and a missing string is NULL. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "profile/facts.h"
+
+typedef struct {
+    const char *name;
+    const char *cpu_model;
+    int64_t usable_cores; /* physical cores that the run was allowed */
+} Host;
+
+/* A logical CPU. A host whose topology was not recorded has none. */
+typedef struct {
+    Id host;
+    int64_t number; /* the kernel's */
+    int64_t core, package, numa_node;
+} Cpu;
+
+typedef enum { PROCESS_EXITED, PROCESS_CUT_SHORT, PROCESS_LEFT_AGENT } ProcessEnding;
+
+typedef struct {
+    Id host;
+    Id parent; /* NONE if it was not recorded */
+    int64_t pid;
+    const char *executable, *command; /* after its last exec */
+    const char *rank_variable;
+    int64_t rank;             /* that variable's value, which alone does not make the process a rank */
+    int64_t start_ns, end_ns; /* since the start of the run */
+    int64_t cpu_ns;           /* at least the sum of its threads'; the rest ran in threads never seen */
+    int64_t peak_rss_kb;
+    int64_t period_ns;
+    int64_t lost_samples;
+    ProcessEnding ending;
+} Process;
+
+/* The threads of a process follow each other, its first thread first. */
+typedef struct {
+    Id process;
+    int64_t tid;
+    const char *name;
+    int64_t omp_thread; /* NONE if it was in no OpenMP team */
+    int64_t start_ns, end_ns;
+    int64_t cpu_ns; /* exact. What its StackTimes leave of this is unsampled */
+    int64_t samples;
+} Thread;
+
+/* Where a thread's samples were taken. */
+typedef struct {
+    Id thread;
+    int64_t cpu;
+    int64_t samples;
+} ThreadCpu;
+
+typedef enum { MODULE_EXECUTABLE, MODULE_LIBRARY, MODULE_VDSO, MODULE_ANONYMOUS } ModuleKind;
+
+typedef struct {
+    const char *path; /* with symbolic links resolved; "[vdso]" and "[anonymous]" have no file */
+    const char *name; /* the last element of the path */
+    const char *soname;
+    const char *build_id;
+    ModuleKind kind;
+    int64_t has_symbols, has_debug_info; /* 0 or 1; NONE if the file was not read. .dynsym does not count */
+} Module;
+
+typedef struct {
+    Id process;
+    Id module;
+} ProcessModule;
+
+typedef struct {
+    Id module;
+    int64_t address;    /* of its entry, in the ELF file */
+    const char *symbol; /* raw; NULL if it has none */
+    const char *name;   /* readable; "libmpi.so.40+0x5a3c0" without a symbol */
+} Function;
+
+/* An instruction that was sampled, or a call that was on a sampled stack. */
+typedef struct {
+    Id function;
+    int64_t address;
+    const char
+        *callee; /* the symbol that a call here names, which a tail call may have taken off the stack */
+} Location;
+
+typedef enum { STACK_COMPLETE, STACK_NO_UNWIND_DATA, STACK_BROKEN, STACK_TOO_DEEP } StackEnd;
+
+/* A node of the tree of calling contexts, which all threads share. The agent's own frames are left out. */
+typedef struct {
+    Id parent; /* the caller's, always a smaller id; NONE for the outermost frame */
+    Id location;
+    StackEnd end; /* the same along the whole stack */
+} Stack;
+
+/* The time of one thread with one stack. Sorted by thread. */
+typedef struct {
+    Id thread;
+    Id stack;
+    int64_t samples;
+    int64_t user_ns, kernel_ns;
+} StackTime;
+
+typedef struct {
+    Facts facts; /* what every kind of experiment has; it owns the strings */
+    GArray *hosts, *cpus, *processes, *threads, *thread_cpus;
+    GArray *modules, *process_modules, *functions, *locations, *stacks, *stack_times;
+} Run;
+
+Run *run_new(void);
+void run_free(Run *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
+
+/* Replaces the database at PATH, atomically. */
+bool run_write(const Run *run, const char *path, GError **error);
+
+/* Reads a profile, and checks that every id in it leads to a row. */
+Run *run_read(const char *path, GError **error);
+
+/* run_thread(run, id) is a row, valid until its table grows. run_add_thread(run, &row) returns the new id. */
+ROW_ACCESSOR(Run, run, Host, host, hosts)
+ROW_ACCESSOR(Run, run, Cpu, cpu, cpus)
+ROW_ACCESSOR(Run, run, Process, process, processes)
+ROW_ACCESSOR(Run, run, Thread, thread, threads)
+ROW_ACCESSOR(Run, run, ThreadCpu, thread_cpu, thread_cpus)
+ROW_ACCESSOR(Run, run, Module, module, modules)
+ROW_ACCESSOR(Run, run, ProcessModule, process_module, process_modules)
+ROW_ACCESSOR(Run, run, Function, function, functions)
+ROW_ACCESSOR(Run, run, Location, location, locations)
+ROW_ACCESSOR(Run, run, Stack, stack, stacks)
+ROW_ACCESSOR(Run, run, StackTime, stack_time, stack_times)
