@@ -1,0 +1,37 @@
+/* One ELF file, and its functions.
+ *
+ * Addresses are those of the file, not of a process. A Binary is for one thread at a time, and owns every
+ * pointer that it returns. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Binary Binary;
+
+typedef struct {
+    uint64_t address, size;
+    const char *symbol; /* raw, without a version; NULL if it has none. Never a neighbour's */
+} BinaryFunction;
+
+/* Opens an x86-64 executable or library, and its separate debug file if one is installed. */
+Binary *binary_open(const char *path, GError **error);
+
+/* The vDSO of the running kernel. */
+Binary *binary_open_vdso(GError **error);
+
+void binary_free(Binary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
+
+const char *binary_build_id(const Binary *binary); /* in hexadecimal, or NULL */
+const char *binary_soname(const Binary *binary);   /* or NULL */
+bool binary_has_symbols(const Binary *binary);     /* more than .dynsym */
+bool binary_has_debug_info(const Binary *binary);
+
+/* The function that holds ADDRESS; NULL outside the file's code. */
+const BinaryFunction *binary_function_at(Binary *binary, uint64_t address);
+
+/* The symbol that the call whose last byte is at ADDRESS leads to, directly or through the PLT or the GOT.
+ * NULL for a call through a pointer, a callee without a symbol, or if no call ends there. */
+const char *binary_callee_at(Binary *binary, uint64_t address);

@@ -1,0 +1,24 @@
+/* A host's processors, as hwloc sees them. Recording saves them, so that analysis can run elsewhere. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    int number;                   /* the kernel's */
+    int core, package, numa_node; /* -1 if unknown */
+} TopologyCpu;
+
+typedef struct {
+    char *cpu_model;  /* or NULL */
+    GArray *cpus;     /* of TopologyCpu */
+    int usable_cores; /* physical cores in the recording process's affinity mask */
+} Topology;
+
+/* Describes this host in the directory RAW. */
+bool topology_save(const char *raw, GError **error);
+
+/* What topology_save wrote on HOST, or NULL. */
+Topology *topology_load(const char *raw, const char *host);
+void topology_free(Topology *topology);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Topology, topology_free)

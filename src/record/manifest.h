@@ -1,0 +1,47 @@
+/* An experiment's directory, and the manifest.json that makes it one. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define EXPERIMENT_MANIFEST "manifest.json"
+#define EXPERIMENT_RAW "raw"
+#define EXPERIMENT_PROFILE "profile.db"
+
+enum { MANIFEST_VERSION = 1 };
+
+typedef struct {
+    char *code, *message, *remedy; /* the remedy may be NULL */
+} ManifestWarning;
+
+typedef struct {
+    char *name, *value; /* "library" = GLOB, "category" = NAME=GLOB */
+} ManifestSetting;
+
+/* Written before the command starts, and again when it has ended. */
+typedef struct {
+    char *kind; /* "run" */
+    char *name;
+    char **command;
+    char *directory; /* the command's working directory */
+    char *host;      /* where hotloop ran */
+    char *started;   /* ISO 8601 */
+
+    /* Each is -1 until the command has ended; then exit_status or signal stays so. */
+    int64_t wall_ns;
+    int64_t cpu_ns; /* of the command and all that it waited for */
+    int64_t exit_status, signal;
+
+    GPtrArray *warnings; /* of ManifestWarning */
+    GPtrArray *settings; /* of ManifestSetting */
+} Manifest;
+
+/* An empty manifest, in which nothing has ended. It owns all that its fields point to. */
+Manifest *manifest_new(const char *kind);
+void manifest_free(Manifest *manifest);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
+
+/* Fails, with a message for the user, if DIRECTORY is no experiment or has a newer format. */
+Manifest *manifest_read(const char *directory, GError **error);
+bool manifest_write(const Manifest *manifest, const char *directory, GError **error);
