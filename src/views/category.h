@@ -1,0 +1,39 @@
+/* What time is spent on: the categories, and the rules that tell them from the names of modules and symbols.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "profile/run.h"
+
+/* In the order of their columns. */
+typedef enum {
+    CATEGORY_BINARY,
+    CATEGORY_MPI,
+    CATEGORY_OMP,
+    CATEGORY_TBB,
+    CATEGORY_MATH,
+    CATEGORY_SYSTEM,
+    CATEGORY_PTHREAD,
+    CATEGORY_IO,
+    CATEGORY_STRING,
+    CATEGORY_MEMORY,
+    CATEGORY_LIBRARY, /* any library, or group of them, that has a column of its own */
+    CATEGORY_OTHERS,
+    CATEGORY_COUNT
+} Category;
+
+typedef struct {
+    const char *name; /* "MPI" */
+    const char *key;  /* "mpi_pct" */
+    const char *help;
+} CategoryInfo;
+
+const CategoryInfo *category_info(Category category);
+
+/* Checks the argument of --category, NAME=GLOB. */
+bool category_check_rule(const char *rule, GError **error);
+
+/* Checks the argument of --library. */
+bool category_check_library(const char *glob, GError **error);

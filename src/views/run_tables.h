@@ -1,0 +1,41 @@
+/* The tables of a run, by name. Each is made in a file of its own; the caller frees it. */
+#pragma once
+
+#include "views/run_view.h"
+#include "views/table.h"
+
+typedef Table *MakeRunTable(const RunView *view);
+
+typedef struct {
+    const char *name;
+    const char *help;          /* one line */
+    MakeRunTable *make;        /* for CSV and JSON, and for people unless there is a digest */
+    MakeRunTable *make_digest; /* for text and Markdown, where people want other rows; or NULL */
+} RunTable;
+
+/* All of them, in the order of a report. The last has no name. */
+extern const RunTable RUN_TABLES[];
+
+/* NULL, with an error that lists the names, if there is no such table. */
+const RunTable *run_table_find(const char *name, GError **error);
+
+Table *run_table_make(const RunTable *table, const RunView *view, bool for_people);
+
+Table *summary_table(const RunView *view);
+Table *warnings_table(const RunView *view);
+Table *categories_table(const RunView *view);
+Table *category_times_table(const RunView *view);
+Table *function_times_table(const RunView *view);
+Table *function_profile_table(const RunView *view);
+Table *libraries_table(const RunView *view);
+Table *mpi_table(const RunView *view);
+
+/* Functions by inclusive coverage, largest first. The time without samples is a row named "(unsampled)". */
+Table *loops_table(const RunView *view);
+
+/* A row a function, largest first: function, module, category, threads, min_s, mean_s, max_s, slowest. */
+Table *function_times_digest(const RunView *view);
+
+/* A row a call, largest first: call, time_s, time_pct, ranks, min_s, mean_s, max_s, slowest_rank, top_caller.
+ */
+Table *mpi_digest(const RunView *view);
