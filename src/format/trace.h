@@ -205,7 +205,7 @@ static inline size_t trace_chunk_used(const TraceChunk *chunk)
 
 typedef struct {
     const uint8_t *file;
-    size_t size, next_chunk;
+    size_t size, next_chunk, chunk_end;
     Cursor records;
     TraceHistory history;
     uint32_t damaged_chunks; /* skipped so far */

@@ -27,7 +27,7 @@ typedef enum { PROCESS_EXITED, PROCESS_CUT_SHORT, PROCESS_LEFT_AGENT } ProcessEn
 
 typedef struct {
     Id host;
-    Id parent; /* NONE if it was not recorded */
+    Id parent; /* a smaller id; NONE if it was not recorded */
     int64_t pid;
     const char *executable, *command; /* after its last exec */
     const char *rank_variable;

@@ -1,0 +1,141 @@
+/* Bytes to records. The file may be damaged, cut short, or still growing. */
+#include <string.h>
+
+#include "format/trace_layout.h"
+
+enum { FIRST_CHUNK = (sizeof(TraceHeader) + TRACE_ALIGNMENT - 1) / TRACE_ALIGNMENT * TRACE_ALIGNMENT };
+
+TraceVerdict trace_reader_start(TraceReader *reader, const void *file, size_t size, TraceHeader *header)
+{
+    if (size < sizeof *header)
+        return TRACE_TOO_SHORT;
+    memcpy(header, file, sizeof *header);
+    header->host[sizeof header->host - 1] = '\0';
+    if (memcmp(header->magic, TRACE_MAGIC, sizeof header->magic) != 0)
+        return TRACE_FOREIGN;
+    if (header->version > TRACE_VERSION)
+        return TRACE_TOO_NEW;
+
+    reader->file = file;
+    reader->size = size;
+    reader->next_chunk = reader->chunk_end = FIRST_CHUNK;
+    reader->records = cursor_over(file, 0);
+    reader->damaged_chunks = 0;
+    return TRACE_READABLE;
+}
+
+static bool is_plausible(const TraceChunk *chunk)
+{
+    return chunk->magic == CHUNK_MAGIC && chunk->size % TRACE_ALIGNMENT == 0 &&
+           trace_chunk_used(chunk) <= chunk->size;
+}
+
+/* Opens the records of the chunk at START, if they are as they were written. */
+static bool open_records(TraceReader *reader, const TraceChunk *chunk, size_t start)
+{
+    const uint8_t *records = reader->file + start + sizeof *chunk;
+    size_t committed = (uint32_t)chunk->commit, present = reader->size - start - sizeof *chunk;
+
+    /* Where the file's end cuts a chunk there is nothing to check, and the whole records are still good. */
+    if (committed <= present && checksum_extend(0, records, committed) != chunk->commit >> 32)
+        return false;
+    reader->records = cursor_over(records, committed <= present ? committed : present);
+    history_reset(&reader->history);
+    return true;
+}
+
+bool trace_reader_next_chunk(TraceReader *reader)
+{
+    bool in_damage = false;
+
+    while (reader->next_chunk + sizeof(TraceChunk) <= reader->size) {
+        size_t start = reader->next_chunk;
+        TraceChunk chunk;
+
+        /* No size is trusted, for it has no checksum: step over what is known to be records, and search on.
+         */
+        memcpy(&chunk, reader->file + start, sizeof chunk);
+        reader->next_chunk += TRACE_ALIGNMENT;
+        if (is_plausible(&chunk) && open_records(reader, &chunk, start)) {
+            reader->next_chunk += (trace_chunk_used(&chunk) - 1) / TRACE_ALIGNMENT * TRACE_ALIGNMENT;
+            reader->chunk_end = start + chunk.size;
+            return true;
+        }
+
+        /* Zeros are space that was reserved and never used. A chunk's slack may hold a record that did not
+         * fit. */
+        bool is_slack = start < reader->chunk_end && chunk.magic != CHUNK_MAGIC;
+
+        if ((chunk.magic || chunk.size || chunk.commit) && !is_slack &&
+            (!in_damage || is_plausible(&chunk))) {
+            reader->damaged_chunks++;
+            in_damage = true;
+        }
+    }
+    return false;
+}
+
+static void read_fields(Cursor *cursor, TraceRecord *record)
+{
+    const RecordField *field = trace_record_fields(record->tag);
+
+    if (!field) {
+        cursor_fail(cursor);
+        return;
+    }
+    for (; field->offset; field++) {
+        void *value = (char *)record + field->offset;
+
+        if (field->is_string)
+            *(const char **)value = cursor_string(cursor);
+        else
+            *(uint64_t *)value = cursor_uleb(cursor);
+    }
+}
+
+static void read_sample(Cursor *cursor, TraceHistory *history, unsigned end, TraceSample *sample)
+{
+    sample->time_us = history->time_us += cursor_uleb(cursor);
+    sample->cpu_us = history->cpu_us += cursor_uleb(cursor);
+    sample->user_us = cursor_uleb(cursor);
+    sample->kernel_us = cursor_uleb(cursor);
+    sample->cpu = cursor_uleb(cursor);
+
+    uint64_t shared = cursor_uleb(cursor), added = cursor_uleb(cursor);
+
+    if (end > TRACE_STACK_TOO_DEEP || shared > history->depth || added > TRACE_MAX_FRAMES - shared) {
+        cursor_fail(cursor);
+        return;
+    }
+    sample->end = (TraceStackEnd)end;
+    sample->shared = (uint32_t)shared;
+    sample->depth = history->depth = (uint32_t)(shared + added);
+    sample->frames = history->frames;
+    for (uint32_t i = sample->shared; i < sample->depth; i++) {
+        uint32_t module = (uint32_t)cursor_uleb(cursor);
+
+        history->frames[i] = trace_frame(module, cursor_uleb(cursor));
+    }
+}
+
+bool trace_reader_next_record(TraceReader *reader, TraceRecord *record)
+{
+    Cursor *cursor = &reader->records;
+
+    if (!cursor_left(cursor))
+        return false;
+
+    bool ends_file = cursor->end == reader->file + reader->size;
+    uint8_t tag = cursor_u8(cursor);
+
+    record->tag = (TraceTag)(tag & TAG_MASK);
+    if (record->tag == TRACE_SAMPLE)
+        read_sample(cursor, &reader->history, tag >> TAG_BITS, &record->sample);
+    else
+        read_fields(cursor, record);
+    if (record->tag == TRACE_THREAD)
+        history_reset(&reader->history);
+    if (cursor->failed && !ends_file)
+        reader->damaged_chunks++;
+    return !cursor->failed;
+}

@@ -1,0 +1,120 @@
+/* A host's topology is kept as hwloc's XML, which lstopo --input can draw too. */
+#include "machine/topology.h"
+
+#include <hwloc.h>
+#include <string.h>
+
+#include "base/error.h"
+
+#define USABLE_CORES "HotloopUsableCores"
+
+typedef struct hwloc_topology Hwloc;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hwloc, hwloc_topology_destroy)
+
+static char *topology_path(const char *raw, const char *host)
+{
+    g_autofree char *name = g_strdelimit(g_strconcat(host, ".topology.xml", NULL), "/", '_');
+
+    return g_build_filename(raw, name, NULL);
+}
+
+/* hwloc's plug-ins find GPUs, which we do not ask for, and load X11 and OpenCL to do so: ten times the cost.
+ */
+static Hwloc *hwloc_new(void)
+{
+    const char *variable = "HWLOC_PLUGINS_PATH";
+    g_autofree char *saved = g_strdup(g_getenv(variable));
+    Hwloc *hwloc = NULL;
+
+    g_setenv(variable, "", true);
+    int status = hwloc_topology_init(&hwloc);
+
+    if (saved)
+        g_setenv(variable, saved, true);
+    else
+        g_unsetenv(variable);
+    if (status != 0)
+        return NULL;
+    hwloc_topology_set_flags(hwloc, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    return hwloc;
+}
+
+static int count_usable_cores(Hwloc *hwloc)
+{
+    hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
+    int depth = hwloc_get_type_or_below_depth(hwloc, HWLOC_OBJ_CORE), count = 0;
+
+    if (hwloc_get_cpubind(hwloc, allowed, HWLOC_CPUBIND_THREAD) != 0)
+        hwloc_bitmap_copy(allowed, hwloc_topology_get_allowed_cpuset(hwloc));
+    for (hwloc_obj_t core = NULL; (core = hwloc_get_next_obj_by_depth(hwloc, depth, core));)
+        count += hwloc_bitmap_intersects(core->cpuset, allowed);
+    hwloc_bitmap_free(allowed);
+    return count;
+}
+
+bool topology_save(const char *raw, GError **error)
+{
+    g_autoptr(Hwloc) hwloc = hwloc_new();
+    g_autofree char *path = topology_path(raw, g_get_host_name());
+    char cores[16];
+
+    if (!hwloc || hwloc_topology_load(hwloc) != 0)
+        return fail_errno(error, "cannot read this machine's topology");
+    g_snprintf(cores, sizeof cores, "%d", count_usable_cores(hwloc));
+    hwloc_obj_add_info(hwloc_get_root_obj(hwloc), USABLE_CORES, cores);
+    return hwloc_topology_export_xml(hwloc, path, 0) == 0 || fail_errno(error, "cannot write %s", path);
+}
+
+static int index_of_ancestor(Hwloc *hwloc, hwloc_obj_t cpu, hwloc_obj_type_t type)
+{
+    hwloc_obj_t ancestor = hwloc_get_ancestor_obj_by_type(hwloc, type, cpu);
+
+    return ancestor ? (int)ancestor->logical_index : -1;
+}
+
+static const char *find_cpu_model(Hwloc *hwloc)
+{
+    hwloc_obj_t object = hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_PU, 0);
+
+    while (object && !hwloc_obj_get_info_by_name(object, "CPUModel"))
+        object = object->parent;
+    return object ? hwloc_obj_get_info_by_name(object, "CPUModel") : NULL;
+}
+
+Topology *topology_load(const char *raw, const char *host)
+{
+    g_autoptr(Hwloc) hwloc = hwloc_new();
+    g_autofree char *path = topology_path(raw, host);
+
+    if (!hwloc || hwloc_topology_set_xml(hwloc, path) != 0 || hwloc_topology_load(hwloc) != 0)
+        return NULL;
+
+    Topology *topology = g_new0(Topology, 1);
+    const char *cores = hwloc_obj_get_info_by_name(hwloc_get_root_obj(hwloc), USABLE_CORES);
+
+    topology->cpu_model = g_strdup(find_cpu_model(hwloc));
+    if (topology->cpu_model)
+        g_strstrip(topology->cpu_model);
+    topology->usable_cores = cores ? (int)g_ascii_strtoull(cores, NULL, 10) : -1;
+    topology->cpus = g_array_new(false, false, sizeof(TopologyCpu));
+    for (hwloc_obj_t cpu = NULL; (cpu = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_PU, cpu));) {
+        TopologyCpu row = {
+            .number = (int)cpu->os_index,
+            .core = index_of_ancestor(hwloc, cpu, HWLOC_OBJ_CORE),
+            .package = index_of_ancestor(hwloc, cpu, HWLOC_OBJ_PACKAGE),
+            .numa_node = hwloc_bitmap_first(cpu->nodeset),
+        };
+
+        g_array_append_val(topology->cpus, row);
+    }
+    return topology;
+}
+
+void topology_free(Topology *topology)
+{
+    if (!topology)
+        return;
+    g_free(topology->cpu_model);
+    g_array_unref(topology->cpus);
+    g_free(topology);
+}

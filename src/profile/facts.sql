@@ -1,0 +1,28 @@
+-- The tables of every profile. PRAGMA user_version is the format's version.
+-- Times are nanoseconds. NULL is "not measured".
+
+CREATE TABLE experiment (        -- one row
+    kind TEXT NOT NULL,          -- 'run'
+    name TEXT,
+    command TEXT,                -- quoted as for a shell
+    directory TEXT,              -- the command's working directory
+    started TEXT,                -- ISO 8601
+    hotloop_version TEXT,
+    wall_ns INTEGER,             -- of the command
+    cpu_ns INTEGER,              -- of the command and all that it waited for, by the kernel's account
+    exit_status INTEGER,
+    signal INTEGER               -- that killed the command
+);
+
+CREATE TABLE warnings (          -- what went wrong in recording or analysis
+    id INTEGER PRIMARY KEY,
+    code TEXT NOT NULL,
+    message TEXT NOT NULL,
+    remedy TEXT
+);
+
+CREATE TABLE settings (          -- options of the recording that shape its reports
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,          -- the option, without its dashes
+    value TEXT NOT NULL
+);

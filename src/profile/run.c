@@ -1,0 +1,111 @@
+/* How a Run's structs meet the tables of run.sql. A table comes after those that it refers to. */
+#include "profile/run.h"
+
+#include "base/embed.h"
+#include "profile/store.h"
+
+EMBED_TEXT(run_sql, "profile/run.sql")
+
+/* clang-format off */
+static const StoreTable tables[] = {
+    STORE_TABLE(Run, hosts, Host, WITH_ID,
+                STORE_TEXT(Host, name),
+                STORE_TEXT_OR_NULL(Host, cpu_model),
+                STORE_INTEGER_OR_NONE(Host, usable_cores)),
+    STORE_TABLE(Run, cpus, Cpu, WITHOUT_ID,
+                STORE_ID(Cpu, host, Run, hosts),
+                STORE_INTEGER(Cpu, number),
+                STORE_INTEGER_OR_NONE(Cpu, core),
+                STORE_INTEGER_OR_NONE(Cpu, package),
+                STORE_INTEGER_OR_NONE(Cpu, numa_node)),
+    STORE_TABLE(Run, processes, Process, WITH_ID,
+                STORE_ID(Process, host, Run, hosts),
+                STORE_PARENT(Process),
+                STORE_INTEGER(Process, pid),
+                STORE_TEXT_OR_NULL(Process, executable),
+                STORE_TEXT_OR_NULL(Process, command),
+                STORE_TEXT_OR_NULL(Process, rank_variable),
+                STORE_INTEGER_OR_NONE(Process, rank),
+                STORE_INTEGER(Process, start_ns),
+                STORE_INTEGER(Process, end_ns),
+                STORE_INTEGER(Process, cpu_ns),
+                STORE_INTEGER_OR_NONE(Process, peak_rss_kb),
+                STORE_INTEGER_OR_NONE(Process, period_ns),
+                STORE_INTEGER(Process, lost_samples),
+                STORE_ENUM(Process, ending, "ending", "exited", "cut short", "left agent")),
+    STORE_TABLE(Run, threads, Thread, WITH_ID,
+                STORE_ID(Thread, process, Run, processes),
+                STORE_INTEGER(Thread, tid),
+                STORE_TEXT_OR_NULL(Thread, name),
+                STORE_INTEGER_OR_NONE(Thread, omp_thread),
+                STORE_INTEGER(Thread, start_ns),
+                STORE_INTEGER(Thread, end_ns),
+                STORE_INTEGER(Thread, cpu_ns),
+                STORE_INTEGER(Thread, samples)),
+    STORE_TABLE(Run, thread_cpus, ThreadCpu, WITHOUT_ID,
+                STORE_ID(ThreadCpu, thread, Run, threads),
+                STORE_INTEGER(ThreadCpu, cpu),
+                STORE_INTEGER(ThreadCpu, samples)),
+    STORE_TABLE(Run, modules, Module, WITH_ID,
+                STORE_TEXT(Module, path),
+                STORE_TEXT(Module, name),
+                STORE_TEXT_OR_NULL(Module, soname),
+                STORE_TEXT_OR_NULL(Module, build_id),
+                STORE_ENUM(Module, kind, "kind", "executable", "library", "vdso", "anonymous"),
+                STORE_INTEGER_OR_NONE(Module, has_symbols),
+                STORE_INTEGER_OR_NONE(Module, has_debug_info)),
+    STORE_TABLE(Run, process_modules, ProcessModule, WITHOUT_ID,
+                STORE_ID(ProcessModule, process, Run, processes),
+                STORE_ID(ProcessModule, module, Run, modules)),
+    STORE_TABLE(Run, functions, Function, WITH_ID,
+                STORE_ID(Function, module, Run, modules),
+                STORE_INTEGER(Function, address),
+                STORE_TEXT_OR_NULL(Function, symbol),
+                STORE_TEXT(Function, name)),
+    STORE_TABLE(Run, locations, Location, WITH_ID,
+                STORE_ID(Location, function, Run, functions),
+                STORE_INTEGER(Location, address),
+                STORE_TEXT_OR_NULL(Location, callee)),
+    STORE_TABLE(Run, stacks, Stack, WITH_ID,
+                STORE_PARENT(Stack),
+                STORE_ID(Stack, location, Run, locations),
+                STORE_ENUM(Stack, end, "truncated", "", "no unwind data", "broken", "too deep")),
+    STORE_TABLE(Run, stack_times, StackTime, WITHOUT_ID,
+                STORE_ID(StackTime, thread, Run, threads),
+                STORE_ID(StackTime, stack, Run, stacks),
+                STORE_INTEGER(StackTime, samples),
+                STORE_INTEGER(StackTime, user_ns),
+                STORE_INTEGER(StackTime, kernel_ns)),
+    {NULL},
+};
+/* clang-format on */
+
+static const StoreSchema schema = {"run", run_sql, tables};
+
+Run *run_new(void)
+{
+    Run *run = g_new0(Run, 1);
+
+    store_init(&schema, &run->facts);
+    return run;
+}
+
+void run_free(Run *run)
+{
+    if (!run)
+        return;
+    store_clear(&schema, &run->facts);
+    g_free(run);
+}
+
+bool run_write(const Run *run, const char *path, GError **error)
+{
+    return store_write(&schema, &run->facts, path, error);
+}
+
+Run *run_read(const char *path, GError **error)
+{
+    g_autoptr(Run) run = run_new();
+
+    return store_read(&schema, &run->facts, path, error) ? g_steal_pointer(&run) : NULL;
+}
