@@ -3,7 +3,9 @@ import itertools
 
 import pytest
 
-from harness import PROGRAMS, Experiment, execute, hotloop
+pytest.register_assert_rewrite("harness")
+
+from harness import PROGRAMS, Experiment, execute, hotloop  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +23,16 @@ def compile_program(tmp_path_factory):
                              env=env, cwd=output.parent)
             assert result.returncode == 0, result.stderr
         return output
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def compile_mpi(compile_program):
+    """Builds an MPI + OpenMP program for "openmpi" or "mpich"."""
+    def build(source, mpi, compiler="gcc"):
+        return compile_program(source, "-fopenmp", compiler=f"mpicc.{mpi}",
+                               env={"OMPI_CC": compiler, "MPICH_CC": compiler})
 
     return build
 

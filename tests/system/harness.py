@@ -1,8 +1,14 @@
 """Runs the built hotloop as a user would, and reads its tables back."""
+import contextlib
 import json
 import os
+import re
+import signal
+import sqlite3
 import subprocess
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HOTLOOP_BUILD", ROOT / "build")).resolve()
@@ -14,20 +20,41 @@ MPIRUN = {
     "mpich": ["mpirun.mpich"],
 }
 
-
-def execute(*command, env=None, timeout=120, **options):
-    """Runs a command to its end. `env` adds to the environment."""
-    options = {"capture_output": True, "encoding": "utf-8", "errors": "surrogateescape", **options}
-    if "input" not in options:
-        options.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.run(list(map(str, command)), env={**os.environ, **(env or {})}, timeout=timeout, **options)
+# How long, in CPU seconds, a program goes on trying to provoke a deadlock or a crash.
+STRESS_SECONDS = 0.25
 
 
-def hotloop(*arguments, status=0, **options):
-    """Runs hotloop and checks its exit status, unless `status` is None."""
-    result = execute(HOTLOOP, *arguments, **options)
+def execute(*command, env=None, timeout=120, input=None, capture_output=True, **options):
+    """Runs a command to its end. `env` adds to the environment. One that hangs is killed with its process group."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} if capture_output else {}
+    options = {"stdin": subprocess.DEVNULL if input is None else subprocess.PIPE, **pipes,
+               "encoding": "utf-8", "errors": "surrogateescape", "start_new_session": True, **options}
+    with subprocess.Popen(list(map(str, command)), env={**os.environ, **(env or {})}, **options) as process:
+        try:
+            output = process.communicate(input, timeout)
+        except BaseException:
+            (os.killpg if options["start_new_session"] else os.kill)(process.pid, signal.SIGKILL)
+            raise
+    return subprocess.CompletedProcess(process.args, process.returncode, *output)
+
+
+def hotloop(*arguments, status=0, under=(), program=HOTLOOP, **options):
+    """Runs hotloop, `under` another command if one is given, and checks its exit status unless that is None."""
+    result = execute(*under, program, *arguments, **options)
     assert status is None or result.returncode == status, f"status {result.returncode}\n{result.stderr}"
     return result
+
+
+def about(seconds):
+    """What sampling may make of a CPU time: a few ticks more or less, and some that a busy machine misplaces."""
+    return pytest.approx(seconds, rel=0.15, abs=0.04)
+
+
+def number_or_text(text):
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return kind(text)
+    return text
 
 
 class Experiment:
@@ -51,3 +78,32 @@ class Experiment:
 
     def warnings(self):
         return {row["code"]: row["message"] for row in self.table("warnings")}
+
+    @property
+    def truth(self):
+        """What the program said of itself, in lines of name=value (see programs/truth.h)."""
+        lines = re.findall(r"^([\w.]+)=(.*)$", self.result.stdout, re.MULTILINE)
+        return {name: number_or_text(value) for name, value in lines}
+
+    def seconds_in(self, function, **where):
+        """The CPU time of a function itself, in the threads that match `where` (pid, tid or rank)."""
+        rows = self.table("function-times")
+        return sum(row["time_s"] for row in rows if {"function": function, **where}.items() <= row.items())
+
+    def assert_sampled(self, *functions):
+        """Checks that each function has the time which the program printed under its name."""
+        measured = {name: self.seconds_in(name) for name in functions}
+        assert measured == {name: about(self.truth[name]) for name in functions}
+
+    def query(self, sql, *parameters):
+        with contextlib.closing(sqlite3.connect(self.directory / "profile.db")) as database:
+            return database.execute(sql, parameters).fetchall()
+
+    def stack_ends(self, leaf="*"):
+        """The samples in the functions that match a glob, by why their stacks are truncated (None: they are not)."""
+        return dict(self.query("""
+            SELECT stacks.truncated, sum(stack_times.samples) FROM stack_times
+            JOIN stacks ON stacks.id = stack_times.stack
+            JOIN locations ON locations.id = stacks.location
+            JOIN functions ON functions.id = locations.function
+            WHERE functions.name GLOB ? GROUP BY 1""", leaf))

@@ -1,0 +1,29 @@
+! Spends its time in a module procedure and in an external one, whose symbols are decorated.
+module ocean
+  implicit none
+contains
+  subroutine advect(height)
+    real(8), volatile :: height
+    integer :: step
+    do step = 1, 30000000
+      height = height / 2 + 1
+    end do
+  end subroutine
+end module
+
+subroutine diffuse(height)
+  implicit none
+  real(8), volatile :: height
+  integer :: step
+  do step = 1, 30000000
+    height = height / 4 + 1
+  end do
+end subroutine
+
+program names
+  use ocean
+  implicit none
+  real(8) :: height = 0
+  call advect(height)
+  call diffuse(height)
+end program
