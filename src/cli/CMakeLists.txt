@@ -1,1 +1,5 @@
 # The hotloop program.
+
+# It looks for its agent relative to itself, so that an installed tree works under any prefix.
+file(RELATIVE_PATH agent_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hotloop)
+target_compile_definitions(record PRIVATE HOTLOOP_AGENT_FOLDER="${agent_folder}")

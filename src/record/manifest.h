@@ -42,6 +42,16 @@ Manifest *manifest_new(const char *kind);
 void manifest_free(Manifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
 
+/* Both copy their arguments. REMEDY may be NULL. */
+void manifest_warn(Manifest *manifest, const char *code, const char *remedy, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+void manifest_set(Manifest *manifest, const char *name, const char *value);
+
+/* The format version of DIRECTORY's manifest, or 0 if it holds no readable manifest of hotloop's. */
+int64_t manifest_version(const char *directory);
+
 /* Fails, with a message for the user, if DIRECTORY is no experiment or has a newer format. */
 Manifest *manifest_read(const char *directory, GError **error);
+
+/* Replaces the manifest atomically. JSON holds only UTF-8, so other bytes become U+FFFD. */
 bool manifest_write(const Manifest *manifest, const char *directory, GError **error);

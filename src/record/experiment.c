@@ -1,0 +1,210 @@
+/* The life of an experiment's directory. Making raw/ is the claim: of two rivals, one mkdir fails. */
+#include "record/experiment.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "format/trace.h"
+#include "record/manifest.h"
+
+/* All that an experiment holds. */
+static const char *const contents[] = {EXPERIMENT_PROFILE, EXPERIMENT_RAW, EXPERIMENT_MANIFEST};
+
+struct Experiment {
+    char *directory;
+    GSList *made;    /* the directories made on the way to it, innermost first */
+    char *set_aside; /* where the earlier experiment waits, or NULL */
+    bool claimed, kept;
+};
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int type,
+                        G_GNUC_UNUSED struct FTW *position)
+{
+    remove(path);
+    return 0;
+}
+
+static void remove_tree(const char *path)
+{
+    enum { OPEN_DIRECTORIES = 8 };
+
+    nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static bool move_contents(const char *from, const char *to)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(contents); i++) {
+        g_autofree char *source = g_build_filename(from, contents[i], NULL);
+        g_autofree char *target = g_build_filename(to, contents[i], NULL);
+
+        if (rename(source, target) && errno != ENOENT)
+            return false;
+    }
+    return true;
+}
+
+static bool refuse(const char *directory, const char *reason, const char *or_else, GError **error)
+{
+    return fail(error, "cannot record into %s: %s\nchoose another directory with -o%s", directory, reason,
+                or_else);
+}
+
+static bool refuse_errno(const char *directory, GError **error)
+{
+    return refuse(directory, g_strerror(errno), "", error);
+}
+
+/* As `mkdir -p`, but it remembers what it made. */
+static bool make_directories(Experiment *experiment, const char *path)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+
+    if (access(parent, F_OK) && errno == ENOENT && !make_directories(experiment, parent))
+        return false;
+    if (mkdir(path, 0777))
+        return errno == EEXIST;
+    experiment->made = g_slist_prepend(experiment->made, g_strdup(path));
+    return true;
+}
+
+static bool set_aside(Experiment *experiment, GError **error)
+{
+    g_autofree char *place = g_build_filename(experiment->directory, "replaced.XXXXXX", NULL);
+
+    if (!g_mkdtemp(place))
+        return refuse_errno(experiment->directory, error);
+    experiment->set_aside = g_steal_pointer(&place);
+    return move_contents(experiment->directory, experiment->set_aside) ||
+           refuse_errno(experiment->directory, error);
+}
+
+static bool make_room(Experiment *experiment, bool replace, GError **error)
+{
+    const char *directory = experiment->directory;
+
+    if (!g_file_test(directory, G_FILE_TEST_IS_DIR))
+        return refuse(directory, "it is not a directory", "", error);
+    if (access(directory, R_OK | W_OK | X_OK))
+        return refuse_errno(directory, error);
+
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, error);
+
+    if (!listing)
+        return false;
+    if (!g_dir_read_name(listing))
+        return true;
+    if (!manifest_version(directory) && !experiment_has_traces(directory))
+        return refuse(directory, "it holds other files and is not an experiment",
+                      replace ? "; --force replaces only experiments" : "", error);
+    if (!replace)
+        return refuse(directory, "it holds an earlier experiment", ", or replace it with --force", error);
+    return set_aside(experiment, error);
+}
+
+static bool claim(Experiment *experiment, GError **error)
+{
+    g_autofree char *raw = g_build_filename(experiment->directory, EXPERIMENT_RAW, NULL);
+
+    experiment->claimed = mkdir(raw, 0777) == 0;
+    if (!experiment->claimed && errno == EEXIST)
+        return refuse(experiment->directory, "another hotloop is recording into it", "", error);
+    return experiment->claimed || refuse_errno(experiment->directory, error);
+}
+
+Experiment *experiment_create(const char *directory, bool replace, GError **error)
+{
+    g_autoptr(Experiment) experiment = g_new0(Experiment, 1);
+
+    experiment->directory = g_strdup(directory);
+    if (!make_directories(experiment, directory)) {
+        refuse_errno(directory, error);
+        return NULL;
+    }
+    if (!make_room(experiment, replace, error) || !claim(experiment, error))
+        return NULL;
+    return g_steal_pointer(&experiment);
+}
+
+Experiment *experiment_create_fresh(const char *program, GError **error)
+{
+    g_autoptr(Experiment) experiment = g_new0(Experiment, 1);
+
+    experiment->directory = g_strdup_printf("%s.hotloop", program);
+    for (unsigned number = 2; mkdir(experiment->directory, 0777); number++) {
+        if (errno != EEXIST) {
+            refuse_errno(experiment->directory, error);
+            return NULL;
+        }
+        g_free(experiment->directory);
+        experiment->directory = g_strdup_printf("%s.%u.hotloop", program, number);
+    }
+    experiment->made = g_slist_prepend(NULL, g_strdup(experiment->directory));
+    return claim(experiment, error) ? g_steal_pointer(&experiment) : NULL;
+}
+
+const char *experiment_directory(const Experiment *experiment)
+{
+    return experiment->directory;
+}
+
+void experiment_keep(Experiment *experiment)
+{
+    experiment->kept = true;
+    if (experiment->set_aside)
+        remove_tree(experiment->set_aside);
+}
+
+static void undo(const Experiment *experiment)
+{
+    for (size_t i = 0; experiment->claimed && i < G_N_ELEMENTS(contents); i++) {
+        g_autofree char *path = g_build_filename(experiment->directory, contents[i], NULL);
+
+        remove_tree(path);
+    }
+    if (experiment->set_aside && move_contents(experiment->set_aside, experiment->directory))
+        rmdir(experiment->set_aside);
+    for (const GSList *made = experiment->made; made; made = made->next)
+        rmdir(made->data);
+}
+
+void experiment_free(Experiment *experiment)
+{
+    if (!experiment)
+        return;
+    if (!experiment->kept)
+        undo(experiment);
+    g_slist_free_full(experiment->made, g_free);
+    g_free(experiment->set_aside);
+    g_free(experiment->directory);
+    g_free(experiment);
+}
+
+static bool is_trace(const char *raw, const char *name)
+{
+    g_autofree char *path = g_build_filename(raw, name, NULL);
+    char magic[sizeof TRACE_MAGIC] = "";
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+
+    if (!file)
+        return false;
+
+    bool matches = fgets(magic, sizeof magic, file) && g_str_equal(magic, TRACE_MAGIC);
+
+    fclose(file);
+    return matches;
+}
+
+bool experiment_has_traces(const char *directory)
+{
+    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
+    g_autoptr(GDir) listing = g_dir_open(raw, 0, NULL);
+
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        if (is_trace(raw, name))
+            return true;
+    return false;
+}

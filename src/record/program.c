@@ -1,0 +1,121 @@
+/* Looks through launchers for the application, and into its file for what stops a preload. */
+#include "record/program.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+/* Programs that run the rest of their command line. */
+static const char *const launchers[] = {
+    "mpirun*", "mpiexec*", "orterun", "prterun", "oshrun",  "srun",    "aprun",      "jsrun",
+    "ibrun",   "env",      "time",    "timeout", "nice",    "ionice",  "nohup",      "setsid",
+    "stdbuf",  "numactl",  "taskset", "chrt",    "setarch", "prlimit", "hwloc-bind", "likwid-pin",
+};
+
+/* Their options whose value is a word that could be a program's name too, as in `--map-by node`. */
+static const char *const options_with_word[] = {
+    "-*-by", "-*-to", "-*host", "-*hosts",    "-H",          "-w",        "-*mca",
+    "-x",    "-J",    "-A",     "--job-name", "--partition", "-launcher", "-bootstrap",
+};
+
+static bool matches_any(const char *text, const char *const *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (g_pattern_match_simple(patterns[i], text))
+            return true;
+    return false;
+}
+
+static bool is_launcher(const char *word)
+{
+    g_autofree char *name = g_path_get_basename(word);
+
+    return matches_any(name, launchers, G_N_ELEMENTS(launchers));
+}
+
+static bool is_program(const char *word)
+{
+    g_autofree char *path = g_find_program_in_path(word);
+
+    return path != NULL;
+}
+
+const char *program_find_application(char *const *command)
+{
+    if (!is_launcher(command[0]))
+        return command[0];
+    for (char *const *word = command + 1; *word; word++)
+        if (!matches_any(word[-1], options_with_word, G_N_ELEMENTS(options_with_word)) &&
+            !is_launcher(*word) && is_program(*word))
+            return *word;
+    return command[0];
+}
+
+typedef struct {
+    const char *reason, *remedy;
+} Obstacle;
+
+static bool has_interpreter(Elf *elf)
+{
+    GElf_Phdr header;
+
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+        if (header.p_type == PT_INTERP)
+            return true;
+    return false;
+}
+
+/* The loader has no interpreter either, but preloads into the program that it is given. */
+static bool is_loader(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+
+    return g_pattern_match_simple("ld*.so*", name);
+}
+
+/* Root gains nothing by a file's capabilities, and a user nothing by a set-uid file of their own. */
+static bool gains_privileges(int file)
+{
+    struct stat status;
+
+    return fstat(file, &status) == 0 &&
+           ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+            (status.st_mode & S_ISGID && status.st_gid != getgid()) ||
+            (getuid() != 0 && fgetxattr(file, "security.capability", NULL, 0) > 0));
+}
+
+static Obstacle find_obstacle(const char *path, int file, Elf *elf)
+{
+    GElf_Ehdr header;
+
+    if (!gelf_getehdr(elf, &header))
+        return (Obstacle){0}; /* a script */
+    if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
+        return (Obstacle){"not an x86-64 program", "build it for x86-64, without -m32"};
+    if (!has_interpreter(elf) && !is_loader(path))
+        return (Obstacle){"a static executable", "link it dynamically, without -static"};
+    if (gains_privileges(file))
+        return (Obstacle){"set-uid or otherwise privileged", "profile a plain copy of it, made with cp"};
+    return (Obstacle){0};
+}
+
+void program_check_preload(const char *word, Manifest *manifest)
+{
+    g_autofree char *path = g_find_program_in_path(word);
+    int file = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+
+    if (file < 0)
+        return;
+    elf_version(EV_CURRENT);
+
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    Obstacle obstacle = find_obstacle(path, file, elf);
+
+    if (obstacle.reason)
+        manifest_warn(manifest, "static-executable", obstacle.remedy, "%s is %s, which hotloop cannot sample",
+                      word, obstacle.reason);
+    elf_end(elf);
+    close(file);
+}

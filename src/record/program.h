@@ -1,0 +1,14 @@
+/* What can be told of a command before it runs. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "record/manifest.h"
+
+/* The word of COMMAND that names the application: "lmp" in `env A=1 mpirun -np 2 lmp -in x`. A guess, which
+ * falls back on the first word. */
+const char *program_find_application(char *const *command);
+
+/* Warns in MANIFEST if the loader will not preload the agent into the program that WORD names. */
+void program_check_preload(const char *word, Manifest *manifest);
