@@ -1,0 +1,109 @@
+"""What the benchmarks share: timed commands, and comparisons that hold on a noisy machine."""
+import json
+import os
+import resource
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+BUILD = Path(os.environ.get("HOTLOOP_BUILD", Path(__file__).resolve().parents[1] / "build")).resolve()
+HOTLOOP = BUILD / "hotloop"
+
+Command = Sequence[str | Path]
+
+
+class CommandFailed(Exception):
+    """A command failed, or did not do the work that it is timed for."""
+
+
+@dataclass
+class Result:
+    what: str
+    value: float
+    unit: str
+    limit: float | None  # the target, if there is one: the value may be this or less
+    detail: str
+    decimals: int = 1
+
+    @property
+    def missed(self) -> bool:
+        return self.limit is not None and self.value > self.limit
+
+
+@dataclass
+class Timing:
+    wall_s: float
+    cpu_s: float  # with every descendant that was waited for
+    output: str
+
+
+Figure = Callable[[Timing], float]
+
+
+@dataclass
+class Comparison:
+    """The timings of each round. The control is the plain command again: it shows the machine's noise."""
+    plain: list[Timing]
+    profiled: list[Timing]
+    control: list[Timing]
+
+    def ratios(self, figure: Figure) -> tuple[float, float]:
+        """The medians, over the rounds, of profiled / plain and of control / plain."""
+        return self._medians(lambda other, plain: figure(other) / figure(plain))
+
+    def differences(self, figure: Figure) -> tuple[float, float]:
+        """The medians, over the rounds, of profiled − plain and of control − plain."""
+        return self._medians(lambda other, plain: figure(other) - figure(plain))
+
+    def _medians(self, relate: Callable[[Timing, Timing], float]) -> tuple[float, float]:
+        return median(map(relate, self.profiled, self.plain)), median(map(relate, self.control, self.plain))
+
+
+def children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+@dataclass
+class Bench:
+    folder: Path  # empty at first, and the working directory of every command
+    rounds: int
+
+    @property
+    def experiment(self) -> Path:
+        return self.folder / "experiment"
+
+    def time(self, command: Command) -> Timing:
+        cpu_before, start = children_cpu_s(), time.perf_counter()
+        result = subprocess.run(command, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        timing = Timing(time.perf_counter() - start, children_cpu_s() - cpu_before, result.stdout)
+        if result.returncode:
+            raise CommandFailed(f"{shlex.join(map(str, command))}: status {result.returncode}\n{result.stderr}")
+        return timing
+
+    def profile(self, command: Command) -> Timing:
+        """Times COMMAND under `hotloop run`, which replaces the last experiment."""
+        if self.experiment.exists():
+            shutil.rmtree(self.experiment)
+        return self.time([HOTLOOP, "run", "-o", self.experiment, "--", *command])
+
+    def samples(self) -> int:
+        """The number of samples in the last experiment."""
+        report = self.time([HOTLOOP, "report", self.experiment, "--table", "summary", "--format", "json"])
+        return next(int(row["value"]) for row in json.loads(report.output)["rows"] if row["metric"] == "samples")
+
+    def compare(self, command: Command) -> Comparison:
+        """Runs COMMAND plain, profiled and plain again in each round, in an order that rotates."""
+        comparison = Comparison([], [], [])
+        turns = [(comparison.plain, self.time), (comparison.profiled, self.profile), (comparison.control, self.time)]
+        self.profile(command)  # fills the page cache
+        for _ in range(self.rounds):
+            for timings, run in turns:
+                timings.append(run(command))
+            turns.append(turns.pop(0))
+        return comparison
