@@ -1,22 +1,34 @@
 import hashlib
 import itertools
+import os
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import PROGRAMS, Experiment, execute, hotloop  # noqa: E402
+from harness import BUILD, PROGRAMS, Experiment, execute, hotloop  # noqa: E402
+
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=-all"]
 
 
 @pytest.fixture(scope="session")
-def compile_program(tmp_path_factory):
-    """Builds a source under tests/programs, once a session for each set of arguments."""
-    folder = tmp_path_factory.mktemp("programs")
+def public_folder():
+    """A temporary directory that every user may read, unlike pytest's own."""
+    with tempfile.TemporaryDirectory(prefix="hotloop-test-") as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
 
+
+@pytest.fixture(scope="session")
+def compile_program(public_folder):
+    """Builds a source under tests/programs, once a session for each set of arguments."""
     def build(source, *flags, compiler="gcc", name=None, env=None):
         source = PROGRAMS / source
         key = hashlib.sha1(repr((source, flags, compiler, env)).encode()).hexdigest()[:12]
-        output = folder / key / (name or source.stem)
+        output = public_folder / key / (name or source.stem)
         if not output.exists():
             output.parent.mkdir(exist_ok=True)
             result = execute(compiler, "-O2", "-g", "-I", PROGRAMS, source, "-o", output, *flags,
@@ -46,5 +58,34 @@ def record(tmp_path):
         directory = tmp_path / f"run{next(numbers)}.hotloop"
         how.setdefault("cwd", tmp_path)
         return Experiment(directory, hotloop("run", "-o", directory, *options, "--", *command, **how))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def public_hotloop(public_folder):
+    for path in (BUILD / "hotloop", BUILD / "libhotloop-agent.so"):
+        shutil.copy(path, public_folder)
+    return public_folder / "hotloop"
+
+
+@pytest.fixture
+def confined_home(public_folder):
+    folder = Path(tempfile.mkdtemp(dir=public_folder))
+    folder.chmod(0o777)
+    return folder
+
+
+@pytest.fixture
+def record_confined(public_hotloop, confined_home, compile_program):
+    """Like `record`, in `confined_home`: without privileges, and with perf_event_open and ptrace denied."""
+    confinement = [*(AS_NOBODY if os.geteuid() == 0 else []), compile_program("deny.c"), "tracing"]
+    numbers = itertools.count()
+
+    def run(*command, under=(), env=None):
+        directory = confined_home / f"run{next(numbers)}.hotloop"
+        env = {"HOME": str(confined_home), "TMPDIR": str(confined_home), **(env or {})}
+        return Experiment(directory, hotloop("run", "-o", directory, "--", *command, program=public_hotloop,
+                                             under=[*under, *confinement], cwd=confined_home, env=env))
 
     return run

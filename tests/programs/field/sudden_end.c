@@ -8,7 +8,7 @@ WORK(before_the_end)
 
 int main(int argc, char **argv)
 {
-    int *volatile nowhere = NULL;
+    volatile int *volatile nowhere = NULL;
 
     CHECK(argc == 3 && setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
     before_the_end(atof(argv[2]));
