@@ -14,6 +14,7 @@ LIBC_HEADERS = {f"{name}.h" for name in """
     link malloc math mqueue netdb paths poll pthread sched semaphore setjmp signal spawn stdalign stdarg stdatomic
     stdbool stddef stdint stdio stdlib stdnoreturn string strings threads time ucontext unistd wordexp
 """.split()}
+CONSTANTS_ONLY = {"dwarf.h"}  # these bring no code with them
 
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL)
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
@@ -37,7 +38,7 @@ def include_fault(layers: list[str], layer: str, quote: str, header: str) -> str
     if ".." in header.split("/") or (quote == '"' and folder not in layers):
         return 'write it as "layer/file.h"'
     if folder not in layers:
-        from_libc = header in LIBC_HEADERS or folder in LIBC_FOLDERS
+        from_libc = header in LIBC_HEADERS | CONSTANTS_ONLY or folder in LIBC_FOLDERS
         return None if from_libc or layer not in LIBC_ONLY else f"{layer}/ uses no library but libc"
     if folder == "agent" and layer != "agent":
         return "nothing includes the agent"
