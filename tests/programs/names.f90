@@ -2,8 +2,8 @@
 module ocean
   implicit none
 contains
-  subroutine advect(height)
-    real(8), volatile :: height
+  subroutine advect
+    real(8), volatile :: height = 0
     integer :: step
     do step = 1, 30000000
       height = height / 2 + 1
@@ -11,9 +11,9 @@ contains
   end subroutine
 end module
 
-subroutine diffuse(height)
+subroutine diffuse
   implicit none
-  real(8), volatile :: height
+  real(8), volatile :: height = 0
   integer :: step
   do step = 1, 30000000
     height = height / 4 + 1
@@ -23,7 +23,6 @@ end subroutine
 program names
   use ocean
   implicit none
-  real(8) :: height = 0
-  call advect(height)
-  call diffuse(height)
+  call advect
+  call diffuse
 end program

@@ -28,6 +28,10 @@ def test_a_program_that_blocks_every_signal_and_waits_for_them(record, compile_p
     run.assert_sampled("in_first_worker", "in_second_worker")
 
 
+def test_the_signals_of_setuid_and_pthread_cancel_still_work(record, compile_program):
+    record(compile_program("field/libc_signals.c"), STRESS_SECONDS).assert_sampled("in_worker")
+
+
 def test_waits_are_not_interrupted_and_errno_is_kept(record, compile_program):
     run = record(compile_program("field/napping.c"), 2 * STRESS_SECONDS)
     assert run.truth == {"interrupted": 0, "clobbered": 0}
