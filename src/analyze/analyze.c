@@ -1,0 +1,204 @@
+/* The steps of an analysis: list the traces, reduce and merge each, then name the code that they saw. */
+#include "analyze/analyze.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyze/merge.h"
+#include "analyze/symbolize.h"
+#include "base/error.h"
+#include "machine/topology.h"
+
+typedef struct {
+    char *path;
+    TraceHeader header;
+} TraceFile;
+
+static void trace_file_clear(void *file)
+{
+    g_free(((TraceFile *)file)->path);
+}
+
+static char *quote_command(char *const *arguments)
+{
+    GString *command = g_string_new(NULL);
+
+    for (; arguments && *arguments; arguments++) {
+        const char *word = *arguments;
+        bool is_plain = *word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_")];
+        g_autofree char *quoted = is_plain ? g_strdup(word) : g_shell_quote(word);
+
+        g_string_append_printf(command, "%s%s", command->len ? " " : "", quoted);
+    }
+    return g_string_free(command, false);
+}
+
+static void copy_manifest(Facts *facts, const Manifest *manifest)
+{
+    g_autofree char *command = quote_command(manifest->command);
+
+    facts->name = facts_keep(facts, manifest->name);
+    facts->command = facts_keep(facts, command);
+    facts->directory = facts_keep(facts, manifest->directory);
+    facts->started = facts_keep(facts, manifest->started);
+    facts->wall_ns = MAX(manifest->wall_ns, NONE);
+    facts->cpu_ns = MAX(manifest->cpu_ns, NONE);
+    facts->exit_status = MAX(manifest->exit_status, NONE);
+    facts->signal = MAX(manifest->signal, NONE);
+    for (guint i = 0; i < manifest->warnings->len; i++) {
+        const ManifestWarning *warning = manifest->warnings->pdata[i];
+
+        facts_warn(facts, warning->code, warning->remedy, "%s", warning->message);
+    }
+    for (guint i = 0; i < manifest->settings->len; i++) {
+        const ManifestSetting *setting = manifest->settings->pdata[i];
+
+        facts_set(facts, setting->name, setting->value);
+    }
+}
+
+static void warn_unreadable(Facts *facts, const GError *error)
+{
+    g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
+
+    facts_warn(facts, "unreadable-trace", lines[1], "%s; that process is missing", lines[0]);
+}
+
+static int by_host_and_start(const void *a, const void *b)
+{
+    const TraceHeader *x = &((const TraceFile *)a)->header, *y = &((const TraceFile *)b)->header;
+    int order = strcmp(x->host, y->host);
+
+    if (order)
+        return order;
+    return (x->start_monotonic_ns > y->start_monotonic_ns) - (x->start_monotonic_ns < y->start_monotonic_ns);
+}
+
+static GArray *list_traces(const char *raw, Facts *facts, GError **error)
+{
+    g_autoptr(GDir) directory = g_dir_open(raw, 0, NULL);
+
+    if (!directory) {
+        fail_errno(error, "cannot analyse %s", raw);
+        return NULL;
+    }
+
+    GArray *traces = g_array_new(false, false, sizeof(TraceFile));
+
+    g_array_set_clear_func(traces, trace_file_clear);
+    for (const char *name; (name = g_dir_read_name(directory));) {
+        if (!g_str_has_suffix(name, TRACE_SUFFIX))
+            continue;
+
+        g_autofree char *path = g_build_filename(raw, name, NULL);
+        g_autoptr(GError) problem = NULL;
+        TraceHeader header;
+
+        if (reduction_peek(path, &header, &problem))
+            g_array_append_vals(traces, &(TraceFile){g_steal_pointer(&path), header}, 1);
+        else
+            warn_unreadable(facts, problem);
+    }
+    g_array_sort(traces, by_host_and_start);
+    return traces;
+}
+
+static Id add_host(Run *run, const char *raw, const char *name)
+{
+    g_autoptr(Topology) topology = topology_load(raw, name);
+    Id host =
+        run_add_host(run, &(Host){
+                              .name = facts_keep(&run->facts, name),
+                              .cpu_model = facts_keep(&run->facts, topology ? topology->cpu_model : NULL),
+                              .usable_cores = topology ? topology->usable_cores : NONE,
+                          });
+
+    for (guint i = 0; topology && i < topology->cpus->len; i++) {
+        const TopologyCpu *cpu = &g_array_index(topology->cpus, TopologyCpu, i);
+
+        run_add_cpu(run, &(Cpu){host, cpu->number, cpu->core, cpu->package, cpu->numa_node});
+    }
+    return host;
+}
+
+static void warn_of_losses(Facts *facts, const Reduction *reduction, const char *path)
+{
+    const TraceHeader *header = &reduction->header;
+    g_autofree char *name = g_path_get_basename(path);
+
+    if (header->write_errno)
+        facts_warn(facts, "write-failed", "make room, or record into another file system with -o",
+                   "recording stopped early: %s", g_strerror((int)header->write_errno));
+    else if (reduction->truncated)
+        facts_warn(facts, "truncated-trace", "copy the experiment again, if this is a copy",
+                   "raw/%s is truncated; what it still holds is reported", name);
+    if (reduction->damaged_chunks)
+        facts_warn(facts, "damaged-trace", NULL,
+                   "raw/%s has %" PRIu32 " damaged chunk%s; the rest is reported", name,
+                   reduction->damaged_chunks, reduction->damaged_chunks == 1 ? "" : "s");
+    if (header->ended == TRACE_LEFT_AGENT && reduction->last_exec)
+        facts_warn(facts, "static-executable", "link it dynamically",
+                   "%s was not sampled: it did not load the agent, as a static or set-uid program cannot",
+                   reduction->last_exec);
+    for (guint i = 0; i < reduction->problems->len; i++) {
+        const TraceProblem *problem = &g_array_index(reduction->problems, TraceProblem, i);
+
+        facts_warn(facts, "agent", *problem->remedy ? problem->remedy : NULL, "%s", problem->message);
+    }
+}
+
+/* The wall clock relates hosts, once for each. Within a host the monotonic clock does, which never steps. */
+static int64_t start_of(const TraceHeader *header, const TraceHeader *first_of_host)
+{
+    uint64_t start =
+        first_of_host->start_realtime_ns + header->start_monotonic_ns - first_of_host->start_monotonic_ns;
+
+    return (int64_t)(start & (UINT64_MAX >> 2));
+}
+
+static void merge_traces(Run *run, CodeMap *code, const char *raw, const GArray *traces, Progress *progress)
+{
+    g_autoptr(Merger) merger = merger_new(run, code);
+    const TraceHeader *first_of_host = NULL;
+    Id host = NONE;
+
+    for (guint i = 0; i < traces->len; i++) {
+        const TraceFile *trace = &g_array_index(traces, TraceFile, i);
+        g_autoptr(GError) error = NULL;
+
+        progress_update(progress, "reading samples", (double)i / traces->len);
+
+        g_autoptr(Reduction) reduction = reduction_new(trace->path, &error);
+
+        if (!reduction) {
+            warn_unreadable(&run->facts, error);
+            continue;
+        }
+        if (!first_of_host || strcmp(first_of_host->host, trace->header.host) != 0) {
+            first_of_host = &trace->header;
+            host = add_host(run, raw, first_of_host->host);
+        }
+        warn_of_losses(&run->facts, reduction, trace->path);
+        merger_add(merger, reduction, host, start_of(&trace->header, first_of_host));
+    }
+    merger_finish(merger);
+}
+
+Run *analyze_run(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
+{
+    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
+    g_autoptr(Run) run = run_new();
+
+    copy_manifest(&run->facts, manifest);
+
+    g_autoptr(GArray) traces = list_traces(raw, &run->facts, error);
+
+    if (!traces)
+        return NULL;
+
+    g_autoptr(CodeMap) code = code_map_new(run);
+
+    merge_traces(run, code, raw, traces, progress);
+    symbolize(code, progress);
+    return g_steal_pointer(&run);
+}

@@ -1,0 +1,39 @@
+/* The code of a run: its modules, and the addresses in them that were seen, each once for all processes. */
+#pragma once
+
+#include "analyze/numbering.h"
+#include "format/trace.h"
+#include "profile/run.h"
+
+/* What tells a file from another at the same path, where it has no build-id. */
+typedef struct {
+    uint64_t size, mtime_ns;
+} FileStamp;
+
+typedef struct {
+    Run *run;
+    GHashTable *modules; /* a description, as recorded or resolved → module id plus one */
+    GArray *stamps;      /* of FileStamp, by module id */
+    Numbering locations; /* (module id, address) → location id */
+} CodeMap;
+
+CodeMap *code_map_new(Run *run);
+void code_map_free(CodeMap *map);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeMap, code_map_free)
+
+/* The run's module for a trace's, whatever symbolic link it was loaded through. */
+Id code_map_module(CodeMap *map, const TraceModule *module);
+
+/* The module of all code that belongs to no file. */
+Id code_map_anonymous_module(CodeMap *map);
+
+/* The module of code whose module record was in a damaged chunk. */
+Id code_map_lost_module(CodeMap *map);
+
+/* The run's location for an address. It has no function until it is symbolised. */
+Id code_map_location(CodeMap *map, Id module, uint64_t address);
+
+static inline Id code_map_module_of(const CodeMap *map, Id location)
+{
+    return (Id)map->locations.pairs[location].first;
+}

@@ -1,0 +1,294 @@
+/* From a trace's numbers to the run's ids, and from weights to time.
+ *
+ * A weight is a count of ticks, which is fair between stacks but inexact in sum. So each thread's weights are
+ * scaled to its own CPU clock. */
+#include "analyze/merge.h"
+
+#include <stdlib.h>
+
+/* In the table from a trace's module numbers to the run's ids. */
+enum { AGENT_MODULE = -2 };
+
+struct Merger {
+    Run *run;
+    CodeMap *code;
+    Numbering stacks;        /* (a StackCaller, a location) → stack id */
+    Numbering pids;          /* (host, pid) */
+    GArray *latest_with_pid; /* of process ids, by those numbers */
+};
+
+_Static_assert((int)TRACE_STACK_COMPLETE == STACK_COMPLETE &&
+                   (int)TRACE_STACK_NO_UNWIND_DATA == STACK_NO_UNWIND_DATA &&
+                   (int)TRACE_STACK_BROKEN == STACK_BROKEN && (int)TRACE_STACK_TOO_DEEP == STACK_TOO_DEEP,
+               "a trace's stack ends are a profile's");
+
+Merger *merger_new(Run *run, CodeMap *code)
+{
+    Merger *merger = g_new0(Merger, 1);
+
+    merger->run = run;
+    merger->code = code;
+    merger->latest_with_pid = g_array_new(false, false, sizeof(Id));
+    return merger;
+}
+
+void merger_free(Merger *merger)
+{
+    if (!merger)
+        return;
+    numbering_clear(&merger->stacks);
+    numbering_clear(&merger->pids);
+    g_array_unref(merger->latest_with_pid);
+    g_free(merger);
+}
+
+static int64_t ns(uint64_t us)
+{
+    return (int64_t)us * 1000;
+}
+
+/* A pid may be used again in a long run, so it stands for the latest process that had it. */
+static Id *latest_with_pid(Merger *merger, Id host, uint32_t pid)
+{
+    Id number = numbering_add(&merger->pids, host, pid), none = NONE;
+
+    if (number == rows_in(merger->latest_with_pid))
+        g_array_append_val(merger->latest_with_pid, none);
+    return &g_array_index(merger->latest_with_pid, Id, number);
+}
+
+static ProcessEnding ending_of(const Reduction *reduction)
+{
+    switch (reduction->header.ended) {
+    case TRACE_EXITED:
+        return PROCESS_EXITED;
+    case TRACE_LEFT_AGENT:
+        return PROCESS_LEFT_AGENT;
+    default:
+        return PROCESS_CUT_SHORT;
+    }
+}
+
+static Id add_process(Merger *merger, const Reduction *reduction, Id host, int64_t start_ns)
+{
+    const TraceHeader *header = &reduction->header;
+    const TraceImage *image = &reduction->image;
+    Facts *facts = &merger->run->facts;
+    bool has_rank = image->rank_variable && *image->rank_variable && image->rank <= INT32_MAX;
+    Process process = {
+        .host = host,
+        .parent = *latest_with_pid(merger, host, header->parent_pid),
+        .pid = header->pid,
+        .executable = facts_keep(facts, image->executable),
+        .command = facts_keep(facts, image->command),
+        .rank_variable = has_rank ? facts_keep(facts, image->rank_variable) : NULL,
+        .rank = has_rank ? (int64_t)image->rank : NONE,
+        .start_ns = start_ns,
+        .end_ns = start_ns + ns(reduction->last_us),
+        .cpu_ns = ns(header->cpu_us),
+        .peak_rss_kb = (int64_t)header->peak_rss_kb > 0 ? (int64_t)header->peak_rss_kb : NONE,
+        .period_ns = header->period_us ? ns(header->period_us) : NONE,
+        .lost_samples = MAX((int64_t)header->lost_samples, 0),
+        .ending = ending_of(reduction),
+    };
+
+    return *latest_with_pid(merger, host, header->pid) = run_add_process(merger->run, &process);
+}
+
+static void add_threads(Run *run, const Reduction *reduction, Id process_id)
+{
+    Process *process = run_process(run, process_id);
+    int64_t origin_ns = process->start_ns, cpu_ns = 0;
+
+    for (guint i = 0; i < reduction->threads->len; i++) {
+        const ReducedThread *reduced = &g_array_index(reduction->threads, ReducedThread, i);
+        Thread thread = {
+            .process = process_id,
+            .tid = (int64_t)reduced->tid,
+            .name = facts_keep(&run->facts, reduced->name),
+            .omp_thread = (int64_t)reduced->omp_thread - 1,
+            .start_ns = origin_ns + ns(reduced->start_us),
+            .end_ns = origin_ns + ns(reduced->last_us),
+            .cpu_ns = ns(reduced->cpu_us),
+            .samples = (int64_t)reduced->samples,
+        };
+
+        /* A thread runs for a while before the agent first sees it, and cannot use more CPU than it lives. */
+        thread.start_ns = MIN(thread.start_ns, thread.end_ns - thread.cpu_ns);
+        process->start_ns = MIN(process->start_ns, thread.start_ns);
+        cpu_ns += thread.cpu_ns;
+        run_add_thread(run, &thread);
+    }
+    process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
+}
+
+static void add_thread_cpus(Run *run, const Reduction *reduction, Id first_thread)
+{
+    for (Id i = 0; i < reduction->cpu_keys.count; i++) {
+        Pair key = reduction->cpu_keys.pairs[i];
+
+        run_add_thread_cpu(run, &(ThreadCpu){first_thread + (Id)key.first, (int64_t)key.second,
+                                             (int64_t)g_array_index(reduction->cpu_samples, uint64_t, i)});
+    }
+}
+
+/* Returns the table from the trace's module numbers to ids. */
+static GHashTable *add_modules(Merger *merger, const Reduction *reduction, Id process)
+{
+    GHashTable *ids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < reduction->modules->len; i++) {
+        const TraceModule *module = &g_array_index(reduction->modules, TraceModule, i);
+        Id id = module->kind == TRACE_AGENT ? AGENT_MODULE : code_map_module(merger->code, module);
+
+        g_hash_table_insert(ids, GSIZE_TO_POINTER(module->number), GINT_TO_POINTER(id));
+        if (id != AGENT_MODULE && g_hash_table_add(listed, GINT_TO_POINTER(id)))
+            run_add_process_module(merger->run, &(ProcessModule){process, id});
+    }
+    return ids;
+}
+
+static Id module_of_frame(Merger *merger, GHashTable *modules, TraceFrame frame)
+{
+    uint32_t number = trace_frame_module(frame);
+    void *id;
+
+    if (!g_hash_table_lookup_extended(modules, GSIZE_TO_POINTER(number), NULL, &id)) {
+        id = GINT_TO_POINTER(number ? code_map_lost_module(merger->code)
+                                    : code_map_anonymous_module(merger->code));
+        g_hash_table_insert(modules, GSIZE_TO_POINTER(number), id);
+    }
+    return GPOINTER_TO_INT(id);
+}
+
+static Id add_stack(Merger *merger, StackCaller caller, Id location)
+{
+    Run *run = merger->run;
+    Id id = numbering_add(&merger->stacks, (uint64_t)caller, location);
+
+    if (id == rows_in(run->stacks)) {
+        StackEnd end = caller < 0 ? (StackEnd)end_of_caller(caller) : run_stack(run, (Id)caller)->end;
+
+        run_add_stack(run, &(Stack){caller < 0 ? NONE : (Id)caller, location, end});
+    }
+    return id;
+}
+
+/* Returns each of the reduction's stacks as a caller in the run's tree. A frame of the agent becomes its
+ * caller. */
+static StackCaller *add_stacks(Merger *merger, const Reduction *reduction, GHashTable *modules)
+{
+    StackCaller *stacks = g_new(StackCaller, reduction->stacks.count);
+
+    for (Id i = 0; i < reduction->stacks.count; i++) {
+        StackCaller caller = (StackCaller)reduction->stacks.pairs[i].first;
+        TraceFrame frame = reduction->stacks.pairs[i].second;
+        Id module = module_of_frame(merger, modules, frame);
+
+        if (caller >= 0)
+            caller = stacks[caller];
+        stacks[i] = module == AGENT_MODULE
+                        ? caller
+                        : add_stack(merger, caller,
+                                    code_map_location(merger->code, module, trace_frame_address(frame)));
+    }
+    return stacks;
+}
+
+static int by_thread_and_stack(const void *a, const void *b)
+{
+    const StackTime *x = a, *y = b;
+
+    return x->thread != y->thread ? x->thread - y->thread : x->stack - y->stack;
+}
+
+/* Sorts the rows from FIRST on, and joins those that differed only in the agent's frames or in an exec. */
+static void sort_stack_times(Run *run, Id first)
+{
+    Id last = first;
+
+    if (first == rows_in(run->stack_times))
+        return;
+    qsort(run_stack_time(run, first), run->stack_times->len - first, sizeof(StackTime), by_thread_and_stack);
+    for (Id i = first + 1; i < rows_in(run->stack_times); i++) {
+        StackTime *kept = run_stack_time(run, last), *row = run_stack_time(run, i);
+
+        if (by_thread_and_stack(kept, row) == 0) {
+            kept->samples += row->samples;
+            kept->user_ns += row->user_ns;
+            kept->kernel_ns += row->kernel_ns;
+        } else {
+            *run_stack_time(run, ++last) = *row;
+        }
+    }
+    g_array_set_size(run->stack_times, last + 1);
+}
+
+/* Hands out a thread's sampled time in proportion to weights, so that the parts sum to the nanosecond. */
+typedef struct {
+    uint64_t weight_us;
+    int64_t given_ns;
+} Share;
+
+static int64_t take_share(Share *share, const ReducedThread *thread, uint64_t weight_us)
+{
+    int64_t before_ns = share->given_ns;
+
+    share->weight_us += weight_us;
+    share->given_ns =
+        (int64_t)((unsigned __int128)ns(thread->sampled_us) * share->weight_us / thread->weight_us);
+    return share->given_ns - before_ns;
+}
+
+static void add_stack_times(Run *run, const Reduction *reduction, const StackCaller *stacks, Id first_thread)
+{
+    g_autofree Share *shares = g_new0(Share, reduction->threads->len);
+    Id first_row = rows_in(run->stack_times);
+
+    for (Id i = 0; i < reduction->stack_keys.count; i++) {
+        Pair key = reduction->stack_keys.pairs[i];
+        const ReducedThread *thread = &g_array_index(reduction->threads, ReducedThread, key.first);
+        const Weight *weight = &g_array_index(reduction->weights, Weight, i);
+        StackTime row = {first_thread + (Id)key.first, (Id)stacks[key.second], (int64_t)weight->samples};
+
+        row.user_ns = take_share(&shares[key.first], thread, weight->user_us);
+        row.kernel_ns = take_share(&shares[key.first], thread, weight->kernel_us);
+
+        /* A stack of the agent's frames alone says nothing of the program: its time stays unsampled. */
+        if (row.stack >= 0)
+            run_add_stack_time(run, &row);
+        else
+            run_thread(run, row.thread)->samples -= row.samples;
+    }
+    sort_stack_times(run, first_row);
+}
+
+void merger_add(Merger *merger, const Reduction *reduction, Id host, int64_t start_ns)
+{
+    Run *run = merger->run;
+    Id process = add_process(merger, reduction, host, start_ns), first_thread = rows_in(run->threads);
+    g_autoptr(GHashTable) modules = add_modules(merger, reduction, process);
+    g_autofree StackCaller *stacks = add_stacks(merger, reduction, modules);
+
+    add_threads(run, reduction, process);
+    add_thread_cpus(run, reduction, first_thread);
+    add_stack_times(run, reduction, stacks, first_thread);
+}
+
+void merger_finish(Merger *merger)
+{
+    Run *run = merger->run;
+    int64_t origin_ns = INT64_MAX;
+
+    for (Id i = 0; i < rows_in(run->processes); i++)
+        origin_ns = MIN(origin_ns, run_process(run, i)->start_ns);
+    for (Id i = 0; i < rows_in(run->processes); i++) {
+        run_process(run, i)->start_ns -= origin_ns;
+        run_process(run, i)->end_ns -= origin_ns;
+    }
+    for (Id i = 0; i < rows_in(run->threads); i++) {
+        run_thread(run, i)->start_ns -= origin_ns;
+        run_thread(run, i)->end_ns -= origin_ns;
+    }
+}

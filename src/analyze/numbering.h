@@ -1,0 +1,28 @@
+/* Gives each distinct pair of integers a number: 0, 1, 2… in the order in which they were first seen.
+ *
+ * This is the inner loop of analysis, several look-ups a sample. A GHashTable would need an allocation for
+ * each key of two words, and twice the memory. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "profile/facts.h"
+
+typedef struct {
+    uint64_t first, second;
+} Pair;
+
+/* Starts as all zeros. */
+typedef struct {
+    Pair *pairs; /* by number */
+    Id count;
+    Id *slots; /* open addressing; NONE is free */
+    uint32_t slot_count;
+} Numbering;
+
+void numbering_clear(Numbering *numbering);
+
+/* The pair's number. It is new if it equals the count from before the call. */
+Id numbering_add(Numbering *numbering, uint64_t first, uint64_t second);

@@ -1,0 +1,316 @@
+/* Reads a trace once, from start to end. */
+#include "analyze/reduction.h"
+
+#include <sys/mman.h>
+
+#include "base/error.h"
+
+/* Ticks fall on a thread at random, so it may run for a few periods without one. Past this many, nobody was
+ * looking: the signal was blocked, the disk was full, or the work hides between the ticks. */
+enum { PLAUSIBLE_GAP_PERIODS = 12 };
+
+/* Pages that have been read are given back in steps of this size. */
+enum { RELEASE_STEP = 8 << 20 };
+
+/* No clock in a sound trace comes near a year, and sums of such values do not overflow. */
+#define MAX_CLOCK_US (UINT64_C(1) << 45)
+
+typedef struct {
+    Reduction *out;
+    GHashTable *threads;        /* the trace's number → index in out->threads, plus one */
+    GArray *states;             /* of TraceThreadState: one may come before its thread's first chunk */
+    Id thread;                  /* whose chunk this is, or NONE */
+    Id stack[TRACE_MAX_FRAMES]; /* the last sample's, by depth */
+    TraceStackEnd stack_end;
+} Reducer;
+
+static uint64_t clock_value(uint64_t us)
+{
+    return us < MAX_CLOCK_US ? us : 0;
+}
+
+static const char *keep(Reducer *reducer, const char *text)
+{
+    return g_string_chunk_insert_const(reducer->out->strings, text);
+}
+
+static ReducedThread *thread_at(const Reduction *reduction, Id index)
+{
+    return &g_array_index(reduction->threads, ReducedThread, index);
+}
+
+static Id find_thread(const Reducer *reducer, uint64_t number)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(reducer->threads, GSIZE_TO_POINTER(number))) - 1;
+}
+
+static void note_time(Reduction *reduction, uint64_t time_us)
+{
+    reduction->last_us = MAX(reduction->last_us, clock_value(time_us));
+}
+
+static void note_clocks(Reduction *reduction, ReducedThread *thread, uint64_t time_us, uint64_t cpu_us)
+{
+    thread->last_us = MAX(thread->last_us, clock_value(time_us));
+    thread->cpu_us = MAX(thread->cpu_us, clock_value(cpu_us));
+    note_time(reduction, time_us);
+}
+
+static void enter_thread(Reducer *reducer, const TraceThread *record)
+{
+    Reduction *out = reducer->out;
+
+    reducer->thread = find_thread(reducer, record->number);
+    if (reducer->thread != NONE)
+        return;
+    if (record->tid == out->header.pid) {
+        reducer->thread = 0;
+    } else {
+        uint64_t start_us = clock_value(record->start_us);
+        ReducedThread thread = {.tid = (uint32_t)record->tid, .start_us = start_us, .last_us = start_us};
+
+        reducer->thread = rows_in(out->threads);
+        g_array_append_val(out->threads, thread);
+        note_time(out, start_us);
+    }
+    g_hash_table_insert(reducer->threads, GSIZE_TO_POINTER(record->number),
+                        GINT_TO_POINTER(reducer->thread + 1));
+}
+
+/* The CPU time up to CPU_US that a sample of WEIGHT_US may stand for. */
+static uint64_t credible_gap(const Reduction *reduction, const ReducedThread *thread, uint64_t cpu_us,
+                             uint64_t weight_us)
+{
+    uint64_t gap = cpu_us - thread->last_sample_us;
+
+    return gap <= weight_us + (uint64_t)PLAUSIBLE_GAP_PERIODS * reduction->header.period_us ? gap : weight_us;
+}
+
+static Id add_stack(Reducer *reducer, const TraceSample *sample)
+{
+    uint32_t known = sample->end == reducer->stack_end ? sample->shared : 0;
+
+    for (uint32_t depth = known; depth < sample->depth; depth++) {
+        StackCaller caller = depth ? reducer->stack[depth - 1] : caller_at_end(sample->end);
+
+        reducer->stack[depth] = numbering_add(&reducer->out->stacks, (uint64_t)caller, sample->frames[depth]);
+    }
+    reducer->stack_end = sample->end;
+    return reducer->stack[sample->depth - 1];
+}
+
+/* The element of VALUES for a pair of KEYS; zeros if the pair is new. */
+static void *tally(Numbering *keys, GArray *values, uint64_t first, uint64_t second)
+{
+    Id id = numbering_add(keys, first, second);
+
+    if (id == rows_in(values))
+        g_array_set_size(values, values->len + 1);
+    return values->data + (size_t)id * g_array_get_element_size(values);
+}
+
+static void add_sample(Reducer *reducer, const TraceSample *sample)
+{
+    Reduction *out = reducer->out;
+
+    if (reducer->thread == NONE || sample->depth == 0)
+        return;
+
+    ReducedThread *thread = thread_at(out, reducer->thread);
+    Weight *weight = tally(&out->stack_keys, out->weights, reducer->thread, add_stack(reducer, sample));
+    uint64_t *cpu_samples = tally(&out->cpu_keys, out->cpu_samples, reducer->thread, (uint32_t)sample->cpu);
+    uint64_t cpu_us = clock_value(sample->cpu_us), kernel_us = clock_value(sample->kernel_us);
+
+    /* A thread whose samples all came between ticks is divided by their count. */
+    uint64_t user_us = MAX(clock_value(sample->user_us), kernel_us == 0);
+
+    weight->samples++;
+    weight->user_us += user_us;
+    weight->kernel_us += kernel_us;
+    ++*cpu_samples;
+
+    thread->samples++;
+    thread->weight_us += user_us + kernel_us;
+    thread->sampled_us += credible_gap(out, thread, cpu_us, user_us + kernel_us);
+    thread->last_sample_us = cpu_us;
+    note_clocks(out, thread, sample->time_us, cpu_us);
+}
+
+static void add_image(Reducer *reducer, const TraceImage *image)
+{
+    Reduction *out = reducer->out;
+
+    note_time(out, image->time_us);
+    if (out->image.executable && image->time_us < out->image.time_us)
+        return;
+    out->image = (TraceImage){image->time_us, keep(reducer, image->executable), keep(reducer, image->command),
+                              keep(reducer, image->rank_variable), image->rank};
+}
+
+static void add_record(Reducer *reducer, TraceRecord *record)
+{
+    Reduction *out = reducer->out;
+
+    switch (record->tag) {
+    case TRACE_SAMPLE:
+        add_sample(reducer, &record->sample);
+        break;
+    case TRACE_THREAD:
+        enter_thread(reducer, &record->thread);
+        break;
+    case TRACE_THREAD_STATE:
+        record->state.name = keep(reducer, record->state.name);
+        g_array_append_val(reducer->states, record->state);
+        break;
+    case TRACE_IMAGE:
+        add_image(reducer, &record->image);
+        break;
+    case TRACE_MODULE:
+        record->module.path = keep(reducer, record->module.path);
+        record->module.build_id = keep(reducer, record->module.build_id);
+        g_array_append_val(out->modules, record->module);
+        break;
+    case TRACE_EXEC:
+        out->last_exec = keep(reducer, record->exec.path);
+        note_time(out, record->exec.time_us);
+        break;
+    case TRACE_PROBLEM:
+        record->problem.message = keep(reducer, record->problem.message);
+        record->problem.remedy = keep(reducer, record->problem.remedy);
+        g_array_append_val(out->problems, record->problem);
+        break;
+    }
+}
+
+static void apply_state(Reducer *reducer, const TraceThreadState *state)
+{
+    Id index = find_thread(reducer, state->number);
+
+    if (index == NONE)
+        return;
+
+    ReducedThread *thread = thread_at(reducer->out, index);
+
+    note_clocks(reducer->out, thread, state->time_us, state->cpu_us);
+    if (state->time_us < thread->state_us)
+        return;
+    thread->state_us = state->time_us;
+    thread->ended = state->ended;
+    if (*state->name)
+        thread->name = state->name;
+    if (state->omp_thread)
+        thread->omp_thread = (uint32_t)state->omp_thread;
+}
+
+static void finish_threads(Reducer *reducer)
+{
+    Reduction *out = reducer->out;
+
+    for (guint i = 0; i < reducer->states->len; i++)
+        apply_state(reducer, &g_array_index(reducer->states, TraceThreadState, i));
+    for (Id i = 0; i < rows_in(out->threads); i++) {
+        ReducedThread *thread = thread_at(out, i);
+
+        if (thread->samples)
+            thread->sampled_us =
+                MIN(thread->cpu_us, thread->sampled_us + credible_gap(out, thread, thread->cpu_us, 0));
+        if (!thread->ended)
+            thread->last_us = out->last_us;
+    }
+}
+
+static void read_records(Reduction *reduction, TraceReader *reader)
+{
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) states = g_array_new(false, false, sizeof(TraceThreadState));
+    Reducer reducer = {.out = reduction, .threads = threads, .states = states};
+    size_t released = 0;
+
+    while (trace_reader_next_chunk(reader)) {
+        reducer.thread = NONE;
+        for (TraceRecord record; trace_reader_next_record(reader, &record);)
+            add_record(&reducer, &record);
+        for (; released + RELEASE_STEP < MIN(reader->next_chunk, reader->size); released += RELEASE_STEP)
+            madvise((void *)(reader->file + released), RELEASE_STEP, MADV_DONTNEED);
+    }
+    finish_threads(&reducer);
+    reduction->damaged_chunks = reader->damaged_chunks;
+}
+
+static GMappedFile *open_trace(const char *path, TraceReader *reader, TraceHeader *header, GError **error)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, error);
+
+    if (!file)
+        return NULL;
+    switch (trace_reader_start(reader, g_mapped_file_get_contents(file), g_mapped_file_get_length(file),
+                               header)) {
+    case TRACE_READABLE:
+        return g_steal_pointer(&file);
+    case TRACE_TOO_SHORT:
+        fail(error, "cannot read %s: it is truncated inside its header", path);
+        break;
+    case TRACE_FOREIGN:
+        fail(error, "cannot read %s: it is not a hotloop trace", path);
+        break;
+    case TRACE_TOO_NEW:
+        fail(error,
+             "cannot read %s: it has format version %u, and this hotloop reads up to %d\nuse a newer hotloop",
+             path, header->version, TRACE_VERSION);
+        break;
+    }
+    return NULL;
+}
+
+bool reduction_peek(const char *path, TraceHeader *header, GError **error)
+{
+    TraceReader reader;
+    g_autoptr(GMappedFile) file = open_trace(path, &reader, header, error);
+
+    return file != NULL;
+}
+
+Reduction *reduction_new(const char *path, GError **error)
+{
+    TraceReader reader;
+    TraceHeader header;
+    g_autoptr(GMappedFile) file = open_trace(path, &reader, &header, error);
+
+    if (!file)
+        return NULL;
+
+    Reduction *reduction = g_new(Reduction, 1);
+    ReducedThread first = {.tid = header.pid};
+
+    header.cpu_us = clock_value(header.cpu_us);
+    *reduction = (Reduction){
+        .header = header,
+        .last_us = clock_value(header.last_us),
+        .modules = g_array_new(false, false, sizeof(TraceModule)),
+        .problems = g_array_new(false, false, sizeof(TraceProblem)),
+        .threads = g_array_new(false, false, sizeof(ReducedThread)),
+        .weights = g_array_new(false, true, sizeof(Weight)),
+        .cpu_samples = g_array_new(false, true, sizeof(uint64_t)),
+        .truncated = reader.size < header.size,
+        .strings = g_string_chunk_new(1 << 12),
+    };
+    g_array_append_val(reduction->threads, first);
+    read_records(reduction, &reader);
+    return reduction;
+}
+
+void reduction_free(Reduction *reduction)
+{
+    if (!reduction)
+        return;
+    g_array_unref(reduction->modules);
+    g_array_unref(reduction->problems);
+    g_array_unref(reduction->threads);
+    g_array_unref(reduction->weights);
+    g_array_unref(reduction->cpu_samples);
+    numbering_clear(&reduction->stacks);
+    numbering_clear(&reduction->stack_keys);
+    numbering_clear(&reduction->cpu_keys);
+    g_string_chunk_free(reduction->strings);
+    g_free(reduction);
+}

@@ -1,0 +1,67 @@
+/* One process's trace, reduced to its distinct stacks. Its size follows those, and not the number of samples.
+ *
+ * A reduction needs nothing but the trace. It still speaks the trace's language: module numbers,
+ * microseconds. */
+#pragma once
+
+#include "analyze/numbering.h"
+#include "format/trace.h"
+
+typedef struct {
+    uint64_t tid;
+    const char *name;
+    uint64_t omp_thread; /* plus one, as in the trace */
+    uint64_t start_us, last_us;
+    uint64_t state_us; /* when the name was current */
+    bool ended;
+    uint64_t cpu_us;
+    uint64_t samples;
+    uint64_t weight_us;      /* of all its samples */
+    uint64_t sampled_us;     /* the part of its CPU time that its samples stand for */
+    uint64_t last_sample_us; /* its CPU clock then */
+} ReducedThread;
+
+typedef struct {
+    uint64_t samples;
+    uint64_t user_us, kernel_us;
+} Weight;
+
+typedef struct {
+    TraceHeader header;
+    uint64_t last_us;
+    TraceImage image;      /* the last; its executable is NULL if there was none */
+    const char *last_exec; /* or NULL */
+    GArray *modules;       /* of TraceModule */
+    GArray *problems;      /* of TraceProblem */
+    GArray *threads;       /* of ReducedThread, the first thread first. That one lasts across exec */
+
+    Numbering stacks;     /* (a StackCaller, a TraceFrame) */
+    Numbering stack_keys; /* (thread, stack) */
+    GArray *weights;      /* of Weight, by those numbers */
+    Numbering cpu_keys;   /* (thread, CPU) */
+    GArray *cpu_samples;  /* of uint64_t, by those numbers */
+
+    uint32_t damaged_chunks;
+    bool truncated;
+    GStringChunk *strings;
+} Reduction;
+
+/* A stack's caller: another stack or, for the outermost frame, the reason why the stack ends. */
+typedef int64_t StackCaller;
+
+static inline StackCaller caller_at_end(unsigned end)
+{
+    return -1 - (StackCaller)end;
+}
+
+static inline unsigned end_of_caller(StackCaller caller)
+{
+    return (unsigned)(-1 - caller);
+}
+
+/* Reads the header of the trace at PATH alone. */
+bool reduction_peek(const char *path, TraceHeader *header, GError **error);
+
+Reduction *reduction_new(const char *path, GError **error);
+void reduction_free(Reduction *reduction);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reduction, reduction_free)
