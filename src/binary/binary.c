@@ -1,0 +1,132 @@
+/* Opening reads headers alone. Symbols and functions are read at the first question about an address. */
+#include "binary/binary.h"
+
+#include <sys/auxv.h>
+
+#include "base/error.h"
+#include "binary/debug_file.h"
+#include "binary/functions.h"
+#include "binary/symbols.h"
+#include "binary/x86/instruction.h"
+
+struct Binary {
+    Image *image;
+    Image *debug; /* or NULL */
+
+    GStringChunk *names;
+    GArray *symbols;
+    Plt plt;
+    Functions *functions;
+};
+
+static bool has_symbols(const Image *image)
+{
+    GElf_Shdr header;
+
+    return image && image_section_of_type(image, SHT_SYMTAB, &header);
+}
+
+static bool has_debug_info(const Image *image)
+{
+    GElf_Shdr header;
+
+    return image && (image_section_named(image, ".debug_info", &header) ||
+                     image_section_named(image, ".zdebug_info", &header));
+}
+
+static Binary *binary_new(Image *image, const char *path)
+{
+    if (!image)
+        return NULL;
+
+    Binary *binary = g_new0(Binary, 1);
+    binary->image = image;
+    if (!has_symbols(image) || !has_debug_info(image))
+        binary->debug = debug_file_open(image, path);
+    return binary;
+}
+
+Binary *binary_open(const char *path, GError **error)
+{
+    return binary_new(image_open(path, error), path);
+}
+
+Binary *binary_open_vdso(GError **error)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+    if (!header) {
+        fail(error, "cannot read the vDSO: this process has none");
+        return NULL;
+    }
+
+    /* The kernel maps the whole file, which ends with its section headers. */
+    size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
+    return binary_new(image_from_memory(header, size, "the vDSO", error), NULL);
+}
+
+void binary_free(Binary *binary)
+{
+    if (!binary)
+        return;
+    functions_free(binary->functions);
+    plt_clear(&binary->plt);
+    g_clear_pointer(&binary->symbols, g_array_unref);
+    g_clear_pointer(&binary->names, g_string_chunk_free);
+    image_free(binary->debug);
+    image_free(binary->image);
+    g_free(binary);
+}
+
+const char *binary_build_id(const Binary *binary)
+{
+    return binary->image->build_id;
+}
+
+const char *binary_soname(const Binary *binary)
+{
+    return image_soname(binary->image);
+}
+
+bool binary_has_symbols(const Binary *binary)
+{
+    return has_symbols(binary->image) || has_symbols(binary->debug);
+}
+
+bool binary_has_debug_info(const Binary *binary)
+{
+    return has_debug_info(binary->image) || has_debug_info(binary->debug);
+}
+
+static void read_functions(Binary *binary)
+{
+    binary->names = g_string_chunk_new(4096);
+    binary->symbols = symbols_read(binary->image, binary->debug, binary->names);
+    binary->plt = plt_read(binary->image, binary->symbols);
+    binary->functions = functions_new(binary->image, binary->symbols, &binary->plt, binary->names);
+}
+
+const BinaryFunction *binary_function_at(Binary *binary, uint64_t address)
+{
+    if (!binary->functions)
+        read_functions(binary);
+    return functions_at(binary->functions, address);
+}
+
+const char *binary_callee_at(Binary *binary, uint64_t address)
+{
+    const BinaryFunction *caller = binary_function_at(binary, address);
+    Instruction call;
+
+    if (!caller ||
+        !instruction_last(image_code_between(binary->image, caller->address, address + 1), &call) ||
+        call.kind != INSTRUCTION_CALL)
+        return NULL;
+    if (call.slot)
+        return symbols_name_at(binary->plt.slots, call.slot);
+    if (!call.target)
+        return NULL;
+
+    const BinaryFunction *stub = spans_starting_at(binary->plt.stubs, call.target);
+    return stub ? stub->symbol : symbols_name_at(binary->symbols, call.target);
+}

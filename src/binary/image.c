@@ -1,0 +1,240 @@
+#include "binary/image.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "binary/x86/machine.h"
+
+static bool holds(const Image *image, uint64_t offset, uint64_t size)
+{
+    return offset <= image->size && size <= image->size - offset;
+}
+
+static bool is_truncated(const Image *image, const GElf_Ehdr *header)
+{
+    if (!holds(image, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)))
+        return true;
+    /* Section headers come last in a file. Segments prove less: a debug file's describe another file. */
+    if (header->e_shoff)
+        return !holds(image, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
+    for (unsigned i = 0; i < image->segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
+
+        if (segment->p_type == PT_LOAD && !holds(image, segment->p_offset, segment->p_filesz))
+            return true;
+    }
+    return false;
+}
+
+/* What keeps us from reading the image, or NULL. */
+static const char *find_fault(const Image *image)
+{
+    GElf_Ehdr header;
+
+    if (image->size < SELFMAG || memcmp(image->bytes, ELFMAG, SELFMAG) != 0)
+        return "it is not an ELF file";
+    if (!gelf_getehdr(image->elf, &header))
+        return "its ELF header is truncated or damaged";
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        header.e_machine != MACHINE_ELF_ID)
+        return "it is not for " MACHINE_NAME;
+    if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+        return "it is neither an executable nor a shared library";
+    if (is_truncated(image, &header))
+        return "it is truncated";
+    return image->segments->len == 0 ? "its program headers are missing or damaged" : NULL;
+}
+
+static void add_code(Image *image, uint64_t address, uint64_t offset, uint64_t size)
+{
+    if (holds(image, offset, size) && address + size > address)
+        g_array_append_val(image->code, ((Code){address, size, image->bytes + offset}));
+}
+
+static void find_code(Image *image)
+{
+    GElf_Shdr header;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
+            (header.sh_flags & SHF_EXECINSTR))
+            add_code(image, header.sh_addr, header.sh_offset, header.sh_size);
+    if (elf_nextscn(image->elf, NULL))
+        return;
+    for (unsigned i = 0; i < image->segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
+
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+            add_code(image, segment->p_vaddr, segment->p_offset, segment->p_filesz);
+    }
+}
+
+static char *read_build_id(Elf *elf)
+{
+    const void *bytes;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+    if (size <= 0)
+        return NULL;
+
+    GString *text = g_string_new(NULL);
+    for (ssize_t i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", ((const uint8_t *)bytes)[i]);
+    return g_string_free(text, FALSE);
+}
+
+static bool read_headers(Image *image, const char *name, GError **error)
+{
+    GElf_Phdr segment;
+
+    if (!image->elf)
+        return fail(error, "cannot read %s: it is not a valid ELF file (%s)", name, elf_errmsg(-1));
+    image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
+    for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++)
+        g_array_append_val(image->segments, segment);
+
+    const char *fault = find_fault(image);
+    if (fault)
+        return fail(error, "cannot read %s: %s", name, fault);
+    find_code(image);
+    image->build_id = read_build_id(image->elf);
+    return true;
+}
+
+static Image *image_new(void)
+{
+    Image *image = g_new0(Image, 1);
+
+    elf_version(EV_CURRENT);
+    image->segments = g_array_new(FALSE, FALSE, sizeof(Elf64_Phdr));
+    image->code = g_array_new(FALSE, FALSE, sizeof(Code));
+    return image;
+}
+
+static bool map_file(Image *image, int fd, const char *path, GError **error)
+{
+    struct stat status;
+
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return fail(error, "cannot read %s: it is not a regular file", path);
+    image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    elf_cntl(image->elf, ELF_C_FDREAD); /* reads the file only if it could not be mapped */
+    return read_headers(image, path, error);
+}
+
+Image *image_open(const char *path, GError **error)
+{
+    g_autoptr(Image) image = image_new();
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO must not block */
+
+    if (fd < 0) {
+        fail_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+
+    bool mapped = map_file(image, fd, path, error);
+    close(fd);
+    return mapped ? g_steal_pointer(&image) : NULL;
+}
+
+Image *image_from_memory(const void *bytes, size_t size, const char *name, GError **error)
+{
+    g_autoptr(Image) image = image_new();
+
+    image->copy = g_memdup2(bytes, size);
+    image->elf = elf_memory(image->copy, size);
+    return read_headers(image, name, error) ? g_steal_pointer(&image) : NULL;
+}
+
+void image_free(Image *image)
+{
+    if (!image)
+        return;
+    elf_end(image->elf);
+    g_array_unref(image->segments);
+    g_array_unref(image->code);
+    g_free(image->build_id);
+    g_free(image->copy);
+    g_free(image);
+}
+
+Elf_Scn *image_section_named(const Image *image, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+
+    if (elf_getshdrstrndx(image->elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+            g_strcmp0(elf_strptr(image->elf, names, header->sh_name), name) == 0)
+            return section;
+    return NULL;
+}
+
+Elf_Scn *image_section_of_type(const Image *image, uint32_t type, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type == type)
+            return section;
+    return NULL;
+}
+
+Cursor image_section_bytes(const Image *image, const GElf_Shdr *header)
+{
+    if (!holds(image, header->sh_offset, header->sh_size))
+        return (Cursor){.at = image->bytes, .end = image->bytes, .failed = true};
+    return cursor_over(image->bytes + header->sh_offset, header->sh_size);
+}
+
+const Code *image_code_at(const Image *image, uint64_t address)
+{
+    for (unsigned i = 0; i < image->code->len; i++) {
+        const Code *code = &g_array_index(image->code, Code, i);
+
+        if (address - code->address < code->size)
+            return code;
+    }
+    return NULL;
+}
+
+Code image_code_between(const Image *image, uint64_t start, uint64_t end)
+{
+    const Code *section = image_code_at(image, start);
+
+    if (!section || end < start)
+        return (Code){.address = start};
+
+    uint64_t offset = start - section->address;
+    return (Code){start, MIN(end - start, section->size - offset), section->bytes + offset};
+}
+
+EhFrame image_eh_frame(const Image *image)
+{
+    EhFrame table;
+    GElf_Shdr header;
+
+    /* A static executable has no .eh_frame_hdr, and some linkers end .eh_frame without a terminator. */
+    eh_frame_from_file(&table, (const void *)image->segments->data, image->segments->len, image->bytes,
+                       image->size);
+    if (image_section_named(image, ".eh_frame", &header)) {
+        Cursor bytes = image_section_bytes(image, &header);
+
+        table.frames = (EhBytes){bytes.at, cursor_left(&bytes), header.sh_addr};
+    }
+    return table;
+}
+
+const char *image_soname(const Image *image)
+{
+    GElf_Shdr header;
+    Elf_Data *entries = elf_getdata(image_section_of_type(image, SHT_DYNAMIC, &header), NULL);
+    GElf_Dyn entry;
+
+    for (int i = 0; gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++)
+        if (entry.d_tag == DT_SONAME)
+            return elf_strptr(image->elf, header.sh_link, entry.d_un.d_val);
+    return NULL;
+}

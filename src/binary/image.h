@@ -1,0 +1,50 @@
+/* The bytes and headers of one ELF file. Internal to this layer.
+ *
+ * An image keeps no file descriptor, and owns every pointer that it returns. */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+
+#include "unwind/eh_frame.h"
+
+/* Machine code, and its address in the file. */
+typedef struct {
+    uint64_t address, size;
+    const uint8_t *bytes;
+} Code;
+
+typedef struct {
+    Elf *elf;
+    const uint8_t *bytes;
+    size_t size;
+    GArray *segments; /* of Elf64_Phdr */
+    GArray *code;     /* of Code: the executable sections, or segments if the file has no sections */
+    char *build_id;   /* in hexadecimal, or NULL */
+    void *copy;       /* the bytes, if they are not a file's */
+} Image;
+
+/* Opens an executable, a library or a debug file for this architecture. */
+Image *image_open(const char *path, GError **error);
+
+/* The same from a copy of BYTES. NAME is for errors. */
+Image *image_from_memory(const void *bytes, size_t size, const char *name, GError **error);
+
+void image_free(Image *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
+
+/* The first section of that name or type with bytes in the file, or NULL. HEADER is filled in. */
+Elf_Scn *image_section_named(const Image *image, const char *name, GElf_Shdr *header);
+Elf_Scn *image_section_of_type(const Image *image, uint32_t type, GElf_Shdr *header);
+
+/* The bytes of a section as they are in the file; a failed cursor if the file does not hold them. */
+Cursor image_section_bytes(const Image *image, const GElf_Shdr *header);
+
+/* The executable section that holds ADDRESS, or NULL. */
+const Code *image_code_at(const Image *image, uint64_t address);
+
+/* The code from START up to END, or to the end of its section if that comes first. Empty outside code. */
+Code image_code_between(const Image *image, uint64_t start, uint64_t end);
+
+EhFrame image_eh_frame(const Image *image);
+const char *image_soname(const Image *image); /* or NULL */

@@ -1,0 +1,102 @@
+#include "binary/x86/instruction.h"
+
+#include <Zydis/Zydis.h>
+
+/* The address of a RIP-relative memory operand, or 0. */
+static uint64_t relative_operand(const ZydisDecodedInstruction *decoded, uint64_t end)
+{
+    bool relative = (decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM) && decoded->raw.modrm.mod == 0 &&
+                    decoded->raw.modrm.rm == 5;
+
+    return relative ? end + (uint64_t)decoded->raw.disp.value : 0;
+}
+
+static InstructionKind kind_of(const ZydisDecodedInstruction *decoded, const uint8_t *bytes)
+{
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_NOP:
+    case ZYDIS_MNEMONIC_INT3:
+        return INSTRUCTION_PADDING;
+    case ZYDIS_MNEMONIC_ADD:
+        return bytes[0] == 0 && bytes[1] == 0 ? INSTRUCTION_PADDING : INSTRUCTION_OTHER;
+    case ZYDIS_MNEMONIC_CALL:
+        return INSTRUCTION_CALL;
+    case ZYDIS_MNEMONIC_JMP:
+        return INSTRUCTION_JUMP;
+    case ZYDIS_MNEMONIC_RET:
+    case ZYDIS_MNEMONIC_UD2:
+    case ZYDIS_MNEMONIC_HLT:
+        return INSTRUCTION_STOP;
+    case ZYDIS_MNEMONIC_LEA:
+        return INSTRUCTION_TAKE_ADDRESS;
+    default:
+        return decoded->raw.imm[0].is_relative ? INSTRUCTION_BRANCH : INSTRUCTION_OTHER;
+    }
+}
+
+static Instruction decode(const Code *code)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction decoded;
+
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code->bytes, code->size, &decoded)))
+        return (Instruction){code->address, code->address + 1, INSTRUCTION_INVALID};
+
+    Instruction instruction = {code->address, code->address + decoded.length, kind_of(&decoded, code->bytes)};
+    if (decoded.raw.imm[0].is_relative)
+        instruction.target = instruction.end + decoded.raw.imm[0].value.u;
+    else if (instruction.kind == INSTRUCTION_TAKE_ADDRESS)
+        instruction.target = relative_operand(&decoded, instruction.end);
+    else if (instruction.kind == INSTRUCTION_CALL || instruction.kind == INSTRUCTION_JUMP)
+        instruction.slot = relative_operand(&decoded, instruction.end);
+    return instruction;
+}
+
+static void skip(Code *code, uint64_t size)
+{
+    *code = (Code){code->address + size, code->size - size, code->bytes + size};
+}
+
+bool instruction_next(Code *code, Instruction *instruction)
+{
+    if (code->size == 0)
+        return false;
+    *instruction = decode(code);
+    skip(code, instruction->end - instruction->address);
+    return true;
+}
+
+/* x86 cannot be decoded backwards. But a decoder that starts at a wrong byte falls into step within a few
+ * instructions, so a run-up serves as well as the start of a long function. */
+bool instruction_last(Code code, Instruction *instruction)
+{
+    enum { RUN_UP = 512 };
+    bool whole = true;
+
+    if (code.size > RUN_UP)
+        skip(&code, code.size - RUN_UP);
+    if (code.size == 0)
+        return false;
+
+    /* An instruction that the end cuts short is invalid, and its tail may look like one that is whole. */
+    uint64_t end = code.address + code.size;
+    while (instruction_next(&code, instruction))
+        if (instruction->kind == INSTRUCTION_INVALID &&
+            end - instruction->address < ZYDIS_MAX_INSTRUCTION_LENGTH)
+            whole = false;
+    return whole;
+}
+
+/* Linkers do not agree on sh_entsize, but on this: a stub has 16 bytes, or 8 if it begins with its jump. */
+Code instruction_plt_stub(const Code *section, const Instruction *jump)
+{
+    enum { SHORT_STUB = 8, LONG_STUB = 16 };
+    uint64_t offset = jump->address - section->address;
+    Code stub = *section;
+
+    skip(&stub, offset % SHORT_STUB == 0 ? offset : offset - offset % LONG_STUB);
+    stub.size = MIN(stub.size, LONG_STUB);
+    return stub;
+}

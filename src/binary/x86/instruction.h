@@ -1,0 +1,32 @@
+/* Instructions, reduced to where they lead. Internal to this layer. */
+#pragma once
+
+#include "binary/image.h"
+
+typedef enum {
+    INSTRUCTION_OTHER,
+    INSTRUCTION_INVALID, /* one byte that begins no instruction */
+    INSTRUCTION_PADDING, /* a no-op, a breakpoint or zeros, as between functions */
+    INSTRUCTION_CALL,
+    INSTRUCTION_JUMP,
+    INSTRUCTION_BRANCH,       /* a conditional jump */
+    INSTRUCTION_STOP,         /* a return or a trap */
+    INSTRUCTION_TAKE_ADDRESS, /* puts TARGET in a register */
+} InstructionKind;
+
+typedef struct {
+    uint64_t address, end;
+    InstructionKind kind;
+    uint64_t target; /* the address that the instruction itself names, or 0 */
+    uint64_t slot;   /* the fixed address from which a call or a jump loads its target, or 0 */
+} Instruction;
+
+/* Decodes the first instruction of CODE, and removes it. Returns false if CODE is empty. */
+bool instruction_next(Code *code, Instruction *instruction);
+
+/* Decodes the instruction that ends where CODE does, if there is one. CODE begins with an instruction. */
+bool instruction_last(Code code, Instruction *instruction);
+
+/* The stub of a procedure linkage table, as SECTION is, that holds JUMP: a jump through a slot. The size is
+ * an upper bound, since the next stub may begin sooner. */
+Code instruction_plt_stub(const Code *section, const Instruction *jump);

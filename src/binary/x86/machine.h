@@ -1,0 +1,14 @@
+/* What ELF calls x86-64 and its relocations. */
+#pragma once
+
+#include <elf.h>
+
+#define MACHINE_NAME "x86-64"
+
+enum {
+    MACHINE_ELF_ID = EM_X86_64,
+    RELOCATION_JUMP_SLOT = R_X86_64_JUMP_SLOT,
+    RELOCATION_GLOB_DAT = R_X86_64_GLOB_DAT,
+    RELOCATION_RELATIVE = R_X86_64_RELATIVE,
+    RELOCATION_IRELATIVE = R_X86_64_IRELATIVE,
+};
