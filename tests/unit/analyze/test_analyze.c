@@ -1,0 +1,172 @@
+/* Traces written by hand, whose right profile is known by arithmetic. */
+#include <string.h>
+
+#include "analyze/analyze.h"
+#include "format/trace.h"
+#include "scratch.h"
+#include "unit.h"
+
+enum { PERIOD = 4000, LIBRARY = 1, AGENT = 2, CHUNK = 8192 };
+
+#define MS INT64_C(1000000)
+
+typedef struct {
+    union {
+        TraceHeader header;
+        uint8_t padding[TRACE_ALIGNMENT];
+    };
+    uint8_t chunk[CHUNK];
+    TraceWriter writer;
+    uint64_t clock_us;
+} Trace;
+
+static void put(Trace *trace, TraceRecord record)
+{
+    assert_true(trace_writer_append(&trace->writer, &record));
+}
+
+static Trace *trace_new(uint32_t pid, uint32_t parent_pid, int64_t start_ns)
+{
+    Trace *trace = g_new0(Trace, 1);
+
+    trace->header = (TraceHeader){
+        TRACE_MAGIC,    TRACE_VERSION,        pid, parent_pid, PERIOD, .start_monotonic_ns = start_ns,
+        .host = "node", .ended = TRACE_EXITED};
+    trace_writer_start(&trace->writer, trace->chunk, CHUNK);
+    put(trace, (TraceRecord){TRACE_MODULE, .module = {LIBRARY, TRACE_LIBRARY, "/gone/libx.so", "ab12"}});
+    put(trace, (TraceRecord){TRACE_MODULE, .module = {AGENT, TRACE_AGENT, "/gone/agent.so", ""}});
+    put(trace, (TraceRecord){TRACE_THREAD, .thread = {0, pid, 0}});
+    return trace;
+}
+
+/* A sample after RAN_US of CPU time. FRAMES end with 0. */
+static void sample(Trace *trace, uint64_t ran_us, uint64_t user_us, uint64_t kernel_us,
+                   const TraceFrame *frames)
+{
+    TraceSample record = {.user_us = user_us, .kernel_us = kernel_us, .frames = frames};
+
+    record.time_us = record.cpu_us = trace->clock_us += ran_us;
+    while (frames[record.depth])
+        record.depth++;
+    put(trace, (TraceRecord){TRACE_SAMPLE, .sample = record});
+}
+
+static void end_and_save(Trace *trace, uint64_t ran_us, const char *directory)
+{
+    uint64_t now = trace->clock_us + ran_us;
+    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
+    g_autofree char *path = g_strdup_printf("%s/%x" TRACE_SUFFIX, raw, g_random_int());
+
+    put(trace, (TraceRecord){TRACE_THREAD_STATE, .state = {0, now, now, 0, 1, "main"}});
+    g_mkdir_with_parents(raw, 0700);
+    assert_true(g_file_set_contents_full(path, (char *)trace, offsetof(Trace, writer), 0, 0600, NULL));
+    g_free(trace);
+}
+
+static Run *analyze(const char *directory)
+{
+    g_autoptr(Manifest) manifest = manifest_new("run");
+
+    return analyze_run(directory, manifest, NULL, NULL);
+}
+
+#define STACK(...) ((const TraceFrame[]){__VA_ARGS__, 0})
+#define AT(address) trace_frame(LIBRARY, address)
+
+TEST(ticks_are_scaled_to_the_threads_clock)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    Trace *trace = trace_new(10, 1, 0);
+
+    sample(trace, 1000, PERIOD, 0, STACK(AT(1), AT(2)));
+    sample(trace, 1000, PERIOD, 2 * PERIOD, STACK(AT(1), AT(3)));
+    end_and_save(trace, 18000, directory);
+
+    g_autoptr(Run) run = analyze(directory);
+
+    assert_int_equal(run_thread(run, 0)->cpu_ns, 20 * MS);
+    assert_int_equal(rows_in(run->stack_times), 2);
+    assert_memory_equal(run_stack_time(run, 0), (&(StackTime){0, 1, 1, 5 * MS, 0}), sizeof(StackTime));
+    assert_memory_equal(run_stack_time(run, 1), (&(StackTime){0, 2, 1, 5 * MS, 10 * MS}), sizeof(StackTime));
+}
+
+TEST(time_that_nobody_saw_is_not_given_to_the_samples)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    Trace *trace = trace_new(10, 1, 0);
+
+    sample(trace, PERIOD, PERIOD, 0, STACK(AT(1)));
+    sample(trace, 1000000, PERIOD, 0, STACK(AT(1)));
+    end_and_save(trace, 2000000, directory);
+
+    g_autoptr(Run) run = analyze(directory);
+
+    assert_int_equal(run_thread(run, 0)->cpu_ns, 3004 * MS);
+    assert_int_equal(run_stack_time(run, 0)->user_ns, 8 * MS);
+}
+
+TEST(the_agent_is_left_out)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    Trace *trace = trace_new(10, 1, 0);
+
+    sample(trace, PERIOD, PERIOD, 0, STACK(AT(1), trace_frame(AGENT, 5), AT(2)));
+    sample(trace, PERIOD, PERIOD, 0, STACK(AT(1), AT(2), trace_frame(AGENT, 6)));
+    end_and_save(trace, 0, directory);
+
+    g_autoptr(Run) run = analyze(directory);
+
+    assert_int_equal(rows_in(run->modules), 1);
+    assert_int_equal(rows_in(run->stacks), 2);
+    assert_int_equal(rows_in(run->stack_times), 1);
+    assert_memory_equal(run_stack_time(run, 0), (&(StackTime){0, 1, 2, 8 * MS, 0}), sizeof(StackTime));
+}
+
+TEST(a_reused_pid_is_the_parent_of_later_children_only)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+
+    end_and_save(trace_new(21, 10, 500 * MS), 0, directory);
+    end_and_save(trace_new(10, 1, 400 * MS), 0, directory);
+    end_and_save(trace_new(20, 10, 300 * MS), 0, directory);
+    end_and_save(trace_new(10, 1, 200 * MS), 0, directory);
+
+    g_autoptr(Run) run = analyze(directory);
+    const Id parents[] = {NONE, 0, NONE, 2};
+
+    assert_int_equal(rows_in(run->processes), 4);
+    for (Id i = 0; i < 4; i++) {
+        assert_int_equal(run_process(run, i)->parent, parents[i]);
+        assert_int_equal(run_process(run, i)->start_ns, 100 * MS * i);
+    }
+}
+
+TEST(a_missing_binary_gives_a_warning_and_no_names)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    Trace *trace = trace_new(10, 1, 0);
+
+    sample(trace, PERIOD, PERIOD, 0, STACK(AT(1), AT(2), trace_frame(0, 0x7f0000001000)));
+    end_and_save(trace, 0, directory);
+
+    g_autoptr(Run) run = analyze(directory);
+
+    assert_int_equal(rows_in(run->functions), 2);
+    assert_string_equal(run_function(run, 0)->name, "(unknown code in libx.so)");
+    assert_string_equal(run_function(run, 1)->name, "(generated code)");
+    assert_int_equal(run->facts.warnings->len, 1);
+    assert_non_null(strstr(g_array_index(run->facts.warnings, Warning, 0).message, "/gone/libx.so"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ticks_are_scaled_to_the_threads_clock),
+        cmocka_unit_test(time_that_nobody_saw_is_not_given_to_the_samples),
+        cmocka_unit_test(the_agent_is_left_out),
+        cmocka_unit_test(a_reused_pid_is_the_parent_of_later_children_only),
+        cmocka_unit_test(a_missing_binary_gives_a_warning_and_no_names),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
