@@ -9,6 +9,8 @@
 #define EXPERIMENT_RAW "raw"
 #define EXPERIMENT_PROFILE "profile.db"
 
+#define MANIFEST_DEFAULT_NAME "run_0"
+
 enum { MANIFEST_VERSION = 1 };
 
 typedef struct {

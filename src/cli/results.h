@@ -1,0 +1,26 @@
+/* From an experiment's directory to what is shown of it: the steps that `run` and `report` share. */
+#pragma once
+
+#include "record/manifest.h"
+#include "render/terminal.h"
+#include "views/run_view.h"
+
+/* The options that fill a ViewOptions. FILENAME is GLib's word for any bytes. */
+// clang-format off
+#define VIEW_OPTION_ENTRIES(rules)                                        \
+    {"library", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(rules).libraries,    \
+     "give each matching library a column of its own", "GLOB"},           \
+    {"category", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(rules).categories,  \
+     "count the matching libraries as the category NAME", "NAME=GLOB"}
+// clang-format on
+
+bool results_check_rules(const ViewOptions *rules, GError **error);
+
+/* Analyses the traces of a run that has ended, and stores the profile, or says why it cannot. */
+Run *results_analyze(const char *directory, const Manifest *manifest, bool quiet, GError **error);
+
+/* The stored profile, or else a new analysis. It complains of what is damaged, and fails only if nothing is
+ * readable. */
+Run *results_load(const char *directory, GError **error);
+
+void results_show_screen(const RunView *view, const char *directory, const Terminal *terminal);

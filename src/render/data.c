@@ -1,0 +1,124 @@
+/* A table for programs: CSV and JSON. Both are streamed, since a table can have millions of rows. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "render/render.h"
+
+typedef void PutText(const char *text, FILE *out);
+
+static bool is_data(const Table *table, guint column)
+{
+    return !(table_column(table, column)->flags & NOT_IN_DATA);
+}
+
+/* With few digits where those read back as the same number: 0.1, not 0.10000000000000001. */
+static void put_real(double value, FILE *out)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+
+    if (g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, "%.15g", value), NULL) != value)
+        g_ascii_formatd(digits, sizeof digits, "%.17g", value);
+    fputs(digits, out);
+}
+
+static void put_cell(const Table *table, guint row, guint column, PutText *put_text, const char *nothing,
+                     FILE *out)
+{
+    const Cell *cell = table_cell(table, row, column);
+    ColumnType type = table_column(table, column)->type;
+
+    if (!cell->measured)
+        fputs(nothing, out);
+    else if (type == COLUMN_TEXT)
+        put_text(cell->text, out);
+    else if (type == COLUMN_REAL)
+        put_real(cell->real, out);
+    else if (type == COLUMN_INTEGER)
+        fprintf(out, "%" PRId64, cell->integer);
+    else
+        fputs(cell->integer ? "true" : "false", out);
+}
+
+/* CSV has no escapes of its own, and is often shown on a terminal: control characters are spelled out. */
+static void put_csv_text(const char *raw, FILE *out)
+{
+    g_autofree char *text = terminal_clean(raw, true);
+    const char *first = text + strspn(text, " ");
+    const char *quote = strpbrk(text, "\",;") ? "\"" : "";
+
+    fputs(quote, out);
+    if (*first && strchr("=+-@", *first))
+        fputc('\'', out);
+    for (const char *at = text; *at; at++) {
+        if (*at == '"')
+            fputc('"', out);
+        fputc(*at, out);
+    }
+    fputs(quote, out);
+}
+
+void render_csv(const Table *table, FILE *out)
+{
+    for (guint line = 0; line <= table->rows->len; line++) {
+        const char *separator = "";
+
+        for (guint column = 0; column < table->columns->len; column++) {
+            if (!is_data(table, column))
+                continue;
+            fputs(separator, out);
+            if (line == 0)
+                put_csv_text(table_column(table, column)->key, out);
+            else
+                put_cell(table, line - 1, column, put_csv_text, "", out);
+            separator = ",";
+        }
+        fputs("\r\n", out);
+    }
+}
+
+static void put_json_text(const char *raw, FILE *out)
+{
+    g_autofree char *text = g_utf8_make_valid(raw, -1);
+
+    fputc('"', out);
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+
+        if (character == '"' || character == '\\')
+            fprintf(out, "\\%c", *at);
+        else if (character <= 0xffff && !terminal_is_harmless(character))
+            fprintf(out, "\\u%04x", character);
+        else
+            fwrite_unlocked(at, 1, g_utf8_next_char(at) - at, out);
+    }
+    fputc('"', out);
+}
+
+static void put_json_row(const Table *table, guint row, FILE *out)
+{
+    const char *separator = "";
+
+    fputc('{', out);
+    for (guint column = 0; column < table->columns->len; column++) {
+        if (!is_data(table, column))
+            continue;
+        fputs(separator, out);
+        put_json_text(table_column(table, column)->key, out);
+        fputs(": ", out);
+        put_cell(table, row, column, put_json_text, "null", out);
+        separator = ", ";
+    }
+    fputc('}', out);
+}
+
+void render_json(const Table *table, FILE *out)
+{
+    fprintf(out, "{\"format_version\": %d, \"table\": ", RENDER_JSON_VERSION);
+    put_json_text(table->name, out);
+    fputs(", \"rows\": [", out);
+    for (guint row = 0; row < table->rows->len; row++) {
+        fputs(row ? ",\n  " : "\n  ", out);
+        put_json_row(table, row, out);
+    }
+    fputs("\n]}\n", out);
+}

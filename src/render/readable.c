@@ -1,0 +1,41 @@
+/* Cells, titles and tree markers as people read them. */
+#include "render/readable.h"
+
+#include <inttypes.h>
+
+char *readable_cell(const Table *table, guint row, guint column)
+{
+    const Cell *cell = table_cell(table, row, column);
+    const Column *kind = table_column(table, column);
+
+    if (!cell->measured)
+        return g_strdup("–");
+    switch (kind->type) {
+    case COLUMN_INTEGER:
+        return g_strdup_printf("%" PRId64, cell->integer);
+    case COLUMN_REAL:
+        return g_strdup_printf("%.*f", kind->decimals, cell->real);
+    case COLUMN_BOOLEAN:
+        return g_strdup(cell->integer ? "yes" : "no");
+    default:
+        return g_strdup(cell->text);
+    }
+}
+
+char *readable_title(const Table *table, const char *title)
+{
+    g_auto(GStrv) parts = g_strsplit(title, "{run}", -1);
+
+    return g_strjoinv(table->run_name, parts);
+}
+
+const char *readable_marker(const Table *table, guint row, guint column)
+{
+    if (!table->branch || !(table_column(table, column)->flags & IS_LABEL))
+        return "";
+
+    bool has_children =
+        row + 1 < table->rows->len && table_row(table, row + 1)->depth > table_row(table, row)->depth;
+
+    return has_children ? table->branch : "○";
+}

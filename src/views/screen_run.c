@@ -1,0 +1,224 @@
+/* Chooses what the first screen says of a run: its size, its categories, the top of the tables of functions
+ * and of MPI calls, and how far all this can be trusted. */
+#include "views/screen_run.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "views/run_tables.h"
+
+enum { TOP_FUNCTIONS = 8, TOP_CALLS = 3, TOP_RANKS = 3 };
+
+/* A smaller row is not worth its line. */
+static const double SMALLEST_ROW_PERCENT = 0.1;
+
+/* Their keys are those of the tables that they quote. A narrow terminal loses the last columns first. */
+static const Column function_columns[] = {
+    {.key = "inclusive_pct", .short_title = "CPU %", .type = COLUMN_REAL, .decimals = 1, .flags = IN_TEXT},
+    {.key = "error_pct", .short_title = "±", .type = COLUMN_REAL, .decimals = 1, .flags = IN_TEXT},
+    {.key = "name", .short_title = "Function", .flags = IN_TEXT | IS_LABEL},
+    {.key = "module", .short_title = "Module", .flags = IN_TEXT},
+};
+
+static const Column call_columns[] = {
+    {.key = "time_pct", .short_title = "CPU %", .type = COLUMN_REAL, .decimals = 1, .flags = IN_TEXT},
+    {.key = "call", .short_title = "MPI call", .flags = IN_TEXT | IS_LABEL},
+    {.key = "mean_s", .short_title = "Mean s", .type = COLUMN_REAL, .decimals = 2, .flags = IN_TEXT},
+    {.key = "max_s", .short_title = "Max s", .type = COLUMN_REAL, .decimals = 2, .flags = IN_TEXT},
+    {.key = "top_caller", .short_title = "Mostly from", .flags = IN_TEXT},
+};
+
+/* Words for figures */
+
+typedef struct {
+    char text[32];
+} Words;
+
+static Words duration(int64_t ns)
+{
+    const double seconds = (double)ns / 1e9;
+    const int64_t whole = llround(seconds);
+    Words words;
+
+    if (seconds < 0.9995)
+        g_snprintf(words.text, sizeof words.text, "%.*f ms", seconds < 0.01, seconds * 1e3);
+    else if (seconds < 600)
+        g_snprintf(words.text, sizeof words.text, "%.*f s", seconds < 100 ? 2 : 1, seconds);
+    else if (whole < 3600)
+        g_snprintf(words.text, sizeof words.text, "%" PRId64 " min %" PRId64 " s", whole / 60, whole % 60);
+    else
+        g_snprintf(words.text, sizeof words.text, "%" PRId64 " h %" PRId64 " min", whole / 3600,
+                   whole / 60 % 60);
+    return words;
+}
+
+static Words counted(int64_t count, const char *one, const char *many)
+{
+    Words words;
+
+    g_snprintf(words.text, sizeof words.text, "%" PRId64 " %s", count, count == 1 ? one : many);
+    return words;
+}
+
+static double percent(int64_t part, int64_t whole)
+{
+    return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
+}
+
+/* The parts of the screen */
+
+static void add_size(Screen *screen, const RunTotals *totals)
+{
+    if (totals->ranks)
+        screen_say(screen, screen->headline, "%s × %s", counted(totals->ranks, "rank", "ranks").text,
+                   counted(totals->threads_per_process, "thread", "threads").text);
+    else if (totals->processes > 1)
+        screen_say(screen, screen->headline, "%d processes, %d threads", totals->processes, totals->threads);
+    else
+        screen_say(screen, screen->headline, "%s", counted(totals->threads, "thread", "threads").text);
+    if (totals->hosts > 1)
+        screen_say(screen, screen->headline, "%d nodes", totals->hosts);
+    if (totals->peak_rss_kb != NONE)
+        screen_say(screen, screen->headline, "%.0f MB peak%s", (double)totals->peak_rss_kb / 1024,
+                   totals->processes > 1 ? " per process" : "");
+}
+
+static void add_headline(Screen *screen, const RunView *view)
+{
+    const RunTotals *totals = &view->totals;
+    const Facts *facts = &view->run->facts;
+    const int64_t cpu_ns = totals->processes ? totals->cpu_ns : facts->cpu_ns;
+
+    if (totals->processes || facts->wall_ns != NONE)
+        screen_say(screen, screen->headline, "%s wall", duration(totals->wall_ns).text);
+    if (cpu_ns != NONE)
+        screen_say(screen, screen->headline, "%s CPU", duration(cpu_ns).text);
+    if (totals->processes)
+        add_size(screen, totals);
+    if (facts->signal != NONE)
+        screen_say(screen, screen->headline, "ended by signal %d (%s)", (int)facts->signal,
+                   strsignal((int)facts->signal));
+    else if (facts->exit_status > 0)
+        screen_say(screen, screen->headline, "exit status %d", (int)facts->exit_status);
+}
+
+static void add_bar(Screen *screen, const RunView *view)
+{
+    g_autofree BarPart *parts = g_new(BarPart, view->share_count);
+
+    for (Id i = 0; i < view->share_count; i++)
+        parts[i] = (BarPart){view->shares[i].name, percent(view->shares[i].cpu_ns, view->totals.cpu_ns)};
+    screen_set_bar(screen, parts, view->share_count);
+}
+
+/* Adds the top rows of SOURCE, which is sorted by the first of COLUMNS. Returns the new table, if it has any.
+ */
+static Table *add_excerpt(Screen *screen, const Table *source, const Column *columns, size_t count,
+                          guint most)
+{
+    g_autoptr(Table) excerpt = table_new(source->name, source->heading, columns, count);
+    const int share = table_find_column(source, columns[0].key);
+
+    for (guint row = 0; row < source->rows->len && excerpt->rows->len < most; row++) {
+        if (table_row(source, row)->depth > 0 || table_cell(source, row, share)->real < SMALLEST_ROW_PERCENT)
+            continue;
+        table_add_row(excerpt, (RowShape){0});
+        for (const Column *column = columns; column < columns + count; column++) {
+            const Cell *cell = table_cell(source, row, table_find_column(source, column->key));
+
+            if (cell->measured && column->type == COLUMN_TEXT)
+                table_set_text(excerpt, column->key, cell->text);
+            else if (cell->measured)
+                table_set_real(excerpt, column->key, cell->real);
+        }
+    }
+    if (!excerpt->rows->len)
+        return NULL;
+    g_ptr_array_add(screen->tables, excerpt);
+    return g_steal_pointer(&excerpt);
+}
+
+static int waits_longer(const void *left, const void *right)
+{
+    const ProcessView *a = left, *b = right;
+
+    return a->mpi_ns != b->mpi_ns ? (a->mpi_ns < b->mpi_ns ? 1 : -1)
+                                  : (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+static void append_rank(GString *text, const char *before, const ProcessView *rank)
+{
+    g_string_append_printf(text, "%srank %" PRId64 " (%s, %.0f%%)", before, rank->rank,
+                           duration(rank->mpi_ns).text, percent(rank->mpi_ns, rank->cpu_ns));
+}
+
+/* The rank that waits least is named too: it is the one that the others wait for. */
+static void describe_waiting(Table *calls, const RunView *view)
+{
+    g_autoptr(GArray) ranks = g_array_new(false, false, sizeof(ProcessView));
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (Id i = 0; i < rows_in(view->run->processes); i++)
+        if (view->processes[i].role == ROLE_RANK)
+            g_array_append_val(ranks, view->processes[i]);
+    if (ranks->len < 2)
+        return;
+    g_array_sort(ranks, waits_longer);
+    for (guint i = 0; i < MIN(ranks->len - 1, TOP_RANKS); i++)
+        append_rank(text, i ? ", " : "Waits most in MPI: ", &g_array_index(ranks, ProcessView, i));
+    append_rank(text, "; least: ", &g_array_index(ranks, ProcessView, ranks->len - 1));
+    calls->legend = table_keep(calls, "%s", text->str);
+}
+
+static void add_tables(Screen *screen, const RunView *view)
+{
+    g_autoptr(Table) functions = loops_table(view);
+    g_autoptr(Table) mpi = mpi_digest(view);
+
+    add_excerpt(screen, functions, function_columns, G_N_ELEMENTS(function_columns), TOP_FUNCTIONS);
+
+    Table *calls = add_excerpt(screen, mpi, call_columns, G_N_ELEMENTS(call_columns), TOP_CALLS);
+
+    if (calls)
+        describe_waiting(calls, view);
+}
+
+static void add_trust(Screen *screen, const RunView *view)
+{
+    const RunTotals *totals = &view->totals;
+
+    if (!totals->samples) {
+        screen_say(screen, screen->trust, "no samples");
+        return;
+    }
+    screen_say(screen, screen->trust, "%s at %.0f Hz", counted(totals->samples, "sample", "samples").text,
+               run_view_sampling_rate(view));
+    screen_say(screen, screen->trust, "%.1f%% of CPU time unsampled",
+               percent(totals->unsampled_ns, totals->cpu_ns));
+    screen_say(screen, screen->trust, "%.1f%% of stacks truncated",
+               percent(totals->truncated_samples, totals->samples));
+    if (totals->lost_samples)
+        screen_say(screen, screen->trust, "%s lost", counted(totals->lost_samples, "sample", "samples").text);
+}
+
+Screen *screen_of_run(const RunView *view, const char *directory)
+{
+    const char *command = view->run->facts.command;
+    Screen *screen = screen_new(command ? command : "");
+    g_autoptr(Table) warnings = warnings_table(view);
+
+    add_headline(screen, view);
+    if (view->totals.samples) {
+        add_bar(screen, view);
+        add_tables(screen, view);
+    }
+    add_trust(screen, view);
+    if (view->totals.launchers)
+        screen_say(screen, screen->notes, "%s took %s of CPU time, which is in no total",
+                   counted(view->totals.launchers, "launcher process", "launcher processes").text,
+                   duration(view->totals.launcher_ns).text);
+    screen_add_warnings(screen, warnings);
+    screen_close(screen, directory, view->totals.ranks ? "categories" : "loops");
+    return screen;
+}
