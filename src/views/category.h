@@ -1,5 +1,4 @@
-/* What time is spent on: the categories, and the rules that tell them from the names of modules and symbols.
- */
+/* What time is spent on: the categories, and the form of the options that add to them. */
 #pragma once
 
 #include <glib.h>
@@ -31,6 +30,12 @@ typedef struct {
 } CategoryInfo;
 
 const CategoryInfo *category_info(Category category);
+
+/* The category of that name in any letter case; CATEGORY_LIBRARY if there is none. */
+Category category_by_name(const char *name);
+
+/* NAME and GLOB without the spaces around them, for g_strfreev; NULL if RULE is not NAME=GLOB. */
+char **category_split_rule(const char *rule);
 
 /* Checks the argument of --category, NAME=GLOB. */
 bool category_check_rule(const char *rule, GError **error);

@@ -66,7 +66,8 @@ typedef struct {
     StackView *stacks;
     Share *shares; /* in the order of their columns: Binary to Memory, libraries, Others */
     Id share_count;
-    Id *thread_order; /* the totals.threads threads that count, by host, rank and OpenMP number */
+    Id *thread_order;   /* the totals.threads threads that count, by host, rank and OpenMP number */
+    int64_t *module_ns; /* by module: the user time of the samples taken in it */
     struct Frames *frames;
 } RunView;
 
@@ -77,6 +78,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunView, run_view_free)
 
 /* Adds the time of THREAD in each share to SHARE_NS, which has share_count elements. */
 void run_view_add_shares(const RunView *view, Id thread, int64_t *share_ns);
+
+/* Whether THREAD is in the totals: it is no launcher's. */
+bool run_view_counts(const RunView *view, Id thread);
+
+/* The function in which the samples of STACK were taken. */
+Id run_view_leaf(const RunView *view, Id stack);
+
+/* "OMP # 3.1 (TID 8258)" or "Thread 70284". The caller frees it. */
+char *run_view_thread_name(const RunView *view, Id thread);
 
 /* Samples a second of sampled CPU time; NaN without any. */
 double run_view_sampling_rate(const RunView *view);

@@ -1,0 +1,23 @@
+/* The MPI call that each stack is in, and the function that made it. */
+#pragma once
+
+#include "views/run_view.h"
+
+typedef struct {
+    Id call;   /* an index into calls */
+    Id caller; /* a function; NONE if the stack does not reach it */
+} MpiSite;
+
+typedef struct {
+    GPtrArray *calls; /* "MPI_Send"; "(background)" for MPI's own threads and constructors; "(unknown)" */
+    GArray *sites;    /* of MpiSite, each once */
+    Id *of_stack;     /* by stack: its site, or NONE if its time is not MPI's */
+} MpiSites;
+
+MpiSites *mpi_sites_new(const RunView *view);
+void mpi_sites_free(MpiSites *sites);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MpiSites, mpi_sites_free)
+
+/* The standard's name for an entry point of any language binding: PMPI_Send, mpi_send_, MPI_SEND, ompi_send_f
+ * and mpi_send_f08ts_ are all MPI_Send. NULL for any other SYMBOL, and for NULL. The caller frees it. */
+char *mpi_call_name(const char *symbol);

@@ -1,0 +1,35 @@
+#include "views/run_tables.h"
+
+#include "base/error.h"
+
+const RunTable RUN_TABLES[] = {
+    {"summary", "the size of the run, how far to trust it, and its parallel efficiency", summary_table},
+    {"warnings", "what makes the figures less certain, and what to do about it", warnings_table},
+    {"categories", "what each node, process and thread spent its time on", categories_table},
+    {"category-times", "the same in seconds, with each library apart", category_times_table},
+    {"loops", "the functions, by the share of time that they take", loops_table},
+    {"function-times", "the time of each function in each thread", function_times_table,
+     function_times_digest},
+    {"function-profile", "how many functions take how much of the time", function_profile_table},
+    {"mpi", "the time in each MPI call, by caller and rank", mpi_table, mpi_digest},
+    {"libraries", "every library that was loaded, and the time in its own code", libraries_table},
+    {NULL},
+};
+
+const RunTable *run_table_find(const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (const RunTable *table = RUN_TABLES; table->name; table++) {
+        if (!g_ascii_strcasecmp(table->name, name))
+            return table;
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", table->name);
+    }
+    fail(error, "a run has no table '%s'\nchoose one of %s", name, names->str);
+    return NULL;
+}
+
+Table *run_table_make(const RunTable *table, const RunView *view, bool for_people)
+{
+    return for_people && table->make_digest ? table->make_digest(view) : table->make(view);
+}

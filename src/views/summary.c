@@ -1,0 +1,152 @@
+/* The table `summary`: a row for each figure that describes the run as a whole. */
+#include "views/columns.h"
+#include "views/figures.h"
+#include "views/run_tables.h"
+
+static const Column COLUMNS[] = {
+    TEXT_COLUMN("metric", "Metric", "Metric", SHOWN | IS_LABEL, "a name that never changes"),
+    REAL_COLUMN("value", "Value", "Value", NULL, ONLY_DATA, "the figure; 1 for yes and 0 for no"),
+    TEXT_COLUMN("rounded", "Value", "Value", SHOWN | NOT_IN_DATA, "the figure, for people"),
+    TEXT_COLUMN("unit", "Unit", "Unit", SHOWN, "empty for a count"),
+    TEXT_COLUMN("meaning", "Meaning", "Meaning", SHOWN, "what the figure is"),
+};
+
+/* Efficiencies as the POP Centre of Excellence defines them, as fractions. Parallel is the product of the
+ * others. */
+typedef struct {
+    double parallel, load_balance, communication;
+} Efficiency;
+
+/* A figure without a UNIT is a count. */
+static void add(Table *table, const char *metric, double value, const char *unit, const char *meaning)
+{
+    table_add_row(table, (RowShape){.minor = !isfinite(value)});
+    table_set_text(table, "metric", metric);
+    table_set_real(table, "value", value);
+    if (isfinite(value))
+        table_set_text(table, "rounded", table_keep(table, "%.*f", unit ? 2 : 0, value));
+    table_set_text(table, "unit", unit);
+    table_set_text(table, "meaning", meaning);
+}
+
+static double or_unknown(int64_t count)
+{
+    return count == NONE ? NAN : (double)count;
+}
+
+static void add_size(Table *table, const RunView *view)
+{
+    const RunTotals *totals = &view->totals;
+
+    add(table, "wall_s", to_seconds(totals->wall_ns), "s", "wall time of the command");
+    add(table, "elapsed_s", to_seconds(totals->elapsed_ns), "s",
+        "first start to last end, without launchers");
+    add(table, "max_thread_s", to_seconds(totals->busiest_ns), "s", "CPU time of the busiest thread");
+    add(table, "cpu_s", to_seconds(totals->cpu_ns), "s", "CPU time of all threads");
+    add(table, "kernel_s", to_seconds(totals->kernel_ns), "s", "the part of it in the kernel");
+    add(table, "launcher_cpu_s", to_seconds(totals->launcher_ns), "s", "CPU time of launchers, in no total");
+    add(table, "hosts", totals->hosts, NULL, "nodes that the program ran on");
+    add(table, "processes", totals->processes, NULL, "processes, without launchers");
+    add(table, "ranks", totals->ranks, NULL, "MPI ranks");
+    add(table, "launchers", totals->launchers, NULL, "ancestors of ranks, and MPI's daemons");
+    add(table, "threads", totals->threads, NULL, "threads of those processes");
+    add(table, "computing_threads", totals->computing_threads, NULL, "the same without idle helper threads");
+    add(table, "cores", totals->cores ? (double)totals->cores : NAN, NULL, "physical cores in use");
+    add(table, "peak_rss_mb", to_megabytes(totals->peak_rss_kb), "MiB", "peak memory of the largest process");
+}
+
+static void add_trust(Table *table, const RunView *view)
+{
+    const RunTotals *totals = &view->totals;
+
+    add(table, "samples", (double)totals->samples, NULL, "samples taken");
+    add(table, "sampling_rate_hz", run_view_sampling_rate(view), "Hz", "samples a second of CPU time");
+    add(table, "lost_samples", (double)totals->lost_samples, NULL, "samples that could not be stored");
+    add(table, "truncated_stacks", (double)totals->truncated_samples, NULL,
+        "samples that lack outer callers");
+    add(table, "unsampled_s", to_seconds(totals->unsampled_ns), "s", "CPU time without samples, in Others");
+    add(table, "unseen_cpu_s", to_seconds(totals->unseen_ns), "s", "CPU time in threads never seen");
+    add(table, "complete", totals->complete, NULL, "1 unless a process was cut short");
+    add(table, "exit_status", or_unknown(view->run->facts.exit_status), NULL, "of the command");
+    add(table, "signal", or_unknown(view->run->facts.signal), NULL, "that ended the command");
+    add(table, "loops_pct", NAN, "%", "share of CPU time in loops");
+    add(table, "innermost_loops_pct", NAN, "%", "share of CPU time in innermost loops");
+}
+
+/* The useful time of the computing threads. */
+static Spread spread_useful(const RunView *view)
+{
+    Spread useful = {0};
+
+    for (Id id = 0; id < rows_in(view->run->threads); id++)
+        if (view->threads[id].computing)
+            spread_add(&useful, id, to_seconds(view->threads[id].useful_ns));
+    return useful;
+}
+
+/* The time of each rank's first thread outside MPI. */
+static Spread spread_outside_mpi(const RunView *view)
+{
+    Spread outside = {0};
+
+    for (Id id = 0; id < rows_in(view->run->processes); id++) {
+        const ProcessView *process = &view->processes[id];
+
+        if (process->role != ROLE_RANK || process->first_thread == process->end_thread)
+            continue;
+
+        g_autofree int64_t *share_ns = g_new0(int64_t, view->share_count);
+        run_view_add_shares(view, process->first_thread, share_ns);
+        spread_add(&outside, id,
+                   to_seconds(view->threads[process->first_thread].cpu_ns - share_ns[CATEGORY_MPI]));
+    }
+    return outside;
+}
+
+static Efficiency efficiency_of(const Spread *times, double elapsed_s)
+{
+    if (times->count == 0)
+        return (Efficiency){NAN, NAN, NAN};
+    return (Efficiency){ratio_of(times->mean, elapsed_s), ratio_of(times->mean, times->max),
+                        ratio_of(times->max, elapsed_s)};
+}
+
+static void add_efficiencies(Table *table, const RunView *view)
+{
+    double busiest_s = to_seconds(view->totals.busiest_ns), elapsed_s = to_seconds(view->totals.elapsed_ns);
+    Spread useful = spread_useful(view), outside = spread_outside_mpi(view);
+    Efficiency all = efficiency_of(&useful, elapsed_s), mpi = efficiency_of(&outside, elapsed_s);
+    Efficiency rest = view->totals.ranks ? mpi : (Efficiency){1, 1, 1};
+
+    if (view->totals.threads_per_process < 2)
+        rest = (Efficiency){NAN, NAN, NAN};
+    add(table, "speedup_perfect_runtimes", ratio_of(busiest_s, useful.max), "x",
+        "if MPI, OpenMP and threading cost nothing");
+    add(table, "speedup_perfect_balance", ratio_of(busiest_s, useful.mean), "x",
+        "if work were evenly spread too");
+    add(table, "parallel_efficiency_pct", 100 * all.parallel, "%", "mean useful time / elapsed time");
+    add(table, "load_balance_pct", 100 * all.load_balance, "%", "mean / greatest useful time");
+    add(table, "communication_efficiency_pct", 100 * all.communication, "%",
+        "greatest useful time / elapsed time");
+    add(table, "mpi_parallel_efficiency_pct", 100 * mpi.parallel, "%",
+        "mean time outside MPI / elapsed time");
+    add(table, "mpi_load_balance_pct", 100 * mpi.load_balance, "%", "mean / greatest time outside MPI");
+    add(table, "mpi_communication_efficiency_pct", 100 * mpi.communication, "%",
+        "greatest time outside MPI / elapsed time");
+    add(table, "omp_parallel_efficiency_pct", 100 * ratio_of(all.parallel, rest.parallel), "%",
+        "parallel efficiency / MPI's");
+    add(table, "omp_load_balance_pct", 100 * ratio_of(all.load_balance, rest.load_balance), "%",
+        "load balance / MPI's");
+    add(table, "omp_communication_efficiency_pct", 100 * ratio_of(all.communication, rest.communication), "%",
+        "communication efficiency / MPI's");
+}
+
+Table *summary_table(const RunView *view)
+{
+    Table *table = columns_new_table(view, "summary", "Summary", COLUMNS, G_N_ELEMENTS(COLUMNS));
+
+    add_size(table, view);
+    add_trust(table, view);
+    add_efficiencies(table, view);
+    return table;
+}

@@ -1,0 +1,169 @@
+/* The table `warnings`: what went wrong in recording, then what the figures themselves give away. */
+#include <inttypes.h>
+
+#include "views/columns.h"
+#include "views/crowding.h"
+#include "views/figures.h"
+#include "views/frames.h"
+#include "views/run_tables.h"
+
+enum {
+    ENOUGH_SAMPLES = 100,      /* for shares within 10 points */
+    NOTABLE_PCT = 5,           /* of the samples or of the CPU time */
+    NOTABLE_NS = 50 * 1000000, /* starting a few processes takes as much */
+};
+
+static const Column COLUMNS[] = {
+    TEXT_COLUMN("code", "Code", "Code", SHOWN | IS_LABEL, "a word for scripts that never changes"),
+    TEXT_COLUMN("message", "Message", "Message", SHOWN, "what is wrong"),
+    TEXT_COLUMN("remedy", "Remedy", "Remedy", SHOWN, "what to do about it"),
+};
+
+static void add(Table *table, const char *code, const char *message, const char *remedy)
+{
+    table_add_row(table, (RowShape){0});
+    table_set_text(table, "code", code);
+    table_set_text(table, "message", message);
+    table_set_text(table, "remedy", remedy);
+}
+
+static const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void check_completeness(Table *table, const RunView *view)
+{
+    const Facts *facts = &view->run->facts;
+    const char *cause = "a process was cut short";
+
+    if (view->totals.complete)
+        return;
+    if (facts->signal != NONE)
+        cause = table_keep(table, "signal %" PRId64 " ended the command", facts->signal);
+    else if (facts->wall_ns == NONE)
+        cause = "hotloop did not see the command end";
+    add(table, "incomplete", table_keep(table, "the run is incomplete: %s", cause),
+        "the figures hold all that ran until then");
+}
+
+static void check_sample_count(Table *table, const RunTotals *totals)
+{
+    int64_t samples = totals->samples;
+
+    if (totals->launchers > 0 && totals->processes == 0)
+        add(table, "only-launchers", "only launchers were recorded: no rank started under hotloop",
+            "if the ranks run on other nodes, put hotloop inside: srun hotloop run -o DIR -- PROGRAM");
+    else if (samples < ENOUGH_SAMPLES)
+        add(table, "few-samples",
+            samples == 0 ? "no sample was taken: the program hardly used the CPU"
+                         : table_keep(table, "only %" PRId64 " sample%s: a share may be off by %.0f points",
+                                      samples, plural(samples), wilson_error_pct(samples / 2, samples)),
+            "profile a case that computes for a few seconds or more");
+}
+
+static void check_samples(Table *table, const RunTotals *totals)
+{
+    double truncated_pct = percent_of(totals->truncated_samples, totals->samples);
+
+    if (totals->lost_samples > 0)
+        add(table, "lost-samples",
+            table_keep(table, "%" PRId64 " of %" PRId64 " samples could not be stored", totals->lost_samples,
+                       totals->lost_samples + totals->samples),
+            "check the free space and the quota of the experiment's directory, or choose another with -o");
+    if (truncated_pct >= NOTABLE_PCT && totals->samples >= ENOUGH_SAMPLES)
+        add(table, "truncated-stacks",
+            table_keep(
+                table,
+                "%.0f%% of the stacks are truncated: their functions are right, but callers are missing",
+                truncated_pct),
+            "assembly and JIT code often lack unwind data; compile your own code with "
+            "-fasynchronous-unwind-tables");
+}
+
+static bool is_notable(int64_t ns, int64_t whole_ns)
+{
+    return ns >= NOTABLE_NS && ns * 100 >= NOTABLE_PCT * whole_ns;
+}
+
+static void check_cpu_time(Table *table, const RunView *view)
+{
+    const RunTotals *totals = &view->totals;
+    int64_t missing_ns =
+        MAX(totals->unseen_ns, view->run->facts.cpu_ns - totals->launcher_ns - totals->cpu_ns);
+
+    if (is_notable(totals->unsampled_ns, totals->cpu_ns))
+        add(table, "unsampled-time",
+            table_keep(table, "%.0f%% of the CPU time has no samples, and counts as Others",
+                       percent_of(totals->unsampled_ns, totals->cpu_ns)),
+            "threads and processes that live a few milliseconds escape sampling: give each more work");
+    if (is_notable(missing_ns, totals->cpu_ns))
+        add(table, "missing-cpu-time",
+            table_keep(
+                table,
+                "%.2f s of CPU time ran in threads or processes that were never seen, and is in no table",
+                to_seconds(missing_ns)),
+            "look for static executables, a cleared LD_PRELOAD, or threads made without pthread_create");
+}
+
+static void check_crowding(Table *table, const RunView *view)
+{
+    Crowding crowding = crowding_find(view);
+
+    if (crowding.host == NONE)
+        return;
+    add(table, "oversubscribed",
+        table_keep(
+            table, "more threads than cores: %d threads shared %d core%s on %s, which distorts waiting times",
+            crowding.threads, crowding.cpus, plural(crowding.cpus), run_host(view->run, crowding.host)->name),
+        crowding.bound ? "the node has more cores: check the binding (mpirun --bind-to, OMP_PLACES, taskset)"
+                       : "use fewer ranks or a smaller OMP_NUM_THREADS");
+}
+
+/* Only the program's own code matters: few users can rebuild their MPI or their libc. */
+static void check_debug_info(Table *table, const RunView *view)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (Id id = 0; id < rows_in(view->run->modules); id++) {
+        const Module *module = run_module(view->run, id);
+
+        if (module->has_debug_info == 0 && view->frames->modules[id].kind == CODE_PROGRAM &&
+            module->kind != MODULE_ANONYMOUS && is_notable(view->module_ns[id], view->totals.cpu_ns))
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", module->name);
+    }
+    if (names->len)
+        add(table, "no-debug-info", table_keep(table, "no debug information in %s", names->str),
+            "compile with -g, keeping -O (CMake: RelWithDebInfo), and do not strip; or install the debug "
+            "package");
+}
+
+static void check_patterns(Table *table, const RunView *view)
+{
+    const GPtrArray *unmatched = view->frames->unmatched;
+
+    for (guint i = 0; i < unmatched->len; i++)
+        add(table, "unmatched-pattern",
+            table_keep(table, "no library of the run matches '%s'", (const char *)unmatched->pdata[i]),
+            "--table libraries lists those that --library and --category can name");
+}
+
+Table *warnings_table(const RunView *view)
+{
+    Table *table = columns_new_table(view, "warnings", "Warnings", COLUMNS, G_N_ELEMENTS(COLUMNS));
+    const GArray *recorded = view->run->facts.warnings;
+
+    for (guint i = 0; i < recorded->len; i++) {
+        const Warning *warning = &g_array_index(recorded, Warning, i);
+
+        add(table, warning->code, warning->message, warning->remedy);
+    }
+    check_completeness(table, view);
+    check_sample_count(table, &view->totals);
+    check_samples(table, &view->totals);
+    check_cpu_time(table, view);
+    check_crowding(table, view);
+    check_debug_info(table, view);
+    check_patterns(table, view);
+    return table;
+}
