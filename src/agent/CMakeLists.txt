@@ -1,1 +1,21 @@
-# libhotloop-agent.so
+# libhotloop-agent.so. It has its own copy of the two layers that it uses: position-independent, hidden and
+# never sanitized.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ../format/*.c ../unwind/*.c)
+add_library(hotloop-agent MODULE ${sources})
+set_target_properties(hotloop-agent PROPERTIES
+  C_VISIBILITY_PRESET hidden
+  INTERPROCEDURAL_OPTIMIZATION OFF
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Always optimised: the handler has a budget of time and of stack, and the wrappers rely on tail calls.
+target_compile_options(hotloop-agent PRIVATE
+  -O2 -fno-sanitize=all -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -ftls-model=initial-exec
+  -ffunction-sections)
+set_source_files_properties(freestanding.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
+
+# initfirst: start before any library's constructor. now: the handler must never enter the lazy binder.
+target_link_options(hotloop-agent PRIVATE
+  -fno-sanitize=all -pthread LINKER:-z,initfirst,-z,now,-z,defs,-z,nodelete,--gc-sections)
+target_link_libraries(hotloop-agent PRIVATE ${CMAKE_DL_LIBS})
+
+install(TARGETS hotloop-agent LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/hotloop)

@@ -1,0 +1,173 @@
+/* libhotloop-agent.so: preloaded into every process of a run, it samples each thread into that process's
+ * trace.
+ *
+ * The agent is a guest in a program that knows nothing of it, and all its code lives under these rules.
+ *
+ *  1. The program comes first. Never print, never exit, never fail one of its calls. Leave errno, its
+ *     descriptors, its signals and its heap alone. What cannot be measured is noted in the trace.
+ *  2. The handler may interrupt anything: malloc, the loader, an unwinder, a sanitizer. It takes no lock,
+ *     calls nothing that does, waits for nobody, and fits in 4 kB of stack.
+ *  3. Go to the kernel directly (system.h). A libc function may be the program's own, or a sanitizer's, or a
+ *     cancellation point; and the agent starts before libc's constructor has run.
+ *  4. Elsewhere, hold a lock only with every signal blocked. A forked child resets the locks, so shared state
+ *     must be usable at every instant.
+ *  5. A child of vfork shares our memory. Ask store_is_ours() before changing anything.
+ *  6. Check every address that comes from a stack before reading it.
+ *  7. The process may be killed at any instruction. Buffer nothing.
+ *
+ * This file follows the life of a process: start, fork, exec and exit. Read threads.c and sampler.c next. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "agent/environment.h"
+#include "agent/openmp.h"
+#include "agent/sampler.h"
+#include "agent/system.h"
+
+enum { COMMAND_SIZE = 1024 };
+
+static const char *directory;
+static TraceRecord image = {.tag = TRACE_IMAGE};
+static bool sees_exit;
+
+static void write_image(void)
+{
+    image.image.time_us = store_now_us();
+    store_note(&image);
+}
+
+static void write_ending(TraceEnding ending)
+{
+    threads_write_all_states(ending != TRACE_RUNNING);
+    store_update(ending);
+}
+
+/* ---- fork ---- */
+
+static void on_fork_in_child(void)
+{
+    KernelSignalSet mask = system_block_signals();
+
+    store_forget();
+    if (store_open(directory))
+        write_image();
+    modules_after_fork();
+    openmp_after_fork();
+    threads_after_fork();
+    system_restore_signals(mask);
+}
+
+/* ---- exec. Every way to it in libc, system and posix_spawn included, ends in one of these two. ---- */
+
+/* execvp tries each directory of the PATH in turn. */
+static bool is_bound_to_fail(const ExecCall *call)
+{
+    return !(call->flags & AT_EMPTY_PATH) && KERNEL(faccessat, call->directory, call->path, F_OK) != 0;
+}
+
+/* The kernel drops the timers at exec, and their pending signals. Ours goes first all the same, for some
+ * versions let one through, and the signal's default action is to kill. */
+static long exec_recorded(const ExecCall *call)
+{
+    Thread *thread = threads_self();
+
+    if (thread)
+        sampler_leave_thread(thread);
+    store_note(&(TraceRecord){.tag = TRACE_EXEC, .exec = {store_now_us(), call->path}});
+    write_ending(TRACE_LEFT_AGENT); /* until the next program's agent says otherwise */
+
+    long result = environment_exec(call);
+
+    write_ending(TRACE_RUNNING);
+    if (thread)
+        sampler_enter_thread(thread);
+    return result;
+}
+
+static int on_execveat(int at, const char *path, char *const *arguments, char *const *environment, int flags)
+{
+    ExecCall call = {at, path, arguments, environment, flags};
+    long result =
+        store_is_ours() && !is_bound_to_fail(&call) ? exec_recorded(&call) : environment_exec(&call);
+
+    errno = (int)-result;
+    return -1;
+}
+
+static int on_execve(const char *path, char *const *arguments, char *const *environment)
+{
+    return on_execveat(AT_FDCWD, path, arguments, environment, 0);
+}
+
+/* This one makes the system call itself. */
+static int on_fexecve(int file, char *const *arguments, char *const *environment)
+{
+    if (file >= 0 && arguments && environment)
+        return on_execveat(file, "", arguments, environment, AT_EMPTY_PATH);
+    errno = EINVAL;
+    return -1;
+}
+
+/* ---- exit ---- */
+
+/* exit comes here too, after the last destructor. */
+static void on_exit_call(int status)
+{
+    system_block_signals();
+    if (store_is_ours())
+        write_ending(TRACE_EXITED);
+    for (;;)
+        KERNEL(exit_group, status);
+}
+
+__attribute__((destructor)) static void finish(void)
+{
+    if (!store_is_ours())
+        return;
+    modules_poll();
+    if (!sees_exit)
+        write_ending(TRACE_EXITED);
+}
+
+/* ---- The start ---- */
+
+static void describe_image(char *const *arguments, char *const *environment)
+{
+    static char command[COMMAND_SIZE];
+    Text text = text_over(command, sizeof command);
+
+    for (char *const *argument = arguments; *argument; argument++) {
+        text_add(&text, argument == arguments ? "" : " ");
+        text_add(&text, *argument);
+    }
+    image.image.command = command;
+    image.image.executable = modules_executable_path();
+    environment_find_rank(environment, &image.image);
+}
+
+/* `environ` is not set yet, but the loader passes constructors the arguments of main. */
+__attribute__((constructor)) static void start(int count, char **arguments, char **environment)
+{
+    int error = errno;
+
+    signals_find_originals();
+    directory = environment_start(environment);
+    if (directory && store_open(directory)) {
+        modules_start(count > 0 ? arguments[0] : "");
+        describe_image(arguments, environment);
+        write_image();
+
+        sees_exit = patch_replace(modules_libc_function("_exit"), (void *)on_exit_call);
+        patch_replace(modules_libc_function("execve"), (void *)on_execve);
+        patch_replace(modules_libc_function("execveat"), (void *)on_execveat);
+        patch_replace(modules_libc_function("fexecve"), (void *)on_fexecve);
+        pthread_atfork(NULL, NULL, on_fork_in_child);
+
+        walk_start();
+        sampler_start();
+        threads_start(arguments);
+    }
+    errno = error;
+}

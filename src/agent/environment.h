@@ -1,0 +1,22 @@
+/* The environment: what the agent reads from it, and how the agent stays in it across exec. */
+#pragma once
+
+#include "format/trace.h"
+
+/* Returns the directory to record into, or NULL. Removes from ENVIRONMENT what environment_exec added. */
+const char *environment_start(char **environment);
+
+/* Fills in the rank and its variable. */
+void environment_find_rank(char *const *environment, TraceImage *image);
+
+/* The arguments of execveat. */
+typedef struct {
+    int directory;
+    const char *path;
+    char *const *arguments, *const *environment;
+    int flags;
+} ExecCall;
+
+/* Makes CALL. If its environment has lost the agent, and the new program can take it, the agent is added in a
+ * way that the program does not see. Returns minus the error number. Safe in a child of vfork. */
+long environment_exec(const ExecCall *call);

@@ -1,0 +1,137 @@
+/* OpenMP thread numbers, from two runtimes that the agent does not link.
+ *
+ * libgomp has no interface for tools, but may be asked from the handler. It is asked only when it is on the
+ * sampled stack, which proves that it is relocated and not being unloaded. libomp, and Intel's libiomp5,
+ * report through OMPT. */
+#include "agent/openmp.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "agent/system.h"
+
+static bool has_team;
+
+void openmp_after_fork(void)
+{
+    has_team = false;
+}
+
+static void note_team(void)
+{
+    if (!__atomic_load_n(&has_team, __ATOMIC_RELAXED))
+        __atomic_store_n(&has_team, true, __ATOMIC_RELAXED);
+}
+
+uint32_t openmp_number_of(const Thread *thread)
+{
+    if (thread->omp_thread || !__atomic_load_n(&has_team, __ATOMIC_RELAXED))
+        return thread->omp_thread;
+    return thread->tid == store_header()->pid ? 1 : 0;
+}
+
+/* A worker that opens a nested region is that team's thread 0, so 0 replaces no other number. */
+static bool would_change(const Thread *thread, uint32_t number)
+{
+    return number + 1 != thread->omp_thread && (number || !thread->omp_thread);
+}
+
+bool openmp_learn_in_handler(Thread *thread)
+{
+    const OpenMpRuntime *runtime = thread->walker.openmp;
+    uint32_t before = thread->omp_thread;
+
+    if (runtime && runtime->level() == 1) {
+        uint32_t number = (uint32_t)runtime->thread_number();
+
+        note_team();
+        if (would_change(thread, number))
+            thread->omp_thread = number + 1;
+    }
+    thread->omp_thread = openmp_number_of(thread);
+    return thread->omp_thread != before;
+}
+
+void openmp_note_new_thread(uint64_t routine)
+{
+    const Module *module = modules_find(routine);
+
+    if (module && module->openmp.safe_in_handler)
+        note_team();
+}
+
+/* ---- OMPT: the little of OpenMP 5.0's omp-tools.h that is needed. gcc has no such header. ---- */
+
+enum { OMPT_CALLBACK_IMPLICIT_TASK = 7, OMPT_SCOPE_BEGIN = 1, OMPT_TASK_INITIAL = 1 };
+
+typedef void *OmptLookup(const char *name);
+typedef int OmptSetCallback(int event, void *callback);
+
+typedef struct {
+    int (*initialize)(OmptLookup *lookup, int device, void *data);
+    void (*finalize)(void *data);
+    uint64_t data;
+} OmptTool;
+
+typedef OmptTool *OmptStartTool(unsigned version, const char *runtime);
+
+static int (*ompt_level)(void);
+
+static void on_implicit_task(int scope, void *region, void *task, unsigned team_size, unsigned number,
+                             int flags)
+{
+    Thread *thread = threads_self();
+
+    (void)region, (void)task, (void)team_size;
+    if (scope != OMPT_SCOPE_BEGIN || flags & OMPT_TASK_INITIAL || !thread || !would_change(thread, number) ||
+        (ompt_level && ompt_level() > 1) || !store_is_ours())
+        return;
+
+    KernelSignalSet mask = system_block_signals();
+
+    note_team();
+    thread->omp_thread = number + 1;
+    threads_write_own_state(thread, false);
+    system_restore_signals(mask);
+}
+
+static int initialize_tool(OmptLookup *lookup, int device, void *data)
+{
+    OmptSetCallback *set_callback = lookup("ompt_set_callback");
+    const Module *runtime = modules_find((uintptr_t)lookup);
+
+    (void)device, (void)data;
+    ompt_level = runtime ? runtime->openmp.level : NULL;
+    return set_callback && set_callback(OMPT_CALLBACK_IMPLICIT_TASK, (void *)on_implicit_task);
+}
+
+static void finalize_tool(void *data)
+{
+    (void)data;
+}
+
+/* The runtime goes on to these if no loaded module offers a tool. Archer is ThreadSanitizer's. */
+static bool runtime_has_another_tool(void)
+{
+    const char *libraries = getenv("OMP_TOOL_LIBRARIES");
+
+    return (libraries && *libraries) || dlsym(RTLD_DEFAULT, "__tsan_init");
+}
+
+INTERPOSED OmptStartTool ompt_start_tool;
+
+/* A runtime takes one tool, and the user's comes first. */
+OmptTool *ompt_start_tool(unsigned version, const char *runtime)
+{
+    static OmptTool ours = {initialize_tool, finalize_tool};
+    OmptStartTool *next = dlsym(RTLD_NEXT, "ompt_start_tool");
+    OmptTool *theirs = next ? next(version, runtime) : NULL;
+
+    if (!store_is_ours())
+        return theirs;
+    if (!theirs && !runtime_has_another_tool())
+        return &ours;
+    store_note_problem("another OpenMP tool is in use, so OpenMP thread numbers are unknown",
+                       "run without that tool to see them");
+    return theirs;
+}

@@ -1,0 +1,108 @@
+/* One timer on each thread's CPU clock, and the sample that its signal takes.
+ *
+ * The kernel looks at such timers once a tick, and only in a thread that is running. So a sleeping thread is
+ * never woken, and no permission is needed. */
+#include "agent/sampler.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "agent/openmp.h"
+#include "agent/system.h"
+
+enum {
+    TIMER_INTERVAL_NS = 20 * 1000, /* far below any tick, so that every tick finds the timer expired */
+    SAMPLES_BETWEEN_NAME_CHECKS = 64,
+};
+
+static uint64_t own_clock_us(ThreadClock kind)
+{
+    return system_clock_ns(system_thread_clock(0, kind)) / 1000;
+}
+
+/* A system call delays the signal, and many ticks may pass in it. The weights say how many, and in which
+ * mode. */
+static void weigh(Thread *thread, TraceSample *sample)
+{
+    uint64_t user_us = own_clock_us(CLOCK_USER_TICKS), all_us = own_clock_us(CLOCK_ALL_TICKS);
+    uint64_t passed_us = all_us - thread->all_ticks_us;
+
+    sample->user_us = user_us - thread->user_ticks_us;
+    sample->kernel_us = passed_us > sample->user_us ? passed_us - sample->user_us : 0;
+    sample->cpu_us = own_clock_us(CLOCK_EXACT);
+    thread->user_ticks_us = user_us;
+    thread->all_ticks_us = all_us;
+}
+
+static bool was_renamed(const Thread *thread)
+{
+    char name[THREAD_NAME_SIZE] = "";
+
+    KERNEL(prctl, PR_GET_NAME, name);
+    return strcmp(name, thread->name) != 0;
+}
+
+static uint64_t current_cpu(void)
+{
+    unsigned cpu = 0;
+
+    KERNEL(getcpu, &cpu);
+    return cpu;
+}
+
+static void take_sample(const ucontext_t *context)
+{
+    Thread *thread = threads_self();
+
+    if (!thread)
+        return;
+
+    TraceRecord record = {.tag = TRACE_SAMPLE, .sample = {.time_us = store_now_us(), .cpu = current_cpu()}};
+
+    weigh(thread, &record.sample);
+    walk_stack(&thread->walker, context, &record.sample);
+    if (!stream_append(&thread->stream, &record))
+        __atomic_fetch_add(&store_header()->lost_samples, 1, __ATOMIC_RELAXED);
+    if (openmp_learn_in_handler(thread) ||
+        (thread->samples++ % SAMPLES_BETWEEN_NAME_CHECKS == 0 && was_renamed(thread)))
+        threads_write_own_state(thread, false);
+    store_keep_alive(record.sample.time_us);
+}
+
+void sampler_start(void)
+{
+    signals_start(take_sample);
+}
+
+static void note_missing_timer(void)
+{
+    static bool noted;
+
+    if (!__atomic_test_and_set(&noted, __ATOMIC_RELAXED))
+        store_note_problem(
+            "the kernel refused a CPU timer, so some threads were not sampled",
+            "raise the limit on pending signals (ulimit -i), or allow timer_create in the sandbox");
+}
+
+void sampler_enter_thread(Thread *thread)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL};
+    /* Expired from the start, or a thread shorter than the interval could never be sampled. */
+    const struct itimerspec period = {.it_value.tv_nsec = 1, .it_interval.tv_nsec = TIMER_INTERVAL_NS};
+
+    event._sigev_un._tid = (pid_t)thread->tid;
+    thread->samples = 0;
+    thread->user_ticks_us = own_clock_us(CLOCK_USER_TICKS);
+    thread->all_ticks_us = own_clock_us(CLOCK_ALL_TICKS);
+    thread->timer = -1;
+    if (KERNEL(timer_create, system_thread_clock(0, CLOCK_EXACT), &event, &thread->timer) != 0 ||
+        KERNEL(timer_settime, thread->timer, 0, &period, NULL) != 0)
+        note_missing_timer();
+}
+
+void sampler_leave_thread(Thread *thread)
+{
+    if (thread->timer >= 0)
+        KERNEL(timer_delete, thread->timer);
+    thread->timer = -1;
+}

@@ -1,0 +1,31 @@
+/* The sampling signal and the stack that it is handled on, both kept out of the program's sight. */
+#pragma once
+
+#include "agent/x86/kernel.h"
+
+/* glibc's SIGSETXID. libc lets no program block it, wait for it, or change its action. */
+enum { SAMPLING_SIGNAL = 33 };
+
+/* What the agent knows of one thread's alternate stacks. */
+typedef struct {
+    stack_t ours;
+    stack_t unused; /* the program's, when that is too small to take a signal; else of size 0 */
+} SignalStacks;
+
+/* Call first of all: the program's calls go through this file even when nothing is recorded. */
+void signals_find_originals(void);
+
+/* From now on the sampling signal calls ON_SAMPLE, with every signal blocked. */
+void signals_start(void (*on_sample)(const ucontext_t *context));
+
+/* Takes the signal back from libc, which claims it when it creates its first thread. */
+void signals_reclaim(void);
+
+/* Lets the calling thread take the signal, on STACKS->ours unless the program has a stack of its own. */
+void signals_enter_thread(SignalStacks *stacks);
+void signals_leave_thread(void);
+
+static inline KernelSignalSet signals_without_ours(KernelSignalSet set)
+{
+    return set & ~((KernelSignalSet)1 << (SAMPLING_SIGNAL - 1));
+}

@@ -1,0 +1,401 @@
+/* The trace file, written through shared mappings so that a kill loses nothing.
+ *
+ * The program may close or reuse any descriptor, so none is kept: the file is opened by its absolute path for
+ * the moment that it takes to add a chunk. Blocks are allocated before they are mapped, or a full disk would
+ * raise SIGBUS. Where shared mappings are refused, each record is written out at once instead. */
+#include "agent/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "agent/system.h"
+#include "agent/text.h"
+#include "agent/usage.h"
+
+enum {
+    SMALLEST_CHUNK = 1024,
+    LARGEST_CHUNK = 64 * 1024,
+    GROWTH_DIVISOR = 8, /* a new chunk is this fraction of its stream, which bounds the unused tail */
+    KEEP_ALIVE_US = 100 * 1000,
+};
+
+_Static_assert(sizeof(TraceHeader) <= TRACE_ALIGNMENT, "the first chunk follows the header");
+
+static struct {
+    char path[PATH_MAX];
+    uint64_t inode;
+    bool mapped;
+    TraceHeader *header; /* NULL without a trace */
+    TraceHeader header_copy;
+    uint64_t end; /* where the next chunk goes */
+    uint64_t updated_us;
+    Lock notes_lock;
+    Stream notes;
+} store;
+
+static uint64_t round_to_chunk(uint64_t size)
+{
+    return (size + TRACE_ALIGNMENT - 1) / TRACE_ALIGNMENT * TRACE_ALIGNMENT;
+}
+
+static void raise_to(uint64_t *value, uint64_t least)
+{
+    uint64_t seen = __atomic_load_n(value, __ATOMIC_RELAXED);
+
+    while (seen < least && !__sync_bool_compare_and_swap(value, seen, least))
+        seen = __atomic_load_n(value, __ATOMIC_RELAXED);
+}
+
+/* ---- The file. These return minus the error number on failure. ---- */
+
+static long open_file(int flags)
+{
+    return KERNEL(openat, AT_FDCWD, store.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0666);
+}
+
+/* Another thread may have closed FILE by now, and opened something else under its number. */
+static bool is_our_file(long file)
+{
+    struct stat status = {0};
+
+    return KERNEL(fstat, file, &status) == 0 && status.st_ino == store.inode;
+}
+
+static void close_file(long file)
+{
+    if (is_our_file(file))
+        KERNEL(close, file);
+}
+
+/* Past this limit the kernel would kill the program with SIGXFSZ. */
+static bool exceeds_size_limit(uint64_t end)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+    KERNEL(getrlimit, RLIMIT_FSIZE, &limit);
+    return end > limit.rlim_cur;
+}
+
+static long write_at(long file, const void *bytes, size_t size, uint64_t offset)
+{
+    if (exceeds_size_limit(offset + size))
+        return -EFBIG;
+    if (!is_our_file(file))
+        return -EBADF;
+
+    long written = KERNEL(pwrite64, file, bytes, size, offset);
+
+    if (written < 0)
+        return written;
+    return written == (long)size ? 0 : -ENOSPC;
+}
+
+static long allocate_blocks(long file, uint64_t offset, size_t size)
+{
+    static char zeros[LARGEST_CHUNK];
+
+    if (exceeds_size_limit(offset + size))
+        return -EFBIG;
+    if (!is_our_file(file))
+        return -EBADF;
+
+    long result = KERNEL(fallocate, file, 0, offset, size);
+
+    return result == 0 || result == -ENOSPC || result == -EDQUOT ? result
+                                                                 : write_at(file, zeros, size, offset);
+}
+
+static void unmap_range(void *memory, size_t size)
+{
+    size_t lead = (uintptr_t)memory % KERNEL_PAGE_SIZE;
+
+    KERNEL(munmap, (char *)memory - lead, lead + size);
+}
+
+static long map_range(long file, uint64_t offset, size_t size)
+{
+    size_t lead = offset % KERNEL_PAGE_SIZE;
+    long pages = KERNEL(mmap, NULL, lead + size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset - lead);
+
+    if (pages < 0)
+        return pages;
+    if (is_our_file(file))
+        return pages + (long)lead;
+    KERNEL(munmap, pages, lead + size);
+    return -EBADF;
+}
+
+static void flush_header(void)
+{
+    long file = store.mapped ? -1 : open_file(0);
+
+    if (file >= 0) {
+        write_at(file, store.header, sizeof *store.header, 0);
+        close_file(file);
+    }
+}
+
+/* ---- Chunks ---- */
+
+/* Returns the address of the memory for a chunk. */
+static long back_chunk(uint64_t offset, size_t size)
+{
+    long file = open_file(0);
+
+    if (file < 0)
+        return file;
+
+    long result = allocate_blocks(file, offset, size);
+
+    if (result == 0 && store.mapped) {
+        result = map_range(file, offset, size);
+    } else if (result == 0) {
+        void *memory = system_allocate(size);
+
+        result = memory ? (long)memory : -ENOMEM;
+    }
+    close_file(file);
+    return result;
+}
+
+static bool start_chunk(Stream *stream, size_t size)
+{
+    uint64_t offset = __atomic_fetch_add(&store.end, size, __ATOMIC_RELAXED);
+    long memory = back_chunk(offset, size);
+
+    if (memory < 0) {
+        /* If another thread has gone further, a hole stays, which readers skip. */
+        __sync_bool_compare_and_swap(&store.end, offset + size, offset);
+        store.header->write_errno = (uint32_t)-memory;
+        return false;
+    }
+    if (stream->writer.chunk)
+        unmap_range(stream->writer.chunk, stream->writer.chunk->size);
+    trace_writer_start(&stream->writer, (void *)memory, (uint32_t)size);
+    stream->offset = offset;
+    stream->total += size;
+    stream->flushed = sizeof(TraceChunk);
+    stream->head_written = false;
+    raise_to(&store.header->size, offset + size);
+    flush_header();
+    return true;
+}
+
+/* The records first and then their commit, as in memory. What fails is tried again with the next record. */
+static void flush_chunk(Stream *stream)
+{
+    const TraceChunk *chunk = stream->writer.chunk;
+    size_t from = stream->flushed, to = trace_chunk_used(chunk);
+    long file = open_file(0), result = file;
+
+    if (file >= 0) {
+        result = write_at(file, (const char *)chunk + from, to - from, stream->offset + from);
+        if (result == 0)
+            result = write_at(file, chunk, sizeof *chunk, stream->offset);
+        close_file(file);
+    }
+    if (result == 0)
+        stream->flushed = to;
+    else
+        store.header->write_errno = (uint32_t)-result;
+}
+
+static bool append_to_chunk(Stream *stream, const TraceRecord *record)
+{
+    if (stream->head.tag && !stream->head_written) {
+        if (!trace_writer_append(&stream->writer, &stream->head))
+            return false;
+        stream->head_written = true;
+    }
+    return trace_writer_append(&stream->writer, record);
+}
+
+static size_t next_chunk_size(const Stream *stream)
+{
+    uint64_t size = round_to_chunk(stream->total / GROWTH_DIVISOR);
+
+    if (size < SMALLEST_CHUNK)
+        return SMALLEST_CHUNK;
+    return size < LARGEST_CHUNK ? size : LARGEST_CHUNK;
+}
+
+bool stream_append(Stream *stream, const TraceRecord *record)
+{
+    for (size_t size = next_chunk_size(stream); !append_to_chunk(stream, record); size *= 4)
+        if (size > LARGEST_CHUNK || !start_chunk(stream, size))
+            return false;
+    if (!store.mapped)
+        flush_chunk(stream);
+    return true;
+}
+
+void stream_set_thread(Stream *stream, TraceThread thread)
+{
+    stream->head = (TraceRecord){.tag = TRACE_THREAD, .thread = thread};
+    stream->head_written = false;
+}
+
+void stream_discard(Stream *stream)
+{
+    /* Another thread was perhaps between two chunks at the fork, and this one is gone already. */
+    if (stream->writer.chunk && system_is_readable((uintptr_t)stream->writer.chunk))
+        unmap_range(stream->writer.chunk, stream->writer.chunk->size);
+    stream->writer.chunk = NULL;
+    stream->total = 0;
+}
+
+/* ---- The header ---- */
+
+/* HOST-PID-START.trace. The time at which the process started survives exec, and tells apart the processes
+ * that have had one pid. */
+static void name_file(const char *directory, const char *host)
+{
+    Text path = text_over(store.path, sizeof store.path);
+
+    text_add(&path, directory);
+    text_add(&path, "/");
+    text_add(&path, text_after_last(host, '/'));
+    text_add(&path, "-");
+    text_add_number(&path, (uint64_t)KERNEL(getpid));
+    text_add(&path, "-");
+    text_add_number(&path, usage_start_ticks());
+    text_add(&path, TRACE_SUFFIX);
+}
+
+static TraceHeader new_header(const char *host)
+{
+    struct timespec tick = {0};
+
+    KERNEL(clock_getres, system_thread_clock(0, CLOCK_ALL_TICKS), &tick);
+
+    TraceHeader header = {
+        .version = TRACE_VERSION,
+        .pid = (uint32_t)KERNEL(getpid),
+        .parent_pid = (uint32_t)KERNEL(getppid),
+        .period_us = (uint32_t)(tick.tv_nsec / 1000),
+        .start_realtime_ns = system_clock_ns(CLOCK_REALTIME),
+        .start_monotonic_ns = system_clock_ns(CLOCK_MONOTONIC),
+        .size = sizeof header,
+    };
+    Text name = text_over(header.host, sizeof header.host);
+
+    memcpy(header.magic, TRACE_MAGIC, sizeof header.magic);
+    text_add(&name, host);
+    return header;
+}
+
+static bool load_header(long file, const char *host)
+{
+    TraceHeader *header = &store.header_copy;
+    struct stat status = {0};
+
+    if (KERNEL(fstat, file, &status) != 0)
+        return false;
+    store.inode = status.st_ino;
+    if (KERNEL(pread64, file, header, sizeof *header, 0) != sizeof *header) {
+        *header = new_header(host);
+        if (write_at(file, header, sizeof *header, 0) != 0)
+            return false;
+    }
+    if (header->version != TRACE_VERSION)
+        return false;
+
+    long mapping = map_range(file, 0, sizeof *header);
+
+    store.mapped = mapping >= 0;
+    store.header = store.mapped ? (TraceHeader *)mapping : header;
+    store.end = header->size;
+    raise_to(&store.end, (uint64_t)status.st_size);
+    store.end = round_to_chunk(store.end);
+    return true;
+}
+
+bool store_open(const char *directory)
+{
+    struct utsname system = {0};
+
+    KERNEL(uname, &system);
+    name_file(directory, system.nodename);
+
+    long file = open_file(O_CREAT);
+
+    if (file < 0)
+        return false;
+
+    bool loaded = load_header(file, system.nodename);
+
+    KERNEL(close, file);
+    if (loaded) {
+        usage_start();
+        store_update(TRACE_RUNNING);
+    }
+    return loaded;
+}
+
+void store_forget(void)
+{
+    if (store.header && store.mapped)
+        unmap_range(store.header, sizeof *store.header);
+    store.header = NULL;
+    store.notes_lock = (Lock){0};
+    stream_discard(&store.notes);
+}
+
+bool store_is_ours(void)
+{
+    return store.header && store.header_copy.pid == KERNEL(getpid);
+}
+
+TraceHeader *store_header(void)
+{
+    return store.header;
+}
+
+uint64_t store_now_us(void)
+{
+    return (system_clock_ns(CLOCK_MONOTONIC) - store.header_copy.start_monotonic_ns) / 1000;
+}
+
+static void update_usage(uint64_t now_us, bool is_last)
+{
+    raise_to(&store.header->cpu_us, system_clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000);
+    raise_to(&store.header->peak_rss_kb, usage_peak_rss_kb(now_us, is_last));
+    raise_to(&store.header->last_us, now_us);
+    flush_header();
+}
+
+void store_update(TraceEnding ending)
+{
+    uint64_t now_us = store_now_us();
+
+    store.header->ended = ending;
+    __atomic_store_n(&store.updated_us, now_us, __ATOMIC_RELAXED);
+    update_usage(now_us, ending != TRACE_RUNNING);
+}
+
+void store_keep_alive(uint64_t now_us)
+{
+    uint64_t updated_us = __atomic_load_n(&store.updated_us, __ATOMIC_RELAXED);
+
+    if (now_us >= updated_us + KEEP_ALIVE_US &&
+        __sync_bool_compare_and_swap(&store.updated_us, updated_us, now_us))
+        update_usage(now_us, false);
+}
+
+void store_note(const TraceRecord *record)
+{
+    lock_acquire(&store.notes_lock);
+    stream_append(&store.notes, record);
+    lock_release(&store.notes_lock);
+}
+
+void store_note_problem(const char *message, const char *remedy)
+{
+    store_note(&(TraceRecord){.tag = TRACE_PROBLEM, .problem = {message, remedy}});
+}

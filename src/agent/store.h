@@ -1,0 +1,48 @@
+/* This process's trace file. Everything here is async-signal-safe, and only store_note takes a lock. */
+#pragma once
+
+#include "format/trace.h"
+
+/* A series of chunks with one writer at a time. All zeros is an empty one. */
+typedef struct {
+    TraceWriter writer;
+    uint64_t offset;  /* of the current chunk in the file */
+    uint64_t total;   /* the size of all its chunks so far */
+    size_t flushed;   /* bytes of the current chunk that are in the file, where it is not mapped */
+    TraceRecord head; /* if it has a tag, it comes before the next record and opens each later chunk */
+    bool head_written;
+} Stream;
+
+/* Creates the trace in DIRECTORY, or continues the one from before an exec. */
+bool store_open(const char *directory);
+
+/* In a forked child: lets go of the parent's file. Streams must be discarded too. */
+void store_forget(void);
+
+/* False in a process that has no trace, and in a child of vfork or of a raw clone, which must leave the
+ * agent's state alone: it is the parent's. */
+bool store_is_ours(void);
+
+/* For the counters in it. Changes reach the file by the next store_update at the latest. */
+TraceHeader *store_header(void);
+
+uint64_t store_now_us(void);
+
+/* Brings the header's CPU time and peak memory up to date, and says how the process stands. */
+void store_update(TraceEnding ending);
+
+/* The same for a process that runs on, if the last update is old. */
+void store_keep_alive(uint64_t now_us);
+
+/* Writes a record of the whole process. Not for the sampling handler. */
+void store_note(const TraceRecord *record);
+void store_note_problem(const char *message, const char *remedy);
+
+/* Says whose records follow. */
+void stream_set_thread(Stream *stream, TraceThread thread);
+
+/* Returns false if the file cannot grow; the header then says why. */
+bool stream_append(Stream *stream, const TraceRecord *record);
+
+/* Empties STREAM without writing to it. */
+void stream_discard(Stream *stream);

@@ -1,0 +1,78 @@
+/* Raw system calls in convenient shapes. */
+#include "agent/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+
+void *system_allocate(size_t size)
+{
+    long address =
+        KERNEL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    return address < 0 ? NULL : (void *)address;
+}
+
+uint64_t system_clock_ns(clockid_t clock)
+{
+    struct timespec time = {0};
+
+    KERNEL(clock_gettime, clock, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+size_t system_read_file(const char *path, char *buffer, size_t size)
+{
+    long file = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    long length = 0;
+
+    if (file >= 0) {
+        length = KERNEL(pread64, file, buffer, size - 1, 0);
+        KERNEL(close, file);
+    }
+    if (length < 0)
+        length = 0;
+    buffer[length] = '\0';
+    return (size_t)length;
+}
+
+bool system_is_readable(uint64_t address)
+{
+    /* The kernel copies the set before it looks at the operation, which is nonsense here. */
+    return address && KERNEL(rt_sigprocmask, -1, address, NULL, sizeof(KernelSignalSet)) == -EINVAL;
+}
+
+KernelSignalSet system_block_signals(void)
+{
+    KernelSignalSet all = ~(KernelSignalSet)0, before = 0;
+
+    KERNEL(rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    return before;
+}
+
+void system_restore_signals(KernelSignalSet mask)
+{
+    KERNEL(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+}
+
+enum { UNLOCKED, LOCKED, CONTENDED };
+
+void lock_acquire(Lock *lock)
+{
+    KernelSignalSet mask = system_block_signals();
+
+    if (!__sync_bool_compare_and_swap(&lock->state, UNLOCKED, LOCKED))
+        while (__atomic_exchange_n(&lock->state, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
+            KERNEL(futex, &lock->state, FUTEX_WAIT_PRIVATE, CONTENDED);
+    lock->holder_mask = mask;
+}
+
+void lock_release(Lock *lock)
+{
+    KernelSignalSet mask = lock->holder_mask;
+
+    if (__atomic_exchange_n(&lock->state, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
+        KERNEL(futex, &lock->state, FUTEX_WAKE_PRIVATE, 1);
+    system_restore_signals(mask);
+}

@@ -1,0 +1,48 @@
+/* What the agent uses in place of libc: memory, clocks, small files and a lock. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#include "agent/x86/kernel.h"
+
+/* Marks a function that takes the place of the program's function of the same name. */
+#define INTERPOSED __attribute__((visibility("default")))
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Zeroed pages, or NULL. */
+void *system_allocate(size_t size);
+
+/* 0 if the clock cannot be read. */
+uint64_t system_clock_ns(clockid_t clock);
+
+typedef enum { CLOCK_ALL_TICKS, CLOCK_USER_TICKS, CLOCK_EXACT } ThreadClock;
+
+/* The CPU time of a thread of this process; TID 0 is the caller. */
+static inline clockid_t system_thread_clock(uint32_t tid, ThreadClock kind)
+{
+    return (clockid_t)(~tid << 3 | 4 | kind);
+}
+
+/* Reads the start of a file into BUFFER, ends it with a NUL, and returns its length: 0 on failure. */
+size_t system_read_file(const char *path, char *buffer, size_t size);
+
+/* Whether the 8 bytes at ADDRESS can be read now. It costs a system call. */
+bool system_is_readable(uint64_t address);
+
+/* Blocks every signal in this thread, and returns the mask to give to system_restore_signals. */
+KernelSignalSet system_block_signals(void);
+void system_restore_signals(KernelSignalSet mask);
+
+/* All zeros is unlocked. Its holder has every signal blocked, so no handler, ours or the program's, can meet
+ * a lock that its own thread holds. The sampling handler takes none. */
+typedef struct {
+    int state;
+    KernelSignalSet holder_mask;
+} Lock;
+
+void lock_acquire(Lock *lock);
+void lock_release(Lock *lock);

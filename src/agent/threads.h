@@ -1,0 +1,46 @@
+/* The threads of this process: their state in the agent, from their creation to their end. */
+#pragma once
+
+#include "agent/signals.h"
+#include "agent/store.h"
+#include "agent/walk.h"
+
+enum { THREAD_NAME_SIZE = 16 };
+
+/* Never unmapped: a thread that ends leaves this, with the rest of its chunk, to a later one. */
+typedef struct Thread Thread;
+struct Thread {
+    Thread *next, *next_free;
+    bool live;
+    void *(*routine)(void *);
+    void *argument;
+    size_t stack_size;
+
+    uint32_t number, tid;
+    uint32_t omp_thread; /* as in TraceThreadState */
+    char name[THREAD_NAME_SIZE];
+
+    int timer; /* the kernel's number for it, or -1 */
+    uint64_t samples;
+    uint64_t all_ticks_us, user_ticks_us; /* at the last sample */
+
+    SignalStacks signal_stacks;
+    Stream stream;
+    Walker walker;
+};
+
+/* Starts to sample the calling thread, whose stack ends at STACK_TOP, and every thread created from now on.
+ */
+void threads_start(const void *stack_top);
+
+/* In a forked child: forgets the parent's threads, and samples the one that is left if there is a trace. */
+void threads_after_fork(void);
+
+/* NULL in a thread that is not sampled. */
+Thread *threads_self(void);
+
+/* Writes the calling thread's state to its own stream. Signals must be blocked. */
+void threads_write_own_state(Thread *thread, bool ended);
+
+/* Writes the state of every thread, with its exact CPU time. */
+void threads_write_all_states(bool ended);

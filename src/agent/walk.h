@@ -1,0 +1,24 @@
+/* From the registers of an interrupted thread to its call stack. For the sampling handler. */
+#pragma once
+
+#include <ucontext.h>
+
+#include "agent/modules.h"
+
+typedef struct {
+    uint64_t low, high;
+} StackBounds;
+
+/* One thread's. */
+typedef struct {
+    StackBounds stack; /* from any stack pointer within these, all is readable up to HIGH */
+    const OpenMpRuntime
+        *openmp; /* one that the last stack went through and that a handler may call, or NULL */
+    TraceFrame frames[TRACE_MAX_FRAMES];
+} Walker;
+
+/* Call once, after modules_start. */
+void walk_start(void);
+
+/* Fills in the frames, depth and end of SAMPLE. The frames last until the next call. */
+void walk_stack(Walker *walker, const ucontext_t *context, TraceSample *sample);

@@ -1,0 +1,123 @@
+/* Five-byte jumps, and just enough decoding to know that one fits. */
+#include "agent/x86/patch.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "agent/x86/kernel.h"
+
+enum { JUMP = 0xe9, JUMP_SIZE = 5, RETURN = 0xc3, BREAKPOINT = 0xcc, RELOCATED_SIZE = 32 };
+
+/* Where patch_wrap moves the instructions that its jump covers. */
+__attribute__((visibility("hidden"))) extern uint8_t patch_relocated[RELOCATED_SIZE];
+__asm__(".pushsection .text\n"
+        "patch_relocated: .fill 32, 1, 0xcc\n"
+        ".popsection");
+
+/* As a debugger does it. This works where a policy forbids memory that is both writable and executable. */
+static bool write_through_proc(uint8_t *at, const uint8_t *bytes, size_t size)
+{
+    long file = KERNEL(openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+
+    if (file < 0)
+        return false;
+
+    long written = KERNEL(pwrite64, file, bytes, size, at);
+
+    KERNEL(close, file);
+    return written == (long)size;
+}
+
+static bool write_code(uint8_t *at, const uint8_t *bytes, size_t size)
+{
+    size_t lead = (uintptr_t)at % KERNEL_PAGE_SIZE;
+
+    if (KERNEL(mprotect, at - lead, lead + size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+        return write_through_proc(at, bytes, size);
+    memcpy(at, bytes, size);
+    KERNEL(mprotect, at - lead, lead + size, PROT_READ | PROT_EXEC);
+    return true;
+}
+
+static bool write_jump(uint8_t *at, const void *target)
+{
+    int64_t distance = (int64_t)((uintptr_t)target - (uintptr_t)(at + JUMP_SIZE));
+    uint8_t jump[JUMP_SIZE] = {JUMP};
+
+    memcpy(jump + 1, &distance, JUMP_SIZE - 1);
+    return distance == (int32_t)distance && write_code(at, jump, sizeof jump);
+}
+
+/* Steps over an endbr64, which indirect calls must still land on. */
+static uint8_t *first_instruction(void *function)
+{
+    return (uint8_t *)function + (memcmp(function, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0);
+}
+
+/* The length of an instruction that prologues are made of and that runs the same anywhere; else 0. */
+static size_t movable_length(const uint8_t *code)
+{
+    size_t prefix = (code[0] & 0xf0) == 0x40;
+    const uint8_t *opcode = code + prefix;
+
+    if ((opcode[0] & 0xf8) == 0x50) /* push %reg */
+        return prefix + 1;
+    if (opcode[0] == 0x89 && opcode[1] >= 0xc0) /* mov %reg, %reg */
+        return prefix + 2;
+    if (opcode[0] == 0x83 && opcode[1] == 0xec) /* sub $byte, %rsp */
+        return prefix + 3;
+    if (opcode[0] == 0x81 && opcode[1] == 0xec) /* sub $long, %rsp */
+        return prefix + 6;
+    return 0;
+}
+
+/* Assemblers pad with long no-ops, which open with prefixes or with 0f 1f; linkers with nop or int3. */
+static bool is_padding(const uint8_t *code)
+{
+    while (*code == 0x66 || *code == 0x2e)
+        code++;
+    return memcmp(code, "\x0f\x1f", 2) == 0 || memcmp(code, "\x90\x90\x90\x90", 4) == 0 ||
+           memcmp(code, "\xcc\xcc\xcc\xcc", 4) == 0;
+}
+
+bool patch_replace(Function function, void *replacement)
+{
+    if (!function.start)
+        return false;
+
+    uint8_t *at = first_instruction(function.start);
+
+    return at + JUMP_SIZE <= (uint8_t *)function.start + function.size && *at != BREAKPOINT &&
+           write_jump(at, replacement);
+}
+
+bool patch_replace_empty(void *function, void *replacement)
+{
+    uint8_t *at = first_instruction(function);
+
+    return (uintptr_t)function % 16 == 0 && *at == RETURN && is_padding(at + 1) &&
+           write_jump(at, replacement);
+}
+
+void *patch_wrap(Function function, void *wrapper)
+{
+    if (!function.start)
+        return NULL;
+
+    uint8_t *at = first_instruction(function.start), *rest = at;
+
+    while (rest < at + JUMP_SIZE) {
+        size_t length = movable_length(rest);
+
+        if (!length)
+            return NULL;
+        rest += length;
+    }
+
+    size_t moved = (size_t)(rest - (uint8_t *)function.start);
+    bool done = write_code(patch_relocated, function.start, moved) &&
+                write_jump(patch_relocated + moved, rest) && write_jump(at, wrapper);
+
+    return done ? patch_relocated : NULL;
+}
