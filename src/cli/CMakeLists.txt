@@ -4,9 +4,6 @@
 file(RELATIVE_PATH agent_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hotloop)
 target_compile_definitions(record PRIVATE HOTLOOP_AGENT_FOLDER="${agent_folder}")
 
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/views/run_view.c)
-  return()
-endif()
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(hotloop ${sources})
 target_link_libraries(hotloop PRIVATE analyze render)

@@ -25,14 +25,13 @@ static Experiment *create_experiment(char *const *command, const char *output, b
 
 static void describe_start(Manifest *manifest, const char *raw)
 {
-    const char *application = program_find_application(manifest->command);
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autoptr(GError) error = NULL;
 
     manifest->directory = g_get_current_dir();
     manifest->host = g_strdup(g_get_host_name());
     manifest->started = g_date_time_format(now, "%FT%T%:z");
-    program_check_preload(application, manifest);
+    program_check_preload(manifest->command[0], manifest); /* the agent itself notes what later execs lose */
     if (!topology_save(raw, &error))
         manifest_warn(manifest, "no-topology", NULL, "%s", error->message);
 }

@@ -1,4 +1,4 @@
-/* Lays a table out in columns. Numbers are never cut; texts give way. */
+/* Lays a table out in columns. Numbers are never cut; texts give way, by being cut or by wrapping. */
 #include "render/grid.h"
 
 #include <math.h>
@@ -9,13 +9,16 @@
 /* The narrowest that a label and any other text are cut to, while there is another way. */
 enum { GAP = 2, NARROW_LABEL = 26, NARROW_TEXT = 14 };
 
+/* A table of more rows than a window has shows its top. */
+enum { MOST_ROWS = 40, TOP_ROWS = 25 };
+
 typedef struct {
     ColumnType type;
     unsigned flags;
     const char *style;
-    GPtrArray *texts; /* the title, then a cell for each row */
+    GPtrArray *texts; /* the lines of the header, then a cell for each row */
     int full_width, width;
-    bool in_block;
+    bool flush_right, in_block;
 } GridColumn;
 
 struct Grid {
@@ -23,6 +26,8 @@ struct Grid {
     const Terminal *terminal;
     GArray *rows;       /* of guint, into the table */
     GPtrArray *columns; /* of GridColumn */
+    guint header_lines; /* the titles, and the units if there are any */
+    bool wraps;
 };
 
 /* Choosing and filling */
@@ -77,6 +82,12 @@ static bool is_shown(const Grid *grid, guint index, bool all)
     return flags & IN_TEXT && (flags & IS_LABEL || !says_nothing(grid, index));
 }
 
+/* A view may word a figure itself, as in "18.52%". */
+static bool is_figure(const char *text)
+{
+    return g_str_equal(text, "–") || !text[strspn(text, G_CSET_DIGITS ".%")];
+}
+
 static GridColumn *read_column(const Grid *grid, guint index)
 {
     const Table *table = grid->table;
@@ -84,7 +95,10 @@ static GridColumn *read_column(const Grid *grid, guint index)
     GridColumn *column = column_new(source->type, source->flags);
     g_autofree char *title = readable_title(table, source->short_title ? source->short_title : source->title);
 
+    column->flush_right = true;
     column_add(column, title, grid->terminal);
+    if (grid->header_lines > 1)
+        column_add(column, source->unit ? source->unit : "", grid->terminal);
     for (guint i = 0; i < grid->rows->len; i++) {
         guint row = g_array_index(grid->rows, guint, i);
         const char *marker = readable_marker(table, row, index);
@@ -93,22 +107,67 @@ static GridColumn *read_column(const Grid *grid, guint index)
             *marker ? g_strdup_printf("%*s%s %s", table_row(table, row)->depth, "", marker, cell) : NULL;
 
         column_add(column, node ? node : cell, grid->terminal);
+        if (source->type == COLUMN_TEXT && (source->flags & IS_LABEL || !is_figure(cell)))
+            column->flush_right = false;
     }
     return column;
+}
+
+static void choose_rows(Grid *grid, bool all, int deepest)
+{
+    g_array_set_size(grid->rows, 0);
+    for (guint row = 0; row < grid->table->rows->len; row++)
+        if (all || (!table_row(grid->table, row)->minor && table_row(grid->table, row)->depth <= deepest))
+            g_array_append_val(grid->rows, row);
+}
+
+/* A tree with one root is one whole, so it folds its deepest levels before it loses its end. */
+static void shorten(Grid *grid)
+{
+    int roots = 0, deepest = 0;
+
+    for (guint row = 0; row < grid->table->rows->len; row++) {
+        roots += table_row(grid->table, row)->depth == 0;
+        deepest = MAX(deepest, table_row(grid->table, row)->depth);
+    }
+    while (roots == 1 && deepest > 2 && grid->rows->len > MOST_ROWS)
+        choose_rows(grid, false, --deepest);
+    if (grid->rows->len > MOST_ROWS)
+        g_array_set_size(grid->rows, TOP_ROWS);
+}
+
+static void choose_columns(Grid *grid, bool all)
+{
+    const guint count = grid->table->columns->len;
+    g_autofree bool *shown = g_new0(bool, count);
+    bool has_numbers = false;
+
+    for (guint i = 0; i < count; i++) {
+        shown[i] = is_shown(grid, i, all);
+        if (shown[i] && table_column(grid->table, i)->unit)
+            grid->header_lines = 2;
+        if (shown[i] && table_column(grid->table, i)->type != COLUMN_TEXT)
+            has_numbers = true;
+    }
+    for (guint i = 0; i < count; i++)
+        if (shown[i])
+            g_ptr_array_add(grid->columns, read_column(grid, i));
+
+    /* In a table without numbers the texts are what one reads it for. */
+    grid->wraps = all || !has_numbers;
 }
 
 Grid *grid_new(const Table *table, bool all, const Terminal *terminal)
 {
     Grid *grid = g_new(Grid, 1);
 
-    *grid = (Grid){table, terminal, g_array_new(false, false, sizeof(guint)),
-                   g_ptr_array_new_with_free_func(column_free)};
-    for (guint row = 0; row < table->rows->len; row++)
-        if (all || !table_row(table, row)->minor)
-            g_array_append_val(grid->rows, row);
-    for (guint index = 0; index < table->columns->len; index++)
-        if (is_shown(grid, index, all))
-            g_ptr_array_add(grid->columns, read_column(grid, index));
+    *grid = (Grid){.table = table, .terminal = terminal, .header_lines = 1};
+    grid->rows = g_array_new(false, false, sizeof(guint));
+    grid->columns = g_ptr_array_new_with_free_func(column_free);
+    choose_rows(grid, all, G_MAXINT);
+    if (!all)
+        shorten(grid);
+    choose_columns(grid, all);
     return grid;
 }
 
@@ -143,7 +202,8 @@ void grid_add_gauge(Grid *grid, int width)
     GridColumn *column = column_new(COLUMN_TEXT, 0);
 
     column->style = STYLE_BLUE;
-    column_add(column, "", grid->terminal);
+    for (guint i = 0; i < grid->header_lines; i++)
+        column_add(column, "", grid->terminal);
     for (guint i = 0; i < grid->rows->len; i++) {
         const Cell *cell = table_cell(grid->table, g_array_index(grid->rows, guint, i), 0);
         g_autofree char *gauge = draw_gauge(cell->measured ? cell->real : 0, width, grid->terminal->unicode);
@@ -218,19 +278,37 @@ static void squeeze_labels(Grid *grid, int width)
 
 /* Printing */
 
-static const char *cell_style(const GridColumn *column, guint line)
+static const char *cell_style(const Grid *grid, const GridColumn *column, guint row)
 {
-    if (line == 0)
-        return STYLE_BOLD;
+    if (row < grid->header_lines)
+        return row == 0 ? STYLE_BOLD : STYLE_FAINT;
     if (column->type == COLUMN_BOOLEAN)
-        return g_str_equal(column->texts->pdata[line], "yes") ? STYLE_GREEN : STYLE_RED;
+        return g_str_equal(column->texts->pdata[row], "yes") ? STYLE_GREEN : STYLE_RED;
     return column->style;
 }
 
-static void print_line(const Grid *grid, guint line)
+/* The part of *REST that goes on this line, which *REST then leaves behind. */
+static char *take_line(const Grid *grid, const GridColumn *column, const char **rest)
+{
+    const char *text = *rest;
+
+    if (!grid->wraps) {
+        *rest = "";
+        return terminal_cut(grid->terminal, text, column->width, column->flags & CUT_START);
+    }
+
+    const char *end = terminal_line_end(text, column->width, true);
+
+    *rest = end + strspn(end, " ");
+    return g_strndup(text, end - text);
+}
+
+/* Returns whether any of RESTS, the texts of the row's cells, goes on in another line. */
+static bool print_line(const Grid *grid, guint row, const char **rests)
 {
     const Terminal *terminal = grid->terminal;
     int owed = 0; /* spaces, written only if something follows */
+    bool goes_on = false;
 
     for (guint i = 0; i < grid->columns->len; i++) {
         const GridColumn *column = column_at(grid, i);
@@ -238,19 +316,30 @@ static void print_line(const Grid *grid, guint line)
         if (!column->in_block)
             continue;
 
-        g_autofree char *text =
-            terminal_cut(terminal, column->texts->pdata[line], column->width, column->flags & CUT_START);
-        int padding = column->width - terminal_width(text);
-        int before = column->type == COLUMN_TEXT ? 0 : padding;
+        g_autofree char *text = take_line(grid, column, &rests[i]);
+        int padding = MAX(column->width - terminal_width(text), 0);
+        int before = column->flush_right ? padding : 0;
 
         if (*text) {
             fprintf(terminal->out, "%*s", owed + before, "");
-            terminal_put(terminal, cell_style(column, line), text);
+            terminal_put(terminal, cell_style(grid, column, row), text);
             owed = -before;
         }
         owed += padding + GAP;
+        goes_on = goes_on || *rests[i];
     }
     fputc('\n', terminal->out);
+    return goes_on;
+}
+
+static void print_row(const Grid *grid, guint row)
+{
+    g_autofree const char **rests = g_new0(const char *, grid->columns->len);
+
+    for (guint i = 0; i < grid->columns->len; i++)
+        rests[i] = column_at(grid, i)->texts->pdata[row];
+    while (print_line(grid, row, rests))
+        continue;
 }
 
 /* Prints the labels, and as many other columns from FIRST on as fit, one at least. Returns the next. */
@@ -274,8 +363,8 @@ static guint print_block(Grid *grid, guint first, int width)
         column->in_block = true;
         room -= GAP + column->width;
     }
-    for (guint line = 0; line <= grid->rows->len; line++)
-        print_line(grid, line);
+    for (guint row = 0; row < grid->header_lines + grid->rows->len; row++)
+        print_row(grid, row);
     return next;
 }
 

@@ -6,8 +6,8 @@
 
 typedef struct Grid Grid;
 
-/* With ALL it takes every row and column; else the main ones, less the columns that are all zero or empty.
- * TABLE and TERMINAL must outlast it. */
+/* With ALL it takes every row and column; and wraps long texts. Else it takes the top rows, and the main
+ * columns less those that are all zero or empty. TABLE and TERMINAL must outlast it. */
 Grid *grid_new(const Table *table, bool all, const Terminal *terminal);
 void grid_free(Grid *grid);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grid, grid_free)

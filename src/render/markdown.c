@@ -90,6 +90,5 @@ void render_markdown(const Table *table, bool all, FILE *out)
         fprintf(out, "%s\n\n", table->legend);
     put_header(table, columns, out);
     for (guint row = 0; row < table->rows->len; row++)
-        if (all || !table_row(table, row)->minor)
-            put_row(table, row, columns, out);
+        put_row(table, row, columns, out);
 }

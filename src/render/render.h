@@ -1,7 +1,7 @@
 /* A table in each format. None of them knows a column by name, and none checks its stream for errors.
  *
- * Text and Markdown are for people: rounded, and with only the main rows and columns unless ALL is set. CSV
- * and JSON are for programs: every row, unrounded. */
+ * Text and Markdown are for people: rounded, and with only the main columns unless ALL is set; so too with
+ * the rows of text. CSV and JSON are for programs: every row, unrounded. */
 #pragma once
 
 #include "render/terminal.h"

@@ -108,28 +108,35 @@ void terminal_repeat(const Terminal *terminal, const char *style, const char *gl
     terminal_put(terminal, style, run->str);
 }
 
+const char *terminal_line_end(const char *text, int width, bool split_words)
+{
+    const char *space = NULL, *at = text;
+
+    for (; *at; at = g_utf8_next_char(at)) {
+        if (*at == ' ' && at > text)
+            space = at;
+        width -= cells_at(at);
+        if (width < 0 && space)
+            return space;
+        if (width < 0 && split_words && at > text)
+            break;
+    }
+    return at;
+}
+
 void terminal_paragraph(const Terminal *terminal, const char *style, const char *text, int indent)
 {
     g_autofree char *clean = terminal_clean(text, terminal->unicode);
-    g_auto(GStrv) words = g_strsplit(clean, " ", -1);
-    g_autoptr(GString) line = g_string_new(NULL);
-    int column = indent;
+    const int width = terminal->width ? terminal->width - indent : G_MAXINT;
+    const char *rest = clean;
 
-    for (char **word = words; *word; word++) {
-        int width = terminal_width(*word);
+    do {
+        const char *end = terminal_line_end(rest, width, false);
+        g_autofree char *line = g_strndup(rest, end - rest);
 
-        if (word > words && terminal->width && column + 1 + width > terminal->width) {
-            terminal_put(terminal, style, line->str);
-            fprintf(terminal->out, "\n%*s", indent, "");
-            g_string_truncate(line, 0);
-            column = indent;
-        } else if (word > words) {
-            g_string_append_c(line, ' ');
-            column++;
-        }
-        g_string_append(line, *word);
-        column += width;
-    }
-    terminal_put(terminal, style, line->str);
-    fputc('\n', terminal->out);
+        fprintf(terminal->out, "%*s", rest == clean ? 0 : indent, "");
+        terminal_put(terminal, style, line);
+        fputc('\n', terminal->out);
+        rest = end + strspn(end, " ");
+    } while (*rest);
 }

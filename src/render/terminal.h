@@ -34,6 +34,10 @@ int terminal_width(const char *text);
 /* TEXT in at most WIDTH cells, with an ellipsis in place of its end, or with CUT_START of its start. */
 char *terminal_cut(const Terminal *terminal, const char *text, int width, bool cut_start);
 
+/* Where a line of WIDTH cells ends in TEXT: at a space if it can, else inside the word if SPLIT_WORDS, else
+ * after it. */
+const char *terminal_line_end(const char *text, int width, bool split_words);
+
 /* Writes TEXT in STYLE, which may be NULL. */
 void terminal_put(const Terminal *terminal, const char *style, const char *text);
 
