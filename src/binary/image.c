@@ -91,7 +91,7 @@ static bool read_headers(Image *image, const char *name, GError **error)
     GElf_Phdr segment;
 
     if (!image->elf)
-        return fail(error, "cannot read %s: it is not a valid ELF file (%s)", name, elf_errmsg(-1));
+        return fail(error, "cannot read %s: it is truncated or damaged (%s)", name, elf_errmsg(-1));
     image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
     for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++)
         g_array_append_val(image->segments, segment);

@@ -73,7 +73,15 @@ static GArray *read_slots(const Image *image, const GArray *symbols)
     return slots;
 }
 
-static void add_stubs(Plt *plt, const Code *section)
+/* lld moves the symbol of an indirect function onto its stub. mold labels stubs too, but as name$plt. */
+static const char *stub_name(const Plt *plt, const GArray *symbols, uint64_t address, uint64_t slot)
+{
+    const char *own = symbols_name_at(symbols, address);
+
+    return own && !strchr(own, '$') ? own : symbols_name_at(plt->slots, slot);
+}
+
+static void add_stubs(Plt *plt, const GArray *symbols, const Code *section)
 {
     Code rest = *section;
     Instruction instruction;
@@ -82,7 +90,8 @@ static void add_stubs(Plt *plt, const Code *section)
         if (instruction.kind == INSTRUCTION_JUMP && instruction.slot) {
             Code stub = instruction_plt_stub(section, &instruction);
 
-            spans_add(plt->stubs, stub.address, stub.size, symbols_name_at(plt->slots, instruction.slot));
+            spans_add(plt->stubs, stub.address, stub.size,
+                      stub_name(plt, symbols, stub.address, instruction.slot));
         }
     }
 }
@@ -97,7 +106,7 @@ Plt plt_read(const Image *image, const GArray *symbols)
         if (image_section_named(image, sections[i], &header)) {
             Code section = image_code_between(image, header.sh_addr, header.sh_addr + header.sh_size);
 
-            add_stubs(&plt, &section);
+            add_stubs(&plt, symbols, &section);
         }
     }
     spans_sort(plt.stubs);

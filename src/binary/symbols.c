@@ -115,6 +115,7 @@ static int compare_aliases(const Symbol *a, const Symbol *b)
         {a->inferred, b->inferred},
         {a->binding == STB_LOCAL, b->binding == STB_LOCAL},
         {a->obsolete, b->obsolete},
+        {!a->indirect, !b->indirect}, /* calls that lead here are not calls of the resolver */
         {strspn(a->name, "_"), strspn(b->name, "_")},
         {!is_mpi_name(a->name), !is_mpi_name(b->name)},
         {a->size == 0, b->size == 0},
