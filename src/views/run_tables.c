@@ -1,7 +1,5 @@
 #include "views/run_tables.h"
 
-#include "base/error.h"
-
 const RunTable RUN_TABLES[] = {
     {"summary", "the size of the run, how far to trust it, and its parallel efficiency", summary_table},
     {"warnings", "what makes the figures less certain, and what to do about it", warnings_table},
@@ -15,19 +13,6 @@ const RunTable RUN_TABLES[] = {
     {"libraries", "every library that was loaded, and the time in its own code", libraries_table},
     {NULL},
 };
-
-const RunTable *run_table_find(const char *name, GError **error)
-{
-    g_autoptr(GString) names = g_string_new(NULL);
-
-    for (const RunTable *table = RUN_TABLES; table->name; table++) {
-        if (!g_ascii_strcasecmp(table->name, name))
-            return table;
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", table->name);
-    }
-    fail(error, "a run has no table '%s'\nchoose one of %s", name, names->str);
-    return NULL;
-}
 
 Table *run_table_make(const RunTable *table, const RunView *view, bool for_people)
 {

@@ -16,9 +16,6 @@ typedef struct {
 /* All of them, in the order of a report. The last has no name. */
 extern const RunTable RUN_TABLES[];
 
-/* NULL, with an error that lists the names, if there is no such table. */
-const RunTable *run_table_find(const char *name, GError **error);
-
 Table *run_table_make(const RunTable *table, const RunView *view, bool for_people);
 
 Table *summary_table(const RunView *view);
