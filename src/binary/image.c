@@ -229,7 +229,7 @@ EhFrame image_eh_frame(const Image *image)
 
 const char *image_soname(const Image *image)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *entries = elf_getdata(image_section_of_type(image, SHT_DYNAMIC, &header), NULL);
     GElf_Dyn entry;
 

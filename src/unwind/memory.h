@@ -17,6 +17,7 @@ struct UnwindMemory {
 static inline bool unwind_memory_read(UnwindMemory *memory, uint64_t address, uint64_t *value)
 {
     if (address >= memory->low && address < memory->high && memory->high - address >= sizeof *value) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a readable range never holds 0 */
         memcpy(value, (const void *)(uintptr_t)address, sizeof *value);
         return true;
     }
