@@ -50,9 +50,9 @@ TEST(a_stripped_library_has_the_bounds_of_its_unwind_data_and_only_its_exported_
     assert_null(binary_function_at(binary, UINT64_MAX));
 }
 
-TEST(a_large_library_has_the_bounds_of_its_symbols)
+TEST(a_cxx_library_has_the_bounds_of_its_symbols)
 {
-    const char *path = LIBRARIES "liblammps.so.0";
+    const char *path = LIBRARIES "libstdc++.so.6";
     g_autoptr(Binary) binary = workshop_open(path, "");
     g_auto(GStrv) lines = workshop_lines("nm -DS %s | grep -E '^\\w+ \\w+ [TW] '", path);
 
@@ -184,7 +184,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stripped_library_has_the_bounds_of_its_unwind_data_and_only_its_exported_names),
-        cmocka_unit_test(a_large_library_has_the_bounds_of_its_symbols),
+        cmocka_unit_test(a_cxx_library_has_the_bounds_of_its_symbols),
         cmocka_unit_test(assembly_without_unwind_data_is_split_where_its_flow_ends),
         cmocka_unit_test(bounds_survive_without_section_headers_and_without_a_search_table),
         cmocka_unit_test(the_public_alias_is_preferred),
