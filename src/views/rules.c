@@ -18,7 +18,7 @@ typedef struct {
     }
 
 /* A library's file name: its stem, then perhaps a version or a hash (libgomp-a34b3233.so.1 in a wheel). */
-#define LIBRARY(stems) "(" stems ") (-[0-9a-fr][^/]*)? \\.so (\\..*)?"
+#define LIBRARY(stems) "(" stems ") (-(r?\\d.* | [0-9a-f]{8}))? \\.so (\\..*)?"
 
 #define MPI_INTERFACE "libmpi | libmpi_.* | libmpich.* | libmpi(fort|cxx|gf|gc4|trampoline) | libmvapich.*"
 
@@ -81,13 +81,13 @@ static const Rule SERVICE_RULES[] = {
           "| int_(malloc|free|realloc) | m(un|re)?map | madvise | mprotect | s?brk | w?mem(p?cpy|move|set)"
           "| bzero | bcopy") "| _Z(n[wa]m|d[la]Pv).* | _gfortran_internal_(un)?pack | for_(de)?alloc\\w*"
                              "| _+intel_\\w*mem(cpy|move|set)\\w*"},
-    {SERVICE(STRING), LIBC(
-                          "(str|wcs)(n?len | n?(case)?cmp | [nl]?cpy | [nl]?cat | r?chr(nul)? | (case)?str | "
-                          "c?spn | pbrk | tok"
-                          "   | sep | n?dup | coll | xfrm | to[a-z]+ | [fp]time | error | verscmp) | stpn?cpy"
-                          "| (raw|w)?mem(cmp(eq)?|r?chr|mem) | bcmp | r?index | v?(a?s|sn)printf | v?sscanf "
-                          "| ato(f|i|ll?)") "| _ZNK?St7__cxx1112basic_string.* | _ZNK?Ss.* | "
-                                            "_gfortran_(string_|compare_string|concat_string|adjust).*"},
+    {SERVICE(STRING),
+     LIBC("(str|wcs)(n?len | n?(case)?cmp | [nl]?cpy | [nl]?cat | r?chr(nul)? | (case)?str | "
+          "c?spn | pbrk | tok"
+          "   | sep | n?dup | coll | xfrm | to[a-z]+ | [fp]time | error | verscmp) | stpn?cpy"
+          "| (raw|w)?mem(cmp(eq)?|r?chr|mem) | bcmp | r?index | v?(a?s|sn)printf | v?sscanf "
+          "| ato(f|i|ll?)") "| _ZNK?St7__cxx1112basic_string.* | _ZNK?Ss.* | "
+                            "_gfortran_(string_|compare_string|concat_string|adjust).*"},
     {SERVICE(PTHREAD),
      LIBC("pthread_\\w+ | sem_\\w+ | (thrd|mtx|cnd)_\\w+ | lll_lock_\\w+") "| "
                                                                            "_ZNSt(6thread|18condition_"

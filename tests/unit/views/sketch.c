@@ -1,0 +1,153 @@
+#include "sketch.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "unit.h"
+
+Run *sketch_run(void)
+{
+    Run *run = run_new();
+
+    run->facts.name = "run_0";
+    run->facts.wall_ns = SECONDS(11);
+    run->facts.exit_status = 0;
+    run_add_host(run, &(Host){.name = "alpha", .usable_cores = 64});
+    return run;
+}
+
+Id sketch_thread(Run *run, int64_t omp_thread)
+{
+    Id process = rows_in(run->processes) - 1, last = rows_in(run->threads) - 1;
+    bool is_first = last == NONE || run_thread(run, last)->process != process;
+    int64_t tid = is_first ? run_process(run, process)->pid : run_thread(run, last)->tid + 1;
+
+    return run_add_thread(run, &(Thread){process, tid, .omp_thread = omp_thread, .end_ns = SECONDS(10)});
+}
+
+Id sketch_process(Run *run, const char *executable, Id parent, int64_t rank)
+{
+    Id id = run_add_process(run, &(Process){.host = rows_in(run->hosts) - 1,
+                                            .parent = parent,
+                                            .pid = 100 * ((int64_t)rows_in(run->processes) + 1),
+                                            .executable = executable,
+                                            .rank = rank,
+                                            .end_ns = SECONDS(10),
+                                            .peak_rss_kb = NONE});
+
+    sketch_thread(run, NONE);
+    if (rank != NONE)
+        sketch_module(run, "libmpi.so.40.30.4");
+    return id;
+}
+
+static Id find_module(Run *run, const char *name)
+{
+    for (Id id = 0; id < rows_in(run->modules); id++)
+        if (!strcmp(run_module(run, id)->name, name))
+            return id;
+
+    g_autofree char *path = g_strconcat("/lib/", name, NULL);
+    ModuleKind kind = !strcmp(name, "app")      ? MODULE_EXECUTABLE
+                      : !strcmp(name, "[vdso]") ? MODULE_VDSO
+                                                : MODULE_LIBRARY;
+    return run_add_module(run, &(Module){facts_keep(&run->facts, path), facts_keep(&run->facts, name),
+                                         .kind = kind, .has_symbols = 1, .has_debug_info = 1});
+}
+
+Id sketch_module(Run *run, const char *name)
+{
+    Id module = find_module(run, name);
+
+    run_add_process_module(run, &(ProcessModule){rows_in(run->processes) - 1, module});
+    return module;
+}
+
+static Id find_function(Run *run, Id module, const char *symbol)
+{
+    const char *name = facts_keep(&run->facts, symbol);
+
+    for (Id id = 0; id < rows_in(run->functions); id++)
+        if (run_function(run, id)->module == module && run_function(run, id)->name == name)
+            return id;
+    return run_add_function(run, &(Function){module, 0x1000 * ((int64_t)rows_in(run->functions) + 1),
+                                             strcmp(name, "?") ? name : NULL, name});
+}
+
+static Id add_location(Run *run, const char *frame)
+{
+    g_auto(GStrv) call = g_strsplit(frame, ">", 2);
+    g_auto(GStrv) place = g_strsplit(call[0], ":", 2);
+    Id module = sketch_module(run, place[1] ? place[0] : "app");
+    Id function = find_function(run, module, place[1] ? place[1] : place[0]);
+
+    return run_add_location(run, &(Location){function, .callee = facts_keep(&run->facts, call[1])});
+}
+
+Id sketch_time(Run *run, const char *stack, double user_s, double kernel_s)
+{
+    g_auto(GStrv) frames = g_strsplit(stack, " ", -1);
+    bool truncated = !strcmp(frames[0], "...");
+    Id id = NONE;
+
+    for (char **frame = frames + truncated; *frame; frame++)
+        id = run_add_stack(
+            run, &(Stack){id, add_location(run, *frame), truncated ? STACK_BROKEN : STACK_COMPLETE});
+
+    StackTime time = {rows_in(run->threads) - 1, id, llround(100 * (user_s + kernel_s)), SECONDS(user_s),
+                      SECONDS(kernel_s)};
+    Thread *thread = run_thread(run, time.thread);
+
+    run_add_stack_time(run, &time);
+    thread->samples += time.samples;
+    thread->cpu_ns += time.user_ns + time.kernel_ns;
+    run_process(run, thread->process)->cpu_ns += time.user_ns + time.kernel_ns;
+    return id;
+}
+
+Table *sketch_table(const Run *run, MakeRunTable *make)
+{
+    g_autoptr(RunView) view = run_view_new(run, NULL);
+
+    return make(view);
+}
+
+static const Cell *cell_at(const Table *table, int row, const char *key)
+{
+    assert_in_range(row, 0, table->rows->len - 1);
+    assert_true(table_find_column(table, key) >= 0);
+    return table_cell(table, row, table_find_column(table, key));
+}
+
+const char *text_at(const Table *table, int row, const char *key)
+{
+    const Cell *cell = cell_at(table, row, key);
+
+    return cell->measured ? cell->text : "–";
+}
+
+double number_at(const Table *table, int row, const char *key)
+{
+    const Cell *cell = cell_at(table, row, key);
+
+    if (!cell->measured)
+        return NAN;
+    return table_column(table, table_find_column(table, key))->type == COLUMN_REAL ? cell->real
+                                                                                   : (double)cell->integer;
+}
+
+int row_with(const Table *table, const char *key, const char *text)
+{
+    for (int row = 0; row < (int)table->rows->len; row++)
+        if (!strcmp(text_at(table, row, key), text))
+            return row;
+    return -1;
+}
+
+void check_close(double actual, double expected, const char *expression, const char *file, int line)
+{
+    if (fabs(actual - expected) < 1e-4)
+        return;
+    print_error("%s is %.6f, not %.6f\n", expression, actual, expected);
+    _fail(file, line);
+}

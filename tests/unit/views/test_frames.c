@@ -1,0 +1,136 @@
+/* The category of a stack. */
+#include <string.h>
+
+#include "sketch.h"
+#include "unit.h"
+
+#define LIBC " libc.so.6:"
+#define MPI " libmpi.so.40.30.4:"
+#define GOMP " libgomp.so.1.0.0:"
+
+typedef struct {
+    const char *stack, *user;
+    const char *kernel; /* NULL if it is the same */
+} Example;
+
+static void check_examples(const ViewOptions *options, const Example *examples)
+{
+    g_autoptr(Run) run = sketch_run();
+
+    sketch_process(run, "/app", NONE, NONE);
+    for (const Example *example = examples; example->stack; example++)
+        sketch_time(run, example->stack, 1, 0);
+
+    g_autoptr(RunView) view = run_view_new(run, options);
+    for (Id i = 0; examples[i].stack; i++) {
+        StackView stack = view->stacks[run_stack_time(run, i)->stack];
+        const char *user = view->shares[stack.user_share].name,
+                   *kernel = view->shares[stack.kernel_share].name;
+
+        if (strcmp(user, examples[i].user) != 0 ||
+            strcmp(kernel, examples[i].kernel ? examples[i].kernel : examples[i].user) != 0)
+            fail_msg("%s is %s, and %s in the kernel", examples[i].stack, user, kernel);
+    }
+}
+
+#define CHECK(options, ...) check_examples(options, (const Example[]){__VA_ARGS__, {NULL}})
+
+TEST(the_first_frame_that_is_no_service_decides)
+{
+    CHECK(NULL, {"main" GOMP "GOMP_parallel main._omp_fn.0", "Binary", "System"},
+          {"main._omp_fn.0" GOMP "GOMP_barrier" LIBC "sched_yield", "OMP"},
+          {"main" MPI "MPI_Send libfoo-transport.so:put" LIBC "memcpy", "MPI"},
+          {"main" MPI "MPI_Reduce my_operator", "Binary", "System"},
+          {"main libhdf5_serial.so.103:H5Dwrite" LIBC "write", "IO"},
+          {"main libhdf5.so.103:H5Dwrite" MPI "MPI_File_write_at" LIBC "pwrite", "MPI"},
+          {"main libopenblasp-r0.3.21.so:dgemm_" GOMP "GOMP_parallel libopenblasp-r0.3.21.so:?", "Math"},
+          {"main" LIBC "fprintf" LIBC "malloc", "IO"}, {"main" LIBC "qsort compare", "Binary", "System"},
+          {"main", "Binary", "System"}, {"main liblammps.so.0:?", "liblammps.so.0", "System"},
+          {"main" MPI "MPI_Reduce my_operator libfoo.so:f", "libfoo.so", "System"});
+}
+
+TEST(libraries_are_known_by_name)
+{
+    CHECK(NULL, {"mca_btl_vader.so:?", "MPI"}, {"libmpich.so.12.2.2:?", "MPI"}, {"libuct_ib.so.0:?", "MPI"},
+          {"libopen-pal.so.40:?", "MPI"}, {"libgomp-a34b3233.so.1:?", "OMP"}, {"libomp.so.5:?", "OMP"},
+          {"libtbb.so.12:?", "TBB"}, {"libm.so.6:?", "Math"}, {"libm-2.17.so:?", "Math"},
+          {"libopenblas64_p-r0-0cf96a72.3.23.dev.so:?", "Math"}, {"libfftw3f_omp.so.3:?", "Math"},
+          {"ld-linux-x86-64.so.2:?", "System"}, {"main [vdso]:?", "System"},
+          {"main libjemalloc.so.2:?", "Memory"}, {"libmpir.so.23:?", "libmpir.so.23", "System"},
+          {"libcrypto.so.3:?", "libcrypto.so.3", "System"}, {"libc-client.so:?", "libc-client.so", "System"});
+}
+
+TEST(the_service_that_was_called_decides)
+{
+    CHECK(NULL, {"main" LIBC "__memmove_avx_unaligned_erms", "Memory"},
+          {"main" LIBC "__GI___libc_read", "IO"}, {"main" LIBC "__strlen_evex", "String"},
+          {"main" LIBC "__memcmp_avx2_movbe", "String"},
+          {"main" LIBC "__snprintf_chk" LIBC "_IO_default_xsputn", "String"},
+          {"main" LIBC "__isoc99_fscanf", "IO"}, {"main" LIBC "_IO_new_fclose", "IO"},
+          {"main" LIBC "___pthread_mutex_lock", "Pthread"}, {"main" LIBC "qsort" LIBC "memcpy", "System"},
+          {"main libstdc++.so.6:_Znwm" LIBC "?", "Memory"}, {"main libstdc++.so.6:_ZNSo5flushEv", "IO"},
+          {"main libgfortran.so.5:_gfortran_st_write" LIBC "malloc", "IO"},
+          {"..." LIBC "fwrite" LIBC "memcpy", "IO"});
+}
+
+TEST(a_call_site_names_what_a_tail_call_hid)
+{
+    CHECK(NULL, {"main>memcpy" LIBC "?", "Memory"}, {"main>strcpy" LIBC "memcpy", "String"},
+          {"main>MPI_Wtime" LIBC "clock_gettime [vdso]:?", "MPI"},
+          {"main>read_input" LIBC "malloc", "Memory"}, {"main>stream_copy" LIBC "?", "System"});
+}
+
+TEST(a_static_copy_is_known_by_its_symbols)
+{
+    CHECK(NULL, {"main PMPI_Send MPIDI_progress", "MPI"}, {"main gomp_barrier_wait_end.part.0", "OMP"},
+          {"main dgemm_", "Math"}, {"main dgemm_kernel_HASWELL", "Math"}, {"main __sin_fma", "Math"},
+          {"main malloc", "Memory"}, {"main _gfortran_st_write", "IO"});
+}
+
+TEST(the_programs_names_stay_its_own)
+{
+    CHECK(NULL, {"stream_triad", "Binary", "System"}, {"mpi_exchange_", "Binary", "System"},
+          {"logger", "Binary", "System"}, {"_ZSt16__introsort_loopIPdlEvT_S1_T0_", "Binary", "System"},
+          {"main>MPI_Send MPI_Send@plt", "Binary", "System"}, {"main>sin sin@plt", "Binary", "System"},
+          {"main libfoo.so:f>memcpy libfoo.so:memcpy@plt", "libfoo.so", "System"});
+}
+
+TEST(users_add_rules)
+{
+    ViewOptions options = {(char *[]){"libblas.so", NULL}, (char *[]){" math = libmine* ", "Solver=libpetsc*",
+                                                                      "Solver=/lib/libhypre.so", NULL}};
+
+    CHECK(&options, {"main libblas.so.3.11:?", "libblas.so.3.11", "System"},
+          {"main libmine.so:f" LIBC "memcpy", "Math"}, {"main libpetsc.so.3:f", "Solver", "System"},
+          {"main" MPI "MPI_Reduce libhypre.so:f", "Solver", "System"});
+}
+
+TEST(a_malformed_rule_is_refused)
+{
+    const char *const rules[] = {"Solver", "=libfoo", "Solver= ", ""};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        g_autoptr(GError) error = NULL;
+
+        assert_false(category_check_rule(rules[i], &error));
+        assert_non_null(strstr(error->message, "NAME=GLOB"));
+    }
+    assert_true(category_check_rule("Solver=lib*", NULL));
+    assert_false(category_check_library(" ", NULL));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_first_frame_that_is_no_service_decides),
+        cmocka_unit_test(libraries_are_known_by_name),
+        cmocka_unit_test(the_service_that_was_called_decides),
+        cmocka_unit_test(a_call_site_names_what_a_tail_call_hid),
+        cmocka_unit_test(a_static_copy_is_known_by_its_symbols),
+        cmocka_unit_test(the_programs_names_stay_its_own),
+        cmocka_unit_test(users_add_rules),
+        cmocka_unit_test(a_malformed_rule_is_refused),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
