@@ -33,7 +33,8 @@ def check_hybrid(record, compile_mpi, mpi, compiler):
                  under=["taskset", "--cpu-list", two_cpus], env={"OMP_NUM_THREADS": "2"})
     names = {row["id"] for row in run.tree("thread") if row["omp_thread"] is not None}
     assert names == {f"OMP # {r}.{t} (TID {run.truth[f'tid.{r}.{t}']})" for r in (0, 1) for t in (0, 1)}
-    assert run.warnings()["oversubscribed"].split()[0] in run.result.stderr
+    assert "oversubscribed" in run.warnings()
+    assert "more threads than cores" in run.result.stderr
 
 
 @pytest.mark.parametrize("mpi, compiler", TOOLCHAINS)

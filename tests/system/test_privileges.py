@@ -8,9 +8,9 @@ TOOLCHAINS = [("openmpi", "gcc"), pytest.param("mpich", "clang", marks=pytest.ma
 
 
 def test_the_confinement_is_real(record_confined):
-    run = record_confined("sh", "-c", "echo user=$(id -u); perf stat true; echo perf=$?")
-    assert run.truth["user"] != 0
-    assert run.truth["perf"] not in (0, 127)
+    status = record_confined("cat", "/proc/self/status").result.stdout
+    assert "CapEff:\t0000000000000000" in status and "Seccomp:\t2" in status
+    assert "Uid:\t0" not in status
 
 
 def test_categories(record_confined, compile_program):
