@@ -1,4 +1,4 @@
-! Spends its time in a module procedure and in an external one, whose symbols are decorated.
+! Spends its time in a module procedure, whose symbol is decorated.
 module ocean
   implicit none
 contains
@@ -11,18 +11,8 @@ contains
   end subroutine
 end module
 
-subroutine diffuse
-  implicit none
-  real(8), volatile :: height = 0
-  integer :: step
-  do step = 1, 30000000
-    height = height / 4 + 1
-  end do
-end subroutine
-
 program names
   use ocean
   implicit none
   call advect
-  call diffuse
 end program

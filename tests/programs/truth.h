@@ -65,26 +65,51 @@ INLINED void spin(long steps)
     }
 }
 
+/* Paces a loop that should last SECONDS of CPU time, reading the clock a dozen times or so. Each reading lets
+ * the scheduler switch threads, and on a busy machine a thread that reads all the time runs between the
+ * ticks. */
+typedef struct {
+    double seconds, start, spent;
+    long steps, next_reading;
+} Pace;
+
+static inline Pace pace_for(double seconds)
+{
+    return (Pace){seconds, thread_seconds(), 0, 0, 1};
+}
+
+INLINED int pace_continues(Pace *pace)
+{
+    if (pace->steps == pace->next_reading) {
+        pace->spent = thread_seconds() - pace->start;
+        double left = pace->seconds - pace->spent;
+        if (left <= 0)
+            return 0;
+        pace->next_reading +=
+            1 + (long)(pace->steps * (left > 4 * pace->spent ? 3 : 0.75 * left / pace->spent));
+    }
+    pace->steps++;
+    return 1;
+}
+
 /* Spends SECONDS of CPU time in the calling function, and returns how long it really took. */
 INLINED double burn(double seconds)
 {
-    double start = thread_seconds(), spent;
+    Pace pace = pace_for(seconds);
 
-    do
+    while (pace_continues(&pace))
         spin(200000);
-    while ((spent = thread_seconds() - start) < seconds);
-    return spent;
+    return pace.spent;
 }
 
 /* Calls STEP until that has taken SECONDS of CPU time, and returns how long it really took. */
 INLINED double repeat(void (*step)(void), double seconds)
 {
-    double start = thread_seconds(), spent;
+    Pace pace = pace_for(seconds);
 
-    do
+    while (pace_continues(&pace))
         step();
-    while ((spent = thread_seconds() - start) < seconds);
-    return spent;
+    return pace.spent;
 }
 
 /* Defines NAME(seconds), which spends them and prints "NAME=seconds". */

@@ -82,7 +82,7 @@ class Experiment:
     @property
     def truth(self):
         """What the program said of itself, in lines of name=value (see programs/truth.h)."""
-        lines = re.findall(r"^([\w.]+)=(.*)$", self.result.stdout, re.MULTILINE)
+        lines = re.findall(r"^([\w.]+)=(.*)$", self.result.stdout + self.result.stderr, re.MULTILINE)
         return {name: number_or_text(value) for name, value in lines}
 
     def seconds_in(self, function, **where):
@@ -103,7 +103,7 @@ class Experiment:
         """The samples in the functions that match a glob, by why their stacks are truncated (None: they are not)."""
         return dict(self.query("""
             SELECT stacks.truncated, sum(stack_times.samples) FROM stack_times
-            JOIN stacks ON stacks.id = stack_times.stack
-            JOIN locations ON locations.id = stacks.location
-            JOIN functions ON functions.id = locations.function
+            JOIN stacks ON stacks.id = stack_times.stack_id
+            JOIN locations ON locations.id = stacks.location_id
+            JOIN functions ON functions.id = locations.function_id
             WHERE functions.name GLOB ? GROUP BY 1""", leaf))

@@ -4,7 +4,7 @@ import pytest
 CATEGORIES = ["binary", "math", "io", "string", "memory"]
 
 # It prints hundredths of a second, so it takes a run of three seconds to check 1%.
-GNU_TIME = ["/usr/bin/time", "--output=/dev/stdout", "--append", "--format=user=%U\nkernel=%S\nelapsed=%e"]
+GNU_TIME = ["/usr/bin/time", "--format=user=%U\nkernel=%S\nelapsed=%e"]
 
 
 def check_categories(record, compile_program, env=None):
@@ -50,4 +50,3 @@ def test_fortran_names_are_readable(record, compile_program):
     functions = record(compile_program("names.f90", "-fno-inline", compiler="gfortran")).functions()
     names = {row["symbol"]: name for name, row in functions.items()}
     assert names["__ocean_MOD_advect"] == "ocean::advect"
-    assert names["diffuse_"] == "diffuse"

@@ -5,20 +5,23 @@
 
 static unsigned long dice = 1;
 
-DISTINCT static double wandering(int depth, double seconds)
+DISTINCT static unsigned wandering(int depth)
 {
-    if (depth == 0)
-        return burn(seconds);
+    if (depth == 0) {
+        spin(1000000);
+        return 1;
+    }
     dice = dice * 6364136223846793005 + 1;
     /* The arithmetic keeps the two calls apart, and neither is a tail call. */
-    return dice >> 63 ? wandering(depth - 1, seconds) + 1e-15 : wandering(depth - 1, seconds) * (1 + 1e-15);
+    return dice >> 63 ? wandering(depth - 1) ^ 1 : wandering(depth - 1) >> 1;
+}
+
+static void descend(void)
+{
+    dice += wandering(400);
 }
 
 static inline void wander(double seconds)
 {
-    double spent = 0;
-
-    while (spent < seconds)
-        spent += wandering(400, 0.002);
-    tell("wandering=%f", spent);
+    tell("wandering=%f", repeat(descend, seconds));
 }
