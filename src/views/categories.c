@@ -68,7 +68,7 @@ static void add_row(Table *table, const RunView *view, const char **keys, const 
 {
     int64_t libraries_ns = 0;
 
-    table_add_row(table, (RowShape){.depth = (int)rollup->level, .detail = rollup_is_detail(view, rollup)});
+    table_add_row(table, (RowShape){.depth = (int)rollup->level});
     rollup_set_columns(table, view, rollup);
     table_set_real(table, "time_s", to_seconds(rollup->busiest_ns));
     table_set_real(table, "cpu_s", to_seconds(rollup->cpu_ns));

@@ -19,8 +19,7 @@ Table *category_times_table(const RunView *view)
         const Rollup *rollup = &g_array_index(tree, Rollup, i);
 
         for (Id share = 0; share < view->share_count; share++) {
-            table_add_row(table, (RowShape){.minor = rollup->share_ns[share] == 0,
-                                            .detail = rollup_is_detail(view, rollup)});
+            table_add_row(table, (RowShape){.minor = rollup->share_ns[share] == 0});
             rollup_set_columns(table, view, rollup);
             table_set_text(table, "category", view->shares[share].name);
             table_set_real(table, "cpu_s", to_seconds(rollup->share_ns[share]));

@@ -6,9 +6,6 @@
 
 enum { SHOWN = IN_TEXT | IN_MARKDOWN };
 
-/* How many rows of a ranking the terminal shows. */
-enum { TOP_ROWS = 20 };
-
 /* clang-format off */
 #define TEXT_COLUMN(key, title, short_title, flags, help) \
     {key, title, short_title, NULL, help, COLUMN_TEXT, 0, flags}

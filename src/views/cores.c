@@ -1,5 +1,7 @@
 #include "views/cores.h"
 
+#include "views/figures.h"
+
 /* A hash table's key for a host and two of the kernel's small numbers. */
 static gpointer key_of(Id host, int64_t package, int64_t number)
 {
@@ -10,8 +12,8 @@ CoreCount *cores_count_sampled(const RunView *view)
 {
     const Run *run = view->run;
     CoreCount *counts = g_new0(CoreCount, run->hosts->len);
-    g_autoptr(GHashTable) cpus = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) cores = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) cpus = g_hash_table_new(packed_hash, NULL);
+    g_autoptr(GHashTable) cores = g_hash_table_new(packed_hash, NULL);
 
     for (Id id = 0; id < rows_in(run->thread_cpus); id++) {
         const ThreadCpu *seen = run_thread_cpu(run, id);

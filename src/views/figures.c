@@ -1,5 +1,10 @@
 #include "views/figures.h"
 
+guint packed_hash(gconstpointer key)
+{
+    return (guint)(GPOINTER_TO_SIZE(key) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
 double wilson_error_pct(int64_t hits, int64_t samples)
 {
     const double z = 1.959963984540054;

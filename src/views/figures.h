@@ -28,6 +28,9 @@ static inline double percent_of(int64_t part, int64_t whole)
     return 100 * ratio_of((double)part, (double)whole);
 }
 
+/* For hash tables whose keys are numbers packed into a pointer: g_direct_hash would drop the upper half. */
+guint packed_hash(gconstpointer key);
+
 /* Half the 95% Wilson interval of the share that HITS are of SAMPLES, in points. */
 double wilson_error_pct(int64_t hits, int64_t samples);
 

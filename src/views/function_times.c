@@ -32,7 +32,7 @@ static Table *new_table(const RunView *view, const Column *columns, size_t count
 
 static void add_function(Table *table, const Coverage *coverage, const Region *region)
 {
-    table_add_row(table, (RowShape){.detail = table->rows->len >= TOP_ROWS});
+    table_add_row(table, (RowShape){0});
     table_set_text(table, "function", coverage_name(coverage, region));
     table_set_text(table, "module", coverage_module(coverage, region));
     table_set_text(table, "category", coverage_category(coverage, region));

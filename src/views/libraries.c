@@ -21,7 +21,7 @@ static void add_row(Table *table, const RunView *view, const char *library, int6
 {
     double share = percent_of(ns, view->totals.cpu_ns);
 
-    table_add_row(table, (RowShape){.detail = ns == 0});
+    table_add_row(table, (RowShape){.minor = ns == 0});
     table_set_text(table, "library", library);
     table_set_text(table, "run", table->run_name);
     table_set_boolean(table, "found", true);

@@ -131,7 +131,7 @@ Table *loops_table(const RunView *view)
     for (guint i = 0; i < coverage->order->len; i++) {
         const Region *region = coverage_nth(coverage, i);
 
-        table_add_row(table, (RowShape){.minor = region->cpu_ns == 0, .detail = i >= TOP_ROWS});
+        table_add_row(table, (RowShape){.minor = region->cpu_ns == 0});
         set_identity(table, coverage, region);
         set_times(table, &view->totals, region);
         if (region->share_ns)

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "views/figures.h"
 #include "views/frames.h"
 
 enum { CALL_UNKNOWN, CALL_BACKGROUND };
@@ -117,7 +118,7 @@ MpiSites *mpi_sites_new(const RunView *view)
     Id count = rows_in(view->run->stacks);
     MpiSites *sites = g_new(MpiSites, 1);
     g_autoptr(GHashTable) call_of_symbol = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) site_ids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) site_ids = g_hash_table_new(packed_hash, NULL);
     g_autofree Path *paths = g_new0(Path, count);
     Finder finder = {view, sites, call_of_symbol, site_ids};
 

@@ -70,13 +70,6 @@ GArray *rollup_new(const RunView *view)
     return tree;
 }
 
-bool rollup_is_detail(const RunView *view, const Rollup *rollup)
-{
-    const int rows_at_level[] = {1, view->totals.hosts, view->totals.processes, view->totals.threads};
-
-    return rows_at_level[rollup->level] > 2 * TOP_ROWS;
-}
-
 static char *process_name(const RunView *view, Id process)
 {
     int64_t rank = view->processes[process].rank, pid = run_process(view->run, process)->pid;

@@ -16,9 +16,6 @@ typedef struct {
 /* An array of Rollup, in depth-first order. */
 GArray *rollup_new(const RunView *view);
 
-/* Whether its level has too many rows for the terminal. */
-bool rollup_is_detail(const RunView *view, const Rollup *rollup);
-
 /* clang-format off */
 #define ROLLUP_COLUMNS \
     TEXT_COLUMN("level", "Level", "Level", ONLY_DATA, "run, node, process or thread"), \

@@ -37,9 +37,8 @@ typedef struct {
 } Cell;
 
 typedef struct {
-    int depth;   /* in a tree, whose rows are in depth-first order */
-    bool minor;  /* shown to people only with --all */
-    bool detail; /* in Markdown, but on the terminal only with --all */
+    int depth;  /* in a tree, whose rows are in depth-first order */
+    bool minor; /* on the terminal only with --all */
 } RowShape;
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* The table `warnings`: what went wrong in recording, then what the figures themselves give away. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "views/columns.h"
 #include "views/crowding.h"
@@ -47,16 +48,28 @@ static void check_completeness(Table *table, const RunView *view)
         "the figures hold all that ran until then");
 }
 
-static void check_sample_count(Table *table, const RunTotals *totals)
+static bool was_recorded(const Facts *facts, const char *code)
 {
+    for (guint i = 0; i < facts->warnings->len; i++)
+        if (!strcmp(g_array_index(facts->warnings, Warning, i).code, code))
+            return true;
+    return false;
+}
+
+static void check_sample_count(Table *table, const RunView *view)
+{
+    const RunTotals *totals = &view->totals;
     int64_t samples = totals->samples;
 
+    /* That warning gives the real reason, and a longer run would not help. */
+    if (was_recorded(&view->run->facts, "static-executable"))
+        return;
     if (totals->launchers > 0 && totals->processes == 0)
         add(table, "only-launchers", "only launchers were recorded: no rank started under hotloop",
             "if the ranks run on other nodes, put hotloop inside: srun hotloop run -o DIR -- PROGRAM");
     else if (samples < ENOUGH_SAMPLES)
         add(table, "few-samples",
-            samples == 0 ? "no sample was taken: the program hardly used the CPU"
+            samples == 0 ? "no sample was taken"
                          : table_keep(table, "only %" PRId64 " sample%s: a share may be off by %.0f points",
                                       samples, plural(samples), wilson_error_pct(samples / 2, samples)),
             "profile a case that computes for a few seconds or more");
@@ -96,7 +109,7 @@ static void check_cpu_time(Table *table, const RunView *view)
         add(table, "unsampled-time",
             table_keep(table, "%.0f%% of the CPU time has no samples, and counts as Others",
                        percent_of(totals->unsampled_ns, totals->cpu_ns)),
-            "threads and processes that live a few milliseconds escape sampling: give each more work");
+            "very short threads escape sampling, as does work on an overloaded machine: try an idle one");
     if (is_notable(missing_ns, totals->cpu_ns))
         add(table, "missing-cpu-time",
             table_keep(
@@ -159,7 +172,7 @@ Table *warnings_table(const RunView *view)
         add(table, warning->code, warning->message, warning->remedy);
     }
     check_completeness(table, view);
-    check_sample_count(table, &view->totals);
+    check_sample_count(table, view);
     check_samples(table, &view->totals);
     check_cpu_time(table, view);
     check_crowding(table, view);
