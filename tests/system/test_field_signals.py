@@ -39,7 +39,10 @@ def test_waits_are_not_interrupted_and_errno_is_kept(record, compile_program):
 
 
 def test_small_stacks_do_not_overflow(record, compile_program):
-    record(compile_program("field/small_stacks.c")).assert_sampled("on_signal_stack", "on_smallest_stack")
+    run = record(compile_program("field/small_stacks.c"))
+    run.assert_sampled("on_smallest_stack")
+    # No sample interrupts a handler on the program's signal stack, but its time is in the total.
+    assert run.tree("run")[0]["cpu_s"] == about(run.truth["on_smallest_stack"] + run.truth["on_signal_stack"])
 
 
 def test_a_stack_that_cannot_be_unwound_keeps_its_leaf_and_is_marked(record, compile_program):
