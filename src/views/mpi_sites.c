@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     MpiSite site;      /* its call is NONE until the stack enters MPI */
-    bool from_program; /* it holds a frame that is neither a service's nor beneath MPI */
+    bool from_program; /* it holds more than services and unknown libraries, such as an event loop */
 } Path;
 
 static void cut_suffix(char *text, const char *suffix)
@@ -88,7 +88,9 @@ static Path extend_path(Finder *finder, const Path *paths, Id id)
     Path path = stack->parent == NONE ? (Path){{NONE, NONE}} : paths[stack->parent];
 
     if (view->stacks[id].user_share != CATEGORY_MPI) {
-        path.from_program |= path.site.call == NONE && view->frames->functions[function].kind != CODE_SERVICE;
+        FrameClass frame = view->frames->functions[function];
+
+        path.from_program |= frame.kind != CODE_SERVICE && !frame.unknown;
     } else if (path.site.call == NONE && stack->parent != NONE) {
         const Location *call = run_location(view->run, run_stack(view->run, stack->parent)->location);
 

@@ -188,6 +188,7 @@ TEST(the_outermost_mpi_frame_names_the_call)
     g_autoptr(Run) run = hybrid_run();
 
     sketch_time(run, "libc.so.6:start_thread libopen-pal.so.40:? libevent.so:loop libc.so.6:poll", 1, 0);
+    sketch_time(run, "libc.so.6:start_thread libevent.so:loop libpmix.so.2:?", 1, 0);
     sketch_time(run, "... libopen-pal.so.40:opal_progress", 0.5, 0);
 
     g_autoptr(Table) rows = sketch_table(run, mpi_table);
@@ -195,7 +196,7 @@ TEST(the_outermost_mpi_frame_names_the_call)
 
     assert_int_equal(rows->rows->len, 4);
     assert_string_equal(text_at(rows, row_with(rows, "call", "MPI_Send"), "caller"), "exchange");
-    assert_close(number_at(rows, row_with(rows, "call", "(background)"), "time_s"), 1);
+    assert_close(number_at(rows, row_with(rows, "call", "(background)"), "time_s"), 2);
     assert_close(number_at(rows, row_with(rows, "call", "(unknown)"), "time_s"), 0.5);
     assert_string_equal(text_at(digest, 0, "call"), "MPI_Allreduce");
     assert_close(number_at(digest, 0, "min_s"), 0);
