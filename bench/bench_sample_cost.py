@@ -7,9 +7,10 @@ SIGNALS = 20_000
 
 
 def measure(bench: Bench) -> Iterator[Result]:
-    runs = bench.compare([BUILD / "bench" / "deep_samples", str(SIGNALS)])
-    if (samples := bench.samples()) < SIGNALS:
-        raise CommandFailed(f"{SIGNALS} signals gave only {samples} samples")
-    cost, control = runs.differences(lambda run: float(run.output))
-    yield Result("A sample 30 frames deep, CPU time", cost, "µs", 10,
-                 f"{SIGNALS:,} self-sent signals a run; plain − plain: {control:+.2f} µs")
+    for paths, stack in (1, "the same stack"), (SIGNALS, "a new stack"):
+        runs = bench.compare([BUILD / "bench" / "deep_samples", str(SIGNALS), str(paths)])
+        if (samples := bench.samples()) < SIGNALS:
+            raise CommandFailed(f"{SIGNALS} signals gave only {samples} samples")
+        cost, control = runs.differences(lambda run: float(run.output))
+        yield Result(f"A sample 30 frames deep, {stack} each time", cost, "µs", 10,
+                     f"CPU time, over {SIGNALS:,} self-sent signals; plain − plain: {control:+.2f} µs")

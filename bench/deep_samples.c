@@ -1,8 +1,9 @@
-/* Usage: deep_samples COUNT
+/* Usage: deep_samples COUNT PATHS
  *
  * Makes the agent take COUNT samples, each under 30 frames, and prints the CPU microseconds that one took.
- * The path through those frames changes every time, so that consecutive samples share almost nothing: the
- * worst case for the trace. Without the agent it sends the null signal, which costs the system call alone. */
+ * It takes turns among PATHS ways through those frames. With many, consecutive samples share almost nothing:
+ * the worst case for the trace. Without the agent it sends the null signal, which costs the system call
+ * alone. */
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -52,10 +53,10 @@ static double cpu_us(void)
 
 int main(int argc, char **argv)
 {
-    int count = argc == 2 ? atoi(argv[1]) : 0;
+    int count = argc == 3 ? atoi(argv[1]) : 0, paths = argc == 3 ? atoi(argv[2]) : 0;
 
-    if (count < 1) {
-        fputs("usage: deep_samples COUNT\n", stderr);
+    if (count < 1 || paths < 1) {
+        fputs("usage: deep_samples COUNT PATHS\n", stderr);
         return EXIT_FAILURE;
     }
     pid = getpid();
@@ -64,7 +65,7 @@ int main(int argc, char **argv)
     double start = cpu_us();
 
     for (int i = 0; i < count; i++) {
-        if (descend(DEPTH, i * 2654435761u) != 0) {
+        if (descend(DEPTH, (i % paths + 1) * 2654435761u) != 0) {
             perror("deep_samples: cannot send a signal");
             return EXIT_FAILURE;
         }
