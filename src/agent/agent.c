@@ -56,7 +56,7 @@ static void on_fork_in_child(void)
     modules_after_fork();
     openmp_after_fork();
     threads_after_fork();
-    system_restore_signals(mask);
+    system_restore_signals(signals_without_ours(mask));
 }
 
 /* ---- exec. Every way to it in libc, system and posix_spawn included, ends in one of these two. ---- */
@@ -73,6 +73,7 @@ static long exec_recorded(const ExecCall *call)
 {
     Thread *thread = threads_self();
 
+    sampler_note_exec(call->path);
     if (thread)
         sampler_leave_thread(thread);
     store_note(&(TraceRecord){.tag = TRACE_EXEC, .exec = {store_now_us(), call->path}});
@@ -147,6 +148,18 @@ static void describe_image(char *const *arguments, char *const *environment)
     environment_find_rank(environment, &image.image);
 }
 
+static void start_sampling(const void *stack_top)
+{
+    KernelSignalSet mask = system_block_signals();
+
+    walk_start();
+    sampler_start();
+    threads_start(stack_top);
+    if (threads_self())
+        sampler_sample_loading(threads_self());
+    system_restore_signals(signals_without_ours(mask));
+}
+
 /* `environ` is not set yet, but the loader passes constructors the arguments of main. */
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
@@ -165,9 +178,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
         patch_replace(modules_libc_function("fexecve"), (void *)on_fexecve);
         pthread_atfork(NULL, NULL, on_fork_in_child);
 
-        walk_start();
-        sampler_start();
-        threads_start(arguments);
+        start_sampling(arguments);
     }
     errno = error;
 }

@@ -5,6 +5,7 @@
 #include "agent/sampler.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 
 #include "agent/openmp.h"
@@ -13,6 +14,7 @@
 enum {
     TIMER_INTERVAL_NS = 20 * 1000, /* far below any tick, so that every tick finds the timer expired */
     SAMPLES_BETWEEN_NAME_CHECKS = 64,
+    BLOCKED_AFTER_TICKS = 12,
 };
 
 static uint64_t own_clock_us(ThreadClock kind)
@@ -50,6 +52,20 @@ static uint64_t current_cpu(void)
     return cpu;
 }
 
+static TraceRecord new_sample(Thread *thread)
+{
+    TraceRecord record = {.tag = TRACE_SAMPLE, .sample = {.time_us = store_now_us(), .cpu = current_cpu()}};
+
+    weigh(thread, &record.sample);
+    return record;
+}
+
+static void write_sample(Thread *thread, const TraceRecord *record)
+{
+    if (!stream_append(&thread->stream, record))
+        __atomic_fetch_add(&store_header()->lost_samples, 1, __ATOMIC_RELAXED);
+}
+
 static void take_sample(const ucontext_t *context)
 {
     Thread *thread = threads_self();
@@ -57,12 +73,14 @@ static void take_sample(const ucontext_t *context)
     if (!thread)
         return;
 
-    TraceRecord record = {.tag = TRACE_SAMPLE, .sample = {.time_us = store_now_us(), .cpu = current_cpu()}};
+    TraceRecord record = new_sample(thread);
 
-    weigh(thread, &record.sample);
-    walk_stack(&thread->walker, context, &record.sample);
-    if (!stream_append(&thread->stream, &record))
-        __atomic_fetch_add(&store_header()->lost_samples, 1, __ATOMIC_RELAXED);
+    /* So many ticks in user mode mean that the signal was blocked. This stack says nothing about them. */
+    if (record.sample.user_us <= (uint64_t)BLOCKED_AFTER_TICKS * store_header()->period_us)
+        walk_stack(&thread->walker, context, &record.sample);
+    else
+        thread->walker.openmp = NULL;
+    write_sample(thread, &record);
     if (openmp_learn_in_handler(thread) ||
         (thread->samples++ % SAMPLES_BETWEEN_NAME_CHECKS == 0 && was_renamed(thread)))
         threads_write_own_state(thread, false);
@@ -91,9 +109,6 @@ void sampler_enter_thread(Thread *thread)
     const struct itimerspec period = {.it_value.tv_nsec = 1, .it_interval.tv_nsec = TIMER_INTERVAL_NS};
 
     event._sigev_un._tid = (pid_t)thread->tid;
-    thread->samples = 0;
-    thread->user_ticks_us = own_clock_us(CLOCK_USER_TICKS);
-    thread->all_ticks_us = own_clock_us(CLOCK_ALL_TICKS);
     thread->timer = -1;
     if (KERNEL(timer_create, system_thread_clock(0, CLOCK_EXACT), &event, &thread->timer) != 0 ||
         KERNEL(timer_settime, thread->timer, 0, &period, NULL) != 0)
@@ -105,4 +120,46 @@ void sampler_leave_thread(Thread *thread)
     if (thread->timer >= 0)
         KERNEL(timer_delete, thread->timer);
     thread->timer = -1;
+}
+
+/* ---- Across exec ---- */
+
+static uint64_t hash_path(const char *path)
+{
+    uint64_t hash = 1;
+
+    for (; path && *path; path++)
+        hash = hash * 131 + (uint8_t)*path;
+    return hash;
+}
+
+void sampler_note_exec(const char *path)
+{
+    TraceHeader *header = store_header();
+
+    header->exec_user_ticks_us = own_clock_us(CLOCK_USER_TICKS);
+    header->exec_all_ticks_us = own_clock_us(CLOCK_ALL_TICKS);
+    header->exec_path_hash = hash_path(path);
+}
+
+void sampler_sample_loading(Thread *thread)
+{
+    const TraceHeader *header = store_header();
+    /* Otherwise a program without the agent ran in between. */
+    bool only_loaded =
+        !header->exec_path_hash || header->exec_path_hash == hash_path((char *)getauxval(AT_EXECFN));
+
+    /* Clocks that are behind the note are another thread's, which has since made an exec unseen. */
+    if (header->exec_all_ticks_us <= own_clock_us(CLOCK_ALL_TICKS) &&
+        header->exec_user_ticks_us <= own_clock_us(CLOCK_USER_TICKS)) {
+        thread->all_ticks_us = header->exec_all_ticks_us;
+        thread->user_ticks_us = header->exec_user_ticks_us;
+    }
+
+    TraceRecord record = new_sample(thread);
+
+    if (only_loaded)
+        walk_loader_entry(&thread->walker, &record.sample);
+    if (record.sample.user_us || record.sample.kernel_us)
+        write_sample(thread, &record);
 }

@@ -9,3 +9,8 @@ void sampler_start(void);
 /* Start and stop the calling thread's timer. */
 void sampler_enter_thread(Thread *thread);
 void sampler_leave_thread(Thread *thread);
+
+/* No timer runs from an exec until the next agent starts. The first of these marks the beginning of that gap.
+ * The second, called with signals blocked, makes one sample of it, in the loader. */
+void sampler_note_exec(const char *path);
+void sampler_sample_loading(Thread *thread);

@@ -144,19 +144,18 @@ void threads_write_all_states(bool ended)
 
 /* ---- A thread's life ---- */
 
+/* This and the next need signals to be blocked. */
 static void begin_recording(Thread *thread)
 {
-    KernelSignalSet mask = system_block_signals();
-
     thread->number = __atomic_fetch_add(&store_header()->threads, 1, __ATOMIC_RELAXED);
     thread->tid = (uint32_t)KERNEL(gettid);
     thread->omp_thread = 0;
+    thread->samples = thread->all_ticks_us = thread->user_ticks_us = 0;
     stream_set_thread(&thread->stream, (TraceThread){thread->number, thread->tid, store_now_us()});
     threads_write_own_state(thread, false);
     __atomic_store_n(&thread->live, true, __ATOMIC_RELEASE);
     self = thread;
     sampler_enter_thread(thread);
-    system_restore_signals(signals_without_ours(mask));
 }
 
 static void enter(Thread *thread, uint64_t stack_top, uint64_t stack_size)
@@ -187,11 +186,13 @@ static void leave(void *data)
 static void *run_thread(void *data)
 {
     Thread *thread = data;
+    KernelSignalSet mask = system_block_signals();
 
     /* The creator may not have come back from libc yet. */
     signals_reclaim();
     enter(thread, (uintptr_t)pthread_self(),
           thread->stack_size > DESCRIPTOR_MARGIN ? thread->stack_size - DESCRIPTOR_MARGIN : 0);
+    system_restore_signals(signals_without_ours(mask));
     return thread->routine(thread->argument); /* a tail call, so that backtraces are as without the agent */
 }
 

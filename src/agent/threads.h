@@ -29,6 +29,8 @@ struct Thread {
     Walker walker;
 };
 
+/* Call the next two with signals blocked. */
+
 /* Starts to sample the calling thread, whose stack ends at STACK_TOP, and every thread created from now on.
  */
 void threads_start(const void *stack_top);

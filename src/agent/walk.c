@@ -71,6 +71,12 @@ static bool read_elsewhere(UnwindMemory *memory, uint64_t address, uint64_t *val
     return true;
 }
 
+static TraceFrame frame_at(const Module *module, uint64_t address)
+{
+    return module ? trace_frame((uint32_t)module->record.number, address - module->loaded.bias)
+                  : trace_frame(0, address);
+}
+
 static TraceStackEnd climb(Walker *walker, UnwindRegisters *registers, uint32_t *depth)
 {
     UnwindMemory memory = {.read = read_elsewhere};
@@ -120,4 +126,12 @@ void walk_stack(Walker *walker, const ucontext_t *context, TraceSample *sample)
     sample->depth = 0;
     sample->end = climb(walker, &registers, &sample->depth);
     sample->frames = walker->frames + TRACE_MAX_FRAMES - sample->depth;
+}
+
+void walk_loader_entry(Walker *walker, TraceSample *sample)
+{
+    walker->frames[0] = frame_at(modules_find(loader_entry), loader_entry);
+    sample->frames = walker->frames;
+    sample->depth = 1;
+    sample->end = TRACE_STACK_COMPLETE;
 }

@@ -22,3 +22,6 @@ void walk_start(void);
 
 /* Fills in the frames, depth and end of SAMPLE. The frames last until the next call. */
 void walk_stack(Walker *walker, const ucontext_t *context, TraceSample *sample);
+
+/* The same for the stack with which every program begins: one frame, at the loader's entry. */
+void walk_loader_entry(Walker *walker, TraceSample *sample);

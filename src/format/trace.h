@@ -50,6 +50,10 @@ typedef struct {
     uint64_t last_us;      /* the last sign of life, at which the next two were read */
     uint64_t cpu_us;       /* of the whole process, threads that the agent never saw included */
     uint64_t peak_rss_kb;  /* 0 if unknown */
+
+    /* From the agent before an exec to the agent after it. */
+    uint64_t exec_all_ticks_us, exec_user_ticks_us;
+    uint64_t exec_path_hash;
 } TraceHeader;
 
 typedef enum {
@@ -145,7 +149,7 @@ typedef struct {
     uint64_t user_us, kernel_us; /* the weights: ticks in each mode since the thread's last sample */
     uint64_t cpu;
     TraceStackEnd end;
-    uint32_t depth;
+    uint32_t depth; /* 0 for ticks that passed while nobody could look */
     uint32_t shared;          /* set by the reader: outermost frames in common with the chunk's last sample */
     const TraceFrame *frames; /* outermost first */
 } TraceSample;
