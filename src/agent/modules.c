@@ -6,7 +6,6 @@
 #include "agent/modules.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -79,12 +78,12 @@ static TraceModuleKind kind_of(const Loaded *loaded, const struct link_map *map)
     return TRACE_LIBRARY;
 }
 
-static void find_path(char path[PATH_MAX], const char *name, TraceModuleKind kind)
+static void find_path(char path[TRACE_MAX_PATH], const char *name, TraceModuleKind kind)
 {
     if (kind == TRACE_EXECUTABLE) {
         /* Under `ld.so PROGRAM` the kernel loads no interpreter, and /proc names the loader. */
         long length =
-            getauxval(AT_BASE) ? KERNEL(readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1) : 0;
+            getauxval(AT_BASE) ? KERNEL(readlinkat, AT_FDCWD, "/proc/self/exe", path, TRACE_MAX_PATH - 1) : 0;
 
         if (length > 0) {
             path[length] = '\0';
@@ -93,14 +92,14 @@ static void find_path(char path[PATH_MAX], const char *name, TraceModuleKind kin
         name = modules.program;
     }
 
-    long used = name[0] != '/' && kind != TRACE_VDSO ? KERNEL(getcwd, path, PATH_MAX - 1) : 0;
+    long used = name[0] != '/' && kind != TRACE_VDSO ? KERNEL(getcwd, path, TRACE_MAX_PATH - 1) : 0;
 
     if (used > 0)
         path[used - 1] = '/';
     else
         used = 0;
 
-    Text text = text_over(path + used, PATH_MAX - (size_t)used);
+    Text text = text_over(path + used, TRACE_MAX_PATH - (size_t)used);
 
     text_add(&text, name);
 }
@@ -108,7 +107,7 @@ static void find_path(char path[PATH_MAX], const char *name, TraceModuleKind kin
 /* The strings last until the next call. */
 static TraceModule describe(const Loaded *loaded, const struct link_map *map)
 {
-    static char path[PATH_MAX], build_id[129];
+    static char path[TRACE_MAX_PATH], build_id[TRACE_MAX_BUILD_ID + 1];
     Text id = text_over(build_id, sizeof build_id);
     TraceModule record = {.kind = kind_of(loaded, map), .path = path, .build_id = build_id};
     struct stat status = {0};

@@ -44,17 +44,10 @@ static bool was_renamed(const Thread *thread)
     return strcmp(name, thread->name) != 0;
 }
 
-static uint64_t current_cpu(void)
-{
-    unsigned cpu = 0;
-
-    KERNEL(getcpu, &cpu);
-    return cpu;
-}
-
 static TraceRecord new_sample(Thread *thread)
 {
-    TraceRecord record = {.tag = TRACE_SAMPLE, .sample = {.time_us = store_now_us(), .cpu = current_cpu()}};
+    TraceRecord record = {.tag = TRACE_SAMPLE,
+                          .sample = {.time_us = store_now_us(), .cpu = system_current_cpu()}};
 
     weigh(thread, &record.sample);
     return record;
@@ -89,6 +82,11 @@ static void take_sample(const ucontext_t *context)
 
 void sampler_start(void)
 {
+    const Module *vdso = modules_find(getauxval(AT_SYSINFO_EHDR));
+
+    if (vdso)
+        system_use_vdso(loaded_function(&vdso->loaded, KERNEL_VDSO_CLOCK).start,
+                        loaded_function(&vdso->loaded, KERNEL_VDSO_CPU).start);
     signals_start(take_sample);
 }
 

@@ -20,8 +20,9 @@
 
 enum {
     SMALLEST_CHUNK = 1024,
+    STEADY_CHUNK = 4096, /* sizes double up to this: frames are spelt out again in each chunk */
     LARGEST_CHUNK = 64 * 1024,
-    GROWTH_DIVISOR = 8, /* a new chunk is this fraction of its stream, which bounds the unused tail */
+    GROWTH_DIVISOR = 8, /* later, a chunk is this fraction of its stream, which bounds the unused tail */
     KEEP_ALIVE_US = 100 * 1000,
 };
 
@@ -220,8 +221,10 @@ static size_t next_chunk_size(const Stream *stream)
 {
     uint64_t size = round_to_chunk(stream->total / GROWTH_DIVISOR);
 
-    if (size < SMALLEST_CHUNK)
-        return SMALLEST_CHUNK;
+    if (stream->total < STEADY_CHUNK)
+        return stream->total ? stream->total : SMALLEST_CHUNK;
+    if (size < STEADY_CHUNK)
+        return STEADY_CHUNK;
     return size < LARGEST_CHUNK ? size : LARGEST_CHUNK;
 }
 

@@ -14,11 +14,34 @@ void *system_allocate(size_t size)
     return address < 0 ? NULL : (void *)address;
 }
 
+static int (*vdso_clock)(clockid_t clock, struct timespec *time);
+static long (*vdso_cpu)(unsigned *cpu, unsigned *node, void *unused);
+
+void system_use_vdso(void *read_clock, void *read_cpu)
+{
+    vdso_clock = read_clock;
+    vdso_cpu = read_cpu;
+}
+
+unsigned system_current_cpu(void)
+{
+    unsigned cpu = 0;
+
+    if (vdso_cpu)
+        vdso_cpu(&cpu, NULL, NULL);
+    else
+        KERNEL(getcpu, &cpu);
+    return cpu;
+}
+
 uint64_t system_clock_ns(clockid_t clock)
 {
     struct timespec time = {0};
 
-    KERNEL(clock_gettime, clock, &time);
+    if (vdso_clock)
+        vdso_clock(clock, &time);
+    else
+        KERNEL(clock_gettime, clock, &time);
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 

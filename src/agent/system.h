@@ -16,6 +16,11 @@
 /* Zeroed pages, or NULL. */
 void *system_allocate(size_t size);
 
+/* The vDSO's functions, which spare the next two a system call. Either may be NULL. */
+void system_use_vdso(void *read_clock, void *read_cpu);
+
+unsigned system_current_cpu(void);
+
 /* 0 if the clock cannot be read. */
 uint64_t system_clock_ns(clockid_t clock);
 

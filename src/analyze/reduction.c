@@ -113,9 +113,6 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
 {
     Reduction *out = reducer->out;
 
-    if (reducer->thread == NONE || sample->depth == 0)
-        return;
-
     ReducedThread *thread = thread_at(out, reducer->thread);
     Weight *weight = tally(&out->stack_keys, out->weights, reducer->thread, add_stack(reducer, sample));
     uint64_t *cpu_samples = tally(&out->cpu_keys, out->cpu_samples, reducer->thread, (uint32_t)sample->cpu);
@@ -136,6 +133,19 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
     note_clocks(out, thread, sample->time_us, cpu_us);
 }
 
+/* Ticks that nobody saw stay out of what the samples stand for. */
+static void add_blind_ticks(Reducer *reducer, const TraceSample *sample)
+{
+    ReducedThread *thread = thread_at(reducer->out, reducer->thread);
+    uint64_t cpu_us = clock_value(sample->cpu_us);
+    uint64_t weight_us = clock_value(sample->user_us) + clock_value(sample->kernel_us);
+
+    thread->sampled_us += credible_gap(reducer->out, thread, cpu_us, weight_us);
+    thread->sampled_us -= MIN(thread->sampled_us, weight_us);
+    thread->last_sample_us = cpu_us;
+    note_clocks(reducer->out, thread, sample->time_us, cpu_us);
+}
+
 static void add_image(Reducer *reducer, const TraceImage *image)
 {
     Reduction *out = reducer->out;
@@ -153,7 +163,8 @@ static void add_record(Reducer *reducer, TraceRecord *record)
 
     switch (record->tag) {
     case TRACE_SAMPLE:
-        add_sample(reducer, &record->sample);
+        if (reducer->thread != NONE)
+            (record->sample.depth ? add_sample : add_blind_ticks)(reducer, &record->sample);
         break;
     case TRACE_THREAD:
         enter_thread(reducer, &record->thread);
@@ -211,9 +222,8 @@ static void finish_threads(Reducer *reducer)
     for (Id i = 0; i < rows_in(out->threads); i++) {
         ReducedThread *thread = thread_at(out, i);
 
-        if (thread->samples)
-            thread->sampled_us =
-                MIN(thread->cpu_us, thread->sampled_us + credible_gap(out, thread, thread->cpu_us, 0));
+        thread->sampled_us += credible_gap(out, thread, thread->cpu_us, 0);
+        thread->sampled_us = thread->samples ? MIN(thread->cpu_us, thread->sampled_us) : 0;
         if (!thread->ended)
             thread->last_us = out->last_us;
     }

@@ -114,7 +114,7 @@ typedef struct {
     uint64_t number;                   /* from 1; unique in the file */
     uint64_t kind;                     /* a TraceModuleKind */
     const char *path;                  /* absolute; symbolic links may be left in it */
-    const char *build_id;              /* in hexadecimal, or "" */
+    const char *build_id;              /* in lower-case hexadecimal, or "" */
     uint64_t file_size, file_mtime_ns; /* identify a file that has no build-id; else 0 */
 } TraceModule;
 
@@ -149,7 +149,7 @@ typedef struct {
     uint64_t user_us, kernel_us; /* the weights: ticks in each mode since the thread's last sample */
     uint64_t cpu;
     TraceStackEnd end;
-    uint32_t depth; /* 0 for ticks that passed while nobody could look */
+    uint32_t depth;           /* 0 for ticks that passed while nobody could look */
     uint32_t shared;          /* set by the reader: outermost frames in common with the chunk's last sample */
     const TraceFrame *frames; /* outermost first */
 } TraceSample;
@@ -179,10 +179,15 @@ typedef struct {
     };
 } TraceRecord;
 
-/* A sample is stored as its difference from the one before. A chunk's start and TRACE_THREAD reset this. */
+enum { TRACE_RECENT_FRAMES = 255, TRACE_SHARED_PATH = 128, TRACE_MAX_PATH = 4096, TRACE_MAX_BUILD_ID = 128 };
+
+/* Samples and modules are stored as differences from those before. A chunk's start and TRACE_THREAD reset
+ * this. */
 typedef struct {
-    uint64_t time_us, cpu_us;
+    uint64_t time_us, cpu_us, user_us, kernel_us, cpu;
     uint32_t depth;
+    char path[TRACE_SHARED_PATH];           /* how the last module's began */
+    TraceFrame recent[TRACE_RECENT_FRAMES]; /* by hash */
     TraceFrame frames[TRACE_MAX_FRAMES];
 } TraceHistory;
 
@@ -212,6 +217,7 @@ typedef struct {
     size_t size, next_chunk, chunk_end;
     Cursor records;
     TraceHistory history;
+    char path[TRACE_MAX_PATH], build_id[TRACE_MAX_BUILD_ID + 1];
     uint32_t damaged_chunks; /* skipped so far */
 } TraceReader;
 
@@ -223,5 +229,6 @@ TraceVerdict trace_reader_start(TraceReader *reader, const void *file, size_t si
 /* Moves to the next sound chunk; false at the end of the file. */
 bool trace_reader_next_chunk(TraceReader *reader);
 
-/* Reads the chunk's next record; false at its end. A sample's frames last until the next call. */
+/* Reads the chunk's next record; false at its end. A sample's frames and a module's strings last until the
+ * next call. */
 bool trace_reader_next_record(TraceReader *reader, TraceRecord *record);

@@ -1,8 +1,12 @@
 #include "format/trace_layout.h"
 
+#include <string.h>
+
 /* clang-format off */
-#define NUMBER(field) {offsetof(TraceRecord, field), false}
-#define STRING(field) {offsetof(TraceRecord, field), true}
+#define NUMBER(field) {offsetof(TraceRecord, field), FIELD_NUMBER}
+#define STRING(field) {offsetof(TraceRecord, field), FIELD_STRING}
+#define PATH(field) {offsetof(TraceRecord, field), FIELD_PATH}
+#define HEX(field) {offsetof(TraceRecord, field), FIELD_HEX}
 /* clang-format on */
 
 enum { MAX_FIELDS = 8 };
@@ -10,8 +14,8 @@ enum { MAX_FIELDS = 8 };
 static const RecordField layouts[][MAX_FIELDS] = {
     [TRACE_IMAGE] = {NUMBER(image.time_us), STRING(image.executable), STRING(image.command),
                      STRING(image.rank_variable), NUMBER(image.rank)},
-    [TRACE_MODULE] = {NUMBER(module.number), NUMBER(module.kind), STRING(module.path),
-                      STRING(module.build_id), NUMBER(module.file_size), NUMBER(module.file_mtime_ns)},
+    [TRACE_MODULE] = {NUMBER(module.number), NUMBER(module.kind), PATH(module.path), HEX(module.build_id),
+                      NUMBER(module.file_size), NUMBER(module.file_mtime_ns)},
     [TRACE_THREAD] = {NUMBER(thread.number), NUMBER(thread.tid), NUMBER(thread.start_us)},
     [TRACE_THREAD_STATE] = {NUMBER(state.number), NUMBER(state.time_us), NUMBER(state.cpu_us),
                             NUMBER(state.omp_thread), NUMBER(state.ended), STRING(state.name)},
@@ -22,4 +26,40 @@ static const RecordField layouts[][MAX_FIELDS] = {
 const RecordField *trace_record_fields(unsigned tag)
 {
     return tag < sizeof layouts / sizeof *layouts && layouts[tag][0].offset ? layouts[tag] : NULL;
+}
+
+void history_reset(TraceHistory *history)
+{
+    memset(history, 0, offsetof(TraceHistory, frames));
+}
+
+static void remember_sample(TraceHistory *history, const TraceSample *sample, uint32_t shared)
+{
+    history->time_us = sample->time_us;
+    history->cpu_us = sample->cpu_us;
+    history->user_us = sample->user_us;
+    history->kernel_us = sample->kernel_us;
+    history->cpu = sample->cpu;
+    history->depth = sample->depth;
+    for (uint32_t i = shared; i < sample->depth; i++)
+        history->recent[recent_place(sample->frames[i])] = history->frames[i] = sample->frames[i];
+}
+
+static void remember_path(TraceHistory *history, const char *path)
+{
+    size_t length = 0;
+
+    for (; path && path[length] && length < sizeof history->path - 1; length++)
+        history->path[length] = path[length];
+    history->path[length] = '\0';
+}
+
+void history_remember(TraceHistory *history, const TraceRecord *record, uint32_t shared)
+{
+    if (record->tag == TRACE_SAMPLE)
+        remember_sample(history, &record->sample, shared);
+    else if (record->tag == TRACE_MODULE)
+        remember_path(history, record->module.path);
+    else if (record->tag == TRACE_THREAD)
+        history_reset(history);
 }

@@ -5,12 +5,23 @@
 
 enum { CHUNK_MAGIC = 0xc7ff4c48 };
 
-/* A sample's tag byte also holds its TraceStackEnd. */
-enum { TAG_BITS = 4, TAG_MASK = (1 << TAG_BITS) - 1 };
+/* A sample's tag byte also holds its TraceStackEnd, and says which fields are left out for being as before.
+ */
+enum { TAG_BITS = 4, TAG_MASK = (1 << TAG_BITS) - 1, END_MASK = 3, SAME_WEIGHTS = 0x40, SAME_CPU = 0x80 };
+
+/* A frame is one byte, its place among the recent ones; or this byte, its module and its address. */
+enum { NEW_FRAME = TRACE_RECENT_FRAMES };
+
+typedef enum {
+    FIELD_NUMBER,
+    FIELD_STRING,
+    FIELD_PATH, /* a count of bytes in common with the last path, then the rest as a string */
+    FIELD_HEX,  /* a count of digits, then two to a byte */
+} FieldType;
 
 typedef struct {
     uint16_t offset; /* in a TraceRecord; 0 ends the list */
-    bool is_string;
+    FieldType type;
 } RecordField;
 
 /* The fields of any record but a sample, in their order in the file. NULL for an unknown tag. */
@@ -27,7 +38,12 @@ static inline uint32_t checksum_extend(uint32_t checksum, const uint8_t *bytes, 
     return hash ^ basis;
 }
 
-static inline void history_reset(TraceHistory *history)
+static inline uint8_t recent_place(TraceFrame frame)
 {
-    history->time_us = history->cpu_us = history->depth = 0;
+    return (uint8_t)((frame * UINT64_C(0x9e3779b97f4a7c15) >> 32) % TRACE_RECENT_FRAMES);
 }
+
+void history_reset(TraceHistory *history);
+
+/* Takes in a whole record, which for a sample has SHARED frames in common with the last. */
+void history_remember(TraceHistory *history, const TraceRecord *record, uint32_t shared);

@@ -75,47 +75,93 @@ bool trace_reader_next_chunk(TraceReader *reader)
     return false;
 }
 
-static void read_fields(Cursor *cursor, TraceRecord *record)
+static const char *read_path(TraceReader *reader)
+{
+    uint64_t shared = cursor_uleb(&reader->records);
+    const char *rest = cursor_string(&reader->records);
+    size_t size = strlen(rest) + 1;
+
+    if (shared > strlen(reader->history.path) || shared + size > sizeof reader->path) {
+        cursor_fail(&reader->records);
+        return "";
+    }
+    memcpy(reader->path, reader->history.path, shared);
+    memcpy(reader->path + shared, rest, size);
+    return reader->path;
+}
+
+static const char *read_hex(TraceReader *reader)
+{
+    uint64_t count = cursor_uleb(&reader->records);
+    const uint8_t *bytes = cursor_take(&reader->records, (count + 1) / 2);
+
+    if (!bytes || count > TRACE_MAX_BUILD_ID) {
+        cursor_fail(&reader->records);
+        return "";
+    }
+    for (size_t i = 0; i < count; i++)
+        reader->build_id[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    reader->build_id[count] = '\0';
+    return reader->build_id;
+}
+
+static const char *read_text(TraceReader *reader, FieldType type)
+{
+    if (type == FIELD_PATH)
+        return read_path(reader);
+    return type == FIELD_HEX ? read_hex(reader) : cursor_string(&reader->records);
+}
+
+static void read_fields(TraceReader *reader, TraceRecord *record)
 {
     const RecordField *field = trace_record_fields(record->tag);
 
     if (!field) {
-        cursor_fail(cursor);
+        cursor_fail(&reader->records);
         return;
     }
     for (; field->offset; field++) {
         void *value = (char *)record + field->offset;
 
-        if (field->is_string)
-            *(const char **)value = cursor_string(cursor);
+        if (field->type == FIELD_NUMBER)
+            *(uint64_t *)value = cursor_uleb(&reader->records);
         else
-            *(uint64_t *)value = cursor_uleb(cursor);
+            *(const char **)value = read_text(reader, field->type);
     }
 }
 
-static void read_sample(Cursor *cursor, TraceHistory *history, unsigned end, TraceSample *sample)
+static TraceFrame read_frame(Cursor *cursor, const TraceHistory *history)
 {
-    sample->time_us = history->time_us += cursor_uleb(cursor);
-    sample->cpu_us = history->cpu_us += cursor_uleb(cursor);
-    sample->user_us = cursor_uleb(cursor);
-    sample->kernel_us = cursor_uleb(cursor);
-    sample->cpu = cursor_uleb(cursor);
+    uint8_t place = cursor_u8(cursor);
+
+    if (place != NEW_FRAME)
+        return history->recent[place];
+
+    uint32_t module = (uint32_t)cursor_uleb(cursor);
+
+    return trace_frame(module, cursor_uleb(cursor));
+}
+
+static void read_sample(Cursor *cursor, TraceHistory *history, uint8_t tag, TraceSample *sample)
+{
+    sample->time_us = history->time_us + cursor_uleb(cursor);
+    sample->cpu_us = history->cpu_us + cursor_uleb(cursor);
+    sample->user_us = tag & SAME_WEIGHTS ? history->user_us : cursor_uleb(cursor);
+    sample->kernel_us = tag & SAME_WEIGHTS ? history->kernel_us : cursor_uleb(cursor);
+    sample->cpu = tag & SAME_CPU ? history->cpu : cursor_uleb(cursor);
 
     uint64_t shared = cursor_uleb(cursor), added = cursor_uleb(cursor);
 
-    if (end > TRACE_STACK_TOO_DEEP || shared > history->depth || added > TRACE_MAX_FRAMES - shared) {
+    if (shared > history->depth || added > TRACE_MAX_FRAMES - shared) {
         cursor_fail(cursor);
         return;
     }
-    sample->end = (TraceStackEnd)end;
+    sample->end = (TraceStackEnd)(tag >> TAG_BITS & END_MASK);
     sample->shared = (uint32_t)shared;
-    sample->depth = history->depth = (uint32_t)(shared + added);
+    sample->depth = (uint32_t)(shared + added);
     sample->frames = history->frames;
-    for (uint32_t i = sample->shared; i < sample->depth; i++) {
-        uint32_t module = (uint32_t)cursor_uleb(cursor);
-
-        history->frames[i] = trace_frame(module, cursor_uleb(cursor));
-    }
+    for (uint32_t i = sample->shared; i < sample->depth; i++)
+        history->frames[i] = read_frame(cursor, history);
 }
 
 bool trace_reader_next_record(TraceReader *reader, TraceRecord *record)
@@ -130,11 +176,11 @@ bool trace_reader_next_record(TraceReader *reader, TraceRecord *record)
 
     record->tag = (TraceTag)(tag & TAG_MASK);
     if (record->tag == TRACE_SAMPLE)
-        read_sample(cursor, &reader->history, tag >> TAG_BITS, &record->sample);
+        read_sample(cursor, &reader->history, tag, &record->sample);
     else
-        read_fields(cursor, record);
-    if (record->tag == TRACE_THREAD)
-        history_reset(&reader->history);
+        read_fields(reader, record);
+    if (!cursor->failed)
+        history_remember(&reader->history, record, record->tag == TRACE_SAMPLE ? record->sample.shared : 0);
     if (cursor->failed && !ends_file)
         reader->damaged_chunks++;
     return !cursor->failed;

@@ -1,4 +1,6 @@
 /* Records to bytes. This runs in the agent's signal handler. */
+#include <string.h>
+
 #include "format/trace_layout.h"
 
 typedef struct {
@@ -23,21 +25,57 @@ static void put_number(Output *output, uint64_t value)
 
 static void put_string(Output *output, const char *string)
 {
-    for (; string && *string; string++)
+    for (; *string; string++)
         put_byte(output, (uint8_t)*string);
     put_byte(output, 0);
 }
 
-static void put_fields(Output *output, const TraceRecord *record)
+static void put_path(Output *output, const char *last, const char *path)
+{
+    size_t shared = 0;
+
+    while (last[shared] && last[shared] == path[shared])
+        shared++;
+    put_number(output, shared);
+    put_string(output, path + shared);
+}
+
+static unsigned digit_value(char digit)
+{
+    return (unsigned)(digit <= '9' ? digit - '0' : digit - 'a' + 10) & 15;
+}
+
+static void put_hex(Output *output, const char *digits)
+{
+    size_t count = strlen(digits);
+
+    put_number(output, count);
+    for (size_t i = 0; i < count; i += 2)
+        put_byte(output, (uint8_t)(digit_value(digits[i]) << 4 | digit_value(digits[i + 1])));
+}
+
+static void put_text(Output *output, const TraceHistory *history, FieldType type, const char *text)
+{
+    if (!text)
+        text = "";
+    if (type == FIELD_PATH)
+        put_path(output, history->path, text);
+    else if (type == FIELD_HEX)
+        put_hex(output, text);
+    else
+        put_string(output, text);
+}
+
+static void put_fields(Output *output, const TraceHistory *history, const TraceRecord *record)
 {
     put_byte(output, (uint8_t)record->tag);
     for (const RecordField *field = trace_record_fields(record->tag); field->offset; field++) {
         const void *value = (const char *)record + field->offset;
 
-        if (field->is_string)
-            put_string(output, *(const char *const *)value);
-        else
+        if (field->type == FIELD_NUMBER)
             put_number(output, *(const uint64_t *)value);
+        else
+            put_text(output, history, field->type, *(const char *const *)value);
     }
 }
 
@@ -50,30 +88,39 @@ static uint32_t frames_in_common(const TraceHistory *history, const TraceSample 
     return count;
 }
 
+static void put_frame(Output *output, const TraceHistory *history, TraceFrame frame)
+{
+    uint8_t place = recent_place(frame);
+
+    if (history->recent[place] == frame) {
+        put_byte(output, place);
+        return;
+    }
+    put_byte(output, NEW_FRAME);
+    put_number(output, trace_frame_module(frame));
+    put_number(output, trace_frame_address(frame));
+}
+
 static void put_sample(Output *output, const TraceHistory *history, const TraceSample *sample,
                        uint32_t shared)
 {
-    put_byte(output, (uint8_t)(TRACE_SAMPLE | sample->end << TAG_BITS));
+    bool same_weights = sample->user_us == history->user_us && sample->kernel_us == history->kernel_us;
+    bool same_cpu = sample->cpu == history->cpu;
+
+    put_byte(output, (uint8_t)(TRACE_SAMPLE | sample->end << TAG_BITS | (same_weights ? SAME_WEIGHTS : 0) |
+                               (same_cpu ? SAME_CPU : 0)));
     put_number(output, sample->time_us - history->time_us);
     put_number(output, sample->cpu_us - history->cpu_us);
-    put_number(output, sample->user_us);
-    put_number(output, sample->kernel_us);
-    put_number(output, sample->cpu);
+    if (!same_weights) {
+        put_number(output, sample->user_us);
+        put_number(output, sample->kernel_us);
+    }
+    if (!same_cpu)
+        put_number(output, sample->cpu);
     put_number(output, shared);
     put_number(output, sample->depth - shared);
-    for (uint32_t i = shared; i < sample->depth; i++) {
-        put_number(output, trace_frame_module(sample->frames[i]));
-        put_number(output, trace_frame_address(sample->frames[i]));
-    }
-}
-
-static void remember(TraceHistory *history, const TraceSample *sample, uint32_t shared)
-{
-    history->time_us = sample->time_us;
-    history->cpu_us = sample->cpu_us;
-    history->depth = sample->depth;
     for (uint32_t i = shared; i < sample->depth; i++)
-        history->frames[i] = sample->frames[i];
+        put_frame(output, history, sample->frames[i]);
 }
 
 void trace_writer_start(TraceWriter *writer, void *memory, uint32_t size)
@@ -103,15 +150,11 @@ bool trace_writer_append(TraceWriter *writer, const TraceRecord *record)
         shared = frames_in_common(&writer->history, &record->sample);
         put_sample(&output, &writer->history, &record->sample, shared);
     } else {
-        put_fields(&output, record);
+        put_fields(&output, &writer->history, record);
     }
     if (output.full)
         return false;
-
-    if (record->tag == TRACE_SAMPLE)
-        remember(&writer->history, &record->sample, shared);
-    else if (record->tag == TRACE_THREAD)
-        history_reset(&writer->history);
+    history_remember(&writer->history, record, shared);
 
     size_t size = (size_t)(output.at - start);
     uint64_t checksum = checksum_extend((uint32_t)(chunk->commit >> 32), start, size);

@@ -9,6 +9,8 @@
 enum { KERNEL_PAGE_SIZE = 4096, KERNEL_RED_ZONE = 128, KERNEL_ELF_MACHINE = EM_X86_64 };
 
 #define KERNEL_GLIBC_LOADER "ld-linux-x86-64.so"
+#define KERNEL_VDSO_CLOCK "__vdso_clock_gettime"
+#define KERNEL_VDSO_CPU "__vdso_getcpu"
 
 /* KERNEL(name, arguments…) returns the system call's result, or minus the error number. It leaves errno alone
  * and is no cancellation point. */
