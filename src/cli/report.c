@@ -30,7 +30,7 @@ static const GOptionEntry entries[] = {
     {"table", 't', 0, G_OPTION_ARG_FILENAME, &options.table, "show this table", "NAME"},
     {"format", 'f', 0, G_OPTION_ARG_FILENAME, &options.format,
      "text, md, csv or json (default: by FILE, or text)", "FORMAT"},
-    {"all", 'a', 0, G_OPTION_ARG_NONE, &options.all, "in text and md, show every row and column"},
+    {"all", 'a', 0, G_OPTION_ARG_NONE, &options.all, "in text and md, leave nothing out"},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options.output, "write to FILE, not to standard output",
      "FILE"},
     VIEW_OPTION_ENTRIES(options.rules),

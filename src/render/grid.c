@@ -30,6 +30,11 @@ struct Grid {
     bool wraps;
 };
 
+static GridColumn *column_at(const Grid *grid, guint index)
+{
+    return grid->columns->pdata[index];
+}
+
 /* Choosing and filling */
 
 static void column_free(void *pointer)
@@ -211,15 +216,15 @@ void grid_add_gauge(Grid *grid, int width)
         column_add(column, gauge, grid->terminal);
     }
     column->width = column->full_width = width;
-    g_ptr_array_insert(grid->columns, 1, column);
+
+    guint place = 0;
+
+    while (place < grid->columns->len && !(column_at(grid, place)->flags & IS_LABEL))
+        place++;
+    g_ptr_array_insert(grid->columns, (int)place, column);
 }
 
 /* Fitting */
-
-static GridColumn *column_at(const Grid *grid, guint index)
-{
-    return grid->columns->pdata[index];
-}
 
 /* Of the columns that have all of FLAGS. */
 static int total_width(const Grid *grid, unsigned flags)
@@ -257,7 +262,8 @@ static void restore_widths(Grid *grid, int limit)
         column_at(grid, i)->width = MIN(column_at(grid, i)->full_width, limit);
 }
 
-bool grid_narrow(Grid *grid, int width)
+/* Cuts texts, the longest first, as far as they still say something. Returns whether it fits WIDTH now. */
+static bool narrow(Grid *grid, int width)
 {
     GridColumn *column;
 
@@ -265,6 +271,19 @@ bool grid_narrow(Grid *grid, int width)
     while (total_width(grid, 0) > width && (column = roomiest_text(grid)))
         column->width--;
     return total_width(grid, 0) <= width;
+}
+
+bool grid_fit(Grid *grid, int width)
+{
+    const guint count = grid->columns->len;
+
+    for (guint i = 0; !narrow(grid, width) && !grid->wraps && i < grid->columns->len;) {
+        if (column_at(grid, i)->type == COLUMN_TEXT && !(column_at(grid, i)->flags & IS_LABEL))
+            g_ptr_array_remove_index(grid->columns, i);
+        else
+            i++;
+    }
+    return grid->columns->len == count;
 }
 
 /* Narrows the labels, the widest first, until together they take WIDTH at most. */
@@ -335,11 +354,14 @@ static bool print_line(const Grid *grid, guint row, const char **rests)
 static void print_row(const Grid *grid, guint row)
 {
     g_autofree const char **rests = g_new0(const char *, grid->columns->len);
+    bool has_text = false;
 
-    for (guint i = 0; i < grid->columns->len; i++)
+    for (guint i = 0; i < grid->columns->len; i++) {
         rests[i] = column_at(grid, i)->texts->pdata[row];
-    while (print_line(grid, row, rests))
-        continue;
+        has_text = has_text || (column_at(grid, i)->in_block && *rests[i]);
+    }
+    while (has_text)
+        has_text = print_line(grid, row, rests);
 }
 
 /* Prints the labels, and as many other columns from FIRST on as fit, one at least. Returns the next. */
@@ -380,7 +402,7 @@ void grid_print_blocks(Grid *grid, int width)
 
 void grid_print_cropped(Grid *grid, int width)
 {
-    for (guint i = grid->columns->len; i-- > 1 && !grid_narrow(grid, width);)
+    for (guint i = grid->columns->len; i-- > 1 && !narrow(grid, width);)
         if (!(column_at(grid, i)->flags & IS_LABEL))
             g_ptr_array_remove_index(grid->columns, i);
     squeeze_labels(grid, width - (total_width(grid, 0) - total_width(grid, IS_LABEL)));

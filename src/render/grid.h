@@ -14,11 +14,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grid, grid_free)
 
 guint grid_rows(const Grid *grid);
 
-/* Draws the first column, a percentage, as a little bar beside it. */
+/* Draws the first column, a percentage, as a little bar in front of the label. */
 void grid_add_gauge(Grid *grid, int width);
 
-/* Cuts texts, the longest first, as far as they still say something. Returns whether it fits WIDTH now. */
-bool grid_narrow(Grid *grid, int width);
+/* Narrows the texts to fit WIDTH, and if that is not enough, drops those that are no labels: the numbers
+ * matter more. Returns whether it kept every column. */
+bool grid_fit(Grid *grid, int width);
 
 /* Prints one block, without the last columns if WIDTH has no room for them. */
 void grid_print_cropped(Grid *grid, int width);

@@ -26,7 +26,7 @@ static void draw_title(const Screen *screen, const Terminal *terminal)
     const char *rule = terminal->unicode ? "─" : "-";
     const int room = terminal->width - terminal_width(name) - 5;
     g_autofree char *clean = terminal_clean(screen->title, terminal->unicode);
-    g_autofree char *title = terminal_cut(terminal, clean, room, false);
+    g_autofree char *title = terminal_cut(terminal, clean, room - 2, false);
 
     terminal_put(terminal, STYLE_BOLD, name);
     fputc(' ', terminal->out);

@@ -5,23 +5,29 @@
 /* For a file or a pipe. There, ALL puts each row on one line and cuts nothing, which suits grep. */
 enum { PIPE_WIDTH = 132, ENDLESS = G_MAXINT / 2 };
 
+static void print_omissions(guint rows, bool columns, const Terminal *terminal)
+{
+    g_autoptr(GString) note = g_string_new("… --all shows ");
+
+    if (rows)
+        g_string_append_printf(note, "%u more row%s%s", rows, rows == 1 ? "" : "s", columns ? " and " : "");
+    if (columns)
+        g_string_append(note, "the columns that found no room");
+    if (rows || columns)
+        terminal_paragraph(terminal, STYLE_FAINT, note->str, 0);
+}
+
 void render_text(const Table *table, bool all, const Terminal *terminal)
 {
     g_autoptr(Grid) grid = grid_new(table, all, terminal);
     const int width = terminal->width ? terminal->width : all ? ENDLESS : PIPE_WIDTH;
-    const guint hidden = table->rows->len - grid_rows(grid);
+    const bool kept_columns = all || grid_fit(grid, width);
 
     terminal_paragraph(terminal, STYLE_BOLD, table->heading, 0);
     fputc('\n', terminal->out);
-    if (!all)
-        grid_narrow(grid, width);
     if (grid_rows(grid))
         grid_print_blocks(grid, width);
-    if (hidden) {
-        g_autofree char *note = g_strdup_printf("… %u more with --all", hidden);
-
-        terminal_paragraph(terminal, STYLE_FAINT, note, 0);
-    } else if (!grid_rows(grid)) {
+    if (!table->rows->len)
         terminal_paragraph(terminal, STYLE_FAINT, "(no rows)", 0);
-    }
+    print_omissions(table->rows->len - grid_rows(grid), !kept_columns, terminal);
 }

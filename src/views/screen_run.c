@@ -8,7 +8,7 @@
 
 #include "views/run_tables.h"
 
-enum { TOP_FUNCTIONS = 8, TOP_CALLS = 3, TOP_RANKS = 3 };
+enum { TOP_FUNCTIONS = 7, TOP_CALLS = 3, TOP_RANKS = 3 };
 
 /* A smaller row is not worth its line. */
 static const double SMALLEST_ROW_PERCENT = 0.1;
@@ -112,6 +112,15 @@ static void add_bar(Screen *screen, const RunView *view)
     screen_set_bar(screen, parts, view->share_count);
 }
 
+/* The table of calls accounts for MPI's inner functions, in words that mean more to a user. */
+static bool is_inside_mpi(const Table *table, guint row)
+{
+    const int categories = table_find_column(table, "categories");
+    const Cell *largest_first = categories < 0 ? NULL : table_cell(table, row, categories);
+
+    return largest_first && largest_first->measured && g_str_has_prefix(largest_first->text, "MPI (%)");
+}
+
 /* Adds the top rows of SOURCE, which is sorted by the first of COLUMNS. Returns the new table, if it has any.
  */
 static Table *add_excerpt(Screen *screen, const Table *source, const Column *columns, size_t count,
@@ -121,7 +130,8 @@ static Table *add_excerpt(Screen *screen, const Table *source, const Column *col
     const int share = table_find_column(source, columns[0].key);
 
     for (guint row = 0; row < source->rows->len && excerpt->rows->len < most; row++) {
-        if (table_row(source, row)->depth > 0 || table_cell(source, row, share)->real < SMALLEST_ROW_PERCENT)
+        if (table_row(source, row)->depth > 0 ||
+            table_cell(source, row, share)->real < SMALLEST_ROW_PERCENT || is_inside_mpi(source, row))
             continue;
         table_add_row(excerpt, (RowShape){0});
         for (const Column *column = columns; column < columns + count; column++) {
@@ -202,6 +212,20 @@ static void add_trust(Screen *screen, const RunView *view)
         screen_say(screen, screen->trust, "%s lost", counted(totals->lost_samples, "sample", "samples").text);
 }
 
+/* Everything else on the screen is CPU time, so a run that mostly waits would look healthy. */
+static void note_idleness(Screen *screen, const RunTotals *totals)
+{
+    enum { NOTABLE_NS = 200 * 1000000, BUSY_PERCENT = 80 };
+    const double busy = percent(totals->busiest_ns, totals->elapsed_ns);
+
+    if (totals->elapsed_ns - totals->busiest_ns >= NOTABLE_NS && busy < BUSY_PERCENT)
+        screen_say(screen, screen->notes,
+                   "No thread ran for more than %.0f%% of the time. Sleeping, I/O and waiting for a core are "
+                   "off-CPU "
+                   "time, which is in none of these shares.",
+                   busy);
+}
+
 Screen *screen_of_run(const RunView *view, const char *directory)
 {
     const char *command = view->run->facts.command;
@@ -214,8 +238,9 @@ Screen *screen_of_run(const RunView *view, const char *directory)
         add_tables(screen, view);
     }
     add_trust(screen, view);
+    note_idleness(screen, &view->totals);
     if (view->totals.launchers)
-        screen_say(screen, screen->notes, "%s took %s of CPU time, which is in no total",
+        screen_say(screen, screen->notes, "%s took %s of CPU time, which is in no total.",
                    counted(view->totals.launchers, "launcher process", "launcher processes").text,
                    duration(view->totals.launcher_ns).text);
     screen_add_warnings(screen, warnings);
