@@ -37,35 +37,41 @@ Run *results_analyze(const char *directory, const Manifest *manifest, bool quiet
     return run;
 }
 
-/* A lost or damaged manifest costs only what it held, if the directory is an experiment all the same. */
-static Manifest *read_manifest(const char *directory, const char *profile, GError **error)
+/* A manifest that cannot be read costs only what it held, if the directory has more. A newer hotloop's traces
+ * are not ours to analyse, however: we cannot know what its manifest says of them. */
+static Run *load_without_manifest(const char *directory, const char *profile, const GError *cause,
+                                  GError **error)
 {
-    g_autoptr(GError) problem = NULL;
-    Manifest *manifest = manifest_read(directory, &problem);
+    const bool is_newer = manifest_version(directory) > MANIFEST_VERSION;
+    Run *run = g_file_test(profile, G_FILE_TEST_IS_REGULAR) ? run_read(profile, NULL) : NULL;
 
-    if (manifest)
-        return manifest;
-    if (manifest_version(directory) > MANIFEST_VERSION ||
-        !(g_file_test(profile, G_FILE_TEST_IS_REGULAR) || experiment_has_traces(directory))) {
-        g_propagate_error(error, g_steal_pointer(&problem));
+    if (!run && (is_newer || !experiment_has_traces(directory))) {
+        g_propagate_error(error, g_error_copy(cause));
         return NULL;
     }
-    console_complain("the " EXPERIMENT_MANIFEST " of %s is missing or damaged; reporting without it",
-                     directory);
-    manifest = manifest_new("run");
-    manifest->name = g_strdup(MANIFEST_DEFAULT_NAME);
-    manifest->command = g_new0(char *, 1);
-    return manifest;
+    if (is_newer)
+        console_complain("%s\nreporting what its " EXPERIMENT_PROFILE " holds", cause->message);
+    else
+        console_complain("the " EXPERIMENT_MANIFEST " of %s is missing or damaged; reporting without it",
+                         directory);
+    if (run)
+        return run;
+
+    g_autoptr(Manifest) blank = manifest_new("run");
+
+    blank->name = g_strdup(MANIFEST_DEFAULT_NAME);
+    blank->command = g_new0(char *, 1);
+    return analyze(directory, blank, false, error);
 }
 
 Run *results_load(const char *directory, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, EXPERIMENT_PROFILE, NULL);
-    g_autoptr(Manifest) manifest = read_manifest(directory, path, error);
     g_autoptr(GError) problem = NULL;
+    g_autoptr(Manifest) manifest = manifest_read(directory, &problem);
 
     if (!manifest)
-        return NULL;
+        return load_without_manifest(directory, path, problem, error);
 
     /* The traces of a run that was not seen to end may still grow, and a stored profile would hide that. */
     if (!g_file_test(path, G_FILE_TEST_EXISTS))

@@ -197,7 +197,8 @@ Manifest *manifest_read(const char *directory, GError **error)
         return NULL;
     if (get_count(root, "format_version") > MANIFEST_VERSION) {
         fail(error,
-             "cannot read %s: its format, version %" G_GINT64_FORMAT ", is newer than this hotloop's, "
+             "cannot read the manifest of %s: its format, version %" G_GINT64_FORMAT
+             ", is newer than this hotloop's, "
              "version %d\nread it with the hotloop that recorded it, or a later one",
              directory, get_count(root, "format_version"), MANIFEST_VERSION);
         return NULL;

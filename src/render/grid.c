@@ -390,11 +390,21 @@ static guint print_block(Grid *grid, guint first, int width)
     return next;
 }
 
+static int widest_number(const Grid *grid)
+{
+    int widest = 0;
+
+    for (guint i = 0; i < grid->columns->len; i++)
+        if (column_at(grid, i)->type != COLUMN_TEXT)
+            widest = MAX(widest, column_at(grid, i)->width);
+    return widest;
+}
+
 void grid_print_blocks(Grid *grid, int width)
 {
     if (total_width(grid, 0) > width) {
         restore_widths(grid, G_MAXINT);
-        squeeze_labels(grid, width / 2);
+        squeeze_labels(grid, MIN(width / 2, width - GAP - widest_number(grid)));
     }
     for (guint next = 0; (next = print_block(grid, next, width)) < grid->columns->len;)
         fputc('\n', grid->terminal->out);

@@ -316,8 +316,11 @@ def test_a_damaged_file_is_named_and_the_rest_reported(damaged, missing, copy):
     assert damaged in result.stderr and "computing" in result.stdout
 
 
-def test_a_newer_format_is_refused_and_left_alone(copy):
+def test_a_newer_experiment_is_reported_only_from_a_readable_profile(copy):
     edit_manifest(copy, format_version=999)
+    result = hotloop("report", copy.directory)
+    assert "version 999, is newer" in result.stderr and "computing" in result.stdout
+    (copy.directory / "profile.db").unlink()
     before = snapshot(copy.directory)
     assert "version 999, is newer" in hotloop("report", copy.directory, status=1).stderr
     assert snapshot(copy.directory) == before

@@ -64,8 +64,8 @@ def test_tables_for_people_keep_their_shape(table, everything, run):
 def test_a_name_stays_text_in_every_format(run):
     assert run.functions()["computing"]["module"] == PROGRAM.replace("\udcff", "\ufffd")
     rows = csv.DictReader(io.StringIO(report(run, "--table", "loops", "--format", "csv")))
-    assert next(rows)["module"] == '\'=a|b,"c"<i>\\x1b[2J計\\xff'
-    assert r'| =a\|b,"c"&lt;i>\\x1b[2J計\\xff |' in report(run, "--table", "loops", "--format", "md")
+    assert next(rows)["module"] == '\'=a|b,"c"<i>\\x1b[2J計\ufffd'
+    assert r'| =a\|b,"c"&lt;i>\\x1b[2J計� |' in report(run, "--table", "loops", "--format", "md")
 
 
 def test_markdown_without_a_table_has_them_all_under_the_runs_name(run):
