@@ -5,9 +5,10 @@
 
 #include "base/error.h"
 
-/* Ticks fall on a thread at random, so it may run for a few periods without one. Past this many, nobody was
- * looking: the signal was blocked, the disk was full, or the work hides between the ticks. */
-enum { PLAUSIBLE_GAP_PERIODS = 12 };
+/* On a busy machine a thread may run for many periods with no tick falling on it, and its samples must stand
+ * for that time too. But in a trace that has lost samples, a gap of more periods than this is taken to be the
+ * loss. */
+enum { LONG_GAP_PERIODS = 12 };
 
 /* Pages that have been read are given back in steps of this size. */
 enum { RELEASE_STEP = 8 << 20 };
@@ -22,6 +23,7 @@ typedef struct {
     Id thread;                  /* whose chunk this is, or NONE */
     Id stack[TRACE_MAX_FRAMES]; /* the last sample's, by depth */
     TraceStackEnd stack_end;
+    bool seen_first_thread;
 } Reducer;
 
 static uint64_t clock_value(uint64_t us)
@@ -65,6 +67,8 @@ static void enter_thread(Reducer *reducer, const TraceThread *record)
         return;
     if (record->tid == out->header.pid) {
         reducer->thread = 0;
+        thread_at(out, 0)->after_exec = reducer->seen_first_thread;
+        reducer->seen_first_thread = true;
     } else {
         uint64_t start_us = clock_value(record->start_us);
         ReducedThread thread = {.tid = (uint32_t)record->tid, .start_us = start_us, .last_us = start_us};
@@ -77,13 +81,34 @@ static void enter_thread(Reducer *reducer, const TraceThread *record)
                         GINT_TO_POINTER(reducer->thread + 1));
 }
 
-/* The CPU time up to CPU_US that a sample of WEIGHT_US may stand for. */
-static uint64_t credible_gap(const Reduction *reduction, const ReducedThread *thread, uint64_t cpu_us,
-                             uint64_t weight_us)
+/* Accounts for the CPU time from the thread's last sample up to CPU_US, beyond the WEIGHT_US that ticks saw.
+ */
+static void close_gap(const Reduction *reduction, ReducedThread *thread, uint64_t cpu_us, uint64_t weight_us)
 {
-    uint64_t gap = cpu_us - thread->last_sample_us;
+    uint64_t seen_us = thread->last_sample_us + weight_us;
+    uint64_t unseen_us = cpu_us > seen_us ? cpu_us - seen_us : 0;
 
-    return gap <= weight_us + (uint64_t)PLAUSIBLE_GAP_PERIODS * reduction->header.period_us ? gap : weight_us;
+    if (thread->after_exec)
+        thread->exec_gaps_us += unseen_us;
+    else if (unseen_us > (uint64_t)LONG_GAP_PERIODS * reduction->header.period_us)
+        thread->long_gaps_us += unseen_us;
+    thread->after_exec = false;
+    thread->last_sample_us = MAX(thread->last_sample_us, cpu_us);
+}
+
+static bool has_lost_samples(const Reduction *reduction)
+{
+    return reduction->header.lost_samples || reduction->header.write_errno || reduction->damaged_chunks ||
+           reduction->truncated;
+}
+
+static void settle_sampled_time(const Reduction *reduction, ReducedThread *thread)
+{
+    close_gap(reduction, thread, thread->cpu_us, 0);
+
+    uint64_t blind_us = thread->exec_gaps_us + (has_lost_samples(reduction) ? thread->long_gaps_us : 0);
+
+    thread->sampled_us = thread->samples ? thread->cpu_us - blind_us : 0;
 }
 
 static Id add_stack(Reducer *reducer, const TraceSample *sample)
@@ -128,8 +153,7 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
 
     thread->samples++;
     thread->weight_us += user_us + kernel_us;
-    thread->sampled_us += credible_gap(out, thread, cpu_us, user_us + kernel_us);
-    thread->last_sample_us = cpu_us;
+    close_gap(out, thread, cpu_us, user_us + kernel_us);
     note_clocks(out, thread, sample->time_us, cpu_us);
 }
 
@@ -140,8 +164,7 @@ static void add_blind_ticks(Reducer *reducer, const TraceSample *sample)
     uint64_t cpu_us = clock_value(sample->cpu_us);
     uint64_t weight_us = clock_value(sample->user_us) + clock_value(sample->kernel_us);
 
-    thread->sampled_us += credible_gap(reducer->out, thread, cpu_us, weight_us);
-    thread->sampled_us -= MIN(thread->sampled_us, weight_us);
+    close_gap(out, thread, cpu_us, user_us + kernel_us);
     thread->last_sample_us = cpu_us;
     note_clocks(reducer->out, thread, sample->time_us, cpu_us);
 }
@@ -222,8 +245,7 @@ static void finish_threads(Reducer *reducer)
     for (Id i = 0; i < rows_in(out->threads); i++) {
         ReducedThread *thread = thread_at(out, i);
 
-        thread->sampled_us += credible_gap(out, thread, thread->cpu_us, 0);
-        thread->sampled_us = thread->samples ? MIN(thread->cpu_us, thread->sampled_us) : 0;
+        close_gap(out, thread, cpu_us, user_us + kernel_us);
         if (!thread->ended)
             thread->last_us = out->last_us;
     }
@@ -243,8 +265,8 @@ static void read_records(Reduction *reduction, TraceReader *reader)
         for (; released + RELEASE_STEP < MIN(reader->next_chunk, reader->size); released += RELEASE_STEP)
             madvise((void *)(reader->file + released), RELEASE_STEP, MADV_DONTNEED);
     }
-    finish_threads(&reducer);
     reduction->damaged_chunks = reader->damaged_chunks;
+    finish_threads(&reducer);
 }
 
 static GMappedFile *open_trace(const char *path, TraceReader *reader, TraceHeader *header, GError **error)

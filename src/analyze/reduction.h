@@ -19,6 +19,8 @@ typedef struct {
     uint64_t weight_us;      /* of all its samples */
     uint64_t sampled_us;     /* the part of its CPU time that its samples stand for */
     uint64_t last_sample_us; /* its CPU clock then */
+    bool after_exec;         /* since then. No timer runs during an exec */
+    uint64_t exec_gaps_us, long_gaps_us;
 } ReducedThread;
 
 typedef struct {

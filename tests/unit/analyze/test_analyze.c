@@ -90,19 +90,31 @@ TEST(ticks_are_scaled_to_the_threads_clock)
     assert_memory_equal(run_stack_time(run, 1), (&(StackTime){0, 2, 1, 5 * MS, 10 * MS}), sizeof(StackTime));
 }
 
-TEST(time_that_nobody_saw_is_not_given_to_the_samples)
+/* The time that two samples are given, with two long gaps after the first. */
+static int64_t sampled_ns_with_gaps(uint64_t lost_samples, bool execs)
 {
     g_autoptr(Scratch) directory = scratch_new();
     Trace *trace = trace_new(10, 1, 0);
 
+    trace->header.lost_samples = lost_samples;
     sample(trace, PERIOD, PERIOD, 0, STACK(AT(1)));
+    if (execs)
+        put(trace, (TraceRecord){TRACE_THREAD, .thread = {1, 10, PERIOD}});
     sample(trace, 1000000, PERIOD, 0, STACK(AT(1)));
     end_and_save(trace, 2000000, directory);
 
     g_autoptr(Run) run = analyze(directory);
 
+    assert_int_equal(rows_in(run->threads), 1);
     assert_int_equal(run_thread(run, 0)->cpu_ns, 3004 * MS);
-    assert_int_equal(run_stack_time(run, 0)->user_ns, 8 * MS);
+    return run_stack_time(run, 0)->user_ns;
+}
+
+TEST(time_that_nobody_saw_is_not_given_to_the_samples)
+{
+    assert_int_equal(sampled_ns_with_gaps(0, false), 3004 * MS);
+    assert_int_equal(sampled_ns_with_gaps(0, true), 2008 * MS);
+    assert_int_equal(sampled_ns_with_gaps(700, false), 8 * MS);
 }
 
 TEST(the_agent_is_left_out)
