@@ -170,7 +170,7 @@ static void leave(void *data)
 {
     Thread *thread = data;
 
-    if (!store_is_ours())
+    if (thread != self || !store_is_ours())
         return;
 
     KernelSignalSet mask = system_block_signals();
