@@ -61,9 +61,9 @@ def test_a_users_openmp_tool_is_not_displaced(record, compile_program, variable)
     assert any("another OpenMP tool" in row["message"] for row in run.table("warnings"))
 
 
-@pytest.mark.parametrize("denied, followed", [("writable-code", True), ("patching", False)])
+@pytest.mark.parametrize("denied, followed", [("mprotect", True), ("everything", False)])
 def test_a_system_that_protects_code(record, compile_program, denied, followed):
-    run = record(compile_program("two_threads.c"), 0.2, under=[compile_program("deny.c"), denied])
+    run = record(compile_program("two_threads.c"), 0.2, under=[compile_program("agent/protect_code.c"), denied])
     run.assert_sampled("in_first_thread", "in_second_thread")
     assert run.summary()["complete"]
     assert any("could not be followed" in row["message"] for row in run.table("warnings")) != followed

@@ -1,4 +1,5 @@
-/* late_library dlopen|dlmopen LIBRARY: opens a library, perhaps in a namespace of its own, and calls its main. */
+/* late_library dlopen|dlmopen LIBRARY: opens a library, perhaps in a namespace of its own, and calls its
+ * main. */
 #include "truth.h"
 
 #include <dlfcn.h>

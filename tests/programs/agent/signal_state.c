@@ -1,4 +1,5 @@
-/* Checks that the agent's signal and signal stack cannot be seen or upset, and computes after each attempt. */
+/* Checks that the agent's signal and signal stack cannot be seen or upset, and computes after each attempt.
+ */
 #include "truth.h"
 
 #include <signal.h>
