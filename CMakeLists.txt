@@ -41,7 +41,6 @@ hotloop_layer(analyze format machine binary record profile)
 hotloop_layer(views profile m)
 hotloop_layer(render views PkgConfig::JANSSON)
 add_subdirectory(src/cli)
-add_dependencies(hotloop hotloop-agent)
 
 if(HOTLOOP_TESTS)
   enable_testing()
