@@ -23,7 +23,6 @@ typedef struct {
     Id thread;                  /* whose chunk this is, or NONE */
     Id stack[TRACE_MAX_FRAMES]; /* the last sample's, by depth */
     TraceStackEnd stack_end;
-    bool seen_first_thread;
 } Reducer;
 
 static uint64_t clock_value(uint64_t us)
@@ -67,8 +66,6 @@ static void enter_thread(Reducer *reducer, const TraceThread *record)
         return;
     if (record->tid == out->header.pid) {
         reducer->thread = 0;
-        thread_at(out, 0)->after_exec = reducer->seen_first_thread;
-        reducer->seen_first_thread = true;
     } else {
         uint64_t start_us = clock_value(record->start_us);
         ReducedThread thread = {.tid = (uint32_t)record->tid, .start_us = start_us, .last_us = start_us};
@@ -88,11 +85,8 @@ static void close_gap(const Reduction *reduction, ReducedThread *thread, uint64_
     uint64_t seen_us = thread->last_sample_us + weight_us;
     uint64_t unseen_us = cpu_us > seen_us ? cpu_us - seen_us : 0;
 
-    if (thread->after_exec)
-        thread->exec_gaps_us += unseen_us;
-    else if (unseen_us > (uint64_t)LONG_GAP_PERIODS * reduction->header.period_us)
+    if (unseen_us > (uint64_t)LONG_GAP_PERIODS * reduction->header.period_us)
         thread->long_gaps_us += unseen_us;
-    thread->after_exec = false;
     thread->last_sample_us = MAX(thread->last_sample_us, cpu_us);
 }
 
@@ -106,7 +100,7 @@ static void settle_sampled_time(const Reduction *reduction, ReducedThread *threa
 {
     close_gap(reduction, thread, thread->cpu_us, 0);
 
-    uint64_t blind_us = thread->exec_gaps_us + (has_lost_samples(reduction) ? thread->long_gaps_us : 0);
+    uint64_t blind_us = thread->blind_us + (has_lost_samples(reduction) ? thread->long_gaps_us : 0);
 
     thread->sampled_us = thread->samples ? thread->cpu_us - blind_us : 0;
 }
@@ -137,7 +131,6 @@ static void *tally(Numbering *keys, GArray *values, uint64_t first, uint64_t sec
 static void add_sample(Reducer *reducer, const TraceSample *sample)
 {
     Reduction *out = reducer->out;
-
     ReducedThread *thread = thread_at(out, reducer->thread);
     Weight *weight = tally(&out->stack_keys, out->weights, reducer->thread, add_stack(reducer, sample));
     uint64_t *cpu_samples = tally(&out->cpu_keys, out->cpu_samples, reducer->thread, (uint32_t)sample->cpu);
@@ -157,14 +150,13 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
     note_clocks(out, thread, sample->time_us, cpu_us);
 }
 
-/* Ticks that nobody saw stay out of what the samples stand for. */
-static void add_blind_ticks(Reducer *reducer, const TraceSample *sample)
+/* A sample without a stack ends a stretch in which no timer ran, as in an exec. */
+static void add_blind_stretch(Reducer *reducer, const TraceSample *sample)
 {
     ReducedThread *thread = thread_at(reducer->out, reducer->thread);
-    uint64_t cpu_us = clock_value(sample->cpu_us);
-    uint64_t weight_us = clock_value(sample->user_us) + clock_value(sample->kernel_us);
+    uint64_t cpu_us = MAX(clock_value(sample->cpu_us), thread->last_sample_us);
 
-    close_gap(out, thread, cpu_us, user_us + kernel_us);
+    thread->blind_us += cpu_us - thread->last_sample_us;
     thread->last_sample_us = cpu_us;
     note_clocks(reducer->out, thread, sample->time_us, cpu_us);
 }
@@ -187,7 +179,7 @@ static void add_record(Reducer *reducer, TraceRecord *record)
     switch (record->tag) {
     case TRACE_SAMPLE:
         if (reducer->thread != NONE)
-            (record->sample.depth ? add_sample : add_blind_ticks)(reducer, &record->sample);
+            (record->sample.depth ? add_sample : add_blind_stretch)(reducer, &record->sample);
         break;
     case TRACE_THREAD:
         enter_thread(reducer, &record->thread);
@@ -245,7 +237,7 @@ static void finish_threads(Reducer *reducer)
     for (Id i = 0; i < rows_in(out->threads); i++) {
         ReducedThread *thread = thread_at(out, i);
 
-        close_gap(out, thread, cpu_us, user_us + kernel_us);
+        settle_sampled_time(out, thread);
         if (!thread->ended)
             thread->last_us = out->last_us;
     }

@@ -16,11 +16,10 @@ typedef struct {
     bool ended;
     uint64_t cpu_us;
     uint64_t samples;
-    uint64_t weight_us;      /* of all its samples */
-    uint64_t sampled_us;     /* the part of its CPU time that its samples stand for */
-    uint64_t last_sample_us; /* its CPU clock then */
-    bool after_exec;         /* since then. No timer runs during an exec */
-    uint64_t exec_gaps_us, long_gaps_us;
+    uint64_t weight_us;              /* of all its samples */
+    uint64_t sampled_us;             /* the part of its CPU time that its samples stand for */
+    uint64_t last_sample_us;         /* its CPU clock then */
+    uint64_t blind_us, long_gaps_us; /* CPU time with no timer running, and with no tick falling */
 } ReducedThread;
 
 typedef struct {

@@ -98,9 +98,11 @@ static int64_t sampled_ns_with_gaps(uint64_t lost_samples, bool execs)
 
     trace->header.lost_samples = lost_samples;
     sample(trace, PERIOD, PERIOD, 0, STACK(AT(1)));
-    if (execs)
+    if (execs) {
         put(trace, (TraceRecord){TRACE_THREAD, .thread = {1, 10, PERIOD}});
-    sample(trace, 1000000, PERIOD, 0, STACK(AT(1)));
+        sample(trace, 1000000 - PERIOD, 0, 0, STACK(0));
+    }
+    sample(trace, execs ? PERIOD : 1000000, PERIOD, 0, STACK(AT(1)));
     end_and_save(trace, 2000000, directory);
 
     g_autoptr(Run) run = analyze(directory);
