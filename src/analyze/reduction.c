@@ -150,7 +150,7 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
     note_clocks(out, thread, sample->time_us, cpu_us);
 }
 
-/* A sample without a stack ends a stretch in which no timer ran, as in an exec. */
+/* A sample without a stack ends a stretch in which the signal was blocked. */
 static void add_blind_stretch(Reducer *reducer, const TraceSample *sample)
 {
     ReducedThread *thread = thread_at(reducer->out, reducer->thread);

@@ -19,7 +19,7 @@ typedef struct {
     uint64_t weight_us;              /* of all its samples */
     uint64_t sampled_us;             /* the part of its CPU time that its samples stand for */
     uint64_t last_sample_us;         /* its CPU clock then */
-    uint64_t blind_us, long_gaps_us; /* CPU time with no timer running, and with no tick falling */
+    uint64_t blind_us, long_gaps_us; /* CPU time with the signal blocked, and with no tick falling */
 } ReducedThread;
 
 typedef struct {

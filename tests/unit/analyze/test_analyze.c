@@ -91,18 +91,16 @@ TEST(ticks_are_scaled_to_the_threads_clock)
 }
 
 /* The time that two samples are given, with two long gaps after the first. */
-static int64_t sampled_ns_with_gaps(uint64_t lost_samples, bool execs)
+static int64_t sampled_ns_with_gaps(uint64_t lost_samples, bool blocks_signal)
 {
     g_autoptr(Scratch) directory = scratch_new();
     Trace *trace = trace_new(10, 1, 0);
 
     trace->header.lost_samples = lost_samples;
     sample(trace, PERIOD, PERIOD, 0, STACK(AT(1)));
-    if (execs) {
-        put(trace, (TraceRecord){TRACE_THREAD, .thread = {1, 10, PERIOD}});
+    if (blocks_signal)
         sample(trace, 1000000 - PERIOD, 0, 0, STACK(0));
-    }
-    sample(trace, execs ? PERIOD : 1000000, PERIOD, 0, STACK(AT(1)));
+    sample(trace, blocks_signal ? PERIOD : 1000000, PERIOD, 0, STACK(AT(1)));
     end_and_save(trace, 2000000, directory);
 
     g_autoptr(Run) run = analyze(directory);
