@@ -10,11 +10,11 @@ int main(int argc, char **argv)
 
     CHECK(argc == 4);
     if (atoi(argv[1]) > 0) {
-        spin(200000);
+        spin(100000);
         snprintf(left, sizeof left, "%d", atoi(argv[1]) - 1);
         CHECK(execl(argv[2], argv[2], left, argv[3], argv[2], NULL) == 0);
     }
     CHECK(execl("/nonexistent", "nonexistent", NULL) == -1 && errno == ENOENT);
-    after_failed_exec(0.2);
+    after_failed_exec(0.5);
     tell("cpu=%f", seconds_on(CLOCK_PROCESS_CPUTIME_ID));
 }
