@@ -19,10 +19,10 @@
 #include "agent/usage.h"
 
 enum {
-    SMALLEST_CHUNK = 1024,
-    STEADY_CHUNK = 4096, /* sizes double up to this: frames are spelt out again in each chunk */
+    NOTES_CHUNK = 1024,
+    THREAD_CHUNK = 2048,
     LARGEST_CHUNK = 64 * 1024,
-    GROWTH_DIVISOR = 8, /* later, a chunk is this fraction of its stream, which bounds the unused tail */
+    GROWTH_DIVISOR = 8, /* a long stream grows by this fraction of itself, which bounds its unused tail */
     KEEP_ALIVE_US = 100 * 1000,
 };
 
@@ -219,12 +219,13 @@ static bool append_to_chunk(Stream *stream, const TraceRecord *record)
 
 static size_t next_chunk_size(const Stream *stream)
 {
+    size_t least = stream->head.tag ? THREAD_CHUNK : NOTES_CHUNK;
     uint64_t size = round_to_chunk(stream->total / GROWTH_DIVISOR);
 
-    if (stream->total < STEADY_CHUNK)
-        return stream->total ? stream->total : SMALLEST_CHUNK;
-    if (size < STEADY_CHUNK)
-        return STEADY_CHUNK;
+    if (stream->head.tag && !stream->total)
+        return TRACE_ALIGNMENT; /* many threads only sleep */
+    if (size < least)
+        return least;
     return size < LARGEST_CHUNK ? size : LARGEST_CHUNK;
 }
 
