@@ -10,7 +10,12 @@ SHARED = ("-shared", "-fPIC")
 
 @pytest.fixture
 def plugin(compile_program):
-    return lambda name: compile_program("field/plugin.c", *SHARED, f"-DNAME=in_{name}", name=f"lib{name}.so")
+    def build(name):
+        # All ask for one address, so that a plugin takes the place of the one that was closed before it.
+        return compile_program("field/plugin.c", *SHARED, f"-DNAME=in_{name}", "-Wl,-Ttext-segment=0x200000000",
+                               name=f"lib{name}.so")
+
+    return build
 
 
 def assert_all_time_was_sampled(run):
