@@ -94,6 +94,6 @@ Id code_map_location(CodeMap *map, Id module, uint64_t address)
     Id id = numbering_add(&map->locations, module, address);
 
     if (id == rows_in(map->run->locations))
-        run_add_location(map->run, &(Location){.function = NONE, .address = (int64_t)address});
+        run_add_location(map->run, &(Location){NONE, (int64_t)address, NULL, NONE, NONE});
     return id;
 }

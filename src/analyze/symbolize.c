@@ -64,12 +64,11 @@ static Id add_function(Run *run, Id module, const BinaryFunction *function)
     else
         name = g_strdup_printf("%s+0x%" PRIx64, owner->name, function->address);
 
-    return run_add_function(run, &(Function){
-                                     .module = module,
-                                     .address = function ? (int64_t)function->address : 0,
-                                     .symbol = facts_keep(&run->facts, function ? function->symbol : NULL),
-                                     .name = facts_keep(&run->facts, name),
-                                 });
+    Function row = function_named(module, function ? (int64_t)function->address : 0,
+                                  facts_keep(&run->facts, function ? function->symbol : NULL),
+                                  facts_keep(&run->facts, name));
+
+    return run_add_function(run, &row);
 }
 
 /* LOCATIONS are those of one module, in the order of their addresses. */

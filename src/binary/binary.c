@@ -5,19 +5,9 @@
 
 #include "base/error.h"
 #include "binary/debug_file.h"
-#include "binary/functions.h"
+#include "binary/private.h"
 #include "binary/symbols.h"
 #include "binary/x86/instruction.h"
-
-struct Binary {
-    Image *image;
-    Image *debug; /* or NULL */
-
-    GStringChunk *names;
-    GArray *symbols;
-    Plt plt;
-    Functions *functions;
-};
 
 static bool has_symbols(const Image *image)
 {

@@ -75,18 +75,84 @@ typedef struct {
 } ProcessModule;
 
 typedef struct {
+    const char *path; /* as the debug information has it */
+} SourceFile;
+
+/* The text of the lines of sampled code, and of those around them. Sorted by file and line. */
+typedef struct {
+    Id file;
+    int64_t line;
+    const char *text;
+} SourceLine;
+
+/* A line, within a chain of inlined calls. */
+typedef struct {
+    Id parent; /* the call that this code replaces, a smaller id; NONE in a function's own text */
+    Id file;
+    int64_t line;
+    const char *function; /* whose text holds the line */
+} Site;
+
+typedef struct {
+    const char *options; /* the compiler's name first */
+} Compilation;
+
+typedef enum { FUNCTION_PLAIN, FUNCTION_OMP_REGION, FUNCTION_OMP_TASK } FunctionKind;
+
+typedef struct {
     Id module;
     int64_t address;    /* of its entry, in the ELF file */
     const char *symbol; /* raw; NULL if it has none */
     const char *name;   /* readable; "libmpi.so.40+0x5a3c0" without a symbol */
+    FunctionKind kind;
+    Id opener; /* the function that hands a region or task to the runtime */
+    Id file;
+    int64_t first_line, last_line;
+    Id compilation;
+    int64_t unresolved_jumps; /* which may hide loops. NONE if its code was not read */
 } Function;
+
+/* A function of which nothing more is known. */
+static inline Function function_named(Id module, int64_t address, const char *symbol, const char *name)
+{
+    return (Function){module, address, symbol, name, FUNCTION_PLAIN, NONE, NONE, NONE, NONE, NONE, NONE};
+}
+
+typedef enum { PART_ONLY, PART_VECTOR_BODY, PART_REMAINDER, PART_VERSION } LoopPart;
+
+/* A loop of the machine code. Those of one function follow each other, depth first. */
+typedef struct {
+    Id function;
+    Id parent;
+    int64_t address; /* of its header */
+    int64_t irreducible;
+    Id site; /* of the source loop's head, which gives the file */
+    int64_t first_line, last_line;
+    int64_t mixed_files;
+    LoopPart part;  /* of its source loop */
+    Id source_loop; /* the function's first loop that came from the same source loop; often itself */
+
+    /* Of its own blocks, each taken once; without nested loops. */
+    int64_t instructions, sp_flops, dp_flops, vector_flops, loads, stores, bytes;
+    int64_t vector_bits, divisions, square_roots, calls, gathers, paths;
+} Loop;
+
+/* An instruction of a function in which samples were taken. Those of one function follow each other, by
+ * address. */
+typedef struct {
+    Id function;
+    int64_t address;
+    Id loop, site;
+    const char *text;
+} CodeLine;
 
 /* An instruction that was sampled, or a call that was on a sampled stack. */
 typedef struct {
     Id function;
     int64_t address;
-    const char
-        *callee; /* the symbol that a call here names, which a tail call may have taken off the stack */
+    const char *callee; /* the symbol that a call here names; a tail call may take it off the stack */
+    Id loop;            /* the innermost */
+    Id site;
 } Location;
 
 typedef enum { STACK_COMPLETE, STACK_NO_UNWIND_DATA, STACK_BROKEN, STACK_TOO_DEEP } StackEnd;
@@ -109,7 +175,8 @@ typedef struct {
 typedef struct {
     Facts facts; /* what every kind of experiment has; it owns the strings */
     GArray *hosts, *cpus, *processes, *threads, *thread_cpus;
-    GArray *modules, *process_modules, *functions, *locations, *stacks, *stack_times;
+    GArray *modules, *process_modules, *files, *source_lines, *sites, *compilations;
+    GArray *functions, *loops, *code_lines, *locations, *stacks, *stack_times;
 } Run;
 
 Run *run_new(void);
@@ -130,7 +197,13 @@ ROW_ACCESSOR(Run, run, Thread, thread, threads)
 ROW_ACCESSOR(Run, run, ThreadCpu, thread_cpu, thread_cpus)
 ROW_ACCESSOR(Run, run, Module, module, modules)
 ROW_ACCESSOR(Run, run, ProcessModule, process_module, process_modules)
+ROW_ACCESSOR(Run, run, SourceFile, file, files)
+ROW_ACCESSOR(Run, run, SourceLine, source_line, source_lines)
+ROW_ACCESSOR(Run, run, Site, site, sites)
+ROW_ACCESSOR(Run, run, Compilation, compilation, compilations)
 ROW_ACCESSOR(Run, run, Function, function, functions)
+ROW_ACCESSOR(Run, run, Loop, loop, loops)
+ROW_ACCESSOR(Run, run, CodeLine, code_line, code_lines)
 ROW_ACCESSOR(Run, run, Location, location, locations)
 ROW_ACCESSOR(Run, run, Stack, stack, stacks)
 ROW_ACCESSOR(Run, run, StackTime, stack_time, stack_times)

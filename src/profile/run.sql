@@ -67,19 +67,87 @@ CREATE TABLE process_modules (            -- what each process had mapped at any
     module_id INTEGER NOT NULL REFERENCES modules
 );
 
+CREATE TABLE files (                      -- source files
+    id INTEGER PRIMARY KEY,
+    path TEXT NOT NULL                    -- as the debug information has it
+);
+
+CREATE TABLE source_lines (               -- the text of sampled code, where it was found
+    file_id INTEGER NOT NULL REFERENCES files,
+    line INTEGER NOT NULL,
+    text TEXT NOT NULL
+);
+
+CREATE TABLE sites (                      -- lines, within chains of inlined calls
+    id INTEGER PRIMARY KEY,
+    parent_id INTEGER REFERENCES sites,   -- the call that this code replaces
+    file_id INTEGER REFERENCES files,
+    line INTEGER,
+    function TEXT                         -- whose text holds the line
+);
+
+CREATE TABLE compilations (
+    id INTEGER PRIMARY KEY,
+    options TEXT NOT NULL                 -- the compiler and its options
+);
+
 CREATE TABLE functions (
     id INTEGER PRIMARY KEY,
     module_id INTEGER NOT NULL REFERENCES modules,
     address INTEGER NOT NULL,             -- of its entry in the ELF file; 0 for "the rest of the module"
     symbol TEXT,                          -- raw
-    name TEXT NOT NULL                    -- readable; 'libmpi.so.40+0x5a3c0' without a symbol
+    name TEXT NOT NULL,                   -- readable; 'libmpi.so.40+0x5a3c0' without a symbol
+    outlined TEXT,                        -- NULL, 'omp region' or 'omp task'
+    opener_id INTEGER REFERENCES functions, -- which hands it to the OpenMP runtime
+    file_id INTEGER REFERENCES files,
+    first_line INTEGER,
+    last_line INTEGER,
+    compilation_id INTEGER REFERENCES compilations,
+    unresolved_jumps INTEGER              -- indirect jumps with unknown targets, which may hide loops
+);
+
+CREATE TABLE loops (                      -- of the machine code
+    id INTEGER PRIMARY KEY,
+    function_id INTEGER NOT NULL REFERENCES functions,
+    parent_id INTEGER REFERENCES loops,
+    address INTEGER NOT NULL,             -- of its header
+    irreducible INTEGER NOT NULL,         -- it has several entries
+    site_id INTEGER REFERENCES sites,     -- of the source loop's head
+    first_line INTEGER,
+    last_line INTEGER,
+    mixed_files INTEGER NOT NULL,         -- it has inlined code from other files
+    part TEXT,                            -- of its source loop: NULL, 'vector body', 'remainder' or 'version'
+    source_loop_id INTEGER NOT NULL REFERENCES loops, -- the first loop from the same source loop
+    instructions INTEGER NOT NULL,        -- from here on: of its own blocks, each taken once
+    sp_flops INTEGER NOT NULL,
+    dp_flops INTEGER NOT NULL,
+    vector_flops INTEGER NOT NULL,
+    loads INTEGER NOT NULL,
+    stores INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    vector_bits INTEGER NOT NULL,         -- 0 if it is scalar
+    divisions INTEGER NOT NULL,
+    square_roots INTEGER NOT NULL,
+    calls INTEGER NOT NULL,
+    gathers INTEGER NOT NULL,
+    paths INTEGER NOT NULL
+);
+
+CREATE TABLE code_lines (                 -- the disassembly of functions in which samples were taken
+    function_id INTEGER NOT NULL REFERENCES functions,
+    address INTEGER NOT NULL,
+    loop_id INTEGER REFERENCES loops,
+    site_id INTEGER REFERENCES sites,
+    text TEXT NOT NULL
 );
 
 CREATE TABLE locations (                  -- sampled instructions, and the calls on their stacks
     id INTEGER PRIMARY KEY,
     function_id INTEGER NOT NULL REFERENCES functions,
     address INTEGER NOT NULL,             -- a call is given by its last byte
-    callee TEXT                           -- the symbol that a call names
+    callee TEXT,                          -- the symbol that a call names
+    loop_id INTEGER REFERENCES loops,     -- the innermost
+    site_id INTEGER REFERENCES sites
 );
 
 CREATE TABLE stacks (                     -- the tree of calling contexts

@@ -20,8 +20,10 @@ static char *write_small_run(const char *directory)
     run_add_process(run, &(Process){.parent = NONE, .pid = 7, .rank = NONE, .ending = PROCESS_CUT_SHORT});
     run_add_thread(run, &(Thread){.tid = 7, .omp_thread = NONE, .cpu_ns = INT64_C(1) << 60});
     run_add_module(run, &(Module){.path = "/lib/x.so", .name = "x.so", .kind = MODULE_LIBRARY});
-    run_add_function(run, &(Function){.name = AWKWARD});
-    run_add_location(run, &(Location){.address = 0x1234});
+    Function function = function_named(0, 0, NULL, AWKWARD);
+
+    run_add_function(run, &function);
+    run_add_location(run, &(Location){.address = 0x1234, .loop = NONE, .site = NONE});
     run_add_stack(run, &(Stack){NONE, 0, STACK_COMPLETE});
     run_add_stack(run, &(Stack){0, 0, STACK_TOO_DEEP});
     run_add_stack_time(run, &(StackTime){0, 1, 3, 40, 50});

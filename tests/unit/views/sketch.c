@@ -70,8 +70,10 @@ static Id find_function(Run *run, Id module, const char *symbol)
     for (Id id = 0; id < rows_in(run->functions); id++)
         if (run_function(run, id)->module == module && run_function(run, id)->name == name)
             return id;
-    return run_add_function(run, &(Function){module, 0x1000 * ((int64_t)rows_in(run->functions) + 1),
-                                             strcmp(name, "?") ? name : NULL, name});
+    Function function = function_named(module, 0x1000 * ((int64_t)rows_in(run->functions) + 1),
+                                       strcmp(name, "?") ? name : NULL, name);
+
+    return run_add_function(run, &function);
 }
 
 static Id add_location(Run *run, const char *frame)
@@ -81,7 +83,7 @@ static Id add_location(Run *run, const char *frame)
     Id module = sketch_module(run, place[1] ? place[0] : "app");
     Id function = find_function(run, module, place[1] ? place[1] : place[0]);
 
-    return run_add_location(run, &(Location){function, .callee = facts_keep(&run->facts, call[1])});
+    return run_add_location(run, &(Location){function, 0, facts_keep(&run->facts, call[1]), NONE, NONE});
 }
 
 Id sketch_time(Run *run, const char *stack, double user_s, double kernel_s)

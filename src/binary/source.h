@@ -1,0 +1,37 @@
+/* Where a binary's code came from, by its DWARF. */
+#pragma once
+
+#include "binary/binary.h"
+
+typedef struct Sources Sources;
+typedef struct SourceSite SourceSite;
+
+/* A line, within a chain of inlined calls. Equal chains have equal pointers, and so have equal paths. */
+struct SourceSite {
+    const SourceSite *inlined_at; /* the call that this code replaces; NULL in the function's own text */
+    const char *file;             /* absolute where the unit has a directory; NULL if unknown */
+    int line;                     /* 0 for code that the compiler gives to no line */
+    const char *function;         /* readable: the one whose text holds the line. NULL if unknown */
+};
+
+/* What is not known is NULL or 0. */
+typedef struct {
+    const char *file;
+    int line;             /* of its definition */
+    const char *name;     /* as DWARF has it */
+    const char *producer; /* the compiler and its options, whole */
+} SourceFunction;
+
+/* Never fails: without usable DWARF, nothing is known. BINARY must outlive the result, which is for one
+ * thread at a time and owns every pointer that it returns. */
+Sources *sources_new(Binary *binary);
+void sources_free(Sources *sources);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
+
+/* NULL if no line table covers ADDRESS. */
+const SourceSite *sources_site_at(Sources *sources, uint64_t address);
+
+SourceFunction sources_function_at(Sources *sources, uint64_t address);
+
+/* The first thing that kept DWARF from being read so far, with its cause and remedy; or NULL. */
+const GError *sources_problem(const Sources *sources);

@@ -1,0 +1,29 @@
+/* What instructions do, in terms that hold for any architecture, and how they are written. */
+#pragma once
+
+#include "binary/flow.h"
+
+/* Of one execution. FLOPs follow the convention of docs/tables.md. */
+typedef struct {
+    int instructions;
+    int sp_flops, dp_flops;
+    int sp_vector_flops, dp_vector_flops; /* the parts of those in vector instructions */
+    int loads, stores;
+    int loaded_bytes, stored_bytes;
+    int vector_bits; /* the widest vector that is computed on; 0 if all is scalar */
+    int divisions, square_roots;
+    int calls;
+    int gathers; /* and scatters */
+} Work;
+
+Work work_of_block(const Block *block);
+
+/* Adds PART to SUM. */
+void work_add(Work *sum, const Work *part);
+
+/* Takes the instruction at *ADDRESS in BLOCK: advances *ADDRESS and fills in WORK, which may be NULL. Returns
+ * false at the block's end. */
+bool work_next(const Block *block, uint64_t *address, Work *work);
+
+/* The instruction at ADDRESS in BLOCK, in AT&T syntax, with the names of its targets. The caller frees it. */
+char *disassemble(Binary *binary, const Block *block, uint64_t address);
