@@ -1,0 +1,110 @@
+/* Chooses a format and a stream, and hands tables to their renderer. */
+#include "cli/output.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/suggest.h"
+#include "cli/console.h"
+#include "render/render.h"
+
+static const char *const format_names[] = {"text", "md", "csv", "json", NULL};
+
+static int find_name(const char *name, const char *const *names)
+{
+    for (int i = 0; names[i]; i++)
+        if (!g_ascii_strcasecmp(name, names[i]))
+            return i;
+    return -1;
+}
+
+static bool find_format(const char *name, Format *format)
+{
+    const int found = g_ascii_strcasecmp(name, "markdown") ? find_name(name, format_names) : FORMAT_MARKDOWN;
+
+    if (found >= 0)
+        *format = (Format)found;
+    return found >= 0;
+}
+
+bool output_choose_format(Output *output, GError **error)
+{
+    const char *extension = output->path ? strrchr(output->path, '.') : NULL;
+
+    if (output->format_name)
+        return find_format(output->format_name, &output->format) ||
+               fail_unknown(error, "format", output->format_name, format_names);
+    if (extension)
+        find_format(extension + 1, &output->format);
+    return true;
+}
+
+bool output_is_for_people(const Output *output)
+{
+    return output->format == FORMAT_TEXT || output->format == FORMAT_MARKDOWN;
+}
+
+bool output_choose_table(const Output *output, const char *name, const char *const *names, int *index,
+                         GError **error)
+{
+    *index = name ? find_name(name, names) : -1;
+    if (name)
+        return *index >= 0 || fail_unknown(error, "table", name, names);
+
+    g_autofree char *list = g_strjoinv(", ", (char **)names);
+
+    return output_is_for_people(output) ||
+           fail(error, "%s holds one table: choose it with --table\nthe tables are %s",
+                format_names[output->format], list);
+}
+
+static bool is_to_file(const Output *output)
+{
+    return output->path && !g_str_equal(output->path, "-");
+}
+
+static bool fail_to_write(const Output *output, GError **error)
+{
+    return fail_errno(error, "cannot write the report to %s",
+                      is_to_file(output) ? output->path : "standard output");
+}
+
+bool output_open(Output *output, GError **error)
+{
+    FILE *out = is_to_file(output) ? fopen(output->path, "we") : stdout;
+
+    if (!out)
+        return fail_to_write(output, error);
+    output->terminal = console_terminal(out);
+    return true;
+}
+
+void output_table(Output *output, const Table *table)
+{
+    FILE *out = output->terminal.out;
+
+    if (output->has_table)
+        fputc('\n', out);
+    output->has_table = true;
+    switch (output->format) {
+    case FORMAT_TEXT:
+        render_text(table, output->all, &output->terminal);
+        break;
+    case FORMAT_MARKDOWN:
+        render_markdown(table, output->all, out);
+        break;
+    case FORMAT_CSV:
+        render_csv(table, out);
+        break;
+    case FORMAT_JSON:
+        render_json(table, out);
+        break;
+    }
+}
+
+bool output_close(Output *output, GError **error)
+{
+    const bool failed = ferror(output->terminal.out);
+
+    return (fclose(output->terminal.out) == 0 && !failed) || fail_to_write(output, error);
+}

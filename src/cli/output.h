@@ -1,0 +1,46 @@
+/* How a command's tables leave it: --format, --all and --output, the same for every command. */
+#pragma once
+
+#include "render/terminal.h"
+#include "views/table.h"
+
+typedef enum { FORMAT_TEXT, FORMAT_MARKDOWN, FORMAT_CSV, FORMAT_JSON } Format;
+
+typedef struct {
+    char *format_name, *path; /* the options; NULL if not given */
+    gboolean all;
+
+    Format format;     /* from output_choose_format() on */
+    Terminal terminal; /* from output_open() on */
+    bool has_table;
+} Output;
+
+/* The options that fill an Output. */
+// clang-format off
+#define OUTPUT_OPTION_ENTRIES(output)                                                              \
+    {"format", 'f', 0, G_OPTION_ARG_FILENAME, &(output).format_name,                               \
+     "text, md, csv or json (default: by FILE, or text)", "FORMAT"},                               \
+    {"all", 'a', 0, G_OPTION_ARG_NONE, &(output).all, "in text and md, leave nothing out"},        \
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &(output).path,                                      \
+     "write to FILE, not to standard output", "FILE"}
+// clang-format on
+
+/* Fails on an unknown format, which is a wrong argument. */
+bool output_choose_format(Output *output, GError **error);
+
+/* Text and Markdown are for people, and hold several tables. CSV and JSON hold one. */
+bool output_is_for_people(const Output *output);
+
+/* Finds the index of the table NAME among NAMES, in any letter case. Without a NAME it is -1, for all of
+ * them, or an error if the format holds one table. */
+bool output_choose_table(const Output *output, const char *name, const char *const *names, int *index,
+                         GError **error);
+
+/* Open last, when nothing else can fail: then a failure leaves an earlier report in the file alone. */
+bool output_open(Output *output, GError **error);
+
+/* An empty line parts it from the table before. */
+void output_table(Output *output, const Table *table);
+
+/* Fails if anything could not be written. */
+bool output_close(Output *output, GError **error);
