@@ -59,6 +59,9 @@ void binary_free(Binary *binary)
 {
     if (!binary)
         return;
+    g_clear_pointer(&binary->returning, g_hash_table_unref);
+    g_clear_pointer(&binary->code_pointers, g_array_unref);
+    cold_parts_free(binary->cold);
     functions_free(binary->functions);
     plt_clear(&binary->plt);
     g_clear_pointer(&binary->symbols, g_array_unref);
@@ -94,18 +97,53 @@ static void read_functions(Binary *binary)
     binary->symbols = symbols_read(binary->image, binary->debug, binary->names);
     binary->plt = plt_read(binary->image, binary->symbols);
     binary->functions = functions_new(binary->image, binary->symbols, &binary->plt, binary->names);
+    binary->cold = cold_parts_new(binary->image, functions_described(binary->functions));
 }
 
-const BinaryFunction *binary_function_at(Binary *binary, uint64_t address)
+/* A function or a cold part. */
+static const BinaryFunction *part_at(Binary *binary, uint64_t address)
 {
     if (!binary->functions)
         read_functions(binary);
     return functions_at(binary->functions, address);
 }
 
+const BinaryFunction *binary_function_at(Binary *binary, uint64_t address)
+{
+    const BinaryFunction *part = part_at(binary, address);
+    const BinaryFunction *parent = part ? cold_parent_of(binary->cold, part) : NULL;
+
+    return parent ? parent : part;
+}
+
+const BinaryFunction *binary_cold_part(Binary *binary, const BinaryFunction *function)
+{
+    return binary->cold ? cold_part_of(binary->cold, function) : NULL;
+}
+
+static bool is_padding(const Binary *binary, const BinaryFunction *part)
+{
+    Code code = image_code_between(binary->image, part->address, span_end(part));
+
+    instruction_skip_padding(&code);
+    return !part->symbol && code.size == 0;
+}
+
+const BinaryFunction *binary_next_function(Binary *binary, const BinaryFunction *previous)
+{
+    for (uint64_t address = previous ? span_end(previous) : 0; image_next_code(binary->image, &address);) {
+        const BinaryFunction *part = part_at(binary, address);
+
+        if (part->address == address && !is_padding(binary, part) && !cold_parent_of(binary->cold, part))
+            return part;
+        address = span_end(part);
+    }
+    return NULL;
+}
+
 const char *binary_callee_at(Binary *binary, uint64_t address)
 {
-    const BinaryFunction *caller = binary_function_at(binary, address);
+    const BinaryFunction *caller = part_at(binary, address);
     Instruction call;
 
     if (!caller ||

@@ -29,8 +29,16 @@ const char *binary_soname(const Binary *binary);   /* or NULL */
 bool binary_has_symbols(const Binary *binary);     /* more than .dynsym */
 bool binary_has_debug_info(const Binary *binary);
 
-/* The function that holds ADDRESS; NULL outside the file's code. */
+/* The function that holds ADDRESS; NULL outside the file's code. The part that a compiler moved out of a
+ * function as cold belongs to that function, although it lies outside its address and size. */
 const BinaryFunction *binary_function_at(Binary *binary, uint64_t address);
+
+/* The cold part of FUNCTION, or NULL. */
+const BinaryFunction *binary_cold_part(Binary *binary, const BinaryFunction *function);
+
+/* The function after PREVIOUS by address, or the first if that is NULL; NULL after the last. Padding and cold
+ * parts are passed over. */
+const BinaryFunction *binary_next_function(Binary *binary, const BinaryFunction *previous);
 
 /* The symbol that the call whose last byte is at ADDRESS leads to, directly or through the PLT or the GOT.
  * NULL for a call through a pointer, a callee without a symbol, or if no call ends there. */

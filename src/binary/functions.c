@@ -30,10 +30,9 @@ static GArray *stub_spans(const Plt *plt, GStringChunk *names)
 static GArray *unwind_spans(const Image *image, const GArray *symbols)
 {
     GArray *spans = spans_new();
-    EhFrame table = image_eh_frame(image);
     EhEntry entry;
 
-    for (size_t position = 0; eh_frame_next(&table, &position, &entry);) {
+    for (size_t position = 0; eh_frame_next(&image->unwind, &position, &entry);) {
         const char *name = symbols_name_at(symbols, entry.start);
 
         /* A trampoline's entry starts a byte early, for unwinders that look up the byte before a return. */
@@ -117,4 +116,9 @@ const BinaryFunction *functions_at(Functions *functions, uint64_t address)
         g_hash_table_insert(functions->gaps, (void *)gap.bytes, spans);
     }
     return spans_holding(spans, address);
+}
+
+const GArray *functions_described(const Functions *functions)
+{
+    return functions->known;
 }

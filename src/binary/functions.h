@@ -12,3 +12,6 @@ void functions_free(Functions *functions);
 
 /* Every byte of code is in exactly one function, whose pointer stays valid. NULL outside code. */
 const BinaryFunction *functions_at(Functions *functions, uint64_t address);
+
+/* The sorted spans of those functions whose bounds the file gives. */
+const GArray *functions_described(const Functions *functions);

@@ -7,16 +7,6 @@
 #include "binary/symbols.h"
 #include "binary/x86/instruction.h"
 
-/* Removes the padding at the start of CODE. */
-static void take_padding(Code *code)
-{
-    Code rest = *code;
-    Instruction instruction;
-
-    while (instruction_next(&rest, &instruction) && instruction.kind == INSTRUCTION_PADDING)
-        *code = rest;
-}
-
 /* Removes the first function of CODE. Returns the lowest address above FLOOR that belongs with it. */
 static uint64_t take_function(Code *code, const GArray *earlier, uint64_t floor)
 {
@@ -25,7 +15,8 @@ static uint64_t take_function(Code *code, const GArray *earlier, uint64_t floor)
 
     while (instruction_next(code, &instruction)) {
         bool jumps = instruction.kind == INSTRUCTION_JUMP || instruction.kind == INSTRUCTION_BRANCH;
-        bool leaves = instruction.kind == INSTRUCTION_JUMP || instruction.kind == INSTRUCTION_STOP;
+        bool leaves = instruction.kind == INSTRUCTION_JUMP || instruction.kind == INSTRUCTION_RETURN ||
+                      instruction.kind == INSTRUCTION_TRAP;
 
         if (jumps && instruction.target > floor && instruction.target < end) {
             furthest = MAX(furthest, instruction.target);
@@ -47,7 +38,7 @@ static void split_stretch(GArray *spans, Code code, const char *name)
         uint64_t start = code.address;
 
         if (!name)
-            take_padding(&code);
+            instruction_skip_padding(&code);
         if (code.address > start) {
             spans_add(spans, start, code.address - start, NULL);
             continue;

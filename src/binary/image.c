@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "binary/x86/machine.h"
+#include "unwind/cfi.h"
 
 static bool holds(const Image *image, uint64_t offset, uint64_t size)
 {
@@ -50,8 +51,15 @@ static const char *find_fault(const Image *image)
 
 static void add_code(Image *image, uint64_t address, uint64_t offset, uint64_t size)
 {
-    if (holds(image, offset, size) && address + size > address)
-        g_array_append_val(image->code, ((Code){address, size, image->bytes + offset}));
+    if (!holds(image, offset, size) || address + size <= address)
+        return;
+    for (unsigned i = 0; i < image->code->len; i++) {
+        const Code *other = &g_array_index(image->code, Code, i);
+
+        if (address < other->address + other->size && other->address < address + size)
+            return;
+    }
+    g_array_append_val(image->code, ((Code){address, size, image->bytes + offset}));
 }
 
 static void find_code(Image *image)
@@ -86,6 +94,22 @@ static char *read_build_id(Elf *elf)
     return g_string_free(text, FALSE);
 }
 
+static EhFrame find_eh_frame(const Image *image)
+{
+    EhFrame table;
+    GElf_Shdr header;
+
+    /* A static executable has no .eh_frame_hdr, and some linkers end .eh_frame without a terminator. */
+    eh_frame_from_file(&table, (const void *)image->segments->data, image->segments->len, image->bytes,
+                       image->size);
+    if (image_section_named(image, ".eh_frame", &header)) {
+        Cursor bytes = image_section_bytes(image, &header);
+
+        table.frames = (EhBytes){bytes.at, cursor_left(&bytes), header.sh_addr};
+    }
+    return table;
+}
+
 static bool read_headers(Image *image, const char *name, GError **error)
 {
     GElf_Phdr segment;
@@ -100,6 +124,7 @@ static bool read_headers(Image *image, const char *name, GError **error)
     if (fault)
         return fail(error, "cannot read %s: %s", name, fault);
     find_code(image);
+    image->unwind = find_eh_frame(image);
     image->build_id = read_build_id(image->elf);
     return true;
 }
@@ -211,20 +236,41 @@ Code image_code_between(const Image *image, uint64_t start, uint64_t end)
     return (Code){start, MIN(end - start, section->size - offset), section->bytes + offset};
 }
 
-EhFrame image_eh_frame(const Image *image)
+bool image_next_code(const Image *image, uint64_t *address)
 {
-    EhFrame table;
-    GElf_Shdr header;
+    uint64_t next = UINT64_MAX;
 
-    /* A static executable has no .eh_frame_hdr, and some linkers end .eh_frame without a terminator. */
-    eh_frame_from_file(&table, (const void *)image->segments->data, image->segments->len, image->bytes,
-                       image->size);
-    if (image_section_named(image, ".eh_frame", &header)) {
-        Cursor bytes = image_section_bytes(image, &header);
+    for (unsigned i = 0; i < image->code->len; i++) {
+        const Code *code = &g_array_index(image->code, Code, i);
 
-        table.frames = (EhBytes){bytes.at, cursor_left(&bytes), header.sh_addr};
+        if (*address < code->address + code->size)
+            next = MIN(next, MAX(*address, code->address));
     }
-    return table;
+    *address = next;
+    return next != UINT64_MAX;
+}
+
+EhBytes image_bytes_from(const Image *image, uint64_t address)
+{
+    for (unsigned i = 0; i < image->segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
+        uint64_t offset = address - segment->p_vaddr;
+
+        if (segment->p_type == PT_LOAD && offset < segment->p_filesz &&
+            holds(image, segment->p_offset, segment->p_filesz))
+            return (EhBytes){image->bytes + segment->p_offset + offset, segment->p_filesz - offset, address};
+    }
+    return (EhBytes){image->bytes, 0, address};
+}
+
+bool image_has_frame_at(const Image *image, uint64_t address)
+{
+    EhEntry entry;
+    CfiRow row;
+
+    if (!eh_frame_find(&image->unwind, address, &entry) || !cfi_row_at(&image->unwind, &entry, address, &row))
+        return false;
+    return row.cfa_expression || row.cfa_register != UNWIND_SP || row.cfa_offset != -UNWIND_RETURN_OFFSET;
 }
 
 const char *image_soname(const Image *image)

@@ -20,8 +20,9 @@ typedef struct {
     size_t size;
     GArray *segments; /* of Elf64_Phdr */
     GArray *code;     /* of Code: the executable sections, or segments if the file has no sections */
-    char *build_id;   /* in hexadecimal, or NULL */
-    void *copy;       /* the bytes, if they are not a file's */
+    EhFrame unwind;
+    char *build_id; /* in hexadecimal, or NULL */
+    void *copy;     /* the bytes, if they are not a file's */
 } Image;
 
 /* Opens an executable, a library or a debug file for this architecture. */
@@ -46,5 +47,13 @@ const Code *image_code_at(const Image *image, uint64_t address);
 /* The code from START up to END, or to the end of its section if that comes first. Empty outside code. */
 Code image_code_between(const Image *image, uint64_t start, uint64_t end);
 
-EhFrame image_eh_frame(const Image *image);
+/* Moves *ADDRESS up to the next byte of code, unless it is one. False if there is none. */
+bool image_next_code(const Image *image, uint64_t *address);
+
+/* The file's bytes from ADDRESS to the end of the segment that loads them; none if no segment does. */
+EhBytes image_bytes_from(const Image *image, uint64_t address);
+
+/* Whether the unwind data says that more than a return address is on the function's stack at ADDRESS. */
+bool image_has_frame_at(const Image *image, uint64_t address);
+
 const char *image_soname(const Image *image); /* or NULL */

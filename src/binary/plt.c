@@ -41,21 +41,35 @@ static const char *slot_name(const Linkage *linkage, const GElf_Rela *relocation
     }
 }
 
-static void add_slots(GArray *slots, const Linkage *linkage, Elf_Data *relocations)
+static uint64_t definition(const Linkage *linkage, const GElf_Rela *relocation)
+{
+    GElf_Sym symbol;
+
+    if (!gelf_getsym(linkage->imports, (int)GELF_R_SYM(relocation->r_info), &symbol))
+        return 0;
+    return symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC ? symbol.st_value : 0;
+}
+
+static void add_slots(Plt *plt, const Linkage *linkage, Elf_Data *relocations)
 {
     GElf_Rela relocation;
 
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
         const char *name = slot_name(linkage, &relocation);
 
-        if (name && *name)
-            spans_add(slots, relocation.r_offset, sizeof(uint64_t), name);
+        if (!name || !*name)
+            continue;
+        spans_add(plt->slots, relocation.r_offset, sizeof(uint64_t), name);
+
+        uint64_t address = definition(linkage, &relocation);
+        if (address)
+            g_hash_table_insert(plt->definitions, GSIZE_TO_POINTER(relocation.r_offset),
+                                GSIZE_TO_POINTER(address));
     }
 }
 
-static GArray *read_slots(const Image *image, const GArray *symbols)
+static void read_slots(Plt *plt, const Image *image, const GArray *symbols)
 {
-    GArray *slots = spans_new();
     Linkage linkage = {.image = image, .symbols = symbols};
     GElf_Shdr header;
 
@@ -68,9 +82,8 @@ static GArray *read_slots(const Image *image, const GArray *symbols)
         linkage.import_names = header.sh_link;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))
-            add_slots(slots, &linkage, elf_getdata(section, NULL));
-    spans_sort(slots);
-    return slots;
+            add_slots(plt, &linkage, elf_getdata(section, NULL));
+    spans_sort(plt->slots);
 }
 
 /* lld moves the symbol of an indirect function onto its stub. mold labels stubs too, but as name$plt. */
@@ -99,9 +112,10 @@ static void add_stubs(Plt *plt, const GArray *symbols, const Code *section)
 Plt plt_read(const Image *image, const GArray *symbols)
 {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-    Plt plt = {.slots = read_slots(image, symbols), .stubs = spans_new()};
+    Plt plt = {.slots = spans_new(), .stubs = spans_new(), .definitions = g_hash_table_new(NULL, NULL)};
     GElf_Shdr header;
 
+    read_slots(&plt, image, symbols);
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         if (image_section_named(image, sections[i], &header)) {
             Code section = image_code_between(image, header.sh_addr, header.sh_addr + header.sh_size);
@@ -121,5 +135,6 @@ Plt plt_read(const Image *image, const GArray *symbols)
 void plt_clear(Plt *plt)
 {
     g_clear_pointer(&plt->slots, g_array_unref);
+    g_clear_pointer(&plt->definitions, g_hash_table_unref);
     g_clear_pointer(&plt->stubs, g_array_unref);
 }

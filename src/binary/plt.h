@@ -9,6 +9,7 @@
 typedef struct {
     GArray *slots;
     GArray *stubs;
+    GHashTable *definitions; /* from a slot to the address of its function, if the file itself has that */
 } Plt;
 
 /* SYMBOLS are the image's own, from symbols_read. Names point into them or the image. */

@@ -1,6 +1,7 @@
 /* The parts of a Binary. Internal to this layer. */
 #pragma once
 
+#include "binary/cold.h"
 #include "binary/functions.h"
 
 struct Binary {
@@ -12,4 +13,9 @@ struct Binary {
     GArray *symbols;
     Plt plt;
     Functions *functions;
+    ColdParts *cold;
+
+    /* Filled as flow graphs need them. */
+    GHashTable *returning; /* noreturn.c */
+    GArray *code_pointers; /* labels.c */
 };

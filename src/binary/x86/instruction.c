@@ -24,9 +24,12 @@ static InstructionKind kind_of(const ZydisDecodedInstruction *decoded, const uin
     case ZYDIS_MNEMONIC_JMP:
         return INSTRUCTION_JUMP;
     case ZYDIS_MNEMONIC_RET:
+        return INSTRUCTION_RETURN;
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
     case ZYDIS_MNEMONIC_UD2:
     case ZYDIS_MNEMONIC_HLT:
-        return INSTRUCTION_STOP;
+        return INSTRUCTION_TRAP;
     case ZYDIS_MNEMONIC_LEA:
         return INSTRUCTION_TAKE_ADDRESS;
     default:
@@ -68,6 +71,15 @@ bool instruction_next(Code *code, Instruction *instruction)
     return true;
 }
 
+void instruction_skip_padding(Code *code)
+{
+    Code rest = *code;
+    Instruction instruction;
+
+    while (instruction_next(&rest, &instruction) && instruction.kind == INSTRUCTION_PADDING)
+        *code = rest;
+}
+
 /* x86 cannot be decoded backwards. But a decoder that starts at a wrong byte falls into step within a few
  * instructions, so a run-up serves as well as the start of a long function. */
 bool instruction_last(Code code, Instruction *instruction)
@@ -87,6 +99,27 @@ bool instruction_last(Code code, Instruction *instruction)
             end - instruction->address < ZYDIS_MAX_INSTRUCTION_LENGTH)
             whole = false;
     return whole;
+}
+
+/* Looking for the displacement is many times faster than decoding, which only has to confirm a find. */
+bool instruction_jumps_between(Code code, uint64_t start, uint64_t end)
+{
+    enum { JMP_REL32 = 0xe9, JCC_REL32 = 0x80, CONDITION_MASK = 0x0f };
+
+    for (uint64_t size = 1 + sizeof(int32_t); size <= code.size; size++) {
+        const uint8_t *opcode = code.bytes + size - sizeof(int32_t) - 1;
+        int32_t displacement;
+        Instruction jump;
+
+        memcpy(&displacement, opcode + 1, sizeof displacement);
+
+        uint64_t target = code.address + size + (uint64_t)displacement;
+        if (target - start < end - start &&
+            (*opcode == JMP_REL32 || (*opcode & ~CONDITION_MASK) == JCC_REL32) &&
+            instruction_last((Code){code.address, size, code.bytes}, &jump) && jump.target == target)
+            return true;
+    }
+    return false;
 }
 
 /* Linkers do not agree on sh_entsize, but on this: a stub has 16 bytes, or 8 if it begins with its jump. */

@@ -9,8 +9,9 @@ typedef enum {
     INSTRUCTION_PADDING, /* a no-op, a breakpoint or zeros, as between functions */
     INSTRUCTION_CALL,
     INSTRUCTION_JUMP,
-    INSTRUCTION_BRANCH,       /* a conditional jump */
-    INSTRUCTION_STOP,         /* a return or a trap */
+    INSTRUCTION_BRANCH, /* a conditional jump */
+    INSTRUCTION_RETURN,
+    INSTRUCTION_TRAP,
     INSTRUCTION_TAKE_ADDRESS, /* puts TARGET in a register */
 } InstructionKind;
 
@@ -24,8 +25,15 @@ typedef struct {
 /* Decodes the first instruction of CODE, and removes it. Returns false if CODE is empty. */
 bool instruction_next(Code *code, Instruction *instruction);
 
+/* Removes the padding at the start of CODE. */
+void instruction_skip_padding(Code *code);
+
 /* Decodes the instruction that ends where CODE does, if there is one. CODE begins with an instruction. */
 bool instruction_last(Code code, Instruction *instruction);
+
+/* Whether CODE has a jump, with or without a condition, to an address from START up to END. Only the long
+ * jumps count that an assembler uses between sections. */
+bool instruction_jumps_between(Code code, uint64_t start, uint64_t end);
 
 /* The stub of a procedure linkage table, as SECTION is, that holds JUMP: a jump through a slot. The size is
  * an upper bound, since the next stub may begin sooner. */
