@@ -6,9 +6,10 @@
 enum { NO_LOOP = -1 };
 
 typedef struct {
-    int parent; /* a smaller index, or NO_LOOP */
-    int header; /* a block, and no other loop's header. Of an irreducible loop: its first entry by address */
-    bool irreducible;
+    int parent;       /* a smaller index, or NO_LOOP */
+    int header;       /* one of its own blocks: in no nested loop */
+    bool irreducible; /* it has several entries. The header is the first that is its own, or else another
+                         block */
 } ForestLoop;
 
 typedef struct {
