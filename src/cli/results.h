@@ -11,7 +11,11 @@
     {"library", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(rules).libraries,    \
      "give each matching library a column of its own", "GLOB"},           \
     {"category", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(rules).categories,  \
-     "count the matching libraries as the category NAME", "NAME=GLOB"}
+     "count the matching libraries as the category NAME", "NAME=GLOB"},  \
+    BY_SOURCE_ENTRY(rules)
+#define BY_SOURCE_ENTRY(rules)                                            \
+    {"by-source", 0, 0, G_OPTION_ARG_NONE, &(rules).by_source,            \
+     "merge the loops that came from one source loop"}
 // clang-format on
 
 bool results_check_rules(const ViewOptions *rules, GError **error);

@@ -9,6 +9,9 @@
 /* The narrowest that a label and any other text are cut to, while there is another way. */
 enum { GAP = 2, NARROW_LABEL = 26, NARROW_TEXT = 14 };
 
+/* A label of this width is worth more than the columns that are shown only if there is room. */
+enum { ROOMY_LABEL = 36 };
+
 /* A table of more rows than a window has shows its top. */
 enum { MOST_ROWS = 40, TOP_ROWS = 25 };
 
@@ -83,7 +86,7 @@ static bool is_shown(const Grid *grid, guint index, bool all)
     unsigned flags = table_column(grid->table, index)->flags;
 
     if (all)
-        return !(flags & ONLY_DATA);
+        return !(flags & (ONLY_DATA | NOT_IN_TEXT));
     return flags & IN_TEXT && (flags & IS_LABEL || !says_nothing(grid, index));
 }
 
@@ -170,7 +173,7 @@ Grid *grid_new(const Table *table, bool all, const Terminal *terminal)
     grid->rows = g_array_new(false, false, sizeof(guint));
     grid->columns = g_ptr_array_new_with_free_func(column_free);
     choose_rows(grid, all, G_MAXINT);
-    if (!all)
+    if (!all && !table->is_listing)
         shorten(grid);
     choose_columns(grid, all);
     return grid;
@@ -273,10 +276,24 @@ static bool narrow(Grid *grid, int width)
     return total_width(grid, 0) <= width;
 }
 
+static bool has_roomy_labels(const Grid *grid)
+{
+    for (guint i = 0; i < grid->columns->len; i++) {
+        const GridColumn *column = column_at(grid, i);
+
+        if (column->flags & IS_LABEL && column->width < MIN(column->full_width, ROOMY_LABEL))
+            return false;
+    }
+    return true;
+}
+
 bool grid_fit(Grid *grid, int width)
 {
     const guint count = grid->columns->len;
 
+    for (guint i = count; i-- > 0 && !(narrow(grid, width) && has_roomy_labels(grid));)
+        if (column_at(grid, i)->flags & IF_ROOM)
+            g_ptr_array_remove_index(grid->columns, i);
     for (guint i = 0; !narrow(grid, width) && !grid->wraps && i < grid->columns->len;) {
         if (column_at(grid, i)->type == COLUMN_TEXT && !(column_at(grid, i)->flags & IS_LABEL))
             g_ptr_array_remove_index(grid->columns, i);

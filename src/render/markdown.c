@@ -47,7 +47,7 @@ static GArray *choose_columns(const Table *table, bool all)
         if (table_column(table, i)->flags & IN_MARKDOWN)
             g_array_append_val(columns, i);
     for (guint i = 0; all && i < table->columns->len; i++)
-        if (!(table_column(table, i)->flags & (IN_MARKDOWN | ONLY_DATA)))
+        if (!(table_column(table, i)->flags & (IN_MARKDOWN | ONLY_DATA | NOT_IN_MARKDOWN)))
             g_array_append_val(columns, i);
     return columns;
 }

@@ -8,6 +8,8 @@ char *readable_cell(const Table *table, guint row, guint column)
     const Cell *cell = table_cell(table, row, column);
     const Column *kind = table_column(table, column);
 
+    if (kind->flags & OF_ROOTS && table_row(table, row)->depth > 0)
+        return g_strdup("");
     if (!cell->measured)
         return g_strdup("–");
     switch (kind->type) {

@@ -4,7 +4,7 @@
 #include "views/run_view.h"
 #include "views/table.h"
 
-enum { SHOWN = IN_TEXT | IN_MARKDOWN };
+enum { SHOWN = IN_TEXT | IN_MARKDOWN, ONLY_TEXT = IN_TEXT | NOT_IN_MARKDOWN | NOT_IN_DATA };
 
 /* clang-format off */
 #define TEXT_COLUMN(key, title, short_title, flags, help) \

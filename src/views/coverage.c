@@ -7,7 +7,116 @@ static Id unsampled_region(const Coverage *coverage)
     return coverage->region_count - 1;
 }
 
-void coverage_tally_thread(const Coverage *coverage, Id thread, Tally *tally)
+/* The forest */
+
+bool coverage_is_within(const Coverage *coverage, Id inner, Id outer)
+{
+    while (inner != NONE && inner != outer)
+        inner = coverage->regions[inner].parent;
+    return inner != NONE;
+}
+
+Id coverage_region_at(const Coverage *coverage, Id stack)
+{
+    const Run *run = coverage->view->run;
+    const Location *location = run_location(run, run_stack(run, stack)->location);
+
+    return location->loop == NONE ? location->function : coverage->region_of_loop[location->loop];
+}
+
+static void make_regions(Coverage *coverage)
+{
+    const Run *run = coverage->view->run;
+    const Id functions = rows_in(run->functions);
+
+    for (Id id = 0; id < coverage->region_count; id++)
+        coverage->regions[id] = (Region){id < functions ? id : NONE, NONE, NONE, NONE, NONE, NONE};
+    for (Id id = 0; id < rows_in(run->loops); id++) {
+        const Loop *loop = run_loop(run, id);
+        Region *region = &coverage->regions[functions + id];
+
+        region->function = loop->function;
+        region->loop = id;
+        if (coverage->view->by_source && loop->source_loop != NONE && loop->source_loop < id) {
+            Region *first = &coverage->regions[coverage->region_of_loop[loop->source_loop]];
+
+            coverage->region_of_loop[id] = functions + first->loop;
+            region->next_merged = first->next_merged;
+            first->next_merged = functions + id;
+        } else {
+            coverage->region_of_loop[id] = functions + id;
+            region->parent = loop->function;
+        }
+    }
+}
+
+/* Merged loops go where the deepest of them is: a copy that was peeled off an outer loop belongs inside it.
+ */
+static void nest_loops(Coverage *coverage)
+{
+    const Run *run = coverage->view->run;
+    g_autofree int *depth = g_new0(int, run->loops->len);
+    g_autofree int *deepest = g_new0(int, coverage->region_count);
+
+    for (Id id = 0; id < rows_in(run->loops); id++) {
+        Id parent = run_loop(run, id)->parent, region = coverage->region_of_loop[id];
+
+        if (parent == NONE)
+            continue;
+        depth[id] = depth[parent] + 1;
+        if (depth[id] > deepest[region] &&
+            !coverage_is_within(coverage, coverage->region_of_loop[parent], region)) {
+            coverage->regions[region].parent = coverage->region_of_loop[parent];
+            deepest[region] = depth[id];
+        }
+    }
+}
+
+const Region *coverage_next_loop(const Coverage *coverage, const Region *region, int *depth)
+{
+    Id next = region->first_child;
+    int step = 1;
+
+    for (; next == NONE && region->parent != NONE; region = &coverage->regions[region->parent], step--)
+        next = region->next_sibling;
+    if (depth)
+        *depth += step;
+    return next == NONE ? NULL : &coverage->regions[next];
+}
+
+Loop coverage_loop(const Coverage *coverage, const Region *region)
+{
+    const Run *run = coverage->view->run;
+    const Loop *first = run_loop(run, region->loop);
+    Loop whole = *first;
+    Id main = region->loop;
+
+    for (Id next = region->next_merged; next != NONE; next = coverage->regions[next].next_merged) {
+        Id id = coverage->regions[next].loop;
+        const Loop *loop = run_loop(run, id);
+        int longer = COMPARE(coverage->loop_ns[id], coverage->loop_ns[main]);
+
+        if (longer ? longer > 0 : loop->vector_bits > run_loop(run, main)->vector_bits)
+            main = id;
+        whole.first_line = MIN(whole.first_line, loop->first_line);
+        whole.last_line = MAX(whole.last_line, loop->last_line);
+        whole.mixed_files |= loop->mixed_files;
+    }
+
+    Loop merged = *run_loop(run, main);
+
+    merged.address = first->address;
+    merged.first_line = whole.first_line;
+    merged.last_line = whole.last_line;
+    merged.mixed_files = whole.mixed_files;
+    if (region->next_merged != NONE)
+        merged.part = PART_ONLY;
+    return merged;
+}
+
+/* The time */
+
+static void tally_exclusive(const Coverage *coverage, Id thread, Tally *tally)
 {
     const RunView *view = coverage->view;
 
@@ -15,9 +124,27 @@ void coverage_tally_thread(const Coverage *coverage, Id thread, Tally *tally)
     for (Id row = view->threads[thread].first_time; row < view->threads[thread].end_time; row++) {
         const StackTime *time = run_stack_time(view->run, row);
 
-        tally_add(tally, run_view_leaf(view, time->stack), time->user_ns + time->kernel_ns);
+        tally_add(tally, coverage_region_at(coverage, time->stack), time->user_ns + time->kernel_ns);
     }
     tally_add(tally, unsampled_region(coverage), view->threads[thread].unsampled_ns);
+}
+
+static void make_inclusive(const Coverage *coverage, Tally *tally)
+{
+    const guint count = tally->ids->len;
+    g_autofree int64_t *exclusive_ns = g_new(int64_t, count);
+
+    for (guint i = 0; i < count; i++)
+        exclusive_ns[i] = tally->ns[tally_id(tally, i)];
+    for (guint i = 0; i < count; i++)
+        for (Id id = tally_id(tally, i); (id = coverage->regions[id].parent) != NONE;)
+            tally_add(tally, id, exclusive_ns[i]);
+}
+
+void coverage_tally_thread(const Coverage *coverage, Id thread, Tally *tally)
+{
+    tally_exclusive(coverage, thread, tally);
+    make_inclusive(coverage, tally);
 }
 
 static void add_to_share(const Coverage *coverage, Region *region, Id share, int64_t ns)
@@ -27,7 +154,26 @@ static void add_to_share(const Coverage *coverage, Region *region, Id share, int
     if (!region->share_ns)
         region->share_ns = g_new0(int64_t, coverage->view->share_count);
     region->share_ns[share] += ns;
-    region->cpu_ns += ns;
+}
+
+static void add_time(Coverage *coverage, const StackTime *time)
+{
+    const RunView *view = coverage->view;
+    const Location *location = run_location(view->run, run_stack(view->run, time->stack)->location);
+    const int64_t ns = time->user_ns + time->kernel_ns;
+    Region *function = &coverage->regions[location->function];
+    Id id = coverage_region_at(coverage, time->stack);
+
+    add_to_share(coverage, function, view->stacks[time->stack].user_share, time->user_ns);
+    add_to_share(coverage, function, view->stacks[time->stack].kernel_share, time->kernel_ns);
+    if (location->loop != NONE)
+        coverage->loop_ns[location->loop] += ns;
+    coverage->regions[id].exclusive_ns += ns;
+    for (; id != NONE; id = coverage->regions[id].parent) {
+        coverage->regions[id].cpu_ns += ns;
+        coverage->regions[id].kernel_ns += time->kernel_ns;
+        coverage->regions[id].samples += time->samples;
+    }
 }
 
 /* Also sums the time of each stack into STACK_NS. */
@@ -38,18 +184,14 @@ static void sum_regions(Coverage *coverage, int64_t *stack_ns)
 
     for (Id row = 0; row < rows_in(view->run->stack_times); row++) {
         const StackTime *time = run_stack_time(view->run, row);
-        Region *region = &coverage->regions[run_view_leaf(view, time->stack)];
 
         if (!run_view_counts(view, time->thread))
             continue;
-        add_to_share(coverage, region, view->stacks[time->stack].user_share, time->user_ns);
-        add_to_share(coverage, region, view->stacks[time->stack].kernel_share, time->kernel_ns);
-        region->kernel_ns += time->kernel_ns;
-        region->samples += time->samples;
+        add_time(coverage, time);
         stack_ns[time->stack] += time->user_ns + time->kernel_ns;
     }
     add_to_share(coverage, unsampled, view->share_count - 1, view->totals.unsampled_ns);
-    unsampled->with_callees_ns = unsampled->cpu_ns;
+    unsampled->with_callees_ns = unsampled->cpu_ns = unsampled->exclusive_ns = view->totals.unsampled_ns;
 }
 
 static void spread_over_threads(Coverage *coverage)
@@ -60,7 +202,13 @@ static void spread_over_threads(Coverage *coverage)
     for (int i = 0; i < view->totals.threads; i++) {
         Id thread = view->thread_order[i];
 
-        coverage_tally_thread(coverage, thread, tally);
+        tally_exclusive(coverage, thread, tally);
+        for (guint j = 0; j < tally->ids->len; j++) {
+            Region *region = &coverage->regions[tally_id(tally, j)];
+
+            region->max_exclusive_s = MAX(region->max_exclusive_s, to_seconds(tally->ns[tally_id(tally, j)]));
+        }
+        make_inclusive(coverage, tally);
         for (guint j = 0; j < tally->ids->len; j++) {
             Id id = tally_id(tally, j);
 
@@ -95,7 +243,7 @@ static Id *order_depth_first(const Run *run, Id *size)
     return order;
 }
 
-/* A function takes the whole subtree of each of its outermost frames, and passes over its frames inside
+/* A region takes the whole subtree of each of its outermost frames, and passes over its frames inside
  * those. */
 static void sum_callees(Coverage *coverage, int64_t *stack_ns)
 {
@@ -108,12 +256,13 @@ static void sum_callees(Coverage *coverage, int64_t *stack_ns)
         if (run_stack(run, id)->parent != NONE)
             stack_ns[run_stack(run, id)->parent] += stack_ns[id];
     for (Id place = 0; place < rows_in(run->stacks); place++) {
-        Id stack = order[place], function = run_view_leaf(coverage->view, stack);
+        Id stack = order[place];
 
-        if (place < taken_until[function])
-            continue;
-        coverage->regions[function].with_callees_ns += stack_ns[stack];
-        taken_until[function] = place + size[stack];
+        for (Id id = coverage_region_at(coverage, stack); id != NONE && place >= taken_until[id];
+             id = coverage->regions[id].parent) {
+            coverage->regions[id].with_callees_ns += stack_ns[stack];
+            taken_until[id] = place + size[stack];
+        }
     }
 }
 
@@ -125,27 +274,48 @@ static int compare_regions(gconstpointer first, gconstpointer second, gpointer r
                                   : COMPARE(b->with_callees_ns, a->with_callees_ns);
 }
 
+/* Lists the roots that have time, and links each region's children. Ties stay in the order of the code. */
+static void sort_regions(Coverage *coverage)
+{
+    g_autofree Id *sorted = g_new(Id, coverage->region_count);
+
+    for (Id id = 0; id < coverage->region_count; id++)
+        sorted[id] = id;
+    g_qsort_with_data(sorted, coverage->region_count, sizeof(Id), compare_regions, coverage->regions);
+    for (Id place = 0; place < coverage->region_count; place++) {
+        const Region *region = &coverage->regions[sorted[place]];
+
+        if (region->loop == NONE && (region->with_callees_ns > 0 || region->samples > 0))
+            g_array_append_val(coverage->order, sorted[place]);
+    }
+    for (Id place = coverage->region_count - 1; place >= 0; place--) {
+        Region *region = &coverage->regions[sorted[place]];
+
+        if (region->parent == NONE)
+            continue;
+        region->next_sibling = coverage->regions[region->parent].first_child;
+        coverage->regions[region->parent].first_child = sorted[place];
+    }
+}
+
 Coverage *coverage_new(const RunView *view)
 {
     Coverage *coverage = g_new0(Coverage, 1);
     g_autofree int64_t *stack_ns = g_new0(int64_t, view->run->stacks->len);
 
     coverage->view = view;
-    coverage->region_count = rows_in(view->run->functions) + 1;
+    coverage->region_count = rows_in(view->run->functions) + rows_in(view->run->loops) + 1;
     coverage->regions = g_new0(Region, coverage->region_count);
     coverage->order = g_array_new(false, false, sizeof(Id));
+    coverage->region_of_loop = g_new0(Id, view->run->loops->len);
+    coverage->loop_ns = g_new0(int64_t, view->run->loops->len);
 
+    make_regions(coverage);
+    nest_loops(coverage);
     sum_regions(coverage, stack_ns);
     sum_callees(coverage, stack_ns);
     spread_over_threads(coverage);
-    for (Id id = 0; id < coverage->region_count; id++) {
-        Region *region = &coverage->regions[id];
-
-        region->function = id == unsampled_region(coverage) ? NONE : id;
-        if (region->with_callees_ns > 0 || region->samples > 0)
-            g_array_append_val(coverage->order, id);
-    }
-    g_array_sort_with_data(coverage->order, compare_regions, coverage->regions);
+    sort_regions(coverage);
     return coverage;
 }
 
@@ -156,6 +326,8 @@ void coverage_free(Coverage *coverage)
     for (Id id = 0; id < coverage->region_count; id++)
         g_free(coverage->regions[id].share_ns);
     g_free(coverage->regions);
+    g_free(coverage->region_of_loop);
+    g_free(coverage->loop_ns);
     g_array_unref(coverage->order);
     g_free(coverage);
 }

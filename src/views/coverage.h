@@ -1,25 +1,37 @@
 /* The time in each region of the code, over all threads.
  *
- * A region is a function, and has its id. One more region, the last, holds the time without samples. */
+ * The regions are the functions, under their own ids; then the loops; and last, one for the time without
+ * samples. They form a forest, with each function's loops beneath it. In a view by source, the loops of one
+ * source loop share the region of the first of them, and the regions of the others stay out of the forest. */
 #pragma once
 
 #include "views/figures.h"
 #include "views/run_view.h"
 
 typedef struct {
-    Id function; /* NONE for the unsampled time */
-    int64_t samples;
-    int64_t cpu_ns, kernel_ns; /* without its callees */
-    int64_t with_callees_ns;   /* recursion counts once */
-    Spread seconds, percent;   /* tᵢ and 100 · tᵢ / Tᵢ, over the threads with time here */
-    int64_t *share_ns;         /* cpu_ns by share; NULL if that is 0 */
+    Id function;                          /* NONE for the unsampled time */
+    Id loop;                              /* NONE unless it is one */
+    Id parent, first_child, next_sibling; /* regions, or NONE. Siblings go by cpu_ns, largest first */
+    Id next_merged;                       /* the region of the next loop that is merged with it, or NONE */
+
+    int64_t exclusive_ns; /* in no nested loop */
+    double max_exclusive_s;
+
+    /* With nested loops, but without callees. */
+    int64_t samples, cpu_ns, kernel_ns;
+    Spread seconds, percent; /* tᵢ and 100 · tᵢ / Tᵢ, over the threads with time here */
+    int64_t *share_ns;       /* cpu_ns by share; NULL if that is 0, and for a loop */
+
+    int64_t with_callees_ns; /* recursion counts once */
 } Region;
 
 typedef struct {
     const RunView *view;
     Region *regions;
     Id region_count;
-    GArray *order; /* the ids of the regions with time, their callees' included; by cpu_ns, largest first */
+    GArray *order; /* the ids of the roots with time, their callees' included; by cpu_ns, largest first */
+    Id *region_of_loop;
+    int64_t *loop_ns; /* by loop: its exclusive time before any merging */
 } Coverage;
 
 Coverage *coverage_new(const RunView *view);
@@ -31,13 +43,27 @@ static inline const Region *coverage_nth(const Coverage *coverage, guint place)
     return &coverage->regions[g_array_index(coverage->order, Id, place)];
 }
 
-/* Replaces what TALLY, of region_count ids, holds with the time of THREAD in each region. */
+/* The innermost region around the instruction at which STACK ends. */
+Id coverage_region_at(const Coverage *coverage, Id stack);
+
+/* Whether the region INNER is OUTER, or nested in it. */
+bool coverage_is_within(const Coverage *coverage, Id inner, Id outer);
+
+/* Walks a function's loops depth first: the one after REGION, or NULL. Keeps *DEPTH, if given, up to date. */
+const Region *coverage_next_loop(const Coverage *coverage, const Region *region, int *depth);
+
+/* The facts of a loop's region. Merged loops have the address of the first, the lines of them all, and an
+ * iteration of the one that took most time; without any time, of the one with the widest vectors. */
+Loop coverage_loop(const Coverage *coverage, const Region *region);
+
+/* Replaces what TALLY, of region_count ids, holds with the inclusive time of THREAD in each region. */
 void coverage_tally_thread(const Coverage *coverage, Id thread, Tally *tally);
 
+/* Of the region's function. */
 const char *coverage_name(const Coverage *coverage, const Region *region);
 
 /* NULL for the unsampled time. */
 const char *coverage_module(const Coverage *coverage, const Region *region);
 
-/* The share that most of the region's time is in; NULL if it has no time of its own. */
+/* The share that most of a function's time is in; NULL if it has no time of its own. */
 const char *coverage_category(const Coverage *coverage, const Region *region);

@@ -50,6 +50,8 @@ Table *function_times_table(const RunView *view)
         for (guint j = 0; j < tally->ids->len; j++) {
             Id region = tally_id(tally, j);
 
+            if (coverage->regions[region].loop != NONE)
+                continue;
             add_function(table, coverage, &coverage->regions[region]);
             columns_set_thread(table, view, view->thread_order[i]);
             table_set_real(table, "time_s", to_seconds(tally->ns[region]));

@@ -5,7 +5,7 @@ const RunTable RUN_TABLES[] = {
     {"warnings", "what makes the figures less certain, and what to do about it", warnings_table},
     {"categories", "what each node, process and thread spent its time on", categories_table},
     {"category-times", "the same in seconds, with each library apart", category_times_table},
-    {"loops", "the functions, by the share of time that they take", loops_table},
+    {"loops", "the functions and their loops, by the share of time that they take", loops_table},
     {"function-times", "the time of each function in each thread", function_times_table,
      function_times_digest},
     {"function-profile", "how many functions take how much of the time", function_profile_table},

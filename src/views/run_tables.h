@@ -27,8 +27,14 @@ Table *function_profile_table(const RunView *view);
 Table *libraries_table(const RunView *view);
 Table *mpi_table(const RunView *view);
 
-/* Functions by inclusive coverage, largest first. The time without samples is a row named "(unsampled)". */
+/* Functions by inclusive coverage, largest first, each with its loops. The time without samples is a row
+ * named
+ * "(unsampled)". */
 Table *loops_table(const RunView *view);
+
+/* The same rows and keys without times, for a Run that has no threads: every function that GLOB matches (see
+ * names.h), or with NULL every one, in the order of their ids. */
+Table *loops_listing(const RunView *view, const char *glob);
 
 /* A row a function, largest first: function, module, category, threads, min_s, mean_s, max_s, slowest. */
 Table *function_times_digest(const RunView *view);

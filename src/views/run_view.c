@@ -233,6 +233,7 @@ RunView *run_view_new(const Run *run, const ViewOptions *options)
     RunView *view = g_new0(RunView, 1);
 
     view->run = run;
+    view->by_source = options && options->by_source;
     view->frames = frames_new(run, options);
     view->stacks = frames_bin_stacks(view->frames);
     view->processes = g_new0(ProcessView, run->processes->len);

@@ -7,11 +7,12 @@
 #include "profile/run.h"
 #include "views/category.h"
 
-/* Rules on top of those that were given when the run was recorded. Each is a NULL-terminated list, or NULL,
- * of arguments that passed their check in category.h. */
+/* The lists are rules on top of those that were given when the run was recorded. Each is NULL-terminated, or
+ * NULL, and holds arguments that passed their check in category.h. */
 typedef struct {
-    char **libraries;  /* GLOB */
-    char **categories; /* NAME=GLOB */
+    char **libraries;   /* GLOB */
+    char **categories;  /* NAME=GLOB */
+    gboolean by_source; /* the loops that came from one source loop count as one */
 } ViewOptions;
 
 typedef enum { ROLE_PLAIN, ROLE_RANK, ROLE_LAUNCHER } ProcessRole;
@@ -60,6 +61,7 @@ typedef struct {
 
 typedef struct {
     const Run *run;
+    bool by_source;
     RunTotals totals;
     ProcessView *processes; /* these three by the ids of the run */
     ThreadView *threads;

@@ -8,12 +8,16 @@
 typedef enum { COLUMN_TEXT, COLUMN_INTEGER, COLUMN_REAL, COLUMN_BOOLEAN } ColumnType;
 
 typedef enum {
-    IN_TEXT = 1 << 0,     /* on the terminal without --all */
-    IN_MARKDOWN = 1 << 1, /* in Markdown without --all */
-    NOT_IN_DATA = 1 << 2, /* never in CSV or JSON: it repeats, for people, what other columns hold */
-    ONLY_DATA = 1 << 3,   /* only in CSV and JSON, even with --all */
-    IS_LABEL = 1 << 4,    /* names the row: carries the tree's markers, and is never dropped for room */
-    CUT_START = 1 << 5,   /* too long a text loses its start, as suits a path, rather than its end */
+    IN_TEXT = 1 << 0,         /* on the terminal without --all */
+    IN_MARKDOWN = 1 << 1,     /* in Markdown without --all */
+    NOT_IN_DATA = 1 << 2,     /* never in CSV or JSON: it repeats, for people, what other columns hold */
+    ONLY_DATA = 1 << 3,       /* only in CSV and JSON, even with --all */
+    IS_LABEL = 1 << 4,        /* names the row: carries the tree's markers, and is never dropped for room */
+    CUT_START = 1 << 5,       /* too long a text loses its start, as suits a path, rather than its end */
+    NOT_IN_TEXT = 1 << 6,     /* never on the terminal, even with --all: a shorter column stands in for it */
+    NOT_IN_MARKDOWN = 1 << 7, /* never in Markdown, even with --all */
+    OF_ROOTS = 1 << 8,        /* people see it in a tree's roots, and a blank beneath them */
+    IF_ROOM = 1 << 9, /* leaves a narrow terminal, the last one first, before the label is cut short */
 } ColumnFlags;
 
 typedef struct {
@@ -47,6 +51,7 @@ typedef struct {
     const char *legend;   /* lines between the heading and the table, or NULL */
     const char *run_name; /* for "{run}" */
     const char *branch;   /* marks a tree's rows that have children, "▼" or "►"; NULL if it is no tree */
+    bool is_listing;      /* its rows have no rank, so the terminal shows more than the top ones */
     GArray *columns;      /* of Column */
     GArray *rows;         /* of RowShape */
     GArray *cells;        /* of Cell, row by row */
