@@ -13,9 +13,12 @@ typedef struct {
 
 typedef struct Outlines Outlines;
 
-/* Both arguments must outlive the result, which owns the names. */
-Outlines *outlines_new(Binary *binary, Sources *sources);
+/* The arguments must outlive the result, which owns the names. MODULE_NAME is for parents without a symbol.
+ */
+Outlines *outlines_new(Binary *binary, Sources *sources, const char *module_name);
 void outlines_free(Outlines *outlines);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outlines, outlines_free)
 
+/* Without a line, the name has the function's address: "relax [omp region, 0x12b0]". An opener may be
+ * outlined itself, and in recursive code openers may form a cycle. */
 Outlined outlines_describe(Outlines *outlines, const BinaryFunction *function);

@@ -1,0 +1,205 @@
+/* An address is followed forwards from the instruction that takes it, along every path, while a register or a
+ * slot of the frame still holds it. Compilers take it long before the call, outside a loop, and let two
+ * addresses share one call. */
+#include "binary/x86/arguments.h"
+
+#include <Zydis/Zydis.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Bounds the work for one function, far above what compilers' output takes. */
+enum { STEP_LIMIT = 1 << 22 };
+
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 };
+enum { KEPT_BY_CALLS = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15 };
+static const int ARGUMENT_REGISTERS[] = {RDI, RSI, RDX, RCX, R8, R9};
+
+void arguments_find_calls(const Code *code, const GArray *callees, GArray *sites)
+{
+    enum { CALL = 0xe8, JUMP = 0xe9, INDIRECT = 0xff, CALL_SLOT = 0x15, JUMP_SLOT = 0x25 };
+
+    for (uint64_t i = 0; i + 1 + sizeof(int32_t) <= code->size; i++) {
+        uint8_t byte = code->bytes[i], before = i ? code->bytes[i - 1] : 0;
+        int32_t offset;
+
+        if (byte != CALL && byte != JUMP && !(before == INDIRECT && (byte == CALL_SLOT || byte == JUMP_SLOT)))
+            continue;
+        memcpy(&offset, code->bytes + i + 1, sizeof offset);
+
+        uint64_t site = code->address + i;
+        if (spans_starting_at(callees, site + 1 + sizeof offset + (uint64_t)offset))
+            g_array_append_val(sites, site);
+    }
+}
+
+/* A set of places that can hold an address. */
+typedef struct {
+    uint16_t registers;
+    int32_t
+        slot; /* an offset from the stack or frame pointer, doubled, plus one for the stack's; or NO_SLOT */
+} Places;
+
+enum { NO_SLOT = INT32_MIN };
+
+/* An instruction, reduced to what it does to addresses. */
+typedef struct {
+    uint64_t address;
+    uint64_t constant; /* that it writes, or 0 */
+    uint64_t target;   /* of a call, jump or branch, or the slot that holds it; or 0 */
+    Places copied, written;
+    bool calls, jumps, continues;
+    unsigned visitor; /* the last search that came here */
+} Step;
+
+static void add_place(Places *places, const ZydisDecodedOperand *operand)
+{
+    if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        ZydisRegister whole =
+            ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
+
+        if (whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15)
+            places->registers |= 1 << (whole - ZYDIS_REGISTER_RAX);
+    } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE &&
+               operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT &&
+               (operand->mem.base == ZYDIS_REGISTER_RSP || operand->mem.base == ZYDIS_REGISTER_RBP)) {
+        places->slot = (int32_t)(2 * operand->mem.disp.value + (operand->mem.base == ZYDIS_REGISTER_RSP));
+    }
+}
+
+/* The fixed address that OPERAND names, or 0. */
+static uint64_t address_in(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operand,
+                           uint64_t at)
+{
+    ZyanU64 address;
+
+    return ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(decoded, operand, at, &address)) ? address : 0;
+}
+
+static Step step_of(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands, uint64_t at)
+{
+    ZydisInstructionCategory category = decoded->meta.category;
+    Step step = {
+        .address = at,
+        .copied.slot = NO_SLOT,
+        .written.slot = NO_SLOT,
+        .calls = category == ZYDIS_CATEGORY_CALL,
+        .jumps = category == ZYDIS_CATEGORY_UNCOND_BR || category == ZYDIS_CATEGORY_COND_BR,
+        .continues = category != ZYDIS_CATEGORY_UNCOND_BR && category != ZYDIS_CATEGORY_RET,
+    };
+
+    for (int i = 0; i < decoded->operand_count; i++)
+        if (operands[i].actions & ZYDIS_OPERAND_ACTION_WRITE)
+            add_place(&step.written, &operands[i]);
+    if (step.calls)
+        step.written.registers = (uint16_t)~KEPT_BY_CALLS;
+
+    if ((step.calls || step.jumps) && decoded->operand_count_visible > 0)
+        step.target = address_in(decoded, &operands[0], at);
+    else if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA)
+        step.constant = address_in(decoded, &operands[1], at);
+    else if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        step.constant = operands[1].imm.value.u;
+    else if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV)
+        add_place(&step.copied, &operands[1]);
+    return step;
+}
+
+static GArray *decode_steps(Code code)
+{
+    GArray *steps = g_array_new(false, false, sizeof(Step));
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    for (uint64_t at = 0; at < code.size; at += decoded.length) {
+        if (ZYAN_FAILED(
+                ZydisDecoderDecodeFull(&decoder, code.bytes + at, code.size - at, &decoded, operands)))
+            break;
+
+        Step step = step_of(&decoded, operands, code.address + at);
+        g_array_append_val(steps, step);
+    }
+    return steps;
+}
+
+static bool share_slot(Places a, Places b)
+{
+    return a.slot != NO_SLOT && a.slot == b.slot;
+}
+
+static Places places_after(const Step *step, Places held)
+{
+    if ((held.registers & step->copied.registers) || share_slot(held, step->copied))
+        return (Places){held.registers | step->written.registers,
+                        step->written.slot == NO_SLOT ? held.slot : step->written.slot};
+    return (Places){held.registers & ~step->written.registers,
+                    share_slot(held, step->written) ? NO_SLOT : held.slot};
+}
+
+typedef struct {
+    unsigned step;
+    Places held; /* before it */
+} Path;
+
+typedef struct {
+    GArray *steps, *paths, *arguments;
+    int steps_left;
+} Search;
+
+static int by_address(const void *address, const void *step)
+{
+    uint64_t x = *(const uint64_t *)address, y = ((const Step *)step)->address;
+
+    return (x > y) - (x < y);
+}
+
+static void note_arguments(Search *search, const Step *call, Places held, uint64_t value)
+{
+    for (int i = 0; i < (int)G_N_ELEMENTS(ARGUMENT_REGISTERS); i++)
+        if (held.registers & 1 << ARGUMENT_REGISTERS[i])
+            g_array_append_vals(search->arguments, &(CodeArgument){value, i, call->target, call->address}, 1);
+}
+
+static void follow(Search *search, unsigned origin)
+{
+    Step *steps = (Step *)search->steps->data;
+    GArray *paths = g_array_append_vals(search->paths, &(Path){origin + 1, steps[origin].written}, 1);
+
+    while (paths->len > 0) {
+        Path path = g_array_index(paths, Path, paths->len - 1);
+
+        g_array_set_size(paths, paths->len - 1);
+        while (path.step < search->steps->len && (path.held.registers || path.held.slot != NO_SLOT) &&
+               steps[path.step].visitor != origin + 1 && search->steps_left-- > 0) {
+            Step *step = &steps[path.step];
+            const Step *next =
+                step->jumps ? bsearch(&step->target, steps, search->steps->len, sizeof *steps, by_address)
+                            : NULL;
+
+            step->visitor = origin + 1;
+            if (next)
+                g_array_append_vals(paths, &(Path){(unsigned)(next - steps), path.held}, 1);
+            else if (step->target)
+                note_arguments(search, step, path.held, steps[origin].constant);
+            if (!step->continues)
+                break;
+            path = (Path){path.step + 1, places_after(step, path.held)};
+        }
+    }
+}
+
+GArray *arguments_of_calls(const Image *image, Code function)
+{
+    g_autoptr(GArray) steps = decode_steps(function);
+    g_autoptr(GArray) paths = g_array_new(false, false, sizeof(Path));
+    Search search = {steps, paths, g_array_new(false, false, sizeof(CodeArgument)), STEP_LIMIT};
+
+    for (unsigned i = 0; i < steps->len; i++) {
+        uint64_t constant = g_array_index(steps, Step, i).constant;
+
+        if (constant && image_code_at(image, constant))
+            follow(&search, i);
+    }
+    return search.arguments;
+}
