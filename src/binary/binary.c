@@ -16,29 +16,27 @@ static bool has_symbols(const Image *image)
     return image && image_section_of_type(image, SHT_SYMTAB, &header);
 }
 
-static bool has_debug_info(const Image *image)
-{
-    GElf_Shdr header;
-
-    return image && (image_section_named(image, ".debug_info", &header) ||
-                     image_section_named(image, ".zdebug_info", &header));
-}
-
-static Binary *binary_new(Image *image, const char *path)
+static Binary *binary_new(Image *image, char *const *debug_dirs)
 {
     if (!image)
         return NULL;
 
     Binary *binary = g_new0(Binary, 1);
     binary->image = image;
-    if (!has_symbols(image) || !has_debug_info(image))
-        binary->debug = debug_file_open(image, path);
+    binary->debug_dirs = debug_file_directories(debug_dirs);
+    if (!has_symbols(image) || !debug_file_has_dwarf(image))
+        binary->debug = debug_file_open(image, binary->debug_dirs);
     return binary;
 }
 
 Binary *binary_open(const char *path, GError **error)
 {
-    return binary_new(image_open(path, error), path);
+    return binary_open_searching(path, NULL, error);
+}
+
+Binary *binary_open_searching(const char *path, char *const *debug_dirs, GError **error)
+{
+    return binary_new(image_open(path, error), debug_dirs);
 }
 
 Binary *binary_open_vdso(GError **error)
@@ -66,6 +64,7 @@ void binary_free(Binary *binary)
     plt_clear(&binary->plt);
     g_clear_pointer(&binary->symbols, g_array_unref);
     g_clear_pointer(&binary->names, g_string_chunk_free);
+    g_strfreev(binary->debug_dirs);
     image_free(binary->debug);
     image_free(binary->image);
     g_free(binary);
@@ -88,7 +87,7 @@ bool binary_has_symbols(const Binary *binary)
 
 bool binary_has_debug_info(const Binary *binary)
 {
-    return has_debug_info(binary->image) || has_debug_info(binary->debug);
+    return debug_file_has_dwarf(binary->image) || debug_file_has_dwarf(binary->debug);
 }
 
 static void read_functions(Binary *binary)

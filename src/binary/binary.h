@@ -18,6 +18,10 @@ typedef struct {
 /* Opens an x86-64 executable or library, and its separate debug file if one is installed. */
 Binary *binary_open(const char *path, GError **error);
 
+/* The same, but looks for debug files in DEBUG_DIRS before /usr/lib/debug. The list may be NULL; an empty
+ * string in it ends the search. */
+Binary *binary_open_searching(const char *path, char *const *debug_dirs, GError **error);
+
 /* The vDSO of the running kernel. */
 Binary *binary_open_vdso(GError **error);
 

@@ -1,80 +1,142 @@
-/* The places searched are those of GDB's manual, "Debugging Information in Separate Files". */
+/* The places searched are those of GDB's manual, "Debugging Information in Separate Files", and the top of
+ * each directory, where people put such files by hand. */
 #include "binary/debug_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <libdeflate.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-/* The CRC-32 of IEEE 802.3, which .gnu_debuglink holds. */
-static uint32_t checksum(const Image *image)
+#include "binary/debuginfod.h"
+
+#define SYSTEM_DIRECTORY "/usr/lib/debug"
+
+char **debug_file_directories(char *const *users)
 {
-    uint32_t table[256], crc = UINT32_MAX;
+    GPtrArray *directories = g_ptr_array_new();
 
-    for (uint32_t i = 0; i < G_N_ELEMENTS(table); i++) {
-        table[i] = i;
-        for (int bit = 0; bit < 8; bit++)
-            table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
-    }
-    for (size_t i = 0; i < image->size; i++)
-        crc = crc >> 8 ^ table[(crc ^ image->bytes[i]) & 0xff];
-    return ~crc;
+    for (; users && *users && **users; users++)
+        g_ptr_array_add(directories, g_strdup(*users));
+    if (!users || !*users)
+        g_ptr_array_add(directories, g_strdup(SYSTEM_DIRECTORY));
+    g_ptr_array_add(directories, NULL);
+    return (char **)g_ptr_array_free(directories, FALSE);
 }
 
-/* Opens DIRECTORY/NAME if it comes from the same link as IMAGE. CRC decides when there is no build-id. */
-static Image *open_matching(const Image *image, const char *directory, const char *name, uint32_t crc)
+bool debug_file_has_dwarf(const Image *image)
 {
-    g_autofree char *path = g_build_filename(directory, name, NULL);
-    g_autoptr(Image) debug = image_open(path, NULL);
+    GElf_Shdr header;
 
-    if (!debug)
+    return image && (image_section_named(image, ".debug_info", &header) ||
+                     image_section_named(image, ".zdebug_info", &header));
+}
+
+static void add_under(GPtrArray *paths, char **directories, const char *name)
+{
+    for (; *directories; directories++)
+        g_ptr_array_add(paths, g_build_filename(*directories, name, NULL));
+}
+
+static void add_by_build_id(GPtrArray *paths, char **directories, const char *build_id)
+{
+    g_autofree char *name = g_strdup_printf(".build-id/%.2s/%s.debug", build_id, build_id + 2);
+
+    add_under(paths, directories, name);
+}
+
+/* The directory that really holds IMAGE, or NULL. */
+static char *find_home(const Image *image)
+{
+    g_autofree char *path = image->copy ? NULL : realpath(image->name, NULL);
+
+    return path ? g_path_get_dirname(path) : NULL;
+}
+
+static void add_by_link(GPtrArray *paths, char **directories, const Image *image, const char *link)
+{
+    g_autofree char *home = find_home(image);
+
+    if (home) {
+        g_autofree char *beside = g_build_filename(home, link, NULL);
+
+        g_ptr_array_add(paths, g_build_filename(home, ".debug", link, NULL));
+        g_ptr_array_add(paths, g_strdup(beside));
+        add_under(paths, directories, beside);
+    }
+    add_under(paths, directories, link);
+}
+
+/* Opens PATH if it comes from the same link as IMAGE. CRC decides when there is no build-id. */
+static Image *open_matching(const Image *image, const char *path, uint32_t crc)
+{
+    g_autoptr(Image) debug = path ? image_open(path, NULL) : NULL;
+
+    /* A link may give the file's own name, and the file matches its own build-id. */
+    if (!debug || (debug->size == image->size && memcmp(debug->bytes, image->bytes, image->size) == 0))
         return NULL;
 
-    bool matches =
-        image->build_id ? g_strcmp0(image->build_id, debug->build_id) == 0 : checksum(debug) == crc;
+    bool matches = image->build_id ? g_strcmp0(image->build_id, debug->build_id) == 0
+                                   : libdeflate_crc32(0, debug->bytes, debug->size) == crc;
     return matches ? g_steal_pointer(&debug) : NULL;
 }
 
-static Image *open_under(const Image *image, char **roots, const char *name, uint32_t crc)
+Image *debug_file_open(const Image *image, char **directories)
 {
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    GElf_Word crc = 0;
+    const char *link = dwelf_elf_gnu_debuglink(image->elf, &crc);
     Image *debug = NULL;
 
-    for (; *roots && !debug; roots++)
-        if (**roots)
-            debug = open_matching(image, *roots, name, crc);
-    return debug;
+    if (image->build_id)
+        add_by_build_id(paths, directories, image->build_id);
+    if (link)
+        add_by_link(paths, directories, image, link);
+    for (unsigned i = 0; i < paths->len && !debug; i++)
+        debug = open_matching(image, paths->pdata[i], crc);
+    if (debug || !image->build_id || debug_file_has_dwarf(image))
+        return debug;
+
+    g_autofree char *fetched = debuginfod_fetch(image->build_id);
+    return open_matching(image, fetched, crc);
 }
 
-static Image *open_by_build_id(const Image *image, char **roots)
+/* Such a file has no segments, so it is not an Image. */
+static Elf *open_shared(const char *path, const char *build_id)
 {
-    g_autofree char *name = g_strdup_printf(".build-id/%.2s/%s.debug", image->build_id, image->build_id + 2);
+    int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 
-    return open_under(image, roots, name, 0);
-}
-
-static Image *open_by_link(const Image *image, const char *path, char **roots)
-{
-    GElf_Word crc;
-    const char *name = dwelf_elf_gnu_debuglink(image->elf, &crc);
-    g_autofree char *real_path = name ? realpath(path, NULL) : NULL;
-
-    if (!real_path)
+    if (fd < 0)
         return NULL;
 
-    g_autofree char *directory = g_path_get_dirname(real_path);
-    g_autofree char *hidden = g_build_filename(directory, ".debug", NULL);
-    g_autofree char *beside = g_build_filename(directory, name, NULL);
-    Image *debug = open_matching(image, hidden, name, crc);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    elf_cntl(elf, ELF_C_FDREAD);
+    close(fd);
 
-    /* A link may give the file's own name, and the file matches its own build-id. */
-    if (!debug && strcmp(beside, real_path) != 0)
-        debug = open_matching(image, directory, name, crc);
-    return debug ? debug : open_under(image, roots, beside, crc);
+    g_autofree char *found = elf ? image_read_build_id(elf) : NULL;
+    if (g_strcmp0(found, build_id) == 0)
+        return elf;
+    elf_end(elf);
+    return NULL;
 }
 
-Image *debug_file_open(const Image *image, const char *path)
+Elf *debug_file_open_shared(const Image *image, const char *link, const char *build_id, char **directories)
 {
-    const char *list = g_getenv("HOTLOOP_DEBUG_DIRS");
-    g_auto(GStrv) roots = g_strsplit(list ? list : "/usr/lib/debug", ":", -1);
-    Image *debug = image->build_id ? open_by_build_id(image, roots) : NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *name = g_path_get_basename(link);
+    Elf *elf = NULL;
 
-    return debug || !path ? debug : open_by_link(image, path, roots);
+    add_by_build_id(paths, directories, build_id);
+    if (g_str_has_prefix(link, SYSTEM_DIRECTORY "/")) /* a package may be unpacked elsewhere */
+        add_under(paths, directories, link + strlen(SYSTEM_DIRECTORY));
+    if (g_path_is_absolute(link))
+        g_ptr_array_add(paths, g_strdup(link));
+    add_by_link(paths, directories, image, g_path_is_absolute(link) ? name : link);
+    for (unsigned i = 0; i < paths->len && !elf; i++)
+        elf = open_shared(paths->pdata[i], build_id);
+    if (elf)
+        return elf;
+
+    g_autofree char *fetched = debuginfod_fetch(build_id);
+    return open_shared(fetched, build_id);
 }

@@ -80,11 +80,8 @@ static void find_code(Image *image)
     }
 }
 
-static char *read_build_id(Elf *elf)
+char *image_format_build_id(const void *bytes, ssize_t size)
 {
-    const void *bytes;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-
     if (size <= 0)
         return NULL;
 
@@ -92,6 +89,14 @@ static char *read_build_id(Elf *elf)
     for (ssize_t i = 0; i < size; i++)
         g_string_append_printf(text, "%02x", ((const uint8_t *)bytes)[i]);
     return g_string_free(text, FALSE);
+}
+
+char *image_read_build_id(Elf *elf)
+{
+    const void *bytes = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+    return image_format_build_id(bytes, size);
 }
 
 static EhFrame find_eh_frame(const Image *image)
@@ -114,6 +119,7 @@ static bool read_headers(Image *image, const char *name, GError **error)
 {
     GElf_Phdr segment;
 
+    image->name = g_strdup(name);
     if (!image->elf)
         return fail(error, "cannot read %s: it is truncated or damaged (%s)", name, elf_errmsg(-1));
     image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
@@ -125,7 +131,7 @@ static bool read_headers(Image *image, const char *name, GError **error)
         return fail(error, "cannot read %s: %s", name, fault);
     find_code(image);
     image->unwind = find_eh_frame(image);
-    image->build_id = read_build_id(image->elf);
+    image->build_id = image_read_build_id(image->elf);
     return true;
 }
 
@@ -182,6 +188,7 @@ void image_free(Image *image)
     g_array_unref(image->segments);
     g_array_unref(image->code);
     g_free(image->build_id);
+    g_free(image->name);
     g_free(image->copy);
     g_free(image);
 }

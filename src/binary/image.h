@@ -15,6 +15,7 @@ typedef struct {
 } Code;
 
 typedef struct {
+    char *name; /* its path, or what image_from_memory was told */
     Elf *elf;
     const uint8_t *bytes;
     size_t size;
@@ -57,3 +58,7 @@ EhBytes image_bytes_from(const Image *image, uint64_t address);
 bool image_has_frame_at(const Image *image, uint64_t address);
 
 const char *image_soname(const Image *image); /* or NULL */
+
+/* A build-id in hexadecimal, for g_free; NULL if there is none. */
+char *image_read_build_id(Elf *elf);
+char *image_format_build_id(const void *bytes, ssize_t size);

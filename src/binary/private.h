@@ -7,6 +7,7 @@
 struct Binary {
     Image *image;
     Image *debug; /* or NULL */
+    char **debug_dirs;
 
     /* Read at the first question about an address. */
     GStringChunk *names;

@@ -12,6 +12,7 @@ struct SourceSite {
     const char *file;             /* absolute where the unit has a directory; NULL if unknown */
     int line;                     /* 0 for code that the compiler gives to no line */
     const char *function;         /* readable: the one whose text holds the line. NULL if unknown */
+    int column;                   /* 0 if unknown. Sites that differ only here are different sites */
 };
 
 /* What is not known is NULL or 0. */

@@ -11,6 +11,9 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BUILD, PROGRAMS, Experiment, execute, hotloop  # noqa: E402
 
+# Distributions set this for every login, and no test may ask a server that it did not start.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=-all"]
 
 

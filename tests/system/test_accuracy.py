@@ -7,8 +7,8 @@ CATEGORIES = ["binary", "math", "io", "string", "memory"]
 GNU_TIME = ["/usr/bin/time", "--format=user=%U\nkernel=%S\nelapsed=%e"]
 
 
-def check_categories(record, compile_program, env=None):
-    run = record(*GNU_TIME, compile_program("categories.c", "-fno-builtin", "-lm"), 3, env=env)
+def check_categories(record, compile_program, options=()):
+    run = record(*GNU_TIME, compile_program("categories.c", "-fno-builtin", "-lm"), 3, options=options)
     truth, whole = run.truth, run.tree("run")[0]
     cpu = truth["user"] + truth["kernel"]
 
@@ -27,7 +27,7 @@ def test_categories_cpu_time_and_sleep(record, compile_program):
 
 
 def test_categories_with_a_libc_without_debug_symbols(record, compile_program):
-    run = check_categories(record, compile_program, env={"HOTLOOP_DEBUG_DIRS": "/nonexistent"})
+    run = check_categories(record, compile_program, options=["--debug-dir", ""])
     assert any(name.startswith("libc.so.6+0x") for name in run.functions())
 
 

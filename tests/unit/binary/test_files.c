@@ -29,7 +29,7 @@ TEST(a_debug_file_is_found_by_build_id_unless_it_is_of_another_build)
     build("-Wl,--build-id=0xabcdef01");
     workshop_run("strip full -o program; mkdir -p root/.build-id/ab;"
                  "mv program.debug root/.build-id/ab/cdef01.debug");
-    assert_debug_file_used("absent::root", true);
+    assert_debug_file_used("absent:root", true);
     assert_debug_file_used("", false);
 
     build("-Wl,--build-id=0xabcdef02");

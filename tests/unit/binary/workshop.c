@@ -9,6 +9,7 @@ static char *directory;
 int workshop_enter(void **state G_GNUC_UNUSED)
 {
     g_setenv("LC_ALL", "C", TRUE);
+    g_unsetenv("DEBUGINFOD_URLS");
     directory = g_dir_make_tmp("hotloop-XXXXXX", NULL);
     return directory ? chdir(directory) : -1;
 }
@@ -70,12 +71,10 @@ Binary *workshop_open(const char *path, const char *debug_dirs)
 {
     GError *error = NULL;
 
-    if (debug_dirs)
-        g_setenv("HOTLOOP_DEBUG_DIRS", debug_dirs, TRUE);
-    else
-        g_unsetenv("HOTLOOP_DEBUG_DIRS");
+    g_autofree char *only = g_strconcat(debug_dirs, ":", NULL);
+    g_auto(GStrv) list = only ? g_strsplit(only, ":", -1) : NULL;
 
-    Binary *binary = binary_open(path, &error);
+    Binary *binary = binary_open_searching(path, list, &error);
     if (!binary)
         fail_msg("%s", error->message);
     return binary;

@@ -20,7 +20,7 @@ char **workshop_lines(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Where nm says that SYMBOL is. */
 uint64_t workshop_address(const char *path, const char *symbol);
 
-/* Opens a file, which must succeed, with DEBUG_DIRS as HOTLOOP_DEBUG_DIRS; NULL leaves that unset. */
+/* Opens a file, which must succeed, with DEBUG_DIRS, a list with colons, in place of /usr/lib/debug. */
 Binary *workshop_open(const char *path, const char *debug_dirs);
 
 /* The symbol of the function that must hold ADDRESS, or "(none)". */
