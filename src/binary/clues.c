@@ -1,0 +1,128 @@
+#include "binary/clues.h"
+
+#include "binary/x86/purpose.h"
+
+/* Code without a line of its own still belongs to the call that was inlined. */
+static const SourceSite *known_site_at(Sources *sources, uint64_t address)
+{
+    const SourceSite *site = sources_site_at(sources, address);
+
+    while (site && !(site->file && site->line > 0))
+        site = site->inlined_at;
+    return site;
+}
+
+static ClueStrength strength_of(const Block *block, uint64_t address, const Work *work)
+{
+    if (work->sp_flops || work->dp_flops || work->calls)
+        return CLUE_STRONG;
+
+    Purpose purpose = instruction_purpose(block, address);
+    return purpose == PURPOSE_SHUFFLE ? CLUE_SHUFFLE : purpose == PURPOSE_STORE ? CLUE_STRONG : CLUE_WEAK;
+}
+
+static void note_function_line(Clues *clues, const SourceFunction *function, const SourceSite *site)
+{
+    while (site->inlined_at)
+        site = site->inlined_at;
+    if (site->file != function->file || site->line <= 0)
+        return;
+    if (!clues->first_line || site->line < clues->first_line)
+        clues->first_line = site->line;
+    clues->last_line = MAX(clues->last_line, site->line);
+}
+
+static bool leaves(const Anatomy *anatomy, const Block *block, int loop)
+{
+    if (loop == NO_LOOP)
+        return false;
+    for (int i = 0; i < block->successor_count; i++)
+        if (!loop_forest_holds(anatomy->forest, loop, block->successors[i]))
+            return true;
+    return block->successor_count < 2;
+}
+
+static bool repeats(const Anatomy *anatomy, const Block *block, int loop)
+{
+    for (int i = 0; i < block->successor_count; i++)
+        if (block->successors[i] == anatomy->forest->loops[loop].header)
+            return true;
+    return false;
+}
+
+static void note_test(Clues *clues, const Anatomy *anatomy, const Block *block, int loop, const SourceSite *site)
+{
+    bool is_own = true;
+
+    for (; loop != NO_LOOP; loop = anatomy->forest->loops[loop].parent, is_own = false) {
+        LoopTest test = {site, leaves(anatomy, block, loop),
+                         leaves(anatomy, block, anatomy->forest->loops[loop].parent)};
+
+        if (test.leaves || (is_own && repeats(anatomy, block, loop)))
+            g_array_append_val(clues->loops[loop].tests, test);
+        if (!test.leaves)
+            break;
+    }
+}
+
+static void read_block(Clues *clues, const Anatomy *anatomy, Sources *sources, int index)
+{
+    const Block *block = &anatomy->graph->blocks[index];
+    int loop = anatomy->forest->block_loops[index];
+    const SourceSite *site = NULL;
+    Work work;
+
+    for (uint64_t address = block->address, next = address;
+         work_next(block, &next, loop == NO_LOOP ? NULL : &work); address = next) {
+        if (!(site = known_site_at(sources, address)))
+            continue;
+        note_function_line(clues, &anatomy->source, site);
+        if (loop != NO_LOOP) {
+            Clue clue = {site, strength_of(block, address, &work)};
+            g_array_append_val(clues->loops[loop].own, clue);
+        }
+    }
+    if (site && block->ending == BLOCK_BRANCHES)
+        note_test(clues, anatomy, block, loop, site);
+}
+
+static bool has_lines(const FlowGraph *graph, Sources *sources)
+{
+    for (int block = 0; block < graph->block_count; block++)
+        if (sources_site_at(sources, graph->blocks[block].address))
+            return true;
+    return false;
+}
+
+Clues *clues_new(const Anatomy *anatomy, Sources *sources)
+{
+    const LoopForest *forest = anatomy->forest;
+    Clues *clues = g_new0(Clues, 1);
+
+    clues->loop_count = forest->loop_count;
+    clues->loops = g_new0(LoopClues, forest->loop_count);
+    for (int loop = forest->loop_count - 1; loop >= 0; loop--) {
+        LoopClues *found = &clues->loops[loop];
+        int parent = forest->loops[loop].parent;
+
+        found->own = g_array_new(false, false, sizeof(Clue));
+        found->tests = g_array_new(false, false, sizeof(LoopTest));
+        found->end = MAX(found->end, loop + 1);
+        if (parent != NO_LOOP)
+            clues->loops[parent].end = MAX(clues->loops[parent].end, found->end);
+    }
+    if (has_lines(anatomy->graph, sources))
+        for (int block = 0; block < anatomy->graph->block_count; block++)
+            read_block(clues, anatomy, sources, block);
+    return clues;
+}
+
+void clues_free(Clues *clues)
+{
+    for (int loop = 0; loop < clues->loop_count; loop++) {
+        g_array_unref(clues->loops[loop].own);
+        g_array_unref(clues->loops[loop].tests);
+    }
+    g_free(clues->loops);
+    g_free(clues);
+}

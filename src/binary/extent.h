@@ -1,0 +1,16 @@
+/* Where in the source a loop is written. Internal to this layer. */
+#pragma once
+
+#include "binary/clues.h"
+
+/* The test of a `for`, `while` or `do`. All copies of a source loop have the same one. */
+typedef struct {
+    const SourceSite *site; /* or NULL */
+    bool is_doubtful;       /* a statement of the body has that site too, so the test may have lost its own */
+    bool ends_parent;       /* the test leaves the enclosing loop as well */
+} LoopHead;
+
+LoopHead extent_find_head(const Clues *clues, int loop);
+
+/* Fills in the site, the lines and `mixed_files` of each loop, whose `source_loop` is set. */
+void extent_find_lines(Anatomy *anatomy, const Clues *clues, const LoopHead *heads);
