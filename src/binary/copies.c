@@ -1,6 +1,6 @@
-/* Copies have the same head: line, column and chain of inlined calls. Where a copy has lost its head, the statements
- * that it shares with another give it away; without DWARF, only a remainder that does a whole fraction of the work
- * of the vector loop just before it.
+/* Copies have the same head: line, column and chain of inlined calls. Where a copy has lost its head, the
+ * statements that it shares with another give it away; without DWARF, only a remainder that does a whole
+ * fraction of the work of the vector loop just before it.
  *
  * Of two copies that run one after the other, the one that does less in an iteration is the remainder. */
 #include "binary/copies.h"
@@ -105,8 +105,8 @@ static bool is_multiple(const Work *a, const Work *b)
 /* Which loop follows which */
 
 typedef struct {
-    int *visitors; /* by block: one more than the last loop whose walk came here */
-    uint8_t *ways; /* by block: those that this walk came by */
+    int *visitors;             /* by block: one more than the last loop whose walk came here */
+    uint8_t *ways;             /* by block: those that this walk came by */
     GArray *pending, *entries; /* blocks; the second, of other loops */
 } Walk;
 
@@ -187,7 +187,8 @@ static bool share_a_statement(const GArray *a, const GArray *b)
         const Clue *clue = &g_array_index(a, Clue, i);
 
         for (guint j = 0; clue->strength == CLUE_STRONG && j < b->len; j++)
-            if (g_array_index(b, Clue, j).site == clue->site && g_array_index(b, Clue, j).strength == CLUE_STRONG)
+            if (g_array_index(b, Clue, j).site == clue->site &&
+                g_array_index(b, Clue, j).strength == CLUE_STRONG)
                 return true;
     }
     return false;
@@ -198,7 +199,8 @@ static bool are_copies(const Copies *copies, int a, int b)
 {
     const LoopHead *first = &copies->heads[a], *second = &copies->heads[b];
 
-    /* A macro or an array assignment makes a true nest at one site; there, the inner test ends only its own loop. */
+    /* A macro or an array assignment makes a true nest at one site; there, the inner test ends only its own
+     * loop. */
     if (encloses(copies, a, b))
         return first->site == second->site && parent_of(copies, b) == a && second->ends_parent;
     if (!first->is_doubtful && !second->is_doubtful)
@@ -215,7 +217,8 @@ static void join_by_source(Copies *copies)
 {
     for (int a = copies->count - 1; a >= 0; a--)
         for (int b = a + 1; copies->heads[a].site && b < copies->count; b++)
-            if (copies->heads[b].site && first_copy(copies, a) != first_copy(copies, b) && are_copies(copies, a, b))
+            if (copies->heads[b].site && first_copy(copies, a) != first_copy(copies, b) &&
+                are_copies(copies, a, b))
                 join(copies, a, b);
 }
 
@@ -242,7 +245,7 @@ static void join_by_code(Copies *copies)
 
 static void mark_bodies_and_versions(Copies *copies)
 {
-    g_autofree int *sizes = g_new0(int, copies->count);
+    g_autofree int *sizes = g_new0(int, (guint)copies->count);
 
     for (int loop = 0; loop < copies->count; loop++) {
         copies->loops[loop].source_loop = first_copy(copies, loop);
@@ -278,6 +281,9 @@ static void mark_remainders(Copies *copies)
 
 void copies_find(Anatomy *anatomy, const Clues *clues, const LoopHead *heads)
 {
+    if (clues->loop_count <= 0)
+        return;
+
     g_autofree Work *totals = g_new0(Work, clues->loop_count);
     g_autoptr(GArray) successions = g_array_new(false, false, sizeof(Succession));
     Copies copies = {anatomy, anatomy->loops, clues, heads, clues->loop_count, totals, successions};
