@@ -3,6 +3,7 @@
  * The tables are made of a run in which nothing happened: they have no rows, but all their columns. */
 #include <stdio.h>
 
+#include "views/focus_tables.h"
 #include "views/run_tables.h"
 
 static const char *const TYPE_NAMES[] = {
@@ -22,15 +23,16 @@ static void print_column(const Column *column)
            column->unit ? column->unit : "", help->str);
 }
 
-static void print_table(const RunTable *entry, const RunView *view)
+/* Takes TABLE. LEAD is the start of the sentence that HELP ends. */
+static void print_table(Table *table, const char *lead, const char *help)
 {
-    g_autoptr(Table) table = run_table_make(entry, view, false);
-
-    printf("\n### %s\n\n%c%s.\n\n", entry->name, g_ascii_toupper(entry->help[0]), entry->help + 1);
+    printf("\n### %s\n\n%s%c%s.\n\n", table->name, lead, *lead ? help[0] : g_ascii_toupper(help[0]),
+           help + 1);
     puts("| key | type | unit | meaning |\n|---|---|---|---|");
     for (guint i = 0; i < table->columns->len; i++)
         if (!(table_column(table, i)->flags & NOT_IN_DATA))
             print_column(table_column(table, i));
+    table_free(table);
 }
 
 int main(void)
@@ -39,6 +41,8 @@ int main(void)
     g_autoptr(RunView) view = run_view_new(run, NULL);
 
     for (const RunTable *entry = RUN_TABLES; entry->name; entry++)
-        print_table(entry, view);
+        print_table(run_table_make(entry, view, false), "", entry->help);
+    for (const FocusTable *const *entry = FOCUS_TABLES; *entry; entry++)
+        print_table((*entry)->new_empty(view), "Of a `--loop` or `--function`: ", (*entry)->help);
     return 0;
 }

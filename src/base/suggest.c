@@ -26,7 +26,7 @@ static size_t edit_distance(const char *from, const char *to)
     return costs[length];
 }
 
-static const char *closest(const char *word, const char *const *choices)
+const char *suggest_closest(const char *word, const char *const *choices)
 {
     const size_t length = strlen(word);
     size_t least = length <= 2 ? 2 : MAX(3, length / 2); /* too far already */
@@ -45,7 +45,7 @@ static const char *closest(const char *word, const char *const *choices)
 
 bool fail_unknown(GError **error, const char *kind, const char *word, const char *const *choices)
 {
-    const char *meant = closest(word, choices);
+    const char *meant = suggest_closest(word, choices);
     g_autofree char *question = meant ? g_strdup_printf("; did you mean '%s'?", meant) : g_strdup("");
     g_autofree char *list = g_strjoinv(", ", (char **)choices);
 

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/output.h"
+#include "cli/report_focus.h"
 #include "cli/results.h"
 #include "views/run_tables.h"
 
@@ -15,12 +16,17 @@ typedef struct {
 
 static struct {
     char *table;
+    FocusRequest focus;
     Output output;
     ViewOptions rules;
 } options;
 
 static const GOptionEntry entries[] = {
     {"table", 't', 0, G_OPTION_ARG_FILENAME, &options.table, "show this table", "NAME"},
+    {"loop", 'l', 0, G_OPTION_ARG_FILENAME, &options.focus.loop,
+     "show this loop: a number, an id or FILE:LINE", "ID"},
+    {"function", 0, 0, G_OPTION_ARG_FILENAME, &options.focus.function, "show the function that matches",
+     "GLOB"},
     OUTPUT_OPTION_ENTRIES(options.output),
     VIEW_OPTION_ENTRIES(options.rules),
     {NULL},
@@ -33,6 +39,9 @@ static void print_details(void)
     puts("Tables:");
     for (const RunTable *table = RUN_TABLES; table->name; table++)
         terminal_paragraph(&terminal, NULL, table->help, printf("  %-18s", table->name));
+    puts("\nTables of a --loop or --function:");
+    for (const FocusTable *const *table = FOCUS_TABLES; *table; table++)
+        terminal_paragraph(&terminal, NULL, (*table)->help, printf("  %-18s", (*table)->name));
     fputs("\n"
           "Without --table, text shows the first screen again; md, or text with --all,\n"
           "shows every table.\n"
@@ -40,8 +49,15 @@ static void print_details(void)
           "Examples:\n"
           "  hotloop report lmp.hotloop --table mpi\n"
           "  hotloop report lmp.hotloop --table loops -o loops.csv\n"
+          "  hotloop report lmp.hotloop --loop 12\n"
+          "  hotloop report lmp.hotloop --function '*PairLJCut*' --table source\n"
           "  hotloop report lmp.hotloop --format md\n",
           stdout);
+}
+
+static bool has_focus(void)
+{
+    return options.focus.loop || options.focus.function;
 }
 
 static bool choose_table(Request *request, GError **error)
@@ -49,6 +65,11 @@ static bool choose_table(Request *request, GError **error)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     int index;
 
+    if (has_focus())
+        return report_focus_check(&options.focus, options.table, &options.output, error);
+    if (report_focus_has_table(options.table))
+        return fail(error, "the table '%s' is of one loop or function\nchoose that with --loop or --function",
+                    options.table);
     for (const RunTable *table = RUN_TABLES; table->name; table++)
         g_ptr_array_add(names, (char *)table->name);
     g_ptr_array_add(names, NULL);
@@ -98,6 +119,8 @@ static bool report(const Request *request, GError **error)
 
     g_autoptr(RunView) view = run_view_new(run, &options.rules);
 
+    if (has_focus())
+        return report_focus(&options.focus, view, &options.output, error);
     if (!output_open(&options.output, error))
         return false;
     write_report(request, view, &options.output);

@@ -73,9 +73,12 @@ static void put_row(const Table *table, guint row, const GArray *columns, FILE *
     for (guint i = 0; i < columns->len; i++) {
         guint column = g_array_index(columns, guint, i);
         g_autofree char *text = readable_cell(table, row, column);
+        const size_t indent = table->is_listing ? strspn(text, " ") : 0;
 
         fprintf(out, "| %s", readable_marker(table, row, column));
-        put_escaped(text, out);
+        for (size_t space = 0; space < indent; space++)
+            fputs("\u00a0", out); /* no-break spaces, because Markdown drops others here */
+        put_escaped(text + indent, out);
         fputc(' ', out);
     }
     fputs("|\n", out);
@@ -88,6 +91,8 @@ void render_markdown(const Table *table, bool all, FILE *out)
     fprintf(out, "## %s\n\n", table->heading);
     if (table->legend)
         fprintf(out, "%s\n\n", table->legend);
+    if (table->note)
+        fprintf(out, "%s\n\n", table->note);
     put_header(table, columns, out);
     for (guint row = 0; row < table->rows->len; row++)
         put_row(table, row, columns, out);

@@ -3,12 +3,20 @@
 
 #include <inttypes.h>
 
+static bool is_none(const Cell *cell, ColumnType type)
+{
+    return !cell->measured || (type == COLUMN_INTEGER && cell->integer == 0) ||
+           (type == COLUMN_REAL && cell->real == 0);
+}
+
 char *readable_cell(const Table *table, guint row, guint column)
 {
     const Cell *cell = table_cell(table, row, column);
     const Column *kind = table_column(table, column);
 
     if (kind->flags & OF_ROOTS && table_row(table, row)->depth > 0)
+        return g_strdup("");
+    if (kind->flags & BLANK_IF_NONE && is_none(cell, kind->type))
         return g_strdup("");
     if (!cell->measured)
         return g_strdup("–");

@@ -8,8 +8,8 @@ static const struct {
     gunichar sign;
     const char *ascii;
 } stand_ins[] = {
-    {u'×', "x"}, {u'±', "+-"}, {u'–', "-"}, {u'·', "|"},  {u'…', "..."}, {u'µ', "u"},
-    {u'▼', "v"}, {u'►', ">"},  {u'○', "o"}, {u'≤', "<="}, {u'≥', ">="},
+    {u'×', "x"}, {u'±', "+-"}, {u'–', "-"},  {u'·', "|"},  {u'…', "..."}, {u'µ', "u"}, {u'▼', "v"},
+    {u'►', ">"}, {u'○', "o"},  {u'≤', "<="}, {u'≥', ">="}, {u'│', "|"},   {u'┌', "+"}, {u'←', "<-"},
 };
 
 bool terminal_is_harmless(gunichar character)

@@ -5,6 +5,9 @@
 /* For a file or a pipe. There, ALL puts each row on one line and cuts nothing, which suits grep. */
 enum { PIPE_WIDTH = 132, ENDLESS = G_MAXINT / 2 };
 
+/* A gauge is for terminals that have room to spare. */
+enum { GAUGE_WIDTH = 5, GAUGE_ROOM = 90 };
+
 static void print_omissions(guint rows, bool columns, const Terminal *terminal)
 {
     g_autoptr(GString) note = g_string_new("… --all shows ");
@@ -21,13 +24,19 @@ void render_text(const Table *table, bool all, const Terminal *terminal)
 {
     g_autoptr(Grid) grid = grid_new(table, all, terminal);
     const int width = terminal->width ? terminal->width : all ? ENDLESS : PIPE_WIDTH;
+
+    if (table_column(table, 0)->flags & HAS_GAUGE && !all && width >= GAUGE_ROOM)
+        grid_add_gauge(grid, GAUGE_WIDTH);
+
     const bool kept_columns = all || grid_fit(grid, width);
 
     terminal_paragraph(terminal, STYLE_BOLD, table->heading, 0);
     fputc('\n', terminal->out);
     if (grid_rows(grid))
         grid_print_blocks(grid, width);
-    if (!table->rows->len)
+    if (table->note)
+        terminal_paragraph(terminal, NULL, table->note, 0);
+    else if (!table->rows->len)
         terminal_paragraph(terminal, STYLE_FAINT, "(no rows)", 0);
     print_omissions(table->rows->len - grid_rows(grid), !kept_columns, terminal);
 }

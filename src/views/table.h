@@ -17,7 +17,9 @@ typedef enum {
     NOT_IN_TEXT = 1 << 6,     /* never on the terminal, even with --all: a shorter column stands in for it */
     NOT_IN_MARKDOWN = 1 << 7, /* never in Markdown, even with --all */
     OF_ROOTS = 1 << 8,        /* people see it in a tree's roots, and a blank beneath them */
-    IF_ROOM = 1 << 9, /* leaves a narrow terminal, the last one first, before the label is cut short */
+    IF_ROOM = 1 << 9,        /* leaves a narrow terminal, the last one first, before the label is cut short */
+    BLANK_IF_NONE = 1 << 10, /* people see a blank for 0, and for what was not measured */
+    HAS_GAUGE = 1 << 11,     /* of the first column, a percentage: the terminal draws it as a bar too */
 } ColumnFlags;
 
 typedef struct {
@@ -49,6 +51,7 @@ typedef struct {
     const char *name;     /* as in --table */
     const char *heading;  /* "Detailed Application Categorization" */
     const char *legend;   /* lines between the heading and the table, or NULL */
+    const char *note;     /* why something is missing, and the remedy; or NULL. Never holds users' text */
     const char *run_name; /* for "{run}" */
     const char *branch;   /* marks a tree's rows that have children, "▼" or "►"; NULL if it is no tree */
     bool is_listing;      /* its rows have no rank, so the terminal shows more than the top ones */

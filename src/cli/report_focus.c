@@ -1,0 +1,91 @@
+/* Finds the loops or functions that were asked for, and writes their tables. */
+#include "cli/report_focus.h"
+
+#include "base/error.h"
+#include "cli/console.h"
+#include "views/focus_search.h"
+
+bool report_focus_check(FocusRequest *request, const char *table, const Output *output, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    int index;
+
+    if (request->loop && request->function)
+        return fail(error, "--loop and --function each choose what to show: give one of them");
+    for (const FocusTable *const *kind = FOCUS_TABLES; *kind; kind++)
+        g_ptr_array_add(names, (char *)(*kind)->name);
+    g_ptr_array_add(names, NULL);
+    if (!output_choose_table(output, table, (const char *const *)names->pdata, &index, error))
+        return false;
+    request->table = index < 0 ? NULL : FOCUS_TABLES[index];
+    return true;
+}
+
+bool report_focus_has_table(const char *table)
+{
+    for (const FocusTable *const *kind = FOCUS_TABLES; table && *kind; kind++)
+        if (!g_ascii_strcasecmp(table, (*kind)->name))
+            return true;
+    return false;
+}
+
+/* One table, with the rows of every match. */
+static void write_data(const FocusTable *kind, const Coverage *coverage, const GArray *matches,
+                       Output *output)
+{
+    g_autoptr(Table) table = kind->new_empty(coverage->view);
+
+    for (guint i = 0; i < matches->len; i++) {
+        g_autoptr(Focus) focus = focus_new(coverage, g_array_index(matches, Id, i));
+
+        kind->add_rows(table, focus, FOR_PROGRAMS);
+    }
+    if (table->note && matches->len == 1)
+        console_complain("%s", table->note);
+    output_table(output, table);
+}
+
+static void write_focus(const FocusTable *only, const Focus *focus, Output *output)
+{
+    for (const FocusTable *const *kind = FOCUS_TABLES; *kind; kind++) {
+        if (only && *kind != only)
+            continue;
+
+        g_autoptr(Table) table = (*kind)->new_empty(focus->view);
+
+        (*kind)->add_rows(table, focus, output->all ? FOR_STUDY : FOR_A_GLANCE);
+        output_table(output, table);
+    }
+}
+
+static void write_for_people(const FocusTable *only, const Coverage *coverage, const GArray *matches,
+                             Output *output)
+{
+    if (matches->len > 1) {
+        g_autoptr(Table) table = focus_matches_table(coverage, matches);
+
+        if (!output->all)
+            table->note = "Only the first is shown below. An ID picks another, and `--all` shows each.";
+        output_table(output, table);
+    }
+    for (guint i = 0; i < (output->all ? matches->len : 1); i++) {
+        g_autoptr(Focus) focus = focus_new(coverage, g_array_index(matches, Id, i));
+
+        write_focus(only, focus, output);
+    }
+}
+
+bool report_focus(const FocusRequest *request, const RunView *view, Output *output, GError **error)
+{
+    g_autoptr(Coverage) coverage = coverage_new(view);
+    g_autoptr(GArray) matches = request->loop ? focus_search_loops(coverage, request->loop, error)
+                                              : focus_search_functions(coverage, request->function, error);
+
+    if (!matches || !output_open(output, error))
+        return false;
+    if (output_is_for_people(output))
+        write_for_people(request->table, coverage, matches, output);
+    else
+        write_data(request->table, coverage, matches, output);
+    return output_close(output, error);
+}

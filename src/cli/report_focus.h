@@ -1,0 +1,19 @@
+/* hotloop report with --loop or --function. */
+#pragma once
+
+#include "cli/output.h"
+#include "views/focus_tables.h"
+
+typedef struct {
+    char *loop, *function;   /* the options; NULL if not given */
+    const FocusTable *table; /* NULL for all of them */
+} FocusRequest;
+
+/* Sets the request's table from TABLE, a name or NULL. Fails on wrong arguments. */
+bool report_focus_check(FocusRequest *request, const char *table, const Output *output, GError **error);
+
+/* Whether TABLE, a name or NULL, is one that only a loop or a function has. */
+bool report_focus_has_table(const char *table);
+
+/* Opens, writes and closes OUTPUT, unless nothing matches. */
+bool report_focus(const FocusRequest *request, const RunView *view, Output *output, GError **error);
