@@ -1,8 +1,10 @@
-/* The table `mpi`: the time in each MPI call by caller and rank, and for people how it varies over the ranks.
+/* The table `mpi`: the time in each MPI call by call site and rank, and for people how it varies over the
+ * ranks.
  */
 #include "views/columns.h"
 #include "views/figures.h"
 #include "views/mpi_sites.h"
+#include "views/names.h"
 #include "views/run_tables.h"
 
 #define CALL_COLUMN                                       \
@@ -11,7 +13,8 @@
 
 static const Column COLUMNS[] = {
     CALL_COLUMN,
-    TEXT_COLUMN("caller", "Caller", "Caller", SHOWN, "the function that made the call"),
+    TEXT_COLUMN("caller", "Caller", "Caller", SHOWN,
+                "the function that made the call, even if it was inlined"),
     TEXT_COLUMN("file", "File", "File", SHOWN | CUT_START, "the source file of the call"),
     INTEGER_COLUMN("line", "Line", "Line", SHOWN, "the source line of the call"),
     PROCESS_COLUMNS(SHOWN),
@@ -27,8 +30,11 @@ static const Column DIGEST_COLUMNS[] = {
     REAL_COLUMN("mean_s", "Mean(s)", "Mean", "s", SHOWN, "the mean time of all ranks"),
     REAL_COLUMN("max_s", "Max(s)", "Max", "s", SHOWN, "the greatest time of any rank"),
     INTEGER_COLUMN("slowest_rank", "Slowest Rank", "Max rank", SHOWN, "the rank with that time"),
-    TEXT_COLUMN("top_caller", "Top Caller", "Mostly from", SHOWN, "the function whose calls took longest"),
+    TEXT_COLUMN("top_site", "Top Call Site", "Mostly from", ONLY_DATA, "the site whose calls took longest"),
 };
+
+/* The terminal shows this many sites of a call. */
+enum { MAIN_SITES = 3 };
 
 static Table *new_table(const RunView *view, const Column *columns, size_t count)
 {
@@ -42,7 +48,20 @@ static const MpiSite *site_of(const MpiSites *sites, Id id)
 
 static const char *caller_name(const RunView *view, const MpiSite *site)
 {
+    const Site *source = site->source == NONE ? NULL : run_site(view->run, site->source);
+
+    if (source && source->parent != NONE && source->function)
+        return source->function;
     return site->caller == NONE ? NULL : run_function(view->run, site->caller)->name;
+}
+
+/* "heat.c:42 in exchange". The line is first, since a long text loses its end. NULL without a caller. */
+static const char *describe_site(Table *table, const RunView *view, const MpiSite *site)
+{
+    g_autofree char *place = site_place(view->run, site->source);
+    const char *caller = caller_name(view, site);
+
+    return place && caller ? table_keep(table, "%s in %s", place, caller) : caller;
 }
 
 /* Tallies by site the process whose threads begin at *PLACE in the view's order, and moves past them. Returns
@@ -83,6 +102,9 @@ Table *mpi_table(const RunView *view)
             table_add_row(table, (RowShape){0});
             table_set_text(table, "call", sites->calls->pdata[site->call]);
             table_set_text(table, "caller", caller_name(view, site));
+            table_set_text(table, "file", site_path(view->run, site->source));
+            if (site->source != NONE && run_site(view->run, site->source)->line > 0)
+                table_set_integer(table, "line", run_site(view->run, site->source)->line);
             columns_set_process(table, view, process);
             table_set_real(table, "time_s", to_seconds(tally->ns[tally_id(tally, i)]));
         }
@@ -90,67 +112,103 @@ Table *mpi_table(const RunView *view)
     return table;
 }
 
+/* The times of all calls, or of all sites. */
 typedef struct {
-    Spread seconds; /* over the processes that made the call */
-    Id top_site;
-    int64_t top_site_ns;
-} CallTimes;
+    Tally *totals;
+    Spread *seconds; /* by id, over the processes that spent time there */
+} Times;
 
-/* Returns the times by call, and adds their sums to TOTALS. */
-static CallTimes *measure_calls(const RunView *view, const MpiSites *sites, Tally *totals)
+static Times times_new(guint count)
 {
-    CallTimes *calls = g_new0(CallTimes, sites->calls->len);
-    g_autofree int64_t *site_ns = g_new0(int64_t, sites->sites->len);
+    return (Times){tally_new((Id)count), g_new0(Spread, count)};
+}
+
+static void times_clear(Times *times)
+{
+    tally_free(times->totals);
+    g_free(times->seconds);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Times, times_clear)
+
+static void times_add(Times *times, Id process, const Tally *tally)
+{
+    for (guint i = 0; i < tally->ids->len; i++) {
+        Id id = tally_id(tally, i);
+
+        spread_add(&times->seconds[id], process, to_seconds(tally->ns[id]));
+        tally_add(times->totals, id, tally->ns[id]);
+    }
+}
+
+static void measure(const RunView *view, const MpiSites *sites, Times *call_times, Times *site_times)
+{
     g_autoptr(Tally) by_site = tally_new(rows_in(sites->sites));
     g_autoptr(Tally) by_call = tally_new((Id)sites->calls->len);
     int place = 0;
 
     for (Id process; (process = tally_next_process(view, sites, &place, by_site)) != NONE;) {
         tally_reset(by_call);
-        for (guint i = 0; i < by_site->ids->len; i++) {
-            Id site = tally_id(by_site, i), call = site_of(sites, site)->call;
-
-            tally_add(by_call, call, by_site->ns[site]);
-            site_ns[site] += by_site->ns[site];
-            if (site_ns[site] > calls[call].top_site_ns) {
-                calls[call].top_site = site;
-                calls[call].top_site_ns = site_ns[site];
-            }
-        }
-        for (guint i = 0; i < by_call->ids->len; i++) {
-            Id call = tally_id(by_call, i);
-
-            spread_add(&calls[call].seconds, process, to_seconds(by_call->ns[call]));
-            tally_add(totals, call, by_call->ns[call]);
-        }
+        for (guint i = 0; i < by_site->ids->len; i++)
+            tally_add(by_call, site_of(sites, tally_id(by_site, i))->call, by_site->ns[tally_id(by_site, i)]);
+        times_add(site_times, process, by_site);
+        times_add(call_times, process, by_call);
     }
-    return calls;
+    tally_sort(call_times->totals);
+    tally_sort(site_times->totals);
+}
+
+static void set_times(Table *table, const RunView *view, const Times *times, Id id)
+{
+    const Spread *seconds = &times->seconds[id];
+    const int64_t ns = times->totals->ns[id];
+    /* The rank that never waits is the one that the others wait for: it belongs in the minimum. */
+    const int ranks = MAX(view->totals.ranks, seconds->count);
+
+    table_set_real(table, "time_s", to_seconds(ns));
+    table_set_real(table, "time_pct", percent_of(ns, view->totals.cpu_ns));
+    table_set_integer(table, "ranks", seconds->count);
+    table_set_real(table, "min_s", seconds->count < ranks ? 0 : seconds->min);
+    table_set_real(table, "mean_s", to_seconds(ns) / ranks);
+    table_set_real(table, "max_s", seconds->max);
+    table_set_integer(table, "slowest_rank", view->processes[seconds->largest].rank);
+}
+
+/* Adds the sites of CALL beneath its row, which is the last. */
+static void add_sites(Table *table, const RunView *view, const MpiSites *sites, const Times *times, Id call)
+{
+    int count = 0;
+
+    for (guint i = 0; i < times->totals->ids->len; i++) {
+        const Id id = tally_id(times->totals, i);
+        const char *text =
+            site_of(sites, id)->call == call ? describe_site(table, view, site_of(sites, id)) : NULL;
+
+        if (!text)
+            continue;
+        if (count == 0)
+            table_set_text(table, "top_site", text);
+        table_add_row(table, (RowShape){.depth = 1, .minor = ++count > MAIN_SITES});
+        table_set_text(table, "call", text);
+        set_times(table, view, times, id);
+    }
 }
 
 Table *mpi_digest(const RunView *view)
 {
     Table *table = new_table(view, DIGEST_COLUMNS, G_N_ELEMENTS(DIGEST_COLUMNS));
     g_autoptr(MpiSites) sites = mpi_sites_new(view);
-    g_autoptr(Tally) totals = tally_new((Id)sites->calls->len);
-    g_autofree CallTimes *calls = measure_calls(view, sites, totals);
+    g_auto(Times) call_times = times_new(sites->calls->len);
+    g_auto(Times) site_times = times_new(sites->sites->len);
 
-    tally_sort(totals);
-    for (guint i = 0; i < totals->ids->len; i++) {
-        Id call = tally_id(totals, i);
-        const Spread *seconds = &calls[call].seconds;
-        /* The rank that never waits is the one that the others wait for: it belongs in the minimum. */
-        int ranks = MAX(view->totals.ranks, seconds->count);
+    table->branch = "►";
+    measure(view, sites, &call_times, &site_times);
+    for (guint i = 0; i < call_times.totals->ids->len; i++) {
+        const Id call = tally_id(call_times.totals, i);
 
         table_add_row(table, (RowShape){0});
         table_set_text(table, "call", sites->calls->pdata[call]);
-        table_set_real(table, "time_s", to_seconds(totals->ns[call]));
-        table_set_real(table, "time_pct", percent_of(totals->ns[call], view->totals.cpu_ns));
-        table_set_integer(table, "ranks", seconds->count);
-        table_set_real(table, "min_s", seconds->count < ranks ? 0 : seconds->min);
-        table_set_real(table, "mean_s", to_seconds(totals->ns[call]) / ranks);
-        table_set_real(table, "max_s", seconds->max);
-        table_set_integer(table, "slowest_rank", view->processes[seconds->largest].rank);
-        table_set_text(table, "top_caller", caller_name(view, site_of(sites, calls[call].top_site)));
+        set_times(table, view, &call_times, call);
+        add_sites(table, view, sites, &site_times, call);
     }
     return table;
 }

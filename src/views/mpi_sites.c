@@ -6,6 +6,7 @@
 
 #include "views/figures.h"
 #include "views/frames.h"
+#include "views/names.h"
 
 enum { CALL_UNKNOWN, CALL_BACKGROUND };
 
@@ -79,13 +80,24 @@ static Id name_entry(Finder *finder, const char *callee, const char *symbol)
     return entered == CALL_UNKNOWN || strstr(callee, "MPI") ? named : entered;
 }
 
+/* The C++ bindings of Open MPI and MPICH are inlined from their headers. The line that matters is the user's.
+ */
+static Id skip_bindings(const Run *run, Id site)
+{
+    for (const char *path; (path = site_path(run, site)) && run_site(run, site)->parent != NONE;
+         site = run_site(run, site)->parent)
+        if (!strstr(path, "/mpi/cxx/") && !g_str_has_suffix(path, "/mpicxx.h"))
+            break;
+    return site;
+}
+
 static Path extend_path(Finder *finder, const Path *paths, Id id)
 {
     const RunView *view = finder->view;
     const Stack *stack = run_stack(view->run, id);
     Id function = run_view_leaf(view, id);
     const char *symbol = run_function(view->run, function)->symbol;
-    Path path = stack->parent == NONE ? (Path){{NONE, NONE}} : paths[stack->parent];
+    Path path = stack->parent == NONE ? (Path){{NONE, NONE, NONE}} : paths[stack->parent];
 
     if (view->stacks[id].user_share != CATEGORY_MPI) {
         FrameClass frame = view->frames->functions[function];
@@ -94,9 +106,10 @@ static Path extend_path(Finder *finder, const Path *paths, Id id)
     } else if (path.site.call == NONE && stack->parent != NONE) {
         const Location *call = run_location(view->run, run_stack(view->run, stack->parent)->location);
 
-        path.site = (MpiSite){name_entry(finder, call->callee, symbol), call->function};
+        path.site = (MpiSite){name_entry(finder, call->callee, symbol), call->function,
+                              skip_bindings(view->run, call->site)};
         if (path.site.call == CALL_UNKNOWN && !path.from_program && stack->end == STACK_COMPLETE)
-            path.site = (MpiSite){CALL_BACKGROUND, NONE};
+            path.site = (MpiSite){CALL_BACKGROUND, NONE, NONE};
     } else if (path.site.call == NONE || path.site.call == CALL_UNKNOWN) {
         path.site.call = find_call(finder, symbol);
     }
@@ -105,7 +118,8 @@ static Path extend_path(Finder *finder, const Path *paths, Id id)
 
 static Id find_site(Finder *finder, MpiSite site)
 {
-    gpointer key = GSIZE_TO_POINTER((gsize)site.call << 32 | (guint32)site.caller), known;
+    const Id place = site.source == NONE ? site.caller : rows_in(finder->view->run->functions) + site.source;
+    gpointer key = GSIZE_TO_POINTER((gsize)site.call << 32 | (guint32)place), known;
 
     if (g_hash_table_lookup_extended(finder->site_ids, key, NULL, &known))
         return GPOINTER_TO_INT(known);

@@ -1,4 +1,4 @@
-/* The MPI call that each stack is in, and the function that made it. */
+/* The MPI call that each stack is in, and the place that made it. */
 #pragma once
 
 #include "views/run_view.h"
@@ -6,6 +6,7 @@
 typedef struct {
     Id call;   /* an index into calls */
     Id caller; /* a function; NONE if the stack does not reach it */
+    Id source; /* a Site of the run, or NONE */
 } MpiSite;
 
 typedef struct {

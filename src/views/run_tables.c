@@ -9,7 +9,8 @@ const RunTable RUN_TABLES[] = {
     {"function-times", "the time of each function in each thread", function_times_table,
      function_times_digest},
     {"function-profile", "how many functions take how much of the time", function_profile_table},
-    {"mpi", "the time in each MPI call, by caller and rank", mpi_table, mpi_digest},
+    {"loop-profile", "the same for loops, by their place in the nest", loop_profile_table},
+    {"mpi", "the time in each MPI call, by call site and rank", mpi_table, mpi_digest},
     {"libraries", "every library that was loaded, and the time in its own code", libraries_table},
     {NULL},
 };

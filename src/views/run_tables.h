@@ -24,6 +24,7 @@ Table *categories_table(const RunView *view);
 Table *category_times_table(const RunView *view);
 Table *function_times_table(const RunView *view);
 Table *function_profile_table(const RunView *view);
+Table *loop_profile_table(const RunView *view);
 Table *libraries_table(const RunView *view);
 Table *mpi_table(const RunView *view);
 
@@ -39,6 +40,6 @@ Table *loops_listing(const RunView *view, const char *glob);
 /* A row a function, largest first: function, module, category, threads, min_s, mean_s, max_s, slowest. */
 Table *function_times_digest(const RunView *view);
 
-/* A row a call, largest first: call, time_s, time_pct, ranks, min_s, mean_s, max_s, slowest_rank, top_caller.
- */
+/* A row a call, largest first, with its call sites beneath it: call, time_s, time_pct, ranks, min_s, mean_s,
+ * max_s, slowest_rank, top_site. */
 Table *mpi_digest(const RunView *view);

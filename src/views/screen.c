@@ -100,12 +100,12 @@ void screen_add_warnings(Screen *screen, const Table *warnings)
     }
 }
 
-void screen_close(Screen *screen, const char *directory, const char *next_table)
+void screen_close(Screen *screen, const char *directory, const char *next)
 {
     const bool is_plain = !directory[strspn(directory, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-+/=,:@")];
     g_autofree char *word = is_plain ? g_strdup(directory) : g_shell_quote(directory);
 
     screen_say(screen, screen->closing, "The experiment is in %s", directory);
-    screen_say(screen, screen->closing, "For more: hotloop report %s%s --table %s", *word == '-' ? "./" : "",
-               word, next_table);
+    screen_say(screen, screen->closing, "For more: hotloop report %s%s %s", *word == '-' ? "./" : "", word,
+               next);
 }

@@ -40,5 +40,5 @@ void screen_set_bar(Screen *screen, BarPart *parts, size_t count);
 /* Adds the first few rows of a table with the columns "message" and "remedy", and counts the others. */
 void screen_add_warnings(Screen *screen, const Table *warnings);
 
-/* Closes with the experiment's place, and the command that shows its table NEXT_TABLE. */
-void screen_close(Screen *screen, const char *directory, const char *next_table);
+/* Closes with the experiment's place, and the command that reports it with the options NEXT. */
+void screen_close(Screen *screen, const char *directory, const char *next);

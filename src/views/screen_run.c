@@ -1,14 +1,17 @@
-/* Chooses what the first screen says of a run: its size, its categories, the top of the tables of functions
- * and of MPI calls, and how far all this can be trusted. */
+/* Chooses what the first screen says of a run: its size, its categories, its hottest functions, loops
+ * and MPI calls, and how far all this can be trusted. */
 #include "views/screen_run.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "views/coverage.h"
+#include "views/names.h"
 #include "views/run_tables.h"
 
-enum { TOP_FUNCTIONS = 7, TOP_CALLS = 3, TOP_RANKS = 3 };
+/* Functions and loops share the lines that MPI's calls leave them. */
+enum { TOP_ROWS = 12, TOP_ROWS_WITH_MPI = 8, TOP_CALLS = 3, TOP_RANKS = 3 };
 
 /* A smaller row is not worth its line. */
 static const double SMALLEST_ROW_PERCENT = 0.1;
@@ -21,12 +24,19 @@ static const Column function_columns[] = {
     {.key = "module", .short_title = "Module", .flags = IN_TEXT},
 };
 
+static const Column loop_columns[] = {
+    {.key = "exclusive_pct", .short_title = "CPU %", .type = COLUMN_REAL, .decimals = 1, .flags = IN_TEXT},
+    {.key = "label", .short_title = "Loop, without those in it", .flags = IN_TEXT | IS_LABEL},
+    {.key = "function", .short_title = "Function", .flags = IN_TEXT},
+    {.key = "remarks", .short_title = "Code", .flags = IN_TEXT},
+};
+
 static const Column call_columns[] = {
     {.key = "time_pct", .short_title = "CPU %", .type = COLUMN_REAL, .decimals = 1, .flags = IN_TEXT},
     {.key = "call", .short_title = "MPI call", .flags = IN_TEXT | IS_LABEL},
     {.key = "mean_s", .short_title = "Mean s", .type = COLUMN_REAL, .decimals = 2, .flags = IN_TEXT},
     {.key = "max_s", .short_title = "Max s", .type = COLUMN_REAL, .decimals = 2, .flags = IN_TEXT},
-    {.key = "top_caller", .short_title = "Mostly from", .flags = IN_TEXT},
+    {.key = "top_site", .short_title = "Mostly from", .flags = IN_TEXT},
 };
 
 /* Words for figures */
@@ -112,41 +122,103 @@ static void add_bar(Screen *screen, const RunView *view)
     screen_set_bar(screen, parts, view->share_count);
 }
 
-/* The table of calls accounts for MPI's inner functions, in words that mean more to a user. */
-static bool is_inside_mpi(const Table *table, guint row)
+/* Adds TABLE if it has rows, and else frees it. */
+static void add_table(Screen *screen, Table *table)
 {
-    const int categories = table_find_column(table, "categories");
-    const Cell *largest_first = categories < 0 ? NULL : table_cell(table, row, categories);
-
-    return largest_first && largest_first->measured && g_str_has_prefix(largest_first->text, "MPI (%)");
+    if (table->rows->len)
+        g_ptr_array_add(screen->tables, table);
+    else
+        table_free(table);
 }
 
-/* Adds the top rows of SOURCE, which is sorted by the first of COLUMNS. Returns the new table, if it has any.
- */
-static Table *add_excerpt(Screen *screen, const Table *source, const Column *columns, size_t count,
-                          guint most)
+static bool is_category(const Coverage *coverage, Id function, Category category)
 {
-    g_autoptr(Table) excerpt = table_new(source->name, source->heading, columns, count);
-    const int share = table_find_column(source, columns[0].key);
+    return !g_strcmp0(coverage_category(coverage, &coverage->regions[function]),
+                      category_info(category)->name);
+}
 
-    for (guint row = 0; row < source->rows->len && excerpt->rows->len < most; row++) {
-        if (table_row(source, row)->depth > 0 ||
-            table_cell(source, row, share)->real < SMALLEST_ROW_PERCENT || is_inside_mpi(source, row))
+/* The table of calls accounts for MPI's inner functions, in words that mean more to a user. */
+static Table *top_functions(const Coverage *coverage, guint most)
+{
+    const RunTotals *totals = &coverage->view->totals;
+    Table *table = table_new("loops", "Functions", function_columns, G_N_ELEMENTS(function_columns));
+
+    for (guint i = 0; i < coverage->order->len && table->rows->len < most; i++) {
+        const Region *region = coverage_nth(coverage, i);
+
+        if (percent(region->cpu_ns, totals->cpu_ns) < SMALLEST_ROW_PERCENT)
+            break;
+        if (region->function != NONE && is_category(coverage, region->function, CATEGORY_MPI))
             continue;
-        table_add_row(excerpt, (RowShape){0});
-        for (const Column *column = columns; column < columns + count; column++) {
+        table_add_row(table, (RowShape){0});
+        table_set_real(table, "inclusive_pct", percent(region->cpu_ns, totals->cpu_ns));
+        table_set_text(table, "name", coverage_name(coverage, region));
+        table_set_text(table, "module", coverage_module(coverage, region));
+        if (region->function != NONE)
+            table_set_real(table, "error_pct", wilson_error_pct(region->samples, totals->samples));
+    }
+    return table;
+}
+
+/* By exclusive time, without the loops in which MPI and OpenMP wait. The caller frees it. */
+static Tally *rank_loops(const Coverage *coverage)
+{
+    Tally *loops = tally_new(coverage->region_count);
+
+    for (Id id = 0; id < coverage->region_count; id++) {
+        const Region *region = &coverage->regions[id];
+
+        if (region->loop != NONE &&
+            percent(region->exclusive_ns, coverage->view->totals.cpu_ns) >= SMALLEST_ROW_PERCENT &&
+            !is_category(coverage, region->function, CATEGORY_MPI) &&
+            !is_category(coverage, region->function, CATEGORY_OMP))
+            tally_add(loops, id, region->exclusive_ns);
+    }
+    tally_sort(loops);
+    return loops;
+}
+
+static Table *top_loops(const Coverage *coverage, const Tally *loops, guint count)
+{
+    const RunView *view = coverage->view;
+    Table *table = table_new("loops", "Loops", loop_columns, G_N_ELEMENTS(loop_columns));
+
+    for (guint i = 0; i < count; i++) {
+        const Region *region = &coverage->regions[tally_id(loops, i)];
+        const Loop loop = coverage_loop(coverage, region);
+        g_autofree char *name = loop_short_name(view->run, region->loop, &loop);
+        g_autofree char *traits = loop_traits(&loop);
+
+        table_add_row(table, (RowShape){0});
+        table_set_real(table, "exclusive_pct", percent(region->exclusive_ns, view->totals.cpu_ns));
+        table_set_text(table, "label", name);
+        table_set_text(table, "function", coverage_name(coverage, region));
+        table_set_text(table, "remarks", traits);
+    }
+    return table;
+}
+
+static Table *top_calls(const RunView *view)
+{
+    g_autoptr(Table) source = mpi_digest(view);
+    Table *table = table_new("mpi", source->heading, call_columns, G_N_ELEMENTS(call_columns));
+    const int share = table_find_column(source, "time_pct");
+
+    for (guint row = 0; row < source->rows->len && table->rows->len < TOP_CALLS; row++) {
+        if (table_row(source, row)->depth > 0 || table_cell(source, row, share)->real < SMALLEST_ROW_PERCENT)
+            continue;
+        table_add_row(table, (RowShape){0});
+        for (const Column *column = call_columns; column < call_columns + G_N_ELEMENTS(call_columns);
+             column++) {
             const Cell *cell = table_cell(source, row, table_find_column(source, column->key));
 
             if (cell->measured && column->type == COLUMN_TEXT)
-                table_set_text(excerpt, column->key, cell->text);
+                table_set_text(table, column->key, cell->text);
             else if (cell->measured)
-                table_set_real(excerpt, column->key, cell->real);
+                table_set_real(table, column->key, cell->real);
         }
     }
-    if (!excerpt->rows->len)
-        return NULL;
-    g_ptr_array_add(screen->tables, excerpt);
-    return g_steal_pointer(&excerpt);
+    return table;
 }
 
 static int waits_longer(const void *left, const void *right)
@@ -181,17 +253,20 @@ static void describe_waiting(Table *calls, const RunView *view)
     calls->legend = table_keep(calls, "%s", text->str);
 }
 
-static void add_tables(Screen *screen, const RunView *view)
+/* Returns the hottest loop, or NONE. */
+static Id add_tables(Screen *screen, const RunView *view)
 {
-    g_autoptr(Table) functions = loops_table(view);
-    g_autoptr(Table) mpi = mpi_digest(view);
+    g_autoptr(Coverage) coverage = coverage_new(view);
+    g_autoptr(Tally) loops = rank_loops(coverage);
+    Table *calls = top_calls(view);
+    const guint lines = calls->rows->len ? TOP_ROWS_WITH_MPI : TOP_ROWS;
+    const guint loop_count = MIN(loops->ids->len, lines / 2);
 
-    add_excerpt(screen, functions, function_columns, G_N_ELEMENTS(function_columns), TOP_FUNCTIONS);
-
-    Table *calls = add_excerpt(screen, mpi, call_columns, G_N_ELEMENTS(call_columns), TOP_CALLS);
-
-    if (calls)
-        describe_waiting(calls, view);
+    describe_waiting(calls, view);
+    add_table(screen, top_functions(coverage, lines - loop_count));
+    add_table(screen, top_loops(coverage, loops, loop_count));
+    add_table(screen, calls);
+    return loop_count ? coverage->regions[tally_id(loops, 0)].loop : NONE;
 }
 
 static void add_trust(Screen *screen, const RunView *view)
@@ -231,11 +306,12 @@ Screen *screen_of_run(const RunView *view, const char *directory)
     const char *command = view->run->facts.command;
     Screen *screen = screen_new(command ? command : "");
     g_autoptr(Table) warnings = warnings_table(view);
+    Id hottest = NONE;
 
     add_headline(screen, view);
     if (view->totals.samples) {
         add_bar(screen, view);
-        add_tables(screen, view);
+        hottest = add_tables(screen, view);
     }
     add_trust(screen, view);
     note_idleness(screen, &view->totals);
@@ -244,6 +320,12 @@ Screen *screen_of_run(const RunView *view, const char *directory)
                    counted(view->totals.launchers, "launcher process", "launcher processes").text,
                    duration(view->totals.launcher_ns).text);
     screen_add_warnings(screen, warnings);
-    screen_close(screen, directory, view->totals.ranks ? "categories" : "loops");
+
+    g_autofree char *next = hottest == NONE
+                                ? g_strdup(view->totals.ranks ? "--table categories" : "--table loops")
+                                : g_strdup_printf("--loop %" PRId64 "%s", loop_handle(hottest),
+                                                  view->by_source ? " --by-source" : "");
+
+    screen_close(screen, directory, next);
     return screen;
 }

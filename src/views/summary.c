@@ -1,6 +1,6 @@
 /* The table `summary`: a row for each figure that describes the run as a whole. */
 #include "views/columns.h"
-#include "views/figures.h"
+#include "views/coverage.h"
 #include "views/run_tables.h"
 
 static const Column COLUMNS[] = {
@@ -69,8 +69,28 @@ static void add_trust(Table *table, const RunView *view)
     add(table, "complete", totals->complete, NULL, "1 unless a process was cut short");
     add(table, "exit_status", or_unknown(view->run->facts.exit_status), NULL, "of the command");
     add(table, "signal", or_unknown(view->run->facts.signal), NULL, "that ended the command");
-    add(table, "loops_pct", NAN, "%", "share of CPU time in loops");
-    add(table, "innermost_loops_pct", NAN, "%", "share of CPU time in innermost loops");
+}
+
+static void add_loops(Table *table, const RunView *view)
+{
+    g_autoptr(Coverage) coverage = coverage_new(view);
+    int64_t loops_ns = 0, innermost_ns = 0;
+    bool code_was_read = view->run->loops->len > 0;
+
+    for (Id id = 0; id < rows_in(view->run->functions); id++)
+        code_was_read |= run_function(view->run, id)->unresolved_jumps != NONE;
+    for (Id id = 0; id < coverage->region_count; id++) {
+        const Region *region = &coverage->regions[id];
+
+        if (region->loop == NONE)
+            continue;
+        loops_ns += region->exclusive_ns;
+        innermost_ns += region->first_child == NONE ? region->exclusive_ns : 0;
+    }
+    add(table, "loops_pct", code_was_read ? percent_of(loops_ns, view->totals.cpu_ns) : NAN, "%",
+        "share of CPU time in loops");
+    add(table, "innermost_loops_pct", code_was_read ? percent_of(innermost_ns, view->totals.cpu_ns) : NAN,
+        "%", "share of CPU time in innermost loops");
 }
 
 /* The useful time of the computing threads. */
@@ -147,6 +167,7 @@ Table *summary_table(const RunView *view)
 
     add_size(table, view);
     add_trust(table, view);
+    add_loops(table, view);
     add_efficiencies(table, view);
     return table;
 }

@@ -1,6 +1,7 @@
 #include "sketch.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "unit.h"
@@ -76,14 +77,47 @@ static Id find_function(Run *run, Id module, const char *symbol)
     return run_add_function(run, &function);
 }
 
+static Id sketch_function(Run *run, const char *text)
+{
+    g_auto(GStrv) place = g_strsplit(text, ":", 2);
+    Id module = sketch_module(run, place[1] ? place[0] : "app");
+
+    return find_function(run, module, place[1] ? place[1] : place[0]);
+}
+
+Id sketch_site(Run *run, Id parent, const char *path, int64_t line, const char *function)
+{
+    Id file = 0;
+
+    while (file < rows_in(run->files) && strcmp(run_file(run, file)->path, path) != 0)
+        file++;
+    if (file == rows_in(run->files))
+        run_add_file(run, &(SourceFile){facts_keep(&run->facts, path)});
+    return run_add_site(run, &(Site){parent, file, line, facts_keep(&run->facts, function)});
+}
+
+Id sketch_loop(Run *run, const char *function, Id parent, int64_t first_line, int64_t last_line)
+{
+    Id id = rows_in(run->loops), owner = sketch_function(run, function);
+
+    return run_add_loop(run, &(Loop){.function = owner,
+                                     .parent = parent,
+                                     .address = run_function(run, owner)->address + 0x10 * ((int64_t)id + 1),
+                                     .site = first_line == NONE
+                                                 ? NONE
+                                                 : sketch_site(run, NONE, "/src/app.c", first_line, function),
+                                     .first_line = first_line,
+                                     .last_line = last_line,
+                                     .source_loop = id});
+}
+
 static Id add_location(Run *run, const char *frame)
 {
     g_auto(GStrv) call = g_strsplit(frame, ">", 2);
-    g_auto(GStrv) place = g_strsplit(call[0], ":", 2);
-    Id module = sketch_module(run, place[1] ? place[0] : "app");
-    Id function = find_function(run, module, place[1] ? place[1] : place[0]);
+    g_auto(GStrv) place = g_strsplit(call[0], "#", 2);
+    Id function = sketch_function(run, place[0]), loop = place[1] ? (Id)strtol(place[1], NULL, 10) : NONE;
 
-    return run_add_location(run, &(Location){function, 0, facts_keep(&run->facts, call[1]), NONE, NONE});
+    return run_add_location(run, &(Location){function, 0, facts_keep(&run->facts, call[1]), loop, NONE});
 }
 
 Id sketch_time(Run *run, const char *stack, double user_s, double kernel_s)

@@ -17,9 +17,17 @@ Id sketch_thread(Run *run, int64_t omp_thread);
 
 /* Adds time to the last thread, at 100 samples a second, and returns the stack.
  *
- * STACK is frames with spaces between them, leaf last, each [MODULE:]SYMBOL[>CALLEE]. Without a module it is
- * in the executable, "app". The symbol "?" is none. A stack that starts with "... " is truncated. */
+ * STACK is frames with spaces between them, leaf last, each [MODULE:]SYMBOL[#LOOP][>CALLEE]. Without a module
+ * it is in the executable, "app". The symbol "?" is none. A stack that starts with "... " is truncated. */
 Id sketch_time(Run *run, const char *stack, double user_s, double kernel_s);
+
+/* A loop of FUNCTION, [MODULE:]SYMBOL, on lines of /src/app.c; without lines if FIRST_LINE is NONE. Needs a
+ * process. Returns its id, which is the LOOP of a frame. */
+Id sketch_loop(Run *run, const char *function, Id parent, int64_t first_line, int64_t last_line);
+
+/* A LINE of the file PATH in the text of FUNCTION, which is inlined at the site PARENT unless that is NONE.
+ */
+Id sketch_site(Run *run, Id parent, const char *path, int64_t line, const char *function);
 
 /* The module NAME, in /lib, which the last process now holds. */
 Id sketch_module(Run *run, const char *name);
