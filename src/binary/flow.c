@@ -2,14 +2,7 @@
  * follows the others, and this file cuts the result into blocks. */
 #include "binary/flow.h"
 
-#include "binary/listing.h"
-
-static bool is_entered(const Listing *listing, int index)
-{
-    const Step *step = &listing->steps[index];
-
-    return step->first_in != NO_EDGE || step->is_landing_pad || index == listing->entry;
-}
+#include "binary/indirect.h"
 
 /* Fills in the block of each step, NO_BLOCK for padding, and returns the number of blocks. */
 static int number_blocks(const Listing *listing, int *block_of)
@@ -19,7 +12,7 @@ static int number_blocks(const Listing *listing, int *block_of)
     for (int i = 0; i < listing->step_count; i++) {
         bool fallen_into = i > 0 && block_of[i - 1] != NO_BLOCK && listing->steps[i - 1].falls;
 
-        if (is_entered(listing, i))
+        if (listing_is_entered(listing, i))
             block_of[i] = count++;
         else if (fallen_into)
             block_of[i] = listing->steps[i - 1].ending == BLOCK_FALLS ? count - 1 : count++;
@@ -80,6 +73,7 @@ FlowGraph *flow_graph_new(Binary *binary, const BinaryFunction *function)
     graph->function = function;
     graph->entry = NO_BLOCK;
     if (listing->entry != NO_STEP) {
+        indirect_jumps_follow(listing);
         cut_blocks(graph, listing);
     }
     return graph;

@@ -6,13 +6,13 @@
 enum { NO_BLOCK = -1 };
 
 typedef enum {
-    BLOCK_FALLS,      /* into the next block, which something else leads to as well */
-    BLOCK_JUMPS,      /* within the function */
-    BLOCK_BRANCHES,   /* on a condition. It has one successor if the other way is a tail call */
-    BLOCK_SWITCHES,   /* through a jump table, or by a computed goto */
-    BLOCK_LEAVES,     /* by a return or a tail call */
-    BLOCK_STOPS,      /* at a trap, a call that never returns, or bytes that are no instruction */
-    BLOCK_UNRESOLVED, /* by an indirect jump whose targets are not known */
+    BLOCK_FALLS,    /* into the next block, which something else leads to as well */
+    BLOCK_JUMPS,    /* within the function */
+    BLOCK_BRANCHES, /* on a condition. It has one successor if the other way is a tail call */
+    BLOCK_SWITCHES, /* through a jump table or by a computed goto; successors may be too many, not too few */
+    BLOCK_LEAVES,   /* by a return or a tail call */
+    BLOCK_STOPS,    /* at a trap, a call that never returns, or bytes that are no instruction */
+    BLOCK_UNRESOLVED, /* by a jump whose targets are not all known; the successors are those that are */
 } BlockEnd;
 
 /* Instructions that are entered only at the first. A call that may return does not end a block. */

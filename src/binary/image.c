@@ -130,6 +130,7 @@ static bool read_headers(Image *image, const char *name, GError **error)
     if (fault)
         return fail(error, "cannot read %s: %s", name, fault);
     find_code(image);
+    image->is_fixed = elf64_getehdr(image->elf)->e_type == ET_EXEC;
     image->unwind = find_eh_frame(image);
     image->build_id = image_read_build_id(image->elf);
     return true;
@@ -257,17 +258,46 @@ bool image_next_code(const Image *image, uint64_t *address)
     return next != UINT64_MAX;
 }
 
-EhBytes image_bytes_from(const Image *image, uint64_t address)
+static const Elf64_Phdr *segment_at(const Image *image, uint64_t address)
 {
     for (unsigned i = 0; i < image->segments->len; i++) {
         const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-        uint64_t offset = address - segment->p_vaddr;
 
-        if (segment->p_type == PT_LOAD && offset < segment->p_filesz &&
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz &&
             holds(image, segment->p_offset, segment->p_filesz))
-            return (EhBytes){image->bytes + segment->p_offset + offset, segment->p_filesz - offset, address};
+            return segment;
     }
-    return (EhBytes){image->bytes, 0, address};
+    return NULL;
+}
+
+EhBytes image_bytes_from(const Image *image, uint64_t address)
+{
+    const Elf64_Phdr *segment = segment_at(image, address);
+
+    if (!segment)
+        return (EhBytes){image->bytes, 0, address};
+
+    uint64_t offset = address - segment->p_vaddr;
+    return (EhBytes){image->bytes + segment->p_offset + offset, segment->p_filesz - offset, address};
+}
+
+bool image_is_constant(const Image *image, uint64_t address)
+{
+    const Elf64_Phdr *segment = segment_at(image, address);
+
+    return segment && !(segment->p_flags & PF_W);
+}
+
+static bool section_holds(const Image *image, const char *name, uint64_t address)
+{
+    GElf_Shdr header;
+
+    return image_section_named(image, name, &header) && address - header.sh_addr < header.sh_size;
+}
+
+bool image_is_in_got(const Image *image, uint64_t address)
+{
+    return section_holds(image, ".got.plt", address) || section_holds(image, ".got", address);
 }
 
 bool image_has_frame_at(const Image *image, uint64_t address)

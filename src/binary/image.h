@@ -22,6 +22,7 @@ typedef struct {
     GArray *segments; /* of Elf64_Phdr */
     GArray *code;     /* of Code: the executable sections, or segments if the file has no sections */
     EhFrame unwind;
+    bool is_fixed;  /* it is loaded at its own addresses */
     char *build_id; /* in hexadecimal, or NULL */
     void *copy;     /* the bytes, if they are not a file's */
 } Image;
@@ -53,6 +54,10 @@ bool image_next_code(const Image *image, uint64_t *address);
 
 /* The file's bytes from ADDRESS to the end of the segment that loads them; none if no segment does. */
 EhBytes image_bytes_from(const Image *image, uint64_t address);
+
+/* Whether ADDRESS is in a segment that cannot be written, or in the global offset table. */
+bool image_is_constant(const Image *image, uint64_t address);
+bool image_is_in_got(const Image *image, uint64_t address);
 
 /* Whether the unwind data says that more than a return address is on the function's stack at ADDRESS. */
 bool image_has_frame_at(const Image *image, uint64_t address);

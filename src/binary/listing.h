@@ -48,3 +48,11 @@ static inline const Edge *listing_edge(const Listing *listing, int index)
 {
     return &g_array_index(listing->edges, Edge, index);
 }
+
+/* Whether control can reach a step otherwise than from the one before it. */
+static inline bool listing_is_entered(const Listing *listing, int index)
+{
+    const Step *step = &listing->steps[index];
+
+    return step->first_in != NO_EDGE || step->is_landing_pad || index == listing->entry;
+}

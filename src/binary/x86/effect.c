@@ -1,0 +1,186 @@
+#include "binary/x86/effect.h"
+
+#include <Zydis/Zydis.h>
+
+enum { RAX = 0, RDX = 2, RSP = 4, RBP = 5 };
+
+static int8_t register_number(ZydisRegister name)
+{
+    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+
+    return ZydisRegisterGetClass(whole) == ZYDIS_REGCLASS_GPR64 ? ZydisRegisterGetId(whole) : NO_REGISTER;
+}
+
+static Place memory_place(const ZydisDecodedOperandMem *memory, uint64_t end)
+{
+    Place place = {PLACE_MEMORY, register_number(memory->base), register_number(memory->index),
+                   (int8_t)memory->scale, memory->disp.value};
+
+    if (memory->base == ZYDIS_REGISTER_RIP)
+        place.offset = (int64_t)(end + (uint64_t)place.offset);
+    return place;
+}
+
+static Place place_of(const ZydisDecodedOperand *operand, uint64_t end)
+{
+    switch (operand->type) {
+    case ZYDIS_OPERAND_TYPE_REGISTER:
+        /* ah and its kin are not the low end of their register. */
+        if (register_number(operand->reg.value) == NO_REGISTER ||
+            (operand->reg.value >= ZYDIS_REGISTER_AH && operand->reg.value <= ZYDIS_REGISTER_BH))
+            return (Place){PLACE_NONE};
+        return place_of_register(register_number(operand->reg.value));
+    case ZYDIS_OPERAND_TYPE_MEMORY:
+        return memory_place(&operand->mem, end);
+    case ZYDIS_OPERAND_TYPE_IMMEDIATE:
+        return (Place){PLACE_CONSTANT, NO_REGISTER, NO_REGISTER, 0, operand->imm.value.s};
+    default:
+        return (Place){PLACE_NONE};
+    }
+}
+
+static EffectKind kind_of(const ZydisDecodedInstruction *decoded)
+{
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_MOVSX:
+    case ZYDIS_MNEMONIC_MOVSXD:
+    case ZYDIS_MNEMONIC_CDQE:
+        return EFFECT_COPY;
+    case ZYDIS_MNEMONIC_LEA:
+        return EFFECT_ADDRESS;
+    case ZYDIS_MNEMONIC_CALL:
+    case ZYDIS_MNEMONIC_POP:
+        return EFFECT_RECEIVE;
+    case ZYDIS_MNEMONIC_ADD:
+        return EFFECT_ADD;
+    case ZYDIS_MNEMONIC_AND:
+        return EFFECT_AND;
+    case ZYDIS_MNEMONIC_SHL:
+        return EFFECT_SHIFT_LEFT;
+    case ZYDIS_MNEMONIC_CMP:
+    case ZYDIS_MNEMONIC_SUB:
+        return EFFECT_COMPARE;
+    default:
+        return decoded->meta.category == ZYDIS_CATEGORY_CMOV ? EFFECT_SELECT : EFFECT_OTHER;
+    }
+}
+
+static void note_relations(Effect *effect, ZydisMnemonic mnemonic)
+{
+    if (mnemonic == ZYDIS_MNEMONIC_JBE)
+        effect->if_taken = RELATION_AT_MOST;
+    else if (mnemonic == ZYDIS_MNEMONIC_JNBE)
+        effect->if_not_taken = RELATION_AT_MOST;
+    else if (mnemonic == ZYDIS_MNEMONIC_JB)
+        effect->if_taken = RELATION_BELOW;
+    else if (mnemonic == ZYDIS_MNEMONIC_JNB)
+        effect->if_not_taken = RELATION_BELOW;
+}
+
+static int stack_change(const Effect *effect, ZydisMnemonic mnemonic)
+{
+    if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_POP)
+        return mnemonic == ZYDIS_MNEMONIC_POP ? 8 : -8;
+    if (!place_equal(effect->target, place_of_register(RSP)) || effect->source.kind != PLACE_CONSTANT)
+        return 0;
+    if (mnemonic == ZYDIS_MNEMONIC_SUB)
+        return (int)-effect->source.offset;
+    return mnemonic == ZYDIS_MNEMONIC_ADD ? (int)effect->source.offset : 0;
+}
+
+static void note_writes(Effect *effect, const ZydisDecodedInstruction *decoded,
+                        const ZydisDecodedOperand *operands)
+{
+    const ZydisAccessedFlags *flags = decoded->cpu_flags;
+
+    for (int i = 0; i < decoded->operand_count; i++) {
+        if (!(operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            continue;
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+            effect->stores |= i == 0;
+        else if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                 register_number(operands[i].reg.value) >= 0)
+            effect->written |= 1 << register_number(operands[i].reg.value);
+    }
+    effect->sets_flags = flags && (flags->modified | flags->set_0 | flags->set_1 | flags->undefined);
+    effect->stack_change = stack_change(effect, decoded->mnemonic);
+    if (effect->stack_change)
+        effect->written &= ~(1 << RSP);
+
+    /* Code reads any other register after a call only if it knows that the callee leaves it alone. */
+    if (decoded->mnemonic == ZYDIS_MNEMONIC_CALL) {
+        effect->written = 1 << RAX | 1 << RDX;
+        effect->sets_flags = true;
+    }
+}
+
+Effect effect_of(Code instruction)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    uint64_t end = instruction.address + instruction.size;
+
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    if (ZYAN_FAILED(
+            ZydisDecoderDecodeFull(&decoder, instruction.bytes, instruction.size, &decoded, operands)))
+        return (Effect){.written = UINT16_MAX, .sets_flags = true};
+
+    Effect effect = {kind_of(&decoded)};
+    if (decoded.operand_count > 0)
+        effect.target = place_of(&operands[0], end);
+    if (decoded.operand_count > 1) {
+        effect.source = place_of(&operands[1], end);
+        effect.source_size = operands[1].size / CHAR_BIT;
+    }
+
+    /* Zydis extends the sign of a constant beyond the operation's width. */
+    if (effect.source.kind == PLACE_CONSTANT && operands[0].size > 0 && operands[0].size < 64)
+        effect.source.offset &= (INT64_C(1) << operands[0].size) - 1;
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_XOR && effect.target.kind == PLACE_REGISTER &&
+        place_equal(effect.target, effect.source)) {
+        effect.kind = EFFECT_COPY;
+        effect.source = (Place){PLACE_CONSTANT, NO_REGISTER, NO_REGISTER};
+    }
+    effect.extends_sign = decoded.mnemonic == ZYDIS_MNEMONIC_MOVSX ||
+                          decoded.mnemonic == ZYDIS_MNEMONIC_MOVSXD ||
+                          decoded.mnemonic == ZYDIS_MNEMONIC_CDQE;
+    note_relations(&effect, decoded.mnemonic);
+    note_writes(&effect, &decoded, operands);
+    return effect;
+}
+
+bool place_equal(Place a, Place b)
+{
+    return a.kind != PLACE_NONE && a.kind == b.kind && a.base == b.base && a.index == b.index &&
+           a.scale == b.scale && a.offset == b.offset;
+}
+
+bool place_is_local(Place place)
+{
+    return place.kind == PLACE_MEMORY && (place.base == RSP || place.base == RBP) &&
+           place.index == NO_REGISTER;
+}
+
+static bool writes_register(const Effect *effect, int number)
+{
+    return number != NO_REGISTER && (effect->written >> number & 1);
+}
+
+bool place_rewind(Place *place, const Effect *effect)
+{
+    if (place->kind != PLACE_MEMORY)
+        return true;
+    if (place->base == RSP)
+        place->offset += effect->stack_change;
+    return !writes_register(effect, place->base) && !writes_register(effect, place->index);
+}
+
+bool effect_writes(const Effect *effect, Place place)
+{
+    if (place.kind == PLACE_REGISTER)
+        return writes_register(effect, place.base);
+    return effect->stores && place_equal(effect->target, place);
+}

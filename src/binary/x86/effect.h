@@ -1,0 +1,61 @@
+/* What an instruction does to integers, as far as following an indirect jump needs it. Internal to this
+ * layer. */
+#pragma once
+
+#include "binary/image.h"
+
+enum { NO_REGISTER = -1 };
+
+typedef enum { PLACE_NONE, PLACE_REGISTER, PLACE_MEMORY, PLACE_CONSTANT } PlaceKind;
+
+/* The register BASE, the constant OFFSET, or the memory at BASE + INDEX * SCALE + OFFSET. All the parts of a
+ * register are one place. */
+typedef struct {
+    int8_t kind, base, index, scale;
+    int64_t offset;
+} Place;
+
+typedef enum {
+    EFFECT_OTHER,
+    EFFECT_COPY,    /* of SOURCE to TARGET, perhaps widened */
+    EFFECT_SELECT,  /* the same on a condition */
+    EFFECT_ADDRESS, /* TARGET gets the address of SOURCE */
+    EFFECT_RECEIVE, /* of a value from a callee or from the stack */
+    EFFECT_ADD,
+    EFFECT_AND,
+    EFFECT_SHIFT_LEFT,
+    EFFECT_COMPARE,
+} EffectKind;
+
+/* What one way out of a branch says of the first operand of an unsigned comparison. */
+typedef enum { RELATION_NONE, RELATION_BELOW, RELATION_AT_MOST } Relation;
+
+typedef struct {
+    EffectKind kind;
+    Place target, source; /* the operands; that of a jump is its TARGET */
+    int source_size;      /* in bytes */
+    bool extends_sign;
+    bool stores; /* to TARGET, which is memory */
+    bool sets_flags;
+    uint16_t written; /* a bit for each register. Of a call, those of its results */
+    int stack_change; /* by a known amount; the stack pointer then does not count as written */
+    Relation if_taken, if_not_taken;
+} Effect;
+
+Effect effect_of(Code instruction);
+
+static inline Place place_of_register(int number)
+{
+    return (Place){PLACE_REGISTER, (int8_t)number, NO_REGISTER};
+}
+
+bool place_equal(Place a, Place b);
+
+/* Whether PLACE may be a slot of the stack frame. */
+bool place_is_local(Place place);
+
+/* Turns *PLACE as named after EFFECT into the same place as named before it. False if that cannot be done. */
+bool place_rewind(Place *place, const Effect *effect);
+
+/* Whether EFFECT gives PLACE a new value. Memory is taken to have one name. */
+bool effect_writes(const Effect *effect, Place place);
