@@ -4,6 +4,9 @@
 #include "views/focus_rows.h"
 #include "views/names.h"
 
+/* In bytes: more than any instruction takes. */
+enum { SMALLEST_GAP = 16 };
+
 static const Column COLUMNS[] = {
     HEAT_COLUMNS,
     TEXT_COLUMN("address", "Address", "Address", LISTED | IS_LABEL, "in the module's file"),
@@ -124,6 +127,21 @@ static void add_titles(Table *table, const Focus *focus, Id loop, bool *named)
     }
 }
 
+/* Whether other code, or code that the profile does not hold, lies among the COUNT LINES. */
+static bool has_gap(const CodeLine *lines, guint count)
+{
+    for (guint i = 1; i < count; i++)
+        if (lines[i].address - lines[i - 1].address > SMALLEST_GAP)
+            return true;
+    return false;
+}
+
+static const char *describe_fold(Table *table, const Focus *focus, const CodeLine *lines, guint count)
+{
+    return table_keep(table, "… %u instructions%s", count,
+                      focus->loop == NONE && has_gap(lines, count) ? " or more" : "");
+}
+
 static void add_rows(Table *table, const Focus *focus, Audience audience)
 {
     const Run *run = focus->view->run;
@@ -145,11 +163,14 @@ static void add_rows(Table *table, const Focus *focus, Audience audience)
         const guint folded = focus_fold(focus, audience, heats, code->len, i, &sum);
         const Id loop = common_loop(run, line, MAX(folded, 1));
 
+        if (audience != FOR_PROGRAMS && !folded && i > 0 && has_gap(line - 1, 2))
+            focus_add_remark(table, focus, NULL,
+                             behind_bars(table, focus, common_loop(run, line - 1, 2), "…"));
         if (audience != FOR_PROGRAMS)
             add_titles(table, focus, loop, named);
         if (folded)
             focus_add_remark(table, focus, &sum,
-                             behind_bars(table, focus, loop, table_keep(table, "… %u instructions", folded)));
+                             behind_bars(table, focus, loop, describe_fold(table, focus, line, folded)));
         else
             add_instruction(table, focus, line, &heats[i]);
         i += MAX(folded, 1);
