@@ -142,22 +142,36 @@ static bool make_inflated(DwarfFile *file, const Section *sections, GError **err
     return true;
 }
 
+static Cursor bytes_of(const Section *sections, const char *name)
+{
+    const Section *section = &sections[wanted_index(name)];
+
+    return section->size > 0 ? section->bytes : cursor_over("", 0);
+}
+
+static bool begin(DwarfFile *file, Elf *elf, GError **error)
+{
+    Section sections[G_N_ELEMENTS(WANTED)] = {0};
+
+    file->dwarf =
+        dwarf_begin_elf(elf, DWARF_C_READ, NULL); /* it undoes, in place, what compression it knows */
+    if (find_sections(elf, sections) != STORED)
+        return fail(error, "it is compressed with zstd, which needs elfutils 0.189, or in an unknown way");
+    if (!file->dwarf)
+        return fail(error, "%s", dwarf_errmsg(-1));
+    file->lines = (LineSections){bytes_of(sections, ".debug_line"), bytes_of(sections, ".debug_str"),
+                                 bytes_of(sections, ".debug_line_str")};
+    return true;
+}
+
 DwarfFile *dwarf_file_open(Elf *elf, GError **error)
 {
     g_autoptr(DwarfFile) file = g_new0(DwarfFile, 1);
     Section sections[G_N_ELEMENTS(WANTED)] = {0};
-    Packing packing = find_sections(elf, sections);
 
-    if (packing == DEFLATED && !make_inflated(file, sections, error))
+    if (find_sections(elf, sections) == DEFLATED && !make_inflated(file, sections, error))
         return NULL;
-    file->dwarf = dwarf_begin_elf(file->elf ? file->elf : elf, DWARF_C_READ, NULL);
-    if (packing == OTHERWISE_COMPRESSED && !(file->dwarf && dwarf_getstring(file->dwarf, 0, NULL)))
-        fail(error, "this libdw cannot undo its compression, which is not zlib's");
-    else if (!file->dwarf)
-        fail(error, "%s", dwarf_errmsg(-1));
-    else
-        return g_steal_pointer(&file);
-    return NULL;
+    return begin(file, file->elf ?: elf, error) ? g_steal_pointer(&file) : NULL;
 }
 
 void dwarf_file_free(DwarfFile *file)

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <elfutils/libdw.h>
-#include <glib.h>
+
+#include "binary/line_table.h"
 
 typedef struct {
     Dwarf *dwarf;
+    LineSections lines;
     Elf *elf;    /* what libdw reads: the sections that we use, inflated */
     void *bytes; /* of that */
 } DwarfFile;

@@ -80,7 +80,7 @@ static void find_code(Image *image)
     }
 }
 
-char *image_format_build_id(const void *bytes, ssize_t size)
+char *image_hexadecimal(const void *bytes, ssize_t size)
 {
     if (size <= 0)
         return NULL;
@@ -96,7 +96,7 @@ char *image_read_build_id(Elf *elf)
     const void *bytes = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
 
-    return image_format_build_id(bytes, size);
+    return image_hexadecimal(bytes, size);
 }
 
 static EhFrame find_eh_frame(const Image *image)

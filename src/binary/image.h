@@ -66,4 +66,6 @@ const char *image_soname(const Image *image); /* or NULL */
 
 /* A build-id in hexadecimal, for g_free; NULL if there is none. */
 char *image_read_build_id(Elf *elf);
-char *image_format_build_id(const void *bytes, ssize_t size);
+
+/* For g_free; NULL unless SIZE is positive. */
+char *image_hexadecimal(const void *bytes, ssize_t size);

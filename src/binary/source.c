@@ -62,6 +62,11 @@ const GError *sources_problem(const Sources *sources)
     return sources->units ? units_problem(sources->units) : NULL;
 }
 
+const char *sources_checksum(Sources *sources, const char *file)
+{
+    return sources->units ? units_checksum(sources->units, file) : NULL;
+}
+
 static Unit *find_unit(Sources *sources, uint64_t address)
 {
     if (!sources->units)
@@ -235,6 +240,17 @@ static const char *find_producer(Sources *sources, Unit *unit, Scope *scope)
     return producer;
 }
 
+static void place_by_entry(Sources *sources, Unit *unit, uint64_t address, SourceFunction *function)
+{
+    const BinaryFunction *code = binary_function_at(sources->binary, address);
+    SourceSite entry;
+
+    if (code && unit_first_line_at(unit, code->address, &entry)) {
+        function->file = entry.file;
+        function->line = entry.line;
+    }
+}
+
 SourceFunction sources_function_at(Sources *sources, uint64_t address)
 {
     Unit *unit = find_unit(sources, address);
@@ -250,6 +266,8 @@ SourceFunction sources_function_at(Sources *sources, uint64_t address)
         function.line = number_of(&scope->die, DW_AT_decl_line);
         function.name = units_intern(sources->units, string_of(&scope->die, DW_AT_name));
     }
+    if (unit && function.line == 0)
+        place_by_entry(sources, unit, address, &function);
     function.producer = unit ? find_producer(sources, unit, scope) : command_line(sources);
     return function;
 }

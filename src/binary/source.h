@@ -18,7 +18,7 @@ struct SourceSite {
 /* What is not known is NULL or 0. */
 typedef struct {
     const char *file;
-    int line;             /* of its definition */
+    int line;             /* of its definition, or else the first of its code: an OpenMP pragma's, with GCC */
     const char *name;     /* as DWARF has it */
     const char *producer; /* the compiler and its options, whole */
 } SourceFunction;
@@ -33,6 +33,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 const SourceSite *sources_site_at(Sources *sources, uint64_t address);
 
 SourceFunction sources_function_at(Sources *sources, uint64_t address);
+
+/* The MD5, in hexadecimal, that the compiler recorded for a FILE returned above; or NULL. Clang records them.
+ */
+const char *sources_checksum(Sources *sources, const char *file);
 
 /* The first thing that kept DWARF from being read so far, with its cause and remedy; or NULL. */
 const GError *sources_problem(const Sources *sources);

@@ -1,7 +1,6 @@
 #include "binary/source_path.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 static char *tidy(const char *path)
@@ -21,17 +20,15 @@ static char *tidy(const char *path)
     return g_strconcat(g_path_is_absolute(path) ? "/" : "", joined, NULL);
 }
 
-/* libdw has already put the directory before the files that are in it. */
-static bool is_complete(const char *directory, const char *name)
+static char *join(const char *directory, const char *name)
 {
-    return g_path_is_absolute(name) || !directory || !*directory ||
-           (g_str_has_prefix(name, directory) && name[strlen(directory)] == '/');
+    return directory && !g_path_is_absolute(name) ? g_build_filename(directory, name, NULL) : g_strdup(name);
 }
 
-char *source_path(const char *directory, const char *name)
+char *source_path(const char *working_directory, const char *directory, const char *name)
 {
-    g_autofree char *whole =
-        is_complete(directory, name) ? g_strdup(name) : g_build_filename(directory, name, NULL);
+    g_autofree char *partial = join(directory, name);
+    g_autofree char *whole = join(working_directory, partial);
     g_autofree char *path = tidy(whole);
 
     /* After a symbolic link, .. leads elsewhere: clang finds its headers under /bin/../lib/gcc/../../include.

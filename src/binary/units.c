@@ -20,9 +20,10 @@ struct Units {
     const Image *code, *image; /* the binary, and the file that has its DWARF */
     DwarfFile *file, *shared;
     Elf *shared_elf;
-    GArray *ranges;    /* owned by Dwarf_CUs */
-    GPtrArray *all;    /* of Unit */
-    GHashTable *by_cu; /* Dwarf_CU → Unit; a split unit is there under both its halves */
+    GArray *ranges;        /* owned by Dwarf_CUs */
+    GPtrArray *all;        /* of Unit */
+    GHashTable *by_cu;     /* Dwarf_CU → Unit; a split unit is there under both its halves */
+    GHashTable *checksums; /* path → MD5 */
     GStringChunk *strings;
     GError *problem;
 };
@@ -31,8 +32,7 @@ struct Unit {
     Units *units;
     Dwarf_Die die; /* the skeleton, if it is split */
 
-    Dwarf_Files *files;
-    size_t file_count;
+    LineTable *lines;
     const char **paths; /* by the files' indices, each made when first needed */
 
     /* Made by read_tree. */
@@ -50,7 +50,7 @@ static void note_problem(Units *units, const char *cause, const char *remedy)
 
 static void note_damage(Units *units)
 {
-    g_autofree char *cause = g_strdup_printf("it is damaged (%s)", dwarf_errmsg(-1));
+    g_autofree char *cause = g_strdup_printf("it is damaged (%s)", dwarf_errmsg(0) ?: "invalid entry");
 
     note_problem(units, cause, REBUILD);
 }
@@ -93,6 +93,7 @@ static void unit_free(void *data)
     g_clear_pointer(&unit->ranges, g_array_unref);
     g_clear_pointer(&unit->blocks, g_ptr_array_unref);
     g_clear_pointer(&unit->parents, g_hash_table_unref);
+    g_clear_pointer(&unit->lines, line_table_free);
     g_free(unit->paths);
     g_free(unit);
 }
@@ -107,7 +108,7 @@ static void open_shared(Units *units, char **directories)
     Cursor bytes = image_section_bytes(units->image, &header);
     g_autofree char *link = g_strndup((const char *)bytes.at, cursor_left(&bytes));
     ssize_t id_size = (ssize_t)(cursor_left(&bytes) - strlen(link)) - 1;
-    g_autofree char *build_id = id_size > 0 ? image_format_build_id(bytes.end - id_size, id_size) : NULL;
+    g_autofree char *build_id = id_size > 0 ? image_hexadecimal(bytes.end - id_size, id_size) : NULL;
 
     if (build_id)
         units->shared_elf = debug_file_open_shared(units->image, link, build_id, directories);
@@ -148,6 +149,7 @@ Units *units_new(const Binary *binary)
     units->ranges = ranges_new();
     units->all = g_ptr_array_new_with_free_func(unit_free);
     units->by_cu = g_hash_table_new(NULL, NULL);
+    units->checksums = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     units->strings = g_string_chunk_new(4096);
     if (!debug_file_has_dwarf(units->image))
         return units;
@@ -167,6 +169,7 @@ void units_free(Units *units)
     g_array_unref(units->ranges);
     g_ptr_array_unref(units->all);
     g_hash_table_unref(units->by_cu);
+    g_hash_table_unref(units->checksums);
     g_string_chunk_free(units->strings);
     dwarf_file_free(units->file);
     dwarf_file_free(units->shared);
@@ -182,27 +185,49 @@ Unit *units_at(Units *units, uint64_t address)
     return cu ? unit_of(units, cu) : NULL;
 }
 
+static const LineTable *unit_lines(Unit *unit)
+{
+    Units *units = unit->units;
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset = UINT64_MAX;
+
+    if (unit->lines)
+        return unit->lines;
+
+    bool is_shared = units->shared && dwarf_cu_getdwarf(unit->die.cu) == units->shared->dwarf;
+    dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset);
+    unit->lines = line_table_read(&(is_shared ? units->shared : units->file)->lines, offset, units->code);
+    unit->paths = g_new0(const char *, unit->lines->files->len);
+    if (unit->lines->damaged && dwarf_hasattr(&unit->die, DW_AT_stmt_list))
+        note_problem(units, "a line table is damaged or missing", REBUILD);
+    return unit->lines;
+}
+
+static const char *make_path(Unit *unit, const LineFile *file)
+{
+    g_autofree char *path = source_path(string_of(&unit->die, DW_AT_comp_dir), file->directory, file->name);
+    const char *kept = units_intern(unit->units, path);
+
+    if (file->md5)
+        g_hash_table_insert(unit->units->checksums, (void *)kept,
+                            image_hexadecimal(file->md5, LINE_MD5_SIZE));
+    return kept;
+}
+
 static const char *unit_path(Unit *unit, uint64_t index)
 {
-    if (!unit->paths) {
-        if (dwarf_getsrcfiles(&unit->die, &unit->files, &unit->file_count) != 0) {
-            note_damage(unit->units);
-            unit->file_count = 0;
-        }
-        unit->paths = g_new0(const char *, unit->file_count + 1);
-    }
-    if (index >= unit->file_count)
+    const GArray *files = unit_lines(unit)->files;
+
+    if (index >= files->len || !g_array_index(files, LineFile, index).name)
         return NULL;
-    if (!unit->paths[index]) {
-        const char *name = dwarf_filesrc(unit->files, index, NULL, NULL);
-
-        if (!name || strcmp(name, "???") == 0) /* libdw's name for file 0, which is none before DWARF 5 */
-            return NULL;
-
-        g_autofree char *path = source_path(string_of(&unit->die, DW_AT_comp_dir), name);
-        unit->paths[index] = units_intern(unit->units, path);
-    }
+    if (!unit->paths[index])
+        unit->paths[index] = make_path(unit, &g_array_index(files, LineFile, index));
     return unit->paths[index];
+}
+
+const char *units_checksum(const Units *units, const char *path)
+{
+    return g_hash_table_lookup(units->checksums, path);
 }
 
 const char *units_file_of(Units *units, Dwarf_Attribute *attribute)
@@ -212,16 +237,21 @@ const char *units_file_of(Units *units, Dwarf_Attribute *attribute)
     return dwarf_formudata(attribute, &index) == 0 ? unit_path(unit_of(units, attribute->cu), index) : NULL;
 }
 
+static bool read_row(Unit *unit, const LineRow *row, SourceSite *site)
+{
+    if (row)
+        *site = (SourceSite){.file = unit_path(unit, row->file), .line = row->line, .column = row->column};
+    return row;
+}
+
 bool unit_line_at(Unit *unit, uint64_t address, SourceSite *site)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
-    Dwarf_Files *files;
-    size_t index;
+    return read_row(unit, line_table_row_at(unit_lines(unit), address), site);
+}
 
-    if (!row || dwarf_line_file(row, &files, &index) != 0)
-        return false;
-    site->file = unit_path(unit, index);
-    return dwarf_lineno(row, &site->line) == 0 && dwarf_linecol(row, &site->column) == 0;
+bool unit_first_line_at(Unit *unit, uint64_t address, SourceSite *site)
+{
+    return read_row(unit, line_table_first_row_at(unit_lines(unit), address), site);
 }
 
 /* Where a walk of the tree is. */
@@ -302,7 +332,7 @@ static void walk(Unit *unit, Dwarf_Die *parent, Place place)
 static void note_missing_half(Unit *unit)
 {
     const char *name = string_of(&unit->die, DW_AT_dwo_name) ?: string_of(&unit->die, DW_AT_GNU_dwo_name);
-    g_autofree char *path = source_path(string_of(&unit->die, DW_AT_comp_dir), name ?: "a .dwo file");
+    g_autofree char *path = source_path(string_of(&unit->die, DW_AT_comp_dir), NULL, name ?: "a .dwo file");
     g_autofree char *cause =
         g_strdup_printf("its inlined calls are in %s, which is missing or of another build", path);
 

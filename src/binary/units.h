@@ -35,6 +35,11 @@ Unit *units_at(Units *units, uint64_t address);
 /* Sets the file, line and column of SITE. Returns false if the unit's line table does not cover ADDRESS. */
 bool unit_line_at(Unit *unit, uint64_t address, SourceSite *site);
 
+/* The same from the first of the rows at that place; unit_line_at takes the last. */
+bool unit_first_line_at(Unit *unit, uint64_t address, SourceSite *site);
+
+const char *units_checksum(const Units *units, const char *path); /* as sources_checksum */
+
 /* The innermost scope at ADDRESS, or NULL. */
 Scope *unit_scope_at(Unit *unit, uint64_t address);
 

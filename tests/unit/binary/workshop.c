@@ -25,6 +25,7 @@ int workshop_leave(void **state G_GNUC_UNUSED)
 
 void workshop_write(const char *path, const char *text)
 {
+    unlink(path); /* without its slow flags, GLib does not truncate */
     assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL));
 }
 
