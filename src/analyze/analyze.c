@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyze/merge.h"
+#include "analyze/source_lines.h"
 #include "analyze/symbolize.h"
 #include "base/error.h"
 #include "machine/topology.h"
@@ -200,5 +201,6 @@ Run *analyze_run(const char *directory, const Manifest *manifest, Progress *prog
 
     merge_traces(run, code, raw, traces, progress);
     symbolize(code, progress);
+    source_lines_read(run, NULL);
     return g_steal_pointer(&run);
 }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analyze/ids.h"
+
 CodeMap *code_map_new(Run *run)
 {
     CodeMap *map = g_new0(CodeMap, 1);
@@ -29,15 +31,10 @@ static char *describe(const TraceModule *module, const char *path)
                            module->file_mtime_ns, path);
 }
 
-static Id find_described(const CodeMap *map, const char *description)
-{
-    return GPOINTER_TO_INT(g_hash_table_lookup(map->modules, description)) - 1;
-}
-
 static Id find_or_add(CodeMap *map, const TraceModule *module, const char *path, ModuleKind kind)
 {
     g_autofree char *description = describe(module, path);
-    Id id = find_described(map, description);
+    Id id = id_find(map->modules, description);
 
     if (id != NONE)
         return id;
@@ -56,8 +53,7 @@ static Id find_or_add(CodeMap *map, const TraceModule *module, const char *path,
                             .has_debug_info = NONE,
                         });
     g_array_append_val(map->stamps, stamp);
-    g_hash_table_insert(map->modules, g_steal_pointer(&description), GINT_TO_POINTER(id + 1));
-    return id;
+    return id_remember(map->modules, g_steal_pointer(&description), id);
 }
 
 Id code_map_module(CodeMap *map, const TraceModule *module)
@@ -67,14 +63,14 @@ Id code_map_module(CodeMap *map, const TraceModule *module)
 
     /* Thousands of ranks load the same hundreds of files: ask the file system once for each. */
     g_autofree char *recorded = describe(module, module->path);
-    Id id = find_described(map, recorded);
+    Id id = id_find(map->modules, recorded);
 
     if (id == NONE) {
         g_autofree char *resolved = realpath(module->path, NULL);
 
         id = find_or_add(map, module, resolved ? resolved : module->path,
                          module->kind == TRACE_EXECUTABLE ? MODULE_EXECUTABLE : MODULE_LIBRARY);
-        g_hash_table_insert(map->modules, g_steal_pointer(&recorded), GINT_TO_POINTER(id + 1));
+        id_remember(map->modules, g_steal_pointer(&recorded), id);
     }
     return id;
 }

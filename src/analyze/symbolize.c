@@ -1,18 +1,29 @@
 #include "analyze/symbolize.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
+#include "analyze/describe.h"
+#include "analyze/parts.h"
+#include "analyze/source_file.h"
 #include "base/error.h"
-#include "binary/binary.h"
-#include "binary/demangle.h"
+
+/* A call that is on this share of the stacks counts as that many samples, so that the loops which drive a
+ * program can be shown, though no sample falls in them. */
+enum { BUSY_CALL_PCT = 1, BUSY_CALL_WEIGHT = 4 };
+
+typedef struct {
+    const CodeMap *code;
+    const int64_t *weights; /* by location */
+    const Id *counts;       /* by module: its locations */
+    const char **debug_dirs;
+} Context;
 
 static bool has_stamp(const char *path, const FileStamp *stamp)
 {
     struct stat file;
 
     return stat(path, &file) == 0 && (uint64_t)file.st_size == stamp->size &&
-           (uint64_t)file.st_mtim.tv_sec * 1000000000 + file.st_mtim.tv_nsec == stamp->mtime_ns;
+           (uint64_t)stat_modified_ns(&file) == stamp->mtime_ns;
 }
 
 static bool check_identity(const Module *module, const FileStamp *stamp, const Binary *binary, GError **error)
@@ -29,74 +40,156 @@ static bool check_identity(const Module *module, const FileStamp *stamp, const B
 }
 
 /* The file that ran, or NULL with a warning. */
-static Binary *open_module(const CodeMap *code, Id id)
+static Binary *open_module(const Part *part, const Context *context)
 {
-    const Module *module = run_module(code->run, id);
+    const Module *module = run_module(part->run, PART_MODULE);
+    const FileStamp *stamp = &g_array_index(context->code->stamps, FileStamp, part->module);
     g_autoptr(GError) error = NULL;
 
     if (module->kind != MODULE_VDSO && !g_path_is_absolute(module->path))
         return NULL;
 
     g_autoptr(Binary) binary =
-        module->kind == MODULE_VDSO ? binary_open_vdso(&error) : binary_open(module->path, &error);
+        module->kind == MODULE_VDSO
+            ? binary_open_vdso(&error)
+            : binary_open_searching(module->path, (char *const *)context->debug_dirs, &error);
 
-    if (binary && check_identity(module, &g_array_index(code->stamps, FileStamp, id), binary, &error))
+    if (binary && check_identity(module, stamp, binary, &error))
         return g_steal_pointer(&binary);
 
     g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
 
-    facts_warn(&code->run->facts, binary ? "changed-binary" : "unreadable-binary",
+    facts_warn(&part->run->facts, binary ? "changed-binary" : "unreadable-binary",
                "put back the file that ran, remove profile.db, and report again",
                "%s; its functions have no names", lines[0]);
     return NULL;
 }
 
-static Id add_function(Run *run, Id module, const BinaryFunction *function)
+/* The one function of all that is in no function of the file. */
+static Id add_rest(Run *run)
 {
-    const Module *owner = run_module(run, module);
-    g_autofree char *name = NULL;
+    const Module *module = run_module(run, PART_MODULE);
+    g_autofree char *name = module->kind == MODULE_ANONYMOUS
+                                ? g_strdup("(generated code)")
+                                : g_strdup_printf("(unknown code in %s)", module->name);
+    const Function rest = function_named(PART_MODULE, 0, NULL, facts_keep(&run->facts, name));
 
-    if (!function)
-        name = owner->kind == MODULE_ANONYMOUS ? g_strdup("(generated code)")
-                                               : g_strdup_printf("(unknown code in %s)", owner->name);
-    else if (function->symbol)
-        name = demangle(function->symbol);
-    else
-        name = g_strdup_printf("%s+0x%" PRIx64, owner->name, function->address);
-
-    Function row = function_named(module, function ? (int64_t)function->address : 0,
-                                  facts_keep(&run->facts, function ? function->symbol : NULL),
-                                  facts_keep(&run->facts, name));
-
-    return run_add_function(run, &row);
+    return run_add_function(run, &rest);
 }
 
-/* LOCATIONS are those of one module, in the order of their addresses. */
-static void symbolize_module(const CodeMap *code, Id module_id, const Id *locations, Id count)
+/* One of a part's locations. */
+typedef struct {
+    const BinaryFunction *function;
+    Id location;
+} Member;
+
+static int by_function(const void *a, const void *b)
 {
-    Run *run = code->run;
-    Module *module = run_module(run, module_id);
-    g_autoptr(Binary) binary = open_module(code, module_id);
-    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL); /* a function's address → its id plus one */
+    const BinaryFunction *x = ((const Member *)a)->function, *y = ((const Member *)b)->function;
 
-    if (binary) {
-        module->soname = facts_keep(&run->facts, binary_soname(binary));
-        module->has_symbols = binary_has_symbols(binary);
-        module->has_debug_info = binary_has_debug_info(binary);
+    return (x->address > y->address) - (x->address < y->address);
+}
+
+/* The locations that are in a function, by function and address. A cold part lies far from the rest. */
+static GArray *list_members(const Run *run, Binary *binary)
+{
+    GArray *members = g_array_new(false, false, sizeof(Member));
+
+    for (Id id = 0; id < rows_in(run->locations); id++) {
+        const Member member = {binary_function_at(binary, run_location(run, id)->address), id};
+
+        if (member.function)
+            g_array_append_val(members, member);
     }
-    for (Id i = 0; i < count; i++) {
-        Location *location = run_location(run, locations[i]);
-        const BinaryFunction *function = binary ? binary_function_at(binary, location->address) : NULL;
-        void *key = GSIZE_TO_POINTER(function ? function->address : 0);
+    g_array_sort(members, by_function);
+    return members;
+}
 
-        location->function = GPOINTER_TO_INT(g_hash_table_lookup(ids, key)) - 1;
-        if (location->function == NONE) {
-            location->function = add_function(run, module_id, function);
-            g_hash_table_insert(ids, key, GINT_TO_POINTER(location->function + 1));
+static void describe_function(const Part *part, const Context *context, Describer *describer,
+                              const Member *members, int count)
+{
+    g_autofree Sighting *sightings = g_new(Sighting, count);
+
+    for (int i = 0; i < count; i++)
+        sightings[i] = (Sighting){run_location(part->run, members[i].location)->address,
+                                  context->weights[part->locations[members[i].location]]};
+
+    const Id function = describer_add(describer, members->function, sightings, count);
+
+    for (int i = 0; i < count; i++) {
+        Location *location = run_location(part->run, members[i].location);
+
+        location->function = function;
+        location->loop = sightings[i].loop;
+        location->site = sightings[i].site;
+    }
+}
+
+static void describe_locations(const Part *part, const Context *context, Binary *binary)
+{
+    g_autoptr(Describer) describer = describer_new(part->run, PART_MODULE, binary);
+    g_autoptr(GArray) list = list_members(part->run, binary);
+    const Member *members = (const Member *)list->data;
+
+    for (guint first = 0, end = 0; first < list->len; first = end) {
+        while (end < list->len && members[end].function == members[first].function)
+            end++;
+        describe_function(part, context, describer, members + first, (int)(end - first));
+    }
+    for (guint i = 0; i < list->len; i++) {
+        Location *location = run_location(part->run, members[i].location);
+
+        location->callee = facts_keep(&part->run->facts, binary_callee_at(binary, location->address));
+    }
+    describer_add_openers(describer);
+    describer_finish(describer);
+}
+
+static void symbolize_module(Part *part, const void *data)
+{
+    const Context *context = data;
+    const Id count = context->counts[part->module];
+    g_autoptr(Binary) binary = open_module(part, context);
+
+    for (Id i = 0; i < count; i++)
+        run_add_location(part->run, run_location(context->code->run, part->locations[i]));
+    if (binary)
+        describe_locations(part, context, binary);
+    for (Id i = 0, rest = NONE; i < count; i++) {
+        if (run_location(part->run, i)->function != NONE)
+            continue;
+        if (rest == NONE)
+            rest = add_rest(part->run);
+        run_location(part->run, i)->function = rest;
+    }
+}
+
+static int64_t *weigh_locations(const Run *run)
+{
+    int64_t *weights = g_new0(int64_t, run->locations->len);
+    g_autofree double *under_stack = g_new0(double, run->stacks->len);
+    g_autofree double *under_call = g_new0(double, run->locations->len);
+    double total = 0;
+
+    for (Id id = 0; id < rows_in(run->stack_times); id++) {
+        const StackTime *time = run_stack_time(run, id);
+
+        weights[run_stack(run, time->stack)->location] += time->samples;
+        under_stack[time->stack] += (double)time->samples;
+        total += (double)time->samples;
+    }
+    for (Id id = rows_in(run->stacks) - 1; id >= 0; id--) {
+        const Id caller = run_stack(run, id)->parent;
+
+        if (caller != NONE) {
+            under_stack[caller] += under_stack[id];
+            under_call[run_stack(run, caller)->location] += under_stack[id];
         }
-        if (function)
-            location->callee = facts_keep(&run->facts, binary_callee_at(binary, location->address));
     }
+    for (Id id = 0; id < rows_in(run->locations); id++)
+        if (under_call[id] > 0 && under_call[id] * 100 >= BUSY_CALL_PCT * total)
+            weights[id] += BUSY_CALL_WEIGHT;
+    return weights;
 }
 
 static int by_module_and_address(const void *a, const void *b, void *pairs)
@@ -117,12 +210,20 @@ void symbolize(const CodeMap *code, Progress *progress)
         order[i] = i;
     g_qsort_with_data(order, count, sizeof *order, by_module_and_address, code->locations.pairs);
 
-    for (Id first = 0, end = 0; first < count; first = end) {
-        Id module = code_map_module_of(code, order[first]);
+    g_autofree Id *counts = g_new0(Id, code->run->modules->len);
+    g_autofree Part *parts = g_new(Part, code->run->modules->len);
+    int part_count = 0;
 
-        while (end < count && code_map_module_of(code, order[end]) == module)
-            end++;
-        progress_update(progress, "reading binaries", (double)first / count);
-        symbolize_module(code, module, order + first, end - first);
+    for (Id i = 0; i < count; i++) {
+        const Id module = code_map_module_of(code, order[i]);
+
+        if (counts[module]++ == 0)
+            parts[part_count++] = (Part){.module = module, .locations = order + i};
     }
+
+    g_autofree int64_t *weights = weigh_locations(code->run);
+    g_autofree const char **debug_dirs = facts_values(&code->run->facts, SETTING_DEBUG_DIR);
+
+    parts_fill_and_join(code->run, parts, part_count, symbolize_module,
+                        &(Context){code, weights, counts, debug_dirs}, progress);
 }

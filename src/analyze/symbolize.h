@@ -1,4 +1,4 @@
-/* Gives every location of a run its function, from the binaries. */
+/* Gives every location of a run its function, loop and site, from the binaries. */
 #pragma once
 
 #include "analyze/code_map.h"

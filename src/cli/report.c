@@ -19,6 +19,7 @@ static struct {
     FocusRequest focus;
     Output output;
     ViewOptions rules;
+    SearchPaths paths;
 } options;
 
 static const GOptionEntry entries[] = {
@@ -29,6 +30,7 @@ static const GOptionEntry entries[] = {
      "GLOB"},
     OUTPUT_OPTION_ENTRIES(options.output),
     VIEW_OPTION_ENTRIES(options.rules),
+    SEARCH_OPTION_ENTRIES(options.paths),
     {NULL},
 };
 
@@ -89,7 +91,7 @@ static bool read_request(char **operands, Request *request, GError **error)
                     operands[1], operands[0]);
     request->directory = operands[0];
     return output_choose_format(&options.output, error) && choose_table(request, error) &&
-           results_check_rules(&options.rules, error);
+           results_check_rules(&options.rules, error) && search_paths_resolve(&options.paths, error);
 }
 
 static void write_table(const RunTable *kind, const RunView *view, Output *output)
@@ -112,7 +114,7 @@ static void write_report(const Request *request, const RunView *view, Output *ou
 
 static bool report(const Request *request, GError **error)
 {
-    g_autoptr(Run) run = results_load(request->directory, error);
+    g_autoptr(Run) run = results_load(request->directory, &options.paths, error);
 
     if (!run)
         return false;

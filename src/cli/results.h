@@ -1,6 +1,7 @@
 /* From an experiment's directory to what is shown of it: the steps that `run` and `report` share. */
 #pragma once
 
+#include "cli/search.h"
 #include "record/manifest.h"
 #include "render/terminal.h"
 #include "views/run_view.h"
@@ -24,7 +25,7 @@ bool results_check_rules(const ViewOptions *rules, GError **error);
 Run *results_analyze(const char *directory, const Manifest *manifest, bool quiet, GError **error);
 
 /* The stored profile, or else a new analysis. It complains of what is damaged, and fails only if nothing is
- * readable. */
-Run *results_load(const char *directory, GError **error);
+ * readable. What PATHS add to the profile is stored, and nothing is ever taken from it. */
+Run *results_load(const char *directory, const SearchPaths *paths, GError **error);
 
 void results_show_screen(const RunView *view, const char *directory, const Terminal *terminal);

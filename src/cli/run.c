@@ -17,6 +17,7 @@ static struct {
     char *output, *name;
     gboolean force, quiet;
     ViewOptions rules;
+    SearchPaths paths;
 } options;
 
 static const GOptionEntry entries[] = {
@@ -26,6 +27,7 @@ static const GOptionEntry entries[] = {
     {"name", 0, 0, G_OPTION_ARG_FILENAME, &options.name,
      "the run's name in the tables (default: " MANIFEST_DEFAULT_NAME ")", "NAME"},
     VIEW_OPTION_ENTRIES(options.rules),
+    SEARCH_OPTION_ENTRIES(options.paths),
     {"quiet", 'q', 0, G_OPTION_ARG_NONE, &options.quiet, "print nothing but errors"},
     {NULL},
 };
@@ -51,7 +53,7 @@ static bool check_arguments(char **command, GError **error)
         return fail(error, "the directory after -o is an empty word");
     if (options.name && !*options.name)
         return fail(error, "the name after --name is an empty word");
-    return results_check_rules(&options.rules, error);
+    return results_check_rules(&options.rules, error) && search_paths_resolve(&options.paths, error);
 }
 
 static Manifest *describe(char **command)
@@ -64,6 +66,7 @@ static Manifest *describe(char **command)
         manifest_set(manifest, "library", *glob);
     for (char **rule = options.rules.categories; rule && *rule; rule++)
         manifest_set(manifest, "category", *rule);
+    search_paths_record(&options.paths, manifest);
     return manifest;
 }
 

@@ -49,7 +49,16 @@ const char *facts_keep(Facts *facts, const char *text);
 void facts_warn(Facts *facts, const char *code, const char *remedy, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
+/* Removes the warnings with that code. */
+void facts_retract(Facts *facts, const char *code);
+
 void facts_set(Facts *facts, const char *name, const char *value);
+
+/* The same, but before all other values, and once only. */
+void facts_set_first(Facts *facts, const char *name, const char *value);
+
+/* The values of a setting, ending with NULL. The caller frees the list, and not its strings. */
+const char **facts_values(const Facts *facts, const char *name);
 
 /* The number of rows in a table, as the type to count ids with. */
 static inline Id rows_in(const GArray *table)

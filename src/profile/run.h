@@ -10,6 +10,10 @@
 
 #include "profile/facts.h"
 
+/* Settings that name more places to look in, as absolute paths. */
+#define SETTING_SOURCE_DIR "source-dir"
+#define SETTING_DEBUG_DIR "debug-dir"
+
 typedef struct {
     const char *name;
     const char *cpu_model;
@@ -74,8 +78,14 @@ typedef struct {
     Id module;
 } ProcessModule;
 
+/* What was found when a file's text was wanted, from worst to best. Only the last two have lines. */
+typedef enum { SOURCE_MISSING, SOURCE_DIFFERENT, SOURCE_NEWER, SOURCE_SOUND } SourceState;
+
 typedef struct {
-    const char *path; /* as the debug information has it */
+    const char *path;     /* as the debug information has it */
+    const char *checksum; /* MD5, in hexadecimal, if the compiler left one */
+    int64_t built_ns;     /* since 1970: when the oldest binary with its code was written */
+    SourceState state;
 } SourceFile;
 
 /* The text of the lines of sampled code, and of those around them. Sorted by file and line. */
@@ -137,8 +147,8 @@ typedef struct {
     int64_t vector_bits, divisions, square_roots, calls, gathers, paths;
 } Loop;
 
-/* An instruction of a function in which samples were taken. Those of one function follow each other, by
- * address. */
+/* An instruction of a function that took time. Those of one function follow each other, by address; a large
+ * function with few samples has gaps. */
 typedef struct {
     Id function;
     int64_t address;

@@ -69,7 +69,10 @@ CREATE TABLE process_modules (            -- what each process had mapped at any
 
 CREATE TABLE files (                      -- source files
     id INTEGER PRIMARY KEY,
-    path TEXT NOT NULL                    -- as the debug information has it
+    path TEXT NOT NULL,                   -- as the debug information has it
+    checksum TEXT,                        -- MD5, if the compiler left one
+    built_ns INTEGER,                     -- since 1970: when the oldest binary with its code was written
+    state TEXT                            -- of the file that was found: 'sound', 'newer' or 'different'
 );
 
 CREATE TABLE source_lines (               -- the text of sampled code, where it was found
@@ -133,7 +136,7 @@ CREATE TABLE loops (                      -- of the machine code
     paths INTEGER NOT NULL
 );
 
-CREATE TABLE code_lines (                 -- the disassembly of functions in which samples were taken
+CREATE TABLE code_lines (                 -- the disassembly of functions that took time
     function_id INTEGER NOT NULL REFERENCES functions,
     address INTEGER NOT NULL,
     loop_id INTEGER REFERENCES loops,

@@ -1,0 +1,281 @@
+#include "analyze/describe.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "analyze/excerpt.h"
+#include "analyze/ids.h"
+#include "analyze/numbering.h"
+#include "analyze/source_file.h"
+#include "binary/anatomy.h"
+#include "binary/demangle.h"
+#include "binary/outlined.h"
+
+struct Describer {
+    Run *run;
+    Id module;
+    Binary *binary;
+    Sources *sources;
+    Outlines *outlines;
+    int64_t built_ns;
+    GPtrArray *described; /* of BinaryFunction, in the order of their rows */
+
+    /* Each to its row's id plus one. The keys of the last two are strings that the run keeps. */
+    GHashTable *functions, *sites, *files, *compilations;
+    Numbering places; /* (file and line, function) */
+    Numbering chains; /* (parent, place) → site id */
+};
+
+static int64_t modified_ns(const char *path)
+{
+    struct stat file;
+
+    return stat(path, &file) == 0 ? stat_modified_ns(&file) : NONE;
+}
+
+Describer *describer_new(Run *run, Id module_id, Binary *binary)
+{
+    Describer *describer = g_new(Describer, 1);
+    Module *module = run_module(run, module_id);
+    Sources *sources = sources_new(binary);
+
+    module->soname = facts_keep(&run->facts, binary_soname(binary));
+    module->has_symbols = binary_has_symbols(binary);
+    module->has_debug_info = binary_has_debug_info(binary);
+    *describer = (Describer){
+        .run = run,
+        .module = module_id,
+        .binary = binary,
+        .sources = sources,
+        .outlines = outlines_new(binary, sources, module->name),
+        .built_ns = modified_ns(module->path),
+        .described = g_ptr_array_new(),
+        .functions = g_hash_table_new(NULL, NULL),
+        .sites = g_hash_table_new(NULL, NULL),
+        .files = g_hash_table_new(NULL, NULL),
+        .compilations = g_hash_table_new(NULL, NULL),
+    };
+    return describer;
+}
+
+void describer_free(Describer *describer)
+{
+    if (!describer)
+        return;
+    g_hash_table_unref(describer->compilations);
+    g_hash_table_unref(describer->files);
+    g_hash_table_unref(describer->sites);
+    g_hash_table_unref(describer->functions);
+    numbering_clear(&describer->places);
+    numbering_clear(&describer->chains);
+    g_ptr_array_unref(describer->described);
+    outlines_free(describer->outlines);
+    sources_free(describer->sources);
+    g_free(describer);
+}
+
+static int64_t line_or_none(int line)
+{
+    return line > 0 ? line : NONE;
+}
+
+static Id file_of(Describer *describer, const char *path)
+{
+    Run *run = describer->run;
+    const char *kept = facts_keep(&run->facts, path);
+    Id id = id_find(describer->files, kept);
+
+    if (id != NONE || !path)
+        return id;
+
+    SourceFile file = {.path = kept, .built_ns = describer->built_ns};
+
+    return id_remember(describer->files, kept, run_add_file(run, &file));
+}
+
+static Id compilation_of(Describer *describer, const char *producer)
+{
+    const char *kept = facts_keep(&describer->run->facts, producer);
+    Id id = id_find(describer->compilations, kept);
+
+    if (id != NONE || !producer)
+        return id;
+    return id_remember(describer->compilations, kept,
+                       run_add_compilation(describer->run, &(Compilation){kept}));
+}
+
+static Id site_of(Describer *describer, const SourceSite *site)
+{
+    Id id = id_find(describer->sites, site);
+
+    if (id != NONE || !site)
+        return id;
+
+    Site row = {.parent = site_of(describer, site->inlined_at), .line = line_or_none(site->line)};
+
+    row.file = file_of(describer, site->file);
+    row.function = facts_keep(&describer->run->facts, site->function);
+
+    /* Sites that differ only in their columns make one row. */
+    const Id place = numbering_add(&describer->places, (uint64_t)row.file << 32 | (uint32_t)site->line,
+                                   (uintptr_t)row.function);
+
+    id = numbering_add(&describer->chains, row.parent, place);
+    if (id == rows_in(describer->run->sites))
+        run_add_site(describer->run, &row);
+    return id_remember(describer->sites, site, id);
+}
+
+static Id site_at(Describer *describer, uint64_t address)
+{
+    return site_of(describer, sources_site_at(describer->sources, address));
+}
+
+/* The id of one of a forest's loops, whose first has the id FIRST. */
+static Id loop_id(Id first, int loop)
+{
+    return loop == NO_LOOP ? NONE : first + loop;
+}
+
+static void add_loops(Describer *describer, Id function, const Anatomy *anatomy)
+{
+    static const LoopPart parts[] = {
+        [LOOP_ONLY] = PART_ONLY,
+        [LOOP_VECTOR_BODY] = PART_VECTOR_BODY,
+        [LOOP_REMAINDER] = PART_REMAINDER,
+        [LOOP_VERSION] = PART_VERSION,
+    };
+    const Id first = rows_in(describer->run->loops);
+
+    for (int i = 0; i < anatomy->forest->loop_count; i++) {
+        const ForestLoop *shape = &anatomy->forest->loops[i];
+        const LoopAnatomy *loop = &anatomy->loops[i];
+        const Work *work = &loop->work;
+        const Loop row = {
+            .function = function,
+            .parent = loop_id(first, shape->parent),
+            .address = (int64_t)anatomy->graph->blocks[shape->header].address,
+            .irreducible = shape->irreducible,
+            .site = site_of(describer, loop->site),
+            .first_line = line_or_none(loop->first_line),
+            .last_line = line_or_none(loop->last_line),
+            .mixed_files = loop->mixed_files,
+            .part = parts[loop->role],
+            .source_loop = first + loop->source_loop,
+            .instructions = work->instructions,
+            .sp_flops = work->sp_flops,
+            .dp_flops = work->dp_flops,
+            .vector_flops = (int64_t)work->sp_vector_flops + work->dp_vector_flops,
+            .loads = work->loads,
+            .stores = work->stores,
+            .bytes = (int64_t)work->loaded_bytes + work->stored_bytes,
+            .vector_bits = work->vector_bits,
+            .divisions = work->divisions,
+            .square_roots = work->square_roots,
+            .calls = work->calls,
+            .gathers = work->gathers,
+            .paths = loop->paths,
+        };
+
+        run_add_loop(describer->run, &row);
+    }
+}
+
+static void add_code_lines(Describer *describer, Id function, Id first_loop, const Anatomy *anatomy,
+                           const Excerpt *excerpt)
+{
+    for (int i = 0; i < anatomy->graph->block_count; i++) {
+        const Block *block = &anatomy->graph->blocks[i];
+        const Id loop = loop_id(first_loop, anatomy->forest->block_loops[i]);
+
+        if (!excerpt_holds(excerpt, i, block->address, block->end))
+            continue;
+        for (uint64_t address = block->address, next = address; work_next(block, &next, NULL);
+             address = next) {
+            if (!excerpt_holds(excerpt, i, address, next))
+                continue;
+
+            g_autofree char *text = disassemble(describer->binary, block, address);
+
+            run_add_code_line(describer->run,
+                              &(CodeLine){function, (int64_t)address, loop, site_at(describer, address),
+                                          facts_keep(&describer->run->facts, text)});
+        }
+    }
+}
+
+char *describer_name(Describer *describer, const BinaryFunction *function)
+{
+    const char *outlined = outlines_describe(describer->outlines, function).name;
+
+    if (outlined)
+        return g_strdup(outlined);
+    if (function->symbol)
+        return demangle(function->symbol);
+    return g_strdup_printf("%s+0x%" PRIx64, run_module(describer->run, describer->module)->name,
+                           function->address);
+}
+
+static Id add_function(Describer *describer, const BinaryFunction *function, const Anatomy *anatomy)
+{
+    static const FunctionKind kinds[] = {
+        [OUTLINED_NOT] = FUNCTION_PLAIN,
+        [OUTLINED_REGION] = FUNCTION_OMP_REGION,
+        [OUTLINED_TASK] = FUNCTION_OMP_TASK,
+    };
+    Facts *facts = &describer->run->facts;
+    g_autofree char *name = describer_name(describer, function);
+    Function row = function_named(describer->module, (int64_t)function->address,
+                                  facts_keep(facts, function->symbol), facts_keep(facts, name));
+
+    row.kind = kinds[outlines_describe(describer->outlines, function).kind];
+    row.file = file_of(describer, anatomy->source.file);
+    row.first_line = line_or_none(anatomy->first_line);
+    row.last_line = line_or_none(anatomy->last_line);
+    row.compilation = compilation_of(describer, anatomy->source.producer);
+    row.unresolved_jumps = anatomy->graph->unresolved_jumps;
+    g_ptr_array_add(describer->described, (void *)function);
+    return id_remember(describer->functions, function, run_add_function(describer->run, &row));
+}
+
+Id describer_add(Describer *describer, const BinaryFunction *function, Sighting *sightings, int count)
+{
+    g_autoptr(Anatomy) anatomy = anatomy_new(describer->binary, describer->sources, function);
+    g_autoptr(Excerpt) excerpt = excerpt_new(anatomy, sightings, count);
+    const Id id = add_function(describer, function, anatomy), first_loop = rows_in(describer->run->loops);
+
+    add_loops(describer, id, anatomy);
+    if (excerpt)
+        add_code_lines(describer, id, first_loop, anatomy, excerpt);
+    for (int i = 0; i < count; i++) {
+        sightings[i].loop = loop_id(first_loop, anatomy_loop_at(anatomy, sightings[i].address));
+        sightings[i].site = site_at(describer, sightings[i].address);
+    }
+    return id;
+}
+
+/* The list grows meanwhile, since an opener may be a region itself. */
+void describer_add_openers(Describer *describer)
+{
+    for (guint i = 0; i < describer->described->len; i++) {
+        const BinaryFunction *function = describer->described->pdata[i];
+        const BinaryFunction *opener = outlines_describe(describer->outlines, function).opener;
+        Id id = id_find(describer->functions, opener);
+
+        if (opener && id == NONE)
+            id = describer_add(describer, opener, NULL, 0);
+        run_function(describer->run, id_find(describer->functions, function))->opener = id;
+    }
+}
+
+void describer_finish(Describer *describer)
+{
+    const GError *problem = sources_problem(describer->sources);
+
+    if (!problem)
+        return;
+
+    g_auto(GStrv) lines = g_strsplit(problem->message, "\n", 2);
+
+    facts_warn(&describer->run->facts, "unreadable-debug-info", lines[1], "%s", lines[0]);
+}

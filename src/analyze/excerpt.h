@@ -1,0 +1,20 @@
+/* Chooses how much of a function's code a profile keeps, so that its size follows the samples and not the
+ * binaries.
+ *
+ * A function earns 1 KiB of machine code for each sample, and 256 KiB at most. If that pays for all of it,
+ * all is kept. Otherwise it buys the loops around the sightings, the heaviest sighting's first and from the
+ * inside out. The 64 bytes on either side of a sighting are always kept. */
+#pragma once
+
+#include "analyze/describe.h"
+#include "binary/anatomy.h"
+
+typedef struct Excerpt Excerpt;
+
+/* NULL if no sighting has a weight. SIGHTINGS are by address, and must outlast the result. */
+Excerpt *excerpt_new(const Anatomy *anatomy, const Sighting *sightings, int count);
+void excerpt_free(Excerpt *excerpt);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Excerpt, excerpt_free)
+
+/* Whether any of the bytes from START up to END, which are in BLOCK, is kept. */
+bool excerpt_holds(const Excerpt *excerpt, int block, uint64_t start, uint64_t end);

@@ -1,0 +1,175 @@
+#include "analyze/source_lines.h"
+
+#include <string.h>
+
+#include "analyze/source_file.h"
+
+enum {
+    CONTEXT_LINES = 3,
+    LONGEST_RANGE = 2000, /* lines of one loop or function */
+    LONGEST_LINE = 500,   /* bytes */
+    NAMED_FILES = 3,      /* in a warning */
+};
+
+typedef struct {
+    Id file;
+    int64_t first, last;
+} Range;
+
+static void want(GArray *ranges, Id file, int64_t first, int64_t last)
+{
+    if (file != NONE && first > 0 && first <= last && last <= INT32_MAX)
+        g_array_append_val(ranges, ((Range){file, first, MIN(last, first + LONGEST_RANGE - 1)}));
+}
+
+static int by_file_and_line(const void *a, const void *b)
+{
+    const Range *x = a, *y = b;
+
+    return x->file != y->file ? x->file - y->file : (x->first > y->first) - (x->first < y->first);
+}
+
+/* The lines of all code lines and of the calls that they were inlined at, and their loops, whole. */
+static GArray *wanted_ranges(const Run *run)
+{
+    GArray *ranges = g_array_new(false, false, sizeof(Range));
+    g_autofree bool *has_site = g_new0(bool, run->sites->len);
+    g_autofree bool *has_loop = g_new0(bool, run->loops->len);
+
+    for (Id id = 0; id < rows_in(run->code_lines); id++) {
+        const CodeLine *line = run_code_line(run, id);
+
+        for (Id at = line->site; at != NONE && !has_site[at]; at = run_site(run, at)->parent) {
+            const Site *site = run_site(run, at);
+
+            has_site[at] = true;
+            want(ranges, site->file, site->line, site->line);
+        }
+        for (Id at = line->loop; at != NONE && !has_loop[at]; at = run_loop(run, at)->parent) {
+            const Loop *loop = run_loop(run, at);
+
+            has_loop[at] = true;
+            if (loop->site != NONE)
+                want(ranges, run_site(run, loop->site)->file, loop->first_line, loop->last_line);
+        }
+        if (id == 0 || line[-1].function != line->function) {
+            const Function *function = run_function(run, line->function);
+
+            want(ranges, function->file, function->first_line, function->first_line);
+        }
+    }
+    g_array_sort(ranges, by_file_and_line);
+    return ranges;
+}
+
+static const char *keep_line(Facts *facts, const char *line)
+{
+    size_t size = strnlen(line, LONGEST_LINE);
+
+    /* Not in the middle of a UTF-8 character. */
+    while (size > 0 && (line[size] & 0xc0) == 0x80)
+        size--;
+
+    g_autofree char *kept = g_strndup(line, size);
+
+    return facts_keep(facts, g_strchomp(kept));
+}
+
+static void copy_text(Run *run, GArray *lines, const SourceText *text, const Range *ranges, const Range *end)
+{
+    int64_t line = 1;
+
+    for (const Range *range = ranges; range < end; range++) {
+        const int64_t last = MIN(range->last + CONTEXT_LINES, text->lines->len);
+
+        for (line = MAX(line, range->first - CONTEXT_LINES); line <= last; line++) {
+            const SourceLine row = {range->file, line, keep_line(&run->facts, text->lines->pdata[line - 1])};
+
+            g_array_append_val(lines, row);
+        }
+    }
+}
+
+static void copy_earlier_text(Run *run, GArray *lines, Id file, const Run *earlier, Id earlier_file)
+{
+    for (Id id = 0; id < rows_in(earlier->source_lines); id++) {
+        const SourceLine *line = run_source_line(earlier, id);
+
+        if (line->file == earlier_file)
+            g_array_append_val(lines, ((SourceLine){file, line->line, facts_keep(&run->facts, line->text)}));
+    }
+}
+
+static Id find_file(const Run *run, const char *path)
+{
+    for (Id id = 0; run && id < rows_in(run->files); id++)
+        if (g_str_equal(run_file(run, id)->path, path))
+            return id;
+    return NONE;
+}
+
+/* RANGES up to END are all those of one file. */
+static void read_file(Run *run, GArray *lines, const Range *ranges, const Range *end, const Run *earlier)
+{
+    SourceFile *file = run_file(run, ranges->file);
+    g_autofree const char **directories = facts_values(&run->facts, SETTING_SOURCE_DIR);
+    g_auto(SourceText) text = source_text_find(file, end[-1].first, directories);
+    const Id known = find_file(earlier, file->path);
+    const SourceState known_state = known == NONE ? SOURCE_MISSING : run_file(earlier, known)->state;
+
+    file->state = MAX(text.state, known_state);
+    if (known_state > text.state)
+        copy_earlier_text(run, lines, ranges->file, earlier, known);
+    else if (text.lines)
+        copy_text(run, lines, &text, ranges, end);
+}
+
+/* "a.c, b.c, c.h and 4 more", or NULL. */
+static char *name_files(const Run *run, SourceState state, int *count)
+{
+    GString *names = g_string_new(NULL);
+
+    *count = 0;
+    for (Id id = 0; id < rows_in(run->files); id++)
+        if (run_file(run, id)->state == state && ++*count <= NAMED_FILES)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", run_file(run, id)->path);
+    if (*count > NAMED_FILES)
+        g_string_append_printf(names, " and %d more", *count - NAMED_FILES);
+    return g_string_free(names, *count == 0);
+}
+
+static void warn_of_changes(Run *run)
+{
+    static const char code[] = "changed-source";
+    static const char remedy[] =
+        "give the sources as they were compiled with `hotloop report --source-dir DIR`, or "
+        "rebuild and run again";
+    int newer_count, different_count;
+    g_autofree char *newer = name_files(run, SOURCE_NEWER, &newer_count);
+    g_autofree char *different = name_files(run, SOURCE_DIFFERENT, &different_count);
+
+    facts_retract(&run->facts, code);
+    if (newer)
+        facts_warn(&run->facts, code, remedy, "%s %s newer than the binary: the text shown may be wrong",
+                   newer, newer_count == 1 ? "is" : "are");
+    if (different)
+        facts_warn(&run->facts, code, remedy, "%s %s not what was compiled: the text is left out", different,
+                   different_count == 1 ? "is" : "are");
+}
+
+void source_lines_read(Run *run, const Run *earlier)
+{
+    g_autoptr(GArray) wanted = wanted_ranges(run);
+    GArray *lines = g_array_new(false, false, sizeof(SourceLine));
+
+    for (guint first = 0, end = 0; first < wanted->len; first = end) {
+        const Range *ranges = (const Range *)wanted->data;
+
+        while (end < wanted->len && ranges[end].file == ranges[first].file)
+            end++;
+        read_file(run, lines, ranges + first, ranges + end, earlier);
+    }
+    g_array_unref(run->source_lines);
+    run->source_lines = lines;
+    warn_of_changes(run);
+}

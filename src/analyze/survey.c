@@ -1,0 +1,56 @@
+#include "analyze/survey.h"
+
+#include <stdlib.h>
+
+#include "analyze/describe.h"
+
+/* Named as a run would name it, so that ids are the same. */
+static Id add_module(Run *run, const char *path, const Binary *binary)
+{
+    g_autofree char *resolved = realpath(path, NULL);
+    g_autofree char *name = g_path_get_basename(resolved ? resolved : path);
+    const Module module = {
+        .path = facts_keep(&run->facts, resolved ? resolved : path),
+        .name = facts_keep(&run->facts, name),
+        .build_id = facts_keep(&run->facts, binary_build_id(binary)),
+        .kind = binary_soname(binary) ? MODULE_LIBRARY : MODULE_EXECUTABLE,
+    };
+
+    run->facts.name = module.name;
+    return run_add_module(run, &module);
+}
+
+static bool is_wanted(const Survey *survey, Describer *describer, Id module, const BinaryFunction *function)
+{
+    if (!survey->wants)
+        return true;
+
+    g_autofree char *name = describer_name(describer, function);
+    const Function row = function_named(module, (int64_t)function->address, function->symbol, name);
+
+    return survey->wants(&row, survey->context);
+}
+
+Run *survey_binary(const char *path, const Survey *survey, Progress *progress, GError **error)
+{
+    g_autoptr(Binary) binary = binary_open_searching(path, survey->debug_dirs, error);
+
+    if (!binary)
+        return NULL;
+
+    Run *run = run_new();
+    const Id module = add_module(run, path, binary);
+    g_autoptr(Describer) describer = describer_new(run, module, binary);
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+
+    for (const BinaryFunction *function = NULL; (function = binary_next_function(binary, function));)
+        g_ptr_array_add(functions, (void *)function);
+    for (guint i = 0; i < functions->len; i++) {
+        progress_update(progress, "finding loops", (double)i / functions->len);
+        if (is_wanted(survey, describer, module, functions->pdata[i]))
+            describer_add(describer, functions->pdata[i], NULL, 0);
+    }
+    describer_add_openers(describer);
+    describer_finish(describer);
+    return run;
+}

@@ -1,0 +1,17 @@
+/* The functions and loops of a binary that has not run. */
+#pragma once
+
+#include "base/progress.h"
+#include "profile/run.h"
+
+typedef struct {
+    char *const *debug_dirs; /* as binary_open_searching takes them */
+
+    /* Sees a row that holds no more than an address and names. */
+    bool (*wants)(const Function *function, const void *context); /* NULL for all */
+    const void *context;
+} Survey;
+
+/* A run with one module and no process. It also holds the openers of the OpenMP regions that are wanted.
+ * PROGRESS may be NULL. */
+Run *survey_binary(const char *path, const Survey *survey, Progress *progress, GError **error);

@@ -1,0 +1,156 @@
+/* hotloop loops: the functions and loops of a binary, without running it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/survey.h"
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/output.h"
+#include "cli/results.h"
+#include "views/names.h"
+#include "views/run_tables.h"
+
+static struct {
+    char *function;
+    Output output;
+    ViewOptions rules;
+    SearchPaths paths;
+} options;
+
+static const GOptionEntry entries[] = {
+    {"function", 0, 0, G_OPTION_ARG_FILENAME, &options.function, "only the functions that match", "GLOB"},
+    BY_SOURCE_ENTRY(options.rules),
+    OUTPUT_OPTION_ENTRIES(options.output),
+    SEARCH_OPTION_ENTRIES(options.paths),
+    {NULL},
+};
+
+static void print_details(void)
+{
+    fputs("BINARY is an executable or a shared library, or the name of a program on PATH.\n"
+          "The rows and ids are those of `hotloop report --table loops`, without times.\n"
+          "\n"
+          "Examples:\n"
+          "  hotloop loops ./solver\n"
+          "  hotloop loops ./solver --function 'relax*' --by-source\n"
+          "  hotloop loops libblas.so.3 -o loops.csv\n",
+          stdout);
+}
+
+static bool check_arguments(char **operands, GError **error)
+{
+    if (!operands[0] || !*operands[0])
+        return fail(error, "no binary to read\nname an executable or a shared library");
+    if (operands[1])
+        return fail(error, "one binary at a time: '%s' follows '%s'\na function's name goes after --function",
+                    operands[1], operands[0]);
+    return output_choose_format(&options.output, error) && search_paths_resolve(&options.paths, error);
+}
+
+/* A file here comes before a program on PATH. */
+static char *find_binary(const char *name)
+{
+    const bool is_here = strchr(name, '/') || g_file_test(name, G_FILE_TEST_IS_REGULAR);
+    char *program = is_here ? NULL : g_find_program_in_path(name);
+
+    return program ? program : g_strdup(name);
+}
+
+static bool matches(const Function *function, const void *glob)
+{
+    return function_matches(function, glob);
+}
+
+static void complain_of_warnings(const Run *run)
+{
+    const Module *module = run_module(run, 0);
+
+    for (guint i = 0; i < run->facts.warnings->len; i++) {
+        const Warning *warning = &g_array_index(run->facts.warnings, Warning, i);
+
+        console_complain("%s%s%s", warning->message, warning->remedy ? "\n" : "",
+                         warning->remedy ? warning->remedy : "");
+    }
+    if (!module->has_debug_info && run->facts.warnings->len == 0)
+        console_complain("no debug information in %s: its loops are named by address\n"
+                         "compile with -g, install the debug package, or give --debug-dir",
+                         module->name);
+}
+
+static void report_totals(const Run *run)
+{
+    const Id functions = rows_in(run->functions), loops = rows_in(run->loops);
+    int unresolved = 0;
+
+    for (Id id = 0; id < functions; id++)
+        unresolved += run_function(run, id)->unresolved_jumps > 0;
+    console_complain("%d loop%s in %d function%s; %d (%.2f%%) with an unresolved indirect jump%s", loops,
+                     loops == 1 ? "" : "s", functions, functions == 1 ? "" : "s", unresolved,
+                     100.0 * unresolved / functions, unresolved ? ", which may hide loops" : "");
+}
+
+static Run *read_binary(const char *path, GError **error)
+{
+    g_auto(ProgressBar) bar = progress_bar_start();
+    const Survey survey = {options.paths.debug, options.function ? matches : NULL, options.function};
+
+    return survey_binary(path, &survey, &bar.progress, error);
+}
+
+static bool list_loops(const char *name, GError **error)
+{
+    g_autofree char *path = find_binary(name);
+
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return fail(error,
+                    "%s is a directory, not a binary\nfor an experiment: hotloop report %s --table loops",
+                    path, path);
+
+    g_autoptr(Run) run = read_binary(path, error);
+
+    if (!run)
+        return false;
+    complain_of_warnings(run);
+    if (run->functions->len == 0 && options.function)
+        return fail(
+            error,
+            "no function of %s matches '%s'\nwithout --function, all are listed; * stands for any text", path,
+            options.function);
+    if (run->functions->len == 0)
+        return fail(error, "%s holds no code\nif it is a debug file, name the binary and give --debug-dir",
+                    path);
+
+    g_autoptr(RunView) view = run_view_new(run, &options.rules);
+    g_autoptr(Table) table = loops_listing(view, options.function);
+
+    if (!output_open(&options.output, error))
+        return false;
+    output_table(&options.output, table);
+    if (!output_close(&options.output, error))
+        return false;
+    report_totals(run);
+    return true;
+}
+
+static int loops_main(char **operands)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!check_arguments(operands, &error))
+        return command_misused(&LOOPS_COMMAND, error);
+    if (list_loops(operands[0], &error))
+        return EXIT_SUCCESS;
+    console_complain("%s", error->message);
+    return EXIT_FAILURE;
+}
+
+const Command LOOPS_COMMAND = {
+    .name = "loops",
+    .usage = "BINARY [OPTION]...",
+    .summary = "List the functions and loops of a binary, without running it",
+    .options = entries,
+    .print_details = print_details,
+    .usage_status = EXIT_USAGE,
+    .main = loops_main,
+};
