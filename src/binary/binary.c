@@ -62,6 +62,7 @@ void binary_free(Binary *binary)
     cold_parts_free(binary->cold);
     functions_free(binary->functions);
     plt_clear(&binary->plt);
+    g_clear_pointer(&binary->variables, g_array_unref);
     g_clear_pointer(&binary->symbols, g_array_unref);
     g_clear_pointer(&binary->names, g_string_chunk_free);
     g_strfreev(binary->debug_dirs);

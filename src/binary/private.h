@@ -19,4 +19,6 @@ struct Binary {
     /* Filled as flow graphs need them. */
     GHashTable *returning; /* noreturn.c */
     GArray *code_pointers; /* labels.c */
+
+    GArray *variables; /* sorted spans, read when address_name.c needs them */
 };

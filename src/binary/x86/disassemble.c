@@ -1,15 +1,202 @@
-/* Instructions as text. */
+/* Instructions as objdump writes them. Zydis's own AT&T formatter keeps Intel's mnemonics (jnbe, movsxd,
+ * cdqe), which nobody sees in a compiler's output or in gdb. */
 #include <Zydis/Zydis.h>
+#include <inttypes.h>
 
+#include "binary/address_name.h"
 #include "binary/work.h"
+#include "binary/x86/mnemonic.h"
 
-char *disassemble(Binary *binary G_GNUC_UNUSED, const Block *block, uint64_t address)
+enum { MNEMONIC_WIDTH = 6 };
+
+typedef struct {
+    GString *text;
+    uint64_t address;
+    const ZydisDecodedInstruction *instruction;
+    uint64_t named; /* the address that an operand refers to, or 0 */
+} Writer;
+
+static void write_register(Writer *writer, ZydisRegister name)
 {
-    ZydisDisassembledInstruction decoded;
+    if (name >= ZYDIS_REGISTER_ST0 && name <= ZYDIS_REGISTER_ST7)
+        g_string_append_printf(writer->text, "%%st(%d)", (int)(name - ZYDIS_REGISTER_ST0));
+    else
+        g_string_append(g_string_append_c(writer->text, '%'), ZydisRegisterGetString(name));
+}
 
-    if (ZYAN_FAILED(ZydisDisassembleATT(ZYDIS_MACHINE_MODE_LONG_64, address,
-                                        block->bytes + (address - block->address), block->end - address,
-                                        &decoded)))
+static int broadcast_lanes(ZydisBroadcastMode mode)
+{
+    static const int lanes[ZYDIS_BROADCAST_MODE_MAX_VALUE + 1] = {
+        [ZYDIS_BROADCAST_MODE_1_TO_2] = 2,   [ZYDIS_BROADCAST_MODE_1_TO_4] = 4,
+        [ZYDIS_BROADCAST_MODE_1_TO_8] = 8,   [ZYDIS_BROADCAST_MODE_1_TO_16] = 16,
+        [ZYDIS_BROADCAST_MODE_1_TO_32] = 32,
+    };
+
+    return lanes[mode];
+}
+
+static void write_memory(Writer *writer, const ZydisDecodedOperand *operand)
+{
+    const ZydisDecodedOperandMem *memory = &operand->mem;
+    uint64_t displacement = (uint64_t)memory->disp.value;
+    bool thread_local = memory->segment == ZYDIS_REGISTER_FS || memory->segment == ZYDIS_REGISTER_GS;
+
+    if (thread_local) {
+        write_register(writer, memory->segment);
+        g_string_append_c(writer->text, ':');
+    } else if (ZYAN_FAILED(
+                   ZydisCalcAbsoluteAddress(writer->instruction, operand, writer->address, &writer->named))) {
+        writer->named = 0;
+    }
+    if (!memory->base && !memory->index) {
+        g_string_append_printf(writer->text, "0x%" PRIx64, displacement);
+        return;
+    }
+    if (memory->disp.value < 0)
+        g_string_append_printf(writer->text, "-0x%" PRIx64, -displacement);
+    else if (writer->instruction->raw.disp.size > 0)
+        g_string_append_printf(writer->text, "0x%" PRIx64, displacement);
+    g_string_append_c(writer->text, '(');
+    if (memory->base)
+        write_register(writer, memory->base);
+    if (memory->index) {
+        g_string_append_c(writer->text, ',');
+        write_register(writer, memory->index);
+        g_string_append_printf(writer->text, ",%d", memory->scale);
+    }
+    g_string_append_c(writer->text, ')');
+    if (writer->instruction->avx.broadcast.mode && !writer->instruction->avx.broadcast.is_static)
+        g_string_append_printf(writer->text, "{1to%d}",
+                               broadcast_lanes(writer->instruction->avx.broadcast.mode));
+}
+
+static void write_immediate(Writer *writer, const ZydisDecodedOperand *operand)
+{
+    int bits = operand->imm.is_signed ? writer->instruction->operand_width : 64;
+
+    if (operand->imm.is_relative) {
+        writer->named = writer->address + writer->instruction->length + operand->imm.value.u;
+        g_string_append_printf(writer->text, "%" PRIx64, writer->named);
+    } else {
+        g_string_append_printf(writer->text, "$0x%" PRIx64, operand->imm.value.u & UINT64_MAX >> (64 - bits));
+    }
+}
+
+static bool is_call_or_jump(const ZydisDecodedInstruction *instruction)
+{
+    return instruction->mnemonic == ZYDIS_MNEMONIC_CALL || instruction->mnemonic == ZYDIS_MNEMONIC_JMP;
+}
+
+static void write_operand(Writer *writer, const ZydisDecodedOperand *operand)
+{
+    if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        write_immediate(writer, operand);
+        return;
+    }
+    if (is_call_or_jump(writer->instruction))
+        g_string_append_c(writer->text, '*');
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+        write_memory(writer, operand);
+    else
+        write_register(writer, operand->reg.value);
+}
+
+static void write_rounding(Writer *writer)
+{
+    static const char *const modes[ZYDIS_ROUNDING_MODE_MAX_VALUE + 1] = {
+        [ZYDIS_ROUNDING_MODE_INVALID] = "", [ZYDIS_ROUNDING_MODE_RN] = "rn-",
+        [ZYDIS_ROUNDING_MODE_RD] = "rd-",   [ZYDIS_ROUNDING_MODE_RU] = "ru-",
+        [ZYDIS_ROUNDING_MODE_RZ] = "rz-",
+    };
+
+    if (writer->instruction->avx.rounding.mode || writer->instruction->avx.has_sae)
+        g_string_append_printf(writer->text, "{%ssae},", modes[writer->instruction->avx.rounding.mode]);
+}
+
+static void write_mask(Writer *writer)
+{
+    const ZydisDecodedInstruction *instruction = writer->instruction;
+
+    if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX || !instruction->raw.evex.aaa)
+        return;
+    g_string_append_printf(writer->text, "{%%k%d}%s", instruction->raw.evex.aaa,
+                           instruction->raw.evex.z ? "{z}" : "");
+}
+
+/* The first COUNT operands, last first. */
+static void write_operands(Writer *writer, const ZydisDecodedOperand *operands, int count)
+{
+    int first_vector = count - 1;
+
+    if (operands[first_vector].type == ZYDIS_OPERAND_TYPE_IMMEDIATE ||
+        strstr(ZydisMnemonicGetString(writer->instruction->mnemonic), "si2s"))
+        first_vector--;
+    for (int i = count - 1; i >= 0; i--) {
+        if (i == first_vector)
+            write_rounding(writer);
+        if (operands[i].encoding == ZYDIS_OPERAND_ENCODING_MASK)
+            continue;
+        write_operand(writer, &operands[i]);
+        if (i > 0)
+            g_string_append_c(writer->text, ',');
+    }
+    write_mask(writer);
+}
+
+static void write_prefixes(Writer *writer)
+{
+    static const struct {
+        ZydisInstructionAttributes attribute;
+        const char *name;
+    } prefixes[] = {
+        {ZYDIS_ATTRIB_HAS_LOCK, "lock "},       {ZYDIS_ATTRIB_HAS_REP, "rep "},
+        {ZYDIS_ATTRIB_HAS_REPE, "repz "},       {ZYDIS_ATTRIB_HAS_REPNE, "repnz "},
+        {ZYDIS_ATTRIB_HAS_NOTRACK, "notrack "},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (writer->instruction->attributes & prefixes[i].attribute)
+            g_string_append(writer->text, prefixes[i].name);
+}
+
+/* A jump within its function needs no name. */
+static void write_target(Writer *writer, Binary *binary)
+{
+    const ZydisDecodedInstruction *instruction = writer->instruction;
+    bool direct = instruction->raw.imm[0].is_relative;
+
+    if (direct && instruction->mnemonic != ZYDIS_MNEMONIC_CALL &&
+        binary_function_at(binary, writer->named) == binary_function_at(binary, writer->address))
+        return;
+
+    g_autofree char *name = address_name(binary, writer->named);
+    if (!direct)
+        g_string_append_printf(writer->text, "  # %" PRIx64, writer->named);
+    if (name)
+        g_string_append_printf(writer->text, " <%s>", name);
+}
+
+char *disassemble(Binary *binary, const Block *block, uint64_t address)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction instruction;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    if (address < block->address || address >= block->end ||
+        ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, block->bytes + (address - block->address),
+                                           block->end - address, &instruction, operands)))
         return g_strdup("(bad)");
-    return g_strdup(decoded.text);
+
+    Writer writer = {g_string_new(NULL), address, &instruction};
+    write_prefixes(&writer);
+
+    int count = mnemonic_write(writer.text, &instruction, operands);
+    if (count > 0) {
+        g_string_append_printf(writer.text, "%*s ", MAX(MNEMONIC_WIDTH - (int)writer.text->len, 0), "");
+        write_operands(&writer, operands, count);
+    }
+    if (writer.named)
+        write_target(&writer, binary);
+    return g_string_free(writer.text, FALSE);
 }
