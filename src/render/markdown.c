@@ -33,8 +33,10 @@ static void put_escaped(const char *raw, FILE *out)
             fputs("&lt;", out);
         else if (*at == '&' && (g_ascii_isalpha(at[1]) || at[1] == '#'))
             fputs("&amp;", out);
+        else if (needs_backslash(text, at))
+            fprintf(out, "\\%c", *at);
         else
-            fprintf(out, needs_backslash(text, at) ? "\\%c" : "%c", *at);
+            fputc_unlocked(*at, out);
     }
 }
 

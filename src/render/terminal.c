@@ -35,8 +35,20 @@ static void spell_out(GString *clean, gunichar character)
                            character);
 }
 
+size_t terminal_plain_length(const char *text)
+{
+    const char *end = text;
+
+    while (*end >= ' ' && *end <= '~')
+        end++;
+    return end - text;
+}
+
 char *terminal_clean(const char *text, bool unicode)
 {
+    if (!text[terminal_plain_length(text)])
+        return g_strdup(text);
+
     GString *clean = g_string_new(NULL);
 
     while (*text) {
@@ -57,6 +69,9 @@ char *terminal_clean(const char *text, bool unicode)
 
 static int cells_at(const char *text)
 {
+    if ((guchar)*text < 0x80)
+        return 1;
+
     gunichar character = g_utf8_get_char(text);
 
     return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
@@ -64,9 +79,9 @@ static int cells_at(const char *text)
 
 int terminal_width(const char *text)
 {
-    int width = 0;
+    int width = (int)terminal_plain_length(text);
 
-    for (; *text; text = g_utf8_next_char(text))
+    for (text += width; *text; text = g_utf8_next_char(text))
         width += cells_at(text);
     return width;
 }

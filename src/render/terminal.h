@@ -26,6 +26,9 @@ typedef struct {
 /* Whether CHARACTER only shows itself: it moves no cursor, and does not reorder the text around it. */
 bool terminal_is_harmless(gunichar character);
 
+/* How many bytes at the start of TEXT are printable ASCII, as nearly all texts are throughout. */
+size_t terminal_plain_length(const char *text);
+
 /* TEXT with all else spelled out, as in \x1b and \u202e. Without UNICODE the result is ASCII. */
 char *terminal_clean(const char *text, bool unicode);
 

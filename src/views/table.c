@@ -61,9 +61,19 @@ int table_find_column(const Table *table, const char *key)
     return -1;
 }
 
+/* A table can have millions of cells and dozens of columns, so it remembers where it found each KEY. */
+static int find_column_cached(Table *table, const char *key)
+{
+    int *hint = &table->column_hints[(uintptr_t)key % G_N_ELEMENTS(table->column_hints)];
+
+    if (*hint < 0 || *hint >= (int)table->columns->len || table_column(table, *hint)->key != key)
+        *hint = table_find_column(table, key);
+    return *hint;
+}
+
 static void set_cell(Table *table, const char *key, ColumnType type, Cell cell)
 {
-    int column = table_find_column(table, key);
+    int column = find_column_cached(table, key);
 
     g_assert(column >= 0 && table_column(table, column)->type == type && table->rows->len > 0);
     g_array_index(table->cells, Cell, table->cells->len - table->columns->len + column) = cell;

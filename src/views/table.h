@@ -59,6 +59,7 @@ typedef struct {
     GArray *rows;         /* of RowShape */
     GArray *cells;        /* of Cell, row by row */
     GStringChunk *strings;
+    int column_hints[251]; /* private to the setters */
 } Table;
 
 /* The table copies the array, but not the strings: they are static, or come from table_keep. */
