@@ -39,7 +39,7 @@ static bool leaves(const Anatomy *anatomy, const Block *block, int loop)
     for (int i = 0; i < block->successor_count; i++)
         if (!loop_forest_holds(anatomy->forest, loop, block->successors[i]))
             return true;
-    return block->successor_count < 2;
+    return block->ending == BLOCK_BRANCHES && block->successor_count < 2;
 }
 
 static bool repeats(const Anatomy *anatomy, const Block *block, int loop)
@@ -50,7 +50,8 @@ static bool repeats(const Anatomy *anatomy, const Block *block, int loop)
     return false;
 }
 
-static void note_test(Clues *clues, const Anatomy *anatomy, const Block *block, int loop, const SourceSite *site)
+static void note_test(Clues *clues, const Anatomy *anatomy, const Block *block, int loop,
+                      const SourceSite *site)
 {
     bool is_own = true;
 
@@ -65,7 +66,15 @@ static void note_test(Clues *clues, const Anatomy *anatomy, const Block *block, 
     }
 }
 
-static void read_block(Clues *clues, const Anatomy *anatomy, Sources *sources, int index)
+static bool falls_through(const Block *block)
+{
+    return block->ending == BLOCK_FALLS || block->ending == BLOCK_BRANCHES;
+}
+
+/* gcc gives no line to code of its own making, which so continues the line before it: after a return, that is
+ * the function's closing brace. INHERITED is such a line, or NULL; returns the one for the next block. */
+static const SourceSite *read_block(Clues *clues, const Anatomy *anatomy, Sources *sources, int index,
+                                    const SourceSite *inherited)
 {
     const Block *block = &anatomy->graph->blocks[index];
     int loop = anatomy->forest->block_loops[index];
@@ -76,14 +85,42 @@ static void read_block(Clues *clues, const Anatomy *anatomy, Sources *sources, i
          work_next(block, &next, loop == NO_LOOP ? NULL : &work); address = next) {
         if (!(site = known_site_at(sources, address)))
             continue;
+        if (site != inherited)
+            inherited = NULL;
         note_function_line(clues, &anatomy->source, site);
         if (loop != NO_LOOP) {
             Clue clue = {site, strength_of(block, address, &work)};
+
+            if (inherited && clue.strength == CLUE_WEAK)
+                clue.strength = CLUE_SHUFFLE;
             g_array_append_val(clues->loops[loop].own, clue);
         }
     }
     if (site && block->ending == BLOCK_BRANCHES)
         note_test(clues, anatomy, block, loop, site);
+    return falls_through(block) ? inherited : site;
+}
+
+/* LAST is a block of a loop. Looks no further than the enclosing loop's test. */
+static const SourceSite *next_test(const Anatomy *anatomy, Sources *sources, int last)
+{
+    const Block *blocks = anatomy->graph->blocks;
+    const SourceSite *test = known_site_at(sources, blocks[last].end - 1);
+    int parent = anatomy->forest->loops[anatomy->forest->block_loops[last]].parent;
+
+    for (int index = last + 1;
+         test && index < anatomy->graph->block_count && falls_through(&blocks[index - 1]) &&
+         anatomy->forest->block_loops[index] == parent;
+         index++) {
+        const SourceSite *site = known_site_at(sources, blocks[index].end - 1);
+
+        if (parent != NO_LOOP &&
+            (index == anatomy->forest->loops[parent].header || leaves(anatomy, &blocks[index], parent)))
+            break;
+        if (blocks[index].ending == BLOCK_BRANCHES && site && site->line != test->line)
+            return site;
+    }
+    return NULL;
 }
 
 static bool has_lines(const FlowGraph *graph, Sources *sources)
@@ -111,9 +148,15 @@ Clues *clues_new(const Anatomy *anatomy, Sources *sources)
         if (parent != NO_LOOP)
             clues->loops[parent].end = MAX(clues->loops[parent].end, found->end);
     }
-    if (has_lines(anatomy->graph, sources))
-        for (int block = 0; block < anatomy->graph->block_count; block++)
-            read_block(clues, anatomy, sources, block);
+    if (!has_lines(anatomy->graph, sources))
+        return clues;
+
+    const SourceSite *inherited = NULL;
+    for (int block = 0; block < anatomy->graph->block_count; block++) {
+        inherited = read_block(clues, anatomy, sources, block, inherited);
+        if (forest->block_loops[block] != NO_LOOP)
+            clues->loops[forest->block_loops[block]].next_test = next_test(anatomy, sources, block);
+    }
     return clues;
 }
 

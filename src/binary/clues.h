@@ -1,7 +1,8 @@
 /* What a function's instructions say of the source that its loops came from. Internal to this layer.
  *
- * Lines are not equally true. An instruction that the compiler made up, or moved, has the line of a declaration,
- * or just that of the instruction before it; a store or a multiplication is where its statement is. */
+ * Lines are not equally true. An instruction that the compiler made up, or moved, has the line of a
+ * declaration, or just that of the instruction before it; a store or a multiplication is where its statement
+ * is. */
 #pragma once
 
 #include "binary/anatomy.h"
@@ -24,9 +25,10 @@ typedef struct {
 } LoopTest;
 
 typedef struct {
-    GArray *own;   /* Clue: one for each instruction that is in no nested loop */
-    GArray *tests; /* LoopTest: those in nested loops too */
-    int end;       /* the index after its last nested loop */
+    GArray *own;                 /* Clue: one for each instruction that is in no nested loop */
+    GArray *tests;               /* LoopTest: those in nested loops too */
+    int end;                     /* the index after its last nested loop */
+    const SourceSite *next_test; /* the first branch that its code falls into with another line; or NULL */
 } LoopClues;
 
 typedef struct {

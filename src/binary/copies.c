@@ -21,8 +21,9 @@ typedef struct {
     const Clues *clues;
     const LoopHead *heads;
     int count;
-    Work *totals;        /* by loop, with nested loops */
-    GArray *successions; /* by `from` */
+    Work *totals; /* by loop, with nested loops */
+    GArray *successions;
+    guint *starts; /* by loop, and one more: where the successions from it begin */
 } Copies;
 
 static int parent_of(const Copies *copies, int loop)
@@ -176,21 +177,24 @@ static void find_successions(Copies *copies)
 
             g_array_append_val(copies->successions, succession);
         }
+        copies->starts[loop + 1] = copies->successions->len;
     }
 }
 
 /* Which loops are copies */
 
-static bool share_a_statement(const GArray *a, const GArray *b)
+static bool share_a_site(const Copies *copies, int a, int b, ClueStrength least)
 {
-    for (guint i = 0; i < a->len; i++) {
-        const Clue *clue = &g_array_index(a, Clue, i);
+    const GArray *first = copies->clues->loops[a].own, *second = copies->clues->loops[b].own;
+    g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
 
-        for (guint j = 0; clue->strength == CLUE_STRONG && j < b->len; j++)
-            if (g_array_index(b, Clue, j).site == clue->site &&
-                g_array_index(b, Clue, j).strength == CLUE_STRONG)
-                return true;
-    }
+    for (guint i = 0; i < first->len; i++)
+        if (g_array_index(first, Clue, i).strength >= least)
+            g_hash_table_add(sites, (void *)g_array_index(first, Clue, i).site);
+    for (guint i = 0; i < second->len; i++)
+        if (g_array_index(second, Clue, i).strength >= least &&
+            g_hash_table_contains(sites, g_array_index(second, Clue, i).site))
+            return true;
     return false;
 }
 
@@ -198,19 +202,25 @@ static bool share_a_statement(const GArray *a, const GArray *b)
 static bool are_copies(const Copies *copies, int a, int b)
 {
     const LoopHead *first = &copies->heads[a], *second = &copies->heads[b];
+    bool is_doubtful = first->is_doubtful || second->is_doubtful;
 
     /* A macro or an array assignment makes a true nest at one site; there, the inner test ends only its own
      * loop. */
     if (encloses(copies, a, b))
         return first->site == second->site && parent_of(copies, b) == a && second->ends_parent;
-    if (!first->is_doubtful && !second->is_doubtful)
-        return first->site == second->site;
+    if (!is_doubtful && first->site == second->site)
+        return true;
     if (is_innermost(copies, a) != is_innermost(copies, b))
         return false;
+
+    /* clang gives the test of a vector loop the site of the increment. */
+    bool on_same_line = extent_on_same_line(first->site, second->site);
     if (!is_innermost(copies, a))
-        return first_copy(copies, a + 1) == first_copy(copies, b + 1);
-    return first->site == second->site ||
-           share_a_statement(copies->clues->loops[a].own, copies->clues->loops[b].own);
+        return (is_doubtful || on_same_line) && first_copy(copies, a + 1) == first_copy(copies, b + 1);
+    if (on_same_line)
+        return first->site == second->site || share_a_site(copies, a, b, CLUE_WEAK);
+    return (is_doubtful || parent_of(copies, a) == parent_of(copies, b)) &&
+           share_a_site(copies, a, b, CLUE_STRONG);
 }
 
 static void join_by_source(Copies *copies)
@@ -230,15 +240,47 @@ static bool looks_like_remainder(const Copies *copies, const Succession *success
            is_innermost(copies, succession->to) && is_vector(before) && is_multiple(before, after);
 }
 
-static void join_by_code(Copies *copies)
+static bool follows(const Copies *copies, int from, int to)
 {
+    for (guint i = copies->starts[from]; i < copies->starts[from + 1]; i++)
+        if (g_array_index(copies->successions, Succession, i).to == to)
+            return true;
+    return false;
+}
+
+/* Whether a loop may run between the two that is not a further copy, with a pace of its own. */
+static bool skips_another_loop(const Copies *copies, const Succession *succession)
+{
+    const Work *last = &copies->loops[succession->to].work;
+
+    for (guint i = copies->starts[succession->from]; i < copies->starts[succession->from + 1]; i++) {
+        int between = g_array_index(copies->successions, Succession, i).to;
+        const Work *work = &copies->loops[between].work;
+
+        if (follows(copies, between, succession->to) &&
+            (first_copy(copies, between) != first_copy(copies, succession->from) ||
+             !(is_multiple(work, last) || is_multiple(last, work))))
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether it has joined any. */
+static bool join_by_code(Copies *copies)
+{
+    bool joined = false;
+
     for (guint i = 0; i < copies->successions->len; i++) {
         const Succession *succession = &g_array_index(copies->successions, Succession, i);
 
-        if (!copies->heads[succession->from].site && !copies->heads[succession->to].site &&
-            looks_like_remainder(copies, succession))
-            join(copies, succession->from, succession->to);
+        if (copies->heads[succession->from].site || copies->heads[succession->to].site ||
+            first_copy(copies, succession->from) == first_copy(copies, succession->to) ||
+            !looks_like_remainder(copies, succession) || skips_another_loop(copies, succession))
+            continue;
+        join(copies, succession->from, succession->to);
+        joined = true;
     }
+    return joined;
 }
 
 /* Roles */
@@ -270,7 +312,8 @@ static void mark_remainders(Copies *copies)
         LoopAnatomy *first = &copies->loops[succession->from], *second = &copies->loops[succession->to];
         const Work *before = &copies->totals[succession->from], *after = &copies->totals[succession->to];
 
-        if (first->source_loop != second->source_loop)
+        if (first->source_loop != second->source_loop ||
+            is_innermost(copies, succession->from) != is_innermost(copies, succession->to))
             continue;
         if (outpaces(before, after))
             second->role = LOOP_REMAINDER;
@@ -286,7 +329,8 @@ void copies_find(Anatomy *anatomy, const Clues *clues, const LoopHead *heads)
 
     g_autofree Work *totals = g_new0(Work, clues->loop_count);
     g_autoptr(GArray) successions = g_array_new(false, false, sizeof(Succession));
-    Copies copies = {anatomy, anatomy->loops, clues, heads, clues->loop_count, totals, successions};
+    g_autofree guint *starts = g_new0(guint, clues->loop_count + 1);
+    Copies copies = {anatomy, anatomy->loops, clues, heads, clues->loop_count, totals, successions, starts};
 
     for (int loop = copies.count - 1; loop >= 0; loop--) {
         copies.loops[loop].source_loop = loop;
@@ -297,7 +341,8 @@ void copies_find(Anatomy *anatomy, const Clues *clues, const LoopHead *heads)
     join_by_source(&copies);
     if (may_have_copies(&copies))
         find_successions(&copies);
-    join_by_code(&copies);
+    while (join_by_code(&copies))
+        continue;
     mark_bodies_and_versions(&copies);
     mark_remainders(&copies);
 }

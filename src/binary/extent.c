@@ -1,6 +1,7 @@
-/* A loop's instructions come from many frames: the function's own text, and each call that was inlined. The loop
- * is written in the deepest frame that holds all its tests and most of its work. Seen from that frame, inlined
- * code is the line of its call; the first test is the head, and the lines that can be trusted give the range.
+/* A loop's instructions come from many frames: the function's own text, and each call that was inlined. The
+ * loop is written in the deepest frame that holds all its tests and most of its work. Seen from that frame,
+ * inlined code is the line of its call; the first test is the head, and the lines that can be trusted give
+ * the range.
  *
  * A frame is named here by any site in it. */
 #include "binary/extent.h"
@@ -18,6 +19,11 @@ static const SourceSite *seen_from(const SourceSite *frame, const SourceSite *si
     while (site && !in_same_frame(frame, site))
         site = site->inlined_at;
     return site;
+}
+
+bool extent_on_same_line(const SourceSite *a, const SourceSite *b)
+{
+    return a->line == b->line && a->file == b->file && in_same_frame(a, b);
 }
 
 /* The head */
@@ -120,8 +126,8 @@ static const SourceSite *users_site(const SourceSite *head)
     return site && site->file && site->line > 0 ? site : head;
 }
 
-/* Where SITE shows in the text of the loop at HEAD, or NULL. A lambda that the loop's own statement passes to the
- * standard library is part of that text. */
+/* Where SITE shows in the text of the loop at HEAD, or NULL. A lambda that the loop's own statement passes to
+ * the standard library is part of that text. */
 static const SourceSite *shown_at(const SourceSite *head, const SourceSite *site)
 {
     const SourceSite *lambda = NULL;
@@ -141,8 +147,8 @@ static void widen(LoopAnatomy *loop, int first_line, int last_line)
     loop->last_line = MAX(loop->last_line, last_line);
 }
 
-/* Weak clues before the head are mostly of declarations and enclosing loops. They are the body only if nothing
- * else is, as in `do … while`. */
+/* Weak clues before the head are mostly of declarations and enclosing loops. They are the body only if
+ * nothing else is, as in `do … while`. */
 static void measure_own_lines(LoopAnatomy *loop, const GArray *own, bool has_body, int function_line)
 {
     int head_line = loop->site->line, first_weak_line = head_line;
@@ -180,8 +186,8 @@ static bool enclose(LoopAnatomy *parent, const LoopAnatomy *child)
     return parent->last_line - parent->first_line > span;
 }
 
-/* Gives all copies of a source loop the same lines, and each parent those of its children. Returns whether any
- * loop has grown. */
+/* Gives all copies of a source loop the same lines, and each parent those of its children. Returns whether
+ * any loop has grown. */
 static bool share_lines(Anatomy *anatomy)
 {
     bool grown = false;
@@ -200,21 +206,40 @@ static bool share_lines(Anatomy *anatomy)
     return grown;
 }
 
+static bool is_earlier(const SourceSite *site, const SourceSite *than)
+{
+    const SourceSite *seen = seen_from(site, than);
+
+    return seen && seen->file == site->file && precedes(site, seen);
+}
+
+/* A vector loop may have lost the line of its test, but the iterations that are written out after it have
+ * not. */
+static const SourceSite *best_head(const LoopHead *head, const LoopClues *clues, int function_line)
+{
+    const SourceSite *next = clues->next_test;
+
+    return head->is_doubtful && next && next->line > function_line && in_same_frame(next, head->site) &&
+                   is_earlier(next, head->site)
+               ? next
+               : head->site;
+}
+
 /* The best head among the copies of each source loop goes to the first copy. */
-static void choose_sites(Anatomy *anatomy, const LoopHead *heads)
+static void choose_sites(Anatomy *anatomy, const Clues *clues, const LoopHead *heads)
 {
     for (int index = 0; index < anatomy->forest->loop_count; index++) {
         LoopAnatomy *first = &anatomy->loops[anatomy->loops[index].source_loop];
-        const SourceSite *site = heads[index].site;
+        const SourceSite *site = best_head(&heads[index], &clues->loops[index], anatomy->source.line);
 
-        if (site && (!first->site || (seen_from(site, first->site) && precedes(site, seen_from(site, first->site)))))
+        if (site && (!first->site || is_earlier(site, first->site)))
             first->site = site;
     }
 }
 
 void extent_find_lines(Anatomy *anatomy, const Clues *clues, const LoopHead *heads)
 {
-    choose_sites(anatomy, heads);
+    choose_sites(anatomy, clues, heads);
     for (int index = 0; index < clues->loop_count; index++) {
         LoopAnatomy *loop = &anatomy->loops[index];
 

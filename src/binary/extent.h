@@ -10,6 +10,9 @@ typedef struct {
     bool ends_parent;       /* the test leaves the enclosing loop as well */
 } LoopHead;
 
+/* Whether both are on one line of one inlined call, whatever their columns. */
+bool extent_on_same_line(const SourceSite *a, const SourceSite *b);
+
 LoopHead extent_find_head(const Clues *clues, int loop);
 
 /* Fills in the site, the lines and `mixed_files` of each loop, whose `source_loop` is set. */
