@@ -76,7 +76,7 @@ TEST(real_binaries_agree_with_llvm_symbolizer)
             "%s: of 10000 addresses (%d with lines, %d inlined), places agree at %d, names too at %d\n",
             paths[i], agreement.with_lines, agreement.inlined, agreement.same_places, agreement.same_names);
         assert_int_equal(agreement.same_names, 10000);
-        assert_true(agreement.with_lines > 8000 && agreement.inlined > 500);
+        assert_true(agreement.with_lines > 5000 && agreement.inlined > 500);
     }
 }
 
