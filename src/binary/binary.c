@@ -25,7 +25,7 @@ static Binary *binary_new(Image *image, char *const *debug_dirs)
     binary->image = image;
     binary->debug_dirs = debug_file_directories(debug_dirs);
     if (!has_symbols(image) || !debug_file_has_dwarf(image))
-        binary->debug = debug_file_open(image, binary->debug_dirs);
+        binary->debug = debug_file_open(image, binary->debug_dirs, &binary->debug_problem);
     return binary;
 }
 
@@ -65,6 +65,7 @@ void binary_free(Binary *binary)
     g_clear_pointer(&binary->variables, g_array_unref);
     g_clear_pointer(&binary->symbols, g_array_unref);
     g_clear_pointer(&binary->names, g_string_chunk_free);
+    g_clear_error(&binary->debug_problem);
     g_strfreev(binary->debug_dirs);
     image_free(binary->debug);
     image_free(binary->image);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "binary/debuginfod.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
@@ -68,22 +69,27 @@ static void add_by_link(GPtrArray *paths, char **directories, const Image *image
 }
 
 /* Opens PATH if it comes from the same link as IMAGE. CRC decides when there is no build-id. */
-static Image *open_matching(const Image *image, const char *path, uint32_t crc)
+static Image *open_matching(const Image *image, const char *path, uint32_t crc, GError **error)
 {
-    g_autoptr(Image) debug = path ? image_open(path, NULL) : NULL;
+    g_autoptr(Image) debug = path && g_file_test(path, G_FILE_TEST_EXISTS) ? image_open(path, error) : NULL;
 
     /* A link may give the file's own name, and the file matches its own build-id. */
     if (!debug || (debug->size == image->size && memcmp(debug->bytes, image->bytes, image->size) == 0))
         return NULL;
-
-    bool matches = image->build_id ? g_strcmp0(image->build_id, debug->build_id) == 0
-                                   : libdeflate_crc32(0, debug->bytes, debug->size) == crc;
-    return matches ? g_steal_pointer(&debug) : NULL;
+    if (image->build_id ? g_strcmp0(image->build_id, debug->build_id) == 0
+                        : libdeflate_crc32(0, debug->bytes, debug->size) == crc)
+        return g_steal_pointer(&debug);
+    fail(error,
+         "cannot use the debug file %s: it is of another build than %s\n"
+         "give the right one's directory with --debug-dir",
+         path, image->name);
+    return NULL;
 }
 
-Image *debug_file_open(const Image *image, char **directories)
+Image *debug_file_open(const Image *image, char **directories, GError **problem)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) first = NULL;
     GElf_Word crc = 0;
     const char *link = dwelf_elf_gnu_debuglink(image->elf, &crc);
     Image *debug = NULL;
@@ -93,12 +99,15 @@ Image *debug_file_open(const Image *image, char **directories)
     if (link)
         add_by_link(paths, directories, image, link);
     for (unsigned i = 0; i < paths->len && !debug; i++)
-        debug = open_matching(image, paths->pdata[i], crc);
-    if (debug || !image->build_id || debug_file_has_dwarf(image))
-        return debug;
+        debug = open_matching(image, paths->pdata[i], crc, first ? NULL : &first);
+    if (!debug && image->build_id && !debug_file_has_dwarf(image)) {
+        g_autofree char *fetched = debuginfod_fetch(image->build_id, first ? NULL : &first);
 
-    g_autofree char *fetched = debuginfod_fetch(image->build_id);
-    return open_matching(image, fetched, crc);
+        debug = open_matching(image, fetched, crc, first ? NULL : &first);
+    }
+    if (!debug && first)
+        g_propagate_error(problem, g_steal_pointer(&first));
+    return debug;
 }
 
 /* Such a file has no segments, so it is not an Image. */
@@ -137,6 +146,6 @@ Elf *debug_file_open_shared(const Image *image, const char *link, const char *bu
     if (elf)
         return elf;
 
-    g_autofree char *fetched = debuginfod_fetch(build_id);
+    g_autofree char *fetched = debuginfod_fetch(build_id, NULL);
     return open_shared(fetched, build_id);
 }

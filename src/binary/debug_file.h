@@ -7,8 +7,9 @@
 char **debug_file_directories(char *const *users);
 
 /* Finds the debug file of IMAGE: by build-id, by .gnu_debuglink, and last from debuginfod if the user has set
- * DEBUGINFOD_URLS. NULL if none matches it. */
-Image *debug_file_open(const Image *image, char **directories);
+ * DEBUGINFOD_URLS. NULL if none matches it; PROBLEM is then set only if something was there and could not be
+ * used. */
+Image *debug_file_open(const Image *image, char **directories, GError **problem);
 
 /* Finds the file into which dwz moved a part of IMAGE's DWARF. LINK and BUILD_ID are from .gnu_debugaltlink.
  */

@@ -2,8 +2,9 @@
 #include "binary/debuginfod.h"
 
 #include <dlfcn.h>
-#include <glib.h>
 #include <unistd.h>
+
+#include "base/error.h"
 
 typedef struct {
     void *(*begin)(void);
@@ -24,16 +25,22 @@ static void *load(void *unused G_GNUC_UNUSED)
     return library.begin && library.find && library.end ? &library : NULL;
 }
 
-char *debuginfod_fetch(const char *build_id)
+char *debuginfod_fetch(const char *build_id, GError **error)
 {
     static GOnce once = G_ONCE_INIT;
     const char *urls = g_getenv("DEBUGINFOD_URLS");
-    const Library *library = urls && *urls ? g_once(&once, load, NULL) : NULL;
-    void *client = library ? library->begin() : NULL;
     char *path = NULL;
 
-    if (!client)
+    if (!urls || !*urls)
         return NULL;
+
+    const Library *library = g_once(&once, load, NULL);
+    void *client = library ? library->begin() : NULL;
+    if (!client) {
+        fail(error, "cannot ask the servers of DEBUGINFOD_URLS: libdebuginfod.so.1 cannot be loaded\n"
+                    "install it, or unset that variable");
+        return NULL;
+    }
 
     int fd = library->find(client, build_id, 0, &path);
     library->end(client);

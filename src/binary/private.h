@@ -8,6 +8,7 @@ struct Binary {
     Image *image;
     Image *debug; /* or NULL */
     char **debug_dirs;
+    GError *debug_problem; /* why there is no debug file, if one was expected */
 
     /* Read at the first question about an address. */
     GStringChunk *names;

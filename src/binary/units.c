@@ -151,8 +151,10 @@ Units *units_new(const Binary *binary)
     units->by_cu = g_hash_table_new(NULL, NULL);
     units->checksums = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     units->strings = g_string_chunk_new(4096);
-    if (!debug_file_has_dwarf(units->image))
+    if (!debug_file_has_dwarf(units->image)) {
+        units->problem = binary->debug_problem ? g_error_copy(binary->debug_problem) : NULL;
         return units;
+    }
 
     units->file = dwarf_file_open(units->image->elf, &error);
     if (units->file)

@@ -22,7 +22,7 @@ static int write_sources(void **state)
     workshop_write("main.c", "#include \"./include/../include/math.h\"\n"
                              "double solve(struct grid *);\n"
                              "struct grid grid;\n"
-                             "int main(int n, char **v) { return solve(&grid) + norm(grid.next, n); }\n");
+                             "int main(int n, char **v) { return solve((void *)v) + norm(grid.next, n); }\n");
     return 0;
 }
 
@@ -110,7 +110,7 @@ TEST(every_form_of_dwarf_reads_like_the_plain_one)
 
 TEST(link_time_optimisation_inlines_across_units)
 {
-    workshop_run("gcc -O2 -g -flto '-Dmain=__attribute__((flatten)) main' main.c solve.c -o gcc-lto; clang "
+    workshop_run("gcc -O2 -g -flto main.c solve.c -o gcc-lto; clang "
                  "-O2 -g -flto -fuse-ld=lld main.c solve.c -o clang-lto");
     assert_reads("gcc-lto", SOLVE_CHAIN " < main main.c:4\n", "no problem");
     assert_reads("clang-lto", "norm math.h:6 < solve solve.c:2 < main main.c:4\n", "no problem");
@@ -134,6 +134,11 @@ TEST(a_debug_link_without_a_build_id_leads_to_a_given_directory)
                  "objcopy --only-keep-debug --compress-debug-sections plain kept/linked.debug;"
                  "objcopy --strip-all --add-gnu-debuglink=kept/linked.debug plain linked");
     symbolizer_assert_same("linked", "kept", "plain");
+
+    workshop_run("gcc -g main.c solve.c -o linked.debug");
+    assert_reads("linked", "\n", "linked.debug: it is of another build");
+    workshop_run("truncate -s -100 linked.debug");
+    assert_reads("linked", "\n", "linked.debug: it is truncated");
 }
 
 TEST(what_dwz_has_moved_is_found_or_named)
