@@ -14,6 +14,9 @@ from statistics import median
 BUILD = Path(os.environ.get("HOTLOOP_BUILD", Path(__file__).resolve().parents[1] / "build")).resolve()
 HOTLOOP = BUILD / "hotloop"
 
+# A download would be timed with the rest.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 Command = Sequence[str | Path]
 
 
