@@ -8,6 +8,7 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES 
 endif()
 
 option(HOTLOOP_TESTS "Build the unit tests and the benchmarks' programs" ON)
+option(HOTLOOP_FUZZ "Build the fuzz targets, with sanitizers; needs clang" OFF)
 option(HOTLOOP_WERROR "Treat warnings as errors" OFF)
 set(HOTLOOP_SANITIZE "" CACHE STRING "Sanitizers for all but the agent, such as address,undefined")
 
@@ -27,6 +28,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
                     -Wno-format-nonliteral -Wno-missing-field-initializers
                     $<$<BOOL:${HOTLOOP_WERROR}>:-Werror>)
 include_directories(src)
+if(HOTLOOP_FUZZ)
+  set(HOTLOOP_SANITIZE address,undefined,fuzzer-no-link)
+endif()
 
 # In the order in which data flows. A layer includes only layers above it.
 hotloop_layer(format)
@@ -42,6 +46,9 @@ hotloop_layer(views profile m)
 hotloop_layer(render views)
 add_subdirectory(src/cli)
 
+if(HOTLOOP_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 if(HOTLOOP_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

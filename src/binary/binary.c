@@ -36,7 +36,7 @@ Binary *binary_open(const char *path, GError **error)
 
 Binary *binary_open_searching(const char *path, char *const *debug_dirs, GError **error)
 {
-    return binary_new(image_open(path, error), debug_dirs);
+    return binary_new(image_salvage(path, error), debug_dirs);
 }
 
 Binary *binary_open_vdso(GError **error)
@@ -80,6 +80,11 @@ const char *binary_build_id(const Binary *binary)
 const char *binary_soname(const Binary *binary)
 {
     return image_soname(binary->image);
+}
+
+bool binary_is_truncated(const Binary *binary)
+{
+    return binary->image->is_truncated;
 }
 
 bool binary_has_symbols(const Binary *binary)

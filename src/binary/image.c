@@ -31,7 +31,7 @@ static bool is_truncated(const Image *image, const GElf_Ehdr *header)
 }
 
 /* What keeps us from reading the image, or NULL. */
-static const char *find_fault(const Image *image)
+static const char *find_fault(Image *image)
 {
     GElf_Ehdr header;
 
@@ -44,7 +44,8 @@ static const char *find_fault(const Image *image)
         return "it is not for " MACHINE_NAME;
     if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
         return "it is neither an executable nor a shared library";
-    if (is_truncated(image, &header))
+    image->is_truncated = is_truncated(image, &header);
+    if (image->is_truncated)
         return "it is truncated";
     return image->segments->len == 0 ? "its program headers are missing or damaged" : NULL;
 }
@@ -117,6 +118,7 @@ static EhFrame find_eh_frame(const Image *image)
 
 static bool read_headers(Image *image, const char *name, GError **error)
 {
+    GElf_Ehdr header;
     GElf_Phdr segment;
 
     image->name = g_strdup(name);
@@ -130,7 +132,7 @@ static bool read_headers(Image *image, const char *name, GError **error)
     if (fault)
         return fail(error, "cannot read %s: %s", name, fault);
     find_code(image);
-    image->is_fixed = elf64_getehdr(image->elf)->e_type == ET_EXEC;
+    image->is_fixed = gelf_getehdr(image->elf, &header) && header.e_type == ET_EXEC;
     image->unwind = find_eh_frame(image);
     image->build_id = image_read_build_id(image->elf);
     return true;
@@ -157,19 +159,59 @@ static bool map_file(Image *image, int fd, const char *path, GError **error)
     return read_headers(image, path, error);
 }
 
-Image *image_open(const char *path, GError **error)
+static bool open_file(Image *image, const char *path, GError **error)
 {
-    g_autoptr(Image) image = image_new();
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO must not block */
 
-    if (fd < 0) {
-        fail_errno(error, "cannot read %s", path);
-        return NULL;
-    }
+    if (fd < 0)
+        return fail_errno(error, "cannot read %s", path);
 
     bool mapped = map_file(image, fd, path, error);
     close(fd);
-    return mapped ? g_steal_pointer(&image) : NULL;
+    return mapped;
+}
+
+Image *image_open(const char *path, GError **error)
+{
+    g_autoptr(Image) image = image_new();
+
+    return open_file(image, path, error) ? g_steal_pointer(&image) : NULL;
+}
+
+/* Makes the headers in BYTES describe no more than is there. */
+static void cut_headers(uint8_t *bytes, const Image *cut)
+{
+    Elf64_Ehdr *header = (Elf64_Ehdr *)bytes;
+    uint64_t table = header->e_phoff;
+
+    header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    for (unsigned i = 0; i < cut->segments->len && holds(cut, table, (i + 1) * sizeof(Elf64_Phdr)); i++) {
+        Elf64_Phdr segment = g_array_index(cut->segments, Elf64_Phdr, i);
+
+        segment.p_offset = MIN(segment.p_offset, cut->size);
+        segment.p_filesz = MIN(segment.p_filesz, cut->size - segment.p_offset);
+        memcpy(bytes + table + i * sizeof segment, &segment, sizeof segment);
+    }
+}
+
+Image *image_salvage(const char *path, GError **error)
+{
+    g_autoptr(Image) cut = image_new();
+
+    if (open_file(cut, path, error))
+        return g_steal_pointer(&cut);
+    if (!cut->is_truncated)
+        return NULL;
+
+    g_autoptr(Image) image = image_new();
+    image->copy = g_memdup2(cut->bytes, cut->size);
+    cut_headers(image->copy, cut);
+    image->elf = elf_memory(image->copy, cut->size);
+    if (!read_headers(image, path, NULL) || image->code->len == 0)
+        return NULL;
+    g_clear_error(error);
+    image->is_truncated = true;
+    return g_steal_pointer(&image);
 }
 
 Image *image_from_memory(const void *bytes, size_t size, const char *name, GError **error)
@@ -308,6 +350,26 @@ bool image_has_frame_at(const Image *image, uint64_t address)
     if (!eh_frame_find(&image->unwind, address, &entry) || !cfi_row_at(&image->unwind, &entry, address, &row))
         return false;
     return row.cfa_expression || row.cfa_register != UNWIND_SP || row.cfa_offset != -UNWIND_RETURN_OFFSET;
+}
+
+uint64_t image_dynamic_value(const Image *image, int64_t tag)
+{
+    for (unsigned i = 0; i < image->segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
+
+        if (segment->p_type != PT_DYNAMIC)
+            continue;
+
+        EhBytes bytes = image_bytes_from(image, segment->p_vaddr);
+        Cursor entries = cursor_over(bytes.data, bytes.size);
+        for (int64_t found; (found = (int64_t)cursor_uint(&entries, sizeof(Elf64_Sxword))) != DT_NULL;) {
+            uint64_t value = cursor_uint(&entries, sizeof(Elf64_Xword));
+
+            if (found == tag)
+                return value;
+        }
+    }
+    return 0;
 }
 
 const char *image_soname(const Image *image)

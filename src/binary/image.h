@@ -22,7 +22,8 @@ typedef struct {
     GArray *segments; /* of Elf64_Phdr */
     GArray *code;     /* of Code: the executable sections, or segments if the file has no sections */
     EhFrame unwind;
-    bool is_fixed;  /* it is loaded at its own addresses */
+    bool is_fixed; /* it is loaded at its own addresses */
+    bool is_truncated;
     char *build_id; /* in hexadecimal, or NULL */
     void *copy;     /* the bytes, if they are not a file's */
 } Image;
@@ -30,7 +31,10 @@ typedef struct {
 /* Opens an executable, a library or a debug file for this architecture. */
 Image *image_open(const char *path, GError **error);
 
-/* The same from a copy of BYTES. NAME is for errors. */
+/* The same, but takes a truncated file too if some of its code is left. It then has no sections. */
+Image *image_salvage(const char *path, GError **error);
+
+/* Opens a copy of BYTES. NAME is for errors. */
 Image *image_from_memory(const void *bytes, size_t size, const char *name, GError **error);
 
 void image_free(Image *image);
@@ -62,7 +66,8 @@ bool image_is_in_got(const Image *image, uint64_t address);
 /* Whether the unwind data says that more than a return address is on the function's stack at ADDRESS. */
 bool image_has_frame_at(const Image *image, uint64_t address);
 
-const char *image_soname(const Image *image); /* or NULL */
+uint64_t image_dynamic_value(const Image *image, int64_t tag); /* or 0; needs no sections */
+const char *image_soname(const Image *image);                  /* or NULL */
 
 /* A build-id in hexadecimal, for g_free; NULL if there is none. */
 char *image_read_build_id(Elf *elf);

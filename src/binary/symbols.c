@@ -43,6 +43,23 @@ static bool is_function(const GElf_Sym *symbol)
     return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
+static void collect(Collector *collector, const GElf_Sym *entry, const char *name, bool obsolete)
+{
+    if (!name || !*name || !is_function(entry) || !image_code_at(collector->image, entry->st_value))
+        return;
+
+    Symbol symbol = {
+        .address = entry->st_value,
+        .size = MIN(entry->st_size, UINT64_MAX - entry->st_value),
+        .name = name,
+        .binding = GELF_ST_BIND(entry->st_info),
+        .indirect = GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC,
+        .obsolete = obsolete,
+    };
+    cut_version(&symbol, collector->names);
+    g_array_append_val(collector->all, symbol);
+}
+
 static void collect_table(Collector *collector, const Image *source, uint32_t type)
 {
     GElf_Shdr header, unused;
@@ -52,22 +69,28 @@ static void collect_table(Collector *collector, const Image *source, uint32_t ty
     GElf_Sym entry;
     GElf_Versym version;
 
-    for (int i = 0; gelf_getsym(table, i, &entry); i++) {
-        if (!is_function(&entry) || !image_code_at(collector->image, entry.st_value))
-            continue;
+    for (int i = 0; gelf_getsym(table, i, &entry); i++)
+        collect(collector, &entry, elf_strptr(source->elf, header.sh_link, entry.st_name),
+                gelf_getversym(versions, i, &version) && (version & VERSION_HIDDEN));
+}
 
-        Symbol symbol = {
-            .address = entry.st_value,
-            .size = MIN(entry.st_size, UINT64_MAX - entry.st_value),
-            .name = elf_strptr(source->elf, header.sh_link, entry.st_name),
-            .binding = GELF_ST_BIND(entry.st_info),
-            .indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
-            .obsolete = gelf_getversym(versions, i, &version) && (version & VERSION_HIDDEN),
-        };
-        if (symbol.name && *symbol.name) {
-            cut_version(&symbol, collector->names);
-            g_array_append_val(collector->all, symbol);
-        }
+/* Without section headers nothing gives the size of .dynsym. It ends where the next table begins. */
+static void collect_without_sections(Collector *collector)
+{
+    static const int64_t neighbours[] = {DT_STRTAB, DT_VERSYM, DT_GNU_HASH, DT_HASH};
+    const Image *image = collector->image;
+    EhBytes table = image_bytes_from(image, image_dynamic_value(image, DT_SYMTAB));
+    EhBytes names = image_bytes_from(image, image_dynamic_value(image, DT_STRTAB));
+    Elf64_Sym entry;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(neighbours); i++)
+        table.size = MIN(table.size, image_dynamic_value(image, neighbours[i]) - table.address);
+    for (size_t offset = 0; offset + sizeof entry <= table.size; offset += sizeof entry) {
+        Cursor name = cursor_over(names.data, names.size);
+
+        memcpy(&entry, table.data + offset, sizeof entry);
+        cursor_take(&name, entry.st_name);
+        collect(collector, &entry, cursor_string(&name), false);
     }
 }
 
@@ -162,6 +185,8 @@ GArray *symbols_read(const Image *image, const Image *debug, GStringChunk *names
 
     collect_table(&collector, image, SHT_DYNSYM);
     collect_table(&collector, image, SHT_SYMTAB);
+    if (!elf_nextscn(image->elf, NULL))
+        collect_without_sections(&collector);
     if (debug)
         collect_table(&collector, debug, SHT_SYMTAB);
     for (unsigned i = 0, count = all->len; i < count; i++)

@@ -25,6 +25,7 @@ foreach(source IN LISTS tests)
 
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ${layer}_fixtures)
+  target_compile_definitions(${name} PRIVATE TEST_PROGRAMS="${PROJECT_SOURCE_DIR}/tests/programs")
   hotloop_sanitize(${name})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT DEBUGINFOD_URLS=)

@@ -77,7 +77,7 @@ TEST(a_file_that_cannot_be_read_is_refused_with_the_cause)
         {"cp full bad; printf '\\267' | dd of=bad bs=1 seek=18 conv=notrunc status=none", "not for x86-64"},
         {"head -c 40 full >bad", "truncated"},
         {"head -c 100 full >bad", "truncated"},
-        {"head -c -1 full >bad", "truncated"},
+        {"head -c 1000 full >bad", "truncated"},
     };
 
     build("");
