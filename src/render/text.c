@@ -35,7 +35,7 @@ void render_text(const Table *table, bool all, const Terminal *terminal)
     if (grid_rows(grid))
         grid_print_blocks(grid, width);
     if (table->note)
-        terminal_paragraph(terminal, NULL, table->note, 0);
+        terminal_paragraph(terminal, grid_rows(grid) ? STYLE_FAINT : NULL, table->note, 0);
     else if (!table->rows->len)
         terminal_paragraph(terminal, STYLE_FAINT, "(no rows)", 0);
     print_omissions(table->rows->len - grid_rows(grid), !kept_columns, terminal);

@@ -10,7 +10,7 @@ static const Column COLUMNS[] = {
     TEXT_COLUMN("value", "Value", "", SHOWN, "in words; the table `loops` has the figures as numbers"),
 };
 
-enum { MOST_NAMED_LOOPS = 8 };
+enum { MOST_NAMED_LOOPS = 6 };
 
 /* Takes VALUE, and adds no row if it is NULL or empty. */
 static void add(Table *table, const Focus *focus, const char *fact, char *value)
@@ -31,6 +31,12 @@ static char *describe_lines(const char *path, int64_t first, int64_t last)
                         : g_strdup_printf("%s:%" PRId64, path, first);
 }
 
+/* Whether NS would be more than "0.0%". */
+static bool is_visible(const Focus *focus, int64_t ns)
+{
+    return percent_of(ns, focus->view->totals.cpu_ns) >= 0.05;
+}
+
 static char *describe_time(const Focus *focus)
 {
     const RunTotals *totals = &focus->view->totals;
@@ -43,10 +49,10 @@ static char *describe_time(const Focus *focus)
                     percent_of(region->cpu_ns, totals->cpu_ns),
                     wilson_error_pct(region->samples, totals->samples), to_seconds(region->cpu_ns),
                     region->samples, region->samples == 1 ? "" : "s");
-    if (region->exclusive_ns < region->cpu_ns)
+    if (region->exclusive_ns < region->cpu_ns && is_visible(focus, region->exclusive_ns))
         g_string_append_printf(text, "; %.1f%% outside its loops",
                                percent_of(region->exclusive_ns, totals->cpu_ns));
-    if (region->with_callees_ns > region->cpu_ns)
+    if (is_visible(focus, region->with_callees_ns - region->cpu_ns))
         g_string_append_printf(text, "; %.1f%% with its callees",
                                percent_of(region->with_callees_ns, totals->cpu_ns));
     return g_string_free(text, false);
@@ -89,17 +95,31 @@ static void list_loop(GString *list, const Focus *focus, Id id, int64_t ns)
     list_item(list, item);
 }
 
+static int compare_with_callees(gconstpointer first, gconstpointer second)
+{
+    return COMPARE((*(Region *const *)second)->with_callees_ns, (*(Region *const *)first)->with_callees_ns);
+}
+
+/* Those with time, and with their callees': the loop that drives a program has none of its own. */
 static char *list_children(const Focus *focus)
 {
-    const Region *regions = focus->coverage->regions;
+    Region *regions = focus->coverage->regions;
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
     GString *list = g_string_new(NULL);
-    int count = 0;
+    guint named = 0;
 
     for (Id child = focus->region->first_child; child != NONE; child = regions[child].next_sibling)
-        if (++count <= MOST_NAMED_LOOPS)
-            list_loop(list, focus, regions[child].loop, regions[child].cpu_ns);
-    if (count > MOST_NAMED_LOOPS)
-        g_string_append_printf(list, " and %d more", count - MOST_NAMED_LOOPS);
+        g_ptr_array_add(children, &regions[child]);
+    g_ptr_array_sort(children, compare_with_callees);
+    for (; named < MIN(children->len, MOST_NAMED_LOOPS); named++) {
+        const Region *child = children->pdata[named];
+
+        if (named && !is_visible(focus, child->with_callees_ns))
+            break;
+        list_loop(list, focus, child->loop, child->with_callees_ns);
+    }
+    if (named < children->len)
+        g_string_append_printf(list, " and %u more", children->len - named);
     return g_string_free(list, false);
 }
 

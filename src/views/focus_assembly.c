@@ -157,6 +157,8 @@ static void add_rows(Table *table, const Focus *focus, Audience audience)
     g_autofree Heat *heats = sum_instructions(focus, code);
     g_autofree bool *named = g_new0(bool, run->loops->len);
 
+    if (audience != FOR_PROGRAMS && focus->total.samples)
+        table->note = "A sample usually lands on the instruction after the one that took the time.";
     for (guint i = 0; i < code->len;) {
         const CodeLine *line = &g_array_index(code, CodeLine, i);
         Heat sum;

@@ -118,11 +118,26 @@ static void set_frame(Table *table, const Run *run, Id function, Id site, guint 
     table_set_text(table, "module", run_module(run, run_function(run, function)->module)->name);
 }
 
+static const Function *function_at(const Run *run, Id stack)
+{
+    return run_function(run, run_location(run, run_stack(run, stack)->location)->function);
+}
+
+/* Whether the frame is the C library's, on its way to main. The last of those may have no symbol. */
+static bool starts_main(const Run *run, Id stack)
+{
+    const Function *function = function_at(run, stack);
+    const Id parent = run_stack(run, stack)->parent;
+
+    if (!function->symbol && parent != NONE && function_at(run, parent)->module == function->module)
+        function = function_at(run, parent);
+    return function->symbol && g_str_has_prefix(function->symbol, "__libc_start_");
+}
+
 static void add_path(Table *table, const Focus *focus, const Path *path, guint number, Audience audience)
 {
     const Run *run = focus->view->run;
     const Stack *entry = run_stack(run, path->entry);
-    const char *function = run_function(run, focus->function)->symbol;
     int depth = 0;
 
     focus_add_row(table, focus, &path->heat);
@@ -132,7 +147,7 @@ static void add_path(Table *table, const Focus *focus, const Path *path, guint n
         const Location *call = run_location(run, run_stack(run, id)->location);
         Id site = call->site;
 
-        if (audience == FOR_A_GLANCE && !g_strcmp0(function, "main"))
+        if (audience == FOR_A_GLANCE && starts_main(run, id))
             return;
         if (audience == FOR_A_GLANCE && depth >= FRAMES_AT_A_GLANCE) {
             focus_add_remark(table, focus, NULL, "  ← …");
@@ -142,7 +157,6 @@ static void add_path(Table *table, const Focus *focus, const Path *path, guint n
             focus_add_row(table, focus, NULL);
             set_frame(table, run, call->function, site, number, ++depth);
         } while (site != NONE && (site = run_site(run, site)->parent) != NONE);
-        function = run_function(run, call->function)->symbol;
     }
     if (audience != FOR_PROGRAMS && entry->end != STACK_COMPLETE)
         focus_add_remark(table, focus, NULL, table_keep(table, "  ← (unknown: %s)", STACK_ENDS[entry->end]));

@@ -3,7 +3,7 @@
 #include "views/names.h"
 
 /* A listing that fits a window is shown whole. In a longer one, a hot line keeps its neighbours. */
-enum { SHORT_LISTING = 40, NEIGHBOURS = 2, SHORTEST_FOLD = 3 };
+enum { SHORT_LISTING = 40, NEIGHBOURS = 2, SHORTEST_FOLD = 6 };
 static const double HOT_PCT = 1;
 
 void focus_add_row(Table *table, const Focus *focus, const Heat *heat)

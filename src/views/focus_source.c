@@ -20,6 +20,14 @@ static const Column COLUMNS[] = {
     TEXT_COLUMN("listing", "Source", "Source", LISTED | IS_LABEL | NOT_IN_DATA, "the line, for people"),
 };
 
+static const char *const STATE_NOTES[] = {
+    [SOURCE_MISSING] = "A source file was not found. Name a folder that holds it with `--source-dir`.",
+    [SOURCE_DIFFERENT] = "A source file is not the one that was compiled, so its text is left out. Name a folder "
+                         "that holds the right one with `--source-dir`.",
+    [SOURCE_NEWER] = "A source file is newer than the binary: its text may not be what was compiled.",
+    [SOURCE_SOUND] = NULL,
+};
+
 /* The lines of one function in one file. */
 typedef struct {
     Id file;
@@ -223,9 +231,8 @@ static void add_line(Table *table, const Focus *focus, const Passage *passage, G
     table_set_integer(table, "line", number_of(node));
     table_set_text(table, "text", text);
     table_set_text(table, "listing", wide + MIN(indent, strspn(wide, " ")));
-    if (!text && !passage->inlined)
-        table->note =
-            "The source file was not found when the run was analysed. Name its folder with `--source-dir`.";
+    if (!table->note)
+        table->note = STATE_NOTES[run_file(run, passage->file)->state];
 }
 
 static void add_passage(Table *table, const Focus *focus, const Passage *passage, Audience audience)

@@ -25,6 +25,24 @@ DISTINCT static void kernel(double seconds)
         sink = x + i;
 }
 
+/* At -O3 this is a vector loop, and a scalar one for arrays that overlap. */
+DISTINCT static void scale(float *to, const float *from, int count)
+{
+    for (int i = 0; i < count; i++) /* mark: versions */
+        to[i] = from[i] * 0.5f + 1;
+}
+
+DISTINCT static void use_both_versions(double seconds)
+{
+    static float a[ROUNDS + 1], b[ROUNDS];
+
+    for (const double end = thread_seconds() + seconds; thread_seconds() < end;) {
+        for (int i = 0; i < 10; i++)
+            scale(b, a, ROUNDS);
+        scale(a + 1, a, ROUNDS);
+    }
+}
+
 DISTINCT static void descend(int levels, double seconds)
 {
     if (levels)
@@ -47,5 +65,6 @@ int main(void)
     CHECK(pthread_create(&thread, NULL, helper, NULL) == 0);
     pthread_join(thread, NULL);
     descend(2, 0.6); /* mark: main */
+    use_both_versions(0.3);
     return 0;
 }

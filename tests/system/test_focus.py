@@ -84,6 +84,11 @@ def test_callers_have_their_lines_and_times(run):
     assert [row["time_s"] for row in rows if row["depth"] == 0] == [about(0.6), about(0.2)]
 
 
+def test_a_glance_at_the_callers_ends_at_main(run):
+    glance, whole = (report(run, "--loop", HOT, "-t", "callers", *more).stdout for more in ([], ["--all"]))
+    assert f"hot_line.c:{LINE['main']}" in glance and "_start" not in glance and "_start" in whole
+
+
 def test_threads_come_slowest_first(run):
     rows = run.table("threads", "--loop", HOT)
     assert [row["time_s"] for row in rows] == [about(0.6), about(0.2)]
@@ -144,6 +149,15 @@ def test_a_wrong_request_says_what_to_do_and_keeps_the_file(run, tmp_path, argum
     earlier.write_text("earlier")
     assert words in report(run, *arguments, "-o", earlier, status=status).stderr
     assert earlier.read_text() == "earlier"
+
+
+def test_by_source_a_loop_is_all_of_its_versions(compile_program, record):
+    run, place = record(compile_program("hot_line.c", "-O3")), f"hot_line.c:{LINE['versions']}"
+    apart, merged = (run.table("threads", "--loop", place, *more) for more in ([], ["--by-source"]))
+    assert len({row["id"] for row in apart if row["samples"]}) == 2 and len({row["id"] for row in merged}) == 1
+    assert sum(row["samples"] for row in merged) == sum(row["samples"] for row in apart)
+    code = " ".join(row["instruction"] for row in run.table("assembly", "--loop", apart[0]["id"], "--by-source"))
+    assert "mulps" in code and "mulss" in code
 
 
 def test_without_debug_information_there_is_assembly_and_a_remedy(tmp_path):
