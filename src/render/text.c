@@ -23,12 +23,14 @@ static void print_omissions(guint rows, bool columns, const Terminal *terminal)
 void render_text(const Table *table, bool all, const Terminal *terminal)
 {
     g_autoptr(Grid) grid = grid_new(table, all, terminal);
+    const bool has_gauge = table_column(table, 0)->flags & HAS_GAUGE;
     const int width = terminal->width ? terminal->width : all ? ENDLESS : PIPE_WIDTH;
 
-    if (table_column(table, 0)->flags & HAS_GAUGE && !all && width >= GAUGE_ROOM)
+    if (has_gauge && !all && width >= GAUGE_ROOM)
         grid_add_gauge(grid, GAUGE_WIDTH);
 
-    const bool kept_columns = all || grid_fit(grid, width);
+    /* Lines of code are read across, so they wrap rather than continue in another block. */
+    const bool kept_columns = (all && !has_gauge) || grid_fit(grid, width);
 
     terminal_paragraph(terminal, STYLE_BOLD, table->heading, 0);
     fputc('\n', terminal->out);

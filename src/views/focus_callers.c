@@ -18,8 +18,7 @@ static const Column COLUMNS[] = {
     TEXT_COLUMN("listing", "Call Path", "Call path", LISTED | IS_LABEL | NOT_IN_DATA,
                 "the frame, for people"),
     TEXT_COLUMN("place", "At", "At", LISTED | CUT_START | NOT_IN_DATA, "the file and line, for people"),
-    TEXT_COLUMN("module", "Module", "Module", LISTED | IF_ROOM,
-                "the executable or library that holds the function"),
+    TEXT_COLUMN("module", "Module", "Module", LISTED, "the executable or library that holds the function"),
     TEXT_COLUMN("truncated", "Truncated", "Truncated", ONLY_DATA,
                 "at depth 0, why the outer callers are missing"),
 };
