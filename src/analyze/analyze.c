@@ -7,6 +7,7 @@
 #include "analyze/merge.h"
 #include "analyze/source_lines.h"
 #include "analyze/symbolize.h"
+#include "analyze/workers.h"
 #include "base/error.h"
 #include "machine/topology.h"
 
@@ -201,6 +202,7 @@ Run *analyze_run(const char *directory, const Manifest *manifest, Progress *prog
 
     merge_traces(run, code, raw, traces, progress);
     symbolize(code, progress);
+    adopt_workers(run);
     source_lines_read(run, NULL);
     return g_steal_pointer(&run);
 }

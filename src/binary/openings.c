@@ -48,10 +48,11 @@ static GArray *find_entries(const Binary *binary)
     return entries;
 }
 
+/* PART is OPENER itself, or its cold part. */
 static void add_openings(GHashTable *openings, Binary *binary, const GArray *entries,
-                         const BinaryFunction *opener)
+                         const BinaryFunction *opener, const BinaryFunction *part)
 {
-    Code code = image_code_between(binary->image, opener->address, span_end(opener));
+    Code code = image_code_between(binary->image, part->address, span_end(part));
     g_autoptr(GArray) arguments = arguments_of_calls(binary->image, code);
 
     for (unsigned i = 0; i < arguments->len; i++) {
@@ -86,11 +87,14 @@ GHashTable *openings_find(Binary *binary)
     for (unsigned i = 0; entries->len > 0 && i < sections->len; i++)
         arguments_find_calls(&g_array_index(sections, Code, i), entries, sites);
     for (unsigned i = 0; i < sites->len; i++) {
-        const BinaryFunction *opener = binary_function_at(binary, g_array_index(sites, uint64_t, i));
+        uint64_t site = g_array_index(sites, uint64_t, i);
+        const BinaryFunction *opener = binary_function_at(binary, site);
+        const BinaryFunction *part =
+            opener && site - opener->address >= opener->size ? binary_cold_part(binary, opener) : opener;
 
-        if (opener && opener != last)
-            add_openings(openings, binary, entries, opener);
-        last = opener;
+        if (part && part != last)
+            add_openings(openings, binary, entries, opener, part);
+        last = part;
     }
     return openings;
 }

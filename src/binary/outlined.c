@@ -203,14 +203,6 @@ static char *place_of(Outlines *outlines, const BinaryFunction *entry, const cha
                           : g_strdup_printf("0x%" PRIx64, entry->address);
 }
 
-/* What tells FUNCTION from the one that holds its construct's work. */
-static const char *role_of(const Outlines *outlines, const BinaryFunction *function)
-{
-    if (g_hash_table_contains(outlines->body_of, function))
-        return " entry";
-    return function->symbol && strstr(function->symbol, ".cold") ? " cold part" : "";
-}
-
 Outlined outlines_describe(Outlines *outlines, const BinaryFunction *function)
 {
     if (!outlines->openings)
@@ -224,10 +216,10 @@ Outlined outlines_describe(Outlines *outlines, const BinaryFunction *function)
         return (Outlined){OUTLINED_NOT};
 
     const char *parent = parent_name(outlines, function);
+    const char *role = g_hash_table_contains(outlines->body_of, function) ? " entry" : "";
     g_autofree char *place = place_of(outlines, entry_of(outlines, function), reading.line);
-    char *name =
-        g_strdup_printf("%s [omp %s%s, %s]", parent ? parent : outlines->module_name,
-                        kind == OUTLINED_TASK ? "task" : "region", role_of(outlines, function), place);
+    char *name = g_strdup_printf("%s [omp %s%s, %s]", parent ? parent : outlines->module_name,
+                                 kind == OUTLINED_TASK ? "task" : "region", role, place);
 
     return (Outlined){kind, keep(outlines, name), opening ? opening->opener : NULL};
 }
