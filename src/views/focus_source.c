@@ -22,8 +22,7 @@ static const Column COLUMNS[] = {
 
 static const char *const STATE_NOTES[] = {
     [SOURCE_MISSING] = "A source file was not found. Name a folder that holds it with `--source-dir`.",
-    [SOURCE_DIFFERENT] = "A source file is not the one that was compiled, so its text is left out. Name a folder "
-                         "that holds the right one with `--source-dir`.",
+    [SOURCE_DIFFERENT] = "A source file is not what was compiled. Find the right one with `--source-dir`.",
     [SOURCE_NEWER] = "A source file is newer than the binary: its text may not be what was compiled.",
     [SOURCE_SOUND] = NULL,
 };
