@@ -241,7 +241,7 @@ static int total_width(const Grid *grid, unsigned flags)
 }
 
 /* The text that has most to spare, or NULL. A label gives way at half the pace of the others. */
-static GridColumn *roomiest_text(const Grid *grid)
+static GridColumn *roomiest_text(const Grid *grid, int label_width)
 {
     GridColumn *roomiest = NULL;
     int most = 0;
@@ -249,7 +249,7 @@ static GridColumn *roomiest_text(const Grid *grid)
     for (guint i = 0; i < grid->columns->len; i++) {
         GridColumn *column = column_at(grid, i);
         int spare =
-            column->flags & IS_LABEL ? column->width - NARROW_LABEL : 2 * (column->width - NARROW_TEXT);
+            column->flags & IS_LABEL ? column->width - label_width : 2 * (column->width - NARROW_TEXT);
 
         if (column->type == COLUMN_TEXT && spare > most) {
             roomiest = column;
@@ -266,35 +266,28 @@ static void restore_widths(Grid *grid, int limit)
 }
 
 /* Cuts texts, the longest first, as far as they still say something. Returns whether it fits WIDTH now. */
-static bool narrow(Grid *grid, int width)
+static bool narrow(Grid *grid, int width, int label_width)
 {
     GridColumn *column;
 
     restore_widths(grid, width);
-    while (total_width(grid, 0) > width && (column = roomiest_text(grid)))
+    while (total_width(grid, 0) > width && (column = roomiest_text(grid, label_width)))
         column->width--;
     return total_width(grid, 0) <= width;
-}
-
-static bool has_roomy_labels(const Grid *grid)
-{
-    for (guint i = 0; i < grid->columns->len; i++) {
-        const GridColumn *column = column_at(grid, i);
-
-        if (column->flags & IS_LABEL && column->width < MIN(column->full_width, ROOMY_LABEL))
-            return false;
-    }
-    return true;
 }
 
 bool grid_fit(Grid *grid, int width)
 {
     const guint count = grid->columns->len;
 
-    for (guint i = count; i-- > 0 && !(narrow(grid, width) && has_roomy_labels(grid));)
-        if (column_at(grid, i)->flags & IF_ROOM)
-            g_ptr_array_remove_index(grid->columns, i);
-    for (guint i = 0; !narrow(grid, width) && !grid->wraps && i < grid->columns->len;) {
+    for (guint i = count; i-- > 0;) {
+        if (!(column_at(grid, i)->flags & IF_ROOM))
+            continue;
+        if (narrow(grid, width, ROOMY_LABEL))
+            return grid->columns->len == count;
+        g_ptr_array_remove_index(grid->columns, i);
+    }
+    for (guint i = 0; !narrow(grid, width, NARROW_LABEL) && !grid->wraps && i < grid->columns->len;) {
         if (column_at(grid, i)->type == COLUMN_TEXT && !(column_at(grid, i)->flags & IS_LABEL))
             g_ptr_array_remove_index(grid->columns, i);
         else
@@ -429,7 +422,7 @@ void grid_print_blocks(Grid *grid, int width)
 
 void grid_print_cropped(Grid *grid, int width)
 {
-    for (guint i = grid->columns->len; i-- > 1 && !narrow(grid, width);)
+    for (guint i = grid->columns->len; i-- > 1 && !narrow(grid, width, NARROW_LABEL);)
         if (!(column_at(grid, i)->flags & IS_LABEL))
             g_ptr_array_remove_index(grid->columns, i);
     squeeze_labels(grid, width - (total_width(grid, 0) - total_width(grid, IS_LABEL)));

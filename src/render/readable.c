@@ -14,7 +14,7 @@ char *readable_cell(const Table *table, guint row, guint column)
     const Cell *cell = table_cell(table, row, column);
     const Column *kind = table_column(table, column);
 
-    if (kind->flags & OF_ROOTS && table_row(table, row)->depth > 0)
+    if (kind->flags & (table_row(table, row)->depth > 0 ? OF_ROOTS : OF_BRANCHES))
         return g_strdup("");
     if (kind->flags & BLANK_IF_NONE && is_none(cell, kind->type))
         return g_strdup("");

@@ -357,3 +357,11 @@ const char *coverage_category(const Coverage *coverage, const Region *region)
             largest = share;
     return coverage->view->shares[largest].name;
 }
+
+bool coverage_is_runtime(const Coverage *coverage, const Region *region)
+{
+    const char *category = coverage_category(coverage, region);
+
+    return category == coverage->view->shares[CATEGORY_MPI].name ||
+           category == coverage->view->shares[CATEGORY_OMP].name;
+}

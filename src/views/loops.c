@@ -67,33 +67,36 @@ static const Column COLUMNS[] = {
     REAL_COLUMN("trips", "Trips {run}", "Trips", NULL, 0, "a loop's mean iterations for each entry"),
     INTEGER_COLUMN("iterations", "Iterations {run}", "Iterations", 0, "all the iterations of a loop"),
     INTEGER_COLUMN("bytes", "Bytes {run}", "Bytes", 0, "the bytes that its instructions load and store"),
-    TEXT_COLUMN("part", "Part", "Part", 0,
+    TEXT_COLUMN("part", "Part", "Part", OF_BRANCHES,
                 "vector body, remainder or version, if its source loop became several"),
     TEXT_COLUMN("source_loop_id", "Source Loop", "Source loop", ONLY_DATA,
                 "the id of the first loop from the same source loop"),
-    INTEGER_COLUMN("binary_loops", "Binary Loops", "Merged", 0,
+    INTEGER_COLUMN("binary_loops", "Binary Loops", "Merged", OF_BRANCHES,
                    "with --by-source, the loops merged in this row"),
-    INTEGER_COLUMN("instructions", "Instructions", "Instr", 0,
+    INTEGER_COLUMN("instructions", "Instructions", "Instr", OF_BRANCHES,
                    "in one iteration. This and the next eleven count each of the loop's own blocks once"),
-    INTEGER_COLUMN("iteration_flops", "FLOPs", "FLOPs", 0, "floating-point operations in one iteration"),
-    INTEGER_COLUMN("iteration_sp_flops", "SP FLOPs", "SP", 0, "those in single precision"),
-    INTEGER_COLUMN("iteration_vector_flops", "Vector FLOPs", "Vec FLOPs", 0, "those in vector instructions"),
-    INTEGER_COLUMN("loads", "Loads", "Loads", 0, "reads of memory in one iteration"),
-    INTEGER_COLUMN("stores", "Stores", "Stores", 0, "writes to memory in one iteration"),
-    INTEGER_COLUMN("iteration_bytes", "Bytes", "Moved", 0, "the bytes that they move"),
-    INTEGER_COLUMN("vector_bits", "Vector Width (bits)", "Bits", 0,
+    INTEGER_COLUMN("iteration_flops", "FLOPs", "FLOPs", OF_BRANCHES,
+                   "floating-point operations in one iteration"),
+    INTEGER_COLUMN("iteration_sp_flops", "SP FLOPs", "SP", OF_BRANCHES, "those in single precision"),
+    INTEGER_COLUMN("iteration_vector_flops", "Vector FLOPs", "Vec FLOPs", OF_BRANCHES,
+                   "those in vector instructions"),
+    INTEGER_COLUMN("loads", "Loads", "Loads", OF_BRANCHES, "reads of memory in one iteration"),
+    INTEGER_COLUMN("stores", "Stores", "Stores", OF_BRANCHES, "writes to memory in one iteration"),
+    INTEGER_COLUMN("iteration_bytes", "Bytes", "Moved", OF_BRANCHES, "the bytes that they move"),
+    INTEGER_COLUMN("vector_bits", "Vector Width (bits)", "Bits", OF_BRANCHES,
                    "the widest vector that it computes on; 0 if none"),
-    INTEGER_COLUMN("divisions", "Divisions", "Div", 0, "instructions that divide"),
-    INTEGER_COLUMN("square_roots", "Square Roots", "Sqrt", 0, "instructions that take a square root"),
-    INTEGER_COLUMN("calls", "Calls", "Calls", 0, "call instructions"),
-    INTEGER_COLUMN("gathers", "Gathers", "Gathers", 0, "gather and scatter instructions"),
-    INTEGER_COLUMN("paths", "Paths", "Paths", 0,
+    INTEGER_COLUMN("divisions", "Divisions", "Div", OF_BRANCHES, "instructions that divide"),
+    INTEGER_COLUMN("square_roots", "Square Roots", "Sqrt", OF_BRANCHES,
+                   "instructions that take a square root"),
+    INTEGER_COLUMN("calls", "Calls", "Calls", OF_BRANCHES, "call instructions"),
+    INTEGER_COLUMN("gathers", "Gathers", "Gathers", OF_BRANCHES, "gather and scatter instructions"),
+    INTEGER_COLUMN("paths", "Paths", "Paths", OF_BRANCHES,
                    "the ways through one iteration, a nested loop being one step"),
     {"irreducible", "Irreducible", "Irreducible", NULL, "whether the loop has several entries",
      COLUMN_BOOLEAN, 0, ONLY_DATA},
     INTEGER_COLUMN("unresolved_jumps", "Unresolved Jumps", "Unresolved", OF_ROOTS,
                    "a function's indirect jumps with unknown targets, which may hide loops"),
-    TEXT_COLUMN("inline_chain", "Inline Chain", "Inlined", 0,
+    TEXT_COLUMN("inline_chain", "Inline Chain", "Inlined", OF_BRANCHES,
                 "if a loop's head is inlined code, the calls that it came through, innermost first"),
     TEXT_COLUMN("remarks", "Remarks", "Module, code", ONLY_TEXT,
                 "a function's module; what a loop's code does"),
@@ -144,6 +147,16 @@ static void set_place(Table *table, int64_t address, const char *file, int64_t f
     table_set_integer(table, "last_line", last_line > 0 ? last_line : NONE);
 }
 
+/* Its module; and its category where that explains it, as for the sched_yield in which MPI waits. */
+static char *describe_function(const Coverage *coverage, const Region *region)
+{
+    const char *module = coverage_module(coverage, region);
+
+    return coverage_is_runtime(coverage, region)
+               ? g_strdup_printf("%s: %s", coverage_category(coverage, region), module)
+               : g_strdup(module);
+}
+
 static void set_function(const Rows *rows, const Region *region)
 {
     Table *table = rows->table;
@@ -151,7 +164,7 @@ static void set_function(const Rows *rows, const Region *region)
     table_set_text(table, "kind", "function");
     table_set_text(table, "name", coverage_name(rows->coverage, region));
     table_set_text(table, "label", coverage_name(rows->coverage, region));
-    table_set_text(table, "remarks", rows->timed ? coverage_module(rows->coverage, region) : "");
+    give_text(table, "remarks", rows->timed ? describe_function(rows->coverage, region) : g_strdup(""));
     if (region->function == NONE)
         return;
 

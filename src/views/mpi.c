@@ -46,20 +46,11 @@ static const MpiSite *site_of(const MpiSites *sites, Id id)
     return &g_array_index(sites->sites, MpiSite, id);
 }
 
-static const char *caller_name(const RunView *view, const MpiSite *site)
-{
-    const Site *source = site->source == NONE ? NULL : run_site(view->run, site->source);
-
-    if (source && source->parent != NONE && source->function)
-        return source->function;
-    return site->caller == NONE ? NULL : run_function(view->run, site->caller)->name;
-}
-
 /* "heat.c:42 in exchange". The line is first, since a long text loses its end. NULL without a caller. */
 static const char *describe_site(Table *table, const RunView *view, const MpiSite *site)
 {
     g_autofree char *place = site_place(view->run, site->source);
-    const char *caller = caller_name(view, site);
+    const char *caller = mpi_site_caller(view->run, site);
 
     return place && caller ? table_keep(table, "%s in %s", place, caller) : caller;
 }
@@ -101,7 +92,7 @@ Table *mpi_table(const RunView *view)
 
             table_add_row(table, (RowShape){0});
             table_set_text(table, "call", sites->calls->pdata[site->call]);
-            table_set_text(table, "caller", caller_name(view, site));
+            table_set_text(table, "caller", mpi_site_caller(view->run, site));
             table_set_text(table, "file", site_path(view->run, site->source));
             if (site->source != NONE && run_site(view->run, site->source)->line > 0)
                 table_set_integer(table, "line", run_site(view->run, site->source)->line);

@@ -13,7 +13,7 @@ enum { CALL_UNKNOWN, CALL_BACKGROUND };
 typedef struct {
     const RunView *view;
     MpiSites *result;
-    GHashTable *call_of_symbol, *site_ids;
+    GHashTable *call_of_symbol, *site_ids, *source_of_line;
 } Finder;
 
 typedef struct {
@@ -80,6 +80,15 @@ static Id name_entry(Finder *finder, const char *callee, const char *symbol)
     return entered == CALL_UNKNOWN || strstr(callee, "MPI") ? named : entered;
 }
 
+const char *mpi_site_caller(const Run *run, const MpiSite *site)
+{
+    const Site *source = site->source == NONE ? NULL : run_site(run, site->source);
+
+    if (source && source->parent != NONE && source->function)
+        return source->function;
+    return site->caller == NONE ? NULL : run_function(run, site->caller)->name;
+}
+
 /* The C++ bindings of Open MPI and MPICH are inlined from their headers. The line that matters is the user's.
  */
 static Id skip_bindings(const Run *run, Id site)
@@ -89,6 +98,27 @@ static Id skip_bindings(const Run *run, Id site)
         if (!strstr(path, "/mpi/cxx/") && !g_str_has_suffix(path, "/mpicxx.h"))
             break;
     return site;
+}
+
+/* One site for all the copies of the line of CALL, wherever they were inlined. */
+static Id find_source(Finder *finder, const Location *call)
+{
+    const Run *run = finder->view->run;
+    const Id id = skip_bindings(run, call->site);
+    gpointer known;
+
+    if (id == NONE)
+        return NONE;
+
+    const Site *site = run_site(run, id);
+    g_autofree char *line =
+        g_strdup_printf("%d:%d:%s", (int)site->file, (int)site->line,
+                        mpi_site_caller(run, &(MpiSite){.caller = call->function, .source = id}));
+
+    if (g_hash_table_lookup_extended(finder->source_of_line, line, NULL, &known))
+        return GPOINTER_TO_INT(known);
+    g_hash_table_insert(finder->source_of_line, g_steal_pointer(&line), GINT_TO_POINTER(id));
+    return id;
 }
 
 static Path extend_path(Finder *finder, const Path *paths, Id id)
@@ -106,8 +136,8 @@ static Path extend_path(Finder *finder, const Path *paths, Id id)
     } else if (path.site.call == NONE && stack->parent != NONE) {
         const Location *call = run_location(view->run, run_stack(view->run, stack->parent)->location);
 
-        path.site = (MpiSite){name_entry(finder, call->callee, symbol), call->function,
-                              skip_bindings(view->run, call->site)};
+        path.site =
+            (MpiSite){name_entry(finder, call->callee, symbol), call->function, find_source(finder, call)};
         if (path.site.call == CALL_UNKNOWN && !path.from_program && stack->end == STACK_COMPLETE)
             path.site = (MpiSite){CALL_BACKGROUND, NONE, NONE};
     } else if (path.site.call == NONE || path.site.call == CALL_UNKNOWN) {
@@ -135,8 +165,9 @@ MpiSites *mpi_sites_new(const RunView *view)
     MpiSites *sites = g_new(MpiSites, 1);
     g_autoptr(GHashTable) call_of_symbol = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) site_ids = g_hash_table_new(packed_hash, NULL);
+    g_autoptr(GHashTable) source_of_line = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree Path *paths = g_new0(Path, count);
-    Finder finder = {view, sites, call_of_symbol, site_ids};
+    Finder finder = {view, sites, call_of_symbol, site_ids, source_of_line};
 
     sites->calls = g_ptr_array_new_with_free_func(g_free);
     sites->sites = g_array_new(false, false, sizeof(MpiSite));

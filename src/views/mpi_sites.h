@@ -19,6 +19,9 @@ MpiSites *mpi_sites_new(const RunView *view);
 void mpi_sites_free(MpiSites *sites);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MpiSites, mpi_sites_free)
 
+/* The function whose text holds the call, even if it was inlined; NULL if the stack does not reach it. */
+const char *mpi_site_caller(const Run *run, const MpiSite *site);
+
 /* The standard's name for an entry point of any language binding: PMPI_Send, mpi_send_, MPI_SEND, ompi_send_f
  * and mpi_send_f08ts_ are all MPI_Send. NULL for any other SYMBOL, and for NULL. The caller frees it. */
 char *mpi_call_name(const char *symbol);

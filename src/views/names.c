@@ -39,6 +39,33 @@ bool function_matches(const Function *function, const char *glob)
     return false;
 }
 
+char *function_short_name(const Function *function)
+{
+    g_autoptr(GString) bare = g_string_new(NULL);
+    size_t scope = 0, outer_scope = 0; /* where the last two parts of the name begin */
+    int depth = 0;
+
+    /* The signs of an operator are no brackets. */
+    if (strstr(function->name, "operator"))
+        return g_strdup(function->name);
+    for (const char *at = function->name; *at; at++) {
+        if (strchr("<([", *at))
+            depth++;
+        else if (strchr(">)]", *at))
+            depth--;
+        else if (depth == 0)
+            g_string_append_c(bare, *at);
+        if (depth == 0 && at[0] == ':' && at > function->name && at[-1] == ':') {
+            outer_scope = scope;
+            scope = bare->len;
+        }
+    }
+
+    const char *name = g_strchomp(bare->str + outer_scope + strspn(bare->str + outer_scope, ":"));
+
+    return g_strdup(*name ? name : function->name);
+}
+
 const char *site_path(const Run *run, Id site)
 {
     Id file = site == NONE ? NONE : run_site(run, site)->file;
@@ -119,10 +146,14 @@ static void add_trait(GString *traits, int64_t count, const char *one, const cha
 
 char *loop_traits(const Loop *loop)
 {
-    bool is_scalar = loop->vector_bits <= 0 && loop->sp_flops + loop->dp_flops > 0;
-    GString *traits = g_string_new(is_scalar ? "scalar" : "");
+    const int64_t flops = loop->sp_flops + loop->dp_flops;
+    GString *traits = g_string_new(NULL);
 
-    add_trait(traits, loop->vector_bits, "-bit", "-bit");
+    /* Compilers pair up a few operations in loops that they could not vectorize. */
+    if (2 * loop->vector_flops < flops)
+        g_string_append(traits, loop->vector_flops > 0 ? "mostly scalar" : "scalar");
+    else
+        add_trait(traits, loop->vector_bits, "-bit", "-bit");
     if (loop->part == PART_REMAINDER)
         g_string_append(traits, traits->len ? " remainder" : "remainder");
     add_trait(traits, loop->divisions, " div", " div");

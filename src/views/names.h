@@ -17,6 +17,9 @@ char *loop_id(const Run *run, Id loop);
  * the "[omp region, …]" that follow it. */
 bool function_matches(const Function *function, const char *glob);
 
+/* "PairLJCut::compute": without namespaces, template arguments, parameters and "[omp region, …]". */
+char *function_short_name(const Function *function);
+
 /* These take LOOP, which is the row ID or several rows merged under that id. */
 
 /* "Loop 218 - ams.c:3664-3682 - libparcsr_ls.so", and " [...]" if its lines come from several files. Without

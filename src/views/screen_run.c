@@ -26,7 +26,7 @@ static const Column function_columns[] = {
 
 static const Column loop_columns[] = {
     {.key = "exclusive_pct", .short_title = "CPU %", .type = COLUMN_REAL, .decimals = 1, .flags = IN_TEXT},
-    {.key = "label", .short_title = "Loop, without those in it", .flags = IN_TEXT | IS_LABEL},
+    {.key = "label", .short_title = "Loop (exclusive)", .flags = IN_TEXT | IS_LABEL},
     {.key = "function", .short_title = "Function", .flags = IN_TEXT},
     {.key = "remarks", .short_title = "Code", .flags = IN_TEXT},
 };
@@ -131,12 +131,6 @@ static void add_table(Screen *screen, Table *table)
         table_free(table);
 }
 
-static bool is_category(const Coverage *coverage, Id function, Category category)
-{
-    return !g_strcmp0(coverage_category(coverage, &coverage->regions[function]),
-                      category_info(category)->name);
-}
-
 /* The table of calls accounts for MPI's inner functions, in words that mean more to a user. */
 static Table *top_functions(const Coverage *coverage, guint most)
 {
@@ -148,7 +142,7 @@ static Table *top_functions(const Coverage *coverage, guint most)
 
         if (percent(region->cpu_ns, totals->cpu_ns) < SMALLEST_ROW_PERCENT)
             break;
-        if (region->function != NONE && is_category(coverage, region->function, CATEGORY_MPI))
+        if (!g_strcmp0(coverage_category(coverage, region), category_info(CATEGORY_MPI)->name))
             continue;
         table_add_row(table, (RowShape){0});
         table_set_real(table, "inclusive_pct", percent(region->cpu_ns, totals->cpu_ns));
@@ -170,8 +164,7 @@ static Tally *rank_loops(const Coverage *coverage)
 
         if (region->loop != NONE &&
             percent(region->exclusive_ns, coverage->view->totals.cpu_ns) >= SMALLEST_ROW_PERCENT &&
-            !is_category(coverage, region->function, CATEGORY_MPI) &&
-            !is_category(coverage, region->function, CATEGORY_OMP))
+            !coverage_is_runtime(coverage, &coverage->regions[region->function]))
             tally_add(loops, id, region->exclusive_ns);
     }
     tally_sort(loops);
@@ -187,12 +180,13 @@ static Table *top_loops(const Coverage *coverage, const Tally *loops, guint coun
         const Region *region = &coverage->regions[tally_id(loops, i)];
         const Loop loop = coverage_loop(coverage, region);
         g_autofree char *name = loop_short_name(view->run, region->loop, &loop);
+        g_autofree char *function = function_short_name(run_function(view->run, region->function));
         g_autofree char *traits = loop_traits(&loop);
 
         table_add_row(table, (RowShape){0});
         table_set_real(table, "exclusive_pct", percent(region->exclusive_ns, view->totals.cpu_ns));
         table_set_text(table, "label", name);
-        table_set_text(table, "function", coverage_name(coverage, region));
+        table_set_text(table, "function", function);
         table_set_text(table, "remarks", traits);
     }
     return table;

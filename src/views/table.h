@@ -17,9 +17,10 @@ typedef enum {
     NOT_IN_TEXT = 1 << 6,     /* never on the terminal, even with --all: a shorter column stands in for it */
     NOT_IN_MARKDOWN = 1 << 7, /* never in Markdown, even with --all */
     OF_ROOTS = 1 << 8,        /* people see it in a tree's roots, and a blank beneath them */
-    IF_ROOM = 1 << 9,        /* leaves a narrow terminal, the last one first, before the label is cut short */
-    BLANK_IF_NONE = 1 << 10, /* people see a blank for 0, and for what was not measured */
-    HAS_GAUGE = 1 << 11,     /* of the first column, a percentage: the terminal draws it as a bar too */
+    OF_BRANCHES = 1 << 9,     /* the reverse */
+    IF_ROOM = 1 << 10,       /* leaves a narrow terminal, the last one first, before the label is cut short */
+    BLANK_IF_NONE = 1 << 11, /* people see a blank for 0, and for what was not measured */
+    HAS_GAUGE = 1 << 12,     /* of the first column, a percentage: the terminal draws it as a bar too */
 } ColumnFlags;
 
 typedef struct {

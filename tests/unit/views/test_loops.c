@@ -163,6 +163,30 @@ TEST(a_glob_need_not_spell_out_parameters_or_regions)
     assert_false(function_matches(&method, "compute") || function_matches(&region, "rela"));
 }
 
+TEST(a_short_name_keeps_the_class_and_the_method)
+{
+    const char *const names[][2] = {
+        {"LAMMPS_NS::PairLJCut::compute(int, int)", "PairLJCut::compute"},
+        {"a::Grid<b::Cell, 3>::sweep(std::vector<int>&) [omp region, g.h:4]", "Grid::sweep"},
+        {"(anonymous namespace)::step()", "step"},
+        {"operator<(A, A)", "operator<(A, A)"},
+        {"[vdso]", "[vdso]"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *name = function_short_name(&(Function){.name = names[i][0]});
+
+        assert_string_equal(name, names[i][1]);
+    }
+}
+
+TEST(a_few_paired_operations_make_no_vector_loop)
+{
+    g_autofree char *traits = loop_traits(&(Loop){.dp_flops = 20, .vector_flops = 4, .vector_bits = 128});
+
+    assert_string_equal(traits, "mostly scalar");
+}
+
 TEST(an_inlined_loop_has_its_chain)
 {
     g_autoptr(Run) run = nest_run();
@@ -191,7 +215,8 @@ TEST(mpi_calls_are_told_apart_by_their_lines)
 
     sketch_process(run, "/app", NONE, 0);
     call_mpi_at(run, direct, 1);
-    call_mpi_at(run, inlined, 2);
+    call_mpi_at(run, inlined, 1);
+    call_mpi_at(run, sketch_site(run, direct, "/src/halo.h", 42, "swap"), 1);
     call_mpi_at(run, sketch_site(run, inlined, "/usr/include/mpicxx.h", 900, "Send"), 1);
 
     g_autoptr(Table) rows = sketch_table(run, mpi_table);
@@ -317,6 +342,8 @@ int main(void)
         cmocka_unit_test(the_profile_and_the_summary_tell_innermost_loops_apart),
         cmocka_unit_test(a_listing_has_the_same_ids_and_no_times),
         cmocka_unit_test(a_glob_need_not_spell_out_parameters_or_regions),
+        cmocka_unit_test(a_short_name_keeps_the_class_and_the_method),
+        cmocka_unit_test(a_few_paired_operations_make_no_vector_loop),
         cmocka_unit_test(an_inlined_loop_has_its_chain),
         cmocka_unit_test(mpi_calls_are_told_apart_by_their_lines),
         cmocka_unit_test(the_first_screen_ranks_loops_by_their_own_time),
