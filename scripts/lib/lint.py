@@ -59,7 +59,8 @@ def mpi_flags() -> list[str]:
 def standalone_flags(source: Path) -> list[str]:
     """Flags for a program that CMake does not build: an example, or one that a test compiles."""
     language = ["-std=gnu11"] if source.suffix == ".c" else ["-std=gnu++17"]
-    return [*language, "-fopenmp", f"-I{ROOT}/tests/programs", f"-I{ROOT}/src", *mpi_flags()]
+    return [*language, "-fopenmp", f"-I{ROOT}/tests/programs", f"-I{ROOT}/src", "-isystem/usr/include/hypre",
+            *mpi_flags()]
 
 
 def source_checks(source: Path, flags: list[str]) -> Iterator[Check]:

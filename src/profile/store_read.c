@@ -6,7 +6,7 @@
 
 #define REANALYSE "\nremove it, and hotloop report makes it again from raw/"
 
-static bool read_pragma(Database *database, const char *sql, int *value, GError **error)
+static bool read_number(Database *database, const char *sql, int *value, GError **error)
 {
     g_autoptr(Statement) query = database_prepare(database, sql, error);
 
@@ -88,16 +88,21 @@ static bool read_table(Database *database, const StoreTable *table, Facts *owner
 {
     g_autoptr(Statement) query = prepare_select(database, table, error);
     GArray *rows = store_rows(owner, table->offset);
-    int step;
+    g_autofree char *counting = g_strdup_printf("SELECT count(*) FROM %s", table->name);
+    int count = 0;
 
-    if (!query)
+    if (!query || !read_number(database, counting, &count, error))
         return false;
-    for (Id id = 0; (step = sqlite3_step(query)) == SQLITE_ROW; id++) {
-        g_array_set_size(rows, rows->len + 1);
+
+    /* All at once, since a row may refer to a later one of its own table. */
+    g_array_set_size(rows, count);
+    for (Id id = 0; id < count; id++) {
+        if (sqlite3_step(query) != SQLITE_ROW)
+            return database_fail(database, error);
         if (!read_row(query, table, owner, rows->data + id * table->row_size, id, error))
             return false;
     }
-    return step == SQLITE_DONE || database_fail(database, error);
+    return true;
 }
 
 static bool read_tables(Database *database, const StoreTable *tables, Facts *owner, GError **error)
@@ -121,8 +126,8 @@ static bool read_database(const StoreSchema *schema, Facts *owner, const char *p
 
     if (!database)
         return false;
-    if (!read_pragma(database, "PRAGMA application_id", &application, &damage) ||
-        !read_pragma(database, "PRAGMA user_version", &version, &damage))
+    if (!read_number(database, "PRAGMA application_id", &application, &damage) ||
+        !read_number(database, "PRAGMA user_version", &version, &damage))
         return advise_reanalysis(error, damage);
     if (application != PROFILE_APPLICATION_ID)
         return fail(error, "it is not a hotloop profile" REANALYSE);

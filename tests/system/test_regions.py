@@ -52,6 +52,12 @@ def test_each_construct_has_its_parent_its_line_and_its_time(run):
         name: about(times * SECONDS) for name, times in expected.items()}
 
 
+def test_the_profile_with_its_openers_is_read_back(run):
+    assert hotloop("report", run.directory, "--table", "summary").stderr == ""
+    assert run.query("""SELECT opener.name FROM functions JOIN functions AS opener ON opener.id = functions.opener_id
+                        WHERE functions.name = ?""", region("two", "first")) == [("two",)]
+
+
 def test_workers_hang_under_the_opener(run):
     assert set(worker_paths(run, region("two", "second"))) == {"main two"}
     assert set(worker_paths(run, region("nested", "inner"))) == {"main nested"}
