@@ -34,7 +34,7 @@ Image *image_open(const char *path, GError **error);
 /* The same, but takes a truncated file too if some of its code is left. It then has no sections. */
 Image *image_salvage(const char *path, GError **error);
 
-/* Opens a copy of BYTES. NAME is for errors. */
+/* Like image_open, from a copy of BYTES. NAME is for errors. */
 Image *image_from_memory(const void *bytes, size_t size, const char *name, GError **error);
 
 void image_free(Image *image);

@@ -33,5 +33,5 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_target_survives(folder, target, tmp_path):
     corpus = shutil.copytree(folder / "seeds", tmp_path / "corpus")
-    succeed(folder / "tests" / "fuzz" / target, "-seed=1", f"-max_total_time={SECONDS}", "-timeout=20", corpus,
-            cwd=tmp_path)
+    succeed(folder / "tests" / "fuzz" / target, "-seed=1", f"-max_total_time={SECONDS}", "-timeout=20",
+            "-print_funcs=0", corpus, cwd=tmp_path)

@@ -116,6 +116,27 @@ TEST(a_cold_part_belongs_to_its_function)
     }
 }
 
+TEST(the_cold_parts_of_stripped_libc_are_those_that_its_debug_symbols_name)
+{
+    g_autoptr(Binary) stripped = workshop_open(LIBRARIES "libc.so.6", "");
+    g_autoptr(Binary) named = workshop_open(LIBRARIES "libc.so.6", NULL);
+    int parts = 0, found = 0;
+
+    for (const BinaryFunction *function = NULL; (function = binary_next_function(named, function));) {
+        const BinaryFunction *truth = binary_cold_part(named, function);
+        const BinaryFunction *part =
+            binary_cold_part(stripped, binary_function_at(stripped, function->address));
+
+        parts += truth != NULL;
+        found += part != NULL;
+        if (part && (!truth || truth->address != part->address))
+            fail_msg("%s has no such cold part", function->symbol);
+    }
+    print_message("%d of %d cold parts\n", found, parts);
+    assert_true(parts > 50);
+    assert_in_range(found, parts * 9 / 10, parts);
+}
+
 TEST(assembly_ends_its_blocks_as_written)
 {
     static const struct {
@@ -168,6 +189,7 @@ int main(void)
         cmocka_unit_test(a_handler_has_a_landing_pad),
         cmocka_unit_test(a_table_without_a_bound_ends_with_its_cases),
         cmocka_unit_test(a_cold_part_belongs_to_its_function),
+        cmocka_unit_test(the_cold_parts_of_stripped_libc_are_those_that_its_debug_symbols_name),
         cmocka_unit_test(assembly_ends_its_blocks_as_written),
         cmocka_unit_test(a_truncated_library_keeps_its_functions_and_their_names),
     };

@@ -10,8 +10,11 @@ static void assert_bounds(Binary *binary, uint64_t start, uint64_t end)
     const BinaryFunction *function = binary_function_at(binary, start);
 
     assert_non_null(function);
-    assert_int_equal(function->address, start);
-    assert_int_equal(function->size, end - start);
+
+    const BinaryFunction *part = function->address == start ? function : binary_cold_part(binary, function);
+    assert_non_null(part);
+    assert_int_equal(part->address, start);
+    assert_int_equal(part->size, end - start);
     assert_ptr_equal(binary_function_at(binary, end - 1), function);
 }
 
@@ -36,7 +39,8 @@ TEST(a_stripped_library_has_the_bounds_of_its_unwind_data_and_only_its_exported_
     assert_all_bounds(binary, ranges + 2); /* the first two are tables of stubs */
     for (char **range = ranges + 2; *range; range++) {
         const char *name = workshop_name_at(binary, g_ascii_strtoull(*range, NULL, 16));
-        g_autofree char *address = g_strndup(*range, 16);
+        uint64_t start = binary_function_at(binary, g_ascii_strtoull(*range, NULL, 16))->address;
+        g_autofree char *address = g_strdup_printf("%016" G_GINT64_MODIFIER "x", start);
         g_autofree char *export = g_strjoin(" ", address, name, NULL);
 
         if (g_strv_contains((const char **)addresses, address))

@@ -86,6 +86,9 @@ const char *workshop_name_at(Binary *binary, uint64_t address)
     const BinaryFunction *function = binary_function_at(binary, address);
 
     assert_non_null(function);
-    assert_in_range(address, function->address, function->address + function->size - 1);
+
+    const BinaryFunction *cold = binary_cold_part(binary, function);
+    const BinaryFunction *part = cold && address - cold->address < cold->size ? cold : function;
+    assert_in_range(address, part->address, part->address + part->size - 1);
     return function->symbol ? function->symbol : "(none)";
 }
