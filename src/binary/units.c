@@ -14,7 +14,7 @@
 /* Of DIEs within DIEs. Heavily inlined C++ reaches a few hundred. */
 enum { NESTING_LIMIT = 2000 };
 
-#define REBUILD "rebuild it with -g, or reinstall its debug package"
+#define REBUILD "rebuild it with plain -g, or reinstall its debug package"
 
 struct Units {
     const Image *code, *image; /* the binary, and the file that has its DWARF */

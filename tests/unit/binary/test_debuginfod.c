@@ -32,15 +32,16 @@ static void prepare_server(void *unused G_GNUC_UNUSED)
 /* The server of elfutils 0.188 has no option to listen on one address, so its bind is replaced. */
 static void build_loopback_library(void)
 {
-    workshop_write("loopback.c",
-                   "#include <arpa/inet.h>\n#include <sys/syscall.h>\n#include <unistd.h>\n"
-                   "int bind(int fd, const struct sockaddr *address, socklen_t size) {\n"
-                   "    if (address->sa_family == AF_INET6)\n"
-                   "        inet_pton(AF_INET6, \"::ffff:127.0.0.1\", &((struct sockaddr_in6 *)address)->sin6_addr);\n"
-                   "    if (address->sa_family == AF_INET)\n"
-                   "        inet_pton(AF_INET, \"127.0.0.1\", &((struct sockaddr_in *)address)->sin_addr);\n"
-                   "    return syscall(SYS_bind, fd, address, size);\n"
-                   "}\n");
+    workshop_write(
+        "loopback.c",
+        "#include <arpa/inet.h>\n#include <sys/syscall.h>\n#include <unistd.h>\n"
+        "int bind(int fd, const struct sockaddr *address, socklen_t size) {\n"
+        "    if (address->sa_family == AF_INET6)\n"
+        "        inet_pton(AF_INET6, \"::ffff:127.0.0.1\", &((struct sockaddr_in6 *)address)->sin6_addr);\n"
+        "    if (address->sa_family == AF_INET)\n"
+        "        inet_pton(AF_INET, \"127.0.0.1\", &((struct sockaddr_in *)address)->sin_addr);\n"
+        "    return syscall(SYS_bind, fd, address, size);\n"
+        "}\n");
     workshop_run("gcc -shared -fPIC loopback.c -o loopback.so");
 }
 
@@ -52,14 +53,16 @@ static void start_server(void)
     char *argv[] = {"/bin/sh", "-c", command, NULL};
 
     build_loopback_library();
-    assert_true(g_spawn_async(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, prepare_server, NULL, &server, NULL));
+    assert_true(
+        g_spawn_async(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, prepare_server, NULL, &server, NULL));
     url = g_strdup_printf("http://127.0.0.1:%d", port);
-    workshop_run("for i in $(seq 300); do"
-                 "  rm -rf probe;"
-                 "  DEBUGINFOD_URLS=%s DEBUGINFOD_CACHE_PATH=probe debuginfod-find debuginfo program 2>&1 && exit;"
-                 "  sleep 0.1;"
-                 "done; cat server.log >&2; false",
-                 url);
+    workshop_run(
+        "for i in $(seq 300); do"
+        "  rm -rf probe;"
+        "  DEBUGINFOD_URLS=%s DEBUGINFOD_CACHE_PATH=probe debuginfod-find debuginfo program 2>&1 && exit;"
+        "  sleep 0.1;"
+        "done; cat server.log >&2; false",
+        url);
 }
 
 static int set_up(void **state)
@@ -71,8 +74,9 @@ static int set_up(void **state)
     workshop_write("program.c", "volatile int v;\n"
                                 "static void touch(void) { v++; }\n"
                                 "int main(void) { touch(); }\n");
-    workshop_run("mkdir served; gcc -O2 -g -Wl,--build-id program.c -o served/full; strip served/full -o program;"
-                 "gcc -s -Wl,--build-id program.c -o unknown");
+    workshop_run(
+        "mkdir served; gcc -O2 -g -Wl,--build-id program.c -o served/full; strip served/full -o program;"
+        "gcc -s -Wl,--build-id program.c -o unknown");
     start_server();
     return 0;
 }

@@ -190,6 +190,16 @@ TEST(cxx_names_are_qualified)
         "no problem");
 }
 
+TEST(templates_that_two_units_instantiate_agree_with_llvm_symbolizer)
+{
+    workshop_write("sort.cpp", "#include <algorithm>\n"
+                               "void NAME(int *v, int n) { std::sort(v, v + n); }\n");
+    workshop_run(
+        "g++ -O2 -g -fPIC -DNAME=a -c sort.cpp -o a.o; clang++ -O2 -g -fPIC -DNAME=b -c sort.cpp -o b.o;"
+        "gcc -shared a.o b.o -o sorts");
+    symbolizer_assert_same("sorts", "", "sorts");
+}
+
 TEST(fortran_names_have_their_module_and_host)
 {
     workshop_write("names.f90", "module mesh\n integer, volatile :: v\ncontains\n"
@@ -250,6 +260,7 @@ int main(void)
         cmocka_unit_test(without_its_dwo_file_a_unit_keeps_its_lines),
         cmocka_unit_test(damage_is_named),
         cmocka_unit_test(cxx_names_are_qualified),
+        cmocka_unit_test(templates_that_two_units_instantiate_agree_with_llvm_symbolizer),
         cmocka_unit_test(fortran_names_have_their_module_and_host),
         cmocka_unit_test(a_function_has_its_place_and_its_options),
         cmocka_unit_test(the_checksum_of_a_source_is_that_of_md5sum),
