@@ -40,7 +40,7 @@ def test_it_says_what_the_tables_say(run):
 def test_report_shows_it_again_and_its_advice_works(run):
     assert again(run, width=100, env={"NO_COLOR": "1"}).strip() == run.result.stderr.strip()
     advice = run.result.stderr.split("For more: hotloop ")[1].split()
-    assert "MPI # 1" in hotloop(*advice, cwd=run.directory.parent).stdout
+    assert "smooth [omp region" in hotloop(*advice, cwd=run.directory.parent).stdout
 
 
 @pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
