@@ -88,7 +88,8 @@ static Id file_of(Describer *describer, const char *path)
     if (id != NONE || !path)
         return id;
 
-    SourceFile file = {.path = kept, .built_ns = describer->built_ns};
+    SourceFile file = {kept, facts_keep(&run->facts, sources_checksum(describer->sources, path)),
+                       describer->built_ns};
 
     return id_remember(describer->files, kept, run_add_file(run, &file));
 }
@@ -272,6 +273,10 @@ void describer_finish(Describer *describer)
 {
     const GError *problem = sources_problem(describer->sources);
 
+    if (binary_is_truncated(describer->binary))
+        facts_warn(&describer->run->facts, "truncated-binary", "copy or build it again",
+                   "%s is truncated: names, lines and code may be missing",
+                   run_module(describer->run, describer->module)->path);
     if (!problem)
         return;
 

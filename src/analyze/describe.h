@@ -31,5 +31,5 @@ Id describer_add(Describer *describer, const BinaryFunction *function, Sighting 
 /* Links OpenMP regions to their openers, adding those that are missing. */
 void describer_add_openers(Describer *describer);
 
-/* Warns of debug information that could not be read. Call after the last function. */
+/* Warns of what could not be read. Call after the last function. */
 void describer_finish(Describer *describer);

@@ -46,9 +46,12 @@ Run *survey_binary(const char *path, const Survey *survey, Progress *progress, G
     for (const BinaryFunction *function = NULL; (function = binary_next_function(binary, function));)
         g_ptr_array_add(functions, (void *)function);
     for (guint i = 0; i < functions->len; i++) {
+        const BinaryFunction *function = functions->pdata[i];
+        Sighting entry = {function->address, survey->with_code_lines ? INT64_MAX : 0};
+
         progress_update(progress, "finding loops", (double)i / functions->len);
-        if (is_wanted(survey, describer, module, functions->pdata[i]))
-            describer_add(describer, functions->pdata[i], NULL, 0);
+        if (is_wanted(survey, describer, module, function))
+            describer_add(describer, function, &entry, 1);
     }
     describer_add_openers(describer);
     describer_finish(describer);

@@ -6,6 +6,7 @@
 
 typedef struct {
     char *const *debug_dirs; /* as binary_open_searching takes them */
+    bool with_code_lines;
 
     /* Sees a row that holds no more than an address and names. */
     bool (*wants)(const Function *function, const void *context); /* NULL for all */

@@ -7,12 +7,13 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/output.h"
+#include "cli/report_focus.h"
 #include "cli/results.h"
 #include "views/names.h"
 #include "views/run_tables.h"
 
 static struct {
-    char *function;
+    char *function, *table;
     Output output;
     ViewOptions rules;
     SearchPaths paths;
@@ -20,6 +21,8 @@ static struct {
 
 static const GOptionEntry entries[] = {
     {"function", 0, 0, G_OPTION_ARG_FILENAME, &options.function, "only the functions that match", "GLOB"},
+    {"table", 't', 0, G_OPTION_ARG_FILENAME, &options.table, "loops, or with --function: source or assembly",
+     "NAME"},
     BY_SOURCE_ENTRY(options.rules),
     OUTPUT_OPTION_ENTRIES(options.output),
     SEARCH_OPTION_ENTRIES(options.paths),
@@ -34,18 +37,34 @@ static void print_details(void)
           "Examples:\n"
           "  hotloop loops ./solver\n"
           "  hotloop loops ./solver --function 'relax*' --by-source\n"
+          "  hotloop loops ./solver --function relax --table assembly\n"
           "  hotloop loops libblas.so.3 -o loops.csv\n",
           stdout);
 }
 
-static bool check_arguments(char **operands, GError **error)
+/* *LISTING stays NULL for the table of loops. */
+static bool choose_table(const FocusTable **listing, GError **error)
+{
+    static const char *const names[] = {"loops", "source", "assembly", NULL};
+    static const FocusTable *const listings[] = {NULL, &SOURCE_TABLE, &ASSEMBLY_TABLE};
+    int index;
+
+    if (!output_choose_table(&options.output, options.table ? options.table : names[0], names, &index, error))
+        return false;
+    *listing = listings[index];
+    return !*listing || options.function ||
+           fail(error, "the table '%s' is of one function\nchoose that with --function", options.table);
+}
+
+static bool check_arguments(char **operands, const FocusTable **listing, GError **error)
 {
     if (!operands[0] || !*operands[0])
         return fail(error, "no binary to read\nname an executable or a shared library");
     if (operands[1])
         return fail(error, "one binary at a time: '%s' follows '%s'\na function's name goes after --function",
                     operands[1], operands[0]);
-    return output_choose_format(&options.output, error) && search_paths_resolve(&options.paths, error);
+    return output_choose_format(&options.output, error) && choose_table(listing, error) &&
+           search_paths_resolve(&options.paths, error);
 }
 
 /* A file here comes before a program on PATH. */
@@ -90,15 +109,32 @@ static void report_totals(const Run *run)
                      100.0 * unresolved / functions, unresolved ? ", which may hide loops" : "");
 }
 
-static Run *read_binary(const char *path, GError **error)
+static Run *read_binary(const char *path, bool with_code, GError **error)
 {
     g_auto(ProgressBar) bar = progress_bar_start();
-    const Survey survey = {options.paths.debug, options.function ? matches : NULL, options.function};
+    const Survey survey = {options.paths.debug, with_code, options.function ? matches : NULL,
+                           options.function};
+    Run *run = survey_binary(path, &survey, &bar.progress, error);
 
-    return survey_binary(path, &survey, &bar.progress, error);
+    if (run)
+        results_look_for_sources(run, &options.paths);
+    return run;
 }
 
-static bool list_loops(const char *name, GError **error)
+static bool write_loops(const RunView *view, GError **error)
+{
+    g_autoptr(Table) table = loops_listing(view, options.function);
+
+    if (!output_open(&options.output, error))
+        return false;
+    output_table(&options.output, table);
+    if (!output_close(&options.output, error))
+        return false;
+    report_totals(view->run);
+    return true;
+}
+
+static bool show_binary(const char *name, const FocusTable *listing, GError **error)
 {
     g_autofree char *path = find_binary(name);
 
@@ -107,7 +143,7 @@ static bool list_loops(const char *name, GError **error)
                     "%s is a directory, not a binary\nfor an experiment: hotloop report %s --table loops",
                     path, path);
 
-    g_autoptr(Run) run = read_binary(path, error);
+    g_autoptr(Run) run = read_binary(path, listing != NULL, error);
 
     if (!run)
         return false;
@@ -122,24 +158,19 @@ static bool list_loops(const char *name, GError **error)
                     path);
 
     g_autoptr(RunView) view = run_view_new(run, &options.rules);
-    g_autoptr(Table) table = loops_listing(view, options.function);
+    const FocusRequest focus = {.function = options.function, .table = listing};
 
-    if (!output_open(&options.output, error))
-        return false;
-    output_table(&options.output, table);
-    if (!output_close(&options.output, error))
-        return false;
-    report_totals(run);
-    return true;
+    return listing ? report_focus(&focus, view, &options.output, error) : write_loops(view, error);
 }
 
 static int loops_main(char **operands)
 {
     g_autoptr(GError) error = NULL;
+    const FocusTable *listing = NULL;
 
-    if (!check_arguments(operands, &error))
+    if (!check_arguments(operands, &listing, &error))
         return command_misused(&LOOPS_COMMAND, error);
-    if (list_loops(operands[0], &error))
+    if (show_binary(operands[0], listing, &error))
         return EXIT_SUCCESS;
     console_complain("%s", error->message);
     return EXIT_FAILURE;

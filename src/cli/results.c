@@ -53,7 +53,7 @@ static void prefer(Facts *facts, const char *name, char **directories)
         facts_set_first(facts, name, directories[i]);
 }
 
-static void look_for_sources(Run *run, const SearchPaths *paths)
+void results_look_for_sources(Run *run, const SearchPaths *paths)
 {
     prefer(&run->facts, SETTING_SOURCE_DIR, paths->sources);
     source_lines_read(run, run);
@@ -123,7 +123,7 @@ static Run *improve(Run *run, const char *directory, Manifest *manifest, const S
     g_autoptr(GError) problem = NULL;
 
     if (paths->sources) {
-        look_for_sources(run, paths);
+        results_look_for_sources(run, paths);
         store(run, directory);
     }
     if (!paths->debug)
@@ -154,7 +154,7 @@ static Run *load_without_manifest(const char *directory, const char *profile, co
         console_complain("the " EXPERIMENT_MANIFEST " of %s is missing or damaged; reporting without it",
                          directory);
     if (run && paths->sources)
-        look_for_sources(run, paths);
+        results_look_for_sources(run, paths);
     if (run && paths->debug)
         console_complain("--debug-dir has no effect without it");
     if (run)

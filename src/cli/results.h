@@ -28,4 +28,7 @@ Run *results_analyze(const char *directory, const Manifest *manifest, bool quiet
  * readable. What PATHS add to the profile is stored, and nothing is ever taken from it. */
 Run *results_load(const char *directory, const SearchPaths *paths, GError **error);
 
+/* Reads the text of RUN's code lines again, from PATHS too. */
+void results_look_for_sources(Run *run, const SearchPaths *paths);
+
 void results_show_screen(const RunView *view, const char *directory, const Terminal *terminal);

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import execute, hotloop
+from harness import PROGRAMS, execute, hotloop
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 
@@ -55,6 +55,15 @@ def test_a_name_is_looked_up_on_path_and_the_format_follows_the_file(program, tm
     hotloop("loops", "saved", "-o", "loops.csv", cwd=tmp_path, env={"PATH": str(program.parent)})
     with open(tmp_path / "loops.csv", newline="") as file:
         assert "sweep" in names(csv.DictReader(file))
+
+
+def test_a_function_is_shown_with_its_source_or_assembly(compile_program):
+    moved = compile_program("saved.c", f"-fdebug-prefix-map={PROGRAMS}=/nowhere")
+    source = ["loops", moved, "--function", "sweep", "--table", "source"]
+    assert "the hot line" not in hotloop(*source).stdout
+    assert "the hot line" in hotloop(*source, "--source-dir", PROGRAMS).stdout
+    assert "addsd" in hotloop("loops", moved, "--function", "sweep", "--table", "assembly").stdout
+    assert "--function" in hotloop("loops", moved, "--table", "assembly", status=2).stderr
 
 
 def test_what_cannot_be_listed_has_a_clear_error(program, tmp_path):
