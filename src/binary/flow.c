@@ -38,7 +38,7 @@ static void end_block(Block *block, const Listing *listing, int last, const int 
 
 static void cut_blocks(FlowGraph *graph, const Listing *listing)
 {
-    g_autofree int *block_of = g_new(int, listing->step_count);
+    g_autofree int *block_of = g_new0(int, listing->step_count);
     size_t count = (size_t)number_blocks(listing, block_of);
 
     /* The lists of successors follow the blocks in one allocation. */

@@ -11,7 +11,7 @@ struct Functions {
     const Image *image;
     const GArray *symbols;
     GArray *known;    /* spans, sorted and disjoint */
-    GHashTable *gaps; /* from a gap's first byte to its spans */
+    GHashTable *gaps; /* from a gap's address to its spans */
 };
 
 static GArray *stub_spans(const Plt *plt, GStringChunk *names)
@@ -110,10 +110,10 @@ const BinaryFunction *functions_at(Functions *functions, uint64_t address)
         return function;
 
     Code gap = gap_around(functions, section, address);
-    GArray *spans = g_hash_table_lookup(functions->gaps, gap.bytes);
+    GArray *spans = g_hash_table_lookup(functions->gaps, GSIZE_TO_POINTER(gap.address));
     if (!spans) {
         spans = gap_split(gap, functions->symbols);
-        g_hash_table_insert(functions->gaps, (void *)gap.bytes, spans);
+        g_hash_table_insert(functions->gaps, GSIZE_TO_POINTER(gap.address), spans);
     }
     return spans_holding(spans, address);
 }

@@ -165,9 +165,10 @@ static void undo(Walk *walk, Probe probe)
 static GArray *run(Walk *walk, int step, Place place)
 {
     g_autoptr(GArray) pending = walk->pending = g_array_new(FALSE, FALSE, sizeof(Probe));
-    g_autoptr(GHashTable) seen = walk->seen = g_hash_table_new_full(probe_hash, probe_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(probe_hash, probe_equal, g_free, NULL);
     g_autoptr(GArray) origins = walk->origins = g_array_new(FALSE, FALSE, sizeof(Origin));
 
+    walk->seen = seen;
     spread(walk, &(Probe){step, place});
     for (int budget = WALK_BUDGET; pending->len > 0; budget--, walk->tracer->budget--) {
         Probe probe = g_array_index(pending, Probe, pending->len - 1);

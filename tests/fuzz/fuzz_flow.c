@@ -16,6 +16,20 @@ static void check_block(Binary *binary, const FlowGraph *graph, int index)
     binary_callee_at(binary, block->end - 1);
 }
 
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+
+/* Most changes stay within a few bytes, since one that shifts the rest spoils every offset in the file. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+    enum { WINDOW = 8, SHIFT_ONE_IN = 16 };
+
+    if (size <= WINDOW || seed % SHIFT_ONE_IN == 0)
+        return LLVMFuzzerMutate(data, size, max_size);
+    LLVMFuzzerMutate(data + seed / SHIFT_ONE_IN % (size - WINDOW), WINDOW, WINDOW);
+    return size;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(Binary) binary = fuzz_open_binary(data, size);

@@ -1,4 +1,6 @@
 /* Flow graphs of code whose shape is known from its source. */
+#include <elf.h>
+
 #include "binary/flow.h"
 #include "unit.h"
 #include "workshop.h"
@@ -180,6 +182,27 @@ TEST(a_truncated_library_keeps_its_functions_and_their_names)
     assert_true(has_cases(graph, 6));
 }
 
+TEST(sections_that_share_their_bytes_each_have_functions)
+{
+    g_autofree char *bytes = NULL;
+    size_t size;
+    uint64_t offset = 0;
+
+    assert_true(g_file_get_contents("1.stripped", &bytes, &size, NULL));
+
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)bytes;
+    Elf64_Shdr *sections = (Elf64_Shdr *)(bytes + header->e_shoff);
+    for (int i = 0; i < header->e_shnum; i++)
+        if (sections[i].sh_flags & SHF_EXECINSTR)
+            sections[i].sh_offset = offset = offset ? offset : sections[i].sh_offset;
+    assert_true(g_file_set_contents("shared", bytes, (gssize)size, NULL));
+
+    g_autoptr(Binary) binary = workshop_open("shared", NULL);
+    for (int i = 0; i < header->e_shnum; i++)
+        if (sections[i].sh_flags & SHF_EXECINSTR)
+            assert_non_null(binary_function_at(binary, sections[i].sh_addr));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +213,7 @@ int main(void)
         cmocka_unit_test(a_table_without_a_bound_ends_with_its_cases),
         cmocka_unit_test(a_cold_part_belongs_to_its_function),
         cmocka_unit_test(the_cold_parts_of_stripped_libc_are_those_that_its_debug_symbols_name),
+        cmocka_unit_test(sections_that_share_their_bytes_each_have_functions),
         cmocka_unit_test(assembly_ends_its_blocks_as_written),
         cmocka_unit_test(a_truncated_library_keeps_its_functions_and_their_names),
     };
