@@ -9,8 +9,8 @@
 typedef enum {
     LOOP_ONLY,        /* the one binary loop as far as is known, and a scalar one */
     LOOP_VECTOR_BODY, /* perhaps alone: a remainder need not be a loop */
-    LOOP_REMAINDER, /* does the iterations that a vector or unrolled body leaves */
-    LOOP_VERSION,   /* another copy: for other strides or aliases, an unswitched test, unrolled */
+    LOOP_REMAINDER,   /* does the iterations that a vector or unrolled body leaves */
+    LOOP_VERSION,     /* another copy: for other strides or aliases, an unswitched test, unrolled */
 } LoopRole;
 
 typedef struct {

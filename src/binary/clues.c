@@ -2,14 +2,11 @@
 
 #include "binary/x86/purpose.h"
 
-/* Code without a line of its own still belongs to the call that was inlined. */
 static const SourceSite *known_site_at(Sources *sources, uint64_t address)
 {
     const SourceSite *site = sources_site_at(sources, address);
 
-    while (site && !(site->file && site->line > 0))
-        site = site->inlined_at;
-    return site;
+    return site && site->file && site->line > 0 ? site : NULL;
 }
 
 static ClueStrength strength_of(const Block *block, uint64_t address, const Work *work)

@@ -12,7 +12,7 @@ enum { WAY_PLAIN = 1, WAY_WITH_STORES = 2 };
 
 typedef struct {
     int from, to;    /* siblings, with no loop between them */
-    bool is_at_once; /* nothing is stored or called on any way there */
+    bool is_at_once; /* no way there has a call, or a store in scalar code */
 } Succession;
 
 typedef struct {
@@ -139,7 +139,7 @@ static void walk_from(Copies *copies, Walk *walk, int loop)
         g_array_set_size(walk->pending, walk->pending->len - 1);
         if (owner == parent && (parent == NO_LOOP || forest->loops[parent].header != index)) {
             Work work = work_of_block(block);
-            walk_on(walk, loop, block, work.stores || work.calls ? WAY_WITH_STORES : walk->ways[index]);
+            walk_on(walk, loop, block, (work.stores && !is_vector(&work)) || work.calls ? WAY_WITH_STORES : walk->ways[index]);
         } else if (owner != NO_LOOP && encloses(copies, loop, owner)) {
             walk_on(walk, loop, block, WAY_PLAIN);
         } else if (owner != NO_LOOP && parent_of(copies, owner) == parent) {

@@ -4,7 +4,8 @@
 #include "binary/flow.h"
 
 typedef enum {
-    PURPOSE_SHUFFLE, /* copies a register, reloads or spills one, makes a constant or an address, jumps or pads */
+    PURPOSE_SHUFFLE, /* copies a register, reloads or spills one, makes a constant or an address, jumps or
+                        pads */
     PURPOSE_STORE,   /* writes to memory other than a slot of the stack */
     PURPOSE_OTHER,
 } Purpose;

@@ -75,13 +75,14 @@ DISTINCT double accumulated(const Vector &x)
 
 DISTINCT void lambdas(int n, View x, View y)
 {
-    parallel_for(
-        n, [=](int i) __attribute__((always_inline)) { // @lambdas
-            double sum = 0;
-            for (int j = 0; j < n; j++) // <in_lambda
-                sum += y(i, j);         // in_lambda>
-            x(i, 0) = sum;
-        });
+    auto row_sum = [=](int i) __attribute__((always_inline))
+    {
+        double sum = 0;
+        for (int j = 0; j < n; j++) // <in_lambda
+            sum += y(i, j);         // in_lambda>
+        x(i, 0) = sum;
+    };
+    parallel_for(n, row_sum); // @lambdas
 }
 
 int main(int argc, char **argv)
@@ -90,7 +91,9 @@ int main(int argc, char **argv)
     double seconds = argc > 1 ? atof(argv[1]) : 0;
     Vector x(N * N, 1), y(N * N, 2);
 
+for (int round = 0; round < ROUNDS; round++) {
     SPEND("lambdas", 0.5 * seconds, lambdas(N, View{x.data(), N}, View{y.data(), N}));
     SPEND("viewed", 0.3 * seconds, viewed(N, View{x.data(), N}, View{y.data(), N}));
     SPEND("range_for", 0.2 * seconds, range_for(x));
+}
 }

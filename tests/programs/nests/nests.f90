@@ -69,27 +69,29 @@ end module
 program nests
   use kernels
   implicit none
-  integer, parameter :: n = 200
+  integer, parameter :: n = 200, rounds = 10
   real(8), save :: x(n, n) = 0, y(n, n) = 0, z(n, n) = 0, norm(n)
-  real(8) :: seconds, start, now
+  real(8) :: seconds, start, now, spent(3) = 0
   character(32) :: argument
-  integer :: kernel, again
+  integer :: turn, kernel, again
   character(*), parameter :: names(3) = [character(12) :: "multiply", "whole_arrays", "norms"]
   real(8), parameter :: shares(3) = [0.5d0, 0.3d0, 0.2d0]
 
   call get_command_argument(1, argument)
   read (argument, *) seconds
-  do kernel = 1, 3
+  do turn = 0, 3 * rounds - 1
+    kernel = mod(turn, 3) + 1
     call cpu_time(start)
     now = start
-    do while (now - start < shares(kernel) * seconds)
+    do while (now - start < shares(kernel) * seconds / rounds)
       if (kernel == 1) call multiply(n, x, y, z)
-      do again = 1, 20
+      do again = 1, 100
         if (kernel == 2) call whole_arrays(n * n, x, y)
         if (kernel == 3) call norms(n, x, norm)
       end do
       call cpu_time(now)
     end do
-    print "(a, '=', f8.6)", trim(names(kernel)), now - start
+    spent(kernel) = spent(kernel) + now - start
   end do
+  print "(a, '=', f8.6)", (trim(names(kernel)), spent(kernel), kernel = 1, 3)
 end program
