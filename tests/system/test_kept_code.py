@@ -163,3 +163,15 @@ def test_a_wrong_directory_is_refused_before_anything_runs(tmp_path, option):
     result = hotloop("run", option, "missing", "--", "touch", "ran", cwd=tmp_path, status=125)
     assert f"{option} 'missing': No such file" in result.stderr and not list(tmp_path.iterdir())
     assert "not a directory" in hotloop("report", tmp_path, option, PROGRAMS / "saved.c", status=2).stderr
+
+
+def test_a_rebuilt_binary_lends_no_names_loops_or_lines(tmp_path, record):
+    project = Project(tmp_path)
+    experiment = record(project.binary, 0.1)
+    [(module, ran)] = experiment.query("SELECT id, build_id FROM modules WHERE name = 'saved'")
+    check("gcc", "-O2", "-g", "-I", PROGRAMS, project.source, "-o", project.binary)
+    rebuilt = execute("readelf", "--notes", project.binary).stdout.split("Build ID: ")[1].split()[0]
+    (experiment.directory / "profile.db").unlink()
+    assert f"was {ran} and is {rebuilt}" in experiment.warnings()["changed-binary"]
+    assert experiment.query("SELECT name FROM functions WHERE module_id = ?", module) == [("(unknown code in saved)",)]
+    assert kept(experiment) == {}

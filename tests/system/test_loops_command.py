@@ -122,7 +122,7 @@ def test_a_large_library(library, function, tmp_path):
     said = hotloop("loops", LIBRARIES / library, "-o", tmp_path / "loops.csv").stderr
     loops, functions, share = map(float, re.search(r"(\d+) loops in (\d+) functions; \d+ \((\S+)%", said).groups())
     with open(tmp_path / "loops.csv", newline="") as file:
-        ids = [row["id"] for row in csv.DictReader(file)]
+        ids = [(row["kind"], row["id"]) for row in csv.DictReader(file)]
     assert len(ids) == len(set(ids)) == loops + functions
     assert loops > 2000 and functions > 2000 and share < 2
     assert len(listing(LIBRARIES / library, "--function", function)[0]) > 3
