@@ -125,4 +125,4 @@ def test_a_large_library(library, function, tmp_path):
         ids = [(row["kind"], row["id"]) for row in csv.DictReader(file)]
     assert len(ids) == len(set(ids)) == loops + functions
     assert loops > 2000 and functions > 2000 and share < 2
-    assert len(listing(LIBRARIES / library, "--function", function)[0]) > 3
+    assert len(listing(LIBRARIES / library, "--function", function)[0]) >= 3, "the function, and two loops or more"
