@@ -15,15 +15,13 @@ static void find_facts(Anatomy *anatomy)
 static void find_source(Anatomy *anatomy, Sources *sources)
 {
     g_autoptr(Clues) clues = clues_new(anatomy, sources);
-    g_autofree LoopHead *heads = g_new(LoopHead, clues->loop_count);
+    g_autofree LoopHead *heads = extent_find_heads(anatomy->forest, clues);
 
     anatomy->first_line = clues->first_line;
     anatomy->last_line = clues->last_line;
     if (anatomy->source.line > 0 && anatomy->source.line <= clues->last_line)
         anatomy->first_line = anatomy->source.line;
 
-    for (int loop = 0; loop < clues->loop_count; loop++)
-        heads[loop] = extent_find_head(clues, loop);
     copies_find(anatomy, clues, heads);
     extent_find_lines(anatomy, clues, heads);
 }

@@ -1,6 +1,9 @@
 #include "binary/clues.h"
 
+#include "binary/dominators.h"
 #include "binary/x86/purpose.h"
+
+#include <string.h>
 
 static const SourceSite *known_site_at(Sources *sources, uint64_t address)
 {
@@ -120,6 +123,21 @@ static const SourceSite *next_test(const Anatomy *anatomy, Sources *sources, int
     return NULL;
 }
 
+static void find_guards(Clues *clues, const Anatomy *anatomy, Sources *sources)
+{
+    g_autoptr(Dominators) dominators = dominators_new(anatomy->graph);
+
+    for (int loop = 0; loop < clues->loop_count; loop++) {
+        int index = anatomy->forest->loops[loop].header;
+
+        while (dominators->blocks[index].depth > 0 && !clues->loops[loop].guard) {
+            index = dominators->blocks[index].dominator;
+            if (anatomy->graph->blocks[index].ending == BLOCK_BRANCHES)
+                clues->loops[loop].guard = known_site_at(sources, anatomy->graph->blocks[index].end - 1);
+        }
+    }
+}
+
 static bool has_lines(const FlowGraph *graph, Sources *sources)
 {
     for (int block = 0; block < graph->block_count; block++)
@@ -154,6 +172,10 @@ Clues *clues_new(const Anatomy *anatomy, Sources *sources)
         if (forest->block_loops[block] != NO_LOOP)
             clues->loops[forest->block_loops[block]].next_test = next_test(anatomy, sources, block);
     }
+
+    const char *symbol = anatomy->graph->function->symbol;
+    if (symbol && strstr(symbol, "._omp_fn."))
+        find_guards(clues, anatomy, sources);
     return clues;
 }
 

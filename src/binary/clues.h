@@ -29,6 +29,8 @@ typedef struct {
     GArray *tests;               /* LoopTest: those in nested loops too */
     int end;                     /* the index after its last nested loop */
     const SourceSite *next_test; /* the first branch that its code falls into with another line; or NULL */
+    const SourceSite
+        *guard; /* the nearest branch on every way to it. Only in gcc's OpenMP regions; or NULL */
 } LoopClues;
 
 typedef struct {

@@ -88,7 +88,7 @@ static bool has_statement_at(const GArray *own, const SourceSite *site)
     return false;
 }
 
-LoopHead extent_find_head(const Clues *clues, int loop)
+static LoopHead find_head(const Clues *clues, int loop)
 {
     const LoopClues *found = &clues->loops[loop];
     LoopHead head = {find_frame(clues, loop)};
@@ -107,6 +107,41 @@ LoopHead extent_find_head(const Clues *clues, int loop)
     }
     head.is_doubtful = has_statement_at(found->own, head.site);
     return head;
+}
+
+/* gcc gives the test of an OpenMP loop no line, so it continues the body's last. The branch that skips an
+ * empty share of the iterations has the line of the loop or of its directive. */
+static bool takes_guard(const Clues *clues, const LoopHead *heads, int loop)
+{
+    const SourceSite *head = heads[loop].site, *guard = clues->loops[loop].guard;
+    bool is_lost = heads[loop].is_doubtful;
+
+    if (!head || !guard || !in_same_frame(head, guard) || guard->file != head->file ||
+        guard->line >= head->line)
+        return false;
+    for (int nested = loop + 1; nested < clues->loops[loop].end && !is_lost; nested++) {
+        const SourceSite *inner = seen_from(head, heads[nested].site);
+        is_lost = inner && inner->line <= head->line;
+    }
+    return is_lost;
+}
+
+LoopHead *extent_find_heads(const LoopForest *forest, const Clues *clues)
+{
+    LoopHead *heads = g_new(LoopHead, forest->loop_count);
+
+    for (int loop = 0; loop < forest->loop_count; loop++)
+        heads[loop] = find_head(clues, loop);
+    for (int loop = 0; loop < forest->loop_count; loop++) {
+        int parent = forest->loops[loop].parent;
+        const SourceSite *guard = clues->loops[loop].guard;
+
+        /* With the same guard, the parent is the loop over this one's chunks. */
+        if (takes_guard(clues, heads, loop))
+            heads[loop] =
+                (LoopHead){guard, .ends_parent = parent != NO_LOOP && clues->loops[parent].guard == guard};
+    }
+    return heads;
 }
 
 /* The lines */

@@ -68,7 +68,7 @@ static const Column COLUMNS[] = {
     INTEGER_COLUMN("iterations", "Iterations {run}", "Iterations", 0, "all the iterations of a loop"),
     INTEGER_COLUMN("bytes", "Bytes {run}", "Bytes", 0, "the bytes that its instructions load and store"),
     TEXT_COLUMN("part", "Part", "Part", OF_BRANCHES,
-                "vector body, remainder or version, if its source loop became several"),
+                "vector body, remainder or version; empty for a lone scalar loop"),
     TEXT_COLUMN("source_loop_id", "Source Loop", "Source loop", ONLY_DATA,
                 "the id of the first loop from the same source loop"),
     INTEGER_COLUMN("binary_loops", "Binary Loops", "Merged", OF_BRANCHES,

@@ -204,6 +204,17 @@ def test_a_loop_in_a_lambda_has_the_chain_through_the_library(build, compiler, l
     assert all("[...]" in row["name"] for row in program.copies("view_cells"))
 
 
+@pytest.mark.parametrize("level", LEVELS)
+def test_an_openmp_loop_begins_at_its_head_or_its_directive(compile_program, level):
+    rows = static_loops(compile_program("nests/shared.c", *level.split(), "-fopenmp", "-shared", "-fPIC"))
+    found = sorted({source_id(row): (row["first_line"], row["last_line"]) for row in rows}.values())
+    known = known_loops("shared.c")
+
+    assert [last for _, last in found] == [loop.last_line for loop in known.values()]
+    for (first, _), (name, loop) in zip(found, known.items()):
+        assert first == loop.first_line or (first == loop.first_line - 1 and name != "entries")
+
+
 def share_errors(program, experiment):
     """By kernel: how many points the share of its loops is from the share that the program measured."""
     kernels = KERNELS[program.source]
