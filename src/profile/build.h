@@ -1,0 +1,79 @@
+/* The facts of one build, in memory: what analyze/ makes, profile.db stores and views/ reads.
+ *
+ * Each struct is a row of a table in build.sql, which describes every column. A row's id is its index. A
+ * reference or a figure that does not exist is NONE, and a missing string is NULL. */
+#pragma once
+
+#include "profile/facts.h"
+
+typedef enum { SEEN_TRACED, SEEN_POLLED, SEEN_LAUNCHED, SEEN_IMPORTED } Observation;
+typedef enum { DEPENDENCIES_INFERRED, DEPENDENCIES_FROM_NINJA } DependencySource;
+
+/* The one row that describes the build as a whole. */
+typedef struct {
+    Observation observation;
+    DependencySource dependencies;
+    const char *host;
+    int64_t cpus, memory_kb;              /* that the build could use */
+    const char *source_root, *build_root; /* under which the jobs' sources, and their outputs, lie */
+    int64_t tools_user_ns, tools_kernel_ns,
+        tools_max_rss_kb; /* of the build tools and containers themselves */
+    int64_t processes;
+} Overview;
+
+typedef enum { JOB_OTHER, JOB_COMPILE, JOB_LINK, JOB_ARCHIVE } JobKind;
+
+/* A child of a build tool, with all its descendants. Sorted by start. */
+typedef struct {
+    JobKind kind;        /* this and the next five are of its busiest step */
+    const char *tool;    /* "g++" */
+    const char *command; /* quoted as for a shell */
+    const char *directory;
+    const char *output, *source;  /* absolute, without "." and ".." */
+    const char *project, *target; /* CMake's sub-project and target, or cargo's package and crate */
+    const char *label;            /* the component that an imported log gave it */
+    int64_t start_ns, end_ns;     /* since the start of the build */
+    int64_t user_ns, kernel_ns;
+    int64_t max_rss_kb;          /* of its largest process */
+    int64_t exit_status, signal; /* the signal that killed it, or the process in it that made it fail */
+    int64_t cache_hit;           /* 1 if a compiler cache ran no compiler; NONE without such a cache */
+} Job;
+
+/* The resident memory of all a job's processes, from this instant to its next row or its end. Sorted by time.
+ */
+typedef struct {
+    Id job; /* NONE for the build tools */
+    int64_t time_ns;
+    int64_t rss_kb;
+} JobMemory;
+
+/* JOB could not start before PREREQUISITE had ended, which has the smaller id. Sorted by job. Edges that
+ * cannot be on a longest path may be left out. */
+typedef struct {
+    Id job, prerequisite;
+} Dependency;
+
+typedef struct {
+    Facts facts; /* what every kind of experiment has; it owns the strings */
+    GArray *overview, *jobs, *job_memory, *dependencies;
+} Build;
+
+Build *build_new(void);
+void build_free(Build *build);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Build, build_free)
+
+/* Replaces the database at PATH, atomically. */
+bool build_write(const Build *build, const char *path, GError **error);
+
+/* Reads a profile, and checks that it has one overview and that every id in it leads to a row. */
+Build *build_read(const char *path, GError **error);
+
+/* A new build has its overview, in which nothing is known. */
+static inline Overview *build_overview(const Build *build)
+{
+    return &g_array_index(build->overview, Overview, 0);
+}
+
+ROW_ACCESSOR(Build, build, Job, job, jobs)
+ROW_ACCESSOR(Build, build, JobMemory, memory, job_memory)
+ROW_ACCESSOR(Build, build, Dependency, dependency, dependencies)
