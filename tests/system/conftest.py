@@ -52,17 +52,27 @@ def compile_mpi(compile_program):
     return build
 
 
-@pytest.fixture
-def record(tmp_path):
-    """Runs a command under `hotloop run`, in the test's own directory."""
+def recorder(kind, folder):
     numbers = itertools.count()
 
     def run(*command, options=(), **how):
-        directory = tmp_path / f"run{next(numbers)}.hotloop"
-        how.setdefault("cwd", tmp_path)
-        return Experiment(directory, hotloop("run", "-o", directory, *options, "--", *command, **how))
+        directory = folder / f"{kind}{next(numbers)}.hotloop"
+        how.setdefault("cwd", folder)
+        return Experiment(directory, hotloop(kind, "-o", directory, *options, "--", *command, **how))
 
     return run
+
+
+@pytest.fixture
+def record(tmp_path):
+    """Runs a command under `hotloop run`, in the test's own directory."""
+    return recorder("run", tmp_path)
+
+
+@pytest.fixture
+def record_build(tmp_path):
+    """The same under `hotloop build`."""
+    return recorder("build", tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -76,6 +76,9 @@ class Experiment:
     def functions(self):
         return {row["name"]: row for row in self.table("loops") if row["kind"] == "function"}
 
+    def components(self, *arguments):
+        return {row["component"]: row for row in self.table("components", *arguments)}
+
     def warnings(self):
         return {row["code"]: row["message"] for row in self.table("warnings")}
 
