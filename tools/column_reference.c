@@ -3,7 +3,7 @@
  * The tables are made of a run in which nothing happened: they have no rows, but all their columns. */
 #include <stdio.h>
 
-#include "views/focus_tables.h"
+#include "views/focus/tables.h"
 #include "views/run_tables.h"
 
 static const char *const TYPE_NAMES[] = {

@@ -9,7 +9,7 @@
 #include "analyze/source_file.h"
 #include "binary/anatomy.h"
 #include "binary/demangle.h"
-#include "binary/outlined.h"
+#include "binary/openmp/outlined.h"
 
 struct Describer {
     Run *run;

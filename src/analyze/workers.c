@@ -8,7 +8,7 @@
 #include "analyze/workers.h"
 
 #include "analyze/numbering.h"
-#include "binary/openings.h"
+#include "binary/openmp/openings.h"
 
 /* Constructs are never nested so deep, but the openers of recursive tasks can form a cycle. */
 enum { NESTING_LIMIT = 16 };

@@ -1,7 +1,7 @@
 #include "binary/anatomy.h"
 
-#include "binary/copies.h"
-#include "binary/loop_facts.h"
+#include "binary/loops/copies.h"
+#include "binary/loops/loop_facts.h"
 
 static void find_facts(Anatomy *anatomy)
 {

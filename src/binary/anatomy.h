@@ -1,8 +1,8 @@
 /* All that the binary tells of one function: its blocks, its loops, and the source that those came from. */
 #pragma once
 
-#include "binary/forest.h"
-#include "binary/source.h"
+#include "binary/dwarf/source.h"
+#include "binary/loops/forest.h"
 #include "binary/work.h"
 
 /* What a binary loop is to the source loop that it came from. */

@@ -4,9 +4,9 @@
 #include <sys/auxv.h>
 
 #include "base/error.h"
-#include "binary/debug_file.h"
+#include "binary/elf/debug_file.h"
+#include "binary/elf/symbols.h"
 #include "binary/private.h"
-#include "binary/symbols.h"
 #include "binary/x86/instruction.h"
 
 static bool has_symbols(const Image *image)

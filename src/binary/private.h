@@ -1,8 +1,8 @@
 /* The parts of a Binary. Internal to this layer. */
 #pragma once
 
-#include "binary/cold.h"
-#include "binary/functions.h"
+#include "binary/elf/cold.h"
+#include "binary/elf/functions.h"
 
 struct Binary {
     Image *image;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "cli/console.h"
-#include "views/focus_search.h"
+#include "views/focus/search.h"
 
 bool report_focus_check(FocusRequest *request, const char *table, const Output *output, GError **error)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/output.h"
-#include "views/focus_tables.h"
+#include "views/focus/tables.h"
 
 typedef struct {
     char *loop, *function;   /* the options; NULL if not given */

@@ -1,5 +1,5 @@
 /* An ELF file: its headers, symbols, unwind data, exception tables, functions and their flow graphs. */
-#include "binary/flow.h"
+#include "binary/flow/flow.h"
 #include "fuzz.h"
 
 static void check_block(Binary *binary, const FlowGraph *graph, int index)

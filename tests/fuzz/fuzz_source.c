@@ -1,5 +1,5 @@
 /* An ELF file's DWARF: compressed sections, line tables, scopes and names. */
-#include "binary/source.h"
+#include "binary/dwarf/source.h"
 #include "fuzz.h"
 
 enum { BYTES_ASKED = 64 }; /* of each function */

@@ -1,5 +1,5 @@
 /* The unwind data of an ELF file, read to its last row, and the exception tables that it points to. */
-#include "binary/landing_pads.h"
+#include "binary/flow/landing_pads.h"
 #include "fuzz.h"
 #include "unwind/cfi.h"
 

@@ -1,8 +1,8 @@
 /* Which functions' addresses are passed to which calls. Internal to this layer. */
 #pragma once
 
-#include "binary/image.h"
-#include "binary/spans.h"
+#include "binary/elf/image.h"
+#include "binary/elf/spans.h"
 
 /* Appends to SITES, of uint64_t, the addresses in CODE at which a call or a jump may lead to one of CALLEES,
  * the sorted spans of functions and of GOT slots. Nothing is decoded, so a few may be no instruction. */

@@ -3,7 +3,7 @@
 #include <Zydis/Zydis.h>
 #include <inttypes.h>
 
-#include "binary/address_name.h"
+#include "binary/flow/address_name.h"
 #include "binary/work.h"
 #include "binary/x86/mnemonic.h"
 

@@ -2,7 +2,7 @@
  * layer. */
 #pragma once
 
-#include "binary/image.h"
+#include "binary/elf/image.h"
 
 enum { NO_REGISTER = -1 };
 

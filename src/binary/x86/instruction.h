@@ -1,7 +1,7 @@
 /* Instructions, reduced to where they lead. Internal to this layer. */
 #pragma once
 
-#include "binary/image.h"
+#include "binary/elf/image.h"
 
 typedef enum {
     INSTRUCTION_OTHER,

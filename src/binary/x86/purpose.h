@@ -1,7 +1,7 @@
 /* Tells the compiler's own bookkeeping from what a statement asked for. Internal to this layer. */
 #pragma once
 
-#include "binary/flow.h"
+#include "binary/flow/flow.h"
 
 typedef enum {
     PURPOSE_SHUFFLE, /* copies a register, reloads or spills one, makes a constant or an address, jumps or

@@ -1,7 +1,7 @@
 /* Lines and inline chains, checked against llvm-symbolizer. */
 #pragma once
 
-#include "binary/source.h"
+#include "binary/dwarf/source.h"
 
 typedef struct {
     int addresses, with_lines, inlined; /* by llvm-symbolizer */

@@ -1,7 +1,7 @@
 /* Flow graphs of code whose shape is known from its source. */
 #include <elf.h>
 
-#include "binary/flow.h"
+#include "binary/flow/flow.h"
 #include "unit.h"
 #include "workshop.h"
 

@@ -1,5 +1,5 @@
 /* Loops and their paths, in drawn graphs and against a naive reference in random ones. */
-#include "binary/loop_facts.h"
+#include "binary/loops/loop_facts.h"
 #include "unit.h"
 
 enum { MAX_SUCCESSORS = 4, MAX_RANDOM_BLOCKS = 40, HUGE_BLOCKS = 200000 };

@@ -1,6 +1,6 @@
 /* The names of OpenMP regions: from real compilers' code, and from the symbols of those that cannot be had.
  */
-#include "binary/outlined.h"
+#include "binary/openmp/outlined.h"
 #include "unit.h"
 #include "workshop.h"
 

@@ -1,0 +1,18 @@
+/* The DWARF of one ELF file, opened for libdw. Internal to this layer. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "binary/dwarf/line_table.h"
+
+typedef struct {
+    Dwarf *dwarf;
+    LineSections lines;
+    Elf *elf;    /* what libdw reads: the sections that we use, inflated */
+    void *bytes; /* of that */
+} DwarfFile;
+
+/* ELF must outlive the result. An error holds only the cause. */
+DwarfFile *dwarf_file_open(Elf *elf, GError **error);
+void dwarf_file_free(DwarfFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DwarfFile, dwarf_file_free)

@@ -1,0 +1,385 @@
+/* Units are found by their own ranges, since clang writes no .debug_aranges. The first question about a
+ * unit's scopes walks its tree once; every later one is a binary search. */
+#include "binary/dwarf/units.h"
+
+#include <dwarf.h>
+
+#include "base/error.h"
+#include "binary/dwarf/dwarf_file.h"
+#include "binary/dwarf/ranges.h"
+#include "binary/dwarf/source_path.h"
+#include "binary/elf/debug_file.h"
+#include "binary/private.h"
+
+/* Of DIEs within DIEs. Heavily inlined C++ reaches a few hundred. */
+enum { NESTING_LIMIT = 2000 };
+
+#define REBUILD "rebuild it with plain -g, or reinstall its debug package"
+
+struct Units {
+    const Image *code, *image; /* the binary, and the file that has its DWARF */
+    DwarfFile *file, *shared;
+    Elf *shared_elf;
+    GArray *ranges;        /* owned by Dwarf_CUs */
+    GPtrArray *all;        /* of Unit */
+    GHashTable *by_cu;     /* Dwarf_CU → Unit; a split unit is there under both its halves */
+    GHashTable *checksums; /* path → MD5 */
+    GStringChunk *strings;
+    GError *problem;
+};
+
+struct Unit {
+    Units *units;
+    Dwarf_Die die; /* the skeleton, if it is split */
+
+    LineTable *lines;
+    const char **paths; /* by the files' indices, each made when first needed */
+
+    /* Made by read_tree. */
+    Dwarf_Die tree;
+    GArray *ranges;      /* owned by Scopes */
+    GPtrArray *blocks;   /* the Scopes and the parents, to be freed */
+    GHashTable *parents; /* a DIE's address → Dwarf_Die */
+};
+
+static void note_problem(Units *units, const char *cause, const char *remedy)
+{
+    if (!units->problem)
+        fail(&units->problem, "cannot read the DWARF of %s: %s\n%s", units->image->name, cause, remedy);
+}
+
+static void note_damage(Units *units)
+{
+    g_autofree char *cause = g_strdup_printf("it is damaged (%s)", dwarf_errmsg(0) ?: "invalid entry");
+
+    note_problem(units, cause, REBUILD);
+}
+
+const GError *units_problem(const Units *units)
+{
+    return units->problem;
+}
+
+const char *units_intern(Units *units, const char *text)
+{
+    return text ? g_string_chunk_insert_const(units->strings, text) : NULL;
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+static Unit *unit_of(Units *units, Dwarf_CU *cu)
+{
+    Unit *unit = g_hash_table_lookup(units->by_cu, cu);
+
+    if (!unit) {
+        unit = g_new0(Unit, 1);
+        unit->units = units;
+        dwarf_cu_die(cu, &unit->die, NULL, NULL, NULL, NULL, NULL, NULL);
+        g_ptr_array_add(units->all, unit);
+        g_hash_table_insert(units->by_cu, cu, unit);
+    }
+    return unit;
+}
+
+static void unit_free(void *data)
+{
+    Unit *unit = data;
+
+    g_clear_pointer(&unit->ranges, g_array_unref);
+    g_clear_pointer(&unit->blocks, g_ptr_array_unref);
+    g_clear_pointer(&unit->parents, g_hash_table_unref);
+    g_clear_pointer(&unit->lines, line_table_free);
+    g_free(unit->paths);
+    g_free(unit);
+}
+
+static void open_shared(Units *units, char **directories)
+{
+    GElf_Shdr header;
+
+    if (!image_section_named(units->image, ".gnu_debugaltlink", &header))
+        return;
+
+    Cursor bytes = image_section_bytes(units->image, &header);
+    g_autofree char *link = g_strndup((const char *)bytes.at, cursor_left(&bytes));
+    ssize_t id_size = (ssize_t)(cursor_left(&bytes) - strlen(link)) - 1;
+    g_autofree char *build_id = id_size > 0 ? image_hexadecimal(bytes.end - id_size, id_size) : NULL;
+
+    if (build_id)
+        units->shared_elf = debug_file_open_shared(units->image, link, build_id, directories);
+    if (units->shared_elf)
+        units->shared = dwarf_file_open(units->shared_elf, NULL);
+    if (units->shared) {
+        dwarf_setalt(units->file->dwarf, units->shared->dwarf);
+        return;
+    }
+
+    g_autofree char *cause = g_strdup_printf("a part is in %s, which is missing or of another build", link);
+    note_problem(units, cause, "give that file's directory with --debug-dir");
+    g_clear_pointer(&units->file, dwarf_file_free); /* or libdw would take any file of that name */
+}
+
+static void find_units(Units *units)
+{
+    Dwarf_CU *cu = NULL;
+    Dwarf_Die die;
+    int status;
+
+    while ((status = dwarf_get_units(units->file->dwarf, cu, &cu, NULL, NULL, &die, NULL)) == 0)
+        if (!die.addr || dwarf_tag(&die) == DW_TAG_invalid ||
+            ranges_add(units->ranges, units->code, &die, cu, 0) < 0)
+            note_damage(units);
+    if (status < 0 || !cu)
+        note_damage(units);
+    ranges_sort(units->ranges);
+}
+
+Units *units_new(const Binary *binary)
+{
+    Units *units = g_new0(Units, 1);
+    g_autoptr(GError) error = NULL;
+
+    units->code = binary->image;
+    units->image = debug_file_has_dwarf(binary->image) ? binary->image : binary->debug;
+    units->ranges = ranges_new();
+    units->all = g_ptr_array_new_with_free_func(unit_free);
+    units->by_cu = g_hash_table_new(NULL, NULL);
+    units->checksums = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    units->strings = g_string_chunk_new(4096);
+    if (!debug_file_has_dwarf(units->image)) {
+        units->problem = binary->debug_problem ? g_error_copy(binary->debug_problem) : NULL;
+        return units;
+    }
+
+    units->file = dwarf_file_open(units->image->elf, &error);
+    if (units->file)
+        open_shared(units, binary->debug_dirs);
+    else
+        note_problem(units, error->message, REBUILD);
+    if (units->file)
+        find_units(units);
+    return units;
+}
+
+void units_free(Units *units)
+{
+    g_array_unref(units->ranges);
+    g_ptr_array_unref(units->all);
+    g_hash_table_unref(units->by_cu);
+    g_hash_table_unref(units->checksums);
+    g_string_chunk_free(units->strings);
+    dwarf_file_free(units->file);
+    dwarf_file_free(units->shared);
+    elf_end(units->shared_elf);
+    g_clear_error(&units->problem);
+    g_free(units);
+}
+
+Unit *units_at(Units *units, uint64_t address)
+{
+    Dwarf_CU *cu = ranges_owner_at(units->ranges, address);
+
+    return cu ? unit_of(units, cu) : NULL;
+}
+
+static const LineTable *unit_lines(Unit *unit)
+{
+    Units *units = unit->units;
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset = UINT64_MAX;
+
+    if (unit->lines)
+        return unit->lines;
+
+    bool is_shared = units->shared && dwarf_cu_getdwarf(unit->die.cu) == units->shared->dwarf;
+    dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset);
+    unit->lines = line_table_read(&(is_shared ? units->shared : units->file)->lines, offset, units->code);
+    unit->paths = g_new0(const char *, unit->lines->files->len);
+    if (unit->lines->damaged && dwarf_hasattr(&unit->die, DW_AT_stmt_list))
+        note_problem(units, "a line table is damaged or missing", REBUILD);
+    return unit->lines;
+}
+
+static const char *make_path(Unit *unit, const LineFile *file)
+{
+    g_autofree char *path = source_path(string_of(&unit->die, DW_AT_comp_dir), file->directory, file->name);
+    const char *kept = units_intern(unit->units, path);
+
+    if (file->md5)
+        g_hash_table_insert(unit->units->checksums, (void *)kept,
+                            image_hexadecimal(file->md5, LINE_MD5_SIZE));
+    return kept;
+}
+
+static const char *unit_path(Unit *unit, uint64_t index)
+{
+    const GArray *files = unit_lines(unit)->files;
+
+    if (index >= files->len || !g_array_index(files, LineFile, index).name)
+        return NULL;
+    if (!unit->paths[index])
+        unit->paths[index] = make_path(unit, &g_array_index(files, LineFile, index));
+    return unit->paths[index];
+}
+
+const char *units_checksum(const Units *units, const char *path)
+{
+    return g_hash_table_lookup(units->checksums, path);
+}
+
+const char *units_file_of(Units *units, Dwarf_Attribute *attribute)
+{
+    Dwarf_Word index;
+
+    return dwarf_formudata(attribute, &index) == 0 ? unit_path(unit_of(units, attribute->cu), index) : NULL;
+}
+
+static bool read_row(Unit *unit, const LineRow *row, SourceSite *site)
+{
+    if (row)
+        *site = (SourceSite){.file = unit_path(unit, row->file), .line = row->line, .column = row->column};
+    return row;
+}
+
+bool unit_line_at(Unit *unit, uint64_t address, SourceSite *site)
+{
+    return read_row(unit, line_table_row_at(unit_lines(unit), address), site);
+}
+
+bool unit_first_line_at(Unit *unit, uint64_t address, SourceSite *site)
+{
+    return read_row(unit, line_table_first_row_at(unit_lines(unit), address), site);
+}
+
+/* Where a walk of the tree is. */
+typedef struct {
+    Scope *scope;
+    Dwarf_Die *parent;
+    int depth;
+} Place;
+
+static void *keep(Unit *unit, void *block)
+{
+    g_ptr_array_add(unit->blocks, block);
+    return block;
+}
+
+static Scope *add_scope(Unit *unit, Dwarf_Die *die, Scope *caller, int depth)
+{
+    if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+        return NULL;
+
+    Scope *scope = keep(unit, g_memdup2(&(Scope){*die, caller}, sizeof(Scope)));
+    if (ranges_add(unit->ranges, unit->units->code, die, scope, depth) < 0)
+        note_damage(unit->units);
+    return scope;
+}
+
+/* Notes what DIE is, and moves PLACE into it. Returns whether its children matter. */
+static bool enter(Unit *unit, Dwarf_Die *die, Place *place)
+{
+    switch (dwarf_tag(die)) {
+    case DW_TAG_inlined_subroutine:
+        place->scope = place->scope ? add_scope(unit, die, place->scope, place->depth) : NULL;
+        return place->scope;
+    case DW_TAG_subprogram:
+        place->scope = add_scope(unit, die, NULL, place->depth);
+        break;
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+    case DW_TAG_class_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+        break;
+    case DW_TAG_lexical_block:
+    case DW_TAG_try_block:
+    case DW_TAG_catch_block:
+        return true;
+    case DW_TAG_invalid:
+        note_damage(unit->units);
+        return false;
+    default:
+        return false;
+    }
+    if (place->parent)
+        g_hash_table_insert(unit->parents, die->addr, place->parent);
+    place->parent = keep(unit, g_memdup2(die, sizeof *die));
+    return true;
+}
+
+static void walk(Unit *unit, Dwarf_Die *parent, Place place)
+{
+    Dwarf_Die die;
+    int status;
+
+    if (++place.depth > NESTING_LIMIT) {
+        note_problem(unit->units, "its entries nest more than 2000 deep", REBUILD);
+        return;
+    }
+    for (status = dwarf_child(parent, &die); status == 0; status = dwarf_siblingof(&die, &die)) {
+        Place inner = place;
+
+        if (enter(unit, &die, &inner))
+            walk(unit, &die, inner);
+    }
+    if (status < 0)
+        note_damage(unit->units);
+}
+
+static void note_missing_half(Unit *unit)
+{
+    const char *name = string_of(&unit->die, DW_AT_dwo_name) ?: string_of(&unit->die, DW_AT_GNU_dwo_name);
+    g_autofree char *path = source_path(string_of(&unit->die, DW_AT_comp_dir), NULL, name ?: "a .dwo file");
+    g_autofree char *cause =
+        g_strdup_printf("its inlined calls are in %s, which is missing or of another build", path);
+
+    note_problem(unit->units, cause, "put that file back, or build without -gsplit-dwarf");
+}
+
+static void read_tree(Unit *unit)
+{
+    uint8_t type = 0;
+    Dwarf_Die half = {0};
+
+    if (unit->ranges)
+        return;
+    unit->ranges = ranges_new();
+    unit->blocks = g_ptr_array_new_with_free_func(g_free);
+    unit->parents = g_hash_table_new(NULL, NULL);
+    unit->tree = unit->die;
+
+    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &half, NULL, NULL, NULL);
+    if (type == DW_UT_skeleton && half.addr) {
+        unit->tree = half;
+        g_hash_table_insert(unit->units->by_cu, half.cu, unit);
+    } else if (type == DW_UT_skeleton) {
+        note_missing_half(unit);
+    }
+    walk(unit, &unit->tree, (Place){0});
+    ranges_sort(unit->ranges);
+}
+
+Scope *unit_scope_at(Unit *unit, uint64_t address)
+{
+    read_tree(unit);
+    return ranges_owner_at(unit->ranges, address);
+}
+
+Dwarf_Die *units_parent_of(Units *units, Dwarf_Die *die)
+{
+    Unit *unit = unit_of(units, die->cu);
+
+    read_tree(unit);
+    return g_hash_table_lookup(unit->parents, die->addr);
+}
+
+const char *unit_producer(Unit *unit)
+{
+    read_tree(unit);
+    return units_intern(unit->units, string_of(&unit->tree, DW_AT_producer));
+}

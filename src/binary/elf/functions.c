@@ -1,0 +1,124 @@
+/* Bounds come from the best source that has them: the PLT, the sizes of symbols, then .eh_frame.
+ *
+ * What is left are gaps. They can be megabytes of assembly, so each is decoded when it is first asked about.
+ */
+#include "binary/elf/functions.h"
+
+#include "binary/elf/gap.h"
+#include "binary/elf/symbols.h"
+
+struct Functions {
+    const Image *image;
+    const GArray *symbols;
+    GArray *known;    /* spans, sorted and disjoint */
+    GHashTable *gaps; /* from a gap's address to its spans */
+};
+
+static GArray *stub_spans(const Plt *plt, GStringChunk *names)
+{
+    GArray *spans = spans_new();
+
+    for (unsigned i = 0; i < plt->stubs->len; i++) {
+        const BinaryFunction *stub = spans_get(plt->stubs, i);
+        g_autofree char *name = stub->symbol ? g_strconcat(stub->symbol, "@plt", NULL) : NULL;
+
+        spans_add(spans, stub->address, stub->size, name ? g_string_chunk_insert(names, name) : NULL);
+    }
+    return spans;
+}
+
+static GArray *unwind_spans(const Image *image, const GArray *symbols)
+{
+    GArray *spans = spans_new();
+    EhEntry entry;
+
+    for (size_t position = 0; eh_frame_next(&image->unwind, &position, &entry);) {
+        const char *name = symbols_name_at(symbols, entry.start);
+
+        /* A trampoline's entry starts a byte early, for unwinders that look up the byte before a return. */
+        if (!name && entry.signal_frame)
+            name = symbols_name_at(symbols, entry.start + 1);
+        spans_add(spans, entry.start, entry.end - entry.start, name);
+    }
+    spans_sort(spans);
+    return spans;
+}
+
+/* Adds those of the sorted CANDIDATES that start in no function yet, cut short at the next one. */
+static void fill(Functions *functions, const GArray *candidates)
+{
+    g_autoptr(GArray) added = spans_new();
+    uint64_t covered = 0;
+
+    for (unsigned i = 0; i < candidates->len; i++) {
+        const BinaryFunction *span = spans_get(candidates, i);
+
+        if (span->address < covered || spans_holding(functions->known, span->address))
+            continue;
+
+        uint64_t end = spans_next_start(functions->known, span->address, span_end(span));
+        Code code = image_code_between(functions->image, span->address, end);
+        if (code.size > 0) {
+            spans_add(added, code.address, code.size, span->symbol);
+            covered = code.address + code.size;
+        }
+    }
+    g_array_append_vals(functions->known, added->data, added->len);
+    spans_sort(functions->known);
+}
+
+Functions *functions_new(const Image *image, const GArray *symbols, const Plt *plt, GStringChunk *names)
+{
+    Functions *functions = g_new0(Functions, 1);
+    g_autoptr(GArray) stubs = stub_spans(plt, names);
+    g_autoptr(GArray) unwound = unwind_spans(image, symbols);
+
+    functions->image = image;
+    functions->symbols = symbols;
+    functions->known = spans_new();
+    functions->gaps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    fill(functions, stubs);
+    fill(functions, symbols);
+    fill(functions, unwound);
+    return functions;
+}
+
+void functions_free(Functions *functions)
+{
+    if (!functions)
+        return;
+    g_array_unref(functions->known);
+    g_hash_table_unref(functions->gaps);
+    g_free(functions);
+}
+
+static Code gap_around(const Functions *functions, const Code *section, uint64_t address)
+{
+    const BinaryFunction *before = spans_up_to(functions->known, address);
+    uint64_t start = before ? MAX(span_end(before), section->address) : section->address;
+    uint64_t end = spans_next_start(functions->known, address, section->address + section->size);
+
+    return (Code){start, end - start, section->bytes + (start - section->address)};
+}
+
+const BinaryFunction *functions_at(Functions *functions, uint64_t address)
+{
+    const BinaryFunction *function = spans_holding(functions->known, address);
+    const Code *section = function ? NULL : image_code_at(functions->image, address);
+
+    if (!section)
+        return function;
+
+    Code gap = gap_around(functions, section, address);
+    GArray *spans = g_hash_table_lookup(functions->gaps, GSIZE_TO_POINTER(gap.address));
+    if (!spans) {
+        spans = gap_split(gap, functions->symbols);
+        g_hash_table_insert(functions->gaps, GSIZE_TO_POINTER(gap.address), spans);
+    }
+    return spans_holding(spans, address);
+}
+
+const GArray *functions_described(const Functions *functions)
+{
+    return functions->known;
+}

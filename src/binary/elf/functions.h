@@ -1,0 +1,17 @@
+/* The division of a file's code into functions. Internal to this layer. */
+#pragma once
+
+#include "binary/elf/image.h"
+#include "binary/elf/plt.h"
+
+typedef struct Functions Functions;
+
+/* IMAGE and SYMBOLS must outlive the result. The names of stubs are added to NAMES. */
+Functions *functions_new(const Image *image, const GArray *symbols, const Plt *plt, GStringChunk *names);
+void functions_free(Functions *functions);
+
+/* Every byte of code is in exactly one function, whose pointer stays valid. NULL outside code. */
+const BinaryFunction *functions_at(Functions *functions, uint64_t address);
+
+/* The sorted spans of those functions whose bounds the file gives. */
+const GArray *functions_described(const Functions *functions);

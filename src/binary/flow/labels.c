@@ -1,0 +1,115 @@
+/* The pointers to code in a file's data are collected once, and sorted by where they point. */
+#include "binary/flow/labels.h"
+
+#include "binary/private.h"
+#include "binary/x86/machine.h"
+
+static void add_pointer(GArray *pointers, const Image *image, uint64_t address, uint64_t holder)
+{
+    if (image_code_at(image, address))
+        g_array_append_val(pointers, ((Label){address, holder}));
+}
+
+static void add_words(GArray *pointers, const Image *image, uint64_t start)
+{
+    EhBytes bytes = image_bytes_from(image, start + -start % sizeof(uint64_t));
+
+    for (size_t offset = 0; offset + sizeof(uint64_t) <= bytes.size; offset += sizeof(uint64_t)) {
+        uint64_t word;
+
+        memcpy(&word, bytes.data + offset, sizeof word);
+        add_pointer(pointers, image, word, bytes.address + offset);
+    }
+}
+
+/* Returns whether there were relocations. */
+static bool add_relocated(GArray *pointers, const Image *image)
+{
+    GElf_Shdr header;
+    GElf_Rela relocation;
+    bool found = false;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA || !(header.sh_flags & SHF_ALLOC))
+            continue;
+
+        Elf_Data *relocations = elf_getdata(section, NULL);
+        for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+            if (GELF_R_TYPE(relocation.r_info) == RELOCATION_RELATIVE) {
+                add_pointer(pointers, image, (uint64_t)relocation.r_addend, relocation.r_offset);
+                found = true;
+            }
+        }
+    }
+    return found;
+}
+
+static int by_address(const void *a, const void *b)
+{
+    const Label *left = a, *right = b;
+
+    return (left->address > right->address) - (left->address < right->address);
+}
+
+/* Relocations tell pointers from numbers. Packed ones leave the pointer in place, in a writable segment. */
+static GArray *read_code_pointers(const Image *image)
+{
+    GArray *pointers = g_array_new(FALSE, FALSE, sizeof(Label));
+    GElf_Shdr header;
+    bool relocated = !image->is_fixed && add_relocated(pointers, image);
+    bool packed = image_section_named(image, ".relr.dyn", &header);
+
+    for (unsigned i = 0; i < image->segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
+
+        if (segment->p_type == PT_LOAD && ((!relocated && !packed) || (packed && (segment->p_flags & PF_W))))
+            add_words(pointers, image, segment->p_vaddr);
+    }
+    g_array_sort(pointers, by_address);
+    return pointers;
+}
+
+static void add_label(GArray *labels, const Listing *listing, Label label)
+{
+    int step = listing_step_at(listing, label.address);
+
+    if (step != NO_STEP && step != listing->entry)
+        g_array_append_val(labels, label);
+}
+
+static void add_from_data(GArray *labels, const Listing *listing, const BinaryFunction *part)
+{
+    const GArray *pointers = listing->binary->code_pointers;
+    unsigned low = 0, high = pointers->len;
+
+    while (low < high) {
+        unsigned middle = low + (high - low) / 2;
+
+        if (g_array_index(pointers, Label, middle).address < part->address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < pointers->len && g_array_index(pointers, Label, low).address < span_end(part); low++)
+        add_label(labels, listing, g_array_index(pointers, Label, low));
+}
+
+GArray *labels_find(const Listing *listing, Tracer *tracer)
+{
+    GArray *labels = g_array_new(FALSE, FALSE, sizeof(Label));
+    Binary *binary = listing->binary;
+
+    if (!binary->code_pointers)
+        binary->code_pointers = read_code_pointers(binary->image);
+    for (int i = 0; i < listing->part_count; i++)
+        add_from_data(labels, listing, listing->parts[i]);
+    for (int i = 0; i < listing->step_count; i++) {
+        const Instruction *instruction = &listing->steps[i].instruction;
+
+        if (instruction->kind == INSTRUCTION_TAKE_ADDRESS && instruction->target)
+            add_label(labels, listing, (Label){instruction->target});
+        else if (binary->image->is_fixed && tracer_effect(tracer, i)->source.kind == PLACE_CONSTANT)
+            add_label(labels, listing, (Label){(uint64_t)tracer_effect(tracer, i)->source.offset});
+    }
+    return labels;
+}

@@ -1,0 +1,45 @@
+/* The language-specific data area (LSDA), as the personality routines of GCC and LLVM read it: a header, a
+ * table of call sites, then actions and types, which say what is caught and do not matter here. */
+#include "binary/flow/landing_pads.h"
+
+#include <dwarf.h>
+
+static bool read_call_sites(const EhBytes *lsda, const EhEntry *entry, GArray *ranges)
+{
+    Cursor cursor = cursor_over(lsda->data, lsda->size);
+    uint8_t base_encoding = cursor_u8(&cursor);
+    uint64_t pad_base =
+        base_encoding == DW_EH_PE_omit ? entry->start : eh_frame_read_pointer(&cursor, base_encoding, lsda);
+
+    if (cursor_u8(&cursor) != DW_EH_PE_omit)
+        cursor_uleb(&cursor); /* the offset of the types */
+
+    uint8_t encoding = cursor_u8(&cursor);
+    uint64_t size = cursor_uleb(&cursor);
+    const uint8_t *table = cursor_take(&cursor, size);
+    if (cursor.failed)
+        return false;
+
+    for (Cursor sites = cursor_over(table, size); cursor_left(&sites) > 0;) {
+        uint64_t start = entry->start + eh_frame_read_pointer(&sites, encoding, lsda);
+        uint64_t length = eh_frame_read_pointer(&sites, encoding, lsda);
+        uint64_t pad = eh_frame_read_pointer(&sites, encoding, lsda);
+        GuardedRange range = {start, start + length, pad ? pad_base + pad : 0, cursor_uleb(&sites)};
+
+        if (sites.failed || start < entry->start || start > entry->end || length > entry->end - start)
+            return false;
+        g_array_append_val(ranges, range);
+    }
+    return true;
+}
+
+bool landing_pads_read(const Image *image, uint64_t address, GArray *ranges)
+{
+    EhEntry entry;
+
+    if (!eh_frame_find(&image->unwind, address, &entry) || !entry.lsda)
+        return true;
+
+    EhBytes lsda = image_bytes_from(image, entry.lsda);
+    return read_call_sites(&lsda, &entry, ranges);
+}

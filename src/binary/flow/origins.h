@@ -1,0 +1,38 @@
+/* Where a value comes from, found by walking a listing backwards along every path. Internal to this layer.
+ *
+ * Copies, and spills to the stack, are seen through. A path that begins in code to which no edge leads yet
+ * gives no origin, so an answer holds only until the listing gains edges. */
+#pragma once
+
+#include "binary/flow/listing.h"
+#include "binary/x86/effect.h"
+
+typedef struct Tracer Tracer;
+
+typedef struct {
+    int step; /* that computes or loads the value; NO_STEP for an argument, or a variable that others set */
+    bool sign_extended; /* on the way from there */
+} Origin;
+
+Tracer *tracer_new(const Listing *listing);
+void tracer_free(Tracer *tracer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_free)
+
+const Effect *tracer_effect(Tracer *tracer, int step);
+
+/* These ask about the value in PLACE just before STEP. All fail once a tracer has walked for too long. */
+
+/* An array of Origin that is not empty, or NULL. */
+GArray *tracer_origins(Tracer *tracer, int step, Place place);
+
+/* Whether it is the same constant or address on every path. */
+bool tracer_constant(Tracer *tracer, int step, Place place, uint64_t *value);
+
+typedef enum {
+    BOUND_NONE,
+    BOUND_MASKED,  /* on some path only a mask bounds it, and not all values need occur */
+    BOUND_CHECKED, /* by comparisons */
+} Bound;
+
+/* Whether it is at most *LIMIT on every path. */
+Bound tracer_bound(Tracer *tracer, int step, Place place, uint64_t *limit);

@@ -1,0 +1,349 @@
+/* Copies have the same head: line, column and chain of inlined calls. Where a copy has lost its head, the
+ * statements that it shares with another give it away; without DWARF, only a remainder that does a whole
+ * fraction of the work of the vector loop just before it.
+ *
+ * Of two copies that run one after the other, the one that does less in an iteration is the remainder. */
+#include "binary/loops/copies.h"
+
+enum { NARROWEST_VECTOR_BYTES = 16, MAX_ITERATIONS_AT_ONCE = 1024 };
+
+/* The ways from a loop to a block. */
+enum { WAY_PLAIN = 1, WAY_WITH_STORES = 2 };
+
+typedef struct {
+    int from, to;    /* siblings, with no loop between them */
+    bool is_at_once; /* no way there has a call, or a store in scalar code */
+} Succession;
+
+typedef struct {
+    Anatomy *anatomy;
+    LoopAnatomy *loops;
+    const Clues *clues;
+    const LoopHead *heads;
+    int count;
+    Work *totals; /* by loop, with nested loops */
+    GArray *successions;
+    guint *starts; /* by loop, and one more: where the successions from it begin */
+} Copies;
+
+static int parent_of(const Copies *copies, int loop)
+{
+    return copies->anatomy->forest->loops[loop].parent;
+}
+
+static bool is_innermost(const Copies *copies, int loop)
+{
+    return copies->clues->loops[loop].end == loop + 1;
+}
+
+static bool encloses(const Copies *copies, int outer, int inner)
+{
+    return outer <= inner && inner < copies->clues->loops[outer].end;
+}
+
+static int first_copy(const Copies *copies, int loop)
+{
+    while (copies->loops[loop].source_loop != loop)
+        loop = copies->loops[loop].source_loop;
+    return loop;
+}
+
+static void join(Copies *copies, int a, int b)
+{
+    a = first_copy(copies, a);
+    b = first_copy(copies, b);
+    copies->loops[MAX(a, b)].source_loop = MIN(a, b);
+}
+
+/* Work */
+
+static int flops(const Work *work)
+{
+    return work->sp_flops + work->dp_flops;
+}
+
+static int bytes(const Work *work)
+{
+    return work->loaded_bytes + work->stored_bytes;
+}
+
+static bool moves_vectors(const Work *work)
+{
+    return bytes(work) > 0 && bytes(work) >= NARROWEST_VECTOR_BYTES * (work->loads + work->stores);
+}
+
+static bool computes_on_vectors(const Work *work)
+{
+    if (flops(work))
+        return 2 * (work->sp_vector_flops + work->dp_vector_flops) >= flops(work);
+    return work->vector_bits && moves_vectors(work);
+}
+
+static bool is_vector(const Work *work)
+{
+    return computes_on_vectors(work) || (!flops(work) && moves_vectors(work));
+}
+
+/* Whether A does several iterations of the source loop for one of B. */
+static bool outpaces(const Work *a, const Work *b)
+{
+    if (flops(a) && flops(b))
+        return 2 * flops(a) >= 3 * flops(b);
+    if (bytes(a) && bytes(b))
+        return 2 * bytes(a) >= 3 * bytes(b);
+    return 2 * a->instructions >= 3 * b->instructions;
+}
+
+static bool is_multiple(const Work *a, const Work *b)
+{
+    for (int64_t times = 2; bytes(b) && times <= MAX_ITERATIONS_AT_ONCE; times *= 2)
+        if (a->sp_flops == times * b->sp_flops && a->dp_flops == times * b->dp_flops &&
+            a->loaded_bytes == times * b->loaded_bytes && a->stored_bytes == times * b->stored_bytes)
+            return true;
+    return false;
+}
+
+/* Which loop follows which */
+
+typedef struct {
+    int *visitors;             /* by block: one more than the last loop whose walk came here */
+    uint8_t *ways;             /* by block: those that this walk came by */
+    GArray *pending, *entries; /* blocks; the second, of other loops */
+} Walk;
+
+static void walk_on(Walk *walk, int loop, const Block *from, int ways)
+{
+    for (int i = 0; i < from->successor_count; i++) {
+        int block = from->successors[i];
+        int known = walk->visitors[block] == loop + 1 ? walk->ways[block] : 0;
+
+        if ((known | ways) == known)
+            continue;
+        walk->visitors[block] = loop + 1;
+        walk->ways[block] = known | ways;
+        g_array_append_val(walk->pending, block);
+    }
+}
+
+/* Follows the parent's own blocks from those that are pending, within one iteration of the parent. */
+static void walk_from(Copies *copies, Walk *walk, int loop)
+{
+    const LoopForest *forest = copies->anatomy->forest;
+    int parent = parent_of(copies, loop);
+
+    while (walk->pending->len) {
+        int index = g_array_index(walk->pending, int, walk->pending->len - 1);
+        const Block *block = &copies->anatomy->graph->blocks[index];
+        int owner = forest->block_loops[index];
+
+        g_array_set_size(walk->pending, walk->pending->len - 1);
+        if (owner == parent && (parent == NO_LOOP || forest->loops[parent].header != index)) {
+            Work work = work_of_block(block);
+            walk_on(walk, loop, block,
+                    (work.stores && !is_vector(&work)) || work.calls ? WAY_WITH_STORES : walk->ways[index]);
+        } else if (owner != NO_LOOP && encloses(copies, loop, owner)) {
+            walk_on(walk, loop, block, WAY_PLAIN);
+        } else if (owner != NO_LOOP && parent_of(copies, owner) == parent) {
+            g_array_append_val(walk->entries, index);
+        }
+    }
+}
+
+/* Without lines, only the neighbours of vector loops can be told for copies. */
+static bool may_have_copies(const Copies *copies)
+{
+    for (int loop = 0; loop < copies->count; loop++)
+        if (copies->loops[loop].source_loop != loop ||
+            (!copies->heads[loop].site && is_vector(&copies->loops[loop].work)))
+            return true;
+    return false;
+}
+
+static void find_successions(Copies *copies)
+{
+    const Anatomy *anatomy = copies->anatomy;
+    g_autofree int *visitors = g_new0(int, anatomy->graph->block_count);
+    g_autofree uint8_t *ways = g_new0(uint8_t, anatomy->graph->block_count);
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(int));
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(int));
+    Walk walk = {visitors, ways, pending, entries};
+
+    for (int loop = 0; loop < copies->count; loop++) {
+        g_array_set_size(entries, 0);
+        g_array_append_val(pending, anatomy->forest->loops[loop].header);
+        walk_from(copies, &walk, loop);
+        for (guint i = 0; i < entries->len; i++) {
+            int block = g_array_index(entries, int, i);
+            Succession succession = {loop, anatomy->forest->block_loops[block], ways[block] == WAY_PLAIN};
+
+            g_array_append_val(copies->successions, succession);
+        }
+        copies->starts[loop + 1] = copies->successions->len;
+    }
+}
+
+/* Which loops are copies */
+
+static bool share_a_site(const Copies *copies, int a, int b, ClueStrength least)
+{
+    const GArray *first = copies->clues->loops[a].own, *second = copies->clues->loops[b].own;
+    g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < first->len; i++)
+        if (g_array_index(first, Clue, i).strength >= least)
+            g_hash_table_add(sites, (void *)g_array_index(first, Clue, i).site);
+    for (guint i = 0; i < second->len; i++)
+        if (g_array_index(second, Clue, i).strength >= least &&
+            g_hash_table_contains(sites, g_array_index(second, Clue, i).site))
+            return true;
+    return false;
+}
+
+/* A comes before B, and the loops in both have been joined to their copies. */
+static bool are_copies(const Copies *copies, int a, int b)
+{
+    const LoopHead *first = &copies->heads[a], *second = &copies->heads[b];
+    bool is_doubtful = first->is_doubtful || second->is_doubtful;
+
+    /* A macro or an array assignment makes a true nest at one site; there, the inner test ends only its own
+     * loop. */
+    if (encloses(copies, a, b))
+        return first->site == second->site && parent_of(copies, b) == a && second->ends_parent;
+    if (!is_doubtful && first->site == second->site)
+        return true;
+    if (is_innermost(copies, a) != is_innermost(copies, b))
+        return false;
+
+    /* clang gives the test of a vector loop the site of the increment. */
+    bool on_same_line = extent_on_same_line(first->site, second->site);
+    if (!is_innermost(copies, a))
+        return (is_doubtful || on_same_line) && first_copy(copies, a + 1) == first_copy(copies, b + 1);
+    if (on_same_line)
+        return first->site == second->site || share_a_site(copies, a, b, CLUE_WEAK);
+    return (is_doubtful || parent_of(copies, a) == parent_of(copies, b)) &&
+           share_a_site(copies, a, b, CLUE_STRONG);
+}
+
+static void join_by_source(Copies *copies)
+{
+    for (int a = copies->count - 1; a >= 0; a--)
+        for (int b = a + 1; copies->heads[a].site && b < copies->count; b++)
+            if (copies->heads[b].site && first_copy(copies, a) != first_copy(copies, b) &&
+                are_copies(copies, a, b))
+                join(copies, a, b);
+}
+
+static bool looks_like_remainder(const Copies *copies, const Succession *succession)
+{
+    const Work *before = &copies->loops[succession->from].work, *after = &copies->loops[succession->to].work;
+
+    return succession->is_at_once && is_innermost(copies, succession->from) &&
+           is_innermost(copies, succession->to) && is_vector(before) && is_multiple(before, after);
+}
+
+static bool follows(const Copies *copies, int from, int to)
+{
+    for (guint i = copies->starts[from]; i < copies->starts[from + 1]; i++)
+        if (g_array_index(copies->successions, Succession, i).to == to)
+            return true;
+    return false;
+}
+
+/* Whether a loop may run between the two that is not a further copy, with a pace of its own. */
+static bool skips_another_loop(const Copies *copies, const Succession *succession)
+{
+    const Work *last = &copies->loops[succession->to].work;
+
+    for (guint i = copies->starts[succession->from]; i < copies->starts[succession->from + 1]; i++) {
+        int between = g_array_index(copies->successions, Succession, i).to;
+        const Work *work = &copies->loops[between].work;
+
+        if (follows(copies, between, succession->to) &&
+            (first_copy(copies, between) != first_copy(copies, succession->from) ||
+             !(is_multiple(work, last) || is_multiple(last, work))))
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether it has joined any. */
+static bool join_by_code(Copies *copies)
+{
+    bool joined = false;
+
+    for (guint i = 0; i < copies->successions->len; i++) {
+        const Succession *succession = &g_array_index(copies->successions, Succession, i);
+
+        if (copies->heads[succession->from].site || copies->heads[succession->to].site ||
+            first_copy(copies, succession->from) == first_copy(copies, succession->to) ||
+            !looks_like_remainder(copies, succession) || skips_another_loop(copies, succession))
+            continue;
+        join(copies, succession->from, succession->to);
+        joined = true;
+    }
+    return joined;
+}
+
+/* Roles */
+
+static void mark_bodies_and_versions(Copies *copies)
+{
+    g_autofree int *sizes = g_new0(int, (guint)copies->count);
+
+    for (int loop = 0; loop < copies->count; loop++) {
+        copies->loops[loop].source_loop = first_copy(copies, loop);
+        sizes[copies->loops[loop].source_loop]++;
+    }
+    for (int index = 0; index < copies->count; index++) {
+        LoopAnatomy *loop = &copies->loops[index];
+        bool is_alone = sizes[loop->source_loop] == 1;
+
+        /* A lone loop that only moves vectors may be a scalar one over structures. */
+        if (is_innermost(copies, index) && (is_alone ? computes_on_vectors : is_vector)(&loop->work))
+            loop->role = LOOP_VECTOR_BODY;
+        else
+            loop->role = is_alone ? LOOP_ONLY : LOOP_VERSION;
+    }
+}
+
+static void mark_remainders(Copies *copies)
+{
+    for (guint i = 0; i < copies->successions->len; i++) {
+        const Succession *succession = &g_array_index(copies->successions, Succession, i);
+        LoopAnatomy *first = &copies->loops[succession->from], *second = &copies->loops[succession->to];
+        const Work *before = &copies->totals[succession->from], *after = &copies->totals[succession->to];
+
+        if (first->source_loop != second->source_loop ||
+            is_innermost(copies, succession->from) != is_innermost(copies, succession->to))
+            continue;
+        if (outpaces(before, after))
+            second->role = LOOP_REMAINDER;
+        else if (outpaces(after, before) && is_vector(before) == is_vector(after))
+            first->role = LOOP_REMAINDER; /* clang may do the odd iterations first */
+    }
+}
+
+void copies_find(Anatomy *anatomy, const Clues *clues, const LoopHead *heads)
+{
+    if (clues->loop_count <= 0)
+        return;
+
+    g_autofree Work *totals = g_new0(Work, clues->loop_count);
+    g_autoptr(GArray) successions = g_array_new(false, false, sizeof(Succession));
+    g_autofree guint *starts = g_new0(guint, clues->loop_count + 1);
+    Copies copies = {anatomy, anatomy->loops, clues, heads, clues->loop_count, totals, successions, starts};
+
+    for (int loop = copies.count - 1; loop >= 0; loop--) {
+        copies.loops[loop].source_loop = loop;
+        work_add(&totals[loop], &copies.loops[loop].work);
+        if (parent_of(&copies, loop) != NO_LOOP)
+            work_add(&totals[parent_of(&copies, loop)], &totals[loop]);
+    }
+    join_by_source(&copies);
+    if (may_have_copies(&copies))
+        find_successions(&copies);
+    while (join_by_code(&copies))
+        continue;
+    mark_bodies_and_versions(&copies);
+    mark_remainders(&copies);
+}
