@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/manifest_facts.h"
 #include "analyze/merge.h"
 #include "analyze/source_lines.h"
 #include "analyze/symbolize.h"
@@ -19,44 +20,6 @@ typedef struct {
 static void trace_file_clear(void *file)
 {
     g_free(((TraceFile *)file)->path);
-}
-
-static char *quote_command(char *const *arguments)
-{
-    GString *command = g_string_new(NULL);
-
-    for (; arguments && *arguments; arguments++) {
-        const char *word = *arguments;
-        bool is_plain = *word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_")];
-        g_autofree char *quoted = is_plain ? g_strdup(word) : g_shell_quote(word);
-
-        g_string_append_printf(command, "%s%s", command->len ? " " : "", quoted);
-    }
-    return g_string_free(command, false);
-}
-
-static void copy_manifest(Facts *facts, const Manifest *manifest)
-{
-    g_autofree char *command = quote_command(manifest->command);
-
-    facts->name = facts_keep(facts, manifest->name);
-    facts->command = facts_keep(facts, command);
-    facts->directory = facts_keep(facts, manifest->directory);
-    facts->started = facts_keep(facts, manifest->started);
-    facts->wall_ns = MAX(manifest->wall_ns, NONE);
-    facts->cpu_ns = MAX(manifest->cpu_ns, NONE);
-    facts->exit_status = MAX(manifest->exit_status, NONE);
-    facts->signal = MAX(manifest->signal, NONE);
-    for (guint i = 0; i < manifest->warnings->len; i++) {
-        const ManifestWarning *warning = manifest->warnings->pdata[i];
-
-        facts_warn(facts, warning->code, warning->remedy, "%s", warning->message);
-    }
-    for (guint i = 0; i < manifest->settings->len; i++) {
-        const ManifestSetting *setting = manifest->settings->pdata[i];
-
-        facts_set(facts, setting->name, setting->value);
-    }
 }
 
 static void warn_unreadable(Facts *facts, const GError *error)
@@ -191,7 +154,7 @@ Run *analyze_run(const char *directory, const Manifest *manifest, Progress *prog
     g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
     g_autoptr(Run) run = run_new();
 
-    copy_manifest(&run->facts, manifest);
+    facts_copy_manifest(&run->facts, manifest);
 
     g_autoptr(GArray) traces = list_traces(raw, &run->facts, error);
 

@@ -65,7 +65,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Build, build_free)
 /* Replaces the database at PATH, atomically. */
 bool build_write(const Build *build, const char *path, GError **error);
 
-/* Reads a profile, and checks that it has one overview and that every id in it leads to a row. */
+/* Reads a profile, and checks that it has one overview, that its rows are in order, and that every id leads
+ * to a row. */
 Build *build_read(const char *path, GError **error);
 
 /* A new build has its overview, in which nothing is known. */

@@ -26,7 +26,7 @@ typedef struct {
 } Setting;
 
 typedef struct {
-    const char *kind; /* "run" */
+    const char *kind; /* "run" or "build" */
     const char *name;
     const char *command; /* quoted as for a shell */
     const char *directory;
@@ -38,6 +38,9 @@ typedef struct {
     GArray *warnings, *settings;
     GStringChunk *strings;
 } Facts;
+
+/* Whether the profile at PATH can be opened, and is of that KIND. */
+bool profile_holds(const char *path, const char *kind);
 
 void facts_init(Facts *facts, const char *kind);
 void facts_clear(Facts *facts);

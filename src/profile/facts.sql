@@ -2,7 +2,7 @@
 -- Times are nanoseconds. NULL is "not measured".
 
 CREATE TABLE experiment (        -- one row
-    kind TEXT NOT NULL,          -- 'run'
+    kind TEXT NOT NULL,          -- 'run' or 'build'
     name TEXT,
     command TEXT,                -- quoted as for a shell
     directory TEXT,              -- the command's working directory

@@ -8,6 +8,8 @@
 
 #include "profile/facts.h"
 
+#define REANALYSE "\nremove it, and hotloop report makes it again from raw/"
+
 typedef enum { FIELD_INTEGER, FIELD_TEXT, FIELD_ENUM, FIELD_ID, FIELD_PARENT } FieldType;
 
 typedef struct {

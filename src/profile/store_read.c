@@ -4,8 +4,6 @@
 #include "base/error.h"
 #include "profile/database.h"
 
-#define REANALYSE "\nremove it, and hotloop report makes it again from raw/"
-
 static bool read_number(Database *database, const char *sql, int *value, GError **error)
 {
     g_autoptr(Statement) query = database_prepare(database, sql, error);
@@ -150,4 +148,14 @@ bool store_read(const StoreSchema *schema, Facts *owner, const char *path, GErro
         return true;
     g_prefix_error(error, "cannot read %s: ", path);
     return false;
+}
+
+bool profile_holds(const char *path, const char *kind)
+{
+    g_autoptr(Database) database = database_open(path, SQLITE_OPEN_READONLY, NULL);
+    g_autoptr(Statement) query =
+        database ? database_prepare(database, "SELECT kind FROM experiment", NULL) : NULL;
+
+    return query && sqlite3_step(query) == SQLITE_ROW &&
+           !g_strcmp0((const char *)sqlite3_column_text(query, 0), kind);
 }

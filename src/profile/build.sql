@@ -1,0 +1,47 @@
+-- The tables of a build. Times are nanoseconds; instants count from the start of the build.
+
+CREATE TABLE overview (                   -- one row
+    observation TEXT NOT NULL,            -- 'traced', 'polled' (approximate), 'launched' or 'imported'
+    dependencies TEXT NOT NULL,           -- where that table comes from: 'inferred' or 'ninja'
+    host TEXT,
+    cpus INTEGER,                         -- that the build could use
+    memory_kb INTEGER,
+    source_root TEXT,                     -- under which the jobs' sources lie
+    build_root TEXT,                      -- and their outputs
+    tools_user_ns INTEGER,                -- of the build tools and containers themselves
+    tools_kernel_ns INTEGER,
+    tools_max_rss_kb INTEGER,
+    processes INTEGER
+);
+
+CREATE TABLE jobs (                       -- children of build tools, each with its descendants; by start
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,                   -- 'compile', 'link', 'archive' or 'other'
+    tool TEXT,                            -- kind, tool, command, directory, output and source
+    command TEXT,                         --   are those of the job's busiest step
+    directory TEXT,
+    output TEXT,
+    source TEXT,
+    project TEXT,                         -- CMake's sub-project, or cargo's package
+    target TEXT,                          -- CMake's target, or cargo's crate
+    label TEXT,                           -- the component that an imported log gave it
+    start_ns INTEGER NOT NULL,
+    end_ns INTEGER NOT NULL,
+    user_ns INTEGER,
+    kernel_ns INTEGER,
+    max_rss_kb INTEGER,                   -- of its largest process
+    exit_status INTEGER,
+    signal INTEGER,                       -- that killed it, or the process in it that made it fail
+    cache_hit INTEGER                     -- 1 if a compiler cache ran no compiler; NULL without a cache
+);
+
+CREATE TABLE job_memory (                 -- by time; a row holds until the job's next, or its end
+    job_id INTEGER REFERENCES jobs,       -- NULL for the build tools
+    time_ns INTEGER NOT NULL,
+    rss_kb INTEGER NOT NULL               -- of all its processes
+);
+
+CREATE TABLE dependencies (               -- by job; edges that cannot be on a longest path may be missing
+    job_id INTEGER NOT NULL REFERENCES jobs,
+    prerequisite_id INTEGER NOT NULL REFERENCES jobs  -- a smaller id
+);
