@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "analyze/describe.h"
+#include "binary/demangle.h"
+#include "binary/x86/machine.h"
 
 /* Named as a run would name it, so that ids are the same. */
 static Id add_module(Run *run, const char *path, const Binary *binary)
@@ -31,15 +33,8 @@ static bool is_wanted(const Survey *survey, Describer *describer, Id module, con
     return survey->wants(&row, survey->context);
 }
 
-Run *survey_binary(const char *path, const Survey *survey, Progress *progress, GError **error)
+static void add_functions(Run *run, Id module, Binary *binary, const Survey *survey, Progress *progress)
 {
-    g_autoptr(Binary) binary = binary_open_searching(path, survey->debug_dirs, error);
-
-    if (!binary)
-        return NULL;
-
-    Run *run = run_new();
-    const Id module = add_module(run, path, binary);
     g_autoptr(Describer) describer = describer_new(run, module, binary);
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
 
@@ -55,5 +50,39 @@ Run *survey_binary(const char *path, const Survey *survey, Progress *progress, G
     }
     describer_add_openers(describer);
     describer_finish(describer);
+}
+
+/* All that another architecture's binary tells. */
+static void add_symbols(Run *run, Id module, Binary *binary, const Survey *survey)
+{
+    for (const BinaryFunction *function = NULL; (function = binary_next_function(binary, function));) {
+        g_autofree char *name = demangle(function->symbol);
+        const Function row =
+            function_named(module, (int64_t)function->address, facts_keep(&run->facts, function->symbol),
+                           facts_keep(&run->facts, name));
+
+        if (!survey->wants || survey->wants(&row, survey->context))
+            run_add_function(run, &row);
+    }
+    facts_warn(&run->facts, "foreign-binary", NULL,
+               "%s is not for " MACHINE_NAME
+               ": its functions are listed from its symbols, without loops or lines",
+               run_module(run, module)->name);
+}
+
+Run *survey_binary(const char *path, const Survey *survey, Progress *progress, GError **error)
+{
+    g_autoptr(Binary) binary = binary_open_searching(path, survey->debug_dirs, error);
+
+    if (!binary)
+        return NULL;
+
+    Run *run = run_new();
+    const Id module = add_module(run, path, binary);
+
+    if (binary_is_foreign(binary))
+        add_symbols(run, module, binary, survey);
+    else
+        add_functions(run, module, binary, survey, progress);
     return run;
 }

@@ -87,6 +87,11 @@ bool binary_is_truncated(const Binary *binary)
     return binary->image->is_truncated;
 }
 
+bool binary_is_foreign(const Binary *binary)
+{
+    return binary->image->is_foreign;
+}
+
 bool binary_has_symbols(const Binary *binary)
 {
     return has_symbols(binary->image) || has_symbols(binary->debug);
@@ -97,10 +102,15 @@ bool binary_has_debug_info(const Binary *binary)
     return debug_file_has_dwarf(binary->image) || debug_file_has_dwarf(binary->debug);
 }
 
-static void read_functions(Binary *binary)
+static void read_symbols(Binary *binary)
 {
     binary->names = g_string_chunk_new(4096);
     binary->symbols = symbols_read(binary->image, binary->debug, binary->names);
+}
+
+static void read_functions(Binary *binary)
+{
+    read_symbols(binary);
     binary->plt = plt_read(binary->image, binary->symbols);
     binary->functions = functions_new(binary->image, binary->symbols, &binary->plt, binary->names);
     binary->cold = cold_parts_new(binary->image, functions_described(binary->functions));
@@ -109,6 +119,8 @@ static void read_functions(Binary *binary)
 /* A function or a cold part. */
 static const BinaryFunction *part_at(Binary *binary, uint64_t address)
 {
+    if (binary_is_foreign(binary))
+        return NULL;
     if (!binary->functions)
         read_functions(binary);
     return functions_at(binary->functions, address);
@@ -135,8 +147,20 @@ static bool is_padding(const Binary *binary, const BinaryFunction *part)
     return !part->symbol && code.size == 0;
 }
 
+static const BinaryFunction *next_symbol(Binary *binary, const BinaryFunction *previous)
+{
+    if (!binary->symbols)
+        read_symbols(binary);
+
+    const unsigned next = previous ? (unsigned)(previous - spans_get(binary->symbols, 0)) + 1 : 0;
+
+    return next < binary->symbols->len ? spans_get(binary->symbols, next) : NULL;
+}
+
 const BinaryFunction *binary_next_function(Binary *binary, const BinaryFunction *previous)
 {
+    if (binary_is_foreign(binary))
+        return next_symbol(binary, previous);
     for (uint64_t address = previous ? span_end(previous) : 0; image_next_code(binary->image, &address);) {
         const BinaryFunction *part = part_at(binary, address);
 

@@ -15,7 +15,7 @@ typedef struct {
     const char *symbol; /* raw, without a version; NULL if it has none. Never a neighbour's */
 } BinaryFunction;
 
-/* Opens an x86-64 executable or library, and its separate debug file if one is installed. */
+/* Opens an executable or library, and its separate debug file if one is installed. */
 Binary *binary_open(const char *path, GError **error);
 
 /* The same, but looks for debug files in DEBUG_DIRS before /usr/lib/debug. The list may be NULL; an empty
@@ -33,6 +33,10 @@ const char *binary_soname(const Binary *binary);   /* or NULL */
 bool binary_is_truncated(const Binary *binary);    /* so that names, lines or code may be missing */
 bool binary_has_symbols(const Binary *binary);     /* more than .dynsym */
 bool binary_has_debug_info(const Binary *binary);
+
+/* Whether it is for another architecture. Its functions are then its symbols, and its
+ * code and its DWARF cannot be read. */
+bool binary_is_foreign(const Binary *binary);
 
 /* The function that holds ADDRESS; NULL outside the file's code. The part that a compiler moved out of a
  * function as cold belongs to that function, although it lies outside its address and size. */

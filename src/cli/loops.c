@@ -102,6 +102,8 @@ static void report_totals(const Run *run)
     const Id functions = rows_in(run->functions), loops = rows_in(run->loops);
     int unresolved = 0;
 
+    if (run_function(run, 0)->unresolved_jumps == NONE) /* its code could not be read */
+        return;
     for (Id id = 0; id < functions; id++)
         unresolved += run_function(run, id)->unresolved_jumps > 0;
     console_complain("%d loop%s in %d function%s; %d (%.2f%%) with an unresolved indirect jump%s", loops,
@@ -154,8 +156,10 @@ static bool show_binary(const char *name, const FocusTable *listing, GError **er
             "no function of %s matches '%s'\nwithout --function, all are listed; * stands for any text", path,
             options.function);
     if (run->functions->len == 0)
-        return fail(error, "%s holds no code\nif it is a debug file, name the binary and give --debug-dir",
-                    path);
+        return fail(
+            error,
+            "no functions were found in %s\nif it is a debug file, name the binary and give --debug-dir",
+            path);
 
     g_autoptr(RunView) view = run_view_new(run, &options.rules);
     const FocusRequest focus = {.function = options.function, .table = listing};

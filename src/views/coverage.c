@@ -266,7 +266,7 @@ static void sum_callees(Coverage *coverage, int64_t *stack_ns)
     }
 }
 
-static int compare_regions(gconstpointer first, gconstpointer second, gpointer regions)
+int coverage_compare_regions(gconstpointer first, gconstpointer second, gpointer regions)
 {
     const Region *a = (Region *)regions + *(const Id *)first, *b = (Region *)regions + *(const Id *)second;
 
@@ -281,7 +281,8 @@ static void sort_regions(Coverage *coverage)
 
     for (Id id = 0; id < coverage->region_count; id++)
         sorted[id] = id;
-    g_qsort_with_data(sorted, coverage->region_count, sizeof(Id), compare_regions, coverage->regions);
+    g_qsort_with_data(sorted, coverage->region_count, sizeof(Id), coverage_compare_regions,
+                      coverage->regions);
     for (Id place = 0; place < coverage->region_count; place++) {
         const Region *region = &coverage->regions[sorted[place]];
 
@@ -330,6 +331,25 @@ void coverage_free(Coverage *coverage)
     g_free(coverage->loop_ns);
     g_array_unref(coverage->order);
     g_free(coverage);
+}
+
+static void number_nests(const Coverage *coverage, const Region *function, int *numbers, int *count)
+{
+    for (const Region *region = function; (region = coverage_next_loop(coverage, region, NULL));)
+        if (!numbers[region->loop])
+            numbers[region->loop] = ++*count;
+}
+
+int *coverage_number_loops(const RunView *view)
+{
+    g_autoptr(Coverage) coverage = coverage_new(view);
+    int *numbers = g_new0(int, view->run->loops->len), count = 0;
+
+    for (guint i = 0; i < coverage->order->len; i++)
+        number_nests(coverage, coverage_nth(coverage, i), numbers, &count);
+    for (Id id = 0; id < rows_in(view->run->functions); id++)
+        number_nests(coverage, &coverage->regions[id], numbers, &count);
+    return numbers;
 }
 
 const char *coverage_name(const Coverage *coverage, const Region *region)

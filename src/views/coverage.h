@@ -38,6 +38,13 @@ Coverage *coverage_new(const RunView *view);
 void coverage_free(Coverage *coverage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Coverage, coverage_free)
 
+/* Numbers the loops from 1, in the order of the table `loops`; those of functions without time follow.
+ * Returns the numbers by loop, which the caller frees. VIEW must not be by source. */
+int *coverage_number_loops(const RunView *view);
+
+/* Hottest first, for g_qsort_with_data and its kin: FIRST and SECOND point to ids in REGIONS. */
+int coverage_compare_regions(gconstpointer first, gconstpointer second, gpointer regions);
+
 static inline const Region *coverage_nth(const Coverage *coverage, guint place)
 {
     return &coverage->regions[g_array_index(coverage->order, Id, place)];

@@ -107,26 +107,27 @@ char *site_inline_chain(const Run *run, Id site)
     return g_string_free(chain, false);
 }
 
-static char *name_loop(const Run *run, Id id, const Loop *loop, bool with_module)
+static char *name_loop(const RunView *view, Id id, const Loop *loop, bool with_module)
 {
+    const Run *run = view->run;
     g_autofree char *place = place_of(site_path(run, loop->site), loop->first_line, loop->last_line);
     const char *module = with_module ? module_of(run, loop->function) : "";
 
     if (!place)
-        return g_strdup_printf("Loop %" PRId64 " - %s%s0x%" PRIx64, loop_handle(id), module,
+        return g_strdup_printf("Loop %d - %s%s0x%" PRIx64, loop_handle(view, id), module,
                                with_module ? "+" : "", (uint64_t)loop->address);
-    return g_strdup_printf("Loop %" PRId64 " - %s%s%s%s", loop_handle(id), place, with_module ? " - " : "",
+    return g_strdup_printf("Loop %d - %s%s%s%s", loop_handle(view, id), place, with_module ? " - " : "",
                            module, loop->mixed_files > 0 ? " [...]" : "");
 }
 
-char *loop_name(const Run *run, Id id, const Loop *loop)
+char *loop_name(const RunView *view, Id id, const Loop *loop)
 {
-    return name_loop(run, id, loop, true);
+    return name_loop(view, id, loop, true);
 }
 
-char *loop_short_name(const Run *run, Id id, const Loop *loop)
+char *loop_short_name(const RunView *view, Id id, const Loop *loop)
 {
-    return name_loop(run, id, loop, false);
+    return name_loop(view, id, loop, false);
 }
 
 const char *loop_part_name(LoopPart part)

@@ -1,12 +1,12 @@
 /* What functions, loops and lines are called. The caller frees each text. */
 #pragma once
 
-#include "profile/run.h"
+#include "views/run_view.h"
 
-/* The number in a loop's name. It holds within one experiment. */
-static inline int64_t loop_handle(Id loop)
+/* The number in a loop's name. It holds within one experiment, whatever the options of the view. */
+static inline int loop_handle(const RunView *view, Id loop)
 {
-    return (int64_t)loop + 1;
+    return view->loop_handles[loop];
 }
 
 /* "libm.so.6+0x2f3c0", the same in every run of one binary. */
@@ -22,12 +22,12 @@ char *function_short_name(const Function *function);
 
 /* These take LOOP, which is the row ID or several rows merged under that id. */
 
-/* "Loop 218 - ams.c:3664-3682 - libparcsr_ls.so", and " [...]" if its lines come from several files. Without
- * lines, "Loop 218 - libparcsr_ls.so+0x4f2a0". */
-char *loop_name(const Run *run, Id id, const Loop *loop);
+/* "Loop 2 - ams.c:3664-3682 - libparcsr_ls.so", and " [...]" if its lines come from several files. Without
+ * lines, "Loop 2 - libparcsr_ls.so+0x4f2a0". */
+char *loop_name(const RunView *view, Id id, const Loop *loop);
 
-/* The same without the module: "Loop 218 - ams.c:3664-3682" or "Loop 218 - 0x4f2a0". */
-char *loop_short_name(const Run *run, Id id, const Loop *loop);
+/* The same without the module: "Loop 2 - ams.c:3664-3682" or "Loop 2 - 0x4f2a0". */
+char *loop_short_name(const RunView *view, Id id, const Loop *loop);
 
 /* What an iteration does, in a few words: "256-bit, 2 div, 1 call". */
 char *loop_traits(const Loop *loop);

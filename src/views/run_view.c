@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "views/cores.h"
+#include "views/coverage.h"
 #include "views/figures.h"
 #include "views/frames.h"
 #include "views/roles.h"
@@ -233,7 +234,6 @@ RunView *run_view_new(const Run *run, const ViewOptions *options)
     RunView *view = g_new0(RunView, 1);
 
     view->run = run;
-    view->by_source = options && options->by_source;
     view->frames = frames_new(run, options);
     view->stacks = frames_bin_stacks(view->frames);
     view->processes = g_new0(ProcessView, run->processes->len);
@@ -248,6 +248,8 @@ RunView *run_view_new(const Run *run, const ViewOptions *options)
     g_qsort_with_data(view->thread_order, view->totals.threads, sizeof(Id), compare_threads, view);
     total_processes(view);
     total_layout(view);
+    view->loop_handles = coverage_number_loops(view); /* before any are merged */
+    view->by_source = options && options->by_source;
     return view;
 }
 
@@ -262,6 +264,7 @@ void run_view_free(RunView *view)
     g_free(view->shares);
     g_free(view->thread_order);
     g_free(view->module_ns);
+    g_free(view->loop_handles);
     g_free(view);
 }
 

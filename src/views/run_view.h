@@ -70,6 +70,7 @@ typedef struct {
     Id share_count;
     Id *thread_order;   /* the totals.threads threads that count, by host, rank and OpenMP number */
     int64_t *module_ns; /* by module: the user time of the samples taken in it */
+    int *loop_handles;  /* by loop: see loop_handle in names.h */
     struct Frames *frames;
 } RunView;
 

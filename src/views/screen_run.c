@@ -179,7 +179,7 @@ static Table *top_loops(const Coverage *coverage, const Tally *loops, guint coun
     for (guint i = 0; i < count; i++) {
         const Region *region = &coverage->regions[tally_id(loops, i)];
         const Loop loop = coverage_loop(coverage, region);
-        g_autofree char *name = loop_short_name(view->run, region->loop, &loop);
+        g_autofree char *name = loop_short_name(view, region->loop, &loop);
         g_autofree char *function = function_short_name(run_function(view->run, region->function));
         g_autofree char *traits = loop_traits(&loop);
 
@@ -317,7 +317,7 @@ Screen *screen_of_run(const RunView *view, const char *directory)
 
     g_autofree char *next = hottest == NONE
                                 ? g_strdup(view->totals.ranks ? "--table categories" : "--table loops")
-                                : g_strdup_printf("--loop %" PRId64 "%s", loop_handle(hottest),
+                                : g_strdup_printf("--loop %d%s", loop_handle(view, hottest),
                                                   view->by_source ? " --by-source" : "");
 
     screen_close(screen, directory, next);

@@ -66,14 +66,38 @@ def test_a_function_is_shown_with_its_source_or_assembly(compile_program):
     assert "--function" in hotloop("loops", moved, "--table", "assembly", status=2).stderr
 
 
+@pytest.mark.parametrize("target", ["aarch64", "i386", "powerpc64"])
+def test_another_architecture_has_a_warning_and_its_functions(target, tmp_path):
+    (tmp_path / "two.cpp").write_text("int one(int n) { while (n % 7) n *= 3; return n; } void two() {}")
+    built = execute("clang++", f"--target={target}-linux-gnu", "-g", "-fPIC", "-shared", "-nostdlib", "-fuse-ld=lld",
+                    *(["-mabi=elfv2"] if target == "powerpc64" else []), "two.cpp", "-o", "two.so", cwd=tmp_path)
+    assert built.returncode == 0, built.stderr
+    rows, messages = listing(tmp_path / "two.so")
+
+    assert [(row["name"], row["unresolved_jumps"]) for row in rows] == [("one(int)", None), ("two()", None)]
+    assert "not for x86-64" in messages and "0 loops" not in messages
+    assert names(listing(tmp_path / "two.so", "--function", "two")[0]) == ["two()"]
+
+
+def test_loops_are_numbered_down_the_table_whatever_the_options(compile_program, record):
+    run = record(compile_program("nests/nests.c", "-O3"), 0.2)
+
+    def numbers(*options):
+        return {row["id"]: int(row["name"].split()[1]) for row in run.table("loops", *options) if row["kind"] == "loop"}
+
+    plain = numbers()
+    assert len(plain) > 5 and list(plain.values()) == list(range(1, len(plain) + 1))
+    assert numbers("--by-source").items() <= plain.items()
+    assert "Loop 2 - nests.c" in hotloop("report", run.directory, "--loop", "2").stdout
+
+
 def test_what_cannot_be_listed_has_a_clear_error(program, tmp_path):
     whole = program.read_bytes()
     (tmp_path / "script").write_text("#!/bin/sh\n")
-    (tmp_path / "arm").write_bytes(whole[:18] + (183).to_bytes(2, "little") + whole[20:])
     (tmp_path / "stump").write_bytes(whole[:100])
     (tmp_path / "earlier.csv").write_text("kept")
     for arguments, cause in [(["missing"], "No such file"), (["script"], "not an ELF file"), (["."], "a directory"),
-                             (["arm"], "not for x86-64"), (["stump"], "truncated"),
+                             (["stump"], "truncated"),
                              ([program, "--function", "nothing"], "matches 'nothing'")]:
         assert cause in hotloop("loops", *arguments, "-o", "earlier.csv", cwd=tmp_path, status=1).stderr
     assert (tmp_path / "earlier.csv").read_text() == "kept"

@@ -57,7 +57,7 @@ static Section read_section(const Elf_Data *raw, const GElf_Shdr *header, const 
     } else if (g_str_has_prefix(name, ".z")) {
         section.packing = DEFLATED;
         cursor_uint(&section.bytes, 4); /* "ZLIB" */
-        section.size = GUINT64_SWAP_LE_BE(cursor_uint(&section.bytes, 8));
+        section.size = __builtin_bswap64(cursor_uint(&section.bytes, 8));
     }
     return section;
 }

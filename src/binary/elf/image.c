@@ -16,11 +16,12 @@ static bool holds(const Image *image, uint64_t offset, uint64_t size)
 
 static bool is_truncated(const Image *image, const GElf_Ehdr *header)
 {
-    if (!holds(image, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)))
+    if (!holds(image, header->e_phoff, gelf_fsize(image->elf, ELF_T_PHDR, header->e_phnum, EV_CURRENT)))
         return true;
     /* Section headers come last in a file. Segments prove less: a debug file's describe another file. */
     if (header->e_shoff)
-        return !holds(image, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
+        return !holds(image, header->e_shoff,
+                      gelf_fsize(image->elf, ELF_T_SHDR, header->e_shnum, EV_CURRENT));
     for (unsigned i = 0; i < image->segments->len; i++) {
         const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
 
@@ -39,9 +40,8 @@ static const char *find_fault(Image *image)
         return "it is not an ELF file";
     if (!gelf_getehdr(image->elf, &header))
         return "its ELF header is truncated or damaged";
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-        header.e_machine != MACHINE_ELF_ID)
-        return "it is not for " MACHINE_NAME;
+    image->is_foreign = header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+                        header.e_machine != MACHINE_ELF_ID;
     if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
         return "it is neither an executable nor a shared library";
     image->is_truncated = is_truncated(image, &header);
@@ -133,7 +133,8 @@ static bool read_headers(Image *image, const char *name, GError **error)
         return fail(error, "cannot read %s: %s", name, fault);
     find_code(image);
     image->is_fixed = gelf_getehdr(image->elf, &header) && header.e_type == ET_EXEC;
-    image->unwind = find_eh_frame(image);
+    if (!image->is_foreign)
+        image->unwind = find_eh_frame(image);
     image->build_id = image_read_build_id(image->elf);
     return true;
 }
@@ -200,7 +201,7 @@ Image *image_salvage(const char *path, GError **error)
 
     if (open_file(cut, path, error))
         return g_steal_pointer(&cut);
-    if (!cut->is_truncated)
+    if (!cut->is_truncated || cut->is_foreign)
         return NULL;
 
     g_autoptr(Image) image = image_new();

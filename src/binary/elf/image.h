@@ -24,11 +24,12 @@ typedef struct {
     EhFrame unwind;
     bool is_fixed; /* it is loaded at its own addresses */
     bool is_truncated;
-    char *build_id; /* in hexadecimal, or NULL */
-    void *copy;     /* the bytes, if they are not a file's */
+    bool is_foreign; /* for another architecture: only its sections and symbols can be read */
+    char *build_id;  /* in hexadecimal, or NULL */
+    void *copy;      /* the bytes, if they are not a file's */
 } Image;
 
-/* Opens an executable, a library or a debug file for this architecture. */
+/* Opens an executable, a library or a debug file. */
 Image *image_open(const char *path, GError **error);
 
 /* The same, but takes a truncated file too if some of its code is left. It then has no sections. */

@@ -190,7 +190,7 @@ GArray *symbols_read(const Image *image, const Image *debug, GStringChunk *names
     if (debug)
         collect_table(&collector, debug, SHT_SYMTAB);
     for (unsigned i = 0, count = all->len; i < count; i++)
-        if (g_array_index(all, Symbol, i).indirect)
+        if (g_array_index(all, Symbol, i).indirect && !image->is_foreign)
             collect_variants(&collector, g_array_index(all, Symbol, i));
     return best_of(all);
 }

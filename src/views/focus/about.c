@@ -89,8 +89,8 @@ static void list_loop(GString *list, const Focus *focus, Id id, int64_t ns)
 {
     const char *part = loop_part_name(run_loop(focus->view->run, id)->part);
     g_autofree char *item =
-        g_strdup_printf("Loop %" PRId64 " (%s%s%.1f%%)", loop_handle(id), part ? part : "", part ? ", " : "",
-                        percent_of(ns, focus->view->totals.cpu_ns));
+        g_strdup_printf("Loop %d (%s%s%.1f%%)", loop_handle(focus->view, id), part ? part : "",
+                        part ? ", " : "", percent_of(ns, focus->view->totals.cpu_ns));
 
     list_item(list, item);
 }
@@ -160,8 +160,8 @@ static char *describe_role(const Focus *focus, const Loop *loop)
     if (parent->loop == NONE)
         g_string_append(role, is_innermost ? "single" : "outermost");
     else
-        g_string_printf(role, "%s, in Loop %" PRId64, is_innermost ? "innermost" : "in between",
-                        loop_handle(parent->loop));
+        g_string_printf(role, "%s, in Loop %d", is_innermost ? "innermost" : "in between",
+                        loop_handle(focus->view, parent->loop));
     if (!focus->view->by_source && loop_part_name(loop->part))
         list_item(role, loop_part_name(loop->part));
     if (loop->irreducible)
@@ -205,7 +205,7 @@ static void add_loop(Table *table, const Focus *focus)
     const Run *run = focus->view->run;
     const Loop loop = coverage_loop(focus->coverage, focus->region);
 
-    add(table, focus, "Name", loop_name(run, focus->loop, &loop));
+    add(table, focus, "Name", loop_name(focus->view, focus->loop, &loop));
     add(table, focus, "Function", g_strdup(run_function(run, focus->function)->name));
     add(table, focus, "Source", describe_lines(site_path(run, loop.site), loop.first_line, loop.last_line));
     add(table, focus, "Inlined", site_inline_chain(run, loop.site));

@@ -1,7 +1,5 @@
 #include "views/focus/search.h"
 
-#include <inttypes.h>
-
 #include "base/error.h"
 #include "base/suggest.h"
 #include "views/columns.h"
@@ -10,17 +8,9 @@
 
 enum { MOST_SUGGESTIONS = 5 };
 
-static int compare_regions(gconstpointer first, gconstpointer second, gpointer regions)
-{
-    const Region *a = (Region *)regions + *(const Id *)first, *b = (Region *)regions + *(const Id *)second;
-
-    return a->cpu_ns != b->cpu_ns ? COMPARE(b->cpu_ns, a->cpu_ns)
-                                  : COMPARE(b->with_callees_ns, a->with_callees_ns);
-}
-
 static GArray *hottest_first(const Coverage *coverage, GArray *regions)
 {
-    g_array_sort_with_data(regions, compare_regions, coverage->regions);
+    g_array_sort_with_data(regions, coverage_compare_regions, coverage->regions);
     return regions;
 }
 
@@ -31,13 +21,13 @@ static bool read_number(const char *text, gint64 *number)
     return g_ascii_string_to_signed(text + strspn(text, " "), 10, 1, G_MAXINT64, number, NULL);
 }
 
-static bool is_named(const Run *run, Id loop, const char *word)
+static bool is_named(const RunView *view, Id loop, const char *word)
 {
-    g_autofree char *id = loop_id(run, loop);
+    g_autofree char *id = loop_id(view->run, loop);
     gint64 handle;
 
     if (read_number(g_ascii_strncasecmp(word, "loop", 4) ? word : word + 4, &handle))
-        return handle == loop_handle(loop);
+        return handle == loop_handle(view, loop);
     return !g_ascii_strcasecmp(id, word);
 }
 
@@ -85,8 +75,8 @@ static void fail_loop(const Coverage *coverage, const char *word, GError **error
 
     fail(error,
          "no loop '%s' in the code that was sampled\n"
-         "give its number, its id or FILE:LINE; the hottest is %" PRId64 ", or %s. --table loops lists them",
-         word, loop_handle(hottest), id);
+         "give its number, its id or FILE:LINE; the hottest is %d, or %s. --table loops lists them",
+         word, loop_handle(coverage->view, hottest), id);
 }
 
 GArray *focus_search_loops(const Coverage *coverage, const char *word, GError **error)
@@ -96,7 +86,7 @@ GArray *focus_search_loops(const Coverage *coverage, const char *word, GError **
     g_autofree char *bare = g_strstrip(g_strdup(word));
 
     for (Id id = 0; id < rows_in(run->loops); id++)
-        if (is_named(run, id, bare) || is_around(run, run_loop(run, id), bare))
+        if (is_named(coverage->view, id, bare) || is_around(run, run_loop(run, id), bare))
             add_innermost(coverage, found, coverage->region_of_loop[id]);
     if (found->len)
         return hottest_first(coverage, g_steal_pointer(&found));

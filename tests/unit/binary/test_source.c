@@ -61,6 +61,13 @@ static void assert_reads(const char *path, const char *chain, const char *expect
 
 #define SOLVE_CHAIN "\nsquare math.h:1 < norm math.h:6 < solve solve.c:2"
 
+/* Of this program, and so of the hotloop beside it. */
+#ifdef __OPTIMIZE__
+#define IS_OPTIMISED true
+#else
+#define IS_OPTIMISED false
+#endif
+
 TEST(real_binaries_agree_with_llvm_symbolizer)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
@@ -76,7 +83,8 @@ TEST(real_binaries_agree_with_llvm_symbolizer)
             "%s: of 10000 addresses (%d with lines, %d inlined), places agree at %d, names too at %d\n",
             paths[i], agreement.with_lines, agreement.inlined, agreement.same_places, agreement.same_names);
         assert_int_equal(agreement.same_names, 10000);
-        assert_true(agreement.with_lines > 5000 && agreement.inlined > 500);
+        assert_true(agreement.with_lines > 5000);
+        assert_true(agreement.inlined > 500 || (paths[i] == hotloop && !IS_OPTIMISED));
     }
 }
 

@@ -58,7 +58,7 @@ char **workshop_lines(const char *format, ...)
     g_autofree char *output = output_of(format, arguments);
     va_end(arguments);
     assert_string_not_equal(g_strchomp(output), "");
-    return g_strsplit(output, "\n", -1);
+    return g_strsplit_set(output, "\n", -1);
 }
 
 uint64_t workshop_address(const char *path, const char *symbol)
