@@ -26,8 +26,9 @@ static const int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1,
 enum { WITNESS_PATIENCE_MS = 50 };
 
 typedef struct {
-    pid_t pid; /* 0 if there is none */
-    int input; /* our end of its standard input; it ends when we do */
+    pid_t pid;  /* 0 if there is none */
+    int input;  /* our end of its standard input; it ends when we do */
+    int status; /* as wait gave it */
 } Witness;
 
 struct Child {
@@ -77,16 +78,14 @@ static Witness witness_start(void)
  * even to one that the witness has had no CPU to act on. */
 static int witness_stop(Witness *witness, int patience_ms)
 {
-    int status = 0;
-
-    if (!witness->pid)
-        return 0;
-    poll(&(struct pollfd){.fd = witness->input}, 1, patience_ms);
-    kill(witness->pid, SIGKILL);
-    waitpid(witness->pid, &status, 0);
-    close(witness->input);
-    witness->pid = 0;
-    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (witness->pid) {
+        poll(&(struct pollfd){.fd = witness->input}, 1, patience_ms);
+        kill(witness->pid, SIGKILL);
+        waitpid(witness->pid, &witness->status, 0);
+        close(witness->input);
+        witness->pid = 0;
+    }
+    return WIFSIGNALED(witness->status) ? WTERMSIG(witness->status) : 0;
 }
 
 /* Starting */
@@ -144,8 +143,30 @@ static void restore_signals(const Child *child)
     sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
 }
 
+/* Like fork, but the child returns only when USHER lets it. */
+static pid_t fork_through_gate(const ChildUsher *usher)
+{
+    int gate[2];
+    char nothing;
+
+    if (pipe2(gate, O_CLOEXEC))
+        return -1;
+
+    pid_t pid = fork();
+
+    if (pid > 0)
+        usher->admit(pid, gate[1], usher->data);
+    else
+        close(gate[1]);
+    while (pid == 0 && read(gate[0], &nothing, 1) < 0 && errno == EINTR)
+        continue;
+    close(gate[0]);
+    return pid;
+}
+
 /* Not posix_spawn, which cannot leave SIGCHLD ignored, nor run a script that has no #! line. */
-static bool spawn(Child *child, char *const *command, char *const *environment, GError **error)
+static bool spawn(Child *child, char *const *command, char *const *environment, const ChildUsher *usher,
+                  GError **error)
 {
     g_autofree char *path = g_find_program_in_path(command[0]);
     const bool binary = path && is_binary(path);
@@ -154,7 +175,7 @@ static bool spawn(Child *child, char *const *command, char *const *environment, 
     if (pipe2(report, O_CLOEXEC))
         return fail_errno(error, "cannot start %s", command[0]);
     child->start_us = g_get_monotonic_time();
-    child->pid = fork();
+    child->pid = usher ? fork_through_gate(usher) : fork();
     if (child->pid == 0) {
         restore_signals(child);
         if (binary)
@@ -176,13 +197,13 @@ static bool spawn(Child *child, char *const *command, char *const *environment, 
     return started;
 }
 
-Child *child_start(char *const *command, char *const *environment, GError **error)
+Child *child_start(char *const *command, char *const *environment, const ChildUsher *usher, GError **error)
 {
     g_autoptr(Child) child = g_new0(Child, 1);
 
     take_signals(child);
     child->witness = witness_start();
-    return spawn(child, command, environment, error) ? g_steal_pointer(&child) : NULL;
+    return spawn(child, command, environment, usher, error) ? g_steal_pointer(&child) : NULL;
 }
 
 /* Waiting */
@@ -213,12 +234,30 @@ ChildEnd child_wait(Child *child)
     while (wait4(child->pid, &status, WNOHANG, &usage) == 0)
         if (sigwaitinfo(&child->awaited, &signal) > 0 && signal.si_signo != SIGCHLD)
             relay(child, &signal);
+    child->pid = 0; /* the number is free for another process */
     return (ChildEnd){
         .wall_ns = (g_get_monotonic_time() - child->start_us) * 1000,
         .cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
         .exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
         .signal = WIFSIGNALED(status) ? WTERMSIG(status) : -1,
     };
+}
+
+void child_pause(Child *child, int64_t timeout_ns)
+{
+    struct timespec timeout = {timeout_ns / 1000000000, timeout_ns % 1000000000};
+    siginfo_t signal;
+
+    if (sigtimedwait(&child->awaited, &signal, &timeout) > 0 && signal.si_signo != SIGCHLD && child->pid)
+        relay(child, &signal);
+}
+
+bool child_reap_own(Child *child, pid_t zombie)
+{
+    if (zombie != child->witness.pid)
+        return false;
+    witness_stop(&child->witness, 0);
+    return true;
 }
 
 void child_free(Child *child)

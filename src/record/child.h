@@ -3,7 +3,9 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* A command that cannot start. The error's code is the status that a shell would exit with. */
 #define CHILD_ERROR child_error_quark()
@@ -18,12 +20,26 @@ typedef struct {
     int exit_status, signal; /* one of them is -1 */
 } ChildEnd;
 
+/* Gets hold of the command's process, which executes nothing until GATE, a descriptor, is closed. */
+typedef struct {
+    void (*admit)(pid_t pid, int gate, void *data);
+    void *data;
+} ChildUsher;
+
 /* From here to child_free, the signals that ask a program to stop cannot end hotloop. Call it from the only
- * thread. */
-Child *child_start(char *const *command, char *const *environment, GError **error);
+ * thread. USHER may be NULL. */
+Child *child_start(char *const *command, char *const *environment, const ChildUsher *usher, GError **error);
 
 /* Waits for the command to end, and passes on to it the signals that reached only hotloop. */
 ChildEnd child_wait(Child *child);
+
+/* For a caller that waits for processes itself: passes signals on until a child or tracee changes state, but
+ * for TIMEOUT_NS at most. */
+void child_pause(Child *child, int64_t timeout_ns);
+
+/* Such a caller offers each zombie here before it reaps it. True if it was no part of the command, and is
+ * gone. */
+bool child_reap_own(Child *child, pid_t zombie);
 
 void child_free(Child *child);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Child, child_free)

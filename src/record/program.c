@@ -76,7 +76,7 @@ static bool is_loader(const char *path)
 }
 
 /* Root gains nothing by a file's capabilities, and a user nothing by a set-uid file of their own. */
-static bool gains_privileges(int file)
+bool program_gains_privileges(int file)
 {
     struct stat status;
 
@@ -96,7 +96,7 @@ static Obstacle find_obstacle(const char *path, int file, Elf *elf)
         return (Obstacle){"not an x86-64 program", "build it for x86-64, without -m32"};
     if (!has_interpreter(elf) && !is_loader(path))
         return (Obstacle){"a static executable", "link it dynamically, without -static"};
-    if (gains_privileges(file))
+    if (program_gains_privileges(file))
         return (Obstacle){"set-uid or otherwise privileged", "profile a plain copy of it, made with cp"};
     return (Obstacle){0};
 }

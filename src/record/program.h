@@ -12,3 +12,7 @@ const char *program_find_application(char *const *command);
 
 /* Warns in MANIFEST if the loader will not preload the agent into the program that WORD names. */
 void program_check_preload(const char *word, Manifest *manifest);
+
+/* Whether executing the open FILE would change what we may do: it is set-uid or set-gid, or has capabilities.
+ */
+bool program_gains_privileges(int file);

@@ -1,0 +1,45 @@
+#include "record/recording.h"
+
+Experiment *recording_claim(const char *program, const char *output, bool replace, GError **error)
+{
+    enum { LONGEST_NAME = 200 }; /* leaves room for the suffix in a file's name */
+
+    if (output)
+        return experiment_create(output, replace, error);
+
+    g_autofree char *application = g_path_get_basename(program);
+    g_autofree char *name = g_strndup(application, LONGEST_NAME);
+
+    /* The directory must not be hidden, or look like an option. */
+    if (*name == '.' || *name == '-' || *name == '/')
+        *name = '_';
+    return experiment_create_fresh(name, error);
+}
+
+char *recording_raw(const char *directory)
+{
+    g_autofree char *current = g_path_is_absolute(directory) ? g_strdup("") : g_get_current_dir();
+
+    return g_build_filename(current, directory, EXPERIMENT_RAW, NULL);
+}
+
+void recording_describe_start(Manifest *manifest)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+
+    manifest->directory = g_get_current_dir();
+    manifest->host = g_strdup(g_get_host_name());
+    manifest->started = g_date_time_format(now, "%FT%T%:z");
+}
+
+void recording_describe_end(Manifest *manifest, const char *directory, ChildEnd end)
+{
+    g_autoptr(GError) error = NULL;
+
+    manifest->wall_ns = end.wall_ns;
+    manifest->cpu_ns = end.cpu_ns;
+    manifest->exit_status = end.exit_status;
+    manifest->signal = end.signal;
+    if (!manifest_write(manifest, directory, &error))
+        manifest_warn(manifest, "unfinished-manifest", NULL, "%s", error->message);
+}

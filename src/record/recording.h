@@ -1,0 +1,19 @@
+/* The steps that the recordings of a run and of a build have in common. */
+#pragma once
+
+#include "record/child.h"
+#include "record/experiment.h"
+#include "record/manifest.h"
+
+/* Claims OUTPUT or, if that is NULL, a fresh directory named after PROGRAM. */
+Experiment *recording_claim(const char *program, const char *output, bool replace, GError **error);
+
+/* The path of DIRECTORY's raw/ for a process in any working directory. Symbolic links and ".." stay for the
+ * kernel to resolve. */
+char *recording_raw(const char *directory);
+
+/* Fills in where and when. */
+void recording_describe_start(Manifest *manifest);
+
+/* Fills in END and writes MANIFEST; if that fails, it gains a warning. */
+void recording_describe_end(Manifest *manifest, const char *directory, ChildEnd end);
