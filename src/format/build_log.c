@@ -1,0 +1,174 @@
+/* A record is a header of three little-endian 32-bit words (magic, size of the body, checksum of the body)
+ * and a body: tag, time, pid and the tag's fields. Numbers are ULEB128, and strings end with a NUL. */
+#include "format/build_log.h"
+
+#include <string.h>
+
+#include "format/cursor.h"
+#include "format/trace_layout.h"
+
+/* Its first byte occurs in no UTF-8 text, so the search for it after damage seldom stops in vain. */
+enum { MAGIC = 0xf8 | 'H' << 8 | 'B' << 16 | BUILD_LOG_VERSION << 24 };
+enum { WORD = 4, HEADER_SIZE = 3 * WORD };
+
+/* Counts what does not fit, too. */
+typedef struct {
+    uint8_t *bytes;
+    size_t size, capacity;
+} Output;
+
+static void put_bytes(Output *output, const void *bytes, size_t size)
+{
+    if (size && output->size + size <= output->capacity)
+        memcpy(output->bytes + output->size, bytes, size);
+    output->size += size;
+}
+
+static void put_number(Output *output, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        put_bytes(output, &(uint8_t){(uint8_t)(value | 0x80)}, 1);
+    put_bytes(output, &(uint8_t){(uint8_t)value}, 1);
+}
+
+static void put_string(Output *output, const char *string)
+{
+    put_bytes(output, string ? string : "", string ? strlen(string) + 1 : 1);
+}
+
+static void put_body(Output *output, const BuildRecord *record)
+{
+    put_number(output, record->tag);
+    put_number(output, record->time_ns);
+    put_number(output, record->pid);
+    switch (record->tag) {
+    case BUILD_OBSERVER:
+        put_number(output, record->observer.method);
+        put_number(output, record->observer.realtime_ns);
+        put_number(output, record->observer.cpus);
+        put_number(output, record->observer.memory_kb);
+        put_string(output, record->observer.host);
+        break;
+    case BUILD_START:
+        put_number(output, record->start.parent_pid);
+        break;
+    case BUILD_EXEC:
+        put_string(output, record->exec.executable);
+        put_string(output, record->exec.directory);
+        put_number(output, record->exec.arguments_size);
+        put_bytes(output, record->exec.arguments, record->exec.arguments_size);
+        break;
+    case BUILD_MEMORY:
+        put_number(output, record->memory.rss_kb);
+        break;
+    case BUILD_END:
+        put_number(output, record->end.user_ns);
+        put_number(output, record->end.kernel_ns);
+        put_number(output, record->end.max_rss_kb);
+        put_number(output, record->end.status);
+        put_number(output, record->end.outlived_build);
+        break;
+    }
+}
+
+size_t build_log_encode(const BuildRecord *record, void *buffer, size_t capacity)
+{
+    Output output = {buffer, HEADER_SIZE, capacity};
+
+    put_body(&output, record);
+    if (output.size > capacity)
+        return output.size;
+
+    const size_t size = output.size - HEADER_SIZE;
+    const uint32_t header[] = {MAGIC, (uint32_t)size, checksum_extend(0, output.bytes + HEADER_SIZE, size)};
+
+    for (size_t i = 0; i < HEADER_SIZE; i++)
+        output.bytes[i] = (uint8_t)(header[i / WORD] >> 8 * (i % WORD));
+    return output.size;
+}
+
+static void read_observer(Cursor *body, BuildObserver *observer)
+{
+    observer->method = cursor_uleb(body);
+    observer->realtime_ns = cursor_uleb(body);
+    observer->cpus = cursor_uleb(body);
+    observer->memory_kb = cursor_uleb(body);
+    observer->host = cursor_string(body);
+    if (observer->method > OBSERVED_BY_LAUNCHER)
+        cursor_fail(body);
+}
+
+static void read_exec(Cursor *body, BuildExec *exec)
+{
+    exec->executable = cursor_string(body);
+    exec->directory = cursor_string(body);
+    exec->arguments_size = cursor_uleb(body);
+    exec->arguments = (const char *)cursor_take(body, exec->arguments_size);
+    if (exec->arguments && exec->arguments_size && exec->arguments[exec->arguments_size - 1])
+        cursor_fail(body);
+}
+
+static void read_end(Cursor *body, BuildEnd *end)
+{
+    end->user_ns = cursor_uleb(body);
+    end->kernel_ns = cursor_uleb(body);
+    end->max_rss_kb = cursor_uleb(body);
+    end->status = cursor_uleb(body);
+    end->outlived_build = cursor_uleb(body);
+}
+
+static bool read_body(Cursor body, BuildRecord *record)
+{
+    *record = (BuildRecord){.tag = cursor_u8(&body)};
+    record->time_ns = cursor_uleb(&body);
+    record->pid = cursor_uleb(&body);
+    switch (record->tag) {
+    case BUILD_OBSERVER:
+        read_observer(&body, &record->observer);
+        break;
+    case BUILD_START:
+        record->start.parent_pid = cursor_uleb(&body);
+        break;
+    case BUILD_EXEC:
+        read_exec(&body, &record->exec);
+        break;
+    case BUILD_MEMORY:
+        record->memory.rss_kb = cursor_uleb(&body);
+        break;
+    case BUILD_END:
+        read_end(&body, &record->end);
+        break;
+    default:
+        return false;
+    }
+    return !body.failed;
+}
+
+/* Advances the reader only if a sound record starts where it stands. */
+static bool read_record(BuildLogReader *reader, BuildRecord *record)
+{
+    Cursor cursor = cursor_over(reader->next, (size_t)(reader->end - reader->next));
+
+    if (cursor_uint(&cursor, WORD) != MAGIC)
+        return false;
+
+    const size_t size = cursor_uint(&cursor, WORD);
+    const uint64_t checksum = cursor_uint(&cursor, WORD);
+    const uint8_t *body = cursor_take(&cursor, size);
+
+    if (cursor.failed || !read_body(cursor_over(body, size), record) ||
+        checksum_extend(0, body, size) != checksum)
+        return false;
+    reader->next = cursor.at;
+    return true;
+}
+
+bool build_log_next(BuildLogReader *reader, BuildRecord *record)
+{
+    for (bool in_damage = false; reader->next < reader->end; in_damage = true, reader->next++) {
+        if (read_record(reader, record))
+            return true;
+        reader->damaged_stretches += !in_damage;
+    }
+    return false;
+}
