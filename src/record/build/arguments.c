@@ -1,6 +1,7 @@
 #include "record/build/arguments.h"
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
