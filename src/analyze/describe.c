@@ -211,6 +211,8 @@ char *describer_name(Describer *describer, const BinaryFunction *function)
 
     if (outlined)
         return g_strdup(outlined);
+    if (g_strcmp0(function->symbol, "MAIN__") == 0) /* Fortran's main program, whose name only DWARF has */
+        return g_strdup(sources_function_at(describer->sources, function->address).name ?: function->symbol);
     if (function->symbol)
         return demangle(function->symbol);
     return g_strdup_printf("%s+0x%" PRIx64, run_module(describer->run, describer->module)->name,

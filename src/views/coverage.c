@@ -114,6 +114,17 @@ Loop coverage_loop(const Coverage *coverage, const Region *region)
     return merged;
 }
 
+Id coverage_namesake(const Coverage *coverage, const Region *region)
+{
+    const int *handles = coverage->view->loop_handles;
+    Id lowest = region->loop;
+
+    for (Id next = region->next_merged; next != NONE; next = coverage->regions[next].next_merged)
+        if (handles[coverage->regions[next].loop] < handles[lowest])
+            lowest = coverage->regions[next].loop;
+    return lowest;
+}
+
 /* The time */
 
 static void tally_exclusive(const Coverage *coverage, Id thread, Tally *tally)

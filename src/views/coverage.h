@@ -63,6 +63,9 @@ const Region *coverage_next_loop(const Coverage *coverage, const Region *region,
  * iteration of the one that took most time; without any time, of the one with the widest vectors. */
 Loop coverage_loop(const Coverage *coverage, const Region *region);
 
+/* The loop whose number a loop's region goes by: of merged loops, the one with the lowest. */
+Id coverage_namesake(const Coverage *coverage, const Region *region);
+
 /* Replaces what TALLY, of region_count ids, holds with the inclusive time of THREAD in each region. */
 void coverage_tally_thread(const Coverage *coverage, Id thread, Tally *tally);
 

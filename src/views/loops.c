@@ -211,11 +211,12 @@ static void set_loop(const Rows *rows, const Region *region)
     Table *table = rows->table;
     const Run *run = rows->run;
     const Loop loop = coverage_loop(rows->coverage, region);
+    const Id namesake = coverage_namesake(rows->coverage, region);
 
     table_set_text(table, "kind", "loop");
     give_text(table, "parent_id", region_id(run, &rows->coverage->regions[region->parent]));
-    give_text(table, "name", loop_name(rows->coverage->view, region->loop, &loop));
-    give_text(table, "label", loop_short_name(rows->coverage->view, region->loop, &loop));
+    give_text(table, "name", loop_name(rows->coverage->view, namesake, &loop));
+    give_text(table, "label", loop_short_name(rows->coverage->view, namesake, &loop));
     set_place(table, loop.address, site_path(run, loop.site), loop.first_line, loop.last_line);
     give_text(table, "inline_chain", site_inline_chain(run, loop.site));
     table_set_text(table, "part", loop_part_name(loop.part));

@@ -179,7 +179,7 @@ static Table *top_loops(const Coverage *coverage, const Tally *loops, guint coun
     for (guint i = 0; i < count; i++) {
         const Region *region = &coverage->regions[tally_id(loops, i)];
         const Loop loop = coverage_loop(coverage, region);
-        g_autofree char *name = loop_short_name(view, region->loop, &loop);
+        g_autofree char *name = loop_short_name(view, coverage_namesake(coverage, region), &loop);
         g_autofree char *function = function_short_name(run_function(view->run, region->function));
         g_autofree char *traits = loop_traits(&loop);
 
@@ -260,7 +260,7 @@ static Id add_tables(Screen *screen, const RunView *view)
     add_table(screen, top_functions(coverage, lines - loop_count));
     add_table(screen, top_loops(coverage, loops, loop_count));
     add_table(screen, calls);
-    return loop_count ? coverage->regions[tally_id(loops, 0)].loop : NONE;
+    return loop_count ? coverage_namesake(coverage, &coverage->regions[tally_id(loops, 0)]) : NONE;
 }
 
 static void add_trust(Screen *screen, const RunView *view)

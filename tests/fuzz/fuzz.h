@@ -8,7 +8,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Opens the input as an ELF file; NULL if it is refused. */
+/* Opens the input as an ELF file; NULL if it is refused, or has no more than symbols to offer. */
 static inline Binary *fuzz_open_binary(const uint8_t *data, size_t size)
 {
     int fd = memfd_create("input", MFD_CLOEXEC);
@@ -19,5 +19,9 @@ static inline Binary *fuzz_open_binary(const uint8_t *data, size_t size)
 
     Binary *binary = binary_open(path, NULL);
     close(fd);
+    if (binary && binary_is_foreign(binary)) {
+        binary_next_function(binary, NULL);
+        g_clear_pointer(&binary, binary_free);
+    }
     return binary;
 }

@@ -10,13 +10,10 @@ DISTINCT void sweep(void)
             cells[i] += round; /* the hot line */
 }
 
-#define TEN(code) code code code code code code code code code code
-
 DISTINCT void huge(double seconds)
 {
-    if (seconds < 0) {
-        TEN(TEN(TEN(TEN(cells[0] += 1;))))
-    }
+    if (seconds < 0) /* the assembler repeats this far faster than a compiler would */
+        __asm__ volatile(".rept 30000; incq %0; .endr" : "+m"(cells[0]));
     burn(seconds);
 }
 

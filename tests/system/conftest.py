@@ -95,10 +95,10 @@ def record_confined(public_hotloop, confined_home, compile_program):
     confinement = [*(AS_NOBODY if os.geteuid() == 0 else []), compile_program("deny.c"), "tracing"]
     numbers = itertools.count()
 
-    def run(*command, under=(), env=None):
+    def run(*command, options=(), under=(), env=None):
         directory = confined_home / f"run{next(numbers)}.hotloop"
         env = {"HOME": str(confined_home), "TMPDIR": str(confined_home), **(env or {})}
-        return Experiment(directory, hotloop("run", "-o", directory, "--", *command, program=public_hotloop,
+        return Experiment(directory, hotloop("run", "-o", directory, *options, "--", *command, program=public_hotloop,
                                              under=[*under, *confinement], cwd=confined_home, env=env))
 
     return run

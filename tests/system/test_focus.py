@@ -160,11 +160,13 @@ def test_by_source_a_loop_is_all_of_its_versions(compile_program, record):
     assert "mulps" in code and "mulss" in code
 
 
+@pytest.mark.full
 def test_without_debug_information_there_is_assembly_and_a_remedy(tmp_path):
     text = report(record_and_delete(tmp_path), "--function", "kernel").stdout
     assert "`-g`" in text and "divsd" in text
 
 
+@pytest.mark.full
 def test_the_remedy_for_a_missing_source_works(tmp_path):
     run = record_and_delete(tmp_path, "-g", keep_source=False)
     assert "--source-dir" in report(run, "--loop", HOT).stdout

@@ -87,8 +87,27 @@ def test_loops_are_numbered_down_the_table_whatever_the_options(compile_program,
 
     plain = numbers()
     assert len(plain) > 5 and list(plain.values()) == list(range(1, len(plain) + 1))
-    assert numbers("--by-source").items() <= plain.items()
+    lowest = {}
+    for row in run.table("loops"):
+        if row["kind"] == "loop":
+            lowest.setdefault(row["source_loop_id"], plain[row["id"]])
+    assert numbers("--by-source") == lowest
     assert "Loop 2 - nests.c" in hotloop("report", run.directory, "--loop", "2").stdout
+
+
+def test_a_fortran_program_has_its_own_name_and_its_openmp_nest(compile_program):
+    program = compile_program("nests/stencil.f90", "-O3", "-fopenmp", compiler="gfortran")
+    rows, _ = listing(program, "--by-source")
+    assert [row["name"] for row in rows if row["kind"] == "function" and row["symbol"] == "MAIN__"] == ["heat"]
+    assert [(row["depth"], row["first_line"]) for row in rows if row["kind"] == "loop" and "omp" in row["function"]] == [
+        (1, 7), (2, 9)]
+
+
+def test_native_options_are_folded_for_people_and_whole_in_data(compile_program, record):
+    program = compile_program("saved.c", "-march=native")
+    assert " -mmmx " in listing(program, "--function", "sweep")[0][0]["compilation_options"]
+    about = hotloop("report", record(program, 0.1).directory, "--function", "sweep", "--table", "about").stdout
+    assert "(native)" in about and "-mmmx" not in about and "-O2" in about
 
 
 def test_what_cannot_be_listed_has_a_clear_error(program, tmp_path):

@@ -15,6 +15,7 @@ NESTS = PROGRAMS / "nests"
 SOURCES = {"gcc": "nests.c", "clang": "nests.c", "g++": "nests.cpp", "clang++": "nests.cpp", "gfortran": "nests.f90"}
 LEVELS = ["-O0", "-O2", "-O3 -march=native"]
 BUILDS = [(compiler, level) for compiler in SOURCES for level in LEVELS]
+QUICK_BUILDS = [("gcc", "-O2"), ("gcc", LEVELS[2]), ("clang", "-O2"), ("g++", "-O2"), ("gfortran", LEVELS[2])]
 
 # Unoptimised, these are calls, and the loops are in functions of the standard library.
 ALGORITHMS = {"transform", "each", "accumulate"}
@@ -101,12 +102,18 @@ class Build:
         return self.enclosing(parent) if parent and source_id(parent) == source_id(row) else parent
 
 
+def each_build(*compilers):
+    return pytest.mark.parametrize("compiler, level", [
+        pytest.param(*each, marks=() if each in QUICK_BUILDS else pytest.mark.full)
+        for each in BUILDS if each[0] in compilers])
+
+
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     return functools.cache(lambda compiler, flags: Build(tmp_path_factory.mktemp("nests"), compiler, flags))
 
 
-@pytest.mark.parametrize("compiler, level", BUILDS)
+@each_build(*SOURCES)
 def test_lines_are_those_of_the_source_loops(build, compiler, level):
     program = build(compiler, level)
     known = {name: loop for name, loop in program.known.items() if level != "-O0" or name not in ALGORITHMS}
@@ -119,7 +126,7 @@ def test_lines_are_those_of_the_source_loops(build, compiler, level):
     assert len(misses) <= (0 if level == "-O0" else 2) and set(misses.values()) <= {-1, 1}, misses
 
 
-@pytest.mark.parametrize("compiler, level", BUILDS)
+@each_build(*SOURCES)
 def test_nesting_is_that_of_the_source(build, compiler, level):
     program = build(compiler, level)
     expected = {(loop.head, loop.parent and program.known[loop.parent].head)
@@ -131,7 +138,7 @@ def test_nesting_is_that_of_the_source(build, compiler, level):
     assert expected <= found <= expected | peeled
 
 
-@pytest.mark.parametrize("compiler, level", BUILDS)
+@each_build(*SOURCES)
 def test_copies_make_one_source_loop_and_no_more(build, compiler, level):
     program = build(compiler, level)
     expected = collections.Counter(loop.head for name, loop in program.known.items() if program.copies(name))
@@ -144,7 +151,7 @@ def test_copies_make_one_source_loop_and_no_more(build, compiler, level):
         assert row["part"] or [source_id(other) for other in program.loops].count(source_id(row)) == 1
 
 
-@pytest.mark.parametrize("compiler, level", BUILDS)
+@each_build(*SOURCES)
 def test_vector_bodies_are_the_loops_that_the_compiler_says_it_vectorised(build, compiler, level):
     program = build(compiler, level)
     remarks = re.findall(r"([\w.]+):(\d+):\d+: (?:optimized: loop vectorized|remark: vectorized loop)",
@@ -169,7 +176,8 @@ def test_a_scalar_loop_is_a_remainder_after_a_vector_loop_and_a_version_instead_
     assert [row["part"] for row in build("gcc", LEVELS[2]).copies("unswitched")].count("vector body") == 2
 
 
-@pytest.mark.parametrize("compiler, level", [("clang", "-O2"), ("clang", LEVELS[2]), ("gcc", LEVELS[2])])
+@pytest.mark.parametrize("compiler, level", [
+    ("clang", "-O2"), ("gcc", LEVELS[2]), pytest.param("clang", LEVELS[2], marks=pytest.mark.full)])
 def test_without_dwarf_only_true_remainders_are_named(build, compiler, level, tmp_path):
     program = build(compiler, level)
     assert execute("strip", "-g", program.binary, "-o", tmp_path / "nests").returncode == 0
@@ -185,16 +193,14 @@ def test_without_dwarf_only_true_remainders_are_named(build, compiler, level, tm
     assert {row["id"] for row in program.copies("triad") if row["part"] == "remainder"} <= remainders
 
 
-@pytest.mark.parametrize("level", LEVELS)
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@each_build("gcc", "clang")
 def test_a_loop_inlined_twice_has_a_chain_for_each_call(build, compiler, level):
     first = line_of("nests.c", "// <scale")
     assert {row["inline_chain"] for row in build(compiler, level).copies("scale")} == {
         f"scale (nests.c:{first}) < twice (nests.c:{line_of('nests.c', call)})" for call in ("@first", "@second")}
 
 
-@pytest.mark.parametrize("level", LEVELS)
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@each_build("g++", "clang++")
 def test_a_loop_in_a_lambda_has_the_chain_through_the_library(build, compiler, level):
     program = build(compiler, level)
     places = [f"nests.cpp:{line_of('nests.cpp', '<in_lambda')}", f"parallel.hpp:{line_of('parallel.hpp', 'body(i)')}",
@@ -238,6 +244,7 @@ def test_shares_are_those_that_the_program_measured(build, record, compiler, lev
     assert max(map(abs, errors.values())) <= points, errors
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("pie", ["-fPIE -pie", "-fno-PIE -no-pie"])
 @pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
 def test_the_hottest_loop_is_the_same_with_every_linker(build, record, linker, pie):

@@ -81,7 +81,8 @@ def test_time_with_callees_includes_the_workers(run):
     assert functions["lengthy"]["with_callees_pct"] == pytest.approx(100 * 6 / 23, abs=4)
 
 
-@pytest.mark.parametrize("compiler, runtime", [("gcc", "libgomp"), ("clang", "libomp")])
+@pytest.mark.parametrize("compiler, runtime", [
+    ("gcc", "libgomp"), pytest.param("clang", "libomp", marks=pytest.mark.full)])
 def test_spinning_in_a_stripped_runtime_is_omp_and_borrows_no_name(record, compile_program, compiler, runtime):
     # With these settings, neither runtime gives up spinning on a busy machine.
     run = record(compile_program("regions.c", "-fopenmp", compiler=compiler), 0.4, "lopsided",

@@ -128,12 +128,20 @@ static void find_guards(Clues *clues, const Anatomy *anatomy, Sources *sources)
     g_autoptr(Dominators) dominators = dominators_new(anatomy->graph);
 
     for (int loop = 0; loop < clues->loop_count; loop++) {
+        LoopClues *found = &clues->loops[loop];
         int index = anatomy->forest->loops[loop].header;
 
-        while (dominators->blocks[index].depth > 0 && !clues->loops[loop].guard) {
+        while (dominators->blocks[index].depth > 0 && !found->outer_guard) {
             index = dominators->blocks[index].dominator;
-            if (anatomy->graph->blocks[index].ending == BLOCK_BRANCHES)
-                clues->loops[loop].guard = known_site_at(sources, anatomy->graph->blocks[index].end - 1);
+
+            const Block *block = &anatomy->graph->blocks[index];
+            const SourceSite *site =
+                block->ending == BLOCK_BRANCHES ? known_site_at(sources, block->end - 1) : NULL;
+
+            if (!found->guard)
+                found->guard = site;
+            else if (site && site->line < found->guard->line)
+                found->outer_guard = site;
         }
     }
 }

@@ -31,6 +31,7 @@ typedef struct {
     const SourceSite *next_test; /* the first branch that its code falls into with another line; or NULL */
     const SourceSite
         *guard; /* the nearest branch on every way to it. Only in gcc's OpenMP regions; or NULL */
+    const SourceSite *outer_guard; /* likewise the nearest from a line before the guard's */
 } LoopClues;
 
 typedef struct {

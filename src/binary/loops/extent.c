@@ -272,9 +272,29 @@ static void choose_sites(Anatomy *anatomy, const Clues *clues, const LoopHead *h
     }
 }
 
+/* The test that skips an inner loop may have been hoisted, and so taken for the guard of the outer one. */
+static void pass_hoisted_guards(Anatomy *anatomy, const Clues *clues)
+{
+    for (int index = 0; index < clues->loop_count; index++) {
+        const int parent = anatomy->forest->loops[index].parent;
+
+        if (parent == NO_LOOP || !clues->loops[parent].outer_guard)
+            continue;
+
+        const LoopClues *around = &clues->loops[parent];
+        LoopAnatomy *outer = &anatomy->loops[anatomy->loops[parent].source_loop];
+        const LoopAnatomy *inner = &anatomy->loops[anatomy->loops[index].source_loop];
+
+        if (outer != inner && outer->site == around->guard && inner->site &&
+            extent_on_same_line(inner->site, around->guard) && is_earlier(around->outer_guard, around->guard))
+            outer->site = around->outer_guard;
+    }
+}
+
 void extent_find_lines(Anatomy *anatomy, const Clues *clues, const LoopHead *heads)
 {
     choose_sites(anatomy, clues, heads);
+    pass_hoisted_guards(anatomy, clues);
     for (int index = 0; index < clues->loop_count; index++) {
         LoopAnatomy *loop = &anatomy->loops[index];
 

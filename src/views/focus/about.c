@@ -116,7 +116,7 @@ static char *list_children(const Focus *focus)
 
         if (named && !is_visible(focus, child->with_callees_ns))
             break;
-        list_loop(list, focus, child->loop, child->with_callees_ns);
+        list_loop(list, focus, coverage_namesake(focus->coverage, child), child->with_callees_ns);
     }
     if (named < children->len)
         g_string_append_printf(list, " and %u more", children->len - named);
@@ -161,7 +161,7 @@ static char *describe_role(const Focus *focus, const Loop *loop)
         g_string_append(role, is_innermost ? "single" : "outermost");
     else
         g_string_printf(role, "%s, in Loop %d", is_innermost ? "innermost" : "in between",
-                        loop_handle(focus->view, parent->loop));
+                        loop_handle(focus->view, coverage_namesake(focus->coverage, parent)));
     if (!focus->view->by_source && loop_part_name(loop->part))
         list_item(role, loop_part_name(loop->part));
     if (loop->irreducible)
@@ -205,7 +205,8 @@ static void add_loop(Table *table, const Focus *focus)
     const Run *run = focus->view->run;
     const Loop loop = coverage_loop(focus->coverage, focus->region);
 
-    add(table, focus, "Name", loop_name(focus->view, focus->loop, &loop));
+    add(table, focus, "Name",
+        loop_name(focus->view, coverage_namesake(focus->coverage, focus->region), &loop));
     add(table, focus, "Function", g_strdup(run_function(run, focus->function)->name));
     add(table, focus, "Source", describe_lines(site_path(run, loop.site), loop.first_line, loop.last_line));
     add(table, focus, "Inlined", site_inline_chain(run, loop.site));
@@ -243,6 +244,16 @@ static void add_function(Table *table, const Focus *focus)
     add(table, focus, "Opens", list_regions(focus));
 }
 
+/* gcc records -march=native as a hundred switches, which would bury the options that the user chose. */
+static char *fold_native(const char *options)
+{
+    g_autoptr(GRegex) native =
+        g_regex_new("(-march=\\S+) -mmmx(?: -m\\S+){20,}(?: --param[= ]l[12]-cache\\S+)+", 0, 0, NULL);
+    g_autofree char *valid = g_utf8_make_valid(options, -1);
+
+    return g_regex_replace(native, valid, -1, 0, "\\1 (native)", 0, NULL);
+}
+
 static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience audience)
 {
     const Run *run = focus->view->run;
@@ -261,7 +272,7 @@ static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience au
             g_strdup("the function has jumps with unknown targets, which may hide loops"));
     add(table, focus, "ID", g_strdup(focus->id));
     if (function->compilation != NONE)
-        add(table, focus, "Compiled", g_strdup(run_compilation(run, function->compilation)->options));
+        add(table, focus, "Compiled", fold_native(run_compilation(run, function->compilation)->options));
 }
 
 static Table *new_empty(const RunView *view)

@@ -16,7 +16,7 @@ char *focus_region_name(const Coverage *coverage, const Region *region)
 
     const Loop loop = coverage_loop(coverage, region);
 
-    return loop_short_name(coverage->view, region->loop, &loop);
+    return loop_short_name(coverage->view, coverage_namesake(coverage, region), &loop);
 }
 
 static void find_frames(Focus *focus)
