@@ -1,8 +1,9 @@
 /* Prints the reference of tables and columns in docs/tables.md, from the views' own descriptions.
  *
- * The tables are made of a run in which nothing happened: they have no rows, but all their columns. */
+ * The tables are made of a run and a build in which nothing happened: they have all their columns. */
 #include <stdio.h>
 
+#include "views/build/build_tables.h"
 #include "views/focus/tables.h"
 #include "views/run_tables.h"
 
@@ -39,10 +40,14 @@ int main(void)
 {
     g_autoptr(Run) run = run_new();
     g_autoptr(RunView) view = run_view_new(run, NULL);
+    g_autoptr(Build) build = build_new();
+    g_autoptr(BuildView) build_view = build_view_new(build, NULL);
 
     for (const RunTable *entry = RUN_TABLES; entry->name; entry++)
         print_table(run_table_make(entry, view, false), "", entry->help);
     for (const FocusTable *const *entry = FOCUS_TABLES; *entry; entry++)
         print_table((*entry)->new_empty(view), "Of a `--loop` or `--function`: ", (*entry)->help);
+    for (const BuildTable *entry = BUILD_TABLES; entry->name; entry++)
+        print_table(build_table_make(entry, build_view, false), "Of a build: ", entry->help);
     return 0;
 }

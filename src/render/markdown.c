@@ -66,7 +66,7 @@ static void put_header(const Table *table, const GArray *columns, FILE *out)
     }
     fputs("|\n", out);
     for (guint i = 0; i < columns->len; i++)
-        fputs("|---", out);
+        fputs(table->is_bare ? "| --- " : "|---", out);
     fputs("|\n", out);
 }
 
@@ -86,15 +86,21 @@ static void put_row(const Table *table, guint row, const GArray *columns, FILE *
     fputs("|\n", out);
 }
 
-void render_markdown(const Table *table, bool all, FILE *out)
+static void put_preamble(const Table *table, FILE *out)
 {
-    g_autoptr(GArray) columns = choose_columns(table, all);
-
     fprintf(out, "## %s\n\n", table->heading);
     if (table->legend)
         fprintf(out, "%s\n\n", table->legend);
     if (table->note)
         fprintf(out, "%s\n\n", table->note);
+}
+
+void render_markdown(const Table *table, bool all, FILE *out)
+{
+    g_autoptr(GArray) columns = choose_columns(table, all);
+
+    if (!table->is_bare)
+        put_preamble(table, out);
     put_header(table, columns, out);
     for (guint row = 0; row < table->rows->len; row++)
         put_row(table, row, columns, out);

@@ -14,8 +14,3 @@ const RunTable RUN_TABLES[] = {
     {"libraries", "every library that was loaded, and the time in its own code", libraries_table},
     {NULL},
 };
-
-Table *run_table_make(const RunTable *table, const RunView *view, bool for_people)
-{
-    return for_people && table->make_digest ? table->make_digest(view) : table->make(view);
-}

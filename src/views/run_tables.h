@@ -2,21 +2,12 @@
 #pragma once
 
 #include "views/run_view.h"
-#include "views/table.h"
+#include "views/table_kind.h"
 
-typedef Table *MakeRunTable(const RunView *view);
-
-typedef struct {
-    const char *name;
-    const char *help;          /* one line */
-    MakeRunTable *make;        /* for CSV and JSON, and for people unless there is a digest */
-    MakeRunTable *make_digest; /* for text and Markdown, where people want other rows; or NULL */
-} RunTable;
+DEFINE_TABLE_KIND(RunTable, run_table, RunView)
 
 /* All of them, in the order of a report. The last has no name. */
 extern const RunTable RUN_TABLES[];
-
-Table *run_table_make(const RunTable *table, const RunView *view, bool for_people);
 
 Table *summary_table(const RunView *view);
 Table *warnings_table(const RunView *view);

@@ -79,11 +79,14 @@ static void set_cell(Table *table, const char *key, ColumnType type, Cell cell)
     g_array_index(table->cells, Cell, table->cells->len - table->columns->len + column) = cell;
 }
 
+void table_lend_text(Table *table, const char *key, const char *text)
+{
+    set_cell(table, key, COLUMN_TEXT, (Cell){.measured = text != NULL, .text = text});
+}
+
 void table_set_text(Table *table, const char *key, const char *text)
 {
-    const char *copy = text ? g_string_chunk_insert_const(table->strings, text) : NULL;
-
-    set_cell(table, key, COLUMN_TEXT, (Cell){.measured = copy != NULL, .text = copy});
+    table_lend_text(table, key, text ? g_string_chunk_insert_const(table->strings, text) : NULL);
 }
 
 void table_set_integer(Table *table, const char *key, int64_t value)

@@ -56,6 +56,7 @@ typedef struct {
     const char *run_name; /* for "{run}" */
     const char *branch;   /* marks a tree's rows that have children, "▼" or "►"; NULL if it is no tree */
     bool is_listing;      /* its rows have no rank, so the terminal shows more than the top ones */
+    bool is_bare;         /* Markdown has the table alone, in the form that other tools' scripts read */
     GArray *columns;      /* of Column */
     GArray *rows;         /* of RowShape */
     GArray *cells;        /* of Cell, row by row */
@@ -81,6 +82,9 @@ void table_set_text(Table *table, const char *key, const char *text); /* copied;
 void table_set_integer(Table *table, const char *key, int64_t value); /* a negative one is not measured */
 void table_set_real(Table *table, const char *key, double value); /* NaN and infinities are not measured */
 void table_set_boolean(Table *table, const char *key, bool value);
+
+/* Like table_set_text, but TEXT is not copied, and must outlast the table. */
+void table_lend_text(Table *table, const char *key, const char *text);
 
 /* The index of the column KEY, or -1. */
 int table_find_column(const Table *table, const char *key);

@@ -1,0 +1,197 @@
+/* The tables with a row for each job: `jobs`, and `explain`. */
+#include <math.h>
+
+#include "views/build/build_tables.h"
+#include "views/build/grouper.h"
+#include "views/columns.h"
+
+#define JOB_NUMBER_COLUMN INTEGER_COLUMN("job", "Job", "Job", ONLY_DATA, "its number, in the order of starting")
+#define JOB_NAME_COLUMN(flags) \
+    TEXT_COLUMN("name", "Job", "Job", SHOWN | NOT_IN_DATA | CUT_START | (flags), "its output, for people")
+
+static const Column JOBS_COLUMNS[] = {
+    JOB_NUMBER_COLUMN,
+    JOB_NAME_COLUMN(IS_LABEL),
+    TEXT_COLUMN("component", "Component", "Component", SHOWN, "the component that it belongs to"),
+    TEXT_COLUMN("kind", "Kind", "Kind", SHOWN | IF_ROOM, "`compile`, `link`, `archive` or `other`"),
+    TEXT_COLUMN("output", "Output", "Output", ONLY_DATA, "the file that it makes"),
+    TEXT_COLUMN("source", "Source", "Source", ONLY_DATA, "the file that it compiles"),
+    TEXT_COLUMN("tool", "Tool", "Tool", 0, "the program of its busiest step"),
+    TEXT_COLUMN("command", "Command", "Command", 0, "of that step, quoted as for a shell, with secrets masked"),
+    TEXT_COLUMN("directory", "Directory", "Directory", CUT_START, "where that step ran"),
+    REAL_COLUMN("start_s", "Start (s)", "Start", "s", SHOWN | IF_ROOM, "since the start of the build"),
+    REAL_COLUMN("wall_s", "Wall (s)", "Wall", "s", SHOWN, "its duration"),
+    REAL_COLUMN("user_s", "User (s)", "User", "s", SHOWN, "the CPU time of all its processes in user mode"),
+    REAL_COLUMN("sys_s", "System (s)", "System", "s", SHOWN | IF_ROOM, "the same in the kernel"),
+    {"max_rss_mb", "Max RSS (MiB)", "Max RSS", "MiB", "the resident memory of its largest process", COLUMN_REAL, 0, SHOWN},
+    INTEGER_COLUMN("exit_status", "Exit Status", "Exit", SHOWN, "what it returned"),
+    INTEGER_COLUMN("signal", "Signal", "Signal", SHOWN | BLANK_IF_NONE, "that killed it, or the process that made it fail"),
+    {"cache_hit", "Cache Hit", "Cached", NULL, "whether a compiler cache spared the compiler; empty without a cache", COLUMN_BOOLEAN, 0, 0},
+};
+
+static const Column EXPLAIN_COLUMNS[] = {
+    JOB_NUMBER_COLUMN,
+    TEXT_COLUMN("component", "Component", "Component", SHOWN | IS_LABEL, "where it went"),
+    JOB_NAME_COLUMN(0),
+    TEXT_COLUMN("why", "Why", "Why", SHOWN | NOT_IN_DATA, "the following, for people"),
+    TEXT_COLUMN("output", "Output", "Output", ONLY_DATA, "the file that it makes"),
+    TEXT_COLUMN("basis", "Basis", "Basis", ONLY_DATA,
+                "what decided: its `output`, `source`, `directory`, `project`, `target` or `tool`, or the `label` in an imported log; empty if nothing did"),
+    TEXT_COLUMN("evidence", "Evidence", "Evidence", ONLY_DATA, "that path or name"),
+    TEXT_COLUMN("rule", "Rule", "Rule", ONLY_DATA, "the glob or artifact that matched it"),
+    INTEGER_COLUMN("line", "Line", "Line", ONLY_DATA, "of that rule in the file of components"),
+};
+
+static const char *const KIND_NAMES[] = {
+    [JOB_OTHER] = "other", [JOB_COMPILE] = "compile", [JOB_LINK] = "link", [JOB_ARCHIVE] = "archive",
+};
+
+static const char *const BASIS_NAMES[] = {
+    [BASIS_OUTPUT] = "output", [BASIS_SOURCE] = "source", [BASIS_DIRECTORY] = "directory",
+    [BASIS_PROJECT] = "project", [BASIS_TARGET] = "target", [BASIS_TOOL] = "tool", [BASIS_LABEL] = "label",
+};
+
+typedef void FillRow(Table *table, const BuildView *view, const Job *job);
+
+static double scaled(int64_t value, double unit)
+{
+    return value < 0 ? NAN : (double)value / unit;
+}
+
+static void fill_figures(Table *table, const BuildView *view G_GNUC_UNUSED, const Job *job)
+{
+    table_set_text(table, "kind", job->kind < G_N_ELEMENTS(KIND_NAMES) ? KIND_NAMES[job->kind] : NULL);
+    table_lend_text(table, "source", job->source);
+    table_lend_text(table, "tool", job->tool);
+    table_lend_text(table, "command", job->command);
+    table_lend_text(table, "directory", job->directory);
+    table_set_real(table, "start_s", scaled(job->start_ns, 1e9));
+    table_set_real(table, "wall_s", scaled(job_wall_ns(job), 1e9));
+    table_set_real(table, "user_s", scaled(job->user_ns, 1e9));
+    table_set_real(table, "sys_s", scaled(job->kernel_ns, 1e9));
+    table_set_real(table, "max_rss_mb", scaled(job->max_rss_kb, 1024));
+    table_set_integer(table, "exit_status", job->exit_status);
+    table_set_integer(table, "signal", job->signal);
+    if (job->cache_hit != NONE)
+        table_set_boolean(table, "cache_hit", job->cache_hit);
+}
+
+static const char *shortened(const BuildView *view, const char *path)
+{
+    const char *inside = path_below_roots(build_overview(view->build), path);
+
+    return inside && *inside ? inside : path;
+}
+
+static const char *word_failure(Table *table, const BuildView *view, const Job *job)
+{
+    if (view->options.by == BY_PROJECT || view->options.by == BY_TARGET || view->options.by == BY_TOOL)
+        return table_keep(table, "it has no known %s", GROUPING_NAMES[view->options.by]);
+    if (!view->options.rules)
+        return "none of its paths is in the source or build tree";
+    return table_keep(table, "no rule matches its output, its source (%s) or its directory (%s)",
+                      job->source ? job->source : "none", job->directory ? job->directory : "unknown");
+}
+
+static const char *word_reason(Table *table, const BuildView *view, const Placement *placement)
+{
+    const char *basis = BASIS_NAMES[placement->basis];
+
+    if (placement->rule && placement->basis == BASIS_OUTPUT)
+        return table_keep(table, "line %d: '%s' matches its output", placement->rule->line, placement->rule->text);
+    if (placement->rule)
+        return table_keep(table, "line %d: '%s' matches its %s %s", placement->rule->line, placement->rule->text, basis, placement->evidence);
+    if (placement->basis <= BASIS_DIRECTORY)
+        return table_keep(table, "its %s is %s", basis, shortened(view, placement->evidence));
+    return table_keep(table, "its %s is %s", basis, placement->evidence);
+}
+
+static void fill_reason(Table *table, const BuildView *view, const Job *job)
+{
+    const Placement placement = grouper_place(view->grouper, job);
+
+    table_lend_text(table, "why", placement.basis == BASIS_NONE ? word_failure(table, view, job) : word_reason(table, view, &placement));
+    table_lend_text(table, "basis", BASIS_NAMES[placement.basis]);
+    table_lend_text(table, "evidence", placement.evidence);
+    if (placement.rule) {
+        table_set_text(table, "rule", placement.rule->text);
+        table_set_integer(table, "line", placement.rule->line);
+    }
+}
+
+/* ORDER compares two ids, and may be NULL. */
+static Table *list_jobs(Table *table, const BuildView *view, FillRow *fill, GCompareDataFunc order)
+{
+    g_autoptr(GArray) ids = g_array_sized_new(false, false, sizeof(Id), view->build->jobs->len);
+
+    for (Id id = 0; id < rows_in(view->build->jobs); id++)
+        g_array_append_val(ids, id);
+    if (order)
+        g_array_sort_with_data(ids, order, (gpointer)view);
+    for (guint i = 0; i < ids->len; i++) {
+        const Id id = g_array_index(ids, Id, i);
+        const Job *job = build_job(view->build, id);
+
+        table_add_row(table, (RowShape){0});
+        table_set_integer(table, "job", id);
+        table_lend_text(table, "name", job->output ? shortened(view, job->output) : job->command);
+        table_set_text(table, "component", view->components[view->job_components[id]]);
+        table_lend_text(table, "output", job->output);
+        fill(table, view, job);
+    }
+    return table;
+}
+
+static int slowest_first(gconstpointer first, gconstpointer second, gpointer data)
+{
+    const BuildView *view = data;
+    const int64_t one = job_wall_ns(build_job(view->build, *(const Id *)first));
+    const int64_t other = job_wall_ns(build_job(view->build, *(const Id *)second));
+
+    return (one < other) - (one > other);
+}
+
+static Id explaining_rank(const BuildView *view, Id job)
+{
+    const Id component = view->job_components[job];
+
+    return g_str_equal(view->components[component], UNKNOWN_COMPONENT) ? NONE : component;
+}
+
+static int by_component(gconstpointer first, gconstpointer second, gpointer view)
+{
+    return explaining_rank(view, *(const Id *)first) - explaining_rank(view, *(const Id *)second);
+}
+
+static Table *new_jobs_table(void)
+{
+    return table_new("jobs", "Jobs", JOBS_COLUMNS, G_N_ELEMENTS(JOBS_COLUMNS));
+}
+
+static Table *new_explain_table(void)
+{
+    Table *table = table_new("explain", "Why Each Job Is in Its Component", EXPLAIN_COLUMNS, G_N_ELEMENTS(EXPLAIN_COLUMNS));
+
+    table->is_listing = true;
+    return table;
+}
+
+Table *jobs_table(const BuildView *view)
+{
+    return list_jobs(new_jobs_table(), view, fill_figures, NULL);
+}
+
+Table *jobs_digest(const BuildView *view)
+{
+    return list_jobs(new_jobs_table(), view, fill_figures, slowest_first);
+}
+
+Table *explain_table(const BuildView *view)
+{
+    return list_jobs(new_explain_table(), view, fill_reason, NULL);
+}
+
+Table *explain_digest(const BuildView *view)
+{
+    return list_jobs(new_explain_table(), view, fill_reason, by_component);
+}
