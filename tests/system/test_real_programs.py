@@ -38,10 +38,16 @@ def perf_samples_by_library(data, pids):
     return samples
 
 
-def library_shares(run, perf_data):
-    """Each library's share by hotloop, and by perf. Without privileges, perf does not see the kernel."""
+def own_code_pct(run, module):
+    return sum(row["inclusive_pct"] * (1 - (row["kernel_pct"] or 0) / 100) for row in run.table("loops")
+               if row["kind"] == "function" and row["module"] == module)
+
+
+def library_shares(run, program, perf_data):
+    """The share of the program and of each library by hotloop, and by perf, which may not see the kernel."""
     theirs = perf_samples_by_library(perf_data, {row["pid"] for row in run.tree("process")})
     ours = {os.path.basename(row["library"]): row["time_pct"] or 0 for row in run.table("libraries")}
+    ours[program] = own_code_pct(run, program)
     if "kernel" not in theirs:
         del ours["kernel"]
     return [shares({name: side.get(name, 0) for name in {*ours, *theirs}}) for side in (ours, theirs)]
@@ -63,9 +69,10 @@ def named_mpi_pct(run):
 def test_against_perf(record_confined, confined_home, tmp_path, prepare):
     perf_data = tmp_path / "perf.data"
     perf = ["perf", "record", "--event=cpu-clock", "--freq=997", "--no-buildid", "--output", perf_data, "--"]
-    run = record_confined(*MPIRUN["openmpi"], "-np", 2, *prepare(confined_home), under=perf,
+    command = prepare(confined_home)
+    run = record_confined(*MPIRUN["openmpi"], "-np", 2, *command, under=perf,
                           env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
-    ours, theirs = library_shares(run, perf_data)
+    ours, theirs = library_shares(run, command[0], perf_data)
     complete, named = complete_stacks_pct(run), named_mpi_pct(run)
     print(f"furthest from perf: {max(abs(ours[name] - theirs[name]) for name in ours):.2f} points; "
           f"complete stacks: {complete:.2f}% of {run.stack_ends()}; MPI time with a named call: {named:.2f}%")
