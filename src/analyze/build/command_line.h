@@ -7,3 +7,6 @@
  * with NULL. Wrappers such as ccache, env and libtool are seen through. DIRECTORY may be NULL, and relative
  * paths then stay so. */
 void command_line_describe(Job *job, Facts *facts, const char *const *words, const char *directory);
+
+/* The kind alone. */
+JobKind command_line_kind(const char *const *words);

@@ -1,0 +1,32 @@
+#include "analyze/build/analyze_build.h"
+
+#include "analyze/build/dependencies.h"
+#include "analyze/build/jobs.h"
+#include "analyze/build/project.h"
+#include "analyze/manifest_facts.h"
+
+static bool read_jobs(Build *build, const char *directory, Progress *progress, GError **error)
+{
+    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
+    g_autoptr(ProcessTree) tree = process_tree_read(raw, build, progress, error);
+
+    if (!tree)
+        return false;
+    progress_update(progress, "finding jobs", 0);
+    jobs_find(build, tree);
+    jobs_trace_memory(build, tree);
+    return true;
+}
+
+Build *analyze_build(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
+{
+    g_autoptr(Build) build = build_new();
+
+    facts_copy_manifest(&build->facts, manifest);
+    if (!read_jobs(build, directory, progress, error))
+        return NULL;
+    progress_update(progress, "finding jobs", 0.5);
+    projects_assign(build);
+    dependencies_find(build);
+    return g_steal_pointer(&build);
+}
