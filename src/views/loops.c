@@ -272,7 +272,8 @@ static void add_row(const Rows *rows, const Region *region, int depth)
 {
     Table *table = rows->table;
     const RunView *view = rows->coverage->view;
-    bool minor = rows->timed ? region->cpu_ns <= rows->minor_ns : depth == 0 && region->first_child == NONE;
+    const bool is_bare = depth == 0 && region->first_child == NONE;
+    const bool minor = rows->timed ? region->cpu_ns <= rows->minor_ns : is_bare && rows->run->loops->len > 0;
 
     table_add_row(table, (RowShape){depth, minor});
     table_set_integer(table, "depth", depth);

@@ -77,6 +77,7 @@ def test_another_architecture_has_a_warning_and_its_functions(target, tmp_path):
     assert [(row["name"], row["unresolved_jumps"]) for row in rows] == [("one(int)", None), ("two()", None)]
     assert "not for x86-64" in messages and "0 loops" not in messages
     assert names(listing(tmp_path / "two.so", "--function", "two")[0]) == ["two()"]
+    assert "one(int)" in hotloop("loops", tmp_path / "two.so").stdout
 
 
 def test_loops_are_numbered_down_the_table_whatever_the_options(compile_program, record):
@@ -99,8 +100,8 @@ def test_a_fortran_program_has_its_own_name_and_its_openmp_nest(compile_program)
     program = compile_program("nests/stencil.f90", "-O3", "-fopenmp", compiler="gfortran")
     rows, _ = listing(program, "--by-source")
     assert [row["name"] for row in rows if row["kind"] == "function" and row["symbol"] == "MAIN__"] == ["heat"]
-    assert [(row["depth"], row["first_line"]) for row in rows if row["kind"] == "loop" and "omp" in row["function"]] == [
-        (1, 7), (2, 9)]
+    nest = [row for row in rows if row["kind"] == "loop" and "omp" in row["function"]]
+    assert [(row["depth"], row["first_line"]) for row in nest] == [(1, 7), (2, 9)]
 
 
 def test_native_options_are_folded_for_people_and_whole_in_data(compile_program, record):
