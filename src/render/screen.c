@@ -145,6 +145,7 @@ void render_screen(const Screen *screen, const Terminal *terminal)
     for (guint i = 0; i < screen->tables->len; i++)
         draw_table(screen->tables->pdata[i], &page);
     fputc('\n', page.out);
+    draw_paragraphs(screen->findings, NULL, &page);
     draw_figures(screen->trust, STYLE_FAINT, &page);
     draw_paragraphs(screen->notes, STYLE_FAINT, &page);
     for (guint i = 0; i < screen->warnings->len; i++)

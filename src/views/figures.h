@@ -18,6 +18,11 @@ static inline double to_megabytes(int64_t kb)
     return kb < 0 ? NAN : (double)kb / 1024;
 }
 
+static inline double or_unknown(int64_t count)
+{
+    return count == NONE ? NAN : (double)count;
+}
+
 static inline double ratio_of(double part, double whole)
 {
     return whole > 0 ? part / whole : NAN;

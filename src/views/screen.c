@@ -17,6 +17,7 @@ Screen *screen_new(const char *title)
     screen->headline = g_ptr_array_new();
     screen->bar = g_array_new(false, false, sizeof(BarPart));
     screen->tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
+    screen->findings = g_ptr_array_new();
     screen->trust = g_ptr_array_new();
     screen->notes = g_ptr_array_new();
     screen->warnings = g_array_new(false, false, sizeof(ScreenWarning));
@@ -31,6 +32,7 @@ void screen_free(Screen *screen)
     g_ptr_array_unref(screen->headline);
     g_array_unref(screen->bar);
     g_ptr_array_unref(screen->tables);
+    g_ptr_array_unref(screen->findings);
     g_ptr_array_unref(screen->trust);
     g_ptr_array_unref(screen->notes);
     g_array_unref(screen->warnings);
@@ -47,6 +49,23 @@ void screen_say(Screen *screen, GPtrArray *list, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_ptr_array_add(list, g_string_chunk_insert(screen->strings, text));
+}
+
+void screen_add_ending(Screen *screen, const Facts *facts)
+{
+    if (facts->signal != NONE)
+        screen_say(screen, screen->headline, "ended by signal %d (%s)", (int)facts->signal,
+                   strsignal((int)facts->signal));
+    else if (facts->exit_status > 0)
+        screen_say(screen, screen->headline, "exit status %d", (int)facts->exit_status);
+}
+
+void screen_add_table(Screen *screen, Table *table)
+{
+    if (table->rows->len)
+        g_ptr_array_add(screen->tables, table);
+    else
+        table_free(table);
 }
 
 static int larger_first(const void *left, const void *right)

@@ -1,6 +1,7 @@
 /* The first screen that a person sees of an experiment, as plain data. render/ draws it to fit. */
 #pragma once
 
+#include "profile/facts.h"
 #include "views/table.h"
 
 enum { SCREEN_BAR_PARTS = 6 };
@@ -20,6 +21,7 @@ typedef struct {
     GPtrArray *headline; /* a few words for each main figure */
     GArray *bar;         /* of BarPart, at most SCREEN_BAR_PARTS, which sum to 100 */
     GPtrArray *tables;   /* small ones. Each begins with a percentage, and has its legend below it */
+    GPtrArray *findings; /* sentences that say what to do next */
     GPtrArray *trust;    /* a few words for each figure that says how far to trust the others */
     GPtrArray *notes;    /* sentences */
     GArray *warnings;    /* of ScreenWarning */
@@ -33,6 +35,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Screen, screen_free)
 
 /* Adds a text to LIST, which is one of the screen's. */
 void screen_say(Screen *screen, GPtrArray *list, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Adds to the headline how the command ended, unless it ended well. */
+void screen_add_ending(Screen *screen, const Facts *facts);
+
+/* Takes TABLE, and shows it if it has rows. */
+void screen_add_table(Screen *screen, Table *table);
 
 /* Makes the bar of the largest of PARTS, which sum to 100, and one part for the rest. Sorts PARTS. */
 void screen_set_bar(Screen *screen, BarPart *parts, size_t count);

@@ -3,12 +3,11 @@
 #include "views/screen_run.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <string.h>
 
 #include "views/coverage.h"
 #include "views/names.h"
 #include "views/run_tables.h"
+#include "views/words.h"
 
 /* Functions and loops share the lines that MPI's calls leave them. */
 enum { TOP_ROWS = 12, TOP_ROWS_WITH_MPI = 8, TOP_CALLS = 3, TOP_RANKS = 3 };
@@ -39,38 +38,6 @@ static const Column call_columns[] = {
     {.key = "top_site", .short_title = "Mostly from", .flags = IN_TEXT},
 };
 
-/* Words for figures */
-
-typedef struct {
-    char text[32];
-} Words;
-
-static Words duration(int64_t ns)
-{
-    const double seconds = (double)ns / 1e9;
-    const int64_t whole = llround(seconds);
-    Words words;
-
-    if (seconds < 0.9995)
-        g_snprintf(words.text, sizeof words.text, "%.*f ms", seconds < 0.01, seconds * 1e3);
-    else if (seconds < 600)
-        g_snprintf(words.text, sizeof words.text, "%.*f s", seconds < 100 ? 2 : 1, seconds);
-    else if (whole < 3600)
-        g_snprintf(words.text, sizeof words.text, "%" PRId64 " min %" PRId64 " s", whole / 60, whole % 60);
-    else
-        g_snprintf(words.text, sizeof words.text, "%" PRId64 " h %" PRId64 " min", whole / 3600,
-                   whole / 60 % 60);
-    return words;
-}
-
-static Words counted(int64_t count, const char *one, const char *many)
-{
-    Words words;
-
-    g_snprintf(words.text, sizeof words.text, "%" PRId64 " %s", count, count == 1 ? one : many);
-    return words;
-}
-
 static double percent(int64_t part, int64_t whole)
 {
     return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
@@ -81,12 +48,12 @@ static double percent(int64_t part, int64_t whole)
 static void add_size(Screen *screen, const RunTotals *totals)
 {
     if (totals->ranks)
-        screen_say(screen, screen->headline, "%s × %s", counted(totals->ranks, "rank", "ranks").text,
-                   counted(totals->threads_per_process, "thread", "threads").text);
+        screen_say(screen, screen->headline, "%s × %s", words_count(totals->ranks, "rank", "ranks").text,
+                   words_count(totals->threads_per_process, "thread", "threads").text);
     else if (totals->processes > 1)
         screen_say(screen, screen->headline, "%d processes, %d threads", totals->processes, totals->threads);
     else
-        screen_say(screen, screen->headline, "%s", counted(totals->threads, "thread", "threads").text);
+        screen_say(screen, screen->headline, "%s", words_count(totals->threads, "thread", "threads").text);
     if (totals->hosts > 1)
         screen_say(screen, screen->headline, "%d nodes", totals->hosts);
     if (totals->peak_rss_kb != NONE)
@@ -101,16 +68,12 @@ static void add_headline(Screen *screen, const RunView *view)
     const int64_t cpu_ns = totals->processes ? totals->cpu_ns : facts->cpu_ns;
 
     if (totals->processes || facts->wall_ns != NONE)
-        screen_say(screen, screen->headline, "%s wall", duration(totals->wall_ns).text);
+        screen_say(screen, screen->headline, "%s wall", words_duration(totals->wall_ns).text);
     if (cpu_ns != NONE)
-        screen_say(screen, screen->headline, "%s CPU", duration(cpu_ns).text);
+        screen_say(screen, screen->headline, "%s CPU", words_duration(cpu_ns).text);
     if (totals->processes)
         add_size(screen, totals);
-    if (facts->signal != NONE)
-        screen_say(screen, screen->headline, "ended by signal %d (%s)", (int)facts->signal,
-                   strsignal((int)facts->signal));
-    else if (facts->exit_status > 0)
-        screen_say(screen, screen->headline, "exit status %d", (int)facts->exit_status);
+    screen_add_ending(screen, facts);
 }
 
 static void add_bar(Screen *screen, const RunView *view)
@@ -120,15 +83,6 @@ static void add_bar(Screen *screen, const RunView *view)
     for (Id i = 0; i < view->share_count; i++)
         parts[i] = (BarPart){view->shares[i].name, percent(view->shares[i].cpu_ns, view->totals.cpu_ns)};
     screen_set_bar(screen, parts, view->share_count);
-}
-
-/* Adds TABLE if it has rows, and else frees it. */
-static void add_table(Screen *screen, Table *table)
-{
-    if (table->rows->len)
-        g_ptr_array_add(screen->tables, table);
-    else
-        table_free(table);
 }
 
 /* The table of calls accounts for MPI's inner functions, in words that mean more to a user. */
@@ -226,7 +180,7 @@ static int waits_longer(const void *left, const void *right)
 static void append_rank(GString *text, const char *before, const ProcessView *rank)
 {
     g_string_append_printf(text, "%srank %" PRId64 " (%s, %.0f%%)", before, rank->rank,
-                           duration(rank->mpi_ns).text, percent(rank->mpi_ns, rank->cpu_ns));
+                           words_duration(rank->mpi_ns).text, percent(rank->mpi_ns, rank->cpu_ns));
 }
 
 /* The rank that waits least is named too: it is the one that the others wait for. */
@@ -257,9 +211,9 @@ static Id add_tables(Screen *screen, const RunView *view)
     const guint loop_count = MIN(loops->ids->len, lines / 2);
 
     describe_waiting(calls, view);
-    add_table(screen, top_functions(coverage, lines - loop_count));
-    add_table(screen, top_loops(coverage, loops, loop_count));
-    add_table(screen, calls);
+    screen_add_table(screen, top_functions(coverage, lines - loop_count));
+    screen_add_table(screen, top_loops(coverage, loops, loop_count));
+    screen_add_table(screen, calls);
     return loop_count ? coverage_namesake(coverage, &coverage->regions[tally_id(loops, 0)]) : NONE;
 }
 
@@ -271,14 +225,14 @@ static void add_trust(Screen *screen, const RunView *view)
         screen_say(screen, screen->trust, "no samples");
         return;
     }
-    screen_say(screen, screen->trust, "%s at %.0f Hz", counted(totals->samples, "sample", "samples").text,
+    screen_say(screen, screen->trust, "%s at %.0f Hz", words_count(totals->samples, "sample", "samples").text,
                run_view_sampling_rate(view));
     screen_say(screen, screen->trust, "%.1f%% of CPU time unsampled",
                percent(totals->unsampled_ns, totals->cpu_ns));
     screen_say(screen, screen->trust, "%.1f%% of stacks truncated",
                percent(totals->truncated_samples, totals->samples));
     if (totals->lost_samples)
-        screen_say(screen, screen->trust, "%s lost", counted(totals->lost_samples, "sample", "samples").text);
+        screen_say(screen, screen->trust, "%s lost", words_count(totals->lost_samples, "sample", "samples").text);
 }
 
 /* Everything else on the screen is CPU time, so a run that mostly waits would look healthy. */
@@ -311,8 +265,8 @@ Screen *screen_of_run(const RunView *view, const char *directory)
     note_idleness(screen, &view->totals);
     if (view->totals.launchers)
         screen_say(screen, screen->notes, "%s took %s of CPU time, which is in no total.",
-                   counted(view->totals.launchers, "launcher process", "launcher processes").text,
-                   duration(view->totals.launcher_ns).text);
+                   words_count(view->totals.launchers, "launcher process", "launcher processes").text,
+                   words_duration(view->totals.launcher_ns).text);
     screen_add_warnings(screen, warnings);
 
     g_autofree char *next = hottest == NONE

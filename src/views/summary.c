@@ -1,15 +1,8 @@
 /* The table `summary`: a row for each figure that describes the run as a whole. */
-#include "views/columns.h"
+#include "views/common_tables.h"
 #include "views/coverage.h"
+#include "views/figures.h"
 #include "views/run_tables.h"
-
-static const Column COLUMNS[] = {
-    TEXT_COLUMN("metric", "Metric", "Metric", SHOWN | IS_LABEL, "a name that never changes"),
-    REAL_COLUMN("value", "Value", "Value", NULL, ONLY_DATA, "the figure; 1 for yes and 0 for no"),
-    TEXT_COLUMN("rounded", "Value", "Value", SHOWN | NOT_IN_DATA, "the figure, for people"),
-    TEXT_COLUMN("unit", "Unit", "Unit", SHOWN, "empty for a count"),
-    TEXT_COLUMN("meaning", "Meaning", "Meaning", SHOWN, "what the figure is"),
-};
 
 /* Efficiencies as the POP Centre of Excellence defines them, as fractions. Parallel is the product of the
  * others. */
@@ -17,58 +10,41 @@ typedef struct {
     double parallel, load_balance, communication;
 } Efficiency;
 
-/* A figure without a UNIT is a count. */
-static void add(Table *table, const char *metric, double value, const char *unit, const char *meaning)
-{
-    table_add_row(table, (RowShape){.minor = !isfinite(value)});
-    table_set_text(table, "metric", metric);
-    table_set_real(table, "value", value);
-    if (isfinite(value))
-        table_set_text(table, "rounded", table_keep(table, "%.*f", unit ? 2 : 0, value));
-    table_set_text(table, "unit", unit);
-    table_set_text(table, "meaning", meaning);
-}
-
-static double or_unknown(int64_t count)
-{
-    return count == NONE ? NAN : (double)count;
-}
-
 static void add_size(Table *table, const RunView *view)
 {
     const RunTotals *totals = &view->totals;
 
-    add(table, "wall_s", to_seconds(totals->wall_ns), "s", "wall time of the command");
-    add(table, "elapsed_s", to_seconds(totals->elapsed_ns), "s",
+    summary_add(table, "wall_s", to_seconds(totals->wall_ns), "s", "wall time of the command");
+    summary_add(table, "elapsed_s", to_seconds(totals->elapsed_ns), "s",
         "first start to last end, without launchers");
-    add(table, "max_thread_s", to_seconds(totals->busiest_ns), "s", "CPU time of the busiest thread");
-    add(table, "cpu_s", to_seconds(totals->cpu_ns), "s", "CPU time of all threads");
-    add(table, "kernel_s", to_seconds(totals->kernel_ns), "s", "the part of it in the kernel");
-    add(table, "launcher_cpu_s", to_seconds(totals->launcher_ns), "s", "CPU time of launchers, in no total");
-    add(table, "hosts", totals->hosts, NULL, "nodes that the program ran on");
-    add(table, "processes", totals->processes, NULL, "processes, without launchers");
-    add(table, "ranks", totals->ranks, NULL, "MPI ranks");
-    add(table, "launchers", totals->launchers, NULL, "ancestors of ranks, and MPI's daemons");
-    add(table, "threads", totals->threads, NULL, "threads of those processes");
-    add(table, "computing_threads", totals->computing_threads, NULL, "the same without idle helper threads");
-    add(table, "cores", totals->cores ? (double)totals->cores : NAN, NULL, "physical cores in use");
-    add(table, "peak_rss_mb", to_megabytes(totals->peak_rss_kb), "MiB", "peak memory of the largest process");
+    summary_add(table, "max_thread_s", to_seconds(totals->busiest_ns), "s", "CPU time of the busiest thread");
+    summary_add(table, "cpu_s", to_seconds(totals->cpu_ns), "s", "CPU time of all threads");
+    summary_add(table, "kernel_s", to_seconds(totals->kernel_ns), "s", "the part of it in the kernel");
+    summary_add(table, "launcher_cpu_s", to_seconds(totals->launcher_ns), "s", "CPU time of launchers, in no total");
+    summary_add(table, "hosts", totals->hosts, NULL, "nodes that the program ran on");
+    summary_add(table, "processes", totals->processes, NULL, "processes, without launchers");
+    summary_add(table, "ranks", totals->ranks, NULL, "MPI ranks");
+    summary_add(table, "launchers", totals->launchers, NULL, "ancestors of ranks, and MPI's daemons");
+    summary_add(table, "threads", totals->threads, NULL, "threads of those processes");
+    summary_add(table, "computing_threads", totals->computing_threads, NULL, "the same without idle helper threads");
+    summary_add(table, "cores", totals->cores ? (double)totals->cores : NAN, NULL, "physical cores in use");
+    summary_add(table, "peak_rss_mb", to_megabytes(totals->peak_rss_kb), "MiB", "peak memory of the largest process");
 }
 
 static void add_trust(Table *table, const RunView *view)
 {
     const RunTotals *totals = &view->totals;
 
-    add(table, "samples", (double)totals->samples, NULL, "samples taken");
-    add(table, "sampling_rate_hz", run_view_sampling_rate(view), "Hz", "samples a second of CPU time");
-    add(table, "lost_samples", (double)totals->lost_samples, NULL, "samples that could not be stored");
-    add(table, "truncated_stacks", (double)totals->truncated_samples, NULL,
+    summary_add(table, "samples", (double)totals->samples, NULL, "samples taken");
+    summary_add(table, "sampling_rate_hz", run_view_sampling_rate(view), "Hz", "samples a second of CPU time");
+    summary_add(table, "lost_samples", (double)totals->lost_samples, NULL, "samples that could not be stored");
+    summary_add(table, "truncated_stacks", (double)totals->truncated_samples, NULL,
         "samples that lack outer callers");
-    add(table, "unsampled_s", to_seconds(totals->unsampled_ns), "s", "CPU time without samples, in Others");
-    add(table, "unseen_cpu_s", to_seconds(totals->unseen_ns), "s", "CPU time in threads never seen");
-    add(table, "complete", totals->complete, NULL, "1 unless a process was cut short");
-    add(table, "exit_status", or_unknown(view->run->facts.exit_status), NULL, "of the command");
-    add(table, "signal", or_unknown(view->run->facts.signal), NULL, "that ended the command");
+    summary_add(table, "unsampled_s", to_seconds(totals->unsampled_ns), "s", "CPU time without samples, in Others");
+    summary_add(table, "unseen_cpu_s", to_seconds(totals->unseen_ns), "s", "CPU time in threads never seen");
+    summary_add(table, "complete", totals->complete, NULL, "1 unless a process was cut short");
+    summary_add(table, "exit_status", or_unknown(view->run->facts.exit_status), NULL, "of the command");
+    summary_add(table, "signal", or_unknown(view->run->facts.signal), NULL, "that ended the command");
 }
 
 static void add_loops(Table *table, const RunView *view)
@@ -87,9 +63,9 @@ static void add_loops(Table *table, const RunView *view)
         loops_ns += region->exclusive_ns;
         innermost_ns += region->first_child == NONE ? region->exclusive_ns : 0;
     }
-    add(table, "loops_pct", code_was_read ? percent_of(loops_ns, view->totals.cpu_ns) : NAN, "%",
+    summary_add(table, "loops_pct", code_was_read ? percent_of(loops_ns, view->totals.cpu_ns) : NAN, "%",
         "share of CPU time in loops");
-    add(table, "innermost_loops_pct", code_was_read ? percent_of(innermost_ns, view->totals.cpu_ns) : NAN,
+    summary_add(table, "innermost_loops_pct", code_was_read ? percent_of(innermost_ns, view->totals.cpu_ns) : NAN,
         "%", "share of CPU time in innermost loops");
 }
 
@@ -140,30 +116,30 @@ static void add_efficiencies(Table *table, const RunView *view)
 
     if (view->totals.threads_per_process < 2)
         rest = (Efficiency){NAN, NAN, NAN};
-    add(table, "speedup_perfect_runtimes", ratio_of(busiest_s, useful.max), "x",
+    summary_add(table, "speedup_perfect_runtimes", ratio_of(busiest_s, useful.max), "x",
         "if MPI, OpenMP and threading cost nothing");
-    add(table, "speedup_perfect_balance", ratio_of(busiest_s, useful.mean), "x",
+    summary_add(table, "speedup_perfect_balance", ratio_of(busiest_s, useful.mean), "x",
         "if work were evenly spread too");
-    add(table, "parallel_efficiency_pct", 100 * all.parallel, "%", "mean useful time / elapsed time");
-    add(table, "load_balance_pct", 100 * all.load_balance, "%", "mean / greatest useful time");
-    add(table, "communication_efficiency_pct", 100 * all.communication, "%",
+    summary_add(table, "parallel_efficiency_pct", 100 * all.parallel, "%", "mean useful time / elapsed time");
+    summary_add(table, "load_balance_pct", 100 * all.load_balance, "%", "mean / greatest useful time");
+    summary_add(table, "communication_efficiency_pct", 100 * all.communication, "%",
         "greatest useful time / elapsed time");
-    add(table, "mpi_parallel_efficiency_pct", 100 * mpi.parallel, "%",
+    summary_add(table, "mpi_parallel_efficiency_pct", 100 * mpi.parallel, "%",
         "mean time outside MPI / elapsed time");
-    add(table, "mpi_load_balance_pct", 100 * mpi.load_balance, "%", "mean / greatest time outside MPI");
-    add(table, "mpi_communication_efficiency_pct", 100 * mpi.communication, "%",
+    summary_add(table, "mpi_load_balance_pct", 100 * mpi.load_balance, "%", "mean / greatest time outside MPI");
+    summary_add(table, "mpi_communication_efficiency_pct", 100 * mpi.communication, "%",
         "greatest time outside MPI / elapsed time");
-    add(table, "omp_parallel_efficiency_pct", 100 * ratio_of(all.parallel, rest.parallel), "%",
+    summary_add(table, "omp_parallel_efficiency_pct", 100 * ratio_of(all.parallel, rest.parallel), "%",
         "parallel efficiency / MPI's");
-    add(table, "omp_load_balance_pct", 100 * ratio_of(all.load_balance, rest.load_balance), "%",
+    summary_add(table, "omp_load_balance_pct", 100 * ratio_of(all.load_balance, rest.load_balance), "%",
         "load balance / MPI's");
-    add(table, "omp_communication_efficiency_pct", 100 * ratio_of(all.communication, rest.communication), "%",
+    summary_add(table, "omp_communication_efficiency_pct", 100 * ratio_of(all.communication, rest.communication), "%",
         "communication efficiency / MPI's");
 }
 
 Table *summary_table(const RunView *view)
 {
-    Table *table = columns_new_table(view, "summary", "Summary", COLUMNS, G_N_ELEMENTS(COLUMNS));
+    Table *table = summary_new();
 
     add_size(table, view);
     add_trust(table, view);

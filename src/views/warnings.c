@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "views/columns.h"
+#include "views/common_tables.h"
 #include "views/crowding.h"
 #include "views/figures.h"
 #include "views/frames.h"
@@ -13,20 +13,6 @@ enum {
     NOTABLE_PCT = 5,           /* of the samples or of the CPU time */
     NOTABLE_NS = 50 * 1000000, /* starting a few processes takes as much */
 };
-
-static const Column COLUMNS[] = {
-    TEXT_COLUMN("code", "Code", "Code", SHOWN | IS_LABEL, "a word for scripts that never changes"),
-    TEXT_COLUMN("message", "Message", "Message", SHOWN, "what is wrong"),
-    TEXT_COLUMN("remedy", "Remedy", "Remedy", SHOWN, "what to do about it"),
-};
-
-static void add(Table *table, const char *code, const char *message, const char *remedy)
-{
-    table_add_row(table, (RowShape){0});
-    table_set_text(table, "code", code);
-    table_set_text(table, "message", message);
-    table_set_text(table, "remedy", remedy);
-}
 
 static const char *plural(int64_t count)
 {
@@ -44,7 +30,7 @@ static void check_completeness(Table *table, const RunView *view)
         cause = table_keep(table, "signal %" PRId64 " ended the command", facts->signal);
     else if (facts->wall_ns == NONE)
         cause = "hotloop did not see the command end";
-    add(table, "incomplete", table_keep(table, "the run is incomplete: %s", cause),
+    warnings_add(table, "incomplete", table_keep(table, "the run is incomplete: %s", cause),
         "the figures hold all that ran until then");
 }
 
@@ -65,10 +51,10 @@ static void check_sample_count(Table *table, const RunView *view)
     if (was_recorded(&view->run->facts, "static-executable"))
         return;
     if (totals->launchers > 0 && totals->processes == 0)
-        add(table, "only-launchers", "only launchers were recorded: no rank started under hotloop",
+        warnings_add(table, "only-launchers", "only launchers were recorded: no rank started under hotloop",
             "if the ranks run on other nodes, put hotloop inside: srun hotloop run -o DIR -- PROGRAM");
     else if (samples < ENOUGH_SAMPLES)
-        add(table, "few-samples",
+        warnings_add(table, "few-samples",
             samples == 0 ? "no sample was taken"
                          : table_keep(table, "only %" PRId64 " sample%s: a share may be off by %.0f points",
                                       samples, plural(samples), wilson_error_pct(samples / 2, samples)),
@@ -80,12 +66,12 @@ static void check_samples(Table *table, const RunTotals *totals)
     double truncated_pct = percent_of(totals->truncated_samples, totals->samples);
 
     if (totals->lost_samples > 0)
-        add(table, "lost-samples",
+        warnings_add(table, "lost-samples",
             table_keep(table, "%" PRId64 " of %" PRId64 " samples could not be stored", totals->lost_samples,
                        totals->lost_samples + totals->samples),
             "check the free space and the quota of the experiment's directory, or choose another with -o");
     if (truncated_pct >= NOTABLE_PCT && totals->samples >= ENOUGH_SAMPLES)
-        add(table, "truncated-stacks",
+        warnings_add(table, "truncated-stacks",
             table_keep(
                 table,
                 "%.0f%% of the stacks are truncated: their functions are right, but callers are missing",
@@ -106,12 +92,12 @@ static void check_cpu_time(Table *table, const RunView *view)
         MAX(totals->unseen_ns, view->run->facts.cpu_ns - totals->launcher_ns - totals->cpu_ns);
 
     if (is_notable(totals->unsampled_ns, totals->cpu_ns))
-        add(table, "unsampled-time",
+        warnings_add(table, "unsampled-time",
             table_keep(table, "%.0f%% of the CPU time has no samples, and counts as Others",
                        percent_of(totals->unsampled_ns, totals->cpu_ns)),
             "very short threads escape sampling, as does work on an overloaded machine: try an idle one");
     if (is_notable(missing_ns, totals->cpu_ns))
-        add(table, "missing-cpu-time",
+        warnings_add(table, "missing-cpu-time",
             table_keep(
                 table,
                 "%.2f s of CPU time ran in threads or processes that were never seen, and is in no table",
@@ -125,7 +111,7 @@ static void check_crowding(Table *table, const RunView *view)
 
     if (crowding.host == NONE)
         return;
-    add(table, "oversubscribed",
+    warnings_add(table, "oversubscribed",
         table_keep(
             table, "more threads than cores: %d threads shared %d core%s on %s, which distorts waiting times",
             crowding.threads, crowding.cpus, plural(crowding.cpus), run_host(view->run, crowding.host)->name),
@@ -146,7 +132,7 @@ static void check_debug_info(Table *table, const RunView *view)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", module->name);
     }
     if (names->len)
-        add(table, "no-debug-info", table_keep(table, "no debug information in %s", names->str),
+        warnings_add(table, "no-debug-info", table_keep(table, "no debug information in %s", names->str),
             "compile with -g, keeping -O (CMake: RelWithDebInfo), and do not strip; or install the debug "
             "package");
 }
@@ -156,21 +142,15 @@ static void check_patterns(Table *table, const RunView *view)
     const GPtrArray *unmatched = view->frames->unmatched;
 
     for (guint i = 0; i < unmatched->len; i++)
-        add(table, "unmatched-pattern",
+        warnings_add(table, "unmatched-pattern",
             table_keep(table, "no library of the run matches '%s'", (const char *)unmatched->pdata[i]),
             "--table libraries lists those that --library and --category can name");
 }
 
 Table *warnings_table(const RunView *view)
 {
-    Table *table = columns_new_table(view, "warnings", "Warnings", COLUMNS, G_N_ELEMENTS(COLUMNS));
-    const GArray *recorded = view->run->facts.warnings;
+    Table *table = warnings_new(&view->run->facts);
 
-    for (guint i = 0; i < recorded->len; i++) {
-        const Warning *warning = &g_array_index(recorded, Warning, i);
-
-        add(table, warning->code, warning->message, warning->remedy);
-    }
     check_completeness(table, view);
     check_sample_count(table, view);
     check_samples(table, &view->totals);

@@ -1,0 +1,125 @@
+/* The table `warnings` of a build: what went wrong in recording it, and in the build itself. */
+#include <signal.h>
+#include <string.h>
+
+#include "views/build/job_figures.h"
+#include "views/build/schedule_tables.h"
+#include "views/common_tables.h"
+#include "views/words.h"
+
+/* Of the killed jobs, and of the failed ones. */
+enum { MOST_NAMED = 3 };
+
+static bool has_code(const Facts *facts, const char *code)
+{
+    for (guint i = 0; i < facts->warnings->len; i++)
+        if (!strcmp(g_array_index(facts->warnings, Warning, i).code, code))
+            return true;
+    return false;
+}
+
+static const char *remedy_for_signal(int64_t signal)
+{
+    switch (signal) {
+    case SIGKILL:
+        return "the kernel's out-of-memory killer sends this signal: see dmesg, and lower -j";
+    case SIGXCPU:
+    case SIGXFSZ:
+        return "it exceeded a limit: see ulimit -a";
+    default:
+        return NULL;
+    }
+}
+
+static void name_killed(Table *table, const Build *build, Id id, int64_t peak_kb)
+{
+    const Job *job = build_job(build, id);
+    g_autofree char *memory =
+        peak_kb == NONE ? g_strdup("") : g_strdup_printf(", having used %s", words_memory(peak_kb).text);
+
+    warnings_add(table, "job-killed",
+                 table_keep(table, "%s was killed by signal %d (%s) after %s%s", job_short_name(build, id).text,
+                            (int)job->signal, strsignal((int)job->signal),
+                            words_duration(job_wall_ns(job)).text, memory),
+                 remedy_for_signal(job->signal));
+}
+
+static void count_unnamed(Table *table, const char *code, int count, const char *fate)
+{
+    if (count > MOST_NAMED)
+        warnings_add(table, code,
+                     table_keep(table, "%s %s", words_count(count - MOST_NAMED, "more job", "more jobs").text, fate),
+                     "--table jobs lists them all");
+}
+
+/* The largest come first: if memory ran out, they are the cause. */
+static void check_killed(Table *table, const Build *build, const GArray *largest)
+{
+    g_autofree bool *is_measured = g_new0(bool, build->jobs->len);
+    int count = 0;
+
+    for (guint i = 0; i < largest->len; i++) {
+        const RankedJob *job = ranked_job(largest, i);
+
+        is_measured[job->job] = true;
+        if (build_job(build, job->job)->signal > 0 && count++ < MOST_NAMED)
+            name_killed(table, build, job->job, job->figure);
+    }
+    for (Id id = 0; id < rows_in(build->jobs); id++)
+        if (!is_measured[id] && build_job(build, id)->signal > 0 && count++ < MOST_NAMED)
+            name_killed(table, build, id, NONE);
+    count_unnamed(table, "job-killed", count, "died of a signal");
+}
+
+/* A build that succeeds has only probed with the commands that failed, or was told to ignore them. */
+static void check_failed(Table *table, const Build *build)
+{
+    int count = 0;
+
+    if (build->facts.exit_status == 0)
+        return;
+    for (Id id = 0; id < rows_in(build->jobs); id++) {
+        const Job *job = build_job(build, id);
+
+        if (job->signal <= 0 && job->exit_status > 0 && count++ < MOST_NAMED)
+            warnings_add(table, "job-failed",
+                         table_keep(table, "%s failed with exit status %d", job_short_name(build, id).text,
+                                    (int)job->exit_status),
+                         NULL);
+    }
+    count_unnamed(table, "job-failed", count, "failed");
+}
+
+static void check_observation(Table *table, const Build *build)
+{
+    if (build_overview(build)->observation == SEEN_POLLED && !has_code(&build->facts, "approximate"))
+        warnings_add(table, "approximate",
+                     "the figures are approximate: processes were polled, not traced, so short ones are missed",
+                     "allow ptrace (in Docker, --cap-add SYS_PTRACE), or use hotloop launch");
+}
+
+/* A command that starts no process is its own job, so a build tool with nothing to do leaves one. */
+static bool built_nothing(const Build *build)
+{
+    static const char *const tools[] = {"make", "gmake", "ninja", "cmake", "cargo", NULL};
+    const Job *first = build->jobs->len ? build_job(build, 0) : NULL;
+
+    return !first || (build->jobs->len == 1 && first->tool && g_strv_contains(tools, first->tool) &&
+                      build_overview(build)->processes == 1);
+}
+
+Table *build_warnings_table(const BuildView *view)
+{
+    const Build *build = view->build;
+    Table *table = warnings_new(&build->facts);
+    g_autoptr(GArray) largest = jobs_by_memory(build);
+
+    check_killed(table, build, largest);
+    check_failed(table, build);
+    check_observation(table, build);
+    if (built_nothing(build))
+        warnings_add(table, "nothing-built", "nothing was built",
+                     build->facts.exit_status == 0 ? "if all is up to date, clean first to measure a whole build"
+                                                   : NULL);
+    return table;
+}

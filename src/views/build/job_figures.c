@@ -1,0 +1,94 @@
+#include "views/build/job_figures.h"
+
+#include <string.h>
+
+#include "views/figures.h"
+
+/* The part of PATH beneath ROOT, or NULL. */
+static const char *beneath(const char *path, const char *root)
+{
+    const size_t length = root ? strlen(root) : 0;
+
+    return length && !strncmp(path, root, length) && path[length] == '/' ? path + length + 1 : NULL;
+}
+
+const char *job_name(const Build *build, Id id)
+{
+    const Overview *overview = build_overview(build);
+    const Job *job = build_job(build, id);
+    const char *path = job->kind == JOB_COMPILE && job->source ? job->source : job->output;
+
+    if (!path)
+        return job->command ?: job->tool ?: "(unknown)";
+    if (path == job->source)
+        return beneath(path, overview->source_root) ?: beneath(path, overview->build_root) ?: path;
+    return beneath(path, overview->build_root) ?: beneath(path, overview->source_root) ?: path;
+}
+
+static bool is_inside_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+ShortName job_short_name(const Build *build, Id job)
+{
+    const char *name = job_name(build, job);
+    const size_t length = strlen(name);
+    ShortName cut;
+    size_t kept = sizeof cut.text - sizeof "…";
+
+    if (length < sizeof cut.text) {
+        g_strlcpy(cut.text, name, sizeof cut.text);
+    } else if (name == build_job(build, job)->command) {
+        while (kept && is_inside_character(name[kept]))
+            kept--;
+        g_snprintf(cut.text, sizeof cut.text, "%.*s…", (int)kept, name);
+    } else {
+        while (is_inside_character(name[length - kept]))
+            kept--;
+        g_snprintf(cut.text, sizeof cut.text, "…%s", name + length - kept);
+    }
+    return cut;
+}
+
+void job_add_row(Table *table, const BuildView *view, Id job)
+{
+    table_add_row(table, (RowShape){0});
+    table_set_text(table, "name", job_name(view->build, job));
+    table_set_text(table, "component", view->components[view->job_components[job]]);
+}
+
+static int greater_first(const void *left, const void *right)
+{
+    const RankedJob *a = left, *b = right;
+
+    return a->figure != b->figure ? COMPARE(b->figure, a->figure) : COMPARE(a->job, b->job);
+}
+
+GArray *jobs_by_wall_time(const Build *build)
+{
+    GArray *ranking = g_array_sized_new(false, false, sizeof(RankedJob), build->jobs->len);
+
+    for (Id id = 0; id < rows_in(build->jobs); id++)
+        g_array_append_vals(ranking, &(RankedJob){job_wall_ns(build_job(build, id)), id}, 1);
+    g_array_sort(ranking, greater_first);
+    return ranking;
+}
+
+GArray *jobs_by_memory(const Build *build)
+{
+    GArray *ranking = g_array_sized_new(false, false, sizeof(RankedJob), build->jobs->len);
+
+    for (Id id = 0; id < rows_in(build->jobs); id++)
+        g_array_append_vals(ranking, &(RankedJob){build_job(build, id)->max_rss_kb, id}, 1);
+    for (Id row = 0; row < rows_in(build->job_memory); row++) {
+        const JobMemory *sample = build_memory(build, row);
+
+        if (sample->job != NONE && sample->rss_kb > ranked_job(ranking, sample->job)->figure)
+            g_array_index(ranking, RankedJob, sample->job).figure = sample->rss_kb;
+    }
+    g_array_sort(ranking, greater_first);
+    while (ranking->len && ranked_job(ranking, ranking->len - 1)->figure == NONE)
+        g_array_set_size(ranking, ranking->len - 1);
+    return ranking;
+}

@@ -1,0 +1,40 @@
+#include "views/build/memory_fit.h"
+
+#include "views/build/job_figures.h"
+
+static int64_t tools_peak_kb(const Build *build)
+{
+    int64_t peak_kb = MAX(build_overview(build)->tools_max_rss_kb, 0);
+
+    for (Id row = 0; row < rows_in(build->job_memory); row++)
+        if (build_memory(build, row)->job == NONE)
+            peak_kb = MAX(peak_kb, build_memory(build, row)->rss_kb);
+    return peak_kb;
+}
+
+MemoryFit *memory_fit_new(const BuildView *view)
+{
+    MemoryFit *fit = g_new0(MemoryFit, 1);
+
+    fit->limit_kb =
+        view->options.memory_kb > 0 ? view->options.memory_kb : build_overview(view->build)->memory_kb;
+    fit->tools_kb = tools_peak_kb(view->build);
+    fit->largest = jobs_by_memory(view->build);
+    if (fit->limit_kb == NONE || !fit->largest->len)
+        return fit;
+
+    int64_t free_kb = fit->limit_kb - fit->tools_kb;
+
+    while (fit->jobs < fit->largest->len && ranked_job(fit->largest, fit->jobs)->figure <= free_kb)
+        free_kb -= ranked_job(fit->largest, fit->jobs++)->figure;
+    fit->kind = fit->jobs == fit->largest->len ? FIT_ALL_JOBS : fit->jobs ? FIT_SOME : FIT_NO_JOB;
+    return fit;
+}
+
+void memory_fit_free(MemoryFit *fit)
+{
+    if (!fit)
+        return;
+    g_array_unref(fit->largest);
+    g_free(fit);
+}

@@ -1,0 +1,43 @@
+#include "views/words.h"
+
+#include <glib.h>
+#include <inttypes.h>
+#include <math.h>
+
+Words words_duration(int64_t ns)
+{
+    const double seconds = (double)ns / 1e9;
+    const int64_t whole = llround(seconds);
+    Words words;
+
+    if (seconds < 0.9995)
+        g_snprintf(words.text, sizeof words.text, "%.*f ms", seconds < 0.01, seconds * 1e3);
+    else if (seconds < 600)
+        g_snprintf(words.text, sizeof words.text, "%.*f s", seconds < 100 ? 2 : 1, seconds);
+    else if (whole < 3600)
+        g_snprintf(words.text, sizeof words.text, "%" PRId64 " min %" PRId64 " s", whole / 60, whole % 60);
+    else
+        g_snprintf(words.text, sizeof words.text, "%" PRId64 " h %" PRId64 " min", whole / 3600,
+                   whole / 60 % 60);
+    return words;
+}
+
+Words words_count(int64_t count, const char *one, const char *many)
+{
+    Words words;
+
+    g_snprintf(words.text, sizeof words.text, "%" PRId64 " %s", count, count == 1 ? one : many);
+    return words;
+}
+
+Words words_memory(int64_t kb)
+{
+    const double mb = (double)kb / 1024;
+    Words words;
+
+    if (mb < 1023.5)
+        g_snprintf(words.text, sizeof words.text, "%.*f MB", mb < 9.95, mb);
+    else
+        g_snprintf(words.text, sizeof words.text, "%.1f GB", mb / 1024);
+    return words;
+}

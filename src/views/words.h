@@ -1,0 +1,12 @@
+/* Figures as a sentence says them. They are returned by value, to serve as arguments of printf. */
+#pragma once
+
+#include <stdint.h>
+
+typedef struct {
+    char text[48];
+} Words;
+
+Words words_duration(int64_t ns); /* "12 ms", "3.40 s", "2 h 5 min" */
+Words words_memory(int64_t kb);   /* "350 MB", "1.9 GB", in powers of 1024 */
+Words words_count(int64_t count, const char *one, const char *many);
