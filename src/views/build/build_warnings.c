@@ -10,14 +10,6 @@
 /* Of the killed jobs, and of the failed ones. */
 enum { MOST_NAMED = 3 };
 
-static bool has_code(const Facts *facts, const char *code)
-{
-    for (guint i = 0; i < facts->warnings->len; i++)
-        if (!strcmp(g_array_index(facts->warnings, Warning, i).code, code))
-            return true;
-    return false;
-}
-
 static const char *remedy_for_signal(int64_t signal)
 {
     switch (signal) {
@@ -38,8 +30,8 @@ static void name_killed(Table *table, const Build *build, Id id, int64_t peak_kb
         peak_kb == NONE ? g_strdup("") : g_strdup_printf(", having used %s", words_memory(peak_kb).text);
 
     warnings_add(table, "job-killed",
-                 table_keep(table, "%s was killed by signal %d (%s) after %s%s", job_short_name(build, id).text,
-                            (int)job->signal, strsignal((int)job->signal),
+                 table_keep(table, "%s was killed by signal %d (%s) after %s%s",
+                            job_short_name(build, id).text, (int)job->signal, strsignal((int)job->signal),
                             words_duration(job_wall_ns(job)).text, memory),
                  remedy_for_signal(job->signal));
 }
@@ -47,9 +39,10 @@ static void name_killed(Table *table, const Build *build, Id id, int64_t peak_kb
 static void count_unnamed(Table *table, const char *code, int count, const char *fate)
 {
     if (count > MOST_NAMED)
-        warnings_add(table, code,
-                     table_keep(table, "%s %s", words_count(count - MOST_NAMED, "more job", "more jobs").text, fate),
-                     "--table jobs lists them all");
+        warnings_add(
+            table, code,
+            table_keep(table, "%s %s", words_count(count - MOST_NAMED, "more job", "more jobs").text, fate),
+            "--table jobs lists them all");
 }
 
 /* The largest come first: if memory ran out, they are the cause. */
@@ -92,10 +85,11 @@ static void check_failed(Table *table, const Build *build)
 
 static void check_observation(Table *table, const Build *build)
 {
-    if (build_overview(build)->observation == SEEN_POLLED && !has_code(&build->facts, "approximate"))
-        warnings_add(table, "approximate",
-                     "the figures are approximate: processes were polled, not traced, so short ones are missed",
-                     "allow ptrace (in Docker, --cap-add SYS_PTRACE), or use hotloop launch");
+    if (build_overview(build)->observation == SEEN_POLLED)
+        warnings_add(
+            table, "approximate",
+            "the figures are approximate: processes were polled, not traced, so short ones are missed",
+            "allow ptrace (in Docker, --cap-add SYS_PTRACE), or use hotloop launch");
 }
 
 /* A command that starts no process is its own job, so a build tool with nothing to do leaves one. */
@@ -117,9 +111,13 @@ Table *build_warnings_table(const BuildView *view)
     check_killed(table, build, largest);
     check_failed(table, build);
     check_observation(table, build);
+    if (view->unused_rules)
+        warnings_add(table, "unused-rules", view->unused_rules,
+                     "--explain says why each job went where it did");
     if (built_nothing(build))
         warnings_add(table, "nothing-built", "nothing was built",
-                     build->facts.exit_status == 0 ? "if all is up to date, clean first to measure a whole build"
-                                                   : NULL);
+                     build->facts.exit_status == 0
+                         ? "if all is up to date, clean first to measure a whole build"
+                         : NULL);
     return table;
 }

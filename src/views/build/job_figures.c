@@ -2,27 +2,20 @@
 
 #include <string.h>
 
+#include "views/build/grouper.h"
 #include "views/figures.h"
-
-/* The part of PATH beneath ROOT, or NULL. */
-static const char *beneath(const char *path, const char *root)
-{
-    const size_t length = root ? strlen(root) : 0;
-
-    return length && !strncmp(path, root, length) && path[length] == '/' ? path + length + 1 : NULL;
-}
 
 const char *job_name(const Build *build, Id id)
 {
-    const Overview *overview = build_overview(build);
     const Job *job = build_job(build, id);
     const char *path = job->kind == JOB_COMPILE && job->source ? job->source : job->output;
 
     if (!path)
         return job->command ?: job->tool ?: "(unknown)";
-    if (path == job->source)
-        return beneath(path, overview->source_root) ?: beneath(path, overview->build_root) ?: path;
-    return beneath(path, overview->build_root) ?: beneath(path, overview->source_root) ?: path;
+
+    const char *inside = path_below_roots(build_overview(build), path);
+
+    return inside && *inside ? inside : path;
 }
 
 static bool is_inside_character(char byte)

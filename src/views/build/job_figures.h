@@ -1,7 +1,7 @@
 /* What the tables that single out jobs say of each: its name, its time and its memory. */
 #pragma once
 
-#include "views/build_view.h"
+#include "views/build/build_view.h"
 #include "views/table.h"
 
 /* clang-format off */
@@ -23,11 +23,6 @@ typedef struct {
 
 /* The same for a sentence: a long path loses its start, and a long command its end. */
 ShortName job_short_name(const Build *build, Id job);
-
-static inline int64_t job_wall_ns(const Job *job)
-{
-    return job->end_ns - job->start_ns;
-}
 
 /* NONE if it was not measured. */
 static inline int64_t job_cpu_ns(const Job *job)

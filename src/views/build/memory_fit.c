@@ -2,23 +2,13 @@
 
 #include "views/build/job_figures.h"
 
-static int64_t tools_peak_kb(const Build *build)
-{
-    int64_t peak_kb = MAX(build_overview(build)->tools_max_rss_kb, 0);
-
-    for (Id row = 0; row < rows_in(build->job_memory); row++)
-        if (build_memory(build, row)->job == NONE)
-            peak_kb = MAX(peak_kb, build_memory(build, row)->rss_kb);
-    return peak_kb;
-}
-
 MemoryFit *memory_fit_new(const BuildView *view)
 {
     MemoryFit *fit = g_new0(MemoryFit, 1);
 
     fit->limit_kb =
         view->options.memory_kb > 0 ? view->options.memory_kb : build_overview(view->build)->memory_kb;
-    fit->tools_kb = tools_peak_kb(view->build);
+    fit->tools_kb = MAX(MAX(view->tools_peak_rss_kb, build_overview(view->build)->tools_max_rss_kb), 0);
     fit->largest = jobs_by_memory(view->build);
     if (fit->limit_kb == NONE || !fit->largest->len)
         return fit;

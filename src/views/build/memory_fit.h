@@ -4,7 +4,7 @@
  * therefore holds for any order of the jobs, and a greater -j may well get by. */
 #pragma once
 
-#include "views/build_view.h"
+#include "views/build/build_view.h"
 
 typedef enum {
     FIT_UNKNOWN,  /* the jobs' memory, or the limit, is not known */

@@ -1,7 +1,7 @@
 /* The tables that judge a build as a whole, and say what held it up. The caller frees each. */
 #pragma once
 
-#include "views/build_view.h"
+#include "views/build/build_view.h"
 #include "views/table.h"
 
 Table *build_summary_table(const BuildView *view);

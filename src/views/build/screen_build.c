@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "views/build/build_tables.h"
 #include "views/build/critical_path.h"
 #include "views/build/job_figures.h"
 #include "views/build/memory_fit.h"
@@ -45,7 +46,8 @@ static const Column job_columns[] = {
 /* The share of the cores' time that the build used; NaN if they are not known. */
 static double cpu_use_pct(const BuildView *view)
 {
-    return percent_of(view->totals.cpu_ns, build_wall_ns(view)) / or_unknown(build_overview(view->build)->cpus);
+    return percent_of(view->totals.cpu_ns, build_wall_ns(view)) /
+           or_unknown(build_overview(view->build)->cpus);
 }
 
 static void add_headline(Screen *screen, const BuildView *view)
@@ -110,7 +112,8 @@ static Table *top_components(const BuildView *view)
     double other_s = 0, other_jobs = 0;
 
     for (guint row = 0; row < all->rows->len; row++) {
-        const double cpu_s = 60 * figure_in(all, row, "cpu_sum_min"), jobs = fmax(figure_in(all, row, "jobs"), 0);
+        const double cpu_s = 60 * figure_in(all, row, "cpu_sum_min"),
+                     jobs = fmax(figure_in(all, row, "jobs"), 0);
 
         if (row >= shown) {
             other_s += cpu_s;
@@ -165,8 +168,9 @@ static bool find_bound(Screen *screen, const BuildView *view, const CriticalPath
     const bool is_bound = path_pct >= MOST_PCT;
     g_autoptr(GString) text = g_string_new(NULL);
 
-    g_string_printf(text, "Critical path%s: %s in %s, %.0f%% of the wall time.", path->inferred ? " (inferred)" : "",
-                    words_duration(path->wall_ns).text, words_count(path->jobs->len, "job", "jobs").text, path_pct);
+    g_string_printf(text, "Critical path%s: %s in %s, %.0f%% of the wall time.",
+                    path->inferred ? " (inferred)" : "", words_duration(path->wall_ns).text,
+                    words_count(path->jobs->len, "job", "jobs").text, path_pct);
 
     /* Jobs that take turns for want of slots look like a chain, unless the dependencies are known. */
     if (peak < slots && cpu_use_pct(view) < MOST_PCT && (path->inferred || !is_bound))
