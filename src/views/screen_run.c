@@ -232,7 +232,8 @@ static void add_trust(Screen *screen, const RunView *view)
     screen_say(screen, screen->trust, "%.1f%% of stacks truncated",
                percent(totals->truncated_samples, totals->samples));
     if (totals->lost_samples)
-        screen_say(screen, screen->trust, "%s lost", words_count(totals->lost_samples, "sample", "samples").text);
+        screen_say(screen, screen->trust, "%s lost",
+                   words_count(totals->lost_samples, "sample", "samples").text);
 }
 
 /* Everything else on the screen is CPU time, so a run that mostly waits would look healthy. */

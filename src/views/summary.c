@@ -16,19 +16,22 @@ static void add_size(Table *table, const RunView *view)
 
     summary_add(table, "wall_s", to_seconds(totals->wall_ns), "s", "wall time of the command");
     summary_add(table, "elapsed_s", to_seconds(totals->elapsed_ns), "s",
-        "first start to last end, without launchers");
+                "first start to last end, without launchers");
     summary_add(table, "max_thread_s", to_seconds(totals->busiest_ns), "s", "CPU time of the busiest thread");
     summary_add(table, "cpu_s", to_seconds(totals->cpu_ns), "s", "CPU time of all threads");
     summary_add(table, "kernel_s", to_seconds(totals->kernel_ns), "s", "the part of it in the kernel");
-    summary_add(table, "launcher_cpu_s", to_seconds(totals->launcher_ns), "s", "CPU time of launchers, in no total");
+    summary_add(table, "launcher_cpu_s", to_seconds(totals->launcher_ns), "s",
+                "CPU time of launchers, in no total");
     summary_add(table, "hosts", totals->hosts, NULL, "nodes that the program ran on");
     summary_add(table, "processes", totals->processes, NULL, "processes, without launchers");
     summary_add(table, "ranks", totals->ranks, NULL, "MPI ranks");
     summary_add(table, "launchers", totals->launchers, NULL, "ancestors of ranks, and MPI's daemons");
     summary_add(table, "threads", totals->threads, NULL, "threads of those processes");
-    summary_add(table, "computing_threads", totals->computing_threads, NULL, "the same without idle helper threads");
+    summary_add(table, "computing_threads", totals->computing_threads, NULL,
+                "the same without idle helper threads");
     summary_add(table, "cores", totals->cores ? (double)totals->cores : NAN, NULL, "physical cores in use");
-    summary_add(table, "peak_rss_mb", to_megabytes(totals->peak_rss_kb), "MiB", "peak memory of the largest process");
+    summary_add(table, "peak_rss_mb", to_megabytes(totals->peak_rss_kb), "MiB",
+                "peak memory of the largest process");
 }
 
 static void add_trust(Table *table, const RunView *view)
@@ -36,11 +39,14 @@ static void add_trust(Table *table, const RunView *view)
     const RunTotals *totals = &view->totals;
 
     summary_add(table, "samples", (double)totals->samples, NULL, "samples taken");
-    summary_add(table, "sampling_rate_hz", run_view_sampling_rate(view), "Hz", "samples a second of CPU time");
-    summary_add(table, "lost_samples", (double)totals->lost_samples, NULL, "samples that could not be stored");
+    summary_add(table, "sampling_rate_hz", run_view_sampling_rate(view), "Hz",
+                "samples a second of CPU time");
+    summary_add(table, "lost_samples", (double)totals->lost_samples, NULL,
+                "samples that could not be stored");
     summary_add(table, "truncated_stacks", (double)totals->truncated_samples, NULL,
-        "samples that lack outer callers");
-    summary_add(table, "unsampled_s", to_seconds(totals->unsampled_ns), "s", "CPU time without samples, in Others");
+                "samples that lack outer callers");
+    summary_add(table, "unsampled_s", to_seconds(totals->unsampled_ns), "s",
+                "CPU time without samples, in Others");
     summary_add(table, "unseen_cpu_s", to_seconds(totals->unseen_ns), "s", "CPU time in threads never seen");
     summary_add(table, "complete", totals->complete, NULL, "1 unless a process was cut short");
     summary_add(table, "exit_status", or_unknown(view->run->facts.exit_status), NULL, "of the command");
@@ -64,9 +70,10 @@ static void add_loops(Table *table, const RunView *view)
         innermost_ns += region->first_child == NONE ? region->exclusive_ns : 0;
     }
     summary_add(table, "loops_pct", code_was_read ? percent_of(loops_ns, view->totals.cpu_ns) : NAN, "%",
-        "share of CPU time in loops");
-    summary_add(table, "innermost_loops_pct", code_was_read ? percent_of(innermost_ns, view->totals.cpu_ns) : NAN,
-        "%", "share of CPU time in innermost loops");
+                "share of CPU time in loops");
+    summary_add(table, "innermost_loops_pct",
+                code_was_read ? percent_of(innermost_ns, view->totals.cpu_ns) : NAN, "%",
+                "share of CPU time in innermost loops");
 }
 
 /* The useful time of the computing threads. */
@@ -117,24 +124,26 @@ static void add_efficiencies(Table *table, const RunView *view)
     if (view->totals.threads_per_process < 2)
         rest = (Efficiency){NAN, NAN, NAN};
     summary_add(table, "speedup_perfect_runtimes", ratio_of(busiest_s, useful.max), "x",
-        "if MPI, OpenMP and threading cost nothing");
+                "if MPI, OpenMP and threading cost nothing");
     summary_add(table, "speedup_perfect_balance", ratio_of(busiest_s, useful.mean), "x",
-        "if work were evenly spread too");
+                "if work were evenly spread too");
     summary_add(table, "parallel_efficiency_pct", 100 * all.parallel, "%", "mean useful time / elapsed time");
     summary_add(table, "load_balance_pct", 100 * all.load_balance, "%", "mean / greatest useful time");
     summary_add(table, "communication_efficiency_pct", 100 * all.communication, "%",
-        "greatest useful time / elapsed time");
+                "greatest useful time / elapsed time");
     summary_add(table, "mpi_parallel_efficiency_pct", 100 * mpi.parallel, "%",
-        "mean time outside MPI / elapsed time");
-    summary_add(table, "mpi_load_balance_pct", 100 * mpi.load_balance, "%", "mean / greatest time outside MPI");
+                "mean time outside MPI / elapsed time");
+    summary_add(table, "mpi_load_balance_pct", 100 * mpi.load_balance, "%",
+                "mean / greatest time outside MPI");
     summary_add(table, "mpi_communication_efficiency_pct", 100 * mpi.communication, "%",
-        "greatest time outside MPI / elapsed time");
+                "greatest time outside MPI / elapsed time");
     summary_add(table, "omp_parallel_efficiency_pct", 100 * ratio_of(all.parallel, rest.parallel), "%",
-        "parallel efficiency / MPI's");
+                "parallel efficiency / MPI's");
     summary_add(table, "omp_load_balance_pct", 100 * ratio_of(all.load_balance, rest.load_balance), "%",
-        "load balance / MPI's");
-    summary_add(table, "omp_communication_efficiency_pct", 100 * ratio_of(all.communication, rest.communication), "%",
-        "communication efficiency / MPI's");
+                "load balance / MPI's");
+    summary_add(table, "omp_communication_efficiency_pct",
+                100 * ratio_of(all.communication, rest.communication), "%",
+                "communication efficiency / MPI's");
 }
 
 Table *summary_table(const RunView *view)

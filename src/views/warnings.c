@@ -31,7 +31,7 @@ static void check_completeness(Table *table, const RunView *view)
     else if (facts->wall_ns == NONE)
         cause = "hotloop did not see the command end";
     warnings_add(table, "incomplete", table_keep(table, "the run is incomplete: %s", cause),
-        "the figures hold all that ran until then");
+                 "the figures hold all that ran until then");
 }
 
 static bool was_recorded(const Facts *facts, const char *code)
@@ -51,14 +51,16 @@ static void check_sample_count(Table *table, const RunView *view)
     if (was_recorded(&view->run->facts, "static-executable"))
         return;
     if (totals->launchers > 0 && totals->processes == 0)
-        warnings_add(table, "only-launchers", "only launchers were recorded: no rank started under hotloop",
+        warnings_add(
+            table, "only-launchers", "only launchers were recorded: no rank started under hotloop",
             "if the ranks run on other nodes, put hotloop inside: srun hotloop run -o DIR -- PROGRAM");
     else if (samples < ENOUGH_SAMPLES)
         warnings_add(table, "few-samples",
-            samples == 0 ? "no sample was taken"
+                     samples == 0
+                         ? "no sample was taken"
                          : table_keep(table, "only %" PRId64 " sample%s: a share may be off by %.0f points",
                                       samples, plural(samples), wilson_error_pct(samples / 2, samples)),
-            "profile a case that computes for a few seconds or more");
+                     "profile a case that computes for a few seconds or more");
 }
 
 static void check_samples(Table *table, const RunTotals *totals)
@@ -66,12 +68,14 @@ static void check_samples(Table *table, const RunTotals *totals)
     double truncated_pct = percent_of(totals->truncated_samples, totals->samples);
 
     if (totals->lost_samples > 0)
-        warnings_add(table, "lost-samples",
+        warnings_add(
+            table, "lost-samples",
             table_keep(table, "%" PRId64 " of %" PRId64 " samples could not be stored", totals->lost_samples,
                        totals->lost_samples + totals->samples),
             "check the free space and the quota of the experiment's directory, or choose another with -o");
     if (truncated_pct >= NOTABLE_PCT && totals->samples >= ENOUGH_SAMPLES)
-        warnings_add(table, "truncated-stacks",
+        warnings_add(
+            table, "truncated-stacks",
             table_keep(
                 table,
                 "%.0f%% of the stacks are truncated: their functions are right, but callers are missing",
@@ -92,12 +96,14 @@ static void check_cpu_time(Table *table, const RunView *view)
         MAX(totals->unseen_ns, view->run->facts.cpu_ns - totals->launcher_ns - totals->cpu_ns);
 
     if (is_notable(totals->unsampled_ns, totals->cpu_ns))
-        warnings_add(table, "unsampled-time",
+        warnings_add(
+            table, "unsampled-time",
             table_keep(table, "%.0f%% of the CPU time has no samples, and counts as Others",
                        percent_of(totals->unsampled_ns, totals->cpu_ns)),
             "very short threads escape sampling, as does work on an overloaded machine: try an idle one");
     if (is_notable(missing_ns, totals->cpu_ns))
-        warnings_add(table, "missing-cpu-time",
+        warnings_add(
+            table, "missing-cpu-time",
             table_keep(
                 table,
                 "%.2f s of CPU time ran in threads or processes that were never seen, and is in no table",
@@ -111,7 +117,8 @@ static void check_crowding(Table *table, const RunView *view)
 
     if (crowding.host == NONE)
         return;
-    warnings_add(table, "oversubscribed",
+    warnings_add(
+        table, "oversubscribed",
         table_keep(
             table, "more threads than cores: %d threads shared %d core%s on %s, which distorts waiting times",
             crowding.threads, crowding.cpus, plural(crowding.cpus), run_host(view->run, crowding.host)->name),
@@ -132,7 +139,8 @@ static void check_debug_info(Table *table, const RunView *view)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", module->name);
     }
     if (names->len)
-        warnings_add(table, "no-debug-info", table_keep(table, "no debug information in %s", names->str),
+        warnings_add(
+            table, "no-debug-info", table_keep(table, "no debug information in %s", names->str),
             "compile with -g, keeping -O (CMake: RelWithDebInfo), and do not strip; or install the debug "
             "package");
 }
@@ -142,7 +150,8 @@ static void check_patterns(Table *table, const RunView *view)
     const GPtrArray *unmatched = view->frames->unmatched;
 
     for (guint i = 0; i < unmatched->len; i++)
-        warnings_add(table, "unmatched-pattern",
+        warnings_add(
+            table, "unmatched-pattern",
             table_keep(table, "no library of the run matches '%s'", (const char *)unmatched->pdata[i]),
             "--table libraries lists those that --library and --category can name");
 }

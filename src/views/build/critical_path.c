@@ -94,7 +94,8 @@ Table *critical_path_table(const BuildView *view)
 
     table->is_listing = true;
     if (path->inferred && path->jobs->len)
-        table->note = "Without ninja's graph, what each job waited for is inferred, and may be wrong.";
+        table->note =
+            "Without ninja's graph, what each job waited for is inferred: it may only have been a free slot.";
     for (guint i = 0; i < path->jobs->len; i++) {
         const Id id = critical_path_job(path, i);
         const Job *job = build_job(view->build, id);

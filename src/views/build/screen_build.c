@@ -165,22 +165,24 @@ static bool find_bound(Screen *screen, const BuildView *view, const CriticalPath
     const int64_t slots = fit->kind == FIT_SOME || fit->kind == FIT_NO_JOB ? MIN(cpus, fit->jobs) : cpus;
     const int peak = view->totals.peak_concurrency;
     const double path_pct = percent_of(path->wall_ns, build_wall_ns(view));
-    const bool is_bound = path_pct >= MOST_PCT;
+    const bool cores_idled = cpu_use_pct(view) < MOST_PCT;
+
+    /* Jobs that take turns for want of slots look like a chain, unless the dependencies are known. */
+    const bool is_bound = path_pct >= MOST_PCT && (!path->inferred || cores_idled);
     g_autoptr(GString) text = g_string_new(NULL);
 
     g_string_printf(text, "Critical path%s: %s in %s, %.0f%% of the wall time.",
                     path->inferred ? " (inferred)" : "", words_duration(path->wall_ns).text,
                     words_count(path->jobs->len, "job", "jobs").text, path_pct);
 
-    /* Jobs that take turns for want of slots look like a chain, unless the dependencies are known. */
-    if (peak < slots && cpu_use_pct(view) < MOST_PCT && (path->inferred || !is_bound))
+    if (peak < slots && cores_idled && (path->inferred || !is_bound))
         g_string_append_printf(text, " At most %s at once: try -j%" PRId64 ".",
                                words_count(peak, "job ran", "jobs ran").text, slots);
     else if (is_bound)
         g_string_append_printf(text, " More cores would gain little: shorten or split %s.",
                                job_short_name(view->build, path->longest).text);
     else if (cpu_use_pct(view) >= MOST_PCT)
-        g_string_append(text, " The cores are the limit: more of them would help.");
+        g_string_append(text, " The cores were busy: more of them should help.");
     screen_say(screen, screen->findings, "%s", text->str);
     return is_bound;
 }

@@ -78,6 +78,8 @@ TEST(an_inferred_path_is_labelled_and_does_not_hide_a_low_j)
     assert_found(build, 0, "(inferred)");
     assert_found(build, 0, "At most 2 jobs ran at once: try -j4");
     assert_found(build, 950, "try -j3");
+    build_overview(build)->cpus = 1;
+    assert_found(build, 0, "The cores were busy");
 }
 
 TEST(a_job_is_alone_only_while_cores_idle)
