@@ -1,0 +1,45 @@
+"""How long a user waits for the report of a very large build, and how that grows."""
+import json
+import math
+import shutil
+import subprocess
+from collections.abc import Iterator
+from statistics import median
+
+from harness import BUILD, HOTLOOP, Bench, CommandFailed, Result
+
+SMALL, LARGE = 100_000, 1_000_000
+
+
+def write_experiment(bench: Bench, jobs: int) -> None:
+    """Takes the manifest of a real build, and gives it a generated log."""
+    shutil.rmtree(bench.experiment, ignore_errors=True)
+    bench.time([HOTLOOP, "build", "-o", bench.experiment, "--", "true"])
+    with next((bench.experiment / "raw").glob("*.build")).open("wb") as log:
+        subprocess.run([BUILD / "bench" / "write_build_log", str(jobs)], stdout=log, check=True)
+
+
+def report(bench: Bench, jobs: int, rounds: int) -> tuple[float, float, float]:
+    """The CPU seconds and peak MB of the first report, which analyses and stores; the seconds of a later one."""
+    peak = bench.folder / "peak"
+    first = []
+    write_experiment(bench, jobs)
+    for _ in range(rounds):
+        (bench.experiment / "profile.db").unlink()
+        first.append(bench.time(["time", "-f", "%M", "-o", peak, HOTLOOP, "report", bench.experiment]).cpu_s)
+    later = bench.time([HOTLOOP, "report", bench.experiment, "--table", "components", "--format", "json"])
+    if sum(row["jobs"] or 0 for row in json.loads(later.output)["rows"]) != jobs:
+        raise CommandFailed(f"the report does not hold {jobs:,} jobs")
+    shutil.rmtree(bench.experiment)
+    return median(first), int(peak.read_text()) * 1024 / 1e6, later.cpu_s
+
+
+def measure(bench: Bench) -> Iterator[Result]:
+    small_s, small_mb, small_later_s = report(bench, SMALL, bench.rounds)
+    yield Result("The first report of 100,000 jobs, CPU time", small_s, "s", 2,
+                 f"{small_mb:,.0f} MB; a later report takes {small_later_s:.2f} s", decimals=2)
+    large_s, large_mb, large_later_s = report(bench, LARGE, 1)
+    n_log_n = LARGE * math.log(LARGE) / (SMALL * math.log(SMALL))
+    yield Result("Ten times the jobs, CPU time", large_s / small_s, "×", n_log_n,
+                 f"{large_s:.1f} s; a later report takes {large_later_s:.1f} s")
+    yield Result("Ten times the jobs, peak memory", large_mb / small_mb, "×", n_log_n, f"{large_mb:,.0f} MB")
