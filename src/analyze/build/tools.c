@@ -82,7 +82,7 @@ ToolClass tool_named(const char *path)
 {
     char name[80];
 
-    if (g_strlcpy(name, tool_name(path), sizeof name) >= sizeof name)
+    if (*path == '-' || g_strlcpy(name, tool_name(path), sizeof name) >= sizeof name)
         return TOOL_UNKNOWN;
 
     ToolClass class = look_up_prefixed(name);
