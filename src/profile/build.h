@@ -37,6 +37,9 @@ typedef struct {
     int64_t max_rss_kb;          /* of its largest process */
     int64_t exit_status, signal; /* the signal that killed it, or the process in it that made it fail */
     int64_t cache_hit;           /* 1 if a compiler cache ran no compiler; NONE without such a cache */
+
+    /* What the build tool itself ran, and where, if the job has no output to know it by. Not stored. */
+    const char *recipe, *recipe_directory;
 } Job;
 
 /* The resident memory of all a job's processes, from this instant to its next row or its end. Sorted by time.

@@ -1,5 +1,7 @@
 """What counts as a job, with real build tools and compilers."""
+import contextlib
 import signal
+import sqlite3
 
 import pytest
 
@@ -27,7 +29,8 @@ def products(build):
 
 
 def stored(build, query):
-    return [tuple(row) for row in build.sql(query)]
+    with contextlib.closing(sqlite3.connect(build.directory / "profile.db")) as database:
+        return database.execute(query).fetchall()
 
 
 def test_each_line_of_a_rule_is_a_job(make, tmp_path):

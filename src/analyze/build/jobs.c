@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "analyze/build/command_line.h"
+#include "base/quote.h"
 
 /* What a shell or a chore may take without being the point of its job: "cmake -E rm" costs more than the ar
  * that follows it. */
@@ -155,7 +156,7 @@ static int64_t weight_of(const Division *division, Id id)
     const TreeProcess *process = tree_process(division->tree, id);
     const Standing *standing = &division->standings[id];
 
-    if (standing->is_inner || !process->arguments || process->outlived_build ||
+    if (standing->is_inner || !process->command.arguments || process->outlived_build ||
         process->wrapper == TOOL_WRAPPER || process->class == TOOL_WRAPPER)
         return INT64_MIN;
     switch (process->class) {
@@ -191,7 +192,8 @@ static void add_to_job(Division *division, Id id)
     /* A cache may run the preprocessor even for a hit. */
     if ((makeup->has_cache || makeup->has_delegate) && tool_is_toolchain(process->class) &&
         !is_cached(process))
-        makeup->has_compiled |= command_line_kind(process_tree_words(division->tree, process)) != JOB_OTHER;
+        makeup->has_compiled |=
+            command_line_kind(process_tree_words(division->tree, &process->command)) != JOB_OTHER;
 }
 
 static void add_processes(Division *division)
@@ -218,6 +220,15 @@ static void add_processes(Division *division)
     }
 }
 
+static void keep_recipe(Division *division, Job *job, const TreeCommand *command)
+{
+    g_autofree char *recipe =
+        command->arguments ? quote_command(process_tree_words(division->tree, command)) : NULL;
+
+    job->recipe = facts_keep(&division->build->facts, recipe);
+    job->recipe_directory = facts_keep(&division->build->facts, command->directory);
+}
+
 static void describe_jobs(Division *division)
 {
     Facts *facts = &division->build->facts;
@@ -228,7 +239,10 @@ static void describe_jobs(Division *division)
         const TreeProcess *step = tree_process(division->tree, makeup->busiest);
         Job *job = build_job(division->build, id);
 
-        command_line_describe(job, facts, process_tree_words(division->tree, step), step->directory);
+        command_line_describe(job, facts, process_tree_words(division->tree, &step->command),
+                              step->command.directory);
+        if (!job->output)
+            keep_recipe(division, job, &tree_process(division->tree, makeup->root)->first_command);
         if (job->kind != JOB_COMPILE)
             continue;
         delegated += makeup->has_delegate && !makeup->has_compiled;

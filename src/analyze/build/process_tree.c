@@ -23,11 +23,11 @@ static int64_t figure(uint64_t value)
     return (int64_t)MIN(value, UINT64_C(1) << 50);
 }
 
-const char *const *process_tree_words(ProcessTree *tree, const TreeProcess *process)
+const char *const *process_tree_words(ProcessTree *tree, const TreeCommand *command)
 {
     tree->words->len = 0;
-    for (size_t at = 0; at < process->arguments_size; at += strlen(process->arguments + at) + 1)
-        g_ptr_array_add(tree->words, (char *)process->arguments + at);
+    for (size_t at = 0; at < command->arguments_size; at += strlen(command->arguments + at) + 1)
+        g_ptr_array_add(tree->words, (char *)command->arguments + at);
     g_ptr_array_add(tree->words, NULL);
     return (const char *const *)tree->words->pdata;
 }
@@ -80,9 +80,7 @@ static Id add_process(Replay *replay, uint64_t pid, Id parent_id)
         const TreeProcess *parent = tree_process(replay->tree, parent_id);
 
         process.start_ns = process.end_ns = MAX(replay->now_ns, parent->start_ns);
-        process.arguments = parent->arguments;
-        process.arguments_size = parent->arguments_size;
-        process.directory = parent->directory;
+        process.command = parent->command;
         process.class = parent->class;
         process.wrapper = parent->wrapper;
     }
@@ -100,14 +98,15 @@ static void on_start(Replay *replay, const BuildRecord *record)
 
 static void on_exec(ProcessTree *tree, TreeProcess *process, const BuildExec *exec)
 {
-    if (!exec->arguments_size || exec->arguments_size > UINT32_MAX ||
-        exec->arguments[exec->arguments_size - 1])
+    if (!exec->arguments_size || exec->arguments[exec->arguments_size - 1])
         return;
-    process->arguments = exec->arguments;
-    process->arguments_size = (uint32_t)exec->arguments_size;
-    process->directory = exec->directory && *exec->directory ? exec->directory : NULL;
+    process->command = (TreeCommand){
+        exec->arguments, exec->directory && *exec->directory ? exec->directory : NULL, exec->arguments_size};
+    if (!process->first_command.arguments)
+        process->first_command = process->command;
 
-    const Tool tool = tool_of_command(process_tree_words(tree, process), process->directory);
+    const Tool tool =
+        tool_of_command(process_tree_words(tree, &process->command), process->command.directory);
 
     process->class = tool.class;
     process->wrapper = tool.wrapper;

@@ -5,6 +5,12 @@
 #include "base/progress.h"
 #include "profile/build.h"
 
+/* Points into a log. All zeros if it is unknown. */
+typedef struct {
+    const char *arguments, *directory;
+    size_t arguments_size;
+} TreeCommand;
+
 /* Times count from the start of the first process. What is unknown is NONE. */
 typedef struct {
     Id parent; /* a smaller id; NONE for the command, and where the log does not say */
@@ -13,9 +19,9 @@ typedef struct {
     int64_t user_ns, kernel_ns, max_rss_kb;
     int64_t rss_kb;                     /* at its last sample */
     int64_t crest_rss_kb, crest_end_ns; /* its highest sample, and until when that held */
-    const char *arguments, *directory;  /* of its last exec, or its parent's; NULL if unknown */
-    uint32_t arguments_size;
-    int32_t status; /* as wait gives it */
+    TreeCommand command;                /* of its last exec, or its parent's */
+    TreeCommand first_command;          /* of its first exec */
+    int32_t status;                     /* as wait gives it */
     ToolClass class : 8, wrapper : 8;
     bool is_command : 1;  /* the one that hotloop was given */
     bool is_launched : 1; /* it stands for its descendants too */
@@ -42,5 +48,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessTree, process_tree_free)
 
 ROW_ACCESSOR(ProcessTree, tree, TreeProcess, process, processes)
 
-/* The arguments of PROCESS, ending with NULL. They last until the next call. */
-const char *const *process_tree_words(ProcessTree *tree, const TreeProcess *process);
+/* The arguments of COMMAND, ending with NULL. They last until the next call. */
+const char *const *process_tree_words(ProcessTree *tree, const TreeCommand *command);
