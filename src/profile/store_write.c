@@ -1,6 +1,7 @@
 /* Writes a profile under a temporary name, and renames it. */
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <string.h>
 
 #include "base/embed.h"
 #include "base/error.h"
@@ -13,11 +14,27 @@ static bool execute(Database *database, const char *sql, GError **error)
     return sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK || database_fail(database, error);
 }
 
+/* A word at a time, which GLib's tests are not. */
+static bool is_ascii(const char *text, size_t length)
+{
+    uint64_t bits = 0, word;
+
+    for (; length >= sizeof word; text += sizeof word, length -= sizeof word) {
+        memcpy(&word, text, sizeof word);
+        bits |= word;
+    }
+    while (length--)
+        bits |= (unsigned char)*text++;
+    return !(bits & UINT64_C(0x8080808080808080));
+}
+
 /* Other SQL clients refuse text that is not UTF-8. */
 static void bind_text(Statement *statement, int index, const char *text)
 {
-    if (!text || g_utf8_validate(text, -1, NULL))
-        sqlite3_bind_text(statement, index, text, -1, SQLITE_STATIC);
+    const size_t length = text ? strlen(text) : 0;
+
+    if (!text || is_ascii(text, length) || g_utf8_validate(text, -1, NULL))
+        sqlite3_bind_text64(statement, index, text, length, SQLITE_STATIC, SQLITE_UTF8);
     else
         sqlite3_bind_text(statement, index, g_utf8_make_valid(text, -1), -1, g_free);
 }
@@ -52,37 +69,58 @@ static void bind_field(Statement *statement, int index, const StoreField *field,
     }
 }
 
-static Statement *prepare_insert(Database *database, const StoreTable *table, GError **error)
+static Statement *prepare_insert(Database *database, const StoreTable *table, size_t batch, GError **error)
 {
     g_autofree char *columns = store_column_list(table);
     g_autoptr(GString) sql = g_string_new(NULL);
 
-    g_string_printf(sql, "INSERT INTO %s (%s) VALUES (?", table->name, columns);
-    for (const char *c = columns; *c; c++)
-        if (*c == ',')
-            g_string_append(sql, ", ?");
-    return database_prepare(database, g_string_append_c(sql, ')')->str, error);
+    g_string_printf(sql, "INSERT INTO %s (%s) VALUES ", table->name, columns);
+    for (size_t row = 0; row < batch; row++) {
+        g_string_append(sql, row ? ", (?" : "(?");
+        for (const char *c = columns; *c; c++)
+            if (*c == ',')
+                g_string_append(sql, ", ?");
+        g_string_append_c(sql, ')');
+    }
+    return database_prepare(database, sql->str, error);
 }
 
-static bool insert_rows(Database *database, const StoreTable *table, const void *rows, size_t count,
-                        GError **error)
+/* Inserts the rows from ID to END, which are a multiple of BATCH. */
+static bool insert_batches(Database *database, const StoreTable *table, const void *rows, size_t id,
+                           size_t end, size_t batch, GError **error)
 {
-    g_autoptr(Statement) insert = prepare_insert(database, table, error);
+    if (id == end)
+        return true;
+
+    g_autoptr(Statement) insert = prepare_insert(database, table, batch, error);
 
     if (!insert)
         return false;
-    for (size_t id = 0; id < count; id++) {
+    while (id < end) {
         int index = 1;
 
-        if (table->has_id)
-            sqlite3_bind_int64(insert, index++, (int64_t)id);
-        for (const StoreField *field = table->fields; field->column; field++)
-            bind_field(insert, index++, field, (const char *)rows + id * table->row_size);
+        for (const size_t stop = id + batch; id < stop; id++) {
+            if (table->has_id)
+                sqlite3_bind_int64(insert, index++, (int64_t)id);
+            for (const StoreField *field = table->fields; field->column; field++)
+                bind_field(insert, index++, field, (const char *)rows + id * table->row_size);
+        }
         if (sqlite3_step(insert) != SQLITE_DONE)
             return database_fail(database, error);
         sqlite3_reset(insert);
     }
     return true;
+}
+
+/* To run a statement costs more than to insert a narrow row. Older SQLites allow one 999 values. */
+static bool insert_rows(Database *database, const StoreTable *table, const void *rows, size_t count,
+                        GError **error)
+{
+    enum { BATCH = 32 };
+    const size_t batched = count - count % BATCH;
+
+    return insert_batches(database, table, rows, 0, batched, BATCH, error) &&
+           insert_batches(database, table, rows, batched, count, 1, error);
 }
 
 static bool insert_tables(Database *database, const StoreTable *tables, const Facts *owner, GError **error)

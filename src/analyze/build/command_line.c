@@ -253,7 +253,7 @@ void command_line_describe(Job *job, Facts *facts, Words words, const char *dire
 
     job->kind = reading.kind;
     job->tool = facts_keep(facts, tool_name(*tool.words));
-    job->command = facts_keep(facts, command);
+    job->command = g_string_chunk_insert(facts->strings, command); /* long, and seldom seen twice */
     job->output = keep_path(facts, reading.output ? reading.output : reading.implied_output, directory);
     job->source = keep_path(facts, reading.source, directory);
 }

@@ -105,8 +105,12 @@ static void on_exec(ProcessTree *tree, TreeProcess *process, const BuildExec *ex
     if (!process->first_command.arguments)
         process->first_command = process->command;
 
+    /* Most names say it all, and a compiler's words are many. */
+    const ToolClass named = tool_named(exec->arguments);
     const Tool tool =
-        tool_of_command(process_tree_words(tree, &process->command), process->command.directory);
+        named == TOOL_UNKNOWN || tool_is_toolchain(named)
+            ? (Tool){named}
+            : tool_of_command(process_tree_words(tree, &process->command), process->command.directory);
 
     process->class = tool.class;
     process->wrapper = tool.wrapper;
