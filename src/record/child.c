@@ -252,12 +252,14 @@ void child_pause(Child *child, int64_t timeout_ns)
         relay(child, &signal);
 }
 
-bool child_reap_own(Child *child, pid_t zombie)
+bool child_is_witness(const Child *child, pid_t pid)
 {
-    if (zombie != child->witness.pid)
-        return false;
+    return pid == child->witness.pid;
+}
+
+void child_reap_witness(Child *child)
+{
     witness_stop(&child->witness, 0);
-    return true;
 }
 
 void child_free(Child *child)

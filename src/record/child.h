@@ -37,9 +37,9 @@ ChildEnd child_wait(Child *child);
  * for TIMEOUT_NS at most. */
 void child_pause(Child *child, int64_t timeout_ns);
 
-/* Such a caller offers each zombie here before it reaps it. True if it was no part of the command, and is
- * gone. */
-bool child_reap_own(Child *child, pid_t zombie);
+/* Such a caller will meet one more child, which tells us where signals went. Only child_reap_witness may reap it. */
+bool child_is_witness(const Child *child, pid_t pid);
+void child_reap_witness(Child *child);
 
 void child_free(Child *child);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Child, child_free)

@@ -1,0 +1,180 @@
+/* A poll misses what a process does after the last one. But when it has vanished, its parent's count of reaped
+ * time has grown by its whole total, so the rest can be taken from there. */
+#include "record/build/poller.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct Poller {
+    Census *census;
+    GHashTable *strangers; /* the ids that were no part of the build at the last poll */
+    const Child *child;
+};
+
+Poller *poller_new(Census *census, const Child *child)
+{
+    Poller *poller = g_new0(Poller, 1);
+
+    poller->census = census;
+    poller->child = child;
+    poller->strangers = g_hash_table_new(NULL, NULL);
+    return poller;
+}
+
+void poller_free(Poller *poller)
+{
+    if (!poller)
+        return;
+    g_hash_table_unref(poller->strangers);
+    g_free(poller);
+}
+
+bool poller_concerns(const Process *process)
+{
+    for (GList *link = process->children.head; link && process->is_traced; link = link->next)
+        if (!((const Process *)link->data)->is_traced)
+            return true;
+    return !process->is_traced;
+}
+
+static void update(Census *census, Process *process, const ProcStat *stat)
+{
+    process->birth = stat->birth;
+    process->own = stat->own;
+    process->reaped = stat->reaped;
+    if (process->is_traced || !stat->has_executed || stat->image == process->image)
+        return;
+    if (process->image || !process->has_executed)
+        g_free(census_exec(census, process));
+    if (process->has_executed)
+        process->image = stat->image;
+}
+
+/* Parents are read first. So a child that is found alive is not yet in its parent's figures. */
+static void update_known(Census *census)
+{
+    for (GList *link = census->processes.head; link; link = link->next) {
+        Process *process = link->data;
+        ProcStat stat;
+
+        if (!poller_concerns(process))
+            continue;
+        if (procfs_stat(process->pid, &stat) && (!process->birth || stat.birth == process->birth))
+            update(census, process, &stat);
+        else
+            process->has_vanished = !process->is_traced;
+    }
+}
+
+/* Divides the time that PARENT has newly reaped, and that is not explained, among its vanished children. */
+static void share_out(Process *parent)
+{
+    CpuTime explained = cpu_add(parent->logged, parent->unseen);
+    int heirs = 0;
+
+    for (GList *link = parent->children.head; link; link = link->next) {
+        const Process *child = link->data;
+
+        if (child->has_vanished) {
+            CpuTime descendants = cpu_add(child->logged, cpu_excess(child->reaped, child->logged));
+
+            explained = cpu_add(explained, cpu_add(child->own, descendants));
+            heirs++;
+        }
+    }
+
+    CpuTime rest = cpu_excess(parent->reaped, explained);
+
+    if (heirs == 0) {
+        parent->unseen = cpu_add(parent->unseen, rest);
+        return;
+    }
+    for (GList *link = parent->children.head; link; link = link->next) {
+        Process *child = link->data;
+
+        if (child->has_vanished)
+            child->own = cpu_add(child->own, (CpuTime){rest.user_ns / heirs, rest.kernel_ns / heirs});
+    }
+}
+
+/* Children before their parents. */
+static void end_vanished(Census *census)
+{
+    for (GList *link = census->processes.tail; link; link = link->prev) {
+        Process *process = link->data;
+
+        if (!process->has_vanished && !poller_concerns(process))
+            continue;
+        share_out(process);
+        for (GList *next = process->children.head; next;) {
+            Process *child = next->data;
+
+            next = next->next;
+            if (child->has_vanished)
+                census_end(census, child);
+        }
+    }
+    for (GList *next = census->processes.head; next;) {
+        Process *orphan = next->data;
+
+        next = next->next;
+        if (orphan->has_vanished)
+            census_end(census, orphan);
+    }
+}
+
+/* Returns PID's entry, which is new if it descends from a polled process, or NULL. */
+static Process *discover(Poller *poller, pid_t pid)
+{
+    Process *process = census_find(poller->census, pid);
+    ProcStat stat;
+
+    if (process || pid <= 1 || g_hash_table_contains(poller->strangers, GINT_TO_POINTER(pid)) ||
+        !procfs_stat(pid, &stat))
+        return process;
+
+    bool is_orphan = stat.parent == getpid() && !child_is_witness(poller->child, pid);
+    Process *parent = is_orphan ? NULL : discover(poller, stat.parent);
+
+    if (!is_orphan && (!parent || parent->is_traced))
+        return NULL;
+    process = census_start(poller->census, pid, parent, false);
+    update(poller->census, process, &stat);
+    return process;
+}
+
+static void discover_all(Poller *poller)
+{
+    DIR *proc = opendir("/proc");
+
+    if (!proc)
+        return;
+
+    GHashTable *strangers = g_hash_table_new(NULL, NULL);
+
+    for (const struct dirent *entry; (entry = readdir(proc));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+        if (pid > 0 && !discover(poller, pid))
+            g_hash_table_add(strangers, GINT_TO_POINTER(pid));
+    }
+    closedir(proc);
+    g_hash_table_unref(poller->strangers);
+    poller->strangers = strangers;
+}
+
+void poller_poll(Poller *poller)
+{
+    if (poller->census->polled == 0)
+        return;
+    update_known(poller->census);
+    end_vanished(poller->census);
+    discover_all(poller);
+}
+
+Process *poller_adopt(Poller *poller, pid_t pid)
+{
+    g_hash_table_remove(poller->strangers, GINT_TO_POINTER(pid));
+    return discover(poller, pid);
+}

@@ -1,0 +1,39 @@
+/* What /proc says of a process. Any of these fails once the process is gone. None keeps a descriptor. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    int64_t user_ns, kernel_ns;
+} CpuTime;
+
+typedef struct {
+    pid_t process, parent;
+    uint64_t rss_kb, peak_kb; /* 0 for a zombie */
+} ProcStatus;
+
+typedef struct {
+    pid_t parent;
+    bool has_executed;    /* since it was forked */
+    uint64_t birth;       /* differs between two processes that had the same id */
+    uint64_t image;       /* changes when it executes something */
+    CpuTime own, reaped;  /* in clock ticks' steps; reaped is that of all the children that it has waited for */
+} ProcStat;
+
+bool procfs_status(pid_t task, ProcStatus *status);
+bool procfs_stat(pid_t pid, ProcStat *stat);
+
+/* Replaces TEXT with the file NAME of the process, or with nothing. */
+void procfs_read(pid_t pid, const char *name, GString *text);
+
+/* The target of the link NAME, or NULL. */
+char *procfs_link(pid_t pid, const char *name);
+
+typedef struct {
+    char text[48];
+} ProcPath;
+
+ProcPath procfs_path(pid_t pid, const char *name);

@@ -1,0 +1,19 @@
+/* Runs a command, and logs every process of it: by tracing or, where that is forbidden, by polling. */
+#pragma once
+
+#include "record/build/journal.h"
+#include "record/build/record.h"
+#include "record/child.h"
+
+typedef struct Watch Watch;
+
+/* Fails as child_start does. AUDIENCE may be NULL. */
+Watch *watch_start(char *const *command, Journal *journal, const BuildAudience *audience, GError **error);
+void watch_free(Watch *watch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_free)
+
+/* The errno with which ptrace was refused, or 0. */
+int watch_refusal(const Watch *watch);
+
+/* Returns when the command has ended. What it leaves behind runs on, untraced. */
+ChildEnd watch_follow(Watch *watch);
