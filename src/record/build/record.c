@@ -1,18 +1,8 @@
 /* The steps of a build's recording, in order. Once the command runs, nothing is an error any more. */
 #include "record/build/record.h"
 
-#include "record/build/secrets.h"
 #include "record/build/watch.h"
 #include "record/recording.h"
-
-/* Returns the command as it is to be run. The manifest keeps it without its secrets. */
-static char **mask_command(Manifest *manifest)
-{
-    char **command = manifest->command;
-
-    manifest->command = secrets_mask_command(command);
-    return command;
-}
 
 char *record_build(Manifest *manifest, const char *output, bool replace, const BuildAudience *audience,
                    GError **error)
@@ -25,13 +15,12 @@ char *record_build(Manifest *manifest, const char *output, bool replace, const B
     const char *directory = experiment_directory(experiment);
     g_autofree char *raw = recording_raw(directory);
     g_autoptr(Journal) journal = journal_open(raw, error);
-    g_auto(GStrv) command = mask_command(manifest);
 
     recording_describe_start(manifest);
     if (!journal || !manifest_write(manifest, directory, error))
         return NULL;
 
-    g_autoptr(Watch) watch = watch_start(command, journal, audience, error);
+    g_autoptr(Watch) watch = watch_start(manifest->command, journal, audience, error);
 
     if (!watch)
         return NULL;
@@ -40,7 +29,8 @@ char *record_build(Manifest *manifest, const char *output, bool replace, const B
         manifest_warn(manifest, "approximate",
                       "allow ptrace (in a container, with --cap-add=SYS_PTRACE), or use hotloop launch",
                       "the figures are approximate and short jobs are missing: the build could not be traced "
-                      "(ptrace: %s), and was polled", g_strerror(watch_refusal(watch)));
+                      "(ptrace: %s), and was polled",
+                      g_strerror(watch_refusal(watch)));
 
     ChildEnd end = watch_follow(watch);
     g_autoptr(GError) loss = NULL;

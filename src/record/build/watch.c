@@ -41,7 +41,10 @@ struct Watch {
 static void admit(pid_t pid, int gate, void *data)
 {
     Watch *watch = data;
-    BuildObserver observer = {.realtime_ns = g_get_real_time() * 1000, .cpus = limits_cpus(), .memory_kb = limits_memory_kb(), .host = g_get_host_name()};
+    BuildObserver observer = {.realtime_ns = g_get_real_time() * 1000,
+                              .cpus = limits_cpus(),
+                              .memory_kb = limits_memory_kb(),
+                              .host = g_get_host_name()};
 
     watch->command = pid;
     watch->start_ns = journal_now_ns();
@@ -59,11 +62,12 @@ static void admit(pid_t pid, int gate, void *data)
 Watch *watch_start(char *const *command, Journal *journal, const BuildAudience *audience, GError **error)
 {
     g_autoptr(Watch) watch = g_new0(Watch, 1);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "HOTLOOP_OBSERVED", "1", true);
 
     watch->audience = audience;
     watch->census = census_new(journal);
     watch->tracer = tracer_new(watch->census);
-    watch->child = child_start(command, environ, &(ChildUsher){admit, watch}, error);
+    watch->child = child_start(command, environment, &(ChildUsher){admit, watch}, error);
     if (!watch->child)
         return NULL;
     watch->poller = poller_new(watch->census, watch->child);
@@ -91,8 +95,8 @@ int watch_refusal(const Watch *watch)
 
 /* Ctrl-Z
  *
- * A traced process gets a signal only from our hands, so we must stop last. SIGTSTP stays blocked and pending for a
- * while; a SIGCONT in that time cancels it. */
+ * A traced process gets a signal only from our hands, so we must stop last. SIGTSTP stays blocked and pending
+ * for a while; a SIGCONT in that time cancels it. */
 
 static void mask_suspension(int how, sigset_t *previous)
 {
@@ -151,9 +155,11 @@ static void bury(Watch *watch, siginfo_t *death, const struct rusage *usage)
     pid_t pid = death->si_pid;
     Process *process = watch->refusal ? poller_adopt(watch->poller, pid) : census_find(watch->census, pid);
 
+    if (process && watch->census->polled > 0 && poller_concerns(process)) {
+        poller_poll(watch->poller); /* its children end first */
+        process = census_find(watch->census, pid);
+    }
     if (process) {
-        if (watch->census->polled > 0 && poller_concerns(process))
-            poller_poll(watch->poller); /* its children end first */
         process->status = census_wait_status(death);
         census_note_usage(process, usage);
         census_end(watch->census, process);
@@ -200,11 +206,13 @@ ChildEnd watch_follow(Watch *watch)
     while (watch->command)
         step(watch);
     watch->audience = NULL;
-    for (int64_t limit_ns = journal_now_ns() + STRAGGLERS_NS; watch->census->processes.length > 0 && journal_now_ns() < limit_ns;)
+    for (int64_t limit_ns = journal_now_ns() + STRAGGLERS_NS;
+         watch->census->processes.length > 0 && journal_now_ns() < limit_ns;)
         step(watch);
     census_end_survivors(watch->census);
     tracer_leave(watch->tracer);
-    for (int64_t limit_ns = journal_now_ns() + LEAVING_NS; tracer_holds_tasks(watch->tracer) && journal_now_ns() < limit_ns;)
+    for (int64_t limit_ns = journal_now_ns() + LEAVING_NS;
+         tracer_holds_tasks(watch->tracer) && journal_now_ns() < limit_ns;)
         step(watch);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return watch->end;
