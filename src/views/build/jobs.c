@@ -3,11 +3,14 @@
 
 #include "views/build/build_tables.h"
 #include "views/build/grouper.h"
+#include "views/build/job_figures.h"
 #include "views/columns.h"
 
-#define JOB_NUMBER_COLUMN INTEGER_COLUMN("job", "Job", "Job", ONLY_DATA, "its number, in the order of starting")
-#define JOB_NAME_COLUMN(flags) \
-    TEXT_COLUMN("name", "Job", "Job", SHOWN | NOT_IN_DATA | CUT_START | (flags), "its output, for people")
+#define JOB_NUMBER_COLUMN \
+    INTEGER_COLUMN("job", "Job", "Job", ONLY_DATA, "its number, in the order of starting")
+#define JOB_NAME_COLUMN(flags)                                                   \
+    TEXT_COLUMN("name", "Job", "Job", SHOWN | NOT_IN_DATA | CUT_START | (flags), \
+                "its source, output or command")
 
 static const Column JOBS_COLUMNS[] = {
     JOB_NUMBER_COLUMN,
@@ -17,16 +20,20 @@ static const Column JOBS_COLUMNS[] = {
     TEXT_COLUMN("output", "Output", "Output", ONLY_DATA, "the file that it makes"),
     TEXT_COLUMN("source", "Source", "Source", ONLY_DATA, "the file that it compiles"),
     TEXT_COLUMN("tool", "Tool", "Tool", 0, "the program of its busiest step"),
-    TEXT_COLUMN("command", "Command", "Command", 0, "of that step, quoted as for a shell, with secrets masked"),
+    TEXT_COLUMN("command", "Command", "Command", 0,
+                "of that step, quoted as for a shell, with secrets masked"),
     TEXT_COLUMN("directory", "Directory", "Directory", CUT_START, "where that step ran"),
     REAL_COLUMN("start_s", "Start (s)", "Start", "s", SHOWN | IF_ROOM, "since the start of the build"),
     REAL_COLUMN("wall_s", "Wall (s)", "Wall", "s", SHOWN, "its duration"),
     REAL_COLUMN("user_s", "User (s)", "User", "s", SHOWN, "the CPU time of all its processes in user mode"),
     REAL_COLUMN("sys_s", "System (s)", "System", "s", SHOWN | IF_ROOM, "the same in the kernel"),
-    {"max_rss_mb", "Max RSS (MiB)", "Max RSS", "MiB", "the resident memory of its largest process", COLUMN_REAL, 0, SHOWN},
+    {"max_rss_mb", "Max RSS (MiB)", "Max RSS", "MiB", "the resident memory of its largest process",
+     COLUMN_REAL, 0, SHOWN},
     INTEGER_COLUMN("exit_status", "Exit Status", "Exit", SHOWN, "what it returned"),
-    INTEGER_COLUMN("signal", "Signal", "Signal", SHOWN | BLANK_IF_NONE, "that killed it, or the process that made it fail"),
-    {"cache_hit", "Cache Hit", "Cached", NULL, "whether a compiler cache spared the compiler; empty without a cache", COLUMN_BOOLEAN, 0, 0},
+    INTEGER_COLUMN("signal", "Signal", "Signal", SHOWN | BLANK_IF_NONE,
+                   "that killed it, or the process that made it fail"),
+    {"cache_hit", "Cache Hit", "Cached", NULL,
+     "whether a compiler cache spared the compiler; empty without a cache", COLUMN_BOOLEAN, 0, 0},
 };
 
 static const Column EXPLAIN_COLUMNS[] = {
@@ -36,19 +43,24 @@ static const Column EXPLAIN_COLUMNS[] = {
     TEXT_COLUMN("why", "Why", "Why", SHOWN | NOT_IN_DATA, "the following, for people"),
     TEXT_COLUMN("output", "Output", "Output", ONLY_DATA, "the file that it makes"),
     TEXT_COLUMN("basis", "Basis", "Basis", ONLY_DATA,
-                "what decided: its `output`, `source`, `directory`, `project`, `target` or `tool`, or the `label` in an imported log; empty if nothing did"),
+                "what decided: its `output`, `source`, `directory`, `project`, `target` or `tool`, or the "
+                "`label` in an imported log; empty if nothing did"),
     TEXT_COLUMN("evidence", "Evidence", "Evidence", ONLY_DATA, "that path or name"),
     TEXT_COLUMN("rule", "Rule", "Rule", ONLY_DATA, "the glob or artifact that matched it"),
     INTEGER_COLUMN("line", "Line", "Line", ONLY_DATA, "of that rule in the file of components"),
 };
 
 static const char *const KIND_NAMES[] = {
-    [JOB_OTHER] = "other", [JOB_COMPILE] = "compile", [JOB_LINK] = "link", [JOB_ARCHIVE] = "archive",
+    [JOB_OTHER] = "other",
+    [JOB_COMPILE] = "compile",
+    [JOB_LINK] = "link",
+    [JOB_ARCHIVE] = "archive",
 };
 
 static const char *const BASIS_NAMES[] = {
-    [BASIS_OUTPUT] = "output", [BASIS_SOURCE] = "source", [BASIS_DIRECTORY] = "directory",
-    [BASIS_PROJECT] = "project", [BASIS_TARGET] = "target", [BASIS_TOOL] = "tool", [BASIS_LABEL] = "label",
+    [BASIS_OUTPUT] = "output",   [BASIS_SOURCE] = "source", [BASIS_DIRECTORY] = "directory",
+    [BASIS_PROJECT] = "project", [BASIS_TARGET] = "target", [BASIS_TOOL] = "tool",
+    [BASIS_LABEL] = "label",
 };
 
 typedef void FillRow(Table *table, const BuildView *view, const Job *job);
@@ -83,24 +95,28 @@ static const char *shortened(const BuildView *view, const char *path)
     return inside && *inside ? inside : path;
 }
 
+static const char *or_none(const char *path)
+{
+    return path ? path : "none";
+}
+
 static const char *word_failure(Table *table, const BuildView *view, const Job *job)
 {
     if (view->options.by == BY_PROJECT || view->options.by == BY_TARGET || view->options.by == BY_TOOL)
         return table_keep(table, "it has no known %s", GROUPING_NAMES[view->options.by]);
     if (!view->options.rules)
         return "none of its paths is in the source or build tree";
-    return table_keep(table, "no rule matches its output, its source (%s) or its directory (%s)",
-                      job->source ? job->source : "none", job->directory ? job->directory : "unknown");
+    return table_keep(table, "no rule matches: output %s, source %s, directory %s", or_none(job->output),
+                      or_none(job->source), or_none(job->directory));
 }
 
 static const char *word_reason(Table *table, const BuildView *view, const Placement *placement)
 {
     const char *basis = BASIS_NAMES[placement->basis];
 
-    if (placement->rule && placement->basis == BASIS_OUTPUT)
-        return table_keep(table, "line %d: '%s' matches its output", placement->rule->line, placement->rule->text);
     if (placement->rule)
-        return table_keep(table, "line %d: '%s' matches its %s %s", placement->rule->line, placement->rule->text, basis, placement->evidence);
+        return table_keep(table, "line %d: '%s' matches its %s %s", placement->rule->line,
+                          placement->rule->text, basis, placement->evidence);
     if (placement->basis <= BASIS_DIRECTORY)
         return table_keep(table, "its %s is %s", basis, shortened(view, placement->evidence));
     return table_keep(table, "its %s is %s", basis, placement->evidence);
@@ -110,7 +126,9 @@ static void fill_reason(Table *table, const BuildView *view, const Job *job)
 {
     const Placement placement = grouper_place(view->grouper, job);
 
-    table_lend_text(table, "why", placement.basis == BASIS_NONE ? word_failure(table, view, job) : word_reason(table, view, &placement));
+    table_lend_text(table, "why",
+                    placement.basis == BASIS_NONE ? word_failure(table, view, job)
+                                                  : word_reason(table, view, &placement));
     table_lend_text(table, "basis", BASIS_NAMES[placement.basis]);
     table_lend_text(table, "evidence", placement.evidence);
     if (placement.rule) {
@@ -134,7 +152,7 @@ static Table *list_jobs(Table *table, const BuildView *view, FillRow *fill, GCom
 
         table_add_row(table, (RowShape){0});
         table_set_integer(table, "job", id);
-        table_lend_text(table, "name", job->output ? shortened(view, job->output) : job->command);
+        table_lend_text(table, "name", job_name(view->build, id));
         table_set_text(table, "component", view->components[view->job_components[id]]);
         table_lend_text(table, "output", job->output);
         fill(table, view, job);
@@ -170,7 +188,8 @@ static Table *new_jobs_table(void)
 
 static Table *new_explain_table(void)
 {
-    Table *table = table_new("explain", "Why Each Job Is in Its Component", EXPLAIN_COLUMNS, G_N_ELEMENTS(EXPLAIN_COLUMNS));
+    Table *table = table_new("explain", "Why Each Job Is in Its Component", EXPLAIN_COLUMNS,
+                             G_N_ELEMENTS(EXPLAIN_COLUMNS));
 
     table->is_listing = true;
     return table;

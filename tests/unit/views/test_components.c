@@ -78,10 +78,13 @@ TEST(markdown_has_the_columns_of_therock)
 
     for (guint i = 0; i < table->columns->len; i++)
         if (table_column(table, i)->flags & IN_MARKDOWN)
-            g_string_append_printf(titles, "%s:%d|", table_column(table, i)->title, table_column(table, i)->decimals);
-    assert_string_equal(titles->str, "component:0|wall_time_sum (minutes):2|wall_time_span (minutes):2|"
-                        "wall_time_est_elapsed (minutes):2|avg_concurrency:2|peak_concurrency:0|cpu_sum (minutes):2|"
-                        "user_sum (minutes):2|sys_sum (minutes):2|max_rss_mb:2|max_rss_gb:4|");
+            g_string_append_printf(titles, "%s:%d|", table_column(table, i)->title,
+                                   table_column(table, i)->decimals);
+    assert_string_equal(
+        titles->str,
+        "component:0|wall_time_sum (minutes):2|wall_time_span (minutes):2|"
+        "wall_time_est_elapsed (minutes):2|avg_concurrency:2|peak_concurrency:0|cpu_sum (minutes):2|"
+        "user_sum (minutes):2|sys_sum (minutes):2|max_rss_mb:2|max_rss_gb:4|");
     assert_true(table->is_bare);
 }
 
@@ -121,7 +124,7 @@ TEST(people_see_the_slowest_job_first)
     g_autoptr(Table) data = sketch_build_table(build, NULL, jobs_table);
     g_autoptr(Table) digest = sketch_build_table(build, NULL, jobs_digest);
 
-    assert_string_equal(text_at(digest, 0, "name"), "b/slow.o");
+    assert_string_equal(text_at(digest, 0, "name"), "b/slow.c");
     assert_string_equal(text_at(data, 1, "component"), "b");
     assert_string_equal(text_at(data, 1, "kind"), "compile");
     assert_string_equal(text_at(data, 1, "output"), "/build/b/slow.o");

@@ -24,7 +24,8 @@ static void assert_bytes_read_as(const char *bytes, size_t size, const char *exp
     for (guint i = 0; i < rules->list->len; i++) {
         const ComponentRule *rule = component_rule(rules, i);
 
-        g_string_append_printf(actual, "%d:%s=%s ", rule->line, rule->component, rule->text ? rule->text : "");
+        g_string_append_printf(actual, "%d:%s=%s ", rule->line, rule->component,
+                               rule->text ? rule->text : "");
     }
     assert_string_equal(actual->str, expected);
 }
@@ -45,16 +46,20 @@ static void assert_placed(const Build *build, Grouping by, const char *text, con
 
 TEST(lines_of_globs_read_the_same_however_they_are_saved)
 {
-    assert_reads_as("\ufeff# mine\r\n\r\n \"a b\"\t=  x/* ,'y, z', # why\r\nc=\r\n", "3:a b=x/* 3:a b=y, z 4:c= ");
+    assert_reads_as("\ufeff# mine\r\n\r\n \"a b\"\t=  x/* ,'y, z', # why\r\nc=\r\n",
+                    "3:a b=x/* 3:a b=y, z 4:c= ");
     assert_reads_as("a\u00a0= x\rb = [ch]#1", "1:a=x 2:b=[ch]#1 ");
     assert_reads_as("a = [\n \"x\", # caf\xe9\n \"y\",\n]\n", "2:a=x 3:a=y ");
-    assert_reads_as("\xff\xfe" "a\0=\0x\0\r\0\n\0", "1:a=x ");
+    assert_reads_as("\xff\xfe"
+                    "a\0=\0x\0\r\0\n\0",
+                    "1:a=x ");
     assert_reads_as("\xfe\xff\0a\0=\0x", "1:a=x ");
 }
 
 TEST(only_real_headers_declare_artifacts)
 {
-    assert_reads_as("\ufeff[metadata]\r\ntext = \"\"\"\n[artifacts.no] \\\"\"\"\n\"\"\"\"\nraw = '''\n[artifacts.no]\\'''\n"
+    assert_reads_as("\ufeff[metadata]\r\ntext = \"\"\"\n[artifacts.no] \\\"\"\"\n\"\"\"\"\nraw = "
+                    "'''\n[artifacts.no]\\'''\n"
                     "list = [ # ]\n[\"artifacts.no]\"],\n]\n# [artifacts.no]\n[artifact_groups.no]\n"
                     " [ artifacts . \"a.b\" ] # yes\n\"k=\".x = {y = 1}\n['artifacts'.c.sub]\n[[other]]",
                     "12:a.b=a.b 14:c=c ");
@@ -102,11 +107,21 @@ TEST(globs_start_and_end_at_directory_boundaries)
         const char *glob, *path;
         bool matches;
     } cases[] = {
-        {"rand/*", "/s/rand/a/b.c", true}, {"rand/*", "/s/rand", true}, {"rand/*", "/s/operand/a.c", false},
-        {"rand/*", "/s/random/a.c", false}, {"rand", "/s/rand/a.c", true}, {"./rand/", "/s/rand/a.c", true},
-        {"/rand/*", "/s/rand/a.c", false}, {"/s/*", "/s/rand/a.c", true}, {"*/rand/*", "/s/t/rand", true},
-        {"*.f90", "/s/a.f90", true}, {"test_*.c", "/test_1/a.c", false}, {"s/*.c", "/s/t/a.c", true},
-        {"s/**/a.c", "/s/a.c", true}, {"**/a.[ch]", "/s/a.h", true}, {"*", "/s", true},
+        {"rand/*", "/s/rand/a/b.c", true},
+        {"rand/*", "/s/rand", true},
+        {"rand/*", "/s/operand/a.c", false},
+        {"rand/*", "/s/random/a.c", false},
+        {"rand", "/s/rand/a.c", true},
+        {"./rand/", "/s/rand/a.c", true},
+        {"/rand/*", "/s/rand/a.c", false},
+        {"/s/*", "/s/rand/a.c", true},
+        {"*/rand/*", "/s/t/rand", true},
+        {"*.f90", "/s/a.f90", true},
+        {"test_*.c", "/test_1/a.c", false},
+        {"s/*.c", "/s/t/a.c", true},
+        {"s/**/a.c", "/s/a.c", true},
+        {"**/a.[ch]", "/s/a.h", true},
+        {"*", "/s", true},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -156,7 +171,7 @@ TEST(output_comes_before_source_and_directory)
     g_autoptr(Table) why = explain_table(view);
     g_autoptr(Table) components = components_table(view);
 
-    assert_string_equal(text_at(why, 0, "why"), "line 1: '/build' matches its output");
+    assert_string_equal(text_at(why, 0, "why"), "line 1: '/build' matches its output /build/a.o");
     assert_string_equal(text_at(why, 1, "why"), "line 2: '*.c' matches its source /src/b.c");
     assert_string_equal(text_at(why, 2, "basis"), "directory");
     assert_string_equal(view->unused_rules, "no job went to the rule '*.f90' (line 3)");
