@@ -1,6 +1,7 @@
 /* write_build_log JOBS: writes to standard output the log of a CMake build by ninja -j64.
  *
- * Each target has 49 compiles (a shell, the driver, cc1plus and as) and a link, and a project has 40 targets. */
+ * Each target has 49 compiles (a shell, the driver, cc1plus and as) and a link, and a project has 40 targets.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,21 +38,23 @@ static void describe(char *words, size_t size, long job)
     const long target = job / JOBS_PER_TARGET, project = target / TARGETS_PER_PROJECT;
 
     if (job % JOBS_PER_TARGET < JOBS_PER_TARGET - 1) {
-        snprintf(words, size,
-                 "-DNDEBUG -Dlib%2$ld_EXPORTS -I/home/user/stack/p%1$ld/include -I/home/user/stack/build/p%1$ld "
-                 "-isystem /opt/deps/include -O3 -std=c++17 -fPIC -Wall -Wextra -MD "
-                 "-MT p%1$ld/CMakeFiles/lib%2$ld.dir/src/unit%3$ld.cpp.o "
-                 "-MF p%1$ld/CMakeFiles/lib%2$ld.dir/src/unit%3$ld.cpp.o.d "
-                 "-o p%1$ld/CMakeFiles/lib%2$ld.dir/src/unit%3$ld.cpp.o -c /home/user/stack/p%1$ld/src/unit%3$ld.cpp",
-                 project, target, job);
+        snprintf(
+            words, size,
+            "-DNDEBUG -Dlib%2$ld_EXPORTS -I/home/user/stack/p%1$ld/include -I/home/user/stack/build/p%1$ld "
+            "-isystem /opt/deps/include -O3 -std=c++17 -fPIC -Wall -Wextra -MD "
+            "-MT p%1$ld/CMakeFiles/lib%2$ld.dir/src/unit%3$ld.cpp.o "
+            "-MF p%1$ld/CMakeFiles/lib%2$ld.dir/src/unit%3$ld.cpp.o.d "
+            "-o p%1$ld/CMakeFiles/lib%2$ld.dir/src/unit%3$ld.cpp.o -c "
+            "/home/user/stack/p%1$ld/src/unit%3$ld.cpp",
+            project, target, job);
         return;
     }
 
     size_t used = (size_t)snprintf(words, size, "-fPIC -O3 -shared -o p%ld/lib%ld.so", project, target);
 
     for (long unit = job - JOBS_PER_TARGET + 1; unit < job; unit++)
-        used += (size_t)snprintf(words + used, size - used, " p%ld/CMakeFiles/lib%ld.dir/src/unit%ld.cpp.o", project,
-                                 target, unit);
+        used += (size_t)snprintf(words + used, size - used, " p%ld/CMakeFiles/lib%ld.dir/src/unit%ld.cpp.o",
+                                 project, target, unit);
 }
 
 /* Returns when the job ends. */

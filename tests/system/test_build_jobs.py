@@ -34,8 +34,8 @@ def stored(build, query):
 
 
 def test_each_line_of_a_rule_is_a_job(make, tmp_path):
-    build = make("gcc -c a.c", "cd sub && clang -I.. -c b.c && touch done", "rm -f x.a && ar qc x.a sub/b.o && ranlib x.a",
-                 "gcc -L sub a.o x.a -o app")
+    build = make("gcc -c a.c", "cd sub && clang -I.. -c b.c && touch done",
+                 "rm -f x.a && ar qc x.a sub/b.o && ranlib x.a", "gcc -L sub a.o x.a -o app")
     assert products(build) == [("compile", "a.o"), ("compile", "b.o"), ("archive", "x.a"), ("link", "app")]
     assert stored(build, "SELECT tool, directory FROM jobs WHERE id = 1") == [("clang", str(tmp_path / "sub"))]
 

@@ -36,9 +36,11 @@ static void put_step(GByteArray *log, const Step *step)
 
     put(log, (BuildRecord){BUILD_START, step->start * MS, step->pid, .start = {step->parent}});
     put(log, (BuildRecord){BUILD_EXEC, step->start * MS, step->pid,
-                           .exec = {step->executable ?: words, step->directory ?: "/b", words, strlen(step->command) + 1}});
+                           .exec = {step->executable ?: words, step->directory ?: "/b", words,
+                                    strlen(step->command) + 1}});
     for (int i = 0; i < 2 && step->samples[i].time; i++)
-        put(log, (BuildRecord){BUILD_MEMORY, step->samples[i].time * MS, step->pid, .memory = {step->samples[i].rss_kb}});
+        put(log, (BuildRecord){BUILD_MEMORY, step->samples[i].time * MS, step->pid,
+                               .memory = {step->samples[i].rss_kb}});
     if (step->end)
         put(log, (BuildRecord){BUILD_END, step->end * MS, step->pid,
                                .end = {step->cpu * MS, 0, step->peak_kb, step->status, step->outlives}});
@@ -123,22 +125,25 @@ TEST(a_shell_is_one_job_and_named_by_its_busiest_step)
 
 TEST(chores_and_wrappers_do_not_name_a_job)
 {
-    g_autoptr(Build) build = BUILD_OF(
-        {1, 0, "make", 0, 999, 3}, {2, 1, "cmake -E cmake_link_script link.txt", 1, 50, 12},
-        {3, 2, "ar qc x.a a.o", 10, 20, 2}, {4, 2, "ranlib x.a", 21, 30, 3},
-        {5, 1, "bash libtool --mode=compile cc -c a.c", 60, 900, 700}, {6, 5, "cc -c a.c -o .libs/a.o", 70, 90, 9},
-        {7, 1, "sh work.sh", 100, 900, 700}, {8, 7, "touch done", 890, 891, 1});
+    g_autoptr(Build) build =
+        BUILD_OF({1, 0, "make", 0, 999, 3}, {2, 1, "cmake -E cmake_link_script link.txt", 1, 50, 12},
+                 {3, 2, "ar qc x.a a.o", 10, 20, 2}, {4, 2, "ranlib x.a", 21, 30, 3},
+                 {5, 1, "bash libtool --mode=compile cc -c a.c", 60, 900, 700},
+                 {6, 5, "cc -c a.c -o .libs/a.o", 70, 90, 9}, {7, 1, "sh work.sh", 100, 900, 700},
+                 {8, 7, "touch done", 890, 891, 1});
 
-    assert_jobs(build, "ar qc x.a a.o 1-50 17\ncc -c a.c -o .libs/a.o 60-900 709\nsh work.sh 100-900 701\ntools 3");
+    assert_jobs(build,
+                "ar qc x.a a.o 1-50 17\ncc -c a.c -o .libs/a.o 60-900 709\nsh work.sh 100-900 701\ntools 3");
 }
 
 TEST(configuring_is_one_job_with_the_makes_that_it_tries)
 {
-    g_autoptr(Build) build = BUILD_OF(
-        {1, 0, "make", 0, 99, 3}, {2, 1, "/bin/sh ./configure", 1, 40, 5}, {3, 2, "make -f conftest.make", 2, 3, 1},
-        {4, 2, "cc conftest.c", 4, 30, 20}, {5, 1, "cmake ../s", 41, 90, 5},
-        {6, 5, "ninja cmTC_1", 42, 80, 1, .directory = "/b/CMakeFiles/CMakeScratch/TryCompile-x"},
-        {7, 6, "cc -c test.c", 43, 79, 30});
+    g_autoptr(Build) build =
+        BUILD_OF({1, 0, "make", 0, 99, 3}, {2, 1, "/bin/sh ./configure", 1, 40, 5},
+                 {3, 2, "make -f conftest.make", 2, 3, 1}, {4, 2, "cc conftest.c", 4, 30, 20},
+                 {5, 1, "cmake ../s", 41, 90, 5},
+                 {6, 5, "ninja cmTC_1", 42, 80, 1, .directory = "/b/CMakeFiles/CMakeScratch/TryCompile-x"},
+                 {7, 6, "cc -c test.c", 43, 79, 30});
 
     assert_jobs(build, "/bin/sh ./configure 1-40 26\ncmake ../s 41-90 36\ntools 3");
 }
@@ -173,10 +178,11 @@ TEST(a_command_without_children_or_a_compiler_is_the_one_job)
 
 TEST(a_signal_is_the_jobs_if_it_made_the_job_fail)
 {
-    g_autoptr(Build) build = BUILD_OF(
-        {1, 0, "make", 0, 99, 1}, {2, 1, "cc -c a.c", 1, 9, 1, W_EXITCODE(1, 0)}, {3, 2, "cc1", 2, 8, 5, SIGKILL},
-        {4, 1, "sh test.sh", 10, 19, 1}, {5, 4, "crash", 11, 18, 1, SIGSEGV}, {6, 1, "gen", 20, 29, 1, SIGTERM},
-        {7, 1, "sh -c pipe", 30, 39, 1, W_EXITCODE(2, 0)}, {8, 7, "yes", 31, 38, 1, SIGPIPE});
+    g_autoptr(Build) build =
+        BUILD_OF({1, 0, "make", 0, 99, 1}, {2, 1, "cc -c a.c", 1, 9, 1, W_EXITCODE(1, 0)},
+                 {3, 2, "cc1", 2, 8, 5, SIGKILL}, {4, 1, "sh test.sh", 10, 19, 1},
+                 {5, 4, "crash", 11, 18, 1, SIGSEGV}, {6, 1, "gen", 20, 29, 1, SIGTERM},
+                 {7, 1, "sh -c pipe", 30, 39, 1, W_EXITCODE(2, 0)}, {8, 7, "yes", 31, 38, 1, SIGPIPE});
     const int64_t expected[][2] = {{1, SIGKILL}, {0, NONE}, {NONE, SIGTERM}, {2, NONE}};
 
     for (Id id = 0; id < 4; id++) {
@@ -187,10 +193,10 @@ TEST(a_signal_is_the_jobs_if_it_made_the_job_fail)
 
 TEST(a_cache_hit_runs_no_more_than_the_preprocessor)
 {
-    g_autoptr(Build) build = BUILD_OF(
-        {1, 0, "make", 0, 99, 1}, {2, 1, "ccache cc -c a.c", 1, 9, 1},
-        {3, 1, "cc -c b.c", 10, 19, 1, .executable = "/usr/bin/ccache"}, {4, 3, "cc -E b.c", 11, 18, 5},
-        {5, 1, "ccache cc -c c.c", 20, 29, 1}, {6, 5, "cc -c -o c.o c.c", 21, 28, 5});
+    g_autoptr(Build) build = BUILD_OF({1, 0, "make", 0, 99, 1}, {2, 1, "ccache cc -c a.c", 1, 9, 1},
+                                      {3, 1, "cc -c b.c", 10, 19, 1, .executable = "/usr/bin/ccache"},
+                                      {4, 3, "cc -E b.c", 11, 18, 5}, {5, 1, "ccache cc -c c.c", 20, 29, 1},
+                                      {6, 5, "cc -c -o c.o c.c", 21, 28, 5});
 
     assert_int_equal(rows_in(build->jobs), 3);
     for (Id id = 0; id < 3; id++)
@@ -199,9 +205,10 @@ TEST(a_cache_hit_runs_no_more_than_the_preprocessor)
 
 TEST(a_compile_server_is_not_part_of_the_job_that_started_it)
 {
-    g_autoptr(Build) build = BUILD_OF({1, 0, "make", 0, 99, 1}, {2, 1, "sccache cc -c a.c", 1, 40, 1},
-                                      {3, 2, "sccache", 2, 99, 2, .outlives = true}, {4, 3, "cc -c a.c", 3, 39, 30},
-                                      {5, 1, "sccache cc -c b.c", 41, 90, 1}, {6, 3, "cc -c b.c", 42, 89, 40});
+    g_autoptr(Build) build =
+        BUILD_OF({1, 0, "make", 0, 99, 1}, {2, 1, "sccache cc -c a.c", 1, 40, 1},
+                 {3, 2, "sccache", 2, 99, 2, .outlives = true}, {4, 3, "cc -c a.c", 3, 39, 30},
+                 {5, 1, "sccache cc -c b.c", 41, 90, 1}, {6, 3, "cc -c b.c", 42, 89, 40});
 
     assert_jobs(build, "sccache cc -c a.c 1-40 1\nsccache cc -c b.c 41-90 1\ntools 73");
     assert_string_equal(only_warning(build), "work-outside-build");
@@ -210,8 +217,8 @@ TEST(a_compile_server_is_not_part_of_the_job_that_started_it)
 TEST(a_daemon_does_not_prolong_its_job_and_pids_come_again)
 {
     g_autoptr(Build) build = BUILD_OF({1, 0, "make", 0, 99, 1}, {2, 1, "sh a.sh", 1, 9, 1},
-                                      {3, 2, "sleep 60", 2, 99, 1, .outlives = true}, {2, 1, "cc -c b.c", 10, 19, 1},
-                                      {4, 2, "cc1", 11, 18, 5});
+                                      {3, 2, "sleep 60", 2, 99, 1, .outlives = true},
+                                      {2, 1, "cc -c b.c", 10, 19, 1}, {4, 2, "cc1", 11, 18, 5});
 
     assert_jobs(build, "sh a.sh 1-9 2\ncc -c b.c 10-19 6\ntools 1");
 }
@@ -259,7 +266,8 @@ TEST(launchers_on_several_hosts_share_the_wall_clock)
 /* Whatever the tree and its clocks, each process is counted once and the profile is in order. */
 TEST(no_cpu_time_is_lost_or_counted_twice)
 {
-    static const char *const commands[] = {"make", "sh -c x", "cc -c a.c", "sccache", "ccache cc a.c", "configure"};
+    static const char *const commands[] = {"make",    "sh -c x",       "cc -c a.c",
+                                           "sccache", "ccache cc a.c", "configure"};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
 
 #define BELOW(limit) ((uint64_t)g_rand_int_range(random, 0, limit))
@@ -268,8 +276,10 @@ TEST(no_cpu_time_is_lost_or_counted_twice)
         int64_t total = 0;
 
         for (int i = 0; i < 99; i++) {
-            steps[i] = (Step){1 + BELOW(30), BELOW(30), commands[BELOW(6)], BELOW(99), 1 + BELOW(99), BELOW(99),
-                              BELOW(3), BELOW(99), {{BELOW(99), BELOW(99)}, {BELOW(99), BELOW(99)}}, !BELOW(9)};
+            steps[i] = (Step){1 + BELOW(30), BELOW(30),     commands[BELOW(6)],
+                              BELOW(99),     1 + BELOW(99), BELOW(99),
+                              BELOW(3),      BELOW(99),     {{BELOW(99), BELOW(99)}, {BELOW(99), BELOW(99)}},
+                              !BELOW(9)};
             total += (int64_t)steps[i].cpu * MS;
         }
 
