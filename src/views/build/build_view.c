@@ -40,7 +40,8 @@ static int compare_contenders(gconstpointer first, gconstpointer second)
 
     if (one->cpu_ns != other->cpu_ns)
         return one->cpu_ns > other->cpu_ns ? -1 : 1;
-    return one->has_jobs != other->has_jobs ? other->has_jobs - one->has_jobs : strcmp(one->name, other->name);
+    return one->has_jobs != other->has_jobs ? other->has_jobs - one->has_jobs
+                                            : strcmp(one->name, other->name);
 }
 
 static void rank_components(BuildView *view, GArray *contenders)
@@ -65,7 +66,8 @@ static char *describe_unused(const ComponentRules *rules, GHashTable *used)
     int count = 0;
 
     if (rules->is_topology)
-        return g_hash_table_size(used) ? NULL : g_strdup("no artifact of the topology is named in any job's paths");
+        return g_hash_table_size(used) ? NULL
+                                       : g_strdup("no artifact of the topology is named in any job's paths");
     for (guint i = 0; i < rules->list->len; i++) {
         const ComponentRule *rule = component_rule(rules, i);
 

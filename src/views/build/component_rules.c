@@ -31,11 +31,12 @@ static int current_line(Scanner *scanner)
 
 static bool refuse(Scanner *scanner, const char *cause)
 {
-    return fail(scanner->error, "cannot read the components in %s: line %d: %s\n%s", scanner->name,
-                current_line(scanner), cause,
-                scanner->rules->is_topology
-                    ? "a file with [headers] is read as a BUILD_TOPOLOGY.toml, which declares [artifacts.NAME]"
-                    : "write one component a line, as in: solver = src/solver/*, *.f90");
+    return fail(
+        scanner->error, "cannot read the components in %s: line %d: %s\n%s", scanner->name,
+        current_line(scanner), cause,
+        scanner->rules->is_topology
+            ? "a file with [headers] is read as a BUILD_TOPOLOGY.toml, which declares [artifacts.NAME]"
+            : "write one component a line, as in: solver = src/solver/*, *.f90");
 }
 
 static bool take(Scanner *scanner, char wanted)
@@ -92,7 +93,8 @@ static char *take_word(Scanner *scanner, const char *stops)
 
     if (is_quote(*start))
         return skip_string(scanner) ? g_strndup(start + 1, scanner->at - start - 2) : NULL;
-    while (*end && *end != '\n' && !strchr(stops, *end) && !(*end == '#' && (end == start || strchr(BLANKS, end[-1]))))
+    while (*end && *end != '\n' && !strchr(stops, *end) &&
+           !(*end == '#' && (end == start || strchr(BLANKS, end[-1]))))
         end++;
     scanner->at = end;
     return g_strchomp(g_strndup(start, end - start));
@@ -105,11 +107,14 @@ static bool add_rule(Scanner *scanner, const char *component, const char *text)
     if (!*component)
         return refuse(scanner, "the component has no name");
     if (rules->list->len == RULES_MOST)
-        return fail(scanner->error, "cannot read the components in %s: line %d: more than %d rules\n"
-                    "name directories rather than their files", scanner->name, current_line(scanner), RULES_MOST);
+        return fail(scanner->error,
+                    "cannot read the components in %s: line %d: more than %d rules\n"
+                    "name directories rather than their files",
+                    scanner->name, current_line(scanner), RULES_MOST);
 
     const ComponentRule rule = {g_strdup(component), g_strdup(text),
-                                text && !rules->is_topology ? path_glob_new(text) : NULL, current_line(scanner)};
+                                text && !rules->is_topology ? path_glob_new(text) : NULL,
+                                current_line(scanner)};
 
     g_array_append_val(rules->list, rule);
     return true;
@@ -188,7 +193,8 @@ static bool skip_value(Scanner *scanner)
 
     while (depth > 0 ? find_content(scanner) : !at_line_end(scanner)) {
         if (!is_quote(*scanner->at)) {
-            depth += (*scanner->at == '[' || *scanner->at == '{') - (*scanner->at == ']' || *scanner->at == '}');
+            depth +=
+                (*scanner->at == '[' || *scanner->at == '{') - (*scanner->at == ']' || *scanner->at == '}');
             scanner->at++;
         } else if (!skip_string(scanner)) {
             return false;
@@ -227,7 +233,8 @@ static bool has_header(const char *text)
 static char *decode(const char *bytes, size_t size)
 {
     const bool is_utf16 = size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
-    g_autofree char *converted = is_utf16 ? g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL) : NULL;
+    g_autofree char *converted =
+        is_utf16 ? g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL) : NULL;
     const char *utf8 = is_utf16 ? converted : bytes;
 
     if (!utf8 || memchr(utf8, '\0', size))
@@ -241,7 +248,9 @@ static char *decode(const char *bytes, size_t size)
 
         if (character == BYTE_ORDER_MARK || (character == '\r' && at[1] == '\n'))
             continue;
-        g_string_append_unichar(text, character == '\r' ? '\n' : character == NO_BREAK_SPACE ? ' ' : character);
+        g_string_append_unichar(text, character == '\r'             ? '\n'
+                                      : character == NO_BREAK_SPACE ? ' '
+                                                                    : character);
     }
     return g_string_free(text, false);
 }
@@ -264,8 +273,11 @@ ComponentRules *component_rules_parse(const char *bytes, size_t size, const char
         if (!(rules->is_topology ? read_topology_line(&scanner) : read_glob_line(&scanner)))
             return NULL;
     if (rules->list->len == 0) {
-        fail(error, "cannot read the components in %s: it declares none\n"
-             "write lines of name = glob, glob without any [header], or give a BUILD_TOPOLOGY.toml with [artifacts.NAME]", name);
+        fail(error,
+             "cannot read the components in %s: it declares none\n"
+             "write lines of name = glob, glob without any [header], or give a BUILD_TOPOLOGY.toml with "
+             "[artifacts.NAME]",
+             name);
         return NULL;
     }
     return g_steal_pointer(&rules);
@@ -281,8 +293,10 @@ ComponentRules *component_rules_read(const char *path, GError **error)
     if (!file || ferror(file))
         fail_errno(error, "cannot read the components in %s", path);
     else if (size > RULES_MOST_BYTES)
-        fail(error, "cannot read the components in %s: it is larger than %d MiB\n"
-             "give a file of lines like name = glob, glob, or a BUILD_TOPOLOGY.toml", path, RULES_MOST_BYTES >> 20);
+        fail(error,
+             "cannot read the components in %s: it is larger than %d MiB\n"
+             "give a file of lines like name = glob, glob, or a BUILD_TOPOLOGY.toml",
+             path, RULES_MOST_BYTES >> 20);
     else
         rules = component_rules_parse(bytes, size, path, error);
     if (file)

@@ -16,28 +16,39 @@ static const double MOST_IN_SECONDS_NS = 1000e9;
 
 static const Column COLUMNS[] = {
     TEXT_COLUMN("component", "component", "Component", SHOWN | IS_LABEL,
-                "its name; `unknown` has the jobs of no component, `(build tools)` what make, ninja and the scripts around them used themselves"),
-    REAL_COLUMN("wall_time_sum_min", "wall_time_sum (minutes)", NULL, "min", REFERENCE, "the sum of its jobs' durations"),
-    REAL_COLUMN("wall_time_span_min", "wall_time_span (minutes)", NULL, "min", REFERENCE, "from its first job's start to its last job's end"),
+                "its name; `unknown` has the jobs of no component, `(build tools)` what make, ninja and the "
+                "scripts around them used themselves"),
+    REAL_COLUMN("wall_time_sum_min", "wall_time_sum (minutes)", NULL, "min", REFERENCE,
+                "the sum of its jobs' durations"),
+    REAL_COLUMN("wall_time_span_min", "wall_time_span (minutes)", NULL, "min", REFERENCE,
+                "from its first job's start to its last job's end"),
     REAL_COLUMN("wall_time_est_elapsed_min", "wall_time_est_elapsed (minutes)", NULL, "min", REFERENCE,
                 "wall_time_sum_min divided by the average concurrency of the whole build"),
-    REAL_COLUMN("avg_concurrency", "avg_concurrency", NULL, NULL, REFERENCE, "wall_time_sum_min / wall_time_span_min"),
-    INTEGER_COLUMN("peak_concurrency", "peak_concurrency", NULL, REFERENCE, "the most of its jobs at one instant; an end comes before a start at the same time"),
-    REAL_COLUMN("cpu_sum_min", "cpu_sum (minutes)", NULL, "min", REFERENCE, "the CPU time of its processes, each counted once"),
+    REAL_COLUMN("avg_concurrency", "avg_concurrency", NULL, NULL, REFERENCE,
+                "wall_time_sum_min / wall_time_span_min"),
+    INTEGER_COLUMN("peak_concurrency", "peak_concurrency", NULL, REFERENCE,
+                   "the most of its jobs at one instant; an end comes before a start at the same time"),
+    REAL_COLUMN("cpu_sum_min", "cpu_sum (minutes)", NULL, "min", REFERENCE,
+                "the CPU time of its processes, each counted once"),
     REAL_COLUMN("user_sum_min", "user_sum (minutes)", NULL, "min", REFERENCE, "the part of it in user mode"),
     REAL_COLUMN("sys_sum_min", "sys_sum (minutes)", NULL, "min", REFERENCE, "the part of it in the kernel"),
-    REAL_COLUMN("max_rss_mb", "max_rss_mb", NULL, "MiB", REFERENCE, "the resident memory of its largest process"),
+    REAL_COLUMN("max_rss_mb", "max_rss_mb", NULL, "MiB", REFERENCE,
+                "the resident memory of its largest process"),
     {"max_rss_gb", "max_rss_gb", NULL, "GiB", "the same", COLUMN_REAL, 4, REFERENCE},
     INTEGER_COLUMN("jobs", "jobs", "Jobs", IN_TEXT, "how many it has"),
-    INTEGER_COLUMN("failed_jobs", "failed_jobs", "Failed", IN_TEXT | BLANK_IF_NONE, "those with an exit status other than 0, or killed by a signal"),
+    INTEGER_COLUMN("failed_jobs", "failed_jobs", "Failed", IN_TEXT | BLANK_IF_NONE,
+                   "those with an exit status other than 0, or killed by a signal"),
     REAL_COLUMN("weighted_elapsed_min", "weighted_elapsed (minutes)", NULL, "min", NOT_IN_TEXT,
-                "its share of the elapsed time, each instant being split among the jobs then running; the column sums to the time in which any job ran"),
-    REAL_COLUMN("peak_total_rss_mb", "peak_total_rss_mb", NULL, "MiB", NOT_IN_TEXT, "the most memory that its jobs held at one instant; sampled, and never less than max_rss_mb"),
+                "its share of the elapsed time, each instant being split among the jobs then running; the "
+                "column sums to the time in which any job ran"),
+    REAL_COLUMN("peak_total_rss_mb", "peak_total_rss_mb", NULL, "MiB", NOT_IN_TEXT,
+                "the most memory that its jobs held at one instant; sampled, and never less than max_rss_mb"),
 };
 
-
-#define SCREEN_COLUMN(key, title, unit, decimals, flags) \
-    {key, title, title, unit, NULL, COLUMN_REAL, decimals, NOT_IN_MARKDOWN | NOT_IN_DATA | (flags)}
+#define SCREEN_COLUMN(key, title, unit, decimals, flags)                                              \
+    {                                                                                                 \
+        key, title, title, unit, NULL, COLUMN_REAL, decimals, NOT_IN_MARKDOWN | NOT_IN_DATA | (flags) \
+    }
 
 /* Marks the columns whose unit depends on the build. */
 static const char TIME[] = "s";
@@ -82,7 +93,8 @@ static void set_figure(const Sheet *sheet, const char *key, const char *screen_k
 
 static int64_t cpu_ns_of(const ComponentTotals *totals)
 {
-    return totals->user_ns < 0 && totals->kernel_ns < 0 ? NONE : MAX(totals->user_ns, 0) + MAX(totals->kernel_ns, 0);
+    return totals->user_ns < 0 && totals->kernel_ns < 0 ? NONE
+                                                        : MAX(totals->user_ns, 0) + MAX(totals->kernel_ns, 0);
 }
 
 static void add_row(const Sheet *sheet, const char *name, const ComponentTotals *totals, bool minor)
@@ -116,7 +128,8 @@ static void add_component(const Sheet *sheet, Id id)
     add_row(sheet, sheet->view->components[id], totals, totals->jobs == 0);
     set_time(sheet, "wall_time_sum_min", "sum", sum_ns);
     set_time(sheet, "wall_time_span_min", "span", (double)span_ns);
-    set_time(sheet, "wall_time_est_elapsed_min", "estimated", quotient_or_zero(sum_ns, whole->wall_sum_ns) * (double)whole->span_ns);
+    set_time(sheet, "wall_time_est_elapsed_min", "estimated",
+             quotient_or_zero(sum_ns, whole->wall_sum_ns) * (double)whole->span_ns);
     set_time(sheet, "weighted_elapsed_min", "weighted", totals->weighted_ns);
     set_figure(sheet, "avg_concurrency", "average", quotient_or_zero(sum_ns, span_ns));
     table_set_integer(sheet->table, "peak_concurrency", totals->peak_concurrency);
@@ -128,7 +141,8 @@ static void add_component(const Sheet *sheet, Id id)
 static Sheet new_sheet(const BuildView *view)
 {
     const BuildTotals *whole = &view->totals;
-    const bool is_long = (double)MAX(MAX(whole->cpu_ns, whole->wall_sum_ns), whole->span_ns) >= MOST_IN_SECONDS_NS;
+    const bool is_long =
+        (double)MAX(MAX(whole->cpu_ns, whole->wall_sum_ns), whole->span_ns) >= MOST_IN_SECONDS_NS;
     Table *table = table_new("components", "Components", COLUMNS, G_N_ELEMENTS(COLUMNS));
 
     for (size_t i = 0; i < G_N_ELEMENTS(SCREEN_COLUMNS); i++) {
@@ -148,8 +162,10 @@ Table *components_table(const BuildView *view)
 {
     const Sheet sheet = new_sheet(view);
     const Overview *overview = build_overview(view->build);
-    const ComponentTotals tools = {.user_ns = overview->tools_user_ns, .kernel_ns = overview->tools_kernel_ns,
-                                   .max_rss_kb = overview->tools_max_rss_kb, .peak_rss_kb = view->tools_peak_rss_kb};
+    const ComponentTotals tools = {.user_ns = overview->tools_user_ns,
+                                   .kernel_ns = overview->tools_kernel_ns,
+                                   .max_rss_kb = overview->tools_max_rss_kb,
+                                   .peak_rss_kb = view->tools_peak_rss_kb};
     Id id = 0;
 
     while (id < view->component_count && cpu_ns_of(&view->component_totals[id]) >= cpu_ns_of(&tools))

@@ -35,7 +35,8 @@ static const char *below(const char *root, const char *path)
 
 const char *path_below_roots(const Overview *overview, const char *path)
 {
-    const char *in_sources = below(overview->source_root, path), *in_outputs = below(overview->build_root, path);
+    const char *in_sources = below(overview->source_root, path),
+               *in_outputs = below(overview->build_root, path);
 
     return in_sources && (!in_outputs || in_sources > in_outputs) ? in_sources : in_outputs;
 }
@@ -69,7 +70,9 @@ static Placement by_rules(const Grouper *grouper, const Job *job)
 {
     for (Basis basis = BASIS_OUTPUT; basis <= BASIS_DIRECTORY; basis++) {
         const char *path = job_path(job, basis);
-        const ComponentRule *rule = !path ? NULL : grouper->artifacts ? match_artifacts(grouper, path) : match_globs(grouper, path);
+        const ComponentRule *rule = !path                ? NULL
+                                    : grouper->artifacts ? match_artifacts(grouper, path)
+                                                         : match_globs(grouper, path);
 
         if (rule)
             return (Placement){rule->component, basis, path, rule};
@@ -99,7 +102,9 @@ static Placement by_directory(Grouper *grouper, const Job *job)
         g_autofree char *name = g_strndup(inside, strcspn(inside, "/"));
         const bool is_directory = order[i] == BASIS_DIRECTORY ? *name : strchr(inside, '/') != NULL;
 
-        return (Placement){is_directory && !g_str_equal(name, "CMakeFiles") ? g_string_chunk_insert_const(grouper->names, name) : TOP_LEVEL,
+        return (Placement){is_directory && !g_str_equal(name, "CMakeFiles")
+                               ? g_string_chunk_insert_const(grouper->names, name)
+                               : TOP_LEVEL,
                            order[i], path};
     }
     return (Placement){0};
@@ -187,7 +192,8 @@ static void recall_options(Grouper *grouper, const Facts *facts, BuildOptions *o
 
     /* They were read once before they were kept. */
     if (rules[0])
-        options->rules = grouper->recorded_rules = component_rules_parse(rules[0], strlen(rules[0]), "", NULL);
+        options->rules = grouper->recorded_rules =
+            component_rules_parse(rules[0], strlen(rules[0]), "", NULL);
 }
 
 Grouper *grouper_new(const Build *build, BuildOptions *options)

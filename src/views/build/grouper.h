@@ -32,5 +32,6 @@ void grouper_free(Grouper *grouper);
 
 Placement grouper_place(Grouper *grouper, const Job *job);
 
-/* What follows the build's source root or build root in PATH, whichever is deeper; NULL if it is in neither. */
+/* What follows the build's source root or build root in PATH, whichever is deeper; NULL if it is in neither.
+ */
 const char *path_below_roots(const Overview *overview, const char *path);

@@ -49,7 +49,8 @@ static void add_jobs(BuildView *view)
     view->totals = (BuildTotals){
         .span_ns = all.last_end_ns - all.first_start_ns,
         .wall_sum_ns = all.wall_sum_ns,
-        .cpu_ns = MAX(all.user_ns, 0) + MAX(all.kernel_ns, 0) + MAX(overview->tools_user_ns, 0) + MAX(overview->tools_kernel_ns, 0),
+        .cpu_ns = MAX(all.user_ns, 0) + MAX(all.kernel_ns, 0) + MAX(overview->tools_user_ns, 0) +
+                  MAX(overview->tools_kernel_ns, 0),
         .peak_rss_kb = NONE,
         .peak_concurrency = all.peak_concurrency,
         .failed_jobs = all.failed_jobs,
@@ -140,7 +141,8 @@ static void note_peaks(const Holdings *holdings, Id job)
 {
     BuildView *view = holdings->view;
     int64_t *peak_kb = job == NONE ? &view->tools_peak_rss_kb : &totals_of(view, job)->peak_rss_kb;
-    const int64_t held_kb = job == NONE ? holdings->tools_kb : holdings->by_component[view->job_components[job]];
+    const int64_t held_kb =
+        job == NONE ? holdings->tools_kb : holdings->by_component[view->job_components[job]];
 
     *peak_kb = MAX(*peak_kb, held_kb);
     view->totals.peak_rss_kb = MAX(view->totals.peak_rss_kb, holdings->tools_kb + holdings->jobs_kb);

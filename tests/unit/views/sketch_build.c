@@ -5,8 +5,12 @@ Build *sketch_build(void)
     Build *build = build_new();
 
     build->facts.exit_status = 0;
-    *build_overview(build) = (Overview){.observation = SEEN_TRACED, .host = "alpha", .cpus = 4, .memory_kb = 16 << 20,
-                                        .source_root = "/src", .build_root = "/build"};
+    *build_overview(build) = (Overview){.observation = SEEN_TRACED,
+                                        .host = "alpha",
+                                        .cpus = 4,
+                                        .memory_kb = 16 << 20,
+                                        .source_root = "/src",
+                                        .build_root = "/build"};
     return build;
 }
 
