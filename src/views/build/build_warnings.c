@@ -112,7 +112,7 @@ Table *build_warnings_table(const BuildView *view)
     check_failed(table, build);
     check_observation(table, build);
     if (view->unused_rules)
-        warnings_add(table, "unused-rules", view->unused_rules,
+        warnings_add(table, "unmatched-pattern", view->unused_rules,
                      "--explain says why each job went where it did");
     if (built_nothing(build))
         warnings_add(table, "nothing-built", "nothing was built",
