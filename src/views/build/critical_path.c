@@ -76,10 +76,10 @@ bool critical_path_has(const CriticalPath *path, Id job)
 
 static const Column COLUMNS[] = {
     JOB_NAME_COLUMNS,
-    REAL_COLUMN("start_s", "Start (s)", "Start s", "s", SHOWN, "since the start of the build"),
-    REAL_COLUMN("wall_s", "Wall (s)", "Wall s", "s", SHOWN, "from the job's start to its end"),
-    REAL_COLUMN("path_pct", "Of the path (%)", "% of path", "%", SHOWN, "the job's share of the path"),
-    REAL_COLUMN("waited_s", "Waited (s)", "Waited s", "s", SHOWN,
+    REAL_COLUMN("start_s", "Start (s)", "Start", "s", SHOWN, "since the start of the build"),
+    REAL_COLUMN("wall_s", "Wall (s)", "Wall", "s", SHOWN, "from the job's start to its end"),
+    REAL_COLUMN("path_pct", "Of the path (%)", "Of path", "%", SHOWN, "the job's share of the path"),
+    REAL_COLUMN("waited_s", "Waited (s)", "Waited", "s", SHOWN,
                 "since the job before it on the path ended, or the build began: mostly for a free slot"),
     TEXT_COLUMN("dependencies", "Dependencies", "Dependencies", 0,
                 "`ninja` if they are from its graph, else `inferred`"),

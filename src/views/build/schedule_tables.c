@@ -14,10 +14,10 @@ enum { MOST_RANKED = 100, MOST_SLICES = 40 };
 
 static const Column SLOWEST_COLUMNS[] = {
     JOB_NAME_COLUMNS,
-    REAL_COLUMN("wall_s", "Wall (s)", "Wall s", "s", SHOWN, "from the job's start to its end"),
-    REAL_COLUMN("cpu_s", "CPU (s)", "CPU s", "s", SHOWN, "user and system time of all its processes"),
-    REAL_COLUMN("max_rss_mb", "Max RSS (MiB)", "Max MB", "MiB", SHOWN, "peak memory of its largest process"),
-    REAL_COLUMN("start_s", "Start (s)", "Start s", "s", SHOWN | IF_ROOM, "since the start of the build"),
+    REAL_COLUMN("wall_s", "Wall (s)", "Wall", "s", SHOWN, "from the job's start to its end"),
+    REAL_COLUMN("cpu_s", "CPU (s)", "CPU", "s", SHOWN, "user and system time of all its processes"),
+    REAL_COLUMN("max_rss_mb", "Max RSS (MiB)", "Max RSS", "MiB", SHOWN, "peak memory of its largest process"),
+    REAL_COLUMN("start_s", "Start (s)", "Start", "s", SHOWN | IF_ROOM, "since the start of the build"),
     {"critical", "Critical", "Critical", NULL, "whether it is on the critical path", COLUMN_BOOLEAN, 0,
      SHOWN},
 };
@@ -46,10 +46,10 @@ Table *slowest_table(const BuildView *view)
 
 static const Column LARGEST_COLUMNS[] = {
     JOB_NAME_COLUMNS,
-    REAL_COLUMN("peak_rss_mb", "Peak (MiB)", "Peak MB", "MiB", SHOWN,
+    REAL_COLUMN("peak_rss_mb", "Peak (MiB)", "Peak", "MiB", SHOWN,
                 "the most that the job's processes held together"),
     INTEGER_COLUMN("parallel_jobs", "-j", "-j", SHOWN, "the count of this job and the larger ones"),
-    REAL_COLUMN("needed_mb", "Needs (MiB)", "Needs MB", "MiB", SHOWN,
+    REAL_COLUMN("needed_mb", "Needs (MiB)", "Needs", "MiB", SHOWN,
                 "the most that this -j can need: these jobs' peaks and the build tools'"),
     {"fits", "Fits", "Fits", NULL, "whether that is within the machine's memory, or `--memory`",
      COLUMN_BOOLEAN, 0, SHOWN},
@@ -97,9 +97,9 @@ Table *largest_table(const BuildView *view)
 
 static const Column ALONE_COLUMNS[] = {
     JOB_NAME_COLUMNS,
-    REAL_COLUMN("alone_s", "Alone (s)", "Alone s", "s", SHOWN, "how long no other job ran"),
-    REAL_COLUMN("build_pct", "Of the build (%)", "% of build", "%", SHOWN, "its share of the wall time"),
-    REAL_COLUMN("start_s", "Start (s)", "Start s", "s", SHOWN, "of the stretch, since that of the build"),
+    REAL_COLUMN("alone_s", "Alone (s)", "Alone", "s", SHOWN, "how long no other job ran"),
+    REAL_COLUMN("build_pct", "Of the build (%)", "Of build", "%", SHOWN, "its share of the wall time"),
+    REAL_COLUMN("start_s", "Start (s)", "Start", "s", SHOWN, "of the stretch, since that of the build"),
     REAL_COLUMN("idle_cores", "Idle cores", "Idle cores", NULL, SHOWN,
                 "the cores less the job's mean use of them"),
 };
@@ -123,11 +123,11 @@ Table *alone_table(const BuildView *view)
 }
 
 static const Column TIMELINE_COLUMNS[] = {
-    REAL_COLUMN("start_s", "Start (s)", "From s", "s", SHOWN, "of a slice, since the start of the build"),
-    REAL_COLUMN("end_s", "End (s)", "To s", "s", SHOWN, "of the slice"),
+    REAL_COLUMN("start_s", "Start (s)", "From", "s", SHOWN, "of a slice, since the start of the build"),
+    REAL_COLUMN("end_s", "End (s)", "To", "s", SHOWN, "of the slice"),
     REAL_COLUMN("avg_concurrency", "Mean jobs", "Mean jobs", NULL, SHOWN, "jobs that ran, on average"),
     INTEGER_COLUMN("peak_concurrency", "Peak jobs", "Peak jobs", SHOWN, "the most at one instant"),
-    REAL_COLUMN("peak_total_rss_mb", "Peak memory (MiB)", "Peak MB", "MiB", SHOWN,
+    REAL_COLUMN("peak_total_rss_mb", "Peak memory (MiB)", "Peak", "MiB", SHOWN,
                 "the most that jobs and build tools held at one instant (sampled)"),
 };
 

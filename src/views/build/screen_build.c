@@ -27,8 +27,8 @@ enum { MOST_PCT = 80, NOTABLE_PCT = 10 };
 static const Column component_columns[] = {
     FIGURE("cpu_pct", "CPU %", 1, 0),
     {.key = "component", .short_title = "Component", .flags = IN_TEXT | IS_LABEL},
-    FIGURE("cpu_s", "CPU s", 1, 0),
-    FIGURE("span_s", "Span s", 1, 0),
+    FIGURE("cpu_s", "CPU s", 2, 0),
+    FIGURE("span_s", "Span s", 2, 0),
     {.key = "jobs", .short_title = "Jobs", .type = COLUMN_INTEGER, .flags = IN_TEXT | BLANK_IF_NONE},
     FIGURE("max_rss_mb", "Max MB", 0, 0),
     FIGURE("avg_concurrency", "At once", 1, 0),
@@ -37,7 +37,7 @@ static const Column component_columns[] = {
 static const Column job_columns[] = {
     FIGURE("build_pct", "Wall %", 1, 0),
     {.key = "name", .short_title = "Slowest jobs", .flags = IN_TEXT | IS_LABEL | CUT_START},
-    FIGURE("wall_s", "Wall s", 1, 0),
+    FIGURE("wall_s", "Wall s", 2, 0),
     FIGURE("max_rss_mb", "Max MB", 0, 0),
     {.key = "remark", .short_title = "Path", .flags = IN_TEXT | BLANK_IF_NONE},
     {.key = "component", .short_title = "Component", .flags = IN_TEXT},
@@ -183,6 +183,10 @@ static bool find_bound(Screen *screen, const BuildView *view, const CriticalPath
                                job_short_name(view->build, path->longest).text);
     else if (cpu_use_pct(view) >= MOST_PCT)
         g_string_append(text, " The cores were busy: more of them should help.");
+    else if (cores_idled &&
+             percent_of(view->totals.wall_sum_ns, build_wall_ns(view)) >= MOST_PCT * (double)cpus)
+        g_string_append(text,
+                        " There were jobs for all cores, but they waited: for I/O, or for other programs.");
     screen_say(screen, screen->findings, "%s", text->str);
     return is_bound;
 }

@@ -82,6 +82,17 @@ TEST(an_inferred_path_is_labelled_and_does_not_hide_a_low_j)
     assert_found(build, 0, "The cores were busy");
 }
 
+TEST(jobs_that_fill_the_slots_but_not_the_cores_waited)
+{
+    g_autoptr(Build) build = sketch_build();
+
+    for (int i = 0; i < 8; i++)
+        sketch_job(build, "a", i < 4 ? 0 : 1, i < 4 ? 1 : 2)->user_ns = SECONDS(0.25);
+    build->facts.wall_ns = SECONDS(2);
+    assert_close(metric(build, 0, "cpu_use_pct"), 25);
+    assert_found(build, 0, "but they waited");
+}
+
 TEST(a_job_is_alone_only_while_cores_idle)
 {
     g_autoptr(Build) build = diamond();
@@ -228,6 +239,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_critical_path_is_the_longest_chain),
         cmocka_unit_test(an_inferred_path_is_labelled_and_does_not_hide_a_low_j),
+        cmocka_unit_test(jobs_that_fill_the_slots_but_not_the_cores_waited),
         cmocka_unit_test(a_job_is_alone_only_while_cores_idle),
         cmocka_unit_test(slices_have_the_mean_and_the_peaks),
         cmocka_unit_test(the_largest_jobs_together_bound_j),
