@@ -30,7 +30,7 @@ static bool locale_is_utf8(void)
     return false;
 }
 
-static bool takes_escapes(FILE *stream)
+bool console_takes_escapes(FILE *stream)
 {
     return isatty(fileno(stream)) && g_strcmp0(variable("TERM"), "dumb") != 0;
 }
@@ -54,7 +54,7 @@ Terminal console_terminal(FILE *stream)
     return (Terminal){
         .out = stream,
         .width = width_of(stream),
-        .colour = takes_escapes(stream) && !variable("NO_COLOR"),
+        .colour = console_takes_escapes(stream) && !variable("NO_COLOR"),
         .unicode = locale_is_utf8(),
     };
 }
@@ -108,7 +108,7 @@ ProgressBar progress_bar_start(void)
 {
     return (ProgressBar){
         .progress = {draw_progress},
-        .next_us = takes_escapes(stderr) ? g_get_monotonic_time() + PROGRESS_DELAY_US : INT64_MAX,
+        .next_us = console_takes_escapes(stderr) ? g_get_monotonic_time() + PROGRESS_DELAY_US : INT64_MAX,
     };
 }
 

@@ -9,6 +9,9 @@
 /* What STREAM can show, by its device, the locale, COLUMNS, TERM and NO_COLOR. */
 Terminal console_terminal(FILE *stream);
 
+/* Whether STREAM is a terminal whose cursor can be moved. */
+bool console_takes_escapes(FILE *stream);
+
 /* Writes "hotloop: " and a message to standard error. Its later lines, the remedy, are set under the first.
  */
 void console_complain(const char *format, ...) G_GNUC_PRINTF(1, 2);

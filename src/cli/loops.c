@@ -8,7 +8,8 @@
 #include "cli/console.h"
 #include "cli/output.h"
 #include "cli/report_focus.h"
-#include "cli/results.h"
+#include "cli/choices.h"
+#include "cli/improve.h"
 #include "views/names.h"
 #include "views/run_tables.h"
 
@@ -119,7 +120,7 @@ static Run *read_binary(const char *path, bool with_code, GError **error)
     Run *run = survey_binary(path, &survey, &bar.progress, error);
 
     if (run)
-        results_look_for_sources(run, &options.paths);
+        improve_sources(run, &options.paths);
     return run;
 }
 

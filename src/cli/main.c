@@ -7,13 +7,14 @@
 #include "cli/command.h"
 #include "cli/console.h"
 
-static const Command *const commands[] = {&RUN_COMMAND, &REPORT_COMMAND, &LOOPS_COMMAND};
+static const Command *const commands[] = {&RUN_COMMAND, &BUILD_COMMAND, &REPORT_COMMAND, &LOOPS_COMMAND};
 
 static void print_help(FILE *out)
 {
     fputs("Usage: hotloop COMMAND [ARGUMENT]...\n"
           "\n"
           "Shows where a program's time goes, across its MPI ranks and OpenMP threads.\n"
+          "Shows what each component of a build costs in time and memory.\n"
           "It needs no recompiling, no root and no hardware counters.\n"
           "\n"
           "Commands:\n",
@@ -28,7 +29,8 @@ static void print_help(FILE *out)
           "\n"
           "Examples:\n"
           "  hotloop run -- mpirun -np 4 ./solver\n"
-          "  hotloop report solver.hotloop --table mpi\n",
+          "  hotloop report solver.hotloop --table mpi\n"
+          "  hotloop build -- make -j8\n",
           out);
 }
 

@@ -7,19 +7,19 @@
 #include "cli/output.h"
 #include "cli/report_focus.h"
 #include "cli/results.h"
-#include "views/run_tables.h"
 
 typedef struct {
     const char *directory;
-    const RunTable *table; /* or NULL */
+    const Kind *kind;
+    int table; /* its index, or -1 */
 } Request;
 
 static struct {
     char *table;
+    gboolean explain;
     FocusRequest focus;
     Output output;
-    ViewOptions rules;
-    SearchPaths paths;
+    Choices choices;
 } options;
 
 static const GOptionEntry entries[] = {
@@ -29,31 +29,40 @@ static const GOptionEntry entries[] = {
     {"function", 0, 0, G_OPTION_ARG_FILENAME, &options.focus.function, "show the function that matches",
      "GLOB"},
     OUTPUT_OPTION_ENTRIES(options.output),
-    VIEW_OPTION_ENTRIES(options.rules),
-    SEARCH_OPTION_ENTRIES(options.paths),
+    RUN_CHOICE_ENTRIES(options.choices),
+    BUILD_CHOICE_ENTRIES(options.choices),
+    {"explain", 0, 0, G_OPTION_ARG_NONE, &options.explain, "say why each job went to its component"},
     {NULL},
 };
+
+static void print_tables(const Kind *kind, const Terminal *terminal)
+{
+    printf("Tables of a %s:\n", kind->name);
+    for (int i = 0; kind->table_name(i).name; i++)
+        terminal_paragraph(terminal, NULL, kind->table_name(i).help, printf("  %-18s", kind->table_name(i).name));
+}
 
 static void print_details(void)
 {
     const Terminal terminal = console_terminal(stdout);
 
-    puts("Tables:");
-    for (const RunTable *table = RUN_TABLES; table->name; table++)
-        terminal_paragraph(&terminal, NULL, table->help, printf("  %-18s", table->name));
+    print_tables(&RUN_KIND, &terminal);
     puts("\nTables of a --loop or --function:");
     for (const FocusTable *const *table = FOCUS_TABLES; *table; table++)
         terminal_paragraph(&terminal, NULL, (*table)->help, printf("  %-18s", (*table)->name));
+    putchar('\n');
+    print_tables(&BUILD_KIND, &terminal);
     fputs("\n"
           "Without --table, text shows the first screen again; md, or text with --all,\n"
-          "shows every table.\n"
+          "shows every table. DIR may also hold the logs of TheRock's resource_info.py.\n"
           "\n"
           "Examples:\n"
           "  hotloop report lmp.hotloop --table mpi\n"
           "  hotloop report lmp.hotloop --table loops -o loops.csv\n"
           "  hotloop report lmp.hotloop --loop 12\n"
           "  hotloop report lmp.hotloop --function '*PairLJCut*' --table source\n"
-          "  hotloop report lmp.hotloop --format md\n",
+          "  hotloop report lmp.hotloop --format md\n"
+          "  hotloop report ninja.hotloop --table components --by target\n",
           stdout);
 }
 
@@ -62,70 +71,115 @@ static bool has_focus(void)
     return options.focus.loop || options.focus.function;
 }
 
+static bool has_table(const Kind *kind, const char *name)
+{
+    for (int i = 0; kind->table_name(i).name; i++)
+        if (!g_ascii_strcasecmp(name, kind->table_name(i).name))
+            return true;
+    return kind == &RUN_KIND && report_focus_has_table(name);
+}
+
+static const Kind *other_kind(const Kind *kind)
+{
+    return kind == &RUN_KIND ? &BUILD_KIND : &RUN_KIND;
+}
+
+/* An argument that was given and that only KIND takes, or NULL. The caller frees it. */
+static char *own_argument(const Kind *kind)
+{
+    if (kind == &RUN_KIND && has_focus())
+        return g_strdup(options.focus.loop ? "--loop" : "--function");
+    if (kind == &BUILD_KIND && options.explain)
+        return g_strdup("--explain");
+    if (options.table && has_table(kind, options.table) && !has_table(other_kind(kind), options.table))
+        return g_strconcat("--table ", options.table, NULL);
+    return g_strdup(kind->own_option(&options.choices));
+}
+
+/* A directory that is no experiment fails as it is loaded. Until then it is what the arguments take it for. */
+static bool choose_kind(Request *request, GError **error)
+{
+    g_autofree char *for_build = own_argument(&BUILD_KIND);
+    const Kind *found = results_kind(request->directory);
+
+    request->kind = found ? found : for_build ? &BUILD_KIND : &RUN_KIND;
+
+    g_autofree char *foreign = own_argument(other_kind(request->kind));
+
+    if (foreign && !found)
+        return fail(error, "%s is for a run and %s for a build: give one of them", foreign, for_build);
+    return !foreign || fail(error, "%s is for a %s, but %s holds a %s\nleave it out, or name a directory that `hotloop %s` made", foreign,
+                    other_kind(found)->name, request->directory, found->name, other_kind(found)->name);
+}
+
 static bool choose_table(Request *request, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    int index;
 
     if (has_focus())
         return report_focus_check(&options.focus, options.table, &options.output, error);
     if (report_focus_has_table(options.table))
         return fail(error, "the table '%s' is of one loop or function\nchoose that with --loop or --function",
                     options.table);
-    for (const RunTable *table = RUN_TABLES; table->name; table++)
-        g_ptr_array_add(names, (char *)table->name);
+    if (options.explain && options.table)
+        return fail(error, "--explain and --table each choose what to show: give one of them");
+    for (int i = 0; request->kind->table_name(i).name; i++)
+        g_ptr_array_add(names, (char *)request->kind->table_name(i).name);
     g_ptr_array_add(names, NULL);
-    if (!output_choose_table(&options.output, options.table, (const char *const *)names->pdata, &index,
-                             error))
-        return false;
-    request->table = index < 0 ? NULL : &RUN_TABLES[index];
-    return true;
+    return output_choose_table(&options.output, options.explain ? "explain" : options.table, (const char *const *)names->pdata, &request->table,
+                             error);
 }
 
 static bool read_request(char **operands, Request *request, GError **error)
 {
     if (!operands[0])
-        return fail(error, "no experiment to report\nname the directory that `hotloop run` made");
+        return fail(error, "no experiment to report\nname the directory that `hotloop run` or `hotloop build` made");
     if (operands[1])
         return fail(error, "one experiment at a time: '%s' follows '%s'\na table's name goes after --table",
                     operands[1], operands[0]);
     request->directory = operands[0];
-    return output_choose_format(&options.output, error) && choose_table(request, error) &&
-           results_check_rules(&options.rules, error) && search_paths_resolve(&options.paths, error);
+    return output_choose_format(&options.output, error) && choose_kind(request, error) && choose_table(request, error) &&
+           choices_resolve(&options.choices, error);
 }
 
-static void write_table(const RunTable *kind, const RunView *view, Output *output)
+static void write_table(const Results *results, int index, Output *output)
 {
-    g_autoptr(Table) table = run_table_make(kind, view, output_is_for_people(output));
+    g_autoptr(Table) table = results->kind->table(results->view, index, output_is_for_people(output));
 
     output_table(output, table);
 }
 
-static void write_report(const Request *request, const RunView *view, Output *output)
+static void write_only_table(const Results *results, int index, Output *output)
 {
-    if (request->table)
-        write_table(request->table, view, output);
+    const char *caveat = results->kind->caveat ? results->kind->caveat(results->view, index) : NULL;
+
+    if (caveat)
+        console_complain("%s", caveat);
+    write_table(results, index, output);
+}
+
+static void write_report(const Request *request, const Results *results, Output *output)
+{
+    if (request->table >= 0)
+        write_only_table(results, request->table, output);
     else if (output->format == FORMAT_TEXT && !output->all)
-        results_show_screen(view, request->directory, &output->terminal);
+        results_show_screen(results, &output->terminal);
     else
-        for (const RunTable *table = RUN_TABLES; table->name; table++)
-            write_table(table, view, output);
+        for (int i = 0; results->kind->table_name(i).name; i++)
+            write_table(results, i, output);
 }
 
 static bool report(const Request *request, GError **error)
 {
-    g_autoptr(Run) run = results_load(request->directory, &options.paths, error);
+    g_autoptr(Results) results = results_load(request->kind, request->directory, &options.choices, error);
 
-    if (!run)
+    if (!results)
         return false;
-
-    g_autoptr(RunView) view = run_view_new(run, &options.rules);
-
     if (has_focus())
-        return report_focus(&options.focus, view, &options.output, error);
+        return report_focus(&options.focus, results->view, &options.output, error);
     if (!output_open(&options.output, error))
         return false;
-    write_report(request, view, &options.output);
+    write_report(request, results, &options.output);
     return output_close(&options.output, error);
 }
 

@@ -1,204 +1,176 @@
-/* Gets the facts of a run from whatever its directory still holds. */
+/* Gets the facts of an experiment from whatever its directory still holds. */
 #include "cli/results.h"
 
-#include "analyze/analyze.h"
-#include "analyze/source_lines.h"
+#include "analyze/build/therock.h"
 #include "base/error.h"
 #include "cli/console.h"
-#include "record/experiment.h"
 #include "render/screen.h"
-#include "views/screen_run.h"
 
-bool results_check_rules(const ViewOptions *rules, GError **error)
+static const Kind *const kinds[] = {&RUN_KIND, &BUILD_KIND};
+
+static char *profile_path(const char *directory)
 {
-    for (char **glob = rules->libraries; glob && *glob; glob++)
-        if (!category_check_library(*glob, error))
-            return false;
-    for (char **rule = rules->categories; rule && *rule; rule++)
-        if (!category_check_rule(*rule, error))
-            return false;
-    return true;
+    return g_build_filename(directory, EXPERIMENT_PROFILE, NULL);
 }
 
-static Run *analyze(const char *directory, const Manifest *manifest, bool quiet, GError **error)
+static const Kind *recorded_kind(const char *directory)
+{
+    g_autoptr(Manifest) manifest = manifest_read(directory, NULL);
+    g_autofree char *path = profile_path(directory);
+
+    for (size_t i = 0; manifest && i < G_N_ELEMENTS(kinds); i++)
+        if (g_str_equal(manifest->kind, kinds[i]->name))
+            return kinds[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (kinds[i]->has_raw(directory) || (g_file_test(path, G_FILE_TEST_IS_REGULAR) && profile_holds(path, kinds[i]->name)))
+            return kinds[i];
+    return NULL;
+}
+
+/* Whether DIRECTORY is no experiment, but another program's record of a build. Nothing is written there. */
+static bool is_import(const char *directory)
+{
+    return !manifest_version(directory) && !recorded_kind(directory) && therock_has_logs(directory);
+}
+
+const Kind *results_kind(const char *directory)
+{
+    return is_import(directory) ? &BUILD_KIND : recorded_kind(directory);
+}
+
+static Facts *analyze(const Results *results, const Manifest *manifest, bool quiet, GError **error)
 {
     g_auto(ProgressBar) bar = progress_bar_start();
 
-    return analyze_run(directory, manifest, quiet ? NULL : &bar.progress, error);
+    return results->kind->analyze(results->directory, manifest, quiet ? NULL : &bar.progress, error);
 }
 
-static void store(const Run *run, const char *directory)
+static void store(const Results *results)
 {
-    g_autofree char *path = g_build_filename(directory, EXPERIMENT_PROFILE, NULL);
+    g_autofree char *path = profile_path(results->directory);
     g_autoptr(GError) problem = NULL;
 
-    if (!run_write(run, path, &problem))
-        console_complain("%s\nthe report is whole, but the next one will analyse the traces again",
+    if (!results->kind->write(results->profile, path, &problem))
+        console_complain("%s\nthe report is whole, but the next one will analyse " EXPERIMENT_RAW "/ again",
                          problem->message);
 }
 
-Run *results_analyze(const char *directory, const Manifest *manifest, bool quiet, GError **error)
+static bool improve(Results *results, Manifest *manifest, const Choices *choices)
 {
-    Run *run = analyze(directory, manifest, quiet, error);
-
-    if (run)
-        store(run, directory);
-    return run;
+    return results->kind->improve && results->kind->improve(&results->profile, results->directory, manifest, choices);
 }
 
-/* Puts each of DIRECTORIES before those that were given earlier. */
-static void prefer(Facts *facts, const char *name, char **directories)
-{
-    for (guint i = directories ? g_strv_length(directories) : 0; i-- > 0;)
-        facts_set_first(facts, name, directories[i]);
-}
-
-void results_look_for_sources(Run *run, const SearchPaths *paths)
-{
-    prefer(&run->facts, SETTING_SOURCE_DIR, paths->sources);
-    source_lines_read(run, run);
-}
-
-static int64_t count_samples(const Run *run)
-{
-    uint64_t samples = 0;
-
-    for (Id id = 0; id < rows_in(run->threads); id++)
-        samples += run_thread(run, id)->samples;
-    return (int64_t)samples;
-}
-
-/* Links may resolve otherwise by now, so the path does not tell a module that has a build-id. */
-static bool knows_as_much(const Run *run, const Module *known)
-{
-    for (Id id = 0; id < rows_in(run->modules); id++) {
-        const Module *module = run_module(run, id);
-
-        if (!g_strcmp0(module->build_id, known->build_id) &&
-            (known->build_id || g_str_equal(module->path, known->path)) &&
-            module->has_symbols >= known->has_symbols && module->has_debug_info >= known->has_debug_info)
-            return true;
-    }
-    return false;
-}
-
-static bool check_no_loss(const Run *fresh, const Run *stored, GError **error)
-{
-    if (count_samples(fresh) < count_samples(stored) || fresh->processes->len < stored->processes->len)
-        return fail(error, "some of the raw traces are gone or damaged");
-    for (Id id = 0; id < rows_in(stored->modules); id++) {
-        const Module *module = run_module(stored, id);
-
-        if (module->has_symbols != NONE && !knows_as_much(fresh, module))
-            return fail(error, "%s or its debug file has changed or is gone", module->path);
-    }
-    return true;
-}
-
-/* Replaces *RUN with a new analysis, unless that knows less. */
-static bool look_for_debug_files(Run **run, const char *directory, Manifest *manifest,
-                                 const SearchPaths *paths, GError **error)
-{
-    const GArray *settings = (*run)->facts.settings;
-
-    prefer(&(*run)->facts, SETTING_DEBUG_DIR, paths->debug);
-    g_ptr_array_set_size(manifest->settings, 0);
-    for (guint i = 0; i < settings->len; i++)
-        manifest_set(manifest, g_array_index(settings, Setting, i).name,
-                     g_array_index(settings, Setting, i).value);
-
-    g_autoptr(Run) fresh = analyze(directory, manifest, false, error);
-
-    if (!fresh || !check_no_loss(fresh, *run, error))
-        return false;
-    source_lines_read(fresh, *run);
-    run_free(*run);
-    *run = g_steal_pointer(&fresh);
-    return true;
-}
-
-/* Takes RUN, the stored profile, and returns it with what PATHS add. */
-static Run *improve(Run *run, const char *directory, Manifest *manifest, const SearchPaths *paths)
-{
-    g_autoptr(GError) problem = NULL;
-
-    if (paths->sources) {
-        results_look_for_sources(run, paths);
-        store(run, directory);
-    }
-    if (!paths->debug)
-        return run;
-    if (look_for_debug_files(&run, directory, manifest, paths, &problem))
-        store(run, directory);
-    else
-        console_complain("--debug-dir has no effect: %s\nreporting the earlier analysis, which knows more",
-                         problem->message);
-    return run;
-}
-
-/* A manifest that cannot be read costs only what it held, if the directory has more. A newer hotloop's traces
+/* A manifest that cannot be read costs only what it held, if the directory has more. A newer hotloop's raw files
  * are not ours to analyse, however: we cannot know what its manifest says of them. */
-static Run *load_without_manifest(const char *directory, const char *profile, const GError *cause,
-                                  const SearchPaths *paths, GError **error)
+static void load_without_manifest(Results *results, const GError *cause, const Choices *choices, GError **error)
 {
+    const char *directory = results->directory;
     const bool is_newer = manifest_version(directory) > MANIFEST_VERSION;
-    Run *run = g_file_test(profile, G_FILE_TEST_IS_REGULAR) ? run_read(profile, NULL) : NULL;
+    g_autofree char *path = profile_path(directory);
 
-    if (!run && (is_newer || !experiment_has_traces(directory))) {
+    results->profile = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? results->kind->read(path, NULL) : NULL;
+    if (!results->profile && (is_newer || !results->kind->has_raw(directory))) {
         g_propagate_error(error, g_error_copy(cause));
-        return NULL;
+        return;
     }
     if (is_newer)
         console_complain("%s\nreporting what its " EXPERIMENT_PROFILE " holds", cause->message);
     else
         console_complain("the " EXPERIMENT_MANIFEST " of %s is missing or damaged; reporting without it",
                          directory);
-    if (run && paths->sources)
-        results_look_for_sources(run, paths);
-    if (run && paths->debug)
-        console_complain("--debug-dir has no effect without it");
-    if (run)
-        return run;
+    if (results->profile) {
+        improve(results, NULL, choices);
+        return;
+    }
 
-    g_autoptr(Manifest) blank = manifest_new("run");
+    g_autoptr(Manifest) blank = manifest_new(results->kind->name);
 
     blank->name = g_strdup(MANIFEST_DEFAULT_NAME);
     blank->command = g_new0(char *, 1);
-    search_paths_record(paths, blank);
-    return analyze(directory, blank, false, error);
+    search_paths_record(&choices->paths, blank);
+    results->profile = analyze(results, blank, false, error);
 }
 
-Run *results_load(const char *directory, const SearchPaths *paths, GError **error)
+static void load_stored(Results *results, const char *path, Manifest *manifest, const Choices *choices, GError **error)
 {
-    g_autofree char *path = g_build_filename(directory, EXPERIMENT_PROFILE, NULL);
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Manifest) manifest = manifest_read(directory, &problem);
 
-    if (!manifest)
-        return load_without_manifest(directory, path, problem, paths, error);
-    search_paths_record(paths, manifest);
-
-    /* The traces of a run that was not seen to end may still grow, and a stored profile would hide that. */
-    if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        return manifest->wall_ns < 0 ? analyze(directory, manifest, false, error)
-                                     : results_analyze(directory, manifest, false, error);
-
-    Run *run = run_read(path, &problem);
-
-    if (run)
-        return improve(run, directory, manifest, paths);
-    if (!experiment_has_traces(directory)) {
+    results->profile = results->kind->read(path, &problem);
+    if (results->profile) {
+        if (improve(results, manifest, choices))
+            store(results);
+    } else if (results->kind->has_raw(results->directory)) {
+        console_complain("%s\nreporting from " EXPERIMENT_RAW "/ instead, and leaving that file as it is", problem->message);
+        results->profile = analyze(results, manifest, false, error);
+    } else {
         g_propagate_error(error, g_steal_pointer(&problem));
-        return NULL;
     }
-    console_complain("%s\nreporting from the raw traces instead, and leaving that file as it is",
-                     problem->message);
-    return analyze(directory, manifest, false, error);
 }
 
-void results_show_screen(const RunView *view, const char *directory, const Terminal *terminal)
+static void load(Results *results, const Choices *choices, GError **error)
 {
-    g_autoptr(Screen) screen = screen_of_run(view, directory);
+    g_autofree char *path = profile_path(results->directory);
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Manifest) manifest = manifest_read(results->directory, &problem);
+
+    if (!manifest) {
+        load_without_manifest(results, problem, choices, error);
+        return;
+    }
+    search_paths_record(&choices->paths, manifest);
+    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
+        load_stored(results, path, manifest, choices, error);
+        return;
+    }
+    results->profile = analyze(results, manifest, false, error);
+
+    /* What was not seen to end may still grow, as a launcher's log does, and a stored profile would hide that. */
+    if (results->profile && manifest->wall_ns >= 0)
+        store(results);
+}
+
+/* NULL without a profile. */
+static Results *finish(Results *results, const Choices *choices)
+{
+    if (!results->profile)
+        return NULL;
+    results->view = results->kind->view_new(results->profile, choices);
+    return g_memdup2(results, sizeof *results);
+}
+
+Results *results_analyze(const Kind *kind, const char *directory, const Manifest *manifest, const Choices *choices, bool quiet, GError **error)
+{
+    Results results = {kind, directory};
+
+    results.profile = analyze(&results, manifest, quiet, error);
+    if (results.profile)
+        store(&results);
+    return finish(&results, choices);
+}
+
+Results *results_load(const Kind *kind, const char *directory, const Choices *choices, GError **error)
+{
+    Results results = {kind, directory};
+
+    if (is_import(directory))
+        results.profile = (Facts *)therock_read(directory, error);
+    else
+        load(&results, choices, error);
+    return finish(&results, choices);
+}
+
+void results_free(Results *results)
+{
+    if (!results)
+        return;
+    results->kind->view_free(results->view);
+    results->kind->free(results->profile);
+    g_free(results);
+}
+
+void results_show_screen(const Results *results, const Terminal *terminal)
+{
+    g_autoptr(Screen) screen = results->kind->screen(results->view, results->directory);
 
     render_screen(screen, terminal);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "format/build_log.h"
 #include "format/trace.h"
 #include "record/manifest.h"
 
@@ -97,7 +98,7 @@ static bool make_room(Experiment *experiment, bool replace, GError **error)
         return false;
     if (!g_dir_read_name(listing))
         return true;
-    if (!manifest_version(directory) && !experiment_has_traces(directory))
+    if (!manifest_version(directory) && !experiment_has_traces(directory) && !experiment_has_build_logs(directory))
         return refuse(directory, "it holds other files and is not an experiment",
                       replace ? "; --force replaces only experiments" : "", error);
     if (!replace)
@@ -183,11 +184,10 @@ void experiment_free(Experiment *experiment)
     g_free(experiment);
 }
 
-static bool is_trace(const char *raw, const char *name)
+static bool is_trace(const char *path)
 {
-    g_autofree char *path = g_build_filename(raw, name, NULL);
     char magic[sizeof TRACE_MAGIC] = "";
-    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    FILE *file = fopen(path, "re");
 
     if (!file)
         return false;
@@ -198,13 +198,34 @@ static bool is_trace(const char *raw, const char *name)
     return matches;
 }
 
-bool experiment_has_traces(const char *directory)
+static bool is_build_log(const char *path)
+{
+    g_autoptr(GMappedFile) file = g_str_has_suffix(path, BUILD_LOG_SUFFIX) ? g_mapped_file_new(path, false, NULL) : NULL;
+    const uint8_t *bytes = file ? (const uint8_t *)g_mapped_file_get_contents(file) : NULL;
+
+    return bytes && build_log_next(&(BuildLogReader){bytes, bytes + g_mapped_file_get_length(file)}, &(BuildRecord){0});
+}
+
+static bool raw_holds(const char *directory, bool (*matches)(const char *path))
 {
     g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
     g_autoptr(GDir) listing = g_dir_open(raw, 0, NULL);
 
-    for (const char *name; listing && (name = g_dir_read_name(listing));)
-        if (is_trace(raw, name))
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(raw, name, NULL);
+
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && matches(path))
             return true;
+    }
     return false;
+}
+
+bool experiment_has_traces(const char *directory)
+{
+    return raw_holds(directory, is_trace);
+}
+
+bool experiment_has_build_logs(const char *directory)
+{
+    return raw_holds(directory, is_build_log);
 }

@@ -24,5 +24,6 @@ void experiment_keep(Experiment *experiment);
 void experiment_free(Experiment *experiment);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Experiment, experiment_free)
 
-/* Whether DIRECTORY/raw holds a trace, as it may when the manifest is lost. */
+/* Whether DIRECTORY/raw holds a trace, or the log of a build, as it may when the manifest is lost. */
 bool experiment_has_traces(const char *directory);
+bool experiment_has_build_logs(const char *directory);

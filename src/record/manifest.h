@@ -23,7 +23,7 @@ typedef struct {
 
 /* Written before the command starts, and again when it has ended. */
 typedef struct {
-    char *kind; /* "run" */
+    char *kind; /* "run" or "build" */
     char *name;
     char **command;
     char *directory; /* the command's working directory */

@@ -14,12 +14,12 @@ PATIENCE_S = 60
 
 
 class Terminal:
-    def __init__(self, *arguments, width=80, env=None, cwd=None):
+    def __init__(self, *arguments, width=80, env=None, cwd=None, program=HOTLOOP):
         self.keyboard, device = pty.openpty()
         self.shown = b""
         fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))
         env = {**os.environ, "TERM": "xterm", "LC_ALL": "C.UTF-8", "NO_COLOR": "", **(env or {})}
-        self.process = subprocess.Popen([HOTLOOP, *map(str, arguments)], stdin=device, stdout=device, stderr=device,
+        self.process = subprocess.Popen([program, *map(str, arguments)], stdin=device, stdout=device, stderr=device,
                                         env=env, cwd=cwd, start_new_session=True, preexec_fn=self.log_in)
         os.close(device)
 

@@ -1,0 +1,55 @@
+/* hotloop build: follows every process of a build. */
+#include <stdio.h>
+
+#include "cli/recording.h"
+#include "cli/status_line.h"
+#include "record/build/record.h"
+
+static RecordingOptions options;
+static gboolean no_status;
+
+static const GOptionEntry entries[] = {
+    RECORDING_OPTION_ENTRIES(options),
+    BUILD_CHOICE_ENTRIES(options.choices),
+    {"no-status", 0, 0, G_OPTION_ARG_NONE, &no_status, "show no status line on the terminal"},
+    {NULL},
+};
+
+static void print_details(void)
+{
+    fputs(RECORDING_DETAILS "\n"
+          "`hotloop report` takes --by, --components and --memory too, so regrouping\n"
+          "needs no rebuild.\n"
+          "\n"
+          "Examples:\n"
+          "  hotloop build -- ninja -C build\n"
+          "  hotloop build -o clean.hotloop --by target -- make -j8\n"
+          "  hotloop build --components BUILD_TOPOLOGY.toml -- cmake --build build\n",
+          stdout);
+}
+
+static char *record(Manifest *manifest, const char *output, bool replace, GError **error)
+{
+    g_autoptr(StatusLine) line = options.quiet || no_status ? NULL : status_line_new();
+    const BuildAudience audience = {status_line_show, line};
+
+    return record_build(manifest, output, replace, line ? &audience : NULL, error);
+}
+
+static int build_main(char **command)
+{
+    static const Recorder recorder = {&BUILD_COMMAND, &BUILD_KIND, "make -j8", record};
+
+    return recording_main(&recorder, &options, command);
+}
+
+const Command BUILD_COMMAND = {
+    .name = "build",
+    .usage = "[OPTION]... [--] COMMAND [ARGUMENT]...",
+    .summary = "Run a build, and show what each of its components cost",
+    .options = entries,
+    .print_details = print_details,
+    .runs_command = true,
+    .usage_status = EXIT_OWN_FAILURE,
+    .main = build_main,
+};

@@ -1,0 +1,41 @@
+/* The options that shape what is shown of an experiment. Given as it is recorded, they stay with it. */
+#pragma once
+
+#include "cli/search.h"
+#include "views/build/build_view.h"
+#include "views/run_view.h"
+
+typedef struct {
+    ViewOptions run;
+    SearchPaths paths;
+
+    char *by, *components, *memory; /* as they were typed, or NULL */
+    BuildOptions build;             /* what those mean, from choices_resolve() on */
+} Choices;
+
+/* FILENAME is GLib's word for any bytes. */
+// clang-format off
+#define RUN_CHOICE_ENTRIES(choices)                                             \
+    {"library", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(choices).run.libraries,    \
+     "give each matching library a column of its own", "GLOB"},                 \
+    {"category", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(choices).run.categories,  \
+     "count the matching libraries as the category NAME", "NAME=GLOB"},         \
+    BY_SOURCE_ENTRY((choices).run),                                             \
+    SEARCH_OPTION_ENTRIES((choices).paths)
+#define BY_SOURCE_ENTRY(rules)                                                  \
+    {"by-source", 0, 0, G_OPTION_ARG_NONE, &(rules).by_source,                  \
+     "merge the loops that came from one source loop"}
+#define BUILD_CHOICE_ENTRIES(choices)                                           \
+    {"by", 0, 0, G_OPTION_ARG_FILENAME, &(choices).by,                          \
+     "group jobs by project, target, directory or tool", "WHAT"},               \
+    {"components", 0, 0, G_OPTION_ARG_FILENAME, &(choices).components,          \
+     "group jobs by the rules or the topology in FILE", "FILE"},                \
+    {"memory", 0, 0, G_OPTION_ARG_FILENAME, &(choices).memory,                  \
+     "find the largest -j that fits SIZE, such as 16G", "SIZE"}
+// clang-format on
+
+/* Checks them all, and reads the file of components, whose rules last as long as the program. */
+bool choices_resolve(Choices *choices, GError **error);
+
+/* Adds them to the settings. */
+void choices_record(const Choices *choices, Manifest *manifest);

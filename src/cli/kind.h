@@ -1,0 +1,42 @@
+/* A kind of experiment, run or build: all that the commands must know of how the two differ.
+ *
+ * A profile, a Run or a Build, begins with its Facts, and is passed around as those. */
+#pragma once
+
+#include "base/progress.h"
+#include "cli/choices.h"
+#include "views/screen.h"
+
+typedef struct {
+    const char *name, *help; /* NULL after the last table */
+} TableName;
+
+typedef struct {
+    const char *name; /* in the manifest and the profile; also the command that records one */
+
+    /* Whether DIRECTORY/raw holds something to analyse. */
+    bool (*has_raw)(const char *directory);
+    Facts *(*analyze)(const char *directory, const Manifest *manifest, Progress *progress, GError **error);
+    Facts *(*read)(const char *path, GError **error);
+    bool (*write)(const Facts *profile, const char *path, GError **error);
+    void (*free)(Facts *profile);
+
+    /* As improve_run; NULL if no option adds to a stored profile. */
+    bool (*improve)(Facts **profile, const char *directory, Manifest *manifest, const Choices *choices);
+
+    /* One of the CHOICES that were made and that only this kind takes, such as "--by"; or NULL. */
+    const char *(*own_option)(const Choices *choices);
+
+    /* Both arguments must outlast the view. */
+    void *(*view_new)(const Facts *profile, const Choices *choices);
+    void (*view_free)(void *view);
+
+    TableName (*table_name)(int index);
+    Table *(*table)(const void *view, int index, bool for_people);
+
+    /* A sentence that one who sees only that table should not miss, or NULL. May be NULL itself. */
+    const char *(*caveat)(const void *view, int index);
+    Screen *(*screen)(const void *view, const char *directory);
+} Kind;
+
+extern const Kind RUN_KIND, BUILD_KIND;

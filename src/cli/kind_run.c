@@ -1,0 +1,82 @@
+/* A run, as a kind of experiment. */
+#include "analyze/analyze.h"
+#include "cli/improve.h"
+#include "cli/kind.h"
+#include "record/experiment.h"
+#include "views/run_tables.h"
+#include "views/screen_run.h"
+
+static Facts *analyze(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
+{
+    return (Facts *)analyze_run(directory, manifest, progress, error);
+}
+
+static Facts *read_profile(const char *path, GError **error)
+{
+    return (Facts *)run_read(path, error);
+}
+
+static bool write_profile(const Facts *profile, const char *path, GError **error)
+{
+    return run_write((const Run *)profile, path, error);
+}
+
+static void free_profile(Facts *profile)
+{
+    run_free((Run *)profile);
+}
+
+static bool improve(Facts **profile, const char *directory, Manifest *manifest, const Choices *choices)
+{
+    Run *run = (Run *)*profile;
+    const bool improved = improve_run(&run, directory, manifest, &choices->paths);
+
+    *profile = &run->facts;
+    return improved;
+}
+
+static const char *own_option(const Choices *choices)
+{
+    return choices->run.libraries ? "--library" : choices->run.categories ? "--category" : choices->run.by_source ? "--by-source" : choices->paths.sources ? "--source-dir" : choices->paths.debug ? "--debug-dir" : NULL;
+}
+
+static void *view_new(const Facts *profile, const Choices *choices)
+{
+    return run_view_new((const Run *)profile, &choices->run);
+}
+
+static void view_free(void *view)
+{
+    run_view_free(view);
+}
+
+static TableName table_name(int index)
+{
+    return (TableName){RUN_TABLES[index].name, RUN_TABLES[index].help};
+}
+
+static Table *table(const void *view, int index, bool for_people)
+{
+    return run_table_make(&RUN_TABLES[index], view, for_people);
+}
+
+static Screen *screen(const void *view, const char *directory)
+{
+    return screen_of_run(view, directory);
+}
+
+const Kind RUN_KIND = {
+    .name = "run",
+    .has_raw = experiment_has_traces,
+    .analyze = analyze,
+    .read = read_profile,
+    .write = write_profile,
+    .free = free_profile,
+    .improve = improve,
+    .own_option = own_option,
+    .view_new = view_new,
+    .view_free = view_free,
+    .table_name = table_name,
+    .table = table,
+    .screen = screen,
+};

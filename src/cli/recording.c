@@ -1,0 +1,84 @@
+#include "cli/recording.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "base/error.h"
+#include "cli/console.h"
+#include "cli/results.h"
+#include "record/child.h"
+
+static bool check_arguments(const Recorder *recorder, RecordingOptions *options, char **command, GError **error)
+{
+    if (!command[0] || !*command[0])
+        return fail(error, "no command to run\nname it after --, as in `hotloop %s -- %s`", recorder->command->name, recorder->example);
+    if (options->output && !*options->output)
+        return fail(error, "the directory after -o is an empty word");
+    if (options->name && !*options->name)
+        return fail(error, "the name after --name is an empty word");
+    return choices_resolve(&options->choices, error);
+}
+
+static Manifest *describe(const Kind *kind, const RecordingOptions *options, char **command)
+{
+    Manifest *manifest = manifest_new(kind->name);
+
+    manifest->name = g_strdup(options->name ? options->name : MANIFEST_DEFAULT_NAME);
+    manifest->command = g_strdupv(command);
+    choices_record(&options->choices, manifest);
+    return manifest;
+}
+
+static void conclude(const Kind *kind, const char *directory, const Manifest *manifest, const RecordingOptions *options)
+{
+    const Choices as_recorded = {.run.by_source = options->choices.run.by_source};
+    g_autoptr(GError) error = NULL;
+
+    /* Neither a closed pipe nor a limit on the size of files may take the place of the command's status. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    g_autoptr(Results) results = results_analyze(kind, directory, manifest, &as_recorded, options->quiet, &error);
+
+    if (!results) {
+        console_complain("%s", error->message);
+    } else if (!options->quiet) {
+        const Terminal terminal = console_terminal(stderr);
+
+        fputc('\n', stderr);
+        results_show_screen(results, &terminal);
+    }
+}
+
+/* A shell's loop stops at Ctrl-C only if its child dies of the signal, so a status of 128 + N would not do.
+ */
+static int die_of(int number)
+{
+    sigset_t only;
+
+    prctl(PR_SET_DUMPABLE, 0); /* our core would overwrite the command's */
+    signal(number, SIG_DFL);
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    return 128 + number; /* the first process of a container is immune */
+}
+
+int recording_main(const Recorder *recorder, RecordingOptions *options, char **command)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!check_arguments(recorder, options, command, &error))
+        return command_misused(recorder->command, error);
+
+    g_autoptr(Manifest) manifest = describe(recorder->kind, options, command);
+    g_autofree char *directory = recorder->record(manifest, options->output, options->force, &error);
+
+    if (!directory) {
+        console_complain("%s", error->message);
+        return error->domain == CHILD_ERROR ? error->code : EXIT_OWN_FAILURE;
+    }
+    conclude(recorder->kind, directory, manifest, options);
+    return manifest->signal > 0 ? die_of((int)manifest->signal) : (int)manifest->exit_status;
+}

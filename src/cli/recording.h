@@ -1,0 +1,39 @@
+/* What `run` and `build` share: they record a command, analyse it, show the first screen, and end as it did. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/kind.h"
+
+/* As env(1) and timeout(1) have it: out of the way of the command's own statuses. */
+enum { EXIT_OWN_FAILURE = 125 };
+
+typedef struct {
+    char *output, *name;
+    gboolean force, quiet;
+    Choices choices;
+} RecordingOptions;
+
+// clang-format off
+#define RECORDING_OPTION_ENTRIES(options)                                                       \
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &(options).output,                                \
+     "record into DIR (default: a fresh PROGRAM.hotloop)", "DIR"},                              \
+    {"force", 0, 0, G_OPTION_ARG_NONE, &(options).force, "replace an earlier experiment in DIR"}, \
+    {"name", 0, 0, G_OPTION_ARG_FILENAME, &(options).name,                                      \
+     "its name in the tables (default: " MANIFEST_DEFAULT_NAME ")", "NAME"},                    \
+    {"quiet", 'q', 0, G_OPTION_ARG_NONE, &(options).quiet, "print nothing but errors"}
+// clang-format on
+
+#define RECORDING_DETAILS \
+    "The command keeps its input, output and signals; hotloop writes to standard\n" \
+    "error. It ends as the command did, or with 125 if it cannot record, 126 if the\n" \
+    "command cannot be run and 127 if it is not found.\n"
+
+typedef struct {
+    const Command *command;
+    const Kind *kind;
+    const char *example; /* of something to record */
+    char *(*record)(Manifest *manifest, const char *output, bool replace, GError **error); /* as record_run */
+} Recorder;
+
+/* Checks OPTIONS before COMMAND starts. Returns the exit status, unless it dies of the signal that COMMAND died of. */
+int recording_main(const Recorder *recorder, RecordingOptions *options, char **command);
