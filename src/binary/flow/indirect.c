@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     Listing *listing;
-    Tracer *tracer;
+    OriginTracer *tracer;
     GArray *tables; /* of JumpTable: those of this round */
     GArray *labels; /* found on demand */
     int *last_jump; /* by step: one more than the last jump that was seen to lead there */
@@ -80,7 +80,7 @@ static bool yields_pointer(const Effect *effect)
 }
 
 /* Whether no arithmetic has touched the target of JUMP. */
-static bool goes_to_pointer(Tracer *tracer, int jump)
+static bool goes_to_pointer(OriginTracer *tracer, int jump)
 {
     Place operand = tracer_effect(tracer, jump)->target;
 
@@ -210,7 +210,7 @@ void indirect_jumps_follow(Listing *listing)
     if (jumps->len == 0)
         return;
 
-    g_autoptr(Tracer) tracer = tracer_new(listing);
+    g_autoptr(OriginTracer) tracer = origin_tracer_new(listing);
     g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(JumpTable));
     g_autofree int *last_jump = g_new0(int, listing->step_count);
     Follower follower = {listing, tracer, tables, NULL, last_jump};

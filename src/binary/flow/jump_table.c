@@ -10,7 +10,7 @@ enum { ENTRY_LIMIT = 1 << 16 };
 
 typedef struct {
     const Listing *listing;
-    Tracer *tracer;
+    OriginTracer *tracer;
     GArray *tables;
 } Search;
 
@@ -31,7 +31,7 @@ uint64_t jump_table_target(const Image *image, const JumpTable *table, uint64_t 
 }
 
 /* Turns the USE of an offset into that of the index which was multiplied by SIZE to give it. */
-static bool unscale(Tracer *tracer, Use *use, int size)
+static bool unscale(OriginTracer *tracer, Use *use, int size)
 {
     g_autoptr(GArray) origins = tracer_origins(tracer, use->step, use->place);
 
@@ -51,7 +51,7 @@ static bool unscale(Tracer *tracer, Use *use, int size)
 }
 
 /* Finds the address of TABLE and its INDEX, given that STEP loads an entry from MEMORY. */
-static bool locate(Tracer *tracer, int step, Place memory, JumpTable *table, Use *index)
+static bool locate(OriginTracer *tracer, int step, Place memory, JumpTable *table, Use *index)
 {
     Place base = place_of_register(memory.base);
     uint64_t start = 0;
@@ -185,7 +185,7 @@ static bool add_origin(Search *search, Origin origin)
     return add_relative(search, origin.step, right, left) || add_relative(search, origin.step, left, right);
 }
 
-GArray *jump_tables_find(const Listing *listing, Tracer *tracer, int jump)
+GArray *jump_tables_find(const Listing *listing, OriginTracer *tracer, int jump)
 {
     g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(JumpTable));
     Search search = {listing, tracer, tables};

@@ -15,7 +15,7 @@ typedef struct {
 
 /* The tables, an array of JumpTable, of which the step JUMP uses one on every path; otherwise NULL.
  * A table of addresses counts only if it is bounded and constant. */
-GArray *jump_tables_find(const Listing *listing, Tracer *tracer, int jump);
+GArray *jump_tables_find(const Listing *listing, OriginTracer *tracer, int jump);
 
 /* Where an entry leads; 0 if the file does not hold it. */
 uint64_t jump_table_target(const Image *image, const JumpTable *table, uint64_t index);

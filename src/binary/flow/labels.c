@@ -94,7 +94,7 @@ static void add_from_data(GArray *labels, const Listing *listing, const BinaryFu
         add_label(labels, listing, g_array_index(pointers, Label, low));
 }
 
-GArray *labels_find(const Listing *listing, Tracer *tracer)
+GArray *labels_find(const Listing *listing, OriginTracer *tracer)
 {
     GArray *labels = g_array_new(FALSE, FALSE, sizeof(Label));
     Binary *binary = listing->binary;

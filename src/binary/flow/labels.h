@@ -10,4 +10,4 @@ typedef struct {
 
 /* An array of Label, in which an address may repeat. It errs on the side of too many: a number that looks
  * like the address of one of the function's instructions counts. The entry does not. */
-GArray *labels_find(const Listing *listing, Tracer *tracer);
+GArray *labels_find(const Listing *listing, OriginTracer *tracer);

@@ -7,7 +7,7 @@
 /* In steps. The budget of a function keeps hostile code from taking quadratic time. */
 enum { WALK_BUDGET = 1 << 18, FUNCTION_BUDGET = 1 << 23 };
 
-struct Tracer {
+struct OriginTracer {
     const Listing *listing;
     Effect *effects; /* by step, decoded on demand */
     bool *decoded;
@@ -24,7 +24,7 @@ typedef struct {
 } Probe;
 
 typedef struct {
-    Tracer *tracer;
+    OriginTracer *tracer;
     bool seeks_bound;
     GArray *pending;  /* of Probe */
     GHashTable *seen; /* of Probe */
@@ -33,22 +33,22 @@ typedef struct {
     uint64_t limit;
 } Walk;
 
-Tracer *tracer_new(const Listing *listing)
+OriginTracer *origin_tracer_new(const Listing *listing)
 {
-    Tracer tracer = {listing, g_new(Effect, listing->step_count), g_new0(bool, listing->step_count),
-                     FUNCTION_BUDGET};
+    OriginTracer tracer = {listing, g_new(Effect, listing->step_count), g_new0(bool, listing->step_count),
+                           FUNCTION_BUDGET};
 
     return g_memdup2(&tracer, sizeof tracer);
 }
 
-void tracer_free(Tracer *tracer)
+void origin_tracer_free(OriginTracer *tracer)
 {
     g_free(tracer->effects);
     g_free(tracer->decoded);
     g_free(tracer);
 }
 
-const Effect *tracer_effect(Tracer *tracer, int step)
+const Effect *tracer_effect(OriginTracer *tracer, int step)
 {
     const Instruction *instruction = &tracer->listing->steps[step].instruction;
 
@@ -181,7 +181,7 @@ static GArray *run(Walk *walk, int step, Place place)
     return g_steal_pointer(&origins);
 }
 
-GArray *tracer_origins(Tracer *tracer, int step, Place place)
+GArray *tracer_origins(OriginTracer *tracer, int step, Place place)
 {
     g_autoptr(GArray) origins = place.kind == PLACE_NONE ? NULL : run(&(Walk){tracer}, step, place);
 
@@ -195,7 +195,7 @@ static bool sets_constant(const Effect *effect)
     return effect->kind == EFFECT_COPY && effect->source.kind == PLACE_CONSTANT;
 }
 
-bool tracer_constant(Tracer *tracer, int step, Place place, uint64_t *value)
+bool tracer_constant(OriginTracer *tracer, int step, Place place, uint64_t *value)
 {
     g_autoptr(GArray) origins = tracer_origins(tracer, step, place);
 
@@ -210,7 +210,7 @@ bool tracer_constant(Tracer *tracer, int step, Place place, uint64_t *value)
     return origins != NULL;
 }
 
-Bound tracer_bound(Tracer *tracer, int step, Place place, uint64_t *limit)
+Bound tracer_bound(OriginTracer *tracer, int step, Place place, uint64_t *limit)
 {
     Walk walk = {tracer, .seeks_bound = true};
     g_autoptr(GArray) origins = run(&walk, step, place);

@@ -7,26 +7,26 @@
 #include "binary/flow/listing.h"
 #include "binary/x86/effect.h"
 
-typedef struct Tracer Tracer;
+typedef struct OriginTracer OriginTracer;
 
 typedef struct {
     int step; /* that computes or loads the value; NO_STEP for an argument, or a variable that others set */
     bool sign_extended; /* on the way from there */
 } Origin;
 
-Tracer *tracer_new(const Listing *listing);
-void tracer_free(Tracer *tracer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_free)
+OriginTracer *origin_tracer_new(const Listing *listing);
+void origin_tracer_free(OriginTracer *tracer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(OriginTracer, origin_tracer_free)
 
-const Effect *tracer_effect(Tracer *tracer, int step);
+const Effect *tracer_effect(OriginTracer *tracer, int step);
 
 /* These ask about the value in PLACE just before STEP. All fail once a tracer has walked for too long. */
 
 /* An array of Origin that is not empty, or NULL. */
-GArray *tracer_origins(Tracer *tracer, int step, Place place);
+GArray *tracer_origins(OriginTracer *tracer, int step, Place place);
 
 /* Whether it is the same constant or address on every path. */
-bool tracer_constant(Tracer *tracer, int step, Place place, uint64_t *value);
+bool tracer_constant(OriginTracer *tracer, int step, Place place, uint64_t *value);
 
 typedef enum {
     BOUND_NONE,
@@ -35,4 +35,4 @@ typedef enum {
 } Bound;
 
 /* Whether it is at most *LIMIT on every path. */
-Bound tracer_bound(Tracer *tracer, int step, Place place, uint64_t *limit);
+Bound tracer_bound(OriginTracer *tracer, int step, Place place, uint64_t *limit);
