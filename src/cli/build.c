@@ -9,7 +9,7 @@ static RecordingOptions options;
 static gboolean no_status;
 
 static const GOptionEntry entries[] = {
-    RECORDING_OPTION_ENTRIES(options),
+    RECORDING_OPTION_ENTRIES(options, "build"),
     BUILD_CHOICE_ENTRIES(options.choices),
     {"no-status", 0, 0, G_OPTION_ARG_NONE, &no_status, "show no status line on the terminal"},
     {NULL},
@@ -18,13 +18,13 @@ static const GOptionEntry entries[] = {
 static void print_details(void)
 {
     fputs(RECORDING_DETAILS "\n"
-          "`hotloop report` takes --by, --components and --memory too, so regrouping\n"
-          "needs no rebuild.\n"
-          "\n"
-          "Examples:\n"
-          "  hotloop build -- ninja -C build\n"
-          "  hotloop build -o clean.hotloop --by target -- make -j8\n"
-          "  hotloop build --components BUILD_TOPOLOGY.toml -- cmake --build build\n",
+                            "`hotloop report` takes --by, --components and --memory too, so regrouping\n"
+                            "needs no rebuild.\n"
+                            "\n"
+                            "Examples:\n"
+                            "  hotloop build -- ninja -C build\n"
+                            "  hotloop build -o clean.hotloop --by target -- make -j8\n"
+                            "  hotloop build --components BUILD_TOPOLOGY.toml -- cmake --build build\n",
           stdout);
 }
 

@@ -33,7 +33,8 @@ static bool parse_memory(const char *word, int64_t *kb, GError **error)
     char *unit;
 
     if (!g_regex_match_simple("^(\\d+\\.?\\d*|\\.\\d+) *[kmgt]i?b?$", text, G_REGEX_RAW, 0))
-        return fail(error, "cannot use --memory '%s'\ngive a number and its unit, as in 16G, 1.5T or 500M", word);
+        return fail(error, "cannot use --memory '%s'\ngive a number and its unit, as in 16G, 1.5T or 500M",
+                    word);
 
     const double number = g_ascii_strtod(text, &unit);
     const double size_kb = number * (double)(INT64_C(1) << 10 * (strchr(units, *g_strchug(unit)) - units));

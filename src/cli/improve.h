@@ -7,5 +7,6 @@
 /* Reads the text of RUN's code lines again, from PATHS too. */
 void improve_sources(Run *run, const SearchPaths *paths);
 
-/* May replace *RUN, but never with one that knows less. MANIFEST is NULL if it is lost. Returns whether there is anything new to store. */
+/* May replace *RUN, but never with one that knows less. MANIFEST is NULL if it is lost. Returns whether there
+ * is anything new to store. */
 bool improve_run(Run **run, const char *directory, Manifest *manifest, const SearchPaths *paths);

@@ -37,7 +37,12 @@ static bool improve(Facts **profile, const char *directory, Manifest *manifest, 
 
 static const char *own_option(const Choices *choices)
 {
-    return choices->run.libraries ? "--library" : choices->run.categories ? "--category" : choices->run.by_source ? "--by-source" : choices->paths.sources ? "--source-dir" : choices->paths.debug ? "--debug-dir" : NULL;
+    return choices->run.libraries    ? "--library"
+           : choices->run.categories ? "--category"
+           : choices->run.by_source  ? "--by-source"
+           : choices->paths.sources  ? "--source-dir"
+           : choices->paths.debug    ? "--debug-dir"
+                                     : NULL;
 }
 
 static void *view_new(const Facts *profile, const Choices *choices)

@@ -4,12 +4,12 @@
 
 #include "analyze/survey.h"
 #include "base/error.h"
+#include "cli/choices.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/improve.h"
 #include "cli/output.h"
 #include "cli/report_focus.h"
-#include "cli/choices.h"
-#include "cli/improve.h"
 #include "views/names.h"
 #include "views/run_tables.h"
 

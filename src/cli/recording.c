@@ -8,10 +8,12 @@
 #include "cli/results.h"
 #include "record/child.h"
 
-static bool check_arguments(const Recorder *recorder, RecordingOptions *options, char **command, GError **error)
+static bool check_arguments(const Recorder *recorder, RecordingOptions *options, char **command,
+                            GError **error)
 {
     if (!command[0] || !*command[0])
-        return fail(error, "no command to run\nname it after --, as in `hotloop %s -- %s`", recorder->command->name, recorder->example);
+        return fail(error, "no command to run\nname it after --, as in `hotloop %s -- %s`",
+                    recorder->command->name, recorder->example);
     if (options->output && !*options->output)
         return fail(error, "the directory after -o is an empty word");
     if (options->name && !*options->name)
@@ -29,7 +31,8 @@ static Manifest *describe(const Kind *kind, const RecordingOptions *options, cha
     return manifest;
 }
 
-static void conclude(const Kind *kind, const char *directory, const Manifest *manifest, const RecordingOptions *options)
+static void conclude(const Kind *kind, const char *directory, const Manifest *manifest,
+                     const RecordingOptions *options)
 {
     const Choices as_recorded = {.run.by_source = options->choices.run.by_source};
     g_autoptr(GError) error = NULL;
@@ -38,7 +41,8 @@ static void conclude(const Kind *kind, const char *directory, const Manifest *ma
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    g_autoptr(Results) results = results_analyze(kind, directory, manifest, &as_recorded, options->quiet, &error);
+    g_autoptr(Results) results =
+        results_analyze(kind, directory, manifest, &as_recorded, options->quiet, &error);
 
     if (!results) {
         console_complain("%s", error->message);

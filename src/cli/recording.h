@@ -1,4 +1,5 @@
-/* What `run` and `build` share: they record a command, analyse it, show the first screen, and end as it did. */
+/* What `run` and `build` share: they record a command, analyse it, show the first screen, and end as it did.
+ */
 #pragma once
 
 #include "cli/command.h"
@@ -14,17 +15,17 @@ typedef struct {
 } RecordingOptions;
 
 // clang-format off
-#define RECORDING_OPTION_ENTRIES(options)                                                       \
+#define RECORDING_OPTION_ENTRIES(options, stem)                                                     \
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &(options).output,                                \
-     "record into DIR (default: a fresh PROGRAM.hotloop)", "DIR"},                              \
+     "record into DIR (default: a fresh " stem ".hotloop)", "DIR"},                         \
     {"force", 0, 0, G_OPTION_ARG_NONE, &(options).force, "replace an earlier experiment in DIR"}, \
     {"name", 0, 0, G_OPTION_ARG_FILENAME, &(options).name,                                      \
      "its name in the tables (default: " MANIFEST_DEFAULT_NAME ")", "NAME"},                    \
     {"quiet", 'q', 0, G_OPTION_ARG_NONE, &(options).quiet, "print nothing but errors"}
 // clang-format on
 
-#define RECORDING_DETAILS \
-    "The command keeps its input, output and signals; hotloop writes to standard\n" \
+#define RECORDING_DETAILS                                                              \
+    "The command keeps its input, output and signals; hotloop writes to standard\n"    \
     "error. It ends as the command did, or with 125 if it cannot record, 126 if the\n" \
     "command cannot be run and 127 if it is not found.\n"
 
@@ -35,5 +36,6 @@ typedef struct {
     char *(*record)(Manifest *manifest, const char *output, bool replace, GError **error); /* as record_run */
 } Recorder;
 
-/* Checks OPTIONS before COMMAND starts. Returns the exit status, unless it dies of the signal that COMMAND died of. */
+/* Checks OPTIONS before COMMAND starts. Returns the exit status, unless it dies of the signal that COMMAND
+ * died of. */
 int recording_main(const Recorder *recorder, RecordingOptions *options, char **command);

@@ -39,7 +39,8 @@ static void print_tables(const Kind *kind, const Terminal *terminal)
 {
     printf("Tables of a %s:\n", kind->name);
     for (int i = 0; kind->table_name(i).name; i++)
-        terminal_paragraph(terminal, NULL, kind->table_name(i).help, printf("  %-18s", kind->table_name(i).name));
+        terminal_paragraph(terminal, NULL, kind->table_name(i).help,
+                           printf("  %-18s", kind->table_name(i).name));
 }
 
 static void print_details(void)
@@ -62,7 +63,7 @@ static void print_details(void)
           "  hotloop report lmp.hotloop --loop 12\n"
           "  hotloop report lmp.hotloop --function '*PairLJCut*' --table source\n"
           "  hotloop report lmp.hotloop --format md\n"
-          "  hotloop report ninja.hotloop --table components --by target\n",
+          "  hotloop report build.hotloop --table components --by target\n",
           stdout);
 }
 
@@ -96,7 +97,8 @@ static char *own_argument(const Kind *kind)
     return g_strdup(kind->own_option(&options.choices));
 }
 
-/* A directory that is no experiment fails as it is loaded. Until then it is what the arguments take it for. */
+/* A directory that is no experiment fails as it is loaded. Until then it is what the arguments take it for.
+ */
 static bool choose_kind(Request *request, GError **error)
 {
     g_autofree char *for_build = own_argument(&BUILD_KIND);
@@ -108,8 +110,10 @@ static bool choose_kind(Request *request, GError **error)
 
     if (foreign && !found)
         return fail(error, "%s is for a run and %s for a build: give one of them", foreign, for_build);
-    return !foreign || fail(error, "%s is for a %s, but %s holds a %s\nleave it out, or name a directory that `hotloop %s` made", foreign,
-                    other_kind(found)->name, request->directory, found->name, other_kind(found)->name);
+    return !foreign ||
+           fail(error,
+                "%s is for a %s, but %s holds a %s\nleave it out, or name a directory that `hotloop %s` made",
+                foreign, other_kind(found)->name, request->directory, found->name, other_kind(found)->name);
 }
 
 static bool choose_table(Request *request, GError **error)
@@ -126,20 +130,21 @@ static bool choose_table(Request *request, GError **error)
     for (int i = 0; request->kind->table_name(i).name; i++)
         g_ptr_array_add(names, (char *)request->kind->table_name(i).name);
     g_ptr_array_add(names, NULL);
-    return output_choose_table(&options.output, options.explain ? "explain" : options.table, (const char *const *)names->pdata, &request->table,
-                             error);
+    return output_choose_table(&options.output, options.explain ? "explain" : options.table,
+                               (const char *const *)names->pdata, &request->table, error);
 }
 
 static bool read_request(char **operands, Request *request, GError **error)
 {
     if (!operands[0])
-        return fail(error, "no experiment to report\nname the directory that `hotloop run` or `hotloop build` made");
+        return fail(error,
+                    "no experiment to report\nname the directory that `hotloop run` or `hotloop build` made");
     if (operands[1])
         return fail(error, "one experiment at a time: '%s' follows '%s'\na table's name goes after --table",
                     operands[1], operands[0]);
     request->directory = operands[0];
-    return output_choose_format(&options.output, error) && choose_kind(request, error) && choose_table(request, error) &&
-           choices_resolve(&options.choices, error);
+    return output_choose_format(&options.output, error) && choose_kind(request, error) &&
+           choose_table(request, error) && choices_resolve(&options.choices, error);
 }
 
 static void write_table(const Results *results, int index, Output *output)

@@ -22,7 +22,8 @@ static const Kind *recorded_kind(const char *directory)
         if (g_str_equal(manifest->kind, kinds[i]->name))
             return kinds[i];
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (kinds[i]->has_raw(directory) || (g_file_test(path, G_FILE_TEST_IS_REGULAR) && profile_holds(path, kinds[i]->name)))
+        if (kinds[i]->has_raw(directory) ||
+            (g_file_test(path, G_FILE_TEST_IS_REGULAR) && profile_holds(path, kinds[i]->name)))
             return kinds[i];
     return NULL;
 }
@@ -57,12 +58,14 @@ static void store(const Results *results)
 
 static bool improve(Results *results, Manifest *manifest, const Choices *choices)
 {
-    return results->kind->improve && results->kind->improve(&results->profile, results->directory, manifest, choices);
+    return results->kind->improve &&
+           results->kind->improve(&results->profile, results->directory, manifest, choices);
 }
 
-/* A manifest that cannot be read costs only what it held, if the directory has more. A newer hotloop's raw files
- * are not ours to analyse, however: we cannot know what its manifest says of them. */
-static void load_without_manifest(Results *results, const GError *cause, const Choices *choices, GError **error)
+/* A manifest that cannot be read costs only what it held, if the directory has more. A newer hotloop's raw
+ * files are not ours to analyse, however: we cannot know what its manifest says of them. */
+static void load_without_manifest(Results *results, const GError *cause, const Choices *choices,
+                                  GError **error)
 {
     const char *directory = results->directory;
     const bool is_newer = manifest_version(directory) > MANIFEST_VERSION;
@@ -91,7 +94,8 @@ static void load_without_manifest(Results *results, const GError *cause, const C
     results->profile = analyze(results, blank, false, error);
 }
 
-static void load_stored(Results *results, const char *path, Manifest *manifest, const Choices *choices, GError **error)
+static void load_stored(Results *results, const char *path, Manifest *manifest, const Choices *choices,
+                        GError **error)
 {
     g_autoptr(GError) problem = NULL;
 
@@ -100,7 +104,8 @@ static void load_stored(Results *results, const char *path, Manifest *manifest, 
         if (improve(results, manifest, choices))
             store(results);
     } else if (results->kind->has_raw(results->directory)) {
-        console_complain("%s\nreporting from " EXPERIMENT_RAW "/ instead, and leaving that file as it is", problem->message);
+        console_complain("%s\nreporting from " EXPERIMENT_RAW "/ instead, and leaving that file as it is",
+                         problem->message);
         results->profile = analyze(results, manifest, false, error);
     } else {
         g_propagate_error(error, g_steal_pointer(&problem));
@@ -124,7 +129,8 @@ static void load(Results *results, const Choices *choices, GError **error)
     }
     results->profile = analyze(results, manifest, false, error);
 
-    /* What was not seen to end may still grow, as a launcher's log does, and a stored profile would hide that. */
+    /* What was not seen to end may still grow, as a launcher's log does, and a stored profile would hide
+     * that. */
     if (results->profile && manifest->wall_ns >= 0)
         store(results);
 }
@@ -138,7 +144,8 @@ static Results *finish(Results *results, const Choices *choices)
     return g_memdup2(results, sizeof *results);
 }
 
-Results *results_analyze(const Kind *kind, const char *directory, const Manifest *manifest, const Choices *choices, bool quiet, GError **error)
+Results *results_analyze(const Kind *kind, const char *directory, const Manifest *manifest,
+                         const Choices *choices, bool quiet, GError **error)
 {
     Results results = {kind, directory};
 

@@ -14,11 +14,13 @@ typedef struct {
 /* By whatever DIRECTORY still holds. NULL if nothing tells, and results_load will then say why. */
 const Kind *results_kind(const char *directory);
 
-/* Analyses an experiment that has just ended, and stores the profile, or says why it cannot. DIRECTORY and CHOICES must outlast the results. */
-Results *results_analyze(const Kind *kind, const char *directory, const Manifest *manifest, const Choices *choices, bool quiet, GError **error);
+/* Analyses an experiment that has just ended, and stores the profile, or says why it cannot. DIRECTORY and
+ * CHOICES must outlast the results. */
+Results *results_analyze(const Kind *kind, const char *directory, const Manifest *manifest,
+                         const Choices *choices, bool quiet, GError **error);
 
-/* The same from the stored profile, or else a new analysis. It complains of what is damaged, and fails only if nothing is
- * readable. What CHOICES add to the profile is stored, and nothing is ever taken from it. */
+/* The same from the stored profile, or else a new analysis. It complains of what is damaged, and fails only
+ * if nothing is readable. What CHOICES add to the profile is stored, and nothing is ever taken from it. */
 Results *results_load(const Kind *kind, const char *directory, const Choices *choices, GError **error);
 
 void results_free(Results *results);

@@ -7,7 +7,7 @@
 static RecordingOptions options;
 
 static const GOptionEntry entries[] = {
-    RECORDING_OPTION_ENTRIES(options),
+    RECORDING_OPTION_ENTRIES(options, "PROGRAM"),
     RUN_CHOICE_ENTRIES(options.choices),
     {NULL},
 };
@@ -15,10 +15,10 @@ static const GOptionEntry entries[] = {
 static void print_details(void)
 {
     fputs(RECORDING_DETAILS "\n"
-          "Examples:\n"
-          "  hotloop run -- ./solver input.dat\n"
-          "  hotloop run -o melt.hotloop -- mpirun -np 4 lmp -in in.melt\n"
-          "  hotloop run --category 'Solver=libHYPRE*' -- mpirun -np 8 ./amg\n",
+                            "Examples:\n"
+                            "  hotloop run -- ./solver input.dat\n"
+                            "  hotloop run -o melt.hotloop -- mpirun -np 4 lmp -in in.melt\n"
+                            "  hotloop run --category 'Solver=libHYPRE*' -- mpirun -np 8 ./amg\n",
           stdout);
 }
 

@@ -22,8 +22,7 @@
 
 /* Lets the whole screen scroll, and leaves at least one row below the cursor, all of them empty. It does not
  * erase the bottom row by its number: after a resize, the cursor may be there and our line elsewhere. */
-#define CLEAR_BELOW \
-    SAVE_CURSOR "\033[r" RESTORE_CURSOR "\033D" SAVE_CURSOR "\r\033[J" RESTORE_CURSOR "\033[A"
+#define CLEAR_BELOW SAVE_CURSOR "\033[r" RESTORE_CURSOR "\033D" SAVE_CURSOR "\r\033[J" RESTORE_CURSOR "\033[A"
 
 enum { DELAY_NS = 1000000000, GLANCE_MS = 50, FEWEST_ROWS = 4, FEWEST_COLUMNS = 20 };
 
@@ -56,11 +55,11 @@ static char *describe(const BuildStatus *status, int width)
 {
     const Terminal terminal = console_terminal(stderr);
     const char *dot = terminal.unicode ? " · " : ", ";
-    g_autofree char *text = g_strdup_printf(
-        "hotloop: %s%s%s CPU%s%s now%s%s running, %" G_GINT64_FORMAT " done",
-        words_duration(status->wall_ns).text, dot, words_duration(status->cpu_ns).text, dot,
-        words_memory(status->rss_kb).text, dot, words_count(status->running, "process", "processes").text,
-        status->finished);
+    g_autofree char *text =
+        g_strdup_printf("hotloop: %s%s%s CPU%s%s now%s%s running, %" G_GINT64_FORMAT " done",
+                        words_duration(status->wall_ns).text, dot, words_duration(status->cpu_ns).text, dot,
+                        words_memory(status->rss_kb).text, dot,
+                        words_count(status->running, "process", "processes").text, status->finished);
     g_autofree char *fitted = terminal_cut(&terminal, text, width, false);
 
     return g_strconcat(terminal.colour ? "\033[0;" STYLE_FAINT "m" : "", fitted, NULL);

@@ -29,7 +29,8 @@ int main(int argc, char **argv)
 
     const double start = now(CLOCK_MONOTONIC), user_s = atof(argv[2]), kernel_s = atof(argv[3]);
     const size_t size = (size_t)atoi(argv[4]) << 20;
-    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    char *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     const int zeros = open("/dev/zero", O_RDONLY);
     struct rusage usage;
 

@@ -27,7 +27,7 @@ def original(tmp_path_factory):
     (folder / "parts").write_text("first = one/*\n")
     result = hotloop("build", "--components", "parts", "--memory", "2G", "--name", "clean", "make", cwd=folder)
     (folder / "parts").unlink()
-    return Experiment(folder / "make.hotloop", result)
+    return Experiment(folder / "build.hotloop", result)
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def with_jobs(build, *options):
 
 
 def test_the_first_screen_goes_to_standard_error_and_report_shows_it_again(original):
-    again = hotloop("report", "make.hotloop", cwd=original.directory.parent)
+    again = hotloop("report", "build.hotloop", cwd=original.directory.parent)
     assert original.result.stdout == "" and "first" in again.stdout
     assert original.result.stderr.strip() == again.stdout.strip()
 
@@ -108,7 +108,7 @@ def test_ctrl_c_gives_a_report_of_the_jobs_so_far(tmp_path):
         terminal.wait_for("started")
         terminal.type("\x03")
         assert "hotloop report" in terminal.finish() and terminal.process.returncode == -signal.SIGINT
-    assert len(Experiment(tmp_path / "make.hotloop").table("jobs")) == 2
+    assert len(Experiment(tmp_path / "build.hotloop").table("jobs")) == 2
 
 
 def test_quiet_prints_nothing_and_a_missing_command_leaves_nothing(record_build, tmp_path):
@@ -148,4 +148,4 @@ def test_a_newer_build_is_reported_only_from_its_profile(copy):
 def test_a_rule_that_matches_nothing_is_named_beside_the_table(original, tmp_path):
     (tmp_path / "typo").write_text("first = eno/*\n")
     result = hotloop("report", original.directory, "-t", "components", "-f", "csv", "--components", tmp_path / "typo")
-    assert "first" in result.stderr and result.stdout.startswith("component,")
+    assert "eno/*" in result.stderr and result.stdout.startswith("component,")

@@ -29,7 +29,7 @@ def scripted(compile_program, tmp_path_factory):
     (folder / "Makefile").write_text("\n".join(rules) + "\n")
     (folder / "parts").write_text("front = front/*\nback = back/*\nidle = idle/*\n")
     result = hotloop("build", "--components", "parts", "--", "make", "-j3", cwd=folder, status=2)
-    return Experiment(folder / "make.hotloop", result)
+    return Experiment(folder / "build.hotloop", result)
 
 
 def figures(build, jobs, name):

@@ -15,13 +15,19 @@ PROMPT = "ready>"
 WAIT = "while [ ! -e go ]; do sleep 0.05; done"
 
 
+class Screen(pyte.HistoryScreen):
+    def set_margins(self, top=None, bottom=None):
+        """A margin that is left out is the screen's edge, but pyte 0.8.0 keeps the old one."""
+        super().set_margins(top or 1, bottom or self.lines)
+
+
 class Shell(Terminal):
     """An interactive bash with job control, on a screen that keeps what scrolls off."""
 
     def __init__(self, folder, **env):
         super().__init__("--norc", program="bash", cwd=folder, env={"PS1": PROMPT, "HISTFILE": "", **env})
         self.folder = folder
-        self.screen = pyte.HistoryScreen(80, 24, history=1000)
+        self.screen = Screen(80, 24, history=1000)
         self.stream = pyte.ByteStream(self.screen)
         self.wait_until(self.is_at_prompt)
 

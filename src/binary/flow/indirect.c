@@ -82,16 +82,16 @@ static bool yields_pointer(const Effect *effect)
 /* Whether no arithmetic has touched the target of JUMP. */
 static bool goes_to_pointer(OriginTracer *tracer, int jump)
 {
-    Place operand = tracer_effect(tracer, jump)->target;
+    Place operand = origin_tracer_effect(tracer, jump)->target;
 
     if (operand.kind == PLACE_MEMORY && !place_is_local(operand))
         return true;
 
-    g_autoptr(GArray) origins = tracer_origins(tracer, jump, operand);
+    g_autoptr(GArray) origins = origin_tracer_origins(tracer, jump, operand);
     for (unsigned i = 0; origins && i < origins->len; i++) {
         int origin = g_array_index(origins, Origin, i).step;
 
-        if (origin != NO_STEP && !yields_pointer(tracer_effect(tracer, origin)))
+        if (origin != NO_STEP && !yields_pointer(origin_tracer_effect(tracer, origin)))
             return false;
     }
     return origins != NULL;

@@ -33,13 +33,13 @@ uint64_t jump_table_target(const Image *image, const JumpTable *table, uint64_t 
 /* Turns the USE of an offset into that of the index which was multiplied by SIZE to give it. */
 static bool unscale(OriginTracer *tracer, Use *use, int size)
 {
-    g_autoptr(GArray) origins = tracer_origins(tracer, use->step, use->place);
+    g_autoptr(GArray) origins = origin_tracer_origins(tracer, use->step, use->place);
 
     use->step = origins && origins->len == 1 ? g_array_index(origins, Origin, 0).step : NO_STEP;
     if (use->step == NO_STEP)
         return false;
 
-    const Effect *effect = tracer_effect(tracer, use->step);
+    const Effect *effect = origin_tracer_effect(tracer, use->step);
     const Place *source = &effect->source;
     if (effect->kind == EFFECT_SHIFT_LEFT) {
         use->place = effect->target;
@@ -59,8 +59,8 @@ static bool locate(OriginTracer *tracer, int step, Place memory, JumpTable *tabl
     *index = (Use){step, place_of_register(memory.index)};
     if (memory.index == NO_REGISTER)
         return false;
-    if (memory.base != NO_REGISTER && !tracer_constant(tracer, step, base, &start)) {
-        if (memory.scale != 1 || !tracer_constant(tracer, step, index->place, &start))
+    if (memory.base != NO_REGISTER && !origin_tracer_constant(tracer, step, base, &start)) {
+        if (memory.scale != 1 || !origin_tracer_constant(tracer, step, index->place, &start))
             return false;
         index->place = base;
     }
@@ -111,7 +111,7 @@ static uint64_t room_for(const Listing *listing, const JumpTable *table)
 static bool measure(Search *search, JumpTable *table, Use index)
 {
     uint64_t limit = 0;
-    Bound bound = tracer_bound(search->tracer, index.step, index.place, &limit);
+    Bound bound = origin_tracer_bound(search->tracer, index.step, index.place, &limit);
 
     if (bound == BOUND_CHECKED && limit < ENTRY_LIMIT) {
         table->count = count_cases(search->listing, table, limit + 1, true);
@@ -140,7 +140,7 @@ static bool add_table(Search *search, int step, Place memory, JumpTable table)
 
 static bool add_loaded(Search *search, Origin load, uint64_t base)
 {
-    const Effect *effect = load.step == NO_STEP ? NULL : tracer_effect(search->tracer, load.step);
+    const Effect *effect = load.step == NO_STEP ? NULL : origin_tracer_effect(search->tracer, load.step);
 
     if (!effect || effect->kind != EFFECT_COPY || effect->source_size < 1 || effect->source_size > 8)
         return false;
@@ -156,12 +156,12 @@ static bool add_relative(Search *search, int step, Place base, Place entry)
 {
     uint64_t address;
 
-    if (base.kind != PLACE_REGISTER || !tracer_constant(search->tracer, step, base, &address))
+    if (base.kind != PLACE_REGISTER || !origin_tracer_constant(search->tracer, step, base, &address))
         return false;
     if (entry.kind == PLACE_MEMORY && !place_is_local(entry))
         return add_table(search, step, entry, (JumpTable){.base = address, .entry_size = sizeof(uint64_t)});
 
-    g_autoptr(GArray) loads = tracer_origins(search->tracer, step, entry);
+    g_autoptr(GArray) loads = origin_tracer_origins(search->tracer, step, entry);
     for (unsigned i = 0; loads && i < loads->len; i++)
         if (!add_loaded(search, g_array_index(loads, Origin, i), address))
             return false;
@@ -173,7 +173,7 @@ static bool add_origin(Search *search, Origin origin)
     if (origin.step == NO_STEP)
         return false;
 
-    const Effect *effect = tracer_effect(search->tracer, origin.step);
+    const Effect *effect = origin_tracer_effect(search->tracer, origin.step);
     Place left = effect->target, right = effect->source;
     if (effect->kind == EFFECT_ADDRESS && right.base != NO_REGISTER && right.scale == 1 &&
         right.offset == 0) {
@@ -189,14 +189,14 @@ GArray *jump_tables_find(const Listing *listing, OriginTracer *tracer, int jump)
 {
     g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(JumpTable));
     Search search = {listing, tracer, tables};
-    Place operand = tracer_effect(tracer, jump)->target;
+    Place operand = origin_tracer_effect(tracer, jump)->target;
 
     if (operand.kind == PLACE_MEMORY && !place_is_local(operand))
         return add_table(&search, jump, operand, (JumpTable){.entry_size = sizeof(uint64_t)})
                    ? g_steal_pointer(&tables)
                    : NULL;
 
-    g_autoptr(GArray) origins = tracer_origins(tracer, jump, operand);
+    g_autoptr(GArray) origins = origin_tracer_origins(tracer, jump, operand);
     for (unsigned i = 0; origins && i < origins->len; i++)
         if (!add_origin(&search, g_array_index(origins, Origin, i)))
             return NULL;

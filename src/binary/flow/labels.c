@@ -108,8 +108,8 @@ GArray *labels_find(const Listing *listing, OriginTracer *tracer)
 
         if (instruction->kind == INSTRUCTION_TAKE_ADDRESS && instruction->target)
             add_label(labels, listing, (Label){instruction->target});
-        else if (binary->image->is_fixed && tracer_effect(tracer, i)->source.kind == PLACE_CONSTANT)
-            add_label(labels, listing, (Label){(uint64_t)tracer_effect(tracer, i)->source.offset});
+        else if (binary->image->is_fixed && origin_tracer_effect(tracer, i)->source.kind == PLACE_CONSTANT)
+            add_label(labels, listing, (Label){(uint64_t)origin_tracer_effect(tracer, i)->source.offset});
     }
     return labels;
 }

@@ -48,7 +48,7 @@ void origin_tracer_free(OriginTracer *tracer)
     g_free(tracer);
 }
 
-const Effect *tracer_effect(OriginTracer *tracer, int step)
+const Effect *origin_tracer_effect(OriginTracer *tracer, int step)
 {
     const Instruction *instruction = &tracer->listing->steps[step].instruction;
 
@@ -86,7 +86,7 @@ static void send_to(Walk *walk, Probe probe, int step, bool taken)
 {
     probe.step = step;
     if (walk->seeks_bound && probe.relation == RELATION_NONE) {
-        const Effect *effect = tracer_effect(walk->tracer, step);
+        const Effect *effect = origin_tracer_effect(walk->tracer, step);
 
         probe.relation = taken ? effect->if_taken : effect->if_not_taken;
     }
@@ -136,7 +136,7 @@ static void undo_comparison(Probe *probe, const Effect *effect)
 
 static void undo(Walk *walk, Probe probe)
 {
-    const Effect *effect = tracer_effect(walk->tracer, probe.step);
+    const Effect *effect = origin_tracer_effect(walk->tracer, probe.step);
 
     if (effect_writes(effect, probe.place)) {
         if (!is_followed(walk, effect) || (effect->kind == EFFECT_SELECT && walk->seeks_bound)) {
@@ -181,7 +181,7 @@ static GArray *run(Walk *walk, int step, Place place)
     return g_steal_pointer(&origins);
 }
 
-GArray *tracer_origins(OriginTracer *tracer, int step, Place place)
+GArray *origin_tracer_origins(OriginTracer *tracer, int step, Place place)
 {
     g_autoptr(GArray) origins = place.kind == PLACE_NONE ? NULL : run(&(Walk){tracer}, step, place);
 
@@ -195,13 +195,13 @@ static bool sets_constant(const Effect *effect)
     return effect->kind == EFFECT_COPY && effect->source.kind == PLACE_CONSTANT;
 }
 
-bool tracer_constant(OriginTracer *tracer, int step, Place place, uint64_t *value)
+bool origin_tracer_constant(OriginTracer *tracer, int step, Place place, uint64_t *value)
 {
-    g_autoptr(GArray) origins = tracer_origins(tracer, step, place);
+    g_autoptr(GArray) origins = origin_tracer_origins(tracer, step, place);
 
     for (unsigned i = 0; origins && i < origins->len; i++) {
         int origin = g_array_index(origins, Origin, i).step;
-        const Effect *effect = origin == NO_STEP ? NULL : tracer_effect(tracer, origin);
+        const Effect *effect = origin == NO_STEP ? NULL : origin_tracer_effect(tracer, origin);
 
         if (!effect || !sets_constant(effect) || (i > 0 && *value != (uint64_t)effect->source.offset))
             return false;
@@ -210,7 +210,7 @@ bool tracer_constant(OriginTracer *tracer, int step, Place place, uint64_t *valu
     return origins != NULL;
 }
 
-Bound tracer_bound(OriginTracer *tracer, int step, Place place, uint64_t *limit)
+Bound origin_tracer_bound(OriginTracer *tracer, int step, Place place, uint64_t *limit)
 {
     Walk walk = {tracer, .seeks_bound = true};
     g_autoptr(GArray) origins = run(&walk, step, place);
@@ -221,7 +221,7 @@ Bound tracer_bound(OriginTracer *tracer, int step, Place place, uint64_t *limit)
     *limit = walk.limit;
     for (unsigned i = 0; i < origins->len; i++) {
         int origin = g_array_index(origins, Origin, i).step;
-        const Effect *effect = origin == NO_STEP ? NULL : tracer_effect(tracer, origin);
+        const Effect *effect = origin == NO_STEP ? NULL : origin_tracer_effect(tracer, origin);
 
         if (!effect || effect->source.kind != PLACE_CONSTANT ||
             (effect->kind != EFFECT_AND && effect->kind != EFFECT_COPY))

@@ -18,15 +18,15 @@ OriginTracer *origin_tracer_new(const Listing *listing);
 void origin_tracer_free(OriginTracer *tracer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OriginTracer, origin_tracer_free)
 
-const Effect *tracer_effect(OriginTracer *tracer, int step);
+const Effect *origin_tracer_effect(OriginTracer *tracer, int step);
 
 /* These ask about the value in PLACE just before STEP. All fail once a tracer has walked for too long. */
 
 /* An array of Origin that is not empty, or NULL. */
-GArray *tracer_origins(OriginTracer *tracer, int step, Place place);
+GArray *origin_tracer_origins(OriginTracer *tracer, int step, Place place);
 
 /* Whether it is the same constant or address on every path. */
-bool tracer_constant(OriginTracer *tracer, int step, Place place, uint64_t *value);
+bool origin_tracer_constant(OriginTracer *tracer, int step, Place place, uint64_t *value);
 
 typedef enum {
     BOUND_NONE,
@@ -35,4 +35,4 @@ typedef enum {
 } Bound;
 
 /* Whether it is at most *LIMIT on every path. */
-Bound tracer_bound(OriginTracer *tracer, int step, Place place, uint64_t *limit);
+Bound origin_tracer_bound(OriginTracer *tracer, int step, Place place, uint64_t *limit);

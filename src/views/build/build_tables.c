@@ -3,10 +3,10 @@
 #include "views/build/schedule_tables.h"
 
 const BuildTable BUILD_TABLES[] = {
+    {"components", "the time, concurrency and memory of each component", components_table},
     {"summary", "the size of the build, its use of the cores, and the -j that fits in memory",
      build_summary_table},
     {"warnings", "failed and killed jobs, and what makes the figures less certain", build_warnings_table},
-    {"components", "the time, concurrency and memory of each component", components_table},
     {"slowest", "the 100 jobs that took longest", slowest_table},
     {"largest", "the jobs that took most memory, and the -j that they leave room for", largest_table},
     {"alone", "the 100 longest stretches in which one job ran while cores idled", alone_table},
