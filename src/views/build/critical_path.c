@@ -23,7 +23,7 @@ static Id find_chains(const Build *build, Chain *chains)
         for (; edge < rows_in(build->dependencies) && build_dependency(build, edge)->job <= id; edge++) {
             const Id prerequisite = build_dependency(build, edge)->prerequisite;
 
-            if (prerequisite != NONE && prerequisite < id && chains[prerequisite].ns >= chain.ns)
+            if (prerequisite >= 0 && prerequisite < id && chains[prerequisite].ns >= chain.ns)
                 chain = (Chain){chains[prerequisite].ns, prerequisite};
         }
         chain.ns += job_wall_ns(build_job(build, id));
