@@ -98,7 +98,8 @@ static bool make_room(Experiment *experiment, bool replace, GError **error)
         return false;
     if (!g_dir_read_name(listing))
         return true;
-    if (!manifest_version(directory) && !experiment_has_traces(directory) && !experiment_has_build_logs(directory))
+    if (!manifest_version(directory) && !experiment_has_traces(directory) &&
+        !experiment_has_build_logs(directory))
         return refuse(directory, "it holds other files and is not an experiment",
                       replace ? "; --force replaces only experiments" : "", error);
     if (!replace)
@@ -200,10 +201,12 @@ static bool is_trace(const char *path)
 
 static bool is_build_log(const char *path)
 {
-    g_autoptr(GMappedFile) file = g_str_has_suffix(path, BUILD_LOG_SUFFIX) ? g_mapped_file_new(path, false, NULL) : NULL;
+    g_autoptr(GMappedFile) file =
+        g_str_has_suffix(path, BUILD_LOG_SUFFIX) ? g_mapped_file_new(path, false, NULL) : NULL;
     const uint8_t *bytes = file ? (const uint8_t *)g_mapped_file_get_contents(file) : NULL;
 
-    return bytes && build_log_next(&(BuildLogReader){bytes, bytes + g_mapped_file_get_length(file)}, &(BuildRecord){0});
+    return bytes && build_log_next(&(BuildLogReader){bytes, bytes + g_mapped_file_get_length(file)},
+                                   &(BuildRecord){0});
 }
 
 static bool raw_holds(const char *directory, bool (*matches)(const char *path))

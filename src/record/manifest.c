@@ -139,8 +139,10 @@ static Manifest *from_json(const json_t *root)
 
 static bool fail_no_experiment(GError **error, const char *directory, const char *reason)
 {
-    return fail(error, "%s is not a hotloop experiment: %s\nname a directory that `hotloop run` or `hotloop build` made",
-                directory, reason);
+    return fail(
+        error,
+        "%s is not a hotloop experiment: %s\nname a directory that `hotloop run` or `hotloop build` made",
+        directory, reason);
 }
 
 static bool read_text(const char *directory, const char *path, char **text, gsize *size, GError **error)

@@ -33,7 +33,7 @@ def markdown_rows(text):
 
 
 def test_help_lists_these_tables():
-    listing = hotloop("help", "report").stdout.split("Tables:\n")[1].split("\n\n")[0]
+    listing = hotloop("help", "report").stdout.split("Tables of a run:\n")[1].split("\n\n")[0]
     assert sorted(re.findall(r"^  (\S+)", listing, re.MULTILINE)) == sorted(TABLES)
 
 
