@@ -26,10 +26,9 @@ char *record_build(Manifest *manifest, const char *output, bool replace, const B
         return NULL;
     experiment_keep(experiment);
     if (watch_refusal(watch))
-        manifest_warn(manifest, "approximate",
+        manifest_warn(manifest, "no-ptrace",
                       "allow ptrace (in a container, with --cap-add=SYS_PTRACE), or use hotloop launch",
-                      "the figures are approximate and short jobs are missing: the build could not be traced "
-                      "(ptrace: %s), and was polled",
+                      "the build could not be traced: %s",
                       g_strerror(watch_refusal(watch)));
 
     ChildEnd end = watch_follow(watch);
