@@ -125,7 +125,8 @@ def test_a_log_without_room_keeps_its_start(tmp_path):
     assert 10 < len(jobs(build)) < 200
 
 
-@pytest.mark.parametrize("flags", [["-fsanitize=address"], ["-fsanitize=leak", "-static-liblsan", "-s"]])
+@pytest.mark.parametrize("flags", [["-fsanitize=address"], ["-fsanitize=leak"],
+                                   ["-fsanitize=address", "-static-libasan", "-s"]])
 def test_leak_sanitizer_works(record_build, compile_program, flags):
     program = compile_program("build_step.c", "-pthread", *flags)
     [job] = jobs(record_build("sh", "-c", f"{program} burn; exit $?"))
