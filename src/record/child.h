@@ -37,7 +37,8 @@ ChildEnd child_wait(Child *child);
  * for TIMEOUT_NS at most. */
 void child_pause(Child *child, int64_t timeout_ns);
 
-/* Such a caller will meet one more child, which tells us where signals went. Only child_reap_witness may reap it. */
+/* Such a caller will meet one more child, which tells us where signals went. Only child_reap_witness may reap
+ * it. */
 bool child_is_witness(const Child *child, pid_t pid);
 void child_reap_witness(Child *child);
 

@@ -99,7 +99,8 @@ static uint64_t read_memory_kb(Process *process, pid_t task)
 {
     ProcStatus status;
 
-    if (!process->has_executed && (process->borrows_memory || journal_now_ns() - process->start_ns < FORK_GRACE_NS))
+    if (!process->has_executed &&
+        (process->borrows_memory || journal_now_ns() - process->start_ns < FORK_GRACE_NS))
         return 0;
     if (!procfs_status(task, &status))
         return 0;
@@ -195,7 +196,8 @@ static void log_end(Census *census, Process *process, bool outlived_build)
     CpuTime cpu = cpu_add(process->own, cpu_excess(process->reaped, process->logged));
     BuildEnd end = {cpu.user_ns, cpu.kernel_ns, process->peak_kb, process->status, outlived_build};
 
-    /* A zombie's reaped is exact, and lacks the children that it did not wait for. Any other may be out of date. */
+    /* A zombie's reaped is exact, and lacks the children that it did not wait for. Any other may be out of
+     * date. */
     CpuTime passed_up = cpu_add(cpu, process->is_traced ? process->reaped : process->logged);
 
     if (process->parent && !outlived_build)

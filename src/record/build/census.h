@@ -1,8 +1,8 @@
 /* The living processes of a build. The tracer and the poller tell it what they see, and it writes the log.
  *
- * The kernel adds the CPU time of a process to that of the parent that waits for it. So a process is logged with
- * the kernel's total for it, less what was logged for its children. Whatever nobody saw stays with the nearest
- * ancestor that was seen, and the log sums to the kernel's total for the command. */
+ * The kernel adds the CPU time of a process to that of the parent that waits for it. So a process is logged
+ * with the kernel's total for it, less what was logged for its children. Whatever nobody saw stays with the
+ * nearest ancestor that was seen, and the log sums to the kernel's total for the command. */
 #pragma once
 
 #include <signal.h>
@@ -21,7 +21,7 @@ struct Process {
     GList among_all, among_siblings;
     int64_t start_ns;
 
-    bool is_traced;      /* or else polled */
+    bool is_traced; /* or else polled */
     bool has_executed;
     bool borrows_memory; /* from vfork to exec */
     uint64_t rss_kb, peak_kb;
@@ -50,7 +50,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Census, census_free)
 
 Process *census_find(const Census *census, pid_t pid);
 
-/* PARENT is NULL for the command. An orphan whose parent was never seen is logged as a child of the command. */
+/* PARENT is NULL for the command. An orphan whose parent was never seen is logged as a child of the command.
+ */
 Process *census_start(Census *census, pid_t pid, Process *parent, bool is_traced);
 
 /* Logs what PROCESS runs now. Returns the path of its executable, or NULL if we may not know that. */

@@ -92,5 +92,6 @@ bool journal_flush(Journal *journal, GError **error)
             return fail_errno(error, "cannot write %s", journal->path);
         g_string_erase(journal->backlog, 0, written);
     }
-    return !journal->overflowed || fail(error, "cannot write all of %s: there was no room for too long", journal->path);
+    return !journal->overflowed ||
+           fail(error, "cannot write all of %s: there was no room for too long", journal->path);
 }

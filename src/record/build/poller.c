@@ -1,5 +1,5 @@
-/* A poll misses what a process does after the last one. But when it has vanished, its parent's count of reaped
- * time has grown by its whole total, so the rest can be taken from there. */
+/* A poll misses what a process does after the last one. But when it has vanished, its parent's count of
+ * reaped time has grown by its whole total, so the rest can be taken from there. */
 #include "record/build/poller.h"
 
 #include <dirent.h>

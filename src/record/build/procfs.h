@@ -17,10 +17,11 @@ typedef struct {
 
 typedef struct {
     pid_t parent;
-    bool has_executed;    /* since it was forked */
-    uint64_t birth;       /* differs between two processes that had the same id */
-    uint64_t image;       /* changes when it executes something */
-    CpuTime own, reaped;  /* in clock ticks' steps; reaped is that of all the children that it has waited for */
+    bool has_executed; /* since it was forked */
+    uint64_t birth;    /* differs between two processes that had the same id */
+    uint64_t image;    /* changes when it executes something */
+    CpuTime own,
+        reaped; /* in clock ticks' steps; reaped is that of all the children that it has waited for */
 } ProcStat;
 
 bool procfs_status(pid_t task, ProcStatus *status);

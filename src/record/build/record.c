@@ -28,8 +28,7 @@ char *record_build(Manifest *manifest, const char *output, bool replace, const B
     if (watch_refusal(watch))
         manifest_warn(manifest, "no-ptrace",
                       "allow ptrace (in a container, with --cap-add=SYS_PTRACE), or use hotloop launch",
-                      "the build could not be traced: %s",
-                      g_strerror(watch_refusal(watch)));
+                      "the build could not be traced: %s", g_strerror(watch_refusal(watch)));
 
     ChildEnd end = watch_follow(watch);
     g_autoptr(GError) loss = NULL;

@@ -1,6 +1,6 @@
-/* A stop is not consumed with wait: resuming the task clears it. That saves a system call, and if we are killed
- * in between, the kernel still delivers the signal that the task had stopped for. PTRACE_O_EXITKILL is not set, so
- * the build goes on without us. */
+/* A stop is not consumed with wait: resuming the task clears it. That saves a system call, and if we are
+ * killed in between, the kernel still delivers the signal that the task had stopped for. PTRACE_O_EXITKILL is
+ * not set, so the build goes on without us. */
 #include "record/build/tracer.h"
 
 #include <errno.h>
@@ -77,8 +77,8 @@ static pid_t event_subject(pid_t task)
 
 int tracer_seize(pid_t pid)
 {
-    const long options =
-        PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
+    const long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
+                         PTRACE_O_TRACEEXIT;
 
     return ptrace(PTRACE_SEIZE, pid, 0L, options) == 0 ? 0 : errno;
 }
@@ -101,7 +101,8 @@ static bool knows(const Tracer *tracer, pid_t task)
 
 static Process *process_of(const Tracer *tracer, pid_t task)
 {
-    return census_find(tracer->census, GPOINTER_TO_INT(g_hash_table_lookup(tracer->tasks, GINT_TO_POINTER(task))));
+    return census_find(tracer->census,
+                       GPOINTER_TO_INT(g_hash_table_lookup(tracer->tasks, GINT_TO_POINTER(task))));
 }
 
 static void enter(Tracer *tracer, pid_t task, pid_t process, pid_t parent)
@@ -149,8 +150,8 @@ static void on_creation(Tracer *tracer, pid_t creator, int event)
 
 /* Other events */
 
-/* A thread that executes something takes its leader's id, and its own is never heard of again. The kernel refuses
- * every request until that stop is consumed. */
+/* A thread that executes something takes its leader's id, and its own is never heard of again. The kernel
+ * refuses every request until that stop is consumed. */
 static void settle_identity(Tracer *tracer, pid_t task)
 {
     pid_t former = event_subject(task);
@@ -169,7 +170,8 @@ static bool on_exec(Tracer *tracer, Process *process)
 {
     g_autofree char *executable = census_exec(tracer->census, process);
     Traceability verdict =
-        executable ? examiner_judge(tracer->examiner, process->pid, executable, tracer->census->arguments) : TRACEABLE;
+        executable ? examiner_judge(tracer->examiner, process->pid, executable, tracer->census->arguments)
+                   : TRACEABLE;
 
     if (verdict == TRACEABLE)
         return true;
@@ -189,7 +191,8 @@ static void overhear_child(Tracer *tracer, pid_t task)
 
     Process *child = census_find(tracer->census, signal.si_pid);
 
-    if (child && (signal.si_code == CLD_EXITED || signal.si_code == CLD_KILLED || signal.si_code == CLD_DUMPED))
+    if (child &&
+        (signal.si_code == CLD_EXITED || signal.si_code == CLD_KILLED || signal.si_code == CLD_DUMPED))
         child->status = census_wait_status(&signal);
 }
 

@@ -21,6 +21,7 @@ void tracer_serve(Tracer *tracer, pid_t task, int code);
 /* Call it for every task that has died. */
 void tracer_forget(Tracer *tracer, pid_t task);
 
-/* Stops every task, so that tracer_serve lets it go for good. That is done when tracer_holds_tasks says so. */
+/* Stops every task, so that tracer_serve lets it go for good. That is done when tracer_holds_tasks says so.
+ */
 void tracer_leave(Tracer *tracer);
 bool tracer_holds_tasks(const Tracer *tracer);

@@ -1,5 +1,5 @@
-/* Debuggers are known by name. LeakSanitizer, which AddressSanitizer includes, is known by its run-time library:
- * at exit it attaches to its own process, and fails the program if it cannot. */
+/* Debuggers are known by name. LeakSanitizer, which AddressSanitizer includes, is known by its run-time
+ * library: at exit it attaches to its own process, and fails the program if it cannot. */
 #include "record/build/untraceable.h"
 
 #include <fcntl.h>
@@ -25,7 +25,8 @@ Examiner *examiner_new(void)
 {
     Examiner *examiner = g_new(Examiner, 1);
 
-    examiner->verdicts = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    examiner->verdicts =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     examiner->environment = g_string_new(NULL);
     elf_version(EV_CURRENT);
     return examiner;
@@ -64,8 +65,8 @@ static bool holds_text(Elf_Scn *section, const char *text)
     return data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text));
 }
 
-/* Linked statically and stripped, it still has its messages. Few other programs have a .preinit_array, so few are
- * searched. */
+/* Linked statically and stripped, it still has its messages. Few other programs have a .preinit_array, so few
+ * are searched. */
 static bool has_leak_checker(Elf *elf)
 {
     Elf_Scn *constants = NULL;
@@ -129,13 +130,15 @@ static bool is_tracer(const char *executable, const GString *arguments)
     for (size_t i = 0; i < G_N_ELEMENTS(tracers); i++)
         if (g_pattern_match_simple(tracers[i], name))
             return true;
-    return strcmp(name, "hotloop") == 0 && second < arguments->len && strcmp(arguments->str + second, "build") == 0;
+    return strcmp(name, "hotloop") == 0 && second < arguments->len &&
+           strcmp(arguments->str + second, "build") == 0;
 }
 
 static bool preloads_leak_checker(GString *environment, pid_t pid)
 {
     procfs_read(pid, "environ", environment);
-    for (const char *entry = environment->str; entry < environment->str + environment->len; entry += strlen(entry) + 1)
+    for (const char *entry = environment->str; entry < environment->str + environment->len;
+         entry += strlen(entry) + 1)
         if (g_str_has_prefix(entry, "LD_PRELOAD=") && names_leak_checker(entry))
             return true;
     return false;
@@ -145,7 +148,8 @@ Traceability examiner_judge(Examiner *examiner, pid_t pid, const char *executabl
 {
     Traceability verdict = judge_file_once(examiner, procfs_path(pid, "exe").text);
 
-    if (verdict == TRACEABLE && (is_tracer(executable, arguments) || preloads_leak_checker(examiner->environment, pid)))
+    if (verdict == TRACEABLE &&
+        (is_tracer(executable, arguments) || preloads_leak_checker(examiner->environment, pid)))
         return UNTRACEABLE_TRACER;
     return verdict;
 }

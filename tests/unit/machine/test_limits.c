@@ -37,8 +37,10 @@ static Limits read_limits(const char *root, const char *mount, const char *const
 
 TEST(an_ancestor_limits_version_2)
 {
-    const char *const files[] = {"cgroup", "0::/job/task\n", "job/memory.max", "2097152\n", "job/task/memory.max",
-                                 "max\n", "job/cpu.max", "250000 100000\n", "job/task/cpu.max", "max 100000\n", NULL};
+    const char *const files[] = {
+        "cgroup", "0::/job/task\n", "job/memory.max",  "2097152\n",        "job/task/memory.max",
+        "max\n",  "job/cpu.max",    "250000 100000\n", "job/task/cpu.max", "max 100000\n",
+        NULL};
     Limits limits = read_limits("/", "cgroup2 cgroup2 rw", files);
 
     assert_int_equal(limits.cpus, 3);
@@ -47,9 +49,17 @@ TEST(an_ancestor_limits_version_2)
 
 TEST(a_container_sees_part_of_version_1)
 {
-    const char *const files[] = {"cgroup", "5:pids:/\n4:cpu,memory:/box/job\n", "memory.limit_in_bytes",
-                                 "9223372036854771712\n", "job/memory.limit_in_bytes", "1048576\n",
-                                 "job/cpu.cfs_quota_us", "-1\n", "job/cpu.cfs_period_us", "100000\n", NULL};
+    const char *const files[] = {"cgroup",
+                                 "5:pids:/\n4:cpu,memory:/box/job\n",
+                                 "memory.limit_in_bytes",
+                                 "9223372036854771712\n",
+                                 "job/memory.limit_in_bytes",
+                                 "1048576\n",
+                                 "job/cpu.cfs_quota_us",
+                                 "-1\n",
+                                 "job/cpu.cfs_period_us",
+                                 "100000\n",
+                                 NULL};
     Limits limits = read_limits("/box", "cgroup cgroup rw,cpu,memory", files);
 
     assert_int_equal(limits.cpus, UINT64_MAX);

@@ -1,4 +1,5 @@
-/* A new program's stack begins with argc, argv and the environment, which is all that execve needs but the path. */
+/* A new program's stack begins with argc, argv and the environment, which is all that execve needs but the
+ * path. */
 #include "record/build/x86/repeat_exec.h"
 
 #include <errno.h>
@@ -9,7 +10,8 @@
 
 enum { WORD = sizeof(long), CODE_SEGMENT_64_BIT = 0x33 };
 
-/* mov $SYS_execve, %eax; syscall; hlt. The first exec has yet to return, and would overwrite a %rax set by us. */
+/* mov $SYS_execve, %eax; syscall; hlt. The first exec has yet to return, and would overwrite a %rax set by
+ * us. */
 static const uint8_t call_execve[WORD] = {0xb8, 0x3b, 0, 0, 0, 0x0f, 0x05, 0xf4};
 
 static bool poke(pid_t pid, uint64_t address, const void *bytes, size_t size)
