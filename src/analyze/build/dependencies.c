@@ -17,11 +17,13 @@ typedef struct Node Node;
 typedef struct {
     NinjaGraph *ninja;
     Node *nodes; /* by edge */
+    bool started;
+    Id gate; /* the last job of its project before its first: the step that configured it */
 } Graph;
 
 /* What we learn of an edge. */
 struct Node {
-    const Graph *graph;
+    Graph *graph;
     const NinjaEdge *edge;
     Id job;       /* the latest that carried it out */
     Id longest;   /* the job that ends the longest chain among its inputs */
@@ -40,6 +42,7 @@ typedef struct {
     GPtrArray *graphs;
     Recipes *recipes;
     GHashTable *makers; /* output → the latest job so far that made it */
+    GHashTable *latest; /* project → its latest job so far */
     int64_t *chain_ns;  /* by job: the longest chain that ends with it */
     End *ends;          /* in order of time */
     Id ended;           /* how many of them precede the current job's start */
@@ -50,7 +53,8 @@ typedef struct {
 
 static Id longer(const Search *search, Id first, Id second)
 {
-    return first == NONE || (second != NONE && search->chain_ns[second] > search->chain_ns[first]) ? second : first;
+    return first == NONE || (second != NONE && search->chain_ns[second] > search->chain_ns[first]) ? second
+                                                                                                   : first;
 }
 
 static void consider(Search *search, Id prerequisite)
@@ -58,6 +62,13 @@ static void consider(Search *search, Id prerequisite)
     if (prerequisite != NONE && prerequisite < search->job &&
         build_job(search->build, prerequisite)->end_ns <= build_job(search->build, search->job)->start_ns)
         search->longest = longer(search, search->longest, prerequisite);
+}
+
+static Id job_under(GHashTable *table, const char *key)
+{
+    void *job;
+
+    return key && g_hash_table_lookup_extended(table, key, NULL, &job) ? GPOINTER_TO_INT(job) : NONE;
 }
 
 /* From ninja's graphs */
@@ -142,7 +153,15 @@ static void resolve(const Search *search, Node *start)
 /* Returns whether the graph tells all that the job waited for. */
 static bool consider_graph(Search *search, Node *node)
 {
+    Id previous = job_under(search->latest, build_job(search->build, search->job)->project);
+
+    if (!node->graph->started)
+        node->graph->gate = previous;
+    node->graph->started = true;
     resolve(search, node);
+    consider(search, node->graph->gate);
+    if (node->after_nested && build_job(search->build, search->job)->kind == JOB_OTHER)
+        consider(search, previous);
     consider(search, node->longest);
     consider(search, node->job);
     node->job = search->job;
@@ -161,7 +180,8 @@ static int compare_ends(const void *first, const void *second)
 /* Moves on to the start of JOB, and returns how many others are running then. */
 static Id advance(Search *search, Id job)
 {
-    while (search->ended < job && search->ends[search->ended].time_ns <= build_job(search->build, job)->start_ns)
+    while (search->ended < job &&
+           search->ends[search->ended].time_ns <= build_job(search->build, job)->start_ns)
         search->ended++;
     return job - search->ended;
 }
@@ -180,26 +200,20 @@ static void order_ends(Search *search)
     search->ended = 0;
 }
 
-static void consider_maker(Search *search, const char *path)
+static void consider_arguments(const char *directory, char **words, void *context)
 {
-    void *maker;
+    Search *search = context;
 
-    if (g_hash_table_lookup_extended(search->makers, path, NULL, &maker))
-        consider(search, GPOINTER_TO_INT(maker));
-}
-
-static void consider_arguments(const char *directory, char **words, void *search)
-{
     for (; *words; words++) {
         if (**words != '-') {
             g_autofree char *path = g_canonicalize_filename(*words, directory);
-            consider_maker(search, path);
+            consider(search, job_under(search->makers, path));
         }
     }
 }
 
-/* While the build is busy, a compile or a link that starts upon another job's end has most likely waited for its
- * slot. What other jobs read is not known, so they are taken to have waited for the job itself. */
+/* While the build is busy, a compile or a link that starts upon another job's end has most likely waited for
+ * its slot. What other jobs read is not known, so they are taken to have waited for the job itself. */
 static void infer(Search *search)
 {
     const Job *job = build_job(search->build, search->job);
@@ -209,8 +223,7 @@ static void infer(Search *search)
     if (!busy)
         search->barrier = last_ended;
     consider(search, job->kind == JOB_OTHER ? last_ended : search->barrier);
-    if (job->source)
-        consider_maker(search, job->source);
+    consider(search, job_under(search->makers, job->source));
     if (job->kind != JOB_COMPILE && job->command && job->directory)
         shell_steps_visit(job->command, job->directory, consider_arguments, search);
 }
@@ -239,6 +252,8 @@ static Id link_jobs(Search *search)
             search->chain_ns[id] += search->chain_ns[search->longest];
             build_add_dependency(search->build, &(Dependency){id, search->longest});
         }
+        if (job->project)
+            g_hash_table_insert(search->latest, (char *)job->project, GINT_TO_POINTER(id));
         if (job->output)
             g_hash_table_insert(search->makers, (char *)job->output, GINT_TO_POINTER(id));
     }
@@ -254,9 +269,10 @@ void dependencies_find(Build *build)
 
     g_autoptr(GPtrArray) graphs = g_ptr_array_new_with_free_func(free_graph);
     g_autoptr(GHashTable) makers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree int64_t *chain_ns = g_new0(int64_t, count);
     g_autofree End *ends = g_new(End, count);
-    Search search = {build, graphs, recipes_new(), makers, chain_ns, ends, .barrier = NONE};
+    Search search = {build, graphs, recipes_new(), makers, latest, chain_ns, ends, .barrier = NONE};
 
     read_graphs(&search);
     order_ends(&search);
