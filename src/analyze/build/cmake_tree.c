@@ -36,7 +36,8 @@ CMakeTrees *cmake_trees_new(Facts *facts)
 {
     CMakeTrees *trees = g_new(CMakeTrees, 1);
 
-    *trees = (CMakeTrees){facts, new_table(g_free), new_table(NULL), new_table(NULL), new_table(NULL), recipes_new()};
+    *trees = (CMakeTrees){facts,           new_table(g_free), new_table(NULL),
+                          new_table(NULL), new_table(NULL),   recipes_new()};
     return trees;
 }
 
@@ -93,7 +94,8 @@ static void copy_first_directory(const char *directory, char **words G_GNUC_UNUS
 }
 
 /* An ExternalProject shows in the stamps of its steps. Its build step runs in its binary directory. */
-static void notice_step(CMakeTrees *trees, Target *target, const char *top, const char *output, const char *command)
+static void notice_step(CMakeTrees *trees, Target *target, const char *top, const char *output,
+                        const char *command)
 {
     g_autofree char *directory = NULL;
 
@@ -167,7 +169,8 @@ static void read_makefiles(CMakeTrees *trees, const char *top, GPtrArray *target
     read_makefile(trees, top, "CMakeFiles/Makefile2", NULL);
     for (guint i = 0; i < targets->len; i++) {
         Target *target = targets->pdata[i];
-        g_autofree char *directory = g_strconcat(target->binary_directory, TARGETS_FOLDER, target->name, ".dir", NULL);
+        g_autofree char *directory =
+            g_strconcat(target->binary_directory, TARGETS_FOLDER, target->name, ".dir", NULL);
         g_autofree char *makefile = g_build_filename(directory, "build.make", NULL);
         g_autofree char *link = tree_read(directory, "link.txt");
 
@@ -187,7 +190,8 @@ static void claim(const NinjaGraph *graph, Target **owners, Target *target, cons
         owners[edge->id] = target;
 }
 
-/* Finds the edges that bear a target's name: its compiles and links, and those that collect its custom commands. */
+/* Finds the edges that bear a target's name: its compiles and links, and those that collect its custom
+ * commands. */
 static void claim_named_edges(CMakeTrees *trees, const NinjaGraph *graph, GPtrArray *targets, Target **owners)
 {
     for (Id id = 0; id < (Id)graph->edges->len; id++)
@@ -248,16 +252,19 @@ static void read_ninja(CMakeTrees *trees, const NinjaGraph *graph, GPtrArray *ta
 /* CMake writes paths as the user spelled them, and the kernel tells where jobs ran without symbolic links. */
 static char *respell(const char *path, const char *cache_top, const char *top)
 {
-    return cache_top && tree_contains(cache_top, path) ? g_strconcat(top, path + strlen(cache_top), NULL) : g_strdup(path);
+    return cache_top && tree_contains(cache_top, path) ? g_strconcat(top, path + strlen(cache_top), NULL)
+                                                       : g_strdup(path);
 }
 
 static void read_projects(CMakeTrees *trees, const char *cache, const char *cache_top, const char *top)
 {
-    g_autoptr(GRegex) entry = g_regex_new("^\"?([^/#\\n].*)_BINARY_DIR\"?:STATIC=(.+)$", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) entry =
+        g_regex_new("^\"?([^/#\\n].*)_BINARY_DIR\"?:STATIC=(.+)$", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_autofree char *top_name = tree_match(cache, "^CMAKE_PROJECT_NAME:STATIC=(.+)$");
 
-    for (g_regex_match(entry, cache, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+    for (g_regex_match(entry, cache, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
         g_auto(GStrv) groups = g_match_info_fetch_all(match);
         g_autofree char *directory = respell(groups[2], cache_top, top);
 

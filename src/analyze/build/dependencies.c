@@ -111,12 +111,12 @@ static void notice_build_tool(const char *directory G_GNUC_UNUSED, char **words,
     }
 }
 
-/* Whether the edge would have shown as a container, and not as a job. */
+/* Such an edge is a container. It has a job only if its command goes on, as to touch a stamp. */
 static bool runs_nested_build(const Node *node)
 {
     bool found = false;
 
-    if (node->job == NONE && node->edge->command)
+    if (node->edge->command)
         shell_steps_visit(node->edge->command, node->graph->ninja->directory, notice_build_tool, &found);
     return found;
 }
@@ -127,6 +127,7 @@ static void resolve(const Search *search, Node *start)
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
 
     start->entered = true;
+    start->after_nested |= runs_nested_build(start);
     for (g_ptr_array_add(stack, start); stack->len > 0;) {
         Node *node = stack->pdata[stack->len - 1];
         if (node->inputs == node->edge->inputs->len) {

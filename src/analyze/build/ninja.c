@@ -1,5 +1,5 @@
-/* A file is cut into lines in place. Values are expanded when they are bound, except those of rules, which are
- * expanded for each edge. */
+/* A file is cut into lines in place. Values are expanded when they are bound, except those of rules, which
+ * are expanded for each edge. */
 #include "analyze/build/ninja.h"
 
 #include <string.h>
@@ -15,9 +15,9 @@ typedef struct Scope {
 typedef struct {
     NinjaGraph *graph;
     NinjaReader *read;
-    GHashTable *files;   /* that were read */
-    GPtrArray *dyndeps;  /* paths */
-    int64_t budget;      /* of bytes to expand; negative once a limit is passed */
+    GHashTable *files;  /* that were read */
+    GPtrArray *dyndeps; /* paths */
+    int64_t budget;     /* of bytes to expand; negative once a limit is passed */
     int depth;
 } Parser;
 
@@ -156,9 +156,10 @@ static char *keep_path(Parser *parser, const char *path)
     return g_string_chunk_insert_const(parser->graph->strings, absolute);
 }
 
-/* Reads paths up to a colon or a bar. Also binds VARIABLE, if there is one, to them as the shell gets them. */
-static void read_paths(Parser *parser, const Environment *environment, const char **position, GPtrArray *paths,
-                       const char *variable)
+/* Reads paths up to a colon or a bar. Also binds VARIABLE, if there is one, to them as the shell gets them.
+ */
+static void read_paths(Parser *parser, const Environment *environment, const char **position,
+                       GPtrArray *paths, const char *variable)
 {
     g_autoptr(GString) path = g_string_new(NULL);
     g_autoptr(GString) words = g_string_new(NULL);
@@ -178,7 +179,8 @@ static void read_paths(Parser *parser, const Environment *environment, const cha
 
 static bool accept(const char **position, const char *token)
 {
-    if (!g_str_has_prefix(*position, token) || (*position)[strlen(token)] == '|' || (*position)[strlen(token)] == '@')
+    if (!g_str_has_prefix(*position, token) || (*position)[strlen(token)] == '|' ||
+        (*position)[strlen(token)] == '@')
         return false;
     *position += strlen(token);
     return true;
@@ -226,7 +228,8 @@ static void add_edge(NinjaGraph *graph, NinjaEdge *edge, bool dyndep)
     }
 }
 
-/* build OUTPUTS | IMPLICIT : RULE INPUTS | IMPLICIT || ORDER-ONLY |@ VALIDATIONS. Nothing waits for the last. */
+/* build OUTPUTS | IMPLICIT : RULE INPUTS | IMPLICIT || ORDER-ONLY |@ VALIDATIONS. Nothing waits for the last.
+ */
 static void read_edge(Parser *parser, const Scope *scope, const char *line, char **position)
 {
     g_autoptr(GHashTable) variables = read_bindings(parser, scope, position);

@@ -25,8 +25,8 @@ typedef struct {
 /* Returns the text of a file, as tree_read does. */
 typedef char *NinjaReader(const char *directory, const char *name);
 
-/* NULL if DIRECTORY has no build.ninja, if files or variables nest over 64 deep, or if the text expands to over
- * 256 times its size. */
+/* NULL if DIRECTORY has no build.ninja, if files or variables nest over 64 deep, or if the text expands to
+ * over 256 times its size. */
 NinjaGraph *ninja_graph_read(const char *directory, NinjaReader *read);
 void ninja_graph_free(NinjaGraph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NinjaGraph, ninja_graph_free)

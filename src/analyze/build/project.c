@@ -108,8 +108,8 @@ static void widen(char **root, const char *path, bool file)
     }
 }
 
-/* The directory around those in which the jobs ran. Tests of the compiler in temporary directories stray from it,
- * so only jobs below the command's own directory count, if they are the most. */
+/* The directory around those in which the jobs ran. Tests of the compiler in temporary directories stray from
+ * it, so only jobs below the command's own directory count, if they are the most. */
 static char *working_root(const Build *build)
 {
     g_autofree char *all = NULL, *below = NULL;
@@ -127,7 +127,8 @@ static char *working_root(const Build *build)
     return count_below > rows_in(build->jobs) / 2 ? g_steal_pointer(&below) : g_steal_pointer(&all);
 }
 
-/* Sources lie in the working root unless most are elsewhere. So do objects, unless they have a tree of their own. */
+/* Sources lie in the working root unless most are elsewhere. So do objects, unless they have a tree of their
+ * own. */
 static void find_plain_roots(Build *build, const char *working)
 {
     g_autofree char *inside = NULL, *outside = NULL, *objects = NULL;
@@ -181,7 +182,8 @@ void projects_assign(Build *build)
     Trees trees = {build, cmake, sources, packages, meson};
 
     for (guint i = 0; i < directories->len; i++) {
-        g_hash_table_insert(sources, directories->pdata[i], (char *)cmake_trees_add(cmake, directories->pdata[i]));
+        g_hash_table_insert(sources, directories->pdata[i],
+                            (char *)cmake_trees_add(cmake, directories->pdata[i]));
         notice_meson(&trees, directories->pdata[i]);
     }
     for (Id id = 0; id < rows_in(build->jobs); id++) {

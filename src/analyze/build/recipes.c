@@ -49,7 +49,8 @@ static void add_step(const char *directory, char **words, void *context)
     Visit *visit = context;
     char *key = step_key(directory, words);
     void *known;
-    bool shared = g_hash_table_lookup_extended(visit->recipes->by_step, key, NULL, &known) && known != visit->recipe;
+    bool shared =
+        g_hash_table_lookup_extended(visit->recipes->by_step, key, NULL, &known) && known != visit->recipe;
 
     g_hash_table_insert(visit->recipes->by_step, key, shared ? NULL : visit->recipe);
 }

@@ -64,7 +64,8 @@ static GStrv read_step(const char **position)
     return (GStrv)g_ptr_array_free(words, false);
 }
 
-static void visit_line(const char *line, const char *start, bool nested, ShellStepVisitor *visit, void *context)
+static void visit_line(const char *line, const char *start, bool nested, ShellStepVisitor *visit,
+                       void *context)
 {
     g_autofree char *directory = g_strdup(start);
 

@@ -7,7 +7,8 @@
 /* Takes DIRECTORY. */
 static void add_directory(GPtrArray *directories, GHashTable *seen, char *directory)
 {
-    if (!g_path_is_absolute(directory) || strlen(directory) >= PATH_MAX || g_hash_table_contains(seen, directory)) {
+    if (!g_path_is_absolute(directory) || strlen(directory) >= PATH_MAX ||
+        g_hash_table_contains(seen, directory)) {
         g_free(directory);
         return;
     }
