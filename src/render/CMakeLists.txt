@@ -1,0 +1,15 @@
+hotloop_layer(render views)
+
+# html.c embeds every file of web/, from a list that is made here. page.css comes first, for others refine it.
+file(GLOB_RECURSE web_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/web web/*.js web/*.css)
+list(PREPEND web_files page.css)
+list(REMOVE_DUPLICATES web_files)
+set(entries "")
+foreach(path IN LISTS web_files)
+  string(MAKE_C_IDENTIFIER web_${path} identifier)
+  string(APPEND entries "WEB_FILE(${identifier}, \"${path}\")\n")
+endforeach()
+file(CONFIGURE OUTPUT web_files.inc CONTENT "${entries}")
+target_include_directories(render PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+list(TRANSFORM web_files PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/web/)
+set_source_files_properties(html.c PROPERTIES OBJECT_DEPENDS "${web_files}")

@@ -1,0 +1,47 @@
+// Numbers as people read them.
+
+/** @typedef {import("hotloop/data.js").Column} Column */
+/** @typedef {import("hotloop/data.js").Value} Value */
+
+export const NOT_MEASURED = "–";
+
+/**
+ * Rounded as its column says.
+ * @param {Value} value
+ * @param {Column} column
+ */
+export function cellText(value, column) {
+    if (value === null)
+        return NOT_MEASURED;
+    if (column.type === "real")
+        return Number(value).toFixed(column.decimals);
+    return column.type === "boolean" ? (value ? "yes" : "no") : String(value);
+}
+
+/** @param {number | null} value */
+export function percent(value) {
+    return value === null ? NOT_MEASURED : `${value.toFixed(1)}%`;
+}
+
+/** @param {number | null} value */
+export function count(value) {
+    return value === null ? NOT_MEASURED : Math.round(value).toLocaleString("en-US");
+}
+
+/** @param {number | null} seconds */
+export function duration(seconds) {
+    if (seconds === null)
+        return NOT_MEASURED;
+    if (seconds < 0.9995)
+        return seconds ? `${Number((seconds * 1000).toPrecision(3))} ms` : "0 s";
+    if (seconds < 120)
+        return `${Number(seconds.toPrecision(3))} s`;
+    return seconds < 7200 ? `${(seconds / 60).toFixed(1)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+/** @param {number | null} megabytes */
+export function memory(megabytes) {
+    if (megabytes === null)
+        return NOT_MEASURED;
+    return megabytes < 1024 ? `${Math.round(megabytes)} MB` : `${(megabytes / 1024).toFixed(1)} GB`;
+}

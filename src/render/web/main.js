@@ -1,0 +1,79 @@
+// The page's frame: its header and tabs, and the view that the address names.
+
+import { go, link, parameter } from "hotloop/address.js";
+import { nameCategories } from "hotloop/colours.js";
+import { readExperiments } from "hotloop/data.js";
+import { html } from "hotloop/dom.js";
+import { hideTip, startTips } from "hotloop/tooltip.js";
+import { VIEWS } from "hotloop/views.js";
+
+/** @typedef {import("hotloop/data.js").Experiment} Experiment */
+/** @typedef {import("hotloop/views.js").View} View */
+
+const header = html("header"), main = html("main");
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+const experiments = await readExperiments();
+
+/** @type {{view: View, experiment: Experiment, update: (() => void) | void} | null} */
+let shown = null;
+
+/** @param {boolean} dark */
+function setTheme(dark) {
+    document.documentElement.classList.toggle("dark", dark);
+    shown = null;
+    show();
+}
+
+/** @param {Experiment} chosen */
+function experimentChooser(chosen) {
+    if (experiments.length === 1)
+        return html("span", { class: "name" }, chosen.name);
+    /** @param {{target: HTMLSelectElement}} event */
+    const onchange = ({ target }) => go({ experiment: target.selectedIndex, lanes: null, focus: null });
+    return html("select", { "aria-label": "Experiment", onchange },
+        experiments.map(each => html("option", { selected: each === chosen }, each.name)));
+}
+
+/**
+ * @param {Experiment} experiment
+ * @param {View[]} views
+ * @param {View} chosen
+ */
+function drawHeader(experiment, views, chosen) {
+    const dark = document.documentElement.classList.contains("dark");
+    const hadFocus = header.contains(document.activeElement);
+    const tabs = views.map(view =>
+        html("a", { href: link({ view: view.id }), "aria-current": view === chosen && "page" }, view.title));
+    header.replaceChildren(
+        html("span", { class: "brand" }, "hot", html("span", {}, "loop")),
+        experimentChooser(experiment),
+        html("nav", {}, tabs),
+        html("button", { id: "theme", onclick: () => setTheme(!dark) }, dark ? "Light" : "Dark"));
+    if (hadFocus)
+        tabs[views.indexOf(chosen)].focus();
+}
+
+function show() {
+    const experiment = experiments[Number(parameter("experiment"))] ?? experiments[0];
+    const views = VIEWS.filter(view => view.kind === experiment.kind && (view.applies?.(experiment) ?? true));
+    const view = views.find(({ id }) => id === parameter("view")) ?? views[0];
+    const same = shown?.view === view && shown.experiment === experiment;
+
+    hideTip();
+    drawHeader(experiment, views, view);
+    if (same && shown?.update)
+        return shown.update();
+    const root = html("div", { class: `view ${view.id}` });
+    main.replaceChildren(root);
+    if (!same)
+        scrollTo(0, 0);
+    shown = { view, experiment, update: view.mount(root, experiment, experiments) };
+    document.title = `${view.title} · ${experiment.name} · hotloop`;
+}
+
+nameCategories(experiments.flatMap(each => each.has("chart-shares") ? each.table("chart-shares").values("name") : []));
+document.body.append(header, main);
+startTips();
+addEventListener("hashchange", show);
+systemIsDark.addEventListener("change", ({ matches }) => setTheme(matches));
+setTheme(systemIsDark.matches);

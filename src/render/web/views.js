@@ -1,0 +1,21 @@
+// Every view, in the order of the tabs. Each is a module of views/.
+
+import { summary } from "hotloop/views/summary.js";
+
+/** @typedef {import("hotloop/data.js").Experiment} Experiment */
+
+/**
+ * @typedef {object} View
+ * @property {string} id in the address
+ * @property {string} title
+ * @property {string} kind of the experiments that have it
+ * @property {(experiment: Experiment) => boolean} [applies] if not all of them do
+ * @property {(root: HTMLElement, experiment: Experiment, all: Experiment[]) => (() => void) | void} mount fills
+ *     ROOT, which is in the document. It may return what to call when the address changes within the view;
+ *     otherwise it is mounted again
+ */
+
+/** @type {View[]} */
+export const VIEWS = [
+    summary,
+];

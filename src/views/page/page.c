@@ -1,0 +1,26 @@
+#include "views/page/page.h"
+
+Page *page_new(const char *kind, const char *name)
+{
+    Page *page = g_new(Page, 1);
+
+    *page =
+        (Page){g_strdup(kind), g_strdup(name), g_ptr_array_new_with_free_func((GDestroyNotify)table_free)};
+    return page;
+}
+
+void page_free(Page *page)
+{
+    if (!page)
+        return;
+    g_ptr_array_unref(page->tables);
+    g_free(page->name);
+    g_free(page->kind);
+    g_free(page);
+}
+
+Table *page_add(Page *page, Table *table)
+{
+    g_ptr_array_add(page->tables, table);
+    return table;
+}
