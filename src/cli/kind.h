@@ -5,6 +5,7 @@
 
 #include "base/progress.h"
 #include "cli/choices.h"
+#include "views/page/page.h"
 #include "views/screen.h"
 
 typedef struct {
@@ -37,6 +38,7 @@ typedef struct {
     /* A sentence that one who sees only that table should not miss, or NULL. May be NULL itself. */
     const char *(*caveat)(const void *view, int index);
     Screen *(*screen)(const void *view, const char *directory);
+    Page *(*page)(const void *view);
 } Kind;
 
 extern const Kind RUN_KIND, BUILD_KIND;

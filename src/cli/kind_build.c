@@ -60,6 +60,11 @@ static Screen *screen(const void *view, const char *directory)
     return screen_of_build(view, directory);
 }
 
+static Page *page(const void *view)
+{
+    return page_new("build", ((const BuildView *)view)->build->facts.name);
+}
+
 const Kind BUILD_KIND = {
     .name = "build",
     .has_raw = experiment_has_build_logs,
@@ -74,4 +79,5 @@ const Kind BUILD_KIND = {
     .table = table,
     .caveat = caveat,
     .screen = screen,
+    .page = page,
 };

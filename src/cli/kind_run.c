@@ -3,6 +3,7 @@
 #include "cli/improve.h"
 #include "cli/kind.h"
 #include "record/experiment.h"
+#include "views/page/run_page.h"
 #include "views/run_tables.h"
 #include "views/screen_run.h"
 
@@ -70,6 +71,11 @@ static Screen *screen(const void *view, const char *directory)
     return screen_of_run(view, directory);
 }
 
+static Page *page(const void *view)
+{
+    return page_of_run(view);
+}
+
 const Kind RUN_KIND = {
     .name = "run",
     .has_raw = experiment_has_traces,
@@ -84,4 +90,5 @@ const Kind RUN_KIND = {
     .table_name = table_name,
     .table = table,
     .screen = screen,
+    .page = page,
 };

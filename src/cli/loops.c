@@ -25,7 +25,7 @@ static const GOptionEntry entries[] = {
     {"table", 't', 0, G_OPTION_ARG_FILENAME, &options.table, "loops, or with --function: source or assembly",
      "NAME"},
     BY_SOURCE_ENTRY(options.rules),
-    OUTPUT_OPTION_ENTRIES(options.output),
+    OUTPUT_OPTION_ENTRIES(options.output, "text, md, csv or json"),
     SEARCH_OPTION_ENTRIES(options.paths),
     {NULL},
 };
@@ -50,6 +50,8 @@ static bool choose_table(const FocusTable **listing, GError **error)
     static const FocusTable *const listings[] = {NULL, &SOURCE_TABLE, &ASSEMBLY_TABLE};
     int index;
 
+    if (options.output.format == FORMAT_HTML)
+        return fail(error, "only an experiment has an HTML page\nchoose text, md, csv or json with --format");
     if (!output_choose_table(&options.output, options.table ? options.table : names[0], names, &index, error))
         return false;
     *listing = listings[index];

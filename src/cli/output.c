@@ -2,13 +2,14 @@
 #include "cli/output.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/suggest.h"
 #include "cli/console.h"
 #include "render/render.h"
 
-static const char *const format_names[] = {"text", "md", "csv", "json", NULL};
+static const char *const format_names[] = {"text", "md", "csv", "json", "html", NULL};
 
 static int find_name(const char *name, const char *const *names)
 {
@@ -20,7 +21,9 @@ static int find_name(const char *name, const char *const *names)
 
 static bool find_format(const char *name, Format *format)
 {
-    const int found = g_ascii_strcasecmp(name, "markdown") ? find_name(name, format_names) : FORMAT_MARKDOWN;
+    const int found = !g_ascii_strcasecmp(name, "markdown") ? FORMAT_MARKDOWN
+                      : !g_ascii_strcasecmp(name, "htm")    ? FORMAT_HTML
+                                                            : find_name(name, format_names);
 
     if (found >= 0)
         *format = (Format)found;
@@ -63,6 +66,11 @@ static bool is_to_file(const Output *output)
     return output->path && !g_str_equal(output->path, "-");
 }
 
+bool output_is_terminal(const Output *output)
+{
+    return !is_to_file(output) && isatty(STDOUT_FILENO);
+}
+
 static bool fail_to_write(const Output *output, GError **error)
 {
     return fail_errno(error, "cannot write the report to %s",
@@ -99,6 +107,8 @@ void output_table(Output *output, const Table *table)
     case FORMAT_JSON:
         render_json(table, out);
         break;
+    case FORMAT_HTML:
+        g_assert_not_reached();
     }
 }
 

@@ -4,7 +4,7 @@
 #include "render/terminal.h"
 #include "views/table.h"
 
-typedef enum { FORMAT_TEXT, FORMAT_MARKDOWN, FORMAT_CSV, FORMAT_JSON } Format;
+typedef enum { FORMAT_TEXT, FORMAT_MARKDOWN, FORMAT_CSV, FORMAT_JSON, FORMAT_HTML } Format;
 
 typedef struct {
     char *format_name, *path; /* the options; NULL if not given */
@@ -15,11 +15,11 @@ typedef struct {
     bool has_table;
 } Output;
 
-/* The options that fill an Output. */
+/* The options that fill an Output. FORMATS lists those that the command has. */
 // clang-format off
-#define OUTPUT_OPTION_ENTRIES(output)                                                              \
+#define OUTPUT_OPTION_ENTRIES(output, formats)                                                              \
     {"format", 'f', 0, G_OPTION_ARG_FILENAME, &(output).format_name,                               \
-     "text, md, csv or json (default: by FILE, or text)", "FORMAT"},                               \
+     formats " (default: by FILE, or text)", "FORMAT"},                               \
     {"all", 'a', 0, G_OPTION_ARG_NONE, &(output).all, "in text and md, leave nothing out"},        \
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &(output).path,                                      \
      "write to FILE, not to standard output", "FILE"}
@@ -31,6 +31,9 @@ bool output_choose_format(Output *output, GError **error);
 /* Text and Markdown are for people, and hold several tables. CSV and JSON hold one. */
 bool output_is_for_people(const Output *output);
 
+/* Whether it goes to standard output, and a person reads that. */
+bool output_is_terminal(const Output *output);
+
 /* Finds the index of the table NAME among NAMES, in any letter case. Without a NAME it is -1, for all of
  * them, or an error if the format holds one table. */
 bool output_choose_table(const Output *output, const char *name, const char *const *names, int *index,
@@ -39,7 +42,7 @@ bool output_choose_table(const Output *output, const char *name, const char *con
 /* Open last, when nothing else can fail: then a failure leaves an earlier report in the file alone. */
 bool output_open(Output *output, GError **error);
 
-/* An empty line parts it from the table before. */
+/* An empty line parts it from the table before. Not for HTML, which is made of whole experiments. */
 void output_table(Output *output, const Table *table);
 
 /* Fails if anything could not be written. */

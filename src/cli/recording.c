@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "cli/console.h"
-#include "cli/results.h"
+#include "cli/report_page.h"
 #include "record/child.h"
 
 static bool check_arguments(const Recorder *recorder, RecordingOptions *options, char **command,
@@ -44,9 +44,9 @@ static void conclude(const Kind *kind, const char *directory, const Manifest *ma
     g_autoptr(Results) results =
         results_analyze(kind, directory, manifest, &as_recorded, options->quiet, &error);
 
-    if (!results) {
+    if (!results || !report_page_store(results, &error))
         console_complain("%s", error->message);
-    } else if (!options->quiet) {
+    if (results && !options->quiet) {
         const Terminal terminal = console_terminal(stderr);
 
         fputc('\n', stderr);

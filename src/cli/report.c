@@ -1,4 +1,4 @@
-/* hotloop report: the first screen of an experiment, or its tables in any format. */
+/* hotloop report: the first screen of an experiment, or its tables in any format, or the page of several. */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -6,10 +6,10 @@
 #include "cli/console.h"
 #include "cli/output.h"
 #include "cli/report_focus.h"
-#include "cli/results.h"
+#include "cli/report_page.h"
 
 typedef struct {
-    const char *directory;
+    const char *directory; /* the first: only a page has more */
     const Kind *kind;
     int table; /* its index, or -1 */
 } Request;
@@ -28,7 +28,7 @@ static const GOptionEntry entries[] = {
      "show this loop: a number, an id or FILE:LINE", "ID"},
     {"function", 0, 0, G_OPTION_ARG_FILENAME, &options.focus.function, "show the function that matches",
      "GLOB"},
-    OUTPUT_OPTION_ENTRIES(options.output),
+    OUTPUT_OPTION_ENTRIES(options.output, "text, md, csv, json or html"),
     RUN_CHOICE_ENTRIES(options.choices),
     BUILD_CHOICE_ENTRIES(options.choices),
     {"explain", 0, 0, G_OPTION_ARG_NONE, &options.explain, "say why each job went to its component"},
@@ -56,6 +56,7 @@ static void print_details(void)
     fputs("\n"
           "Without --table, text shows the first screen again; md, or text with --all,\n"
           "shows every table. DIR may also hold the logs of TheRock's resource_info.py.\n"
+          "html is one page of every DIR. On a terminal it goes to DIR/report.html.\n"
           "\n"
           "Examples:\n"
           "  hotloop report lmp.hotloop --table mpi\n"
@@ -63,6 +64,7 @@ static void print_details(void)
           "  hotloop report lmp.hotloop --loop 12\n"
           "  hotloop report lmp.hotloop --function '*PairLJCut*' --table source\n"
           "  hotloop report lmp.hotloop --format md\n"
+          "  hotloop report before.hotloop after.hotloop -o both.html\n"
           "  hotloop report build.hotloop --table components --by target\n",
           stdout);
 }
@@ -134,17 +136,33 @@ static bool choose_table(Request *request, GError **error)
                                (const char *const *)names->pdata, &request->table, error);
 }
 
+static bool check_page(char **directories, GError **error)
+{
+    if (options.table || options.explain || has_focus())
+        return fail(error, "the HTML page shows whole experiments\n"
+                           "leave out --table, --loop, --function and --explain, or choose another format");
+    return !directories[1] || !output_is_terminal(&options.output) ||
+           fail(error, "a page of several experiments needs a file\nname one, as in -o report.html");
+}
+
 static bool read_request(char **operands, Request *request, GError **error)
 {
     if (!operands[0])
         return fail(error,
                     "no experiment to report\nname the directory that `hotloop run` or `hotloop build` made");
-    if (operands[1])
-        return fail(error, "one experiment at a time: '%s' follows '%s'\na table's name goes after --table",
-                    operands[1], operands[0]);
     request->directory = operands[0];
-    return output_choose_format(&options.output, error) && choose_kind(request, error) &&
-           choose_table(request, error) && choices_resolve(&options.choices, error);
+    if (!output_choose_format(&options.output, error))
+        return false;
+    if (options.output.format == FORMAT_HTML)
+        return check_page(operands, error) && (operands[1] || choose_kind(request, error)) &&
+               choices_resolve(&options.choices, error);
+    if (operands[1])
+        return fail(error,
+                    "one experiment at a time: '%s' follows '%s'\n"
+                    "a table's name goes after --table, and only --format html holds several",
+                    operands[1], operands[0]);
+    return choose_kind(request, error) && choose_table(request, error) &&
+           choices_resolve(&options.choices, error);
 }
 
 static void write_table(const Results *results, int index, Output *output)
@@ -188,6 +206,22 @@ static bool report(const Request *request, GError **error)
     return output_close(&options.output, error);
 }
 
+/* Runs and builds may share a page, and each takes the options that are for its kind. */
+static bool report_pages(char **directories, GError **error)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)results_free);
+
+    for (char **directory = directories; *directory; directory++) {
+        const Kind *kind = results_kind(*directory);
+        Results *results = results_load(kind ? kind : &RUN_KIND, *directory, &options.choices, error);
+
+        if (!results)
+            return false;
+        g_ptr_array_add(all, results);
+    }
+    return report_page(all, &options.output, error);
+}
+
 static int report_main(char **operands)
 {
     g_autoptr(GError) error = NULL;
@@ -195,7 +229,7 @@ static int report_main(char **operands)
 
     if (!read_request(operands, &request, &error))
         return command_misused(&REPORT_COMMAND, error);
-    if (report(&request, &error))
+    if (options.output.format == FORMAT_HTML ? report_pages(operands, &error) : report(&request, &error))
         return EXIT_SUCCESS;
     console_complain("%s", error->message);
     return EXIT_FAILURE;
@@ -203,7 +237,7 @@ static int report_main(char **operands)
 
 const Command REPORT_COMMAND = {
     .name = "report",
-    .usage = "DIR [OPTION]...",
+    .usage = "DIR... [OPTION]...",
     .summary = "Show the tables of an experiment",
     .options = entries,
     .print_details = print_details,

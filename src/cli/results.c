@@ -160,9 +160,17 @@ void results_free(Results *results)
     g_free(results);
 }
 
+char *results_page_path(const Results *results)
+{
+    return g_build_filename(results->directory, EXPERIMENT_PAGE, NULL);
+}
+
 void results_show_screen(const Results *results, const Terminal *terminal)
 {
     g_autoptr(Screen) screen = results->kind->screen(results->view, results->directory);
+    g_autofree char *page = results_page_path(results);
 
+    if (g_file_test(page, G_FILE_TEST_IS_REGULAR))
+        screen_say(screen, screen->closing, "In a browser: %s", page);
     render_screen(screen, terminal);
 }

@@ -26,4 +26,7 @@ Results *results_load(const Kind *kind, const char *directory, const Choices *ch
 void results_free(Results *results);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Results, results_free)
 
+/* Of the HTML page in its directory, which may not exist. The caller frees it. */
+char *results_page_path(const Results *results);
+
 void results_show_screen(const Results *results, const Terminal *terminal);

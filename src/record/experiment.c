@@ -13,7 +13,8 @@
 #include "record/manifest.h"
 
 /* All that an experiment holds. */
-static const char *const contents[] = {EXPERIMENT_PROFILE, EXPERIMENT_RAW, EXPERIMENT_MANIFEST};
+static const char *const contents[] = {EXPERIMENT_PAGE, EXPERIMENT_PROFILE, EXPERIMENT_RAW,
+                                       EXPERIMENT_MANIFEST};
 
 struct Experiment {
     char *directory;

@@ -7,6 +7,7 @@
 
 #define EXPERIMENT_MANIFEST "manifest.json"
 #define EXPERIMENT_RAW "raw"
+#define EXPERIMENT_PAGE "report.html"
 #define EXPERIMENT_PROFILE "profile.db"
 
 #define MANIFEST_DEFAULT_NAME "run_0"

@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from browser import Browser  # noqa: E402
 from harness import BUILD, PROGRAMS, Experiment, execute, hotloop  # noqa: E402
 
 # Distributions set this for every login, and no test may ask a server that it did not start.
@@ -73,6 +74,19 @@ def record(tmp_path):
 def record_build(tmp_path):
     """The same under `hotloop build`."""
     return recorder("build", tmp_path)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with Browser() as started:
+        yield started
+
+
+@pytest.fixture
+def browser(chromium):
+    """Headless Chromium. The test fails if a page complained on the console or asked the network for anything."""
+    yield chromium
+    assert chromium.complaints() == []
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,153 @@
+"""Drives headless Chromium over a report's page, as a reader would.
+
+As a command, it takes screenshots: browser.py PAGE PREFIX [ADDRESS…] writes PREFIX-0.png and so on.
+"""
+import argparse
+import json
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
+
+# Chromium's sandbox does not start as root or in most containers. Its own errands find no host.
+FLAGS = ["--headless=new", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--hide-scrollbars",
+         "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+
+
+class Browser:
+    """`driver` is Selenium's, for whatever the methods here do not offer."""
+
+    def __init__(self):
+        self.downloads = Path(tempfile.mkdtemp(prefix="hotloop-downloads-"))
+        self.page = None
+        options = webdriver.ChromeOptions()
+        for flag in FLAGS:
+            options.add_argument(flag)
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        options.add_experimental_option("perfLoggingPrefs", {"enablePage": False})
+        self.driver = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
+        self.driver.execute_cdp_cmd("Browser.setDownloadBehavior",
+                                    {"behavior": "allow", "downloadPath": str(self.downloads)})
+        self.driver.get("about:blank")
+        self.complaints()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.driver.quit()
+        shutil.rmtree(self.downloads)
+
+    def open(self, page, address="", width=1280, height=900, dark=False):
+        """Loads a file, or the report.html of a directory or an Experiment, at an address such as "view=code"."""
+        path = Path(getattr(page, "directory", page)).resolve()
+        self.page = (path / "report.html" if path.is_dir() else path).as_uri()
+        self.driver.get("about:blank")
+        self.resize(width, height)
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+            "features": [{"name": "prefers-color-scheme", "value": "dark" if dark else "light"}]})
+        self.driver.get(f"{self.page}#{address}")
+        self.settle()
+        assert self.find_all("main .view"), self.complaints()
+        return self
+
+    def resize(self, width, height):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                    {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+
+    def go(self, address):
+        """Changes the address without loading the page again."""
+        self.script("location.hash = arguments[0]", address)
+        self.settle()
+
+    def settle(self):
+        """Waits until what has happened so far is drawn."""
+        self.driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
+
+    def wait(self, condition):
+        """Returns the first true value of condition()."""
+        return WebDriverWait(self.driver, 20, poll_frequency=0.02).until(lambda _: condition())
+
+    def script(self, code, *arguments):
+        return self.driver.execute_script(code, *arguments)
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def find_all(self, selector):
+        return self.driver.find_elements(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        return self.script("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
+
+    def click(self, target):
+        """TARGET is a selector or an element."""
+        element = self.find(target) if isinstance(target, str) else target
+        self.script("arguments[0].scrollIntoView({block: 'center', inline: 'nearest'})", element)
+        element.click()
+        self.settle()
+
+    def press(self, *keys):
+        """Types into whatever has the focus."""
+        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
+        self.settle()
+
+    def download(self, target):
+        """Clicks TARGET, and returns the text of the file that this saves."""
+        self.click(target)
+        file = self.wait(lambda: next((each for each in self.downloads.glob("*.csv") if each.stat().st_size), None))
+        text = file.read_bytes().decode()
+        file.unlink()
+        return text
+
+    def views(self):
+        """The address of each tab."""
+        return self.script("return [...document.querySelectorAll('header nav a')].map(tab => tab.hash.slice(1))")
+
+    def complaints(self):
+        """The console's warnings and errors, and the requests for anything but a page itself, since the last call."""
+        events = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
+        requests = [event["params"] for event in events if event["method"] == "Network.requestWillBeSent"]
+        foreign = [each["request"]["url"] for each in requests if not (
+            each["request"]["url"].startswith(("data:", "blob:"))
+            or each["request"]["url"].startswith("file:") and each.get("type") == "Document")]
+        # A message begins with its module's address, which is all of that module's code.
+        console = [entry["message"][-500:] for entry in self.driver.get_log("browser")
+                   if entry["level"] in ("WARNING", "SEVERE")]
+        return console + foreign
+
+    def screenshot(self, path, whole=False):
+        """Of the window, or with WHOLE, of a window as tall as the page."""
+        if whole:
+            self.resize(*self.script("return [innerWidth, Math.min(document.documentElement.scrollHeight, 6000)]"))
+            time.sleep(0.1)
+            self.settle()
+        self.driver.save_screenshot(str(path))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("page")
+    parser.add_argument("prefix")
+    parser.add_argument("addresses", nargs="*", help="such as view=code; by default, every view")
+    parser.add_argument("--width", type=int, default=1280)
+    parser.add_argument("--height", type=int, default=900)
+    parser.add_argument("--dark", action="store_true")
+    parser.add_argument("--whole", action="store_true", help="as tall as the page")
+    options = parser.parse_intermixed_args()
+    with Browser() as browser:
+        for number, address in enumerate(options.addresses or browser.open(options.page).views()):
+            browser.open(options.page, address, options.width, options.height, options.dark)
+            browser.screenshot(f"{options.prefix}-{number}.png", options.whole)
+            print(f"{options.prefix}-{number}.png: {address}")
+        return "\n".join(browser.complaints()) or None
+
+
+if __name__ == "__main__":
+    sys.exit(main())
