@@ -22,8 +22,8 @@ export function hideTip() {
     tip.hidden = true;
 }
 
-/** @param {Event} event */
-function explain({ target }) {
+/** @param {EventTarget | null} target */
+export function explainElement(target) {
     const element = target instanceof Element && target.closest("[data-tip]");
     if (!element)
         return hideTip();
@@ -33,8 +33,8 @@ function explain({ target }) {
 
 export function startTips() {
     document.body.append(tip);
-    addEventListener("mouseover", explain);
-    addEventListener("focusin", explain);
+    addEventListener("mouseover", ({ target }) => explainElement(target));
+    addEventListener("focusin", ({ target }) => explainElement(target));
     addEventListener("scroll", hideTip, true);
     addEventListener("keydown", ({ key }) => key === "Escape" && hideTip());
 }

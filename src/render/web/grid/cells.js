@@ -1,0 +1,126 @@
+// The cells of a grid, and how wide its columns are.
+
+import { html } from "hotloop/dom.js";
+import { hasBar, isNumeric } from "hotloop/grid/columns.js";
+
+/** @typedef {import("hotloop/grid.js").Grid} Grid */
+/** @typedef {import("hotloop/grid/columns.js").GridColumn} GridColumn */
+
+/** In pixels, as in grid.css. */
+const PADDING = 18, INDENT = 16, FOLD_MARK = 18, SORT_MARK = 12;
+const BAR_WIDTH = 72, ADDED_WIDTH = 160, WIDEST_TEXT = 300, NARROWEST_TEXT = 130, NARROWEST_LABEL = 280;
+/** Rows are indented no further, and a column is measured on about so many. */
+const DEEPEST = 12, MEASURED_ROWS = 300;
+
+const ruler = /** @type {CanvasRenderingContext2D} */ (html("canvas").getContext("2d"));
+
+/**
+ * @param {string} text
+ * @param {number} weight
+ */
+function textWidth(text, weight) {
+    ruler.font = `${weight} 13px system-ui, sans-serif`;
+    return Math.ceil(ruler.measureText(text.slice(0, 200)).width);
+}
+
+/** @param {GridColumn} column */
+function unitOf({ unit, shortTitle }) {
+    return unit && !shortTitle.toLowerCase().split(/[ ()]/).includes(unit.toLowerCase()) ? ` ${unit}` : "";
+}
+
+/**
+ * @param {Grid} grid
+ * @param {number} row
+ */
+const indent = ({ rows }, row) => INDENT * Math.min(rows.depths[row], DEEPEST);
+
+/**
+ * The width that shows its texts, and the least that it can do with.
+ * @param {Grid} grid
+ * @param {GridColumn} column
+ */
+export function measure(grid, column) {
+    const { columns, rows, table } = grid, isLabel = column === columns.label;
+    const title = Math.min(textWidth(column.shortTitle + unitOf(column), 600), NARROWEST_TEXT) + SORT_MARK + PADDING;
+    const fixed = column.look.width ?? (column.added ? ADDED_WIDTH : 0);
+    if (fixed)
+        return { best: Math.max(fixed, title), least: Math.max(fixed, title) };
+
+    let longest = "", widest = hasBar(column) ? BAR_WIDTH : 0;
+    for (let row = 0; row < table.rowCount; row += row < MEASURED_ROWS ? 1 : Math.ceil(table.rowCount / MEASURED_ROWS)) {
+        const text = columns.text(column, row);
+        if (isLabel)
+            widest = Math.max(widest, textWidth(text, 400) + PADDING + (rows.isTree ? FOLD_MARK + indent(grid, row) : 0));
+        else if (text.length > longest.length)
+            longest = text;
+    }
+    if (isNumeric(column) && !column.added)
+        longest = Array.from(columns.values(column.key), Number).reduce((a, b) => Math.max(a, b), 0).toFixed(column.decimals);
+    const best = Math.max(title, widest, textWidth(longest, 400) + PADDING + 4);
+    if (isLabel)
+        return { best, least: Math.min(best, NARROWEST_LABEL) };
+    return { best: Math.min(best, WIDEST_TEXT), least: isNumeric(column) ? best : Math.max(title, Math.min(best, NARROWEST_TEXT)) };
+}
+
+/**
+ * @param {Grid} grid
+ * @param {GridColumn} column
+ */
+export function headerCell({ rows }, column) {
+    const sorted = rows.sortKey === column.key && (rows.descending ? "descending" : "ascending");
+    const help = column.help.replace(/^[a-z](?=[a-z]* )/, letter => letter.toUpperCase());
+    return html("th", {
+        role: "columnheader", class: isNumeric(column) && "number", "data-key": column.key, "aria-sort": sorted,
+        "aria-description": help, "data-tip": [column.title, help].filter(Boolean).join("\n"),
+    }, column.shortTitle, html("span", { class: "unit" }, unitOf(column)));
+}
+
+/**
+ * @param {Grid} grid
+ * @param {GridColumn} column
+ * @param {number} row
+ */
+function bar(grid, { key, look }, row) {
+    const value = grid.value(key, row), error = look.error ? grid.value(look.error, row) : null;
+    const full = typeof look.bar === "number" ? look.bar : 100;
+    const share = (/** @type {number} */ part) => Math.max(0, Math.min(100, 100 * part / full));
+    const colour = typeof look.colour === "function" ? look.colour(row) : look.colour;
+    return value > 0 && html("span", { class: "grid-track" },
+        html("span", { class: "grid-bar", style: { width: `${share(value)}%`, ...colour && { "--colour": colour } } }),
+        error > 0 && html("span", {
+            class: "grid-error", style: { left: `${share(value - error)}%`, right: `${100 - share(value + error)}%` },
+        }));
+}
+
+/**
+ * @param {Grid} grid
+ * @param {GridColumn} column
+ * @param {number} row
+ */
+export function bodyCell(grid, column, row) {
+    const { columns, rows } = grid, { look } = column;
+    const text = columns.text(column, row), numeric = isNumeric(column), isLabel = column === columns.label;
+    const cutStart = !look.draw && column.flags.includes("cut_start");
+    const content = look.draw ? look.draw(row, text) : cutStart ? html("bdi", { dir: "ltr" }, text) : text;
+    const folds = isLabel && rows.isTree;
+    const cell = html("td", {
+        role: isLabel ? "rowheader" : "gridcell", "data-key": column.key, "data-tip": look.tip?.(row),
+        style: folds ? { "--indent": `${indent(grid, row)}px` } : null,
+    },
+    numeric && text && hasBar(column) && bar(grid, column, row),
+    folds && html("span", { class: "grid-fold", "aria-hidden": "true" }),
+    html("div", { class: cutStart ? "grid-text cut-start" : "grid-text" }, content));
+    cell.classList.toggle("number", numeric);
+    cell.classList.toggle("nothing", !look.draw && /^(–|0\.?0*)$/.test(text));
+    return cell;
+}
+
+/**
+ * Gives a cell that is cut short its whole text as a tooltip.
+ * @param {Element} cell
+ */
+export function explainIfCut(cell) {
+    const text = cell.querySelector(".grid-text");
+    if (text && !cell.hasAttribute("data-tip") && text.scrollWidth > text.clientWidth)
+        cell.setAttribute("data-tip", text.textContent ?? "");
+}

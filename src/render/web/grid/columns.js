@@ -1,0 +1,94 @@
+// A grid's columns: which there are, which are shown, and the values and texts in them.
+
+import { cellText } from "hotloop/format.js";
+
+/** @typedef {import("hotloop/data.js").Column} Column */
+/** @typedef {import("hotloop/data.js").Table} Table */
+/** @typedef {import("hotloop/data.js").Value} Value */
+/** @typedef {Column & {look: import("hotloop/grid.js").Look, added: boolean}} GridColumn */
+
+/** @param {Column} column */
+export const isNumeric = column => column.type === "real" || column.type === "integer";
+
+/** @param {GridColumn} column */
+export const hasBar = column => Boolean(column.look.bar ?? (column.unit === "%" && !column.key.startsWith("error")));
+
+/**
+ * @param {Table} table
+ * @param {Record<string, import("hotloop/grid.js").Look>} looks
+ * @returns {GridColumn[]}
+ */
+function describe(table, looks) {
+    /** @type {Column[]} */
+    const added = Object.entries(looks).filter(([key, { draw }]) => draw && !table.cells.has(key)).map(([key, look]) =>
+        ({ key, title: look.title ?? key, shortTitle: key, unit: null, help: "", type: "text", decimals: 0, flags: ["in_text"] }));
+    return [...table.columns, ...added].map(column => {
+        const look = looks[column.key] ?? {};
+        return {
+            ...column, look, added: added.includes(column),
+            shortTitle: look.title ?? column.shortTitle, help: look.help ?? column.help,
+        };
+    });
+}
+
+export class Columns {
+    /**
+     * @param {Table} table
+     * @param {import("hotloop/grid.js").Options} options
+     */
+    constructor(table, options) {
+        const all = describe(table, options.cells ?? {}).filter(({ key }) => !options.omit?.includes(key));
+        const flagged = (/** @type {string} */ flag) => all.filter(({ flags }) => flags.includes(flag));
+        const first = options.columns?.flatMap(key => all.filter(column => column.key === key)) ?? flagged("in_text");
+        const labels = flagged("is_label");
+
+        this.table = table;
+        /** @type {Record<string, ArrayLike<Value>>} */
+        this.swapped = {};
+        this.label = all.find(({ key }) => key === options.label)
+            ?? labels.find(column => first.includes(column)) ?? labels[0] ?? first[0] ?? all[0];
+        /** Those that can be shown, in order. */
+        this.offered = [...new Set([this.label, ...first, ...all.filter(({ flags }) => !flags.includes("only_data"))])];
+        this.wanted = new Set([this.label, ...first.length ? first : this.offered]
+            .filter(column => column === this.label || !this.isEmpty(column)));
+    }
+
+    get shown() {
+        return this.offered.filter(column => this.wanted.has(column));
+    }
+
+    /**
+     * @param {string} key
+     * @returns {ArrayLike<Value>}
+     */
+    values(key) {
+        return this.swapped[key] ?? this.table.values(key);
+    }
+
+    /** @param {Record<string, ArrayLike<Value>>} values */
+    swap(values) {
+        this.swapped = values;
+    }
+
+    /**
+     * Whether it would show nothing but zeros and dashes.
+     * @param {GridColumn} column
+     */
+    isEmpty(column) {
+        const least = 0.5 / 10 ** column.decimals;
+        return !column.added && this.table.rowCount > 0 && this.table.values(column.key).every(value =>
+            typeof value === "number" ? column.type === "real" && Math.abs(value) < least : value === null || value === "");
+    }
+
+    /**
+     * A cell as render/readable.c words it.
+     * @param {GridColumn} column
+     * @param {number} row
+     */
+    text(column, row) {
+        if (column.added || column.flags.includes(this.table.depths?.[row] ? "of_roots" : "of_branches"))
+            return "";
+        const value = this.values(column.key)[row];
+        return (value === null || value === 0) && column.flags.includes("blank_if_none") ? "" : cellText(value, column);
+    }
+}

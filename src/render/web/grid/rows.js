@@ -1,0 +1,202 @@
+// Which rows a grid lists, and in what order: sorting, searching and folding. A flat table is a tree of roots.
+
+/** @typedef {import("hotloop/grid/columns.js").Columns} Columns */
+
+export const NO_ROW = -1;
+
+/** So that "Thread 9" comes before "Thread 10". */
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** @param {ArrayLike<number>} depths of rows in depth-first order */
+function findParents(depths) {
+    const parents = new Int32Array(depths.length);
+    for (let row = 0; row < depths.length; row++) {
+        let parent = row - 1;
+        while (parent !== NO_ROW && depths[parent] >= depths[row])
+            parent = parents[parent];
+        parents[row] = parent;
+    }
+    return parents;
+}
+
+/**
+ * What was not measured comes last, either way.
+ * @param {ArrayLike<any>} values
+ * @param {number} sign
+ * @returns {(a: number, b: number) => number}
+ */
+function comparison(values, sign) {
+    return (a, b) => {
+        const x = values[a], y = values[b];
+        if (x === y || x === null || y === null)
+            return Number(x === null) - Number(y === null);
+        return sign * (typeof x === "string" ? collator.compare(x, y) : x - y);
+    };
+}
+
+export class Rows {
+    /**
+     * @param {import("hotloop/data.js").Table} table
+     * @param {Columns} columns
+     * @param {import("hotloop/grid.js").Options} options
+     */
+    constructor(table, columns, { depth = Infinity, zero, sort = "" }) {
+        this.columns = columns;
+        this.depths = table.depths ?? new Uint8Array(table.rowCount);
+        this.parents = findParents(this.depths);
+        this.isTree = this.parents.some(parent => parent !== NO_ROW);
+        this.zeroKeys = zero ? [zero] : table.columns.filter(({ type }) => type === "real").map(({ key }) => key);
+        this.showsZeros = false;
+        this.order = sort;
+        this.query = "";
+        /** @type {((row: number) => boolean) | null} */
+        this.filter = null;
+        /** A search has folds of its own, so that ending it brings the reader's back. */
+        this.ownFolds = Uint8Array.from(this.depths, each => Number(each >= depth));
+        this.folded = this.ownFolds;
+        /** @type {Map<number, number[]>} those that are left, sorted, by parent */
+        this.children = new Map();
+        /** @type {number[]} from top to bottom */
+        this.listed = [];
+        this.zeroCount = this.matchCount = 0;
+        this.arrange();
+    }
+
+    get sortKey() {
+        return this.order.replace(/^-/, "");
+    }
+
+    get descending() {
+        return this.order.startsWith("-");
+    }
+
+    /** @param {string} order */
+    sortBy(order) {
+        if (order === this.order)
+            return;
+        this.order = order;
+        this.arrange();
+    }
+
+    /** @param {string} query words that must all be somewhere in a row's texts, in either case */
+    searchFor(query) {
+        if (query === this.query)
+            return;
+        this.query = query;
+        this.folded = this.words.length ? new Uint8Array(this.depths.length) : this.ownFolds;
+        this.arrange();
+    }
+
+    get words() {
+        return this.query.toLowerCase().split(/\s+/).filter(Boolean);
+    }
+
+    /**
+     * @param {number} row
+     * @param {boolean} folded
+     */
+    fold(row, folded) {
+        this.folded[row] = Number(folded);
+        this.list();
+    }
+
+    /** @param {boolean} folded */
+    foldAll(folded) {
+        this.folded.fill(Number(folded));
+        this.list();
+    }
+
+    /**
+     * Unfolds its ancestors, and shows the zero rows if it is one.
+     * @param {number} row
+     */
+    reveal(row) {
+        for (let above = this.parents[row]; above !== NO_ROW; above = this.parents[above])
+            this.folded[above] = 0;
+        this.list();
+        if (!this.listed.includes(row) && this.zeroTest()(row)) {
+            this.showsZeros = true;
+            this.arrange();
+        }
+    }
+
+    /** Call after a change to the values, the filter or showsZeros. */
+    arrange() {
+        const kept = this.keep();
+        this.children = new Map();
+        kept.forEach((keep, row) => {
+            const parent = this.parents[row];
+            if (keep && !this.children.get(parent)?.push(row))
+                this.children.set(parent, [row]);
+        });
+        if (this.columns.table.cells.has(this.sortKey)) {
+            const compare = comparison(this.columns.values(this.sortKey), this.descending ? -1 : 1);
+            this.children.forEach(siblings => siblings.sort(compare));
+        }
+        this.list();
+    }
+
+    /**
+     * @private
+     * @returns {(row: number) => boolean}
+     */
+    zeroTest() {
+        const columns = this.zeroKeys.map(key => this.columns.values(key));
+        return row => columns.every(values => !values[row]) && columns.some(values => values[row] === 0);
+    }
+
+    /**
+     * A match keeps its descendants too, since the loops of a function do not repeat its name.
+     * @private
+     */
+    matches() {
+        const { words, columns: { table } } = this;
+        const found = new Uint8Array(table.rowCount).fill(1);
+        this.matchCount = table.rowCount;
+        if (!words.length)
+            return found;
+        const texts = this.columns.offered.filter(column => column.type === "text" && !column.added)
+            .filter(column => this.columns.wanted.has(column)).map(({ key }) => table.values(key));
+        this.matchCount = 0;
+        for (let row = 0; row < table.rowCount; row++) {
+            const text = texts.map(values => values[row]).join("\n").toLowerCase();
+            const match = words.every(word => text.includes(word));
+            this.matchCount += Number(match);
+            found[row] = Number(match || found[this.parents[row]] === 1);
+        }
+        return found;
+    }
+
+    /**
+     * The rows that are left, with their ancestors. A search looks in the zero rows too.
+     * @private
+     */
+    keep() {
+        const kept = this.matches(), isZero = this.zeroTest(), searching = this.words.length > 0;
+        const needed = new Uint8Array(kept.length), aboveNonZero = new Uint8Array(kept.length);
+        this.zeroCount = 0;
+        for (let row = kept.length - 1; row >= 0; row--) {
+            const passes = kept[row] && (this.filter?.(row) ?? true), parent = this.parents[row];
+            const zero = !searching && !aboveNonZero[row] && isZero(row);
+            this.zeroCount += Number(passes && zero);
+            needed[row] ||= Number(passes && (this.showsZeros || !zero));
+            if (parent !== NO_ROW) {
+                needed[parent] |= needed[row];
+                aboveNonZero[parent] |= Number(!zero);
+            }
+        }
+        return needed;
+    }
+
+    /** @private */
+    list() {
+        const pending = [...this.children.get(NO_ROW) ?? []].reverse();
+        this.listed = [];
+        for (let row; (row = pending.pop()) !== undefined;) {
+            const children = this.folded[row] ? [] : this.children.get(row) ?? [];
+            this.listed.push(row);
+            for (let i = children.length - 1; i >= 0; i--)
+                pending.push(children[i]);
+        }
+    }
+}
