@@ -73,13 +73,18 @@ def source_checks(source: Path, flags: list[str]) -> Iterator[Check]:
 
 def all_checks(files: list[Path], flags: dict[Path, list[str]]) -> Iterator[Check]:
     c_files = [file for file in files if file.suffix in C_SOURCES | {".h"}]
+    js_files = [file for file in files if file.suffix == ".js"]
     batches: list[tuple[str, list[str | Path], list[Path]]] = [
         ("clang-format", ["clang-format", "--dry-run", "--Werror"], c_files),
         ("layers", [sys.executable, ROOT / "scripts/lib/layers.py", ROOT],
          [file for file in c_files if file.is_relative_to(ROOT / "src")]),
         ("shellcheck", ["shellcheck", "--external-sources"], list(filter(is_shell, files))),
         ("flake8", [sys.executable, "-m", "flake8"], [file for file in files if file.suffix == ".py"]),
+        ("eslint", [ROOT / "node_modules/.bin/eslint"], js_files),
     ]
+    if js_files:
+        # Types cross modules, so it checks them all, as tsconfig.json says.
+        yield Check("tsc", [ROOT / "node_modules/.bin/tsc"])
     for linter, command, batch in batches:
         if batch:
             yield Check(linter, [*command, *batch])
