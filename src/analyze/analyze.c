@@ -12,6 +12,9 @@
 #include "base/error.h"
 #include "machine/topology.h"
 
+/* The processes share these evenly. */
+enum { SLICES_IN_A_RUN = 32768 };
+
 typedef struct {
     char *path;
     TraceHeader header;
@@ -81,7 +84,8 @@ static Id add_host(Run *run, const char *raw, const char *name)
     for (guint i = 0; topology && i < topology->cpus->len; i++) {
         const TopologyCpu *cpu = &g_array_index(topology->cpus, TopologyCpu, i);
 
-        run_add_cpu(run, &(Cpu){host, cpu->number, cpu->core, cpu->package, cpu->numa_node});
+        run_add_cpu(run, &(Cpu){host, cpu->number, cpu->core, cpu->package, cpu->numa_node, cpu->l3,
+                                cpu->l1_bytes, cpu->l2_bytes, cpu->l3_bytes, cpu->numa_bytes});
     }
     return host;
 }
@@ -133,7 +137,7 @@ static void merge_traces(Run *run, CodeMap *code, const char *raw, const GArray 
 
         progress_update(progress, "reading samples", (double)i / traces->len);
 
-        g_autoptr(Reduction) reduction = reduction_new(trace->path, &error);
+        g_autoptr(Reduction) reduction = reduction_new(trace->path, SLICES_IN_A_RUN / traces->len, &error);
 
         if (!reduction) {
             warn_unreadable(&run->facts, error);

@@ -264,6 +264,24 @@ static void add_stack_times(Run *run, const Reduction *reduction, const StackCal
     sort_stack_times(run, first_row);
 }
 
+/* ORIGIN_NS is when the trace's clock began. */
+static void add_slices(Run *run, Id id, const History *history, const StackCaller *stacks, int64_t origin_ns)
+{
+    const Thread *thread = run_thread(run, id);
+
+    for (guint i = 0; i < history->count; i++) {
+        const HistorySlice *slice = &history->slices[i];
+        int64_t start_ns = MAX(origin_ns + ns(slice->start_us), thread->start_ns);
+        int64_t end_ns = MAX(MIN(origin_ns + ns(slice->end_us), thread->end_ns), start_ns);
+
+        for (const Activity *part = slice->parts; part < slice->parts + slice->count; part++) {
+            Id stack = part->stack == NONE ? NONE : (Id)MAX(stacks[part->stack], NONE);
+
+            run_add_slice(run, &(Slice){id, stack, start_ns, end_ns, ns(part->user_us), ns(part->kernel_us)});
+        }
+    }
+}
+
 void merger_add(Merger *merger, const Reduction *reduction, Id host, int64_t start_ns)
 {
     Run *run = merger->run;
@@ -274,6 +292,9 @@ void merger_add(Merger *merger, const Reduction *reduction, Id host, int64_t sta
     add_threads(run, reduction, process);
     add_thread_cpus(run, reduction, first_thread);
     add_stack_times(run, reduction, stacks, first_thread);
+    for (Id i = 0; i < rows_in(reduction->threads); i++)
+        add_slices(run, first_thread + i, &g_array_index(reduction->threads, ReducedThread, i).history,
+                   stacks, start_ns);
 }
 
 void merger_finish(Merger *merger)
@@ -290,5 +311,9 @@ void merger_finish(Merger *merger)
     for (Id i = 0; i < rows_in(run->threads); i++) {
         run_thread(run, i)->start_ns -= origin_ns;
         run_thread(run, i)->end_ns -= origin_ns;
+    }
+    for (Id i = 0; i < rows_in(run->slices); i++) {
+        run_slice(run, i)->start_ns -= origin_ns;
+        run_slice(run, i)->end_ns -= origin_ns;
     }
 }

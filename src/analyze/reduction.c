@@ -18,10 +18,11 @@ enum { RELEASE_STEP = 8 << 20 };
 
 typedef struct {
     Reduction *out;
-    GHashTable *threads;        /* the trace's number → index in out->threads, plus one */
-    GArray *states;             /* of TraceThreadState: one may come before its thread's first chunk */
-    Id thread;                  /* whose chunk this is, or NONE */
-    Id stack[TRACE_MAX_FRAMES]; /* the last sample's, by depth */
+    GHashTable *threads;               /* the trace's number → index in out->threads, plus one */
+    GArray *states;                    /* of TraceThreadState: one may come before its thread's first chunk */
+    Id thread;                         /* whose chunk this is, or NONE */
+    Id stack[TRACE_MAX_FRAMES];        /* the last sample's, by depth */
+    uint32_t routes[TRACE_MAX_FRAMES]; /* of those stacks: see history.h */
     TraceStackEnd stack_end;
 } Reducer;
 
@@ -96,6 +97,18 @@ static bool has_lost_samples(const Reduction *reduction)
            reduction->truncated;
 }
 
+/* What a thread ran after its last sample continues that sample. Without any, only its sum is known. */
+static void finish_history(ReducedThread *thread)
+{
+    uint64_t rest_us = thread->cpu_us - thread->last_sample_us;
+
+    if (thread->last_sample_us)
+        history_continue(&thread->history, thread->last_us, rest_us);
+    else
+        history_add(&thread->history, thread->start_us, thread->last_us,
+                    (Activity){NONE, .user_us = rest_us});
+}
+
 static void settle_sampled_time(const Reduction *reduction, ReducedThread *thread)
 {
     close_gap(reduction, thread, thread->cpu_us, 0);
@@ -103,6 +116,16 @@ static void settle_sampled_time(const Reduction *reduction, ReducedThread *threa
     uint64_t blind_us = thread->blind_us + (has_lost_samples(reduction) ? thread->long_gaps_us : 0);
 
     thread->sampled_us = thread->samples ? thread->cpu_us - blind_us : 0;
+}
+
+static uint32_t route_to(const Reducer *reducer, const TraceSample *sample, uint32_t depth)
+{
+    uint32_t module = trace_frame_module(sample->frames[depth]),
+             above = depth ? reducer->routes[depth - 1] : 0;
+
+    if (depth && module == trace_frame_module(sample->frames[depth - 1]))
+        return above;
+    return (above + module + 1) * 0x9e3779b1;
 }
 
 static Id add_stack(Reducer *reducer, const TraceSample *sample)
@@ -113,6 +136,7 @@ static Id add_stack(Reducer *reducer, const TraceSample *sample)
         StackCaller caller = depth ? reducer->stack[depth - 1] : caller_at_end(sample->end);
 
         reducer->stack[depth] = numbering_add(&reducer->out->stacks, (uint64_t)caller, sample->frames[depth]);
+        reducer->routes[depth] = route_to(reducer, sample, depth);
     }
     reducer->stack_end = sample->end;
     return reducer->stack[sample->depth - 1];
@@ -128,11 +152,26 @@ static void *tally(Numbering *keys, GArray *values, uint64_t first, uint64_t sec
     return values->data + (size_t)id * g_array_get_element_size(values);
 }
 
+/* The thread's clock says how long it ran since its last sample, and that is taken to be just before this
+ * one. The ticks in ACTIVITY only divide that time between the two modes. */
+static void add_to_history(ReducedThread *thread, const TraceSample *sample, Activity activity)
+{
+    uint64_t ran_us = MAX(clock_value(sample->cpu_us), thread->last_sample_us) - thread->last_sample_us;
+    uint64_t end_us = clock_value(sample->time_us);
+
+    if (activity.kernel_us)
+        activity.kernel_us = (uint64_t)((unsigned __int128)ran_us * activity.kernel_us /
+                                        (activity.user_us + activity.kernel_us));
+    activity.user_us = ran_us - activity.kernel_us;
+    history_add(&thread->history, end_us - MIN(ran_us, end_us), end_us, activity);
+}
+
 static void add_sample(Reducer *reducer, const TraceSample *sample)
 {
     Reduction *out = reducer->out;
     ReducedThread *thread = thread_at(out, reducer->thread);
-    Weight *weight = tally(&out->stack_keys, out->weights, reducer->thread, add_stack(reducer, sample));
+    Id stack = add_stack(reducer, sample);
+    Weight *weight = tally(&out->stack_keys, out->weights, reducer->thread, stack);
     uint64_t *cpu_samples = tally(&out->cpu_keys, out->cpu_samples, reducer->thread, (uint32_t)sample->cpu);
     uint64_t cpu_us = clock_value(sample->cpu_us), kernel_us = clock_value(sample->kernel_us);
 
@@ -146,6 +185,7 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
 
     thread->samples++;
     thread->weight_us += user_us + kernel_us;
+    add_to_history(thread, sample, (Activity){stack, reducer->routes[sample->depth - 1], user_us, kernel_us});
     close_gap(out, thread, cpu_us, user_us + kernel_us);
     note_clocks(out, thread, sample->time_us, cpu_us);
 }
@@ -156,6 +196,7 @@ static void add_blind_stretch(Reducer *reducer, const TraceSample *sample)
     ReducedThread *thread = thread_at(reducer->out, reducer->thread);
     uint64_t cpu_us = MAX(clock_value(sample->cpu_us), thread->last_sample_us);
 
+    add_to_history(thread, sample, (Activity){NONE});
     thread->blind_us += cpu_us - thread->last_sample_us;
     thread->last_sample_us = cpu_us;
     note_clocks(reducer->out, thread, sample->time_us, cpu_us);
@@ -237,9 +278,10 @@ static void finish_threads(Reducer *reducer)
     for (Id i = 0; i < rows_in(out->threads); i++) {
         ReducedThread *thread = thread_at(out, i);
 
-        settle_sampled_time(out, thread);
         if (!thread->ended)
             thread->last_us = out->last_us;
+        finish_history(thread);
+        settle_sampled_time(out, thread);
     }
 }
 
@@ -294,7 +336,7 @@ bool reduction_peek(const char *path, TraceHeader *header, GError **error)
     return file != NULL;
 }
 
-Reduction *reduction_new(const char *path, GError **error)
+Reduction *reduction_new(const char *path, guint slices, GError **error)
 {
     TraceReader reader;
     TraceHeader header;
@@ -320,6 +362,8 @@ Reduction *reduction_new(const char *path, GError **error)
     };
     g_array_append_val(reduction->threads, first);
     read_records(reduction, &reader);
+    for (Id i = 0; i < rows_in(reduction->threads); i++)
+        history_shorten(&thread_at(reduction, i)->history, slices / reduction->threads->len);
     return reduction;
 }
 
@@ -327,6 +371,8 @@ void reduction_free(Reduction *reduction)
 {
     if (!reduction)
         return;
+    for (Id i = 0; i < rows_in(reduction->threads); i++)
+        history_clear(&thread_at(reduction, i)->history);
     g_array_unref(reduction->modules);
     g_array_unref(reduction->problems);
     g_array_unref(reduction->threads);

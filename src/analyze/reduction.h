@@ -4,6 +4,7 @@
  * microseconds. */
 #pragma once
 
+#include "analyze/history.h"
 #include "analyze/numbering.h"
 #include "format/trace.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     uint64_t sampled_us;             /* the part of its CPU time that its samples stand for */
     uint64_t last_sample_us;         /* its CPU clock then */
     uint64_t blind_us, long_gaps_us; /* CPU time with the signal blocked, and with no tick falling */
+    History history;
 } ReducedThread;
 
 typedef struct {
@@ -63,6 +65,7 @@ static inline unsigned end_of_caller(StackCaller caller)
 /* Reads the header of the trace at PATH alone. */
 bool reduction_peek(const char *path, TraceHeader *header, GError **error);
 
-Reduction *reduction_new(const char *path, GError **error);
+/* The threads' histories share SLICES evenly, within the limits of history.h. */
+Reduction *reduction_new(const char *path, guint slices, GError **error);
 void reduction_free(Reduction *reduction);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reduction, reduction_free)

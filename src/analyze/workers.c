@@ -36,6 +36,8 @@ typedef struct {
     Numbering rows;       /* (thread, stack) → index in times */
     GArray *times;        /* of StackTime: the result */
     GArray *frames;       /* of Id: scratch */
+    Id *moved;            /* by a worker's stack: where its last sample in the current thread went */
+    Id next_slice;        /* the first that has not followed its stack yet */
 } Adoption;
 
 static const Location *location_of(const Run *run, Id stack)
@@ -104,13 +106,14 @@ static void find_entries(Adoption *adoption)
     }
 }
 
+static bool is_first_thread(const Run *run, Id thread)
+{
+    return thread == 0 || run_thread(run, thread - 1)->process != run_thread(run, thread)->process;
+}
+
 static Id entry_of(const Adoption *adoption, const StackTime *time)
 {
-    const Run *run = adoption->run;
-    bool is_first_thread = time->thread == 0 || run_thread(run, time->thread - 1)->process !=
-                                                    run_thread(run, time->thread)->process;
-
-    return is_first_thread ? NONE : adoption->entries[time->stack];
+    return is_first_thread(adoption->run, time->thread) ? NONE : adoption->entries[time->stack];
 }
 
 static void find_wanted(Adoption *adoption)
@@ -284,6 +287,22 @@ static void move_time(Adoption *adoption, StackTime left, Id entry)
         left.user_ns -= sample.user_ns;
         left.kernel_ns -= sample.kernel_ns;
     }
+    adoption->moved[left.stack] = moved;
+}
+
+/* Lets the slices of the threads up to THREAD follow their stacks. */
+static void move_slices(Adoption *adoption, Id thread)
+{
+    const Run *run = adoption->run;
+
+    for (; adoption->next_slice < rows_in(run->slices); adoption->next_slice++) {
+        Slice *slice = run_slice(run, adoption->next_slice);
+
+        if (slice->thread > thread)
+            break;
+        if (slice->stack != NONE && entry_of(adoption, &(StackTime){slice->thread, slice->stack}) != NONE)
+            slice->stack = adoption->moved[slice->stack];
+    }
 }
 
 /* The rows from FIRST up to END are those of one process. */
@@ -306,6 +325,8 @@ static void adopt_in_process(Adoption *adoption, guint first, guint end)
             add_time(adoption, *time);
         else
             move_time(adoption, *time, entry);
+        if (row + 1 == end || time[1].thread != time->thread)
+            move_slices(adoption, time->thread);
     }
 }
 
@@ -313,6 +334,9 @@ static void renumber_times(Run *run, const Id *new_ids)
 {
     for (Id row = 0; row < rows_in(run->stack_times); row++)
         run_stack_time(run, row)->stack = new_ids[run_stack_time(run, row)->stack];
+    for (Id row = 0; row < rows_in(run->slices); row++)
+        if (run_slice(run, row)->stack != NONE)
+            run_slice(run, row)->stack = new_ids[run_slice(run, row)->stack];
 }
 
 static void drop_unused_stacks(Run *run)
@@ -426,6 +450,7 @@ void adopt_workers(Run *run)
     restore_openers(&adoption);
     find_entries(&adoption);
     find_wanted(&adoption);
+    adoption.moved = g_new(Id, run->stacks->len);
     for (guint first = 0, end = 0; first < run->stack_times->len; first = end) {
         while (end < run->stack_times->len && process_of(run, end) == process_of(run, first))
             end++;
@@ -434,6 +459,7 @@ void adopt_workers(Run *run)
     g_array_unref(run->stack_times);
     run->stack_times = adoption.times;
     g_free(adoption.entries);
+    g_free(adoption.moved);
     numbering_clear(&adoption.stacks);
     numbering_clear(&adoption.rows);
     drop_unused_stacks(run);

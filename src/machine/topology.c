@@ -72,6 +72,20 @@ static int index_of_ancestor(Hwloc *hwloc, hwloc_obj_t cpu, hwloc_obj_type_t typ
     return ancestor ? (int)ancestor->logical_index : -1;
 }
 
+static int64_t cache_bytes(Hwloc *hwloc, hwloc_obj_t cpu, hwloc_obj_type_t type)
+{
+    hwloc_obj_t cache = hwloc_get_ancestor_obj_by_type(hwloc, type, cpu);
+
+    return cache && cache->attr->cache.size ? (int64_t)cache->attr->cache.size : -1;
+}
+
+static int64_t numa_bytes(Hwloc *hwloc, hwloc_obj_t cpu)
+{
+    hwloc_obj_t node = hwloc_get_numanode_obj_by_os_index(hwloc, (unsigned)hwloc_bitmap_first(cpu->nodeset));
+
+    return node && node->attr->numanode.local_memory ? (int64_t)node->attr->numanode.local_memory : -1;
+}
+
 static const char *find_cpu_model(Hwloc *hwloc)
 {
     hwloc_obj_t object = hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_PU, 0);
@@ -103,6 +117,11 @@ Topology *topology_load(const char *raw, const char *host)
             .core = index_of_ancestor(hwloc, cpu, HWLOC_OBJ_CORE),
             .package = index_of_ancestor(hwloc, cpu, HWLOC_OBJ_PACKAGE),
             .numa_node = hwloc_bitmap_first(cpu->nodeset),
+            .l3 = index_of_ancestor(hwloc, cpu, HWLOC_OBJ_L3CACHE),
+            .l1_bytes = cache_bytes(hwloc, cpu, HWLOC_OBJ_L1CACHE),
+            .l2_bytes = cache_bytes(hwloc, cpu, HWLOC_OBJ_L2CACHE),
+            .l3_bytes = cache_bytes(hwloc, cpu, HWLOC_OBJ_L3CACHE),
+            .numa_bytes = numa_bytes(hwloc, cpu),
         };
 
         g_array_append_val(topology->cpus, row);

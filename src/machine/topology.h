@@ -3,10 +3,12 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct {
-    int number;                   /* the kernel's */
-    int core, package, numa_node; /* -1 if unknown */
+    int number;                       /* the kernel's */
+    int core, package, numa_node, l3; /* these and the sizes are -1 if unknown */
+    int64_t l1_bytes, l2_bytes, l3_bytes, numa_bytes;
 } TopologyCpu;
 
 typedef struct {

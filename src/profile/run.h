@@ -25,6 +25,8 @@ typedef struct {
     Id host;
     int64_t number; /* the kernel's */
     int64_t core, package, numa_node;
+    int64_t l3;                                       /* which of the host's L3 caches it uses */
+    int64_t l1_bytes, l2_bytes, l3_bytes, numa_bytes; /* of its data caches, and of its node's memory */
 } Cpu;
 
 typedef enum { PROCESS_EXITED, PROCESS_CUT_SHORT, PROCESS_LEFT_AGENT } ProcessEnding;
@@ -182,11 +184,20 @@ typedef struct {
     int64_t user_ns, kernel_ns;
 } StackTime;
 
+/* When a thread ran: a part of its CPU time between two instants, and a stack that stands for that part.
+ * Sorted by thread and time. Where a thread has no row, it was off the CPU. */
+typedef struct {
+    Id thread;
+    Id stack; /* one of the thread's StackTimes; NONE for unsampled time */
+    int64_t start_ns, end_ns;
+    int64_t user_ns, kernel_ns;
+} Slice;
+
 typedef struct {
     Facts facts; /* what every kind of experiment has; it owns the strings */
     GArray *hosts, *cpus, *processes, *threads, *thread_cpus;
     GArray *modules, *process_modules, *files, *source_lines, *sites, *compilations;
-    GArray *functions, *loops, *code_lines, *locations, *stacks, *stack_times;
+    GArray *functions, *loops, *code_lines, *locations, *stacks, *stack_times, *slices;
 } Run;
 
 Run *run_new(void);
@@ -217,3 +228,4 @@ ROW_ACCESSOR(Run, run, CodeLine, code_line, code_lines)
 ROW_ACCESSOR(Run, run, Location, location, locations)
 ROW_ACCESSOR(Run, run, Stack, stack, stacks)
 ROW_ACCESSOR(Run, run, StackTime, stack_time, stack_times)
+ROW_ACCESSOR(Run, run, Slice, slice, slices)

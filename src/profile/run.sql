@@ -12,7 +12,12 @@ CREATE TABLE cpus (                       -- logical CPUs
     number INTEGER NOT NULL,              -- the kernel's
     core INTEGER,                         -- unique in the host
     package INTEGER,
-    numa_node INTEGER
+    numa_node INTEGER,
+    l3 INTEGER,                           -- which of the host's L3 caches it uses
+    l1_bytes INTEGER,                     -- the sizes of its data caches, which other CPUs may share
+    l2_bytes INTEGER,
+    l3_bytes INTEGER,
+    numa_bytes INTEGER                    -- the memory of its NUMA node
 );
 
 CREATE TABLE processes (                  -- launchers included; exec does not make a new one
@@ -164,6 +169,15 @@ CREATE TABLE stack_times (                -- the time of each thread with each s
     thread_id INTEGER NOT NULL REFERENCES threads,
     stack_id INTEGER NOT NULL REFERENCES stacks,
     samples INTEGER NOT NULL,
+    user_ns INTEGER NOT NULL,
+    kernel_ns INTEGER NOT NULL
+);
+
+CREATE TABLE slices (                     -- when each thread ran; where it has no row, it was off the CPU
+    thread_id INTEGER NOT NULL REFERENCES threads,
+    stack_id INTEGER REFERENCES stacks,   -- stands for this part of the slice's CPU time; NULL if unsampled
+    start_ns INTEGER NOT NULL,            -- the rows of one slice have the same start and end
+    end_ns INTEGER NOT NULL,
     user_ns INTEGER NOT NULL,
     kernel_ns INTEGER NOT NULL
 );
