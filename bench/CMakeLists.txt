@@ -1,4 +1,4 @@
-# The programs that the benchmarks run: one for each source here.
+# The programs that the benchmarks run: one for each source or folder here.
 
 file(GLOB programs CONFIGURE_DEPENDS *.c)
 foreach(source IN LISTS programs)
@@ -6,3 +6,6 @@ foreach(source IN LISTS programs)
   add_executable(${name} ${source})
 endforeach()
 target_link_libraries(write_build_log PRIVATE format)
+
+add_executable(write_run write_run/main.c write_run/program.c)
+target_link_libraries(write_run PRIVATE profile record m)

@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from browser import Browser  # noqa: E402
+from generated import generate_run  # noqa: E402
 from harness import BUILD, PROGRAMS, Experiment, execute, hotloop  # noqa: E402
 
 # Distributions set this for every login, and no test may ask a server that it did not start.
@@ -74,6 +75,12 @@ def record(tmp_path):
 def record_build(tmp_path):
     """The same under `hotloop build`."""
     return recorder("build", tmp_path)
+
+
+@pytest.fixture(scope="session")
+def wide_run(tmp_path_factory):
+    """A generated run of 8 ranks with 24 threads each."""
+    return generate_run(tmp_path_factory.mktemp("wide"), 8, 24)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,8 @@
 // Makes elements. Text only ever becomes a text node, so nothing that a user named can become markup.
 
 /** @typedef {Node | string | number | null | undefined | false} Child */
-/** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => void) | Style>} Attributes */
+/** @typedef {(event: any) => void} Listener */
+/** @typedef {Record<string, string | number | boolean | null | undefined | Listener | Style>} Attributes */
 /** @typedef {Record<string, string>} Style */
 
 /**
