@@ -45,27 +45,31 @@ static const Column COLUMNS[] = {
                 "the most memory that its jobs held at one instant; sampled, and never less than max_rss_mb"),
 };
 
-#define SCREEN_COLUMN(key, title, unit, decimals, flags)                                              \
+#define SCREEN_COLUMN(key, title, unit, decimals, flags, help)                                        \
     {                                                                                                 \
-        key, title, title, unit, NULL, COLUMN_REAL, decimals, NOT_IN_MARKDOWN | NOT_IN_DATA | (flags) \
+        key, title, title, unit, help, COLUMN_REAL, decimals, NOT_IN_MARKDOWN | NOT_IN_DATA | (flags) \
     }
 
 /* Marks the columns whose unit depends on the build. */
 static const char TIME[] = "s";
 
 static const Column SCREEN_COLUMNS[] = {
-    SCREEN_COLUMN("cpu", "CPU", TIME, 2, IN_TEXT),
-    SCREEN_COLUMN("share", "Share", "%", 1, IN_TEXT),
-    SCREEN_COLUMN("user", "User", TIME, 2, 0),
-    SCREEN_COLUMN("sys", "System", TIME, 2, 0),
-    SCREEN_COLUMN("weighted", "Elapsed", TIME, 2, IN_TEXT),
-    SCREEN_COLUMN("estimated", "Est. elapsed", TIME, 2, 0),
-    SCREEN_COLUMN("largest", "Max RSS", "MiB", 0, IN_TEXT),
-    SCREEN_COLUMN("together", "Total RSS", "MiB", 0, IN_TEXT | IF_ROOM),
-    SCREEN_COLUMN("sum", "Wall sum", TIME, 2, IN_TEXT | IF_ROOM),
-    SCREEN_COLUMN("span", "Span", TIME, 2, IN_TEXT | IF_ROOM),
-    SCREEN_COLUMN("average", "Average", "jobs", 1, IN_TEXT | IF_ROOM),
-    SCREEN_COLUMN("peak", "Peak", "jobs", 0, IN_TEXT | IF_ROOM),
+    SCREEN_COLUMN("cpu", "CPU", TIME, 2, IN_TEXT, "the CPU time of its processes"),
+    SCREEN_COLUMN("share", "Share", "%", 1, IN_TEXT, "of the CPU time of the whole build"),
+    SCREEN_COLUMN("user", "User", TIME, 2, 0, "its CPU time in user mode"),
+    SCREEN_COLUMN("sys", "System", TIME, 2, 0, "its CPU time in the kernel"),
+    SCREEN_COLUMN("weighted", "Elapsed", TIME, 2, IN_TEXT,
+                  "its share of the elapsed time, each instant being split among the jobs then running"),
+    SCREEN_COLUMN("estimated", "Est. elapsed", TIME, 2, 0,
+                  "its wall sum divided by the average concurrency of the whole build"),
+    SCREEN_COLUMN("largest", "Max RSS", "MiB", 0, IN_TEXT, "the resident memory of its largest process"),
+    SCREEN_COLUMN("together", "Total RSS", "MiB", 0, IN_TEXT | IF_ROOM,
+                  "the most memory that its jobs held at one instant (sampled)"),
+    SCREEN_COLUMN("sum", "Wall sum", TIME, 2, IN_TEXT | IF_ROOM, "the sum of its jobs' durations"),
+    SCREEN_COLUMN("span", "Span", TIME, 2, IN_TEXT | IF_ROOM,
+                  "from its first job's start to its last job's end"),
+    SCREEN_COLUMN("average", "Average", "jobs", 1, IN_TEXT | IF_ROOM, "its wall sum divided by its span"),
+    SCREEN_COLUMN("peak", "Peak", "jobs", 0, IN_TEXT | IF_ROOM, "the most of its jobs at one instant"),
 };
 
 typedef struct {

@@ -5,6 +5,18 @@
 #include "views/build/grouper.h"
 #include "views/figures.h"
 
+static const char *const KIND_NAMES[] = {
+    [JOB_OTHER] = "other",
+    [JOB_COMPILE] = "compile",
+    [JOB_LINK] = "link",
+    [JOB_ARCHIVE] = "archive",
+};
+
+const char *job_kind_name(const Job *job)
+{
+    return job->kind < G_N_ELEMENTS(KIND_NAMES) ? KIND_NAMES[job->kind] : NULL;
+}
+
 const char *job_name(const Build *build, Id id)
 {
     const Job *job = build_job(build, id);

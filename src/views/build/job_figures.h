@@ -14,6 +14,9 @@
 /* Appends a row, and fills its JOB_NAME_COLUMNS. */
 void job_add_row(Table *table, const BuildView *view, Id job);
 
+/* "compile", "link" and so on; NULL for a kind that this version does not know. */
+const char *job_kind_name(const Job *job);
+
 /* What a person would call the job. Paths are relative to their root. It lasts as long as the build. */
 const char *job_name(const Build *build, Id job);
 

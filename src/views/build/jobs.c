@@ -50,13 +50,6 @@ static const Column EXPLAIN_COLUMNS[] = {
     INTEGER_COLUMN("line", "Line", "Line", ONLY_DATA, "of that rule in the file of components"),
 };
 
-static const char *const KIND_NAMES[] = {
-    [JOB_OTHER] = "other",
-    [JOB_COMPILE] = "compile",
-    [JOB_LINK] = "link",
-    [JOB_ARCHIVE] = "archive",
-};
-
 static const char *const BASIS_NAMES[] = {
     [BASIS_OUTPUT] = "output",   [BASIS_SOURCE] = "source", [BASIS_DIRECTORY] = "directory",
     [BASIS_PROJECT] = "project", [BASIS_TARGET] = "target", [BASIS_TOOL] = "tool",
@@ -72,7 +65,7 @@ static double scaled(int64_t value, double unit)
 
 static void fill_figures(Table *table, const BuildView *view G_GNUC_UNUSED, const Job *job)
 {
-    table_set_text(table, "kind", job->kind < G_N_ELEMENTS(KIND_NAMES) ? KIND_NAMES[job->kind] : NULL);
+    table_set_text(table, "kind", job_kind_name(job));
     table_lend_text(table, "source", job->source);
     table_lend_text(table, "tool", job->tool);
     table_lend_text(table, "command", job->command);

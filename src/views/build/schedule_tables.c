@@ -131,10 +131,10 @@ static const Column TIMELINE_COLUMNS[] = {
                 "the most that jobs and build tools held at one instant (sampled)"),
 };
 
-Table *timeline_table(const BuildView *view)
+Table *sliced_timeline_table(const BuildView *view, const char *name, guint most_slices)
 {
-    Table *table = table_new("timeline", "Timeline", TIMELINE_COLUMNS, G_N_ELEMENTS(TIMELINE_COLUMNS));
-    g_autoptr(GArray) slices = timeline_slices(view->build, MOST_SLICES);
+    Table *table = table_new(name, "Timeline", TIMELINE_COLUMNS, G_N_ELEMENTS(TIMELINE_COLUMNS));
+    g_autoptr(GArray) slices = timeline_slices(view->build, most_slices);
 
     table->is_listing = true;
     for (guint i = 0; i < slices->len; i++) {
@@ -148,4 +148,9 @@ Table *timeline_table(const BuildView *view)
         table_set_real(table, "peak_total_rss_mb", to_megabytes(slice->peak_rss_kb));
     }
     return table;
+}
+
+Table *timeline_table(const BuildView *view)
+{
+    return sliced_timeline_table(view, "timeline", MOST_SLICES);
 }

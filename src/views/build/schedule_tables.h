@@ -12,6 +12,9 @@ Table *alone_table(const BuildView *view);
 Table *critical_path_table(const BuildView *view);
 Table *timeline_table(const BuildView *view);
 
+/* The table `timeline` under another name, and as fine as a chart needs it. */
+Table *sliced_timeline_table(const BuildView *view, const char *name, guint most_slices);
+
 /* Of the compiles that went through a compiler cache. */
 typedef struct {
     int64_t compiles, hits;
