@@ -4,6 +4,7 @@
 #include "record/experiment.h"
 #include "views/build/build_tables.h"
 #include "views/build/screen_build.h"
+#include "views/page/build_page.h"
 
 static Facts *analyze(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
 {
@@ -62,7 +63,7 @@ static Screen *screen(const void *view, const char *directory)
 
 static Page *page(const void *view)
 {
-    return page_new("build", ((const BuildView *)view)->build->facts.name);
+    return page_of_build(view);
 }
 
 const Kind BUILD_KIND = {

@@ -4,6 +4,7 @@
  * Jobs are listed in the order of their interest until the page is full. The others are merged. */
 #include "views/page/build_jobs.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
