@@ -1,5 +1,6 @@
 // Every view, in the order of the tabs. Each is a module of views/.
 
+import { code } from "hotloop/views/code.js";
 import { summary } from "hotloop/views/summary.js";
 
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
@@ -18,4 +19,5 @@ import { summary } from "hotloop/views/summary.js";
 /** @type {View[]} */
 export const VIEWS = [
     summary,
+    code,
 ];

@@ -1,4 +1,6 @@
 /* The table `assembly`: the instructions of a loop or function, with the samples on each. */
+#include "views/focus/assembly.h"
+
 #include <inttypes.h>
 
 #include "views/focus/rows.h"
@@ -21,8 +23,7 @@ static const Column COLUMNS[] = {
                 "the file and line, for people"),
 };
 
-/* The focus's instructions, by address. */
-static GArray *find_code(const Focus *focus)
+GArray *focus_find_code(const Focus *focus)
 {
     const Run *run = focus->view->run;
     GArray *code = g_array_new(false, false, sizeof(CodeLine));
@@ -49,7 +50,7 @@ static guint instruction_at(const GArray *code, int64_t address)
     return low;
 }
 
-static Heat *sum_instructions(const Focus *focus, const GArray *code)
+Heat *focus_sum_instructions(const Focus *focus, const GArray *code)
 {
     const Run *run = focus->view->run;
     Heat *heats = g_new0(Heat, code->len);
@@ -127,8 +128,7 @@ static void add_titles(Table *table, const Focus *focus, Id loop, bool *named)
     }
 }
 
-/* Whether other code, or code that the profile does not hold, lies among the COUNT LINES. */
-static bool has_gap(const CodeLine *lines, guint count)
+bool code_has_gap(const CodeLine *lines, guint count)
 {
     for (guint i = 1; i < count; i++)
         if (lines[i].address - lines[i - 1].address > SMALLEST_GAP)
@@ -139,22 +139,20 @@ static bool has_gap(const CodeLine *lines, guint count)
 static const char *describe_fold(Table *table, const Focus *focus, const CodeLine *lines, guint count)
 {
     return table_keep(table, "… %u instructions%s", count,
-                      focus->loop == NONE && has_gap(lines, count) ? " or more" : "");
+                      focus->loop == NONE && code_has_gap(lines, count) ? " or more" : "");
 }
 
 static void add_rows(Table *table, const Focus *focus, Audience audience)
 {
     const Run *run = focus->view->run;
-    g_autoptr(GArray) code = find_code(focus);
+    g_autoptr(GArray) code = focus_find_code(focus);
 
     if (!code->len) {
-        table->note =
-            "There is no disassembly: no sample was taken in the function itself, or its file could "
-            "not be read.";
+        table->note = NO_DISASSEMBLY;
         return;
     }
 
-    g_autofree Heat *heats = sum_instructions(focus, code);
+    g_autofree Heat *heats = focus_sum_instructions(focus, code);
     g_autofree bool *named = g_new0(bool, run->loops->len);
 
     if (audience != FOR_PROGRAMS && focus->total.samples)
@@ -165,7 +163,7 @@ static void add_rows(Table *table, const Focus *focus, Audience audience)
         const guint folded = focus_fold(focus, audience, heats, code->len, i, &sum);
         const Id loop = common_loop(run, line, MAX(folded, 1));
 
-        if (audience != FOR_PROGRAMS && !folded && i > 0 && has_gap(line - 1, 2))
+        if (audience != FOR_PROGRAMS && !folded && i > 0 && code_has_gap(line - 1, 2))
             focus_add_remark(table, focus, NULL,
                              behind_bars(table, focus, common_loop(run, line - 1, 2), "…"));
         if (audience != FOR_PROGRAMS)

@@ -36,6 +36,7 @@ Page *page_of_run(const RunView *view)
 
     add_shares(&run);
     page_add_lanes(&run);
+    page_add_code(&run);
     page_add(run.page, summary_table(view));
     g_free(run.lanes.of_thread);
     return run.page;

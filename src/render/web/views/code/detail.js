@@ -1,0 +1,108 @@
+// All that the page knows of one function or loop.
+
+import { link } from "hotloop/address.js";
+import { card, html } from "hotloop/dom.js";
+import { percent } from "hotloop/format.js";
+import { assemblyLines, sourceLines } from "hotloop/views/code/listings.js";
+import { Pane } from "hotloop/views/code/panes.js";
+import { rowsOf } from "hotloop/views/code/tree.js";
+
+/** @typedef {import("hotloop/data.js").Experiment} Experiment */
+/** @typedef {import("hotloop/views/code/tree.js").Tree} Tree */
+
+/**
+ * A remark of ours, in which `this` is code.
+ * @param {string | null | undefined} text
+ */
+function note(text) {
+    return text ? html("p", { class: "muted" },
+        text.split("`").map((part, index) => index % 2 ? html("code", {}, part) : part)) : null;
+}
+
+/**
+ * The command that shows all of a row in a terminal.
+ * @param {Record<string, any>} row
+ */
+function commandFor({ kind, id }) {
+    const word = /^[\w.+-]+$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
+    return html("code", {}, `hotloop report DIR --${kind} ${word}`);
+}
+
+/**
+ * Its function and the loops around it, as links.
+ * @param {Tree} tree
+ * @param {number} row
+ */
+function title(tree, row) {
+    const labels = tree.table.values("label");
+    return html("h2", { class: "path" }, tree.path(row).map(each => each === row
+        ? html("span", { "data-tip": labels[each] }, labels[each])
+        : html("a", { href: link({ focus: tree.key(each) }), "data-tip": labels[each] }, labels[each])));
+}
+
+/**
+ * Fills ROOT, which is in the document, with a row's source and assembly.
+ * @param {HTMLElement} root
+ * @param {Experiment} experiment
+ * @param {Tree} tree
+ * @param {number} row
+ */
+export function showListings(root, experiment, tree, row) {
+    const [[own], [listed]] = [row, tree.path(row)[0]].map(each => rowsOf(experiment.table("chart-listed"), each));
+    const facts = tree.table.row(row);
+    const source = new Pane("source", "Line", listed ? sourceLines(experiment, tree, row) : []);
+    const assembly = new Pane("assembly", "Address", listed ? assemblyLines(experiment, tree, row) : []);
+
+    root.replaceChildren(title(tree, row));
+    if (facts.address === null)
+        return root.append(html("p", { class: "muted" }, "This is CPU time that no sample accounts for."));
+    if (!listed || !(own || assembly.lines.length))
+        return root.append(html("p", { class: "muted left-out" },
+            "To keep this page small, it has only the hottest code. For this code: ", commandFor(facts)));
+    [source.other, assembly.other] = [assembly, source];
+    root.append(html("div", { class: "panes" },
+        html("div", {}, html("h3", {}, "Source ", html("span", { class: "muted" }, facts.file)),
+            source.element, note((own ?? listed).source)),
+        html("div", {}, html("h3", {}, "Assembly ", html("span", { class: "muted" },
+            "A sample usually lands on the instruction after the one that took the time.")),
+        assembly.element, note(listed.assembly))));
+    source.reveal();
+    assembly.reveal();
+}
+
+/**
+ * @param {Experiment} experiment
+ * @param {Tree} tree
+ * @param {number} row
+ */
+export function factsCard(experiment, tree, row) {
+    const own = tree.table.row(row), { compilation_options } = tree.table.row(tree.path(row)[0]);
+    const lines = [...new Set([own.first_line, own.last_line])].filter(Boolean).join("-");
+    const told = rowsOf(experiment.table("chart-facts"), row).map(({ fact, value }) => [fact, value]);
+    const facts = [
+        ["Function", own.function],
+        ["Symbol", !own.depth && own.symbol !== own.function && own.symbol],
+        ["Source", own.file && (lines ? `${own.file}:${lines}` : own.file)],
+        ["Inlined", own.inline_chain],
+        ...told.length ? told : [[own.depth ? "Code" : "Module", own.remarks]],
+        ["Compiled", compilation_options],
+        ["In a terminal", own.address && commandFor(own)],
+    ];
+    return card(own.depth ? "About the loop" : "About the function", null, html("dl", { class: "facts" },
+        facts.flatMap(([fact, value]) => value ? [html("dt", {}, fact), html("dd", {}, value)] : [])));
+}
+
+/**
+ * @param {Experiment} experiment
+ * @param {Tree} tree
+ * @param {number} row
+ */
+export function callersCard(experiment, tree, row) {
+    const frames = rowsOf(experiment.table("chart-callers"), tree.path(row)[0]);
+    return frames.length > 0 && card("Callers", "The paths to the function, by their share of its time with callees.",
+        html("div", { class: "callers", tabindex: 0 }, frames.map(({ share_pct, listing, place }) =>
+            html("div", { class: share_pct === null ? "frame" : "frame first" },
+                html("span", {}, share_pct !== null && percent(share_pct)),
+                html("span", { "data-tip": listing }, listing),
+                html("span", { class: "muted" }, place)))));
+}

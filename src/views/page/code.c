@@ -1,0 +1,186 @@
+/* The view "Functions and loops": the table `loops`, cut to the size of a page, and its times by lane. */
+#include "views/page/code.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "views/run_tables.h"
+
+/* A run with many threads may have a larger page. */
+enum { MANY_THREADS = 1024, LARGE_SCALE = 4 };
+enum { MOST_ROWS = 1000, MOST_ROWS_WITHOUT_TIME = 300, BYTES_PER_ROW = 500 };
+enum { BUDGET = 900000, LEAST_LISTINGS = 250000 };
+
+enum { RADIX = 36 };
+
+static const Column SPREAD_COLUMNS[] = {
+    ROW_COLUMN,
+    INTEGER_COLUMN("most_us", "Most (µs)", "Most", 0, "the most exclusive time that a lane has in it"),
+    TEXT_COLUMN("parts", "Parts", "Parts", 0,
+                "each lane's part of that, as equally many digits in base 36; the whole is all z"),
+};
+
+/* The region of each row of the table `loops`. */
+static GArray *list_regions(const Coverage *coverage)
+{
+    GArray *ids = g_array_new(false, false, sizeof(Id));
+
+    for (guint i = 0; i < coverage->order->len; i++) {
+        for (const Region *region = coverage_nth(coverage, i); region;
+             region = coverage_next_loop(coverage, region, NULL)) {
+            const Id id = (Id)(region - coverage->regions);
+
+            g_array_append_val(ids, id);
+        }
+    }
+    return ids;
+}
+
+static int compare_with_callees(gconstpointer first, gconstpointer second, gpointer regions)
+{
+    const Region *all = regions;
+
+    return COMPARE(all[*(const Id *)second].with_callees_ns, all[*(const Id *)first].with_callees_ns);
+}
+
+/* By region. A parent has at least its child's time and the sort is stable, so what is kept is a tree. */
+static bool *choose_regions(const Coverage *coverage, GArray *listed, guint scale)
+{
+    g_autoptr(GArray) sorted = g_array_copy(listed);
+    bool *kept = g_new0(bool, coverage->region_count);
+    guint without_time = 0;
+
+    g_array_sort_with_data(sorted, compare_with_callees, coverage->regions);
+    for (guint i = 0; i < MIN(sorted->len, MOST_ROWS * scale); i++) {
+        const Id id = g_array_index(sorted, Id, i);
+
+        kept[id] = coverage->regions[id].with_callees_ns || ++without_time <= MOST_ROWS_WITHOUT_TIME;
+    }
+    return kept;
+}
+
+/* Removes the coldest rows of LOOPS. Returns each region's row in what is left, or NONE. */
+static Id *cut_table(Table *loops, const Coverage *coverage, guint scale)
+{
+    g_autoptr(GArray) listed = list_regions(coverage);
+    g_autofree bool *kept = choose_regions(coverage, listed, scale);
+    Id *rows = g_new(Id, coverage->region_count);
+    const guint width = loops->columns->len;
+    guint count = 0;
+    int64_t lost_ns = 0;
+
+    for (Id id = 0; id < coverage->region_count; id++)
+        rows[id] = NONE;
+    for (guint row = 0; row < listed->len; row++) {
+        const Id id = g_array_index(listed, Id, row);
+
+        if (!kept[id]) {
+            lost_ns += coverage->regions[id].exclusive_ns;
+            continue;
+        }
+        g_array_index(loops->rows, RowShape, count) = *table_row(loops, row);
+        for (guint column = 0; column < width; column++)
+            g_array_index(loops->cells, Cell, count * width + column) = *table_cell(loops, row, column);
+        rows[id] = count++;
+    }
+    if (count < listed->len)
+        loops->note = table_keep(loops,
+                                 "Left out of this page: the %u coldest rows, with %.2f%% of the time. "
+                                 "`hotloop report DIR --table loops --all` has them.",
+                                 listed->len - count, percent_of(lost_ns, coverage->view->totals.cpu_ns));
+    g_array_set_size(loops->rows, count);
+    g_array_set_size(loops->cells, count * width);
+    return rows;
+}
+
+/* The exclusive time by row and then lane. That of a loop without a row goes to the row around it. */
+static int64_t *sum_lanes(const RunPage *run, const Id *rows, guint row_count)
+{
+    const RunView *view = run->view;
+    const Coverage *coverage = run->coverage;
+    const Id unsampled = rows[coverage->region_count - 1];
+    int64_t *ns = g_new0(int64_t, (size_t)row_count * run->lanes.count);
+
+    for (int i = 0; i < view->totals.threads; i++) {
+        const ThreadView *thread = &view->threads[view->thread_order[i]];
+        const Id lane = run->lanes.of_thread[view->thread_order[i]];
+
+        for (Id each = thread->first_time; each < thread->end_time; each++) {
+            const StackTime *time = run_stack_time(view->run, each);
+            Id region = coverage_region_at(coverage, time->stack);
+
+            while (region != NONE && rows[region] == NONE)
+                region = coverage->regions[region].parent;
+            if (region != NONE)
+                ns[rows[region] * run->lanes.count + lane] += time->user_ns + time->kernel_ns;
+        }
+        if (unsampled != NONE)
+            ns[unsampled * run->lanes.count + lane] += thread->unsampled_ns;
+    }
+    return ns;
+}
+
+/* As many digits as make a lane's coverage right to 0.01%, where the row has at most MOST_PCT of any lane. */
+static int digits_for(double most_pct)
+{
+    return most_pct > 12 ? 3 : most_pct > 0.35 ? 2 : 1;
+}
+
+static void add_spread(Table *table, guint row, const int64_t *ns, const int64_t *lane_ns, Id lanes)
+{
+    int64_t most = 0;
+    double most_pct = 0;
+
+    for (Id lane = 0; lane < lanes; lane++) {
+        most = MAX(most, ns[lane]);
+        most_pct = fmax(most_pct, percent_of(ns[lane], lane_ns[lane]));
+    }
+    if (!most)
+        return;
+
+    const int digits = digits_for(most_pct);
+    const double whole = pow(RADIX, digits) - 1;
+    g_autofree char *parts = g_malloc0((size_t)lanes * digits + 1);
+
+    for (Id lane = 0; lane < lanes; lane++) {
+        long part = ns[lane] ? MAX(1, lround(whole * (double)ns[lane] / (double)most)) : 0;
+
+        for (int digit = digits - 1; digit >= 0; digit--, part /= RADIX)
+            parts[lane * digits + digit] = "0123456789abcdefghijklmnopqrstuvwxyz"[part % RADIX];
+    }
+    table_add_row(table, (RowShape){0});
+    table_set_integer(table, "row", row);
+    table_set_integer(table, "most_us", most / 1000);
+    table_set_text(table, "parts", parts);
+}
+
+/* Returns about how many bytes they take. */
+static size_t add_spreads(const RunPage *run, const Id *rows, guint row_count)
+{
+    const RunView *view = run->view;
+    const Id lanes = run->lanes.count;
+    Table *table = page_add(
+        run->page, table_new("chart-spreads", "Time by Lane", SPREAD_COLUMNS, G_N_ELEMENTS(SPREAD_COLUMNS)));
+    g_autofree int64_t *ns = sum_lanes(run, rows, row_count);
+    g_autofree int64_t *lane_ns = g_new0(int64_t, lanes);
+    size_t bytes = 0;
+
+    for (int i = 0; i < view->totals.threads; i++)
+        lane_ns[run->lanes.of_thread[view->thread_order[i]]] += view->threads[view->thread_order[i]].cpu_ns;
+    for (guint row = 0; lanes && row < row_count; row++)
+        add_spread(table, row, ns + row * lanes, lane_ns, lanes);
+    for (guint row = 0; row < table->rows->len; row++)
+        bytes += strlen(table_cell(table, row, table_find_column(table, "parts"))->text);
+    return bytes;
+}
+
+void page_add_code(const RunPage *run)
+{
+    const guint scale = run->view->totals.threads > MANY_THREADS ? LARGE_SCALE : 1;
+    const size_t budget = (size_t)BUDGET * scale;
+    Table *loops = page_add(run->page, loops_table(run->view));
+    g_autofree Id *rows = cut_table(loops, run->coverage, scale);
+    const size_t spent = (size_t)loops->rows->len * BYTES_PER_ROW + add_spreads(run, rows, loops->rows->len);
+
+    page_add_listings(run, rows, MAX(budget - MIN(budget, spent), LEAST_LISTINGS));
+}
