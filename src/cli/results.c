@@ -171,6 +171,6 @@ void results_show_screen(const Results *results, const Terminal *terminal)
     g_autofree char *page = results_page_path(results);
 
     if (g_file_test(page, G_FILE_TEST_IS_REGULAR))
-        screen_say(screen, screen->closing, "In a browser: %s", page);
+        screen_name_page(screen, page);
     render_screen(screen, terminal);
 }

@@ -128,3 +128,10 @@ void screen_close(Screen *screen, const char *directory, const char *next)
     screen_say(screen, screen->closing, "For more: hotloop report %s%s %s", *word == '-' ? "./" : "", word,
                next);
 }
+
+void screen_name_page(Screen *screen, const char *path)
+{
+    g_autofree char *text = g_strconcat("In a browser: ", path, NULL);
+
+    g_ptr_array_insert(screen->closing, 1, g_string_chunk_insert(screen->strings, text));
+}

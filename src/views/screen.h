@@ -50,3 +50,6 @@ void screen_add_warnings(Screen *screen, const Table *warnings);
 
 /* Closes with the experiment's place, and the command that reports it with the options NEXT. */
 void screen_close(Screen *screen, const char *directory, const char *next);
+
+/* Adds to that where the HTML page is. */
+void screen_name_page(Screen *screen, const char *path);

@@ -131,21 +131,34 @@ class Browser:
         self.driver.save_screenshot(str(path))
 
 
+def take_screenshots(browser, addresses, options):
+    for number, address in enumerate(addresses):
+        browser.open(options.page, address, options.width, options.height, options.dark)
+        browser.screenshot(f"{options.prefix}-{number}.png", options.whole)
+        print(f"{options.prefix}-{number}.png: {address}")
+
+
+def time_views(browser, addresses, options):
+    seconds = {address: [] for address in addresses}
+    for address in addresses * options.time:
+        seconds[address].append(browser.open(options.page, address).script("return performance.now()") / 1000)
+    print(json.dumps(seconds))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("page")
-    parser.add_argument("prefix")
+    parser.add_argument("prefix", nargs="?", default="page")
     parser.add_argument("addresses", nargs="*", help="such as view=code; by default, every view")
     parser.add_argument("--width", type=int, default=1280)
     parser.add_argument("--height", type=int, default=900)
     parser.add_argument("--dark", action="store_true")
     parser.add_argument("--whole", action="store_true", help="as tall as the page")
+    parser.add_argument("--time", type=int, metavar="ROUNDS", help="print instead the seconds until each is drawn")
     options = parser.parse_intermixed_args()
     with Browser() as browser:
-        for number, address in enumerate(options.addresses or browser.open(options.page).views()):
-            browser.open(options.page, address, options.width, options.height, options.dark)
-            browser.screenshot(f"{options.prefix}-{number}.png", options.whole)
-            print(f"{options.prefix}-{number}.png: {address}")
+        addresses = options.addresses or browser.open(options.page).views()
+        (time_views if options.time else take_screenshots)(browser, addresses, options)
         return "\n".join(browser.complaints()) or None
 
 

@@ -219,7 +219,7 @@ def test_an_experiment_is_replaced_only_by_force_and_other_files_stay(copy):
     assert snapshot(copy.directory) == before and not os.path.exists("ran")
 
     hotloop("run", "-o", copy.directory, "--force", "--name", "second", "true")
-    assert sorted(os.listdir(copy.directory)) == ["manifest.json", "notes.txt", "profile.db", "raw"]
+    assert sorted(os.listdir(copy.directory)) == ["manifest.json", "notes.txt", "profile.db", "raw", "report.html"]
     assert copy.summary()["processes"] == 1 and copy.tree("run")[0]["id"] == "second"
 
 

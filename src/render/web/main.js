@@ -34,6 +34,10 @@ function experimentChooser(chosen) {
         experiments.map(each => html("option", { selected: each === chosen }, each.name)));
 }
 
+/** @returns {HTMLElement[]} */
+const controlsOfHeader = () => [...header.querySelectorAll("select"), ...header.querySelectorAll("a"),
+    ...header.querySelectorAll("button")];
+
 /**
  * @param {Experiment} experiment
  * @param {View[]} views
@@ -41,7 +45,7 @@ function experimentChooser(chosen) {
  */
 function drawHeader(experiment, views, chosen) {
     const dark = document.documentElement.classList.contains("dark");
-    const hadFocus = header.contains(document.activeElement);
+    const focused = controlsOfHeader().findIndex(control => control === document.activeElement);
     const tabs = views.map(view =>
         html("a", { href: link({ view: view.id }), "aria-current": view === chosen && "page" }, view.title));
     header.replaceChildren(
@@ -49,8 +53,7 @@ function drawHeader(experiment, views, chosen) {
         experimentChooser(experiment),
         html("nav", {}, tabs),
         html("button", { id: "theme", onclick: () => setTheme(!dark) }, dark ? "Light" : "Dark"));
-    if (hadFocus)
-        tabs[views.indexOf(chosen)].focus();
+    controlsOfHeader()[focused]?.focus();
 }
 
 function show() {
