@@ -1,0 +1,179 @@
+"""The page's table widget, in Chromium. The tests give it tables of their own, whatever the views make of it."""
+import csv
+import io
+import json
+import random
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+
+from harness import hotloop
+
+MOUNT = """
+const [source, options, done] = arguments;
+Promise.all([import("hotloop/grid.js"), import("hotloop/data.js")]).then(async ([{ Grid }, data]) => {
+    const table = source.startsWith("{") ? new data.Table(JSON.parse(source))
+                                         : (await data.readExperiments())[0].table(source);
+    window.grid = new Grid(table, { ...options, onChoose: row => window.chosen = row });
+    document.querySelector("main").replaceChildren(grid.element);
+}).then(done, error => done(String(error)));
+"""
+
+# depth, name, time, calls
+TREE = [(0, "solve", 50.0, 3), (1, "Loop 9", 10.0, None), (2, "Loop 2", 9.0, 7), (1, "Loop 10", 40.0, 1),
+        (0, "exchange", 30.0, 12), (1, "Loop 4", 0.0, 0), (0, "Output", 20.0, None), (0, "idle", 0.0, 0),
+        (0, "never", 0.0, 0)]
+
+
+def column(key, kind, values, flags=("in_text",), unit=None):
+    return {"key": key, "title": key.title(), "shortTitle": key, "unit": unit, "help": f"what {key} means",
+            "type": kind, "decimals": 2, "flags": flags, "values": list(values)}
+
+
+def table(*columns, depths=None):
+    return json.dumps({"name": "made", "heading": "Made", "legend": None, "note": None, "depths": depths,
+                       "rowCount": len(columns[0]["values"]), "columns": columns})
+
+
+def tree():
+    depths, names, times, calls = zip(*TREE)
+    return table(column("name", "text", names, ["in_text", "is_label"]), column("time", "real", times, unit="%"),
+                 column("calls", "integer", calls), column("unused", "real", [0] * len(TREE)),
+                 column("error", "real", [5] + [0] * (len(TREE) - 1), []), depths=depths)
+
+
+@pytest.fixture
+def mount(browser, wide_run):
+    """Replaces the view with a grid of a table: one made here, or one of the page's, by name."""
+    def replace(source, at="", page=wide_run, **options):
+        browser.open(page, at)
+        assert browser.driver.execute_async_script(MOUNT, source, options) is None
+        browser.settle()
+
+    return replace
+
+
+def cells(browser, key="name"):
+    return browser.texts(f"td[data-key={key}]")
+
+
+def test_folding_and_zero_rows(browser, mount):
+    mount(tree(), depth=0, zero="time")
+    assert cells(browser) == ["solve", "exchange", "Output"]
+    browser.click("tr[data-row='0'] .grid-fold")
+    assert cells(browser) == ["solve", "Loop 9", "Loop 10", "exchange", "Output"]
+    browser.click("[data-action=unfold]")
+    assert browser.texts("[data-action=zeros]") == ["Show 3 zero rows"]
+    browser.click("[data-action=zeros]")
+    assert cells(browser) == [name for _, name, _, _ in TREE]
+    browser.click("[data-action=fold]")
+    assert cells(browser) == ["solve", "exchange", "Output", "idle", "never"]
+
+
+def test_sorting_keeps_the_tree_and_puts_the_unmeasured_last(browser, mount):
+    mount(tree())
+    first = cells(browser)
+    for expected in (["exchange", "solve", "Loop 10", "Loop 9", "Loop 2", "Output"],
+                     ["solve", "Loop 10", "Loop 9", "Loop 2", "exchange", "Output"], first):
+        browser.click("th[data-key=calls]")
+        assert cells(browser) == expected
+    browser.click("th[data-key=name]")
+    assert cells(browser) == ["exchange", "Output", "solve", "Loop 9", "Loop 2", "Loop 10"]
+
+
+def test_search_keeps_ancestors_and_gives_the_folds_back(browser, mount):
+    mount(tree(), depth=0)
+    browser.click("input[type=search]")
+    for keys, expected in (("2 LOOP", ["solve", "Loop 9", "Loop 2"]), ("exch", ["exchange", "Loop 4"]), ("(.*", [])):
+        browser.press(keys)
+        assert cells(browser) == expected
+        browser.press(Keys.BACKSPACE * len(keys))
+    assert cells(browser) == ["solve", "exchange", "Output"]
+
+
+def test_the_address_holds_sort_and_search(browser, mount):
+    mount(tree(), at="made-sort=-time&made-search=loop", address="made-")
+    assert cells(browser) == ["solve", "Loop 10", "Loop 9", "Loop 2", "exchange", "Loop 4"]
+    browser.click("th[data-key=name]")
+    assert browser.script("return location.hash") == "#made-sort=name&made-search=loop"
+
+
+def test_choosing_columns(browser, mount):
+    mount(tree())
+    assert browser.texts("th") == ["name", "time %", "calls"]
+    browser.click("[data-action=columns]")
+    for key in ("unused", "calls"):
+        browser.click(f".grid-columns input[value={key}]")
+    assert browser.texts("th") == ["name", "time %", "unused"]
+    browser.press(Keys.ESCAPE)
+    assert not browser.find(".grid-columns").is_displayed()
+
+
+def test_bars_and_swapped_values(browser, mount):
+    mount(tree(), depth=0, sort="-time", cells={"time": {"error": "error"}})
+    track, bar, error = (browser.find(f".grid-{part}").rect for part in ("track", "bar", "error"))
+    assert [bar["width"], error["x"] - track["x"], error["width"]] == pytest.approx(
+        [share * track["width"] for share in (0.5, 0.45, 0.1)], abs=1)
+    browser.script("grid.setValues({time: [1, 0, 0, 0, 0, 0, 0, 99, 0]})")
+    assert list(zip(cells(browser), cells(browser, "time"))) == [("idle", "99.00"), ("solve", "1.00")]
+
+
+def test_keyboard(browser, mount):
+    def after(*keys):
+        browser.press(*keys)
+        return browser.script("""const place = document.activeElement.getAttribute("aria-activedescendant");
+                                 const element = document.getElementById(place);
+                                 return (element.cells?.[0] ?? element).textContent""")
+
+    mount(tree(), depth=0)
+    browser.script("document.querySelector('[data-action=csv]').focus()")
+    assert after(Keys.TAB) == "solve"
+    assert after(Keys.RIGHT, Keys.DOWN, Keys.DOWN, Keys.ENTER) == "Loop 10"
+    assert browser.script("return chosen") == 3
+    assert after(Keys.LEFT, Keys.LEFT, Keys.DOWN) == "exchange"
+    assert after(Keys.END) == "Output"
+    assert after(Keys.RIGHT, Keys.RIGHT) == "20.00"
+    assert after(Keys.PAGE_UP, Keys.UP, Keys.END) == "calls"
+    assert "What calls means" in browser.wait(lambda: browser.find(".tooltip").text)
+    assert after(Keys.ENTER, Keys.DOWN) == "12"
+
+
+def test_only_the_rows_in_view_are_drawn(browser, mount):
+    mount(table(column("name", "text", (f"job {number}" for number in range(100_000)))))
+    browser.script("grid.select(76543)")
+    browser.settle()
+    sheet, row = browser.find(".grid-sheet").rect, browser.find("tr[aria-selected]")
+    assert row.text == "job 76543" and sheet["y"] < row.rect["y"] < sheet["y"] + sheet["height"]
+    assert browser.find("th").rect["y"] == pytest.approx(sheet["y"], abs=2)
+    browser.script("document.querySelector('.grid-sheet').scrollTop = 1e9")
+    browser.settle()
+    assert cells(browser)[-1] == "job 99999" and len(cells(browser)) < 100
+
+
+def test_names_stay_text_and_no_formulas(browser, mount):
+    names = ["</script><img src=x onerror=alert(1)>", "T<" * 2000, "=1+1", " @x", 'a,"b"', "-\n\u202e"]
+    mount(table(column("name", "text", names), column("calls", "integer", range(6))))
+    assert cells(browser) == names and not browser.find_all("main img")
+    assert browser.script("const {scrollWidth, clientWidth} = grid.sheet.element; return scrollWidth == clientWidth")
+    browser.click("tr[data-row='1'] td")
+    assert browser.find("tr[data-row='1'] td").get_attribute("data-tip") == names[1]
+    assert browser.download("[data-action=csv]").split("\r\n")[3:] == [
+        "'=1+1,2", "' @x,3", '"a,""b""",4', "'-\\x0a\\u202e,5", ""]
+
+
+def test_downloaded_numbers_are_printfs(browser, mount):
+    generator = random.Random(1)
+    numbers = [0.0, 0.1, 100.0, 1e-4, 1e-5, 1e15, *(generator.random() * 10 ** power for power in range(-12, 13))]
+    mount(table(column("number", "real", numbers)))
+    assert browser.download("[data-action=csv]").split()[1:] == [
+        f"{number:.15g}" if float(f"{number:.15g}") == number else f"{number:.17g}" for number in numbers]
+
+
+def test_cells_and_download_equal_the_reports_csv(browser, mount, record, compile_program):
+    run = record(compile_program("two_threads.c", "-pthread", name='=a,"b"'))
+    written = hotloop("report", run.directory, "--table", "categories", "--format", "csv").stdout
+    rows = list(csv.DictReader(io.StringIO(written)))
+    mount("categories", page=run)
+    assert browser.download("[data-action=csv]").splitlines() == written.splitlines()
+    for key in ("time_s", "binary_pct"):
+        assert cells(browser, key) == [f"{float(row[key]):.2f}" for row in rows]
