@@ -25,7 +25,7 @@ import { Toolbar } from "hotloop/grid/toolbar.js";
  * @property {string | ((row: number) => string)} [colour] of the bar
  * @property {string} [error] the key of the column that holds the half-width of the bar's error bar
  * @property {number} [width] in pixels; otherwise it suits the texts
- * @property {boolean} [grow] it takes the spare width, which otherwise goes to the label
+ * @property {boolean} [grow] it takes the spare width, which is otherwise shared
  * @property {string} [title] in place of the short title
  * @property {string} [help]
  */

@@ -8,7 +8,8 @@ import { hasBar, isNumeric } from "hotloop/grid/columns.js";
 
 /** In pixels, as in grid.css. */
 const PADDING = 18, INDENT = 16, FOLD_MARK = 18, SORT_MARK = 12;
-const BAR_WIDTH = 72, ADDED_WIDTH = 160, WIDEST_TEXT = 300, NARROWEST_TEXT = 130, NARROWEST_LABEL = 280;
+const BAR_WIDTH = 72, ADDED_WIDTH = 160;
+const WIDEST_TEXT = 300, NARROWEST_TEXT = 130, WIDEST_LABEL = 800, NARROWEST_LABEL = 280;
 /** Rows are indented no further, and a column is measured on about so many. */
 const DEEPEST = 12, MEASURED_ROWS = 300;
 
@@ -47,19 +48,21 @@ export function measure(grid, column) {
         return { best: Math.max(fixed, title), least: Math.max(fixed, title) };
 
     let longest = "", widest = hasBar(column) ? BAR_WIDTH : 0;
-    for (let row = 0; row < table.rowCount; row += row < MEASURED_ROWS ? 1 : Math.ceil(table.rowCount / MEASURED_ROWS)) {
-        const text = columns.text(column, row);
+    const stride = Math.ceil(table.rowCount / MEASURED_ROWS);
+    for (let row = 0; row < table.rowCount; row += row < MEASURED_ROWS ? 1 : stride) {
+        const text = columns.text(column, row), margin = rows.isTree ? FOLD_MARK + indent(grid, row) : 0;
         if (isLabel)
-            widest = Math.max(widest, textWidth(text, 400) + PADDING + (rows.isTree ? FOLD_MARK + indent(grid, row) : 0));
+            widest = Math.max(widest, textWidth(text, 400) + PADDING + margin);
         else if (text.length > longest.length)
             longest = text;
     }
-    if (isNumeric(column) && !column.added)
-        longest = Array.from(columns.values(column.key), Number).reduce((a, b) => Math.max(a, b), 0).toFixed(column.decimals);
+    if (isNumeric(column))
+        longest = table.values(column.key).reduce((a, b) => Math.max(a, b), 0).toFixed(column.decimals);
     const best = Math.max(title, widest, textWidth(longest, 400) + PADDING + 4);
     if (isLabel)
-        return { best, least: Math.min(best, NARROWEST_LABEL) };
-    return { best: Math.min(best, WIDEST_TEXT), least: isNumeric(column) ? best : Math.max(title, Math.min(best, NARROWEST_TEXT)) };
+        return { best: Math.min(best, WIDEST_LABEL), least: Math.min(best, NARROWEST_LABEL) };
+    const least = isNumeric(column) ? best : Math.max(title, Math.min(best, NARROWEST_TEXT));
+    return { best: Math.min(best, WIDEST_TEXT), least };
 }
 
 /**

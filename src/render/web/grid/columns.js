@@ -7,6 +7,9 @@ import { cellText } from "hotloop/format.js";
 /** @typedef {import("hotloop/data.js").Value} Value */
 /** @typedef {Column & {look: import("hotloop/grid.js").Look, added: boolean}} GridColumn */
 
+/** @type {Omit<Column, "key" | "title" | "shortTitle">} of a column that a view adds */
+const ADDED = { unit: null, help: "", type: "text", decimals: 0, flags: ["in_text"] };
+
 /** @param {Column} column */
 export const isNumeric = column => column.type === "real" || column.type === "integer";
 
@@ -21,7 +24,7 @@ export const hasBar = column => Boolean(column.look.bar ?? (column.unit === "%" 
 function describe(table, looks) {
     /** @type {Column[]} */
     const added = Object.entries(looks).filter(([key, { draw }]) => draw && !table.cells.has(key)).map(([key, look]) =>
-        ({ key, title: look.title ?? key, shortTitle: key, unit: null, help: "", type: "text", decimals: 0, flags: ["in_text"] }));
+        ({ ...ADDED, key, title: look.title ?? key, shortTitle: key }));
     return [...table.columns, ...added].map(column => {
         const look = looks[column.key] ?? {};
         return {
@@ -76,8 +79,9 @@ export class Columns {
      */
     isEmpty(column) {
         const least = 0.5 / 10 ** column.decimals;
-        return !column.added && this.table.rowCount > 0 && this.table.values(column.key).every(value =>
-            typeof value === "number" ? column.type === "real" && Math.abs(value) < least : value === null || value === "");
+        const isNothing = (/** @type {Value} */ value) =>
+            value === null || value === "" || column.type === "real" && Math.abs(Number(value)) < least;
+        return !column.added && this.table.rowCount > 0 && this.table.values(column.key).every(isNothing);
     }
 
     /**

@@ -102,7 +102,8 @@ export class Cursor {
      * @returns {Record<string, (() => void) | undefined>}
      */
     actions(control) {
-        const { sheet, columns, toolbar } = this.grid, inCells = !control && (this.column !== null || this.row === HEADER);
+        const { sheet, columns, toolbar } = this.grid;
+        const inCells = !control && (this.column !== null || this.row === HEADER);
         return {
             ArrowDown: () => this.step(1),
             ArrowUp: () => this.step(-1),

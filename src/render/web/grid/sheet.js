@@ -12,7 +12,8 @@ const ROW_HEIGHT = 26;
 const SPARE_ROWS = 10;
 
 /** @param {number} rows */
-const spacer = rows => rows > 0 ? [html("tr", { "aria-hidden": "true", style: { height: `${rows * ROW_HEIGHT}px` } })] : [];
+const spacer = rows =>
+    rows > 0 ? [html("tr", { "aria-hidden": "true", style: { height: `${rows * ROW_HEIGHT}px` } })] : [];
 
 export class Sheet {
     /** @param {import("hotloop/grid.js").Grid} grid */
@@ -29,7 +30,8 @@ export class Sheet {
         this.header = html("tr", { "aria-rowindex": 1 });
         this.body = html("tbody");
         this.table = html("table", {
-            role: grid.rows.isTree ? "treegrid" : "grid", "aria-label": grid.table.heading, class: onChoose && "choosable",
+            role: grid.rows.isTree ? "treegrid" : "grid", "aria-label": grid.table.heading,
+            class: onChoose && "choosable",
             onclick: event => this.click(event),
             onmouseover: ({ target }) => explainIfCut(target.closest("td") ?? this.header),
             onkeydown: event => grid.cursor.press(event),
@@ -94,13 +96,15 @@ export class Sheet {
             this.sizes.set(column, size);
             return size;
         });
-        const least = sizes.reduce((sum, size) => sum + size.least, 0), best = sizes.reduce((sum, size) => sum + size.best, 0);
+        const least = sizes.reduce((sum, size) => sum + size.least, 0);
+        const best = sizes.reduce((sum, size) => sum + size.best, 0);
         const granted = Math.max(0, Math.min(1, (room - least) / (best - least || 1)));
         const growing = shown.some(({ look }) => look.grow) ? shown.filter(({ look }) => look.grow) : shown;
         const spare = Math.max(0, room - best) / growing.length;
         const widths = sizes.map((size, i) =>
             size.least + granted * (size.best - size.least) + (growing.includes(shown[i]) ? spare : 0));
-        this.widths.replaceChildren(...widths.map(width => html("col", { style: { width: `${Math.floor(width)}px` } })));
+        this.widths.replaceChildren(...widths.map(width =>
+            html("col", { style: { width: `${Math.floor(width)}px` } })));
         this.element.style.scrollPaddingLeft = `${widths[shown.indexOf(label)]}px`;
     }
 
@@ -109,10 +113,12 @@ export class Sheet {
      * @private
      */
     drawRows() {
-        const { listed } = this.grid.rows, length = Math.ceil(Math.max(innerHeight, this.element.clientHeight) / ROW_HEIGHT);
+        const { listed } = this.grid.rows;
+        const length = Math.ceil(Math.max(innerHeight, this.element.clientHeight) / ROW_HEIGHT);
         const top = Math.min(Math.floor(this.element.scrollTop / ROW_HEIGHT), listed.length - length);
         const first = Math.max(0, top - SPARE_ROWS), end = Math.min(listed.length, first + length + 2 * SPARE_ROWS);
-        this.drawn = new Map(listed.slice(first, end).map((row, i) => [row, this.drawn.get(row) ?? this.drawRow(row, first + i)]));
+        this.drawn = new Map(listed.slice(first, end).map((row, i) =>
+            [row, this.drawn.get(row) ?? this.drawRow(row, first + i)]));
         this.body.replaceChildren(...spacer(first), ...this.drawn.values(), ...spacer(listed.length - end));
         this.grid.cursor.mark();
     }
@@ -140,7 +146,8 @@ export class Sheet {
      */
     click({ target }) {
         const cell = target.closest("td") ?? target.closest("th"), { cursor } = this.grid;
-        if (!cell || target.closest("a, button") || getSelection()?.containsNode(cell, true) && !getSelection()?.isCollapsed)
+        const isSelectingText = cell && getSelection()?.containsNode(cell, true) && !getSelection()?.isCollapsed;
+        if (!cell || isSelectingText || target.closest("a, button"))
             return;
         const row = Number(cell.parentElement?.dataset.row ?? HEADER);
         cursor.place(row, row === HEADER ? cell.cellIndex : null);
