@@ -42,11 +42,16 @@ def tree():
                  column("error", "real", [5] + [0] * (len(TREE) - 1), []), depths=depths)
 
 
+@pytest.fixture(scope="module")
+def open_page(chromium, wide_run):
+    chromium.open(wide_run)
+
+
 @pytest.fixture
-def mount(browser, wide_run):
+def mount(browser, open_page):
     """Replaces the view with a grid of a table: one made here, or one of the page's, by name."""
-    def replace(source, at="", page=wide_run, **options):
-        browser.open(page, at)
+    def replace(source, at="", **options):
+        browser.script("history.replaceState(null, '', '#' + arguments[0])", at)
         assert browser.driver.execute_async_script(MOUNT, source, options) is None
         browser.settle()
 
@@ -112,6 +117,7 @@ def test_choosing_columns(browser, mount):
 def test_bars_and_swapped_values(browser, mount):
     mount(tree(), depth=0, sort="-time", cells={"time": {"error": "error"}})
     track, bar, error = (browser.find(f".grid-{part}").rect for part in ("track", "bar", "error"))
+    assert bar["x"] == track["x"]
     assert [bar["width"], error["x"] - track["x"], error["width"]] == pytest.approx(
         [share * track["width"] for share in (0.5, 0.45, 0.1)], abs=1)
     browser.script("grid.setValues({time: [1, 0, 0, 0, 0, 0, 0, 99, 0]})")
@@ -170,10 +176,11 @@ def test_downloaded_numbers_are_printfs(browser, mount):
 
 
 def test_cells_and_download_equal_the_reports_csv(browser, mount, record, compile_program):
-    run = record(compile_program("two_threads.c", "-pthread", name='=a,"b"'))
+    run = record(compile_program("two_threads.c", "-pthread", name='=a,"b"'), 0.05)
     written = hotloop("report", run.directory, "--table", "categories", "--format", "csv").stdout
     rows = list(csv.DictReader(io.StringIO(written)))
-    mount("categories", page=run)
+    browser.open(run)
+    mount("categories")
     assert browser.download("[data-action=csv]").splitlines() == written.splitlines()
     for key in ("time_s", "binary_pct"):
         assert cells(browser, key) == [f"{float(row[key]):.2f}" for row in rows]
