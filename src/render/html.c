@@ -1,14 +1,18 @@
-/* The page is its style sheets, its data as one JSON block, and the modules of web/, which draw the data.
+/* The page is its style sheets, its data as one block of deflated JSON, and the modules of web/, which draw
+ * the data.
  *
  * An import map gives each module a data: address, so they are embedded as they are written, with no bundler.
  * web/data.js describes the JSON. */
 #include "render/html.h"
 
+#include <libdeflate.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/embed.h"
 #include "render/cells.h"
 #include "render/readable.h"
+#include "render/terminal.h"
 
 /* CMake lists the files of web/ as WEB_FILE(identifier, path). */
 #define WEB_FILE(identifier, path) EMBED_TEXT(identifier, "render/web/" path)
@@ -27,10 +31,18 @@ static const struct {
 #define POLICY \
     "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:"
 
+/* Invalid bytes and control characters are spelled out, as on the terminal and in CSV. */
+static void put_text(const char *raw, FILE *out)
+{
+    g_autofree char *text = raw ? terminal_clean(raw, true) : NULL;
+
+    put_json_text(text, out);
+}
+
 static void put_member(const char *name, const char *text, FILE *out)
 {
     fprintf(out, "\"%s\":", name);
-    put_json_text(text, out);
+    put_text(text, out);
     fputc(',', out);
 }
 
@@ -79,7 +91,7 @@ static void put_texts(const Table *table, guint column, FILE *out)
     fputs("],\"texts\":[", out);
     for (guint i = 0; i < texts->len; i++) {
         fputs(i ? "," : "", out);
-        put_json_text(texts->pdata[i], out);
+        put_text(texts->pdata[i], out);
     }
 }
 
@@ -116,9 +128,11 @@ static void put_table(const Table *table, FILE *out)
     fputs("\n{", out);
     put_member("name", table->name, out);
     put_member("heading", table->heading, out);
-    put_member("legend", table->legend, out);
-    put_member("note", table->note, out);
-    fprintf(out, "\"rowCount\":%u,\"depths\":%s", table->rows->len, table->branch ? "[" : "null");
+    fputs("\"legend\":", out); /* this and the note may have several lines */
+    put_json_text(table->legend, out);
+    fputs(",\"note\":", out);
+    put_json_text(table->note, out);
+    fprintf(out, ",\"rowCount\":%u,\"depths\":%s", table->rows->len, table->branch ? "[" : "null");
     for (guint row = 0; table->branch && row < table->rows->len; row++)
         fprintf(out, row ? ",%d" : "%d", table_row(table, row)->depth);
     fprintf(out, "%s,\"columns\":[", table->branch ? "]" : "");
@@ -129,9 +143,9 @@ static void put_table(const Table *table, FILE *out)
     fputs("]}", out);
 }
 
-static void put_data(const GPtrArray *pages, FILE *out)
+static void put_json(const GPtrArray *pages, FILE *out)
 {
-    fputs("<script type=\"application/json\" id=\"data\">{\"experiments\":[", out);
+    fputs("{\"experiments\":[", out);
     for (guint i = 0; i < pages->len; i++) {
         const Page *page = pages->pdata[i];
 
@@ -145,7 +159,30 @@ static void put_data(const GPtrArray *pages, FILE *out)
         }
         fputs("]}", out);
     }
-    fputs("]}</script>\n", out);
+    fputs("]}", out);
+}
+
+/* Deflated, it takes a third of the room even in base64, in which nothing can end the element. */
+static void put_data(const GPtrArray *pages, FILE *out)
+{
+    enum { LEVEL = 4 };
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(LEVEL);
+    g_autofree char *json = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&json, &size);
+
+    if (memory)
+        put_json(pages, memory);
+    if (!compressor || !memory || fclose(memory))
+        g_error("out of memory for the page's data");
+
+    const size_t room = libdeflate_zlib_compress_bound(compressor, size);
+    g_autofree guchar *packed = g_malloc(room);
+    g_autofree char *text =
+        g_base64_encode(packed, libdeflate_zlib_compress(compressor, json, size, packed, room));
+
+    libdeflate_free_compressor(compressor);
+    fprintf(out, "<script type=\"text/plain\" id=\"data\">%s</script>\n", text);
 }
 
 static void put_styles(FILE *out)

@@ -19,6 +19,10 @@ from selenium.webdriver.support.wait import WebDriverWait
 FLAGS = ["--headless=new", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--hide-scrollbars",
          "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
+# The page unpacks its data after it has loaded. One that fails to is given up after 10 s.
+UNTIL_MOUNTED = """const poll = () =>
+    document.querySelector("main") || performance.now() > 10000 ? arguments[0]() : setTimeout(poll, 2); poll();"""
+
 
 class Browser:
     """`driver` is Selenium's, for whatever the methods here do not offer."""
@@ -53,8 +57,9 @@ class Browser:
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": "dark" if dark else "light"}]})
         self.driver.get(f"{self.page}#{address}")
-        self.settle()
+        self.driver.execute_async_script(UNTIL_MOUNTED)
         assert self.find_all("main .view"), self.complaints()
+        self.settle()
         return self
 
     def resize(self, width, height):

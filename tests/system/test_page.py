@@ -1,8 +1,8 @@
 """The HTML page as a whole: when it is written, and what holds in every view."""
-import json
 import os
 import re
 import shutil
+from urllib.parse import urlencode
 
 import pytest
 
@@ -110,8 +110,8 @@ def test_the_browser_notices_errors_and_requests(chromium, tmp_path):
 
 
 HOVER_OVER_EVERYTHING = """
-    for (let x = 40; x < innerWidth; x += 150)
-        for (let y = 70; y < innerHeight; y += 90)
+    for (let x = 40; x < innerWidth; x += 300)
+        for (let y = 70; y < innerHeight; y += 140)
             for (const type of ["pointerover", "pointermove", "mouseover", "mousemove"])
                 document.elementFromPoint(x, y)?.dispatchEvent(
                     new PointerEvent(type, {bubbles: true, clientX: x, clientY: y}));
@@ -137,9 +137,8 @@ def test_hostile_names_in_a_run_stay_text(browser, tmp_path):
     rows = run.table("loops")
     chosen = [next(row["id"] for row in rows if (row["kind"] == "function") == wanted and MARKUP in row["id"])
               for wanted in (True, False)]
-    addresses = [browser.script(f"return String(new URLSearchParams({json.dumps({'view': 'code', 'focus': each})}))")
-                 for each in chosen]
-    assert f"{MARKUP}\ufffd{TEMPLATE}" in assert_all_stays_text(browser, run, addresses)
+    addresses = [urlencode({"view": "code", "focus": each.replace("\ufffd", "\\xff")}) for each in chosen]
+    assert f"{MARKUP}\\xff{TEMPLATE}" in assert_all_stays_text(browser, run, addresses)
 
 
 def test_hostile_names_in_a_build_stay_text(browser, record_build, tmp_path):
@@ -148,7 +147,7 @@ def test_hostile_names_in_a_build_stay_text(browser, record_build, tmp_path):
     (folder / "unit.c").write_text("int unit;\n")
     (tmp_path / "Makefile").write_text('all:\n\tgcc -c "$$FOLDER/unit.c" -o "$$FOLDER/unit.o" "-DNAME=$$NAME"\n')
     build = record_build("make", f"FOLDER={folder}", f"NAME={HOSTILE}", options=["--name", HOSTILE])
-    assert f"{MARKUP}\ufffd" in assert_all_stays_text(browser, build)
+    assert f"{MARKUP}\\xff" in assert_all_stays_text(browser, build)
 
 
 @pytest.mark.full

@@ -93,8 +93,16 @@ export class Experiment {
     }
 }
 
+/** @param {string} base64 of deflated JSON */
+function unpack(base64) {
+    const text = atob(base64), bytes = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++)
+        bytes[i] = text.charCodeAt(i);
+    return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
 /** @returns {Promise<Experiment[]>} */
 export async function readExperiments() {
-    const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+    const data = await unpack(document.getElementById("data")?.textContent ?? "");
     return data.experiments.map((/** @type {any} */ stored) => new Experiment(stored));
 }
