@@ -60,3 +60,12 @@ export function card(title, subtitle, ...children) {
     return html("section", { class: "card" },
         html("h2", {}, title), subtitle && html("p", { class: "subtitle" }, subtitle), ...children);
 }
+
+/**
+ * A remark of ours, such as a table's note, in which `this` is code.
+ * @param {string | null | undefined} text
+ */
+export function remark(text) {
+    return text ? html("p", { class: "muted" },
+        text.split("`").map((part, index) => index % 2 ? html("code", {}, part) : part)) : null;
+}

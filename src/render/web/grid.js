@@ -6,7 +6,7 @@
 // A row is always its index in the table, however the grid is sorted, searched or folded.
 
 import { parameter, remember } from "hotloop/address.js";
-import { html } from "hotloop/dom.js";
+import { html, remark } from "hotloop/dom.js";
 import { Columns } from "hotloop/grid/columns.js";
 import { Cursor } from "hotloop/grid/cursor.js";
 import { Rows } from "hotloop/grid/rows.js";
@@ -62,7 +62,7 @@ export class Grid {
         this.toolbar = new Toolbar(this);
         /** @type {HTMLElement} */
         this.element = html("div", { class: "grid", "data-table": table.name },
-            this.toolbar.element, this.sheet.element, table.note && html("p", { class: "grid-note" }, table.note));
+            this.toolbar.element, this.sheet.element, remark(table.note));
         this.readAddress();
     }
 
