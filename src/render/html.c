@@ -76,13 +76,14 @@ static void put_texts(const Table *table, guint column, FILE *out)
 
     for (guint row = 0; row < table->rows->len; row++) {
         const Cell *cell = table_cell(table, row, column);
-        void *number = GUINT_TO_POINTER(texts->len);
+        void *number;
 
         if (!cell->measured) {
             fputs(row ? ",null" : "null", out);
             continue;
         }
         if (!g_hash_table_lookup_extended(numbers, cell->text, NULL, &number)) {
+            number = GUINT_TO_POINTER(texts->len);
             g_hash_table_insert(numbers, (char *)cell->text, number);
             g_ptr_array_add(texts, (char *)cell->text);
         }
