@@ -5,6 +5,9 @@ import { count } from "hotloop/format.js";
 
 /** @typedef {import("hotloop/views/code/listings.js").Line} Line */
 
+/** In characters. */
+const COUNT_WIDTH = 7;
+
 const STEPS = new Map([["ArrowDown", 1], ["ArrowUp", -1], ["PageDown", 15], ["PageUp", -15]]);
 
 /**
@@ -39,8 +42,9 @@ export class Pane {
      * @param {Line[]} lines
      */
     constructor(name, label, lines) {
-        const most = lines.reduce((largest, { share }) => Math.max(largest, share ?? 0), 0);
+        const most = lines.reduce((top, { share }) => Math.max(top, share ?? 0), 0);
         const width = lines.reduce((widest, line) => Math.max(widest, line.label?.length ?? 0), label.length);
+        const largest = lines.reduce((top, line) => Math.max(top, line.samples ?? 0, line.calleeSamples ?? 0), 0);
         const calls = lines.some(({ calleeSamples }) => calleeSamples);
 
         this.lines = lines;
@@ -50,7 +54,8 @@ export class Pane {
         this.other = null;
         this.element = html("div", {
             class: `pane ${name}${calls ? " calls" : ""}`, role: "listbox", "aria-label": name, tabindex: 0,
-            hidden: !lines.length, style: { "--label": `${width}ch` },
+            hidden: !lines.length,
+            style: { "--label": `${width}ch`, "--count": `${Math.max(COUNT_WIDTH, count(largest).length + 1)}ch` },
             onmouseover: event => this.other?.mark("pointed", lines[this.indexAt(event)]),
             onmouseleave: () => this.other?.mark("pointed", undefined),
             onclick: event => this.choose(this.indexAt(event)),

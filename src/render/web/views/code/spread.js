@@ -8,18 +8,17 @@ import { chosenLanes, laneGroups, lanesKey } from "hotloop/lanes.js";
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
 
 /** So that a few lanes do not make slabs. */
-const LEAST_SLOTS = 8;
+const LEAST_SLOTS = 4;
 const MOST_LABELS = 8, BAR_WIDTH = 0.8;
 
 /**
- * Names the threads, the processes, the nodes or the two ends: the finest that there is room for.
+ * Names the processes, or else the nodes or the threads, if there is room for that; otherwise the two ends.
  * @param {Experiment} experiment
  * @param {number} slots
  */
 function axis(experiment, slots) {
     const names = experiment.table("chart-lanes").values("name");
-    const levels = [names.map((name, lane) => ({ name, first: lane, last: lane })),
-        laneGroups(experiment, "process"), laneGroups(experiment, "host")];
+    const levels = ["process", "host", "thread"].map(key => laneGroups(experiment, key));
     const groups = levels.find(({ length }) => length > 1 && length <= MOST_LABELS);
     if (!groups)
         return html("div", { class: "axis ends" }, html("span", {}, names[0]), html("span", {}, names.at(-1)));
