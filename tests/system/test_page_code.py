@@ -121,4 +121,4 @@ def test_code_that_was_left_out_has_a_command_that_shows_it(browser, wide_run):
                   key=lambda row: row["with_callees_pct"])
     browser.open(wide_run, address(focus=coldest["id"]))
     _, _, _, *options = browser.find(".left-out code").text.split()
-    assert sum(row["samples"] for row in wide_run.table("assembly", *options)) == coldest["samples"]
+    assert sum(row["samples"] for row in wide_run.table("threads", *options)) == coldest["samples"]

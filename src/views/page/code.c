@@ -7,7 +7,7 @@
 #include "views/run_tables.h"
 
 /* A run with many threads may have a larger page. */
-enum { MANY_THREADS = 1024, LARGE_SCALE = 4 };
+enum { MANY_THREADS = 1024, LARGE_SCALE = 8 };
 enum { MOST_ROWS = 1000, MOST_ROWS_WITHOUT_TIME = 300, BYTES_PER_ROW = 500 };
 enum { BUDGET = 900000, LEAST_LISTINGS = 250000 };
 
@@ -44,14 +44,14 @@ static int compare_with_callees(gconstpointer first, gconstpointer second, gpoin
 }
 
 /* By region. A parent has at least its child's time and the sort is stable, so what is kept is a tree. */
-static bool *choose_regions(const Coverage *coverage, GArray *listed, guint scale)
+static bool *choose_regions(const Coverage *coverage, GArray *listed)
 {
     g_autoptr(GArray) sorted = g_array_copy(listed);
     bool *kept = g_new0(bool, coverage->region_count);
     guint without_time = 0;
 
     g_array_sort_with_data(sorted, compare_with_callees, coverage->regions);
-    for (guint i = 0; i < MIN(sorted->len, MOST_ROWS * scale); i++) {
+    for (guint i = 0; i < MIN(sorted->len, MOST_ROWS); i++) {
         const Id id = g_array_index(sorted, Id, i);
 
         kept[id] = coverage->regions[id].with_callees_ns || ++without_time <= MOST_ROWS_WITHOUT_TIME;
@@ -60,10 +60,10 @@ static bool *choose_regions(const Coverage *coverage, GArray *listed, guint scal
 }
 
 /* Removes the coldest rows of LOOPS. Returns each region's row in what is left, or NONE. */
-static Id *cut_table(Table *loops, const Coverage *coverage, guint scale)
+static Id *cut_table(Table *loops, const Coverage *coverage)
 {
     g_autoptr(GArray) listed = list_regions(coverage);
-    g_autofree bool *kept = choose_regions(coverage, listed, scale);
+    g_autofree bool *kept = choose_regions(coverage, listed);
     Id *rows = g_new(Id, coverage->region_count);
     const guint width = loops->columns->len;
     guint count = 0;
@@ -179,7 +179,7 @@ void page_add_code(const RunPage *run)
     const guint scale = run->view->totals.threads > MANY_THREADS ? LARGE_SCALE : 1;
     const size_t budget = (size_t)BUDGET * scale;
     Table *loops = page_add(run->page, loops_table(run->view));
-    g_autofree Id *rows = cut_table(loops, run->coverage, scale);
+    g_autofree Id *rows = cut_table(loops, run->coverage);
     const size_t spent = (size_t)loops->rows->len * BYTES_PER_ROW + add_spreads(run, rows, loops->rows->len);
 
     page_add_listings(run, rows, MAX(budget - MIN(budget, spent), LEAST_LISTINGS));

@@ -33,7 +33,8 @@ function makeGrid(tree, chooser) {
             with_callees_pct: { title: "With callees" },
             deviation_pct: { title: "Deviation", bar: false },
         },
-        depth: 0, zero: "inclusive_pct", address: "", height: "max(220px, 32vh)", tools: [chooser],
+        depth: 0, zero: "inclusive_pct", sort: "-inclusive_pct", address: "",
+        height: "max(220px, 32vh)", tools: [chooser],
         onChoose: row => go({ focus: tree.key(row) }),
     });
 }

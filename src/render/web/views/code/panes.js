@@ -42,10 +42,14 @@ export class Pane {
      * @param {Line[]} lines
      */
     constructor(name, label, lines) {
-        const most = lines.reduce((top, { share }) => Math.max(top, share ?? 0), 0);
-        const width = lines.reduce((widest, line) => Math.max(widest, line.label?.length ?? 0), label.length);
-        const largest = lines.reduce((top, line) => Math.max(top, line.samples ?? 0, line.calleeSamples ?? 0), 0);
-        const calls = lines.some(({ calleeSamples }) => calleeSamples);
+        /** @param {(line: Line) => number | undefined} figure */
+        const largest = figure => lines.reduce((top, line) => Math.max(top, figure(line) ?? 0), 0);
+        const most = largest(line => line.share), calls = largest(line => line.calleeSamples);
+        const style = {
+            "--label": `${Math.max(label.length, largest(line => line.label?.length))}ch`,
+            "--count": `${Math.max(COUNT_WIDTH, count(calls + largest(line => line.samples)).length + 1)}ch`,
+            "--deepest": String(largest(line => line.depth)),
+        };
 
         this.lines = lines;
         this.rows = lines.map(line => drawLine(line, most));
@@ -54,8 +58,7 @@ export class Pane {
         this.other = null;
         this.element = html("div", {
             class: `pane ${name}${calls ? " calls" : ""}`, role: "listbox", "aria-label": name, tabindex: 0,
-            hidden: !lines.length,
-            style: { "--label": `${width}ch`, "--count": `${Math.max(COUNT_WIDTH, count(largest).length + 1)}ch` },
+            hidden: !lines.length, style,
             onmouseover: event => this.other?.mark("pointed", lines[this.indexAt(event)]),
             onmouseleave: () => this.other?.mark("pointed", undefined),
             onclick: event => this.choose(this.indexAt(event)),

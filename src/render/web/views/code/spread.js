@@ -9,7 +9,7 @@ import { chosenLanes, laneGroups, lanesKey } from "hotloop/lanes.js";
 
 /** So that a few lanes do not make slabs. */
 const LEAST_SLOTS = 4;
-const MOST_LABELS = 8, BAR_WIDTH = 0.8;
+const MOST_BARS = 256, MOST_LABELS = 8, MARGIN = 0.1;
 
 /**
  * Names the processes, or else the nodes or the threads, if there is room for that; otherwise the two ends.
@@ -27,26 +27,43 @@ function axis(experiment, slots) {
 }
 
 /**
+ * The lanes that get a bar. Of neighbours that share one it is the largest, so that no outlier is lost.
+ * @param {Float64Array} seconds by lane
+ * @param {number} step lanes to a bar
+ */
+function peaks(seconds, step) {
+    return Array.from({ length: Math.ceil(seconds.length / step) }, (_, bar) => {
+        const neighbours = seconds.subarray(bar * step, (bar + 1) * step);
+        return bar * step + neighbours.indexOf(Math.max(...neighbours));
+    });
+}
+
+/**
  * @param {Experiment} experiment
  * @param {Float64Array} seconds by lane
  */
 export function spreadChart(experiment, seconds) {
-    const lanes = experiment.table("chart-lanes"), chosen = chosenLanes(experiment);
+    const [names, totals] = ["name", "cpu_s"].map(key => experiment.table("chart-lanes").values(key));
     const most = Math.max(...seconds), slots = Math.max(seconds.length, LEAST_SLOTS);
+    const step = Math.ceil(seconds.length / MOST_BARS), chosen = chosenLanes(experiment);
     if (most <= 0)
         return html("p", { class: "muted" }, "No thread has time in its own code.");
 
-    const bars = [...seconds].map((time, lane) => svg("g", {
-        class: chosen.first <= lane && lane <= chosen.last ? "chosen" : null,
-        "data-tip": `${lanes.values("name")[lane]}\n${duration(time)} of its ${duration(lanes.values("cpu_s")[lane])}`,
-        onclick: () => go({ lanes: lanesKey({ first: lane, last: lane }) }),
-    },
-    svg("rect", { class: "slot", x: lane, width: 1, height: 1 }),
-    svg("rect", { class: "time", x: lane + (1 - BAR_WIDTH) / 2, y: 1 - time / most, width: BAR_WIDTH, height: time / most })));
+    const bars = peaks(seconds, step).map((lane, bar) => {
+        const x = bar * step, height = seconds[lane] / most;
+        return svg("g", {
+            class: chosen.first < x + step && x <= chosen.last ? "chosen" : null,
+            "data-tip": `${names[lane]}\n${duration(seconds[lane])} of its ${duration(totals[lane])}`,
+            onclick: () => go({ lanes: lanesKey({ first: lane, last: lane }) }),
+        },
+        svg("rect", { class: "slot", x, width: step, height: 1 }),
+        svg("rect", { class: "time", x: x + step * MARGIN, y: 1 - height, width: step * (1 - 2 * MARGIN), height }));
+    });
 
     return html("div", { class: "spread" },
         html("div", { class: "scale" }, [most, most / 2, 0].map(time => html("span", {}, duration(time)))),
         svg("svg", { viewBox: `0 0 ${slots} 1`, preserveAspectRatio: "none", role: "img",
-            "aria-label": `The most time is in ${lanes.values("name")[seconds.indexOf(most)]}` }, bars),
-        axis(experiment, slots));
+            "aria-label": `The most time is in ${names[seconds.indexOf(most)]}` }, bars),
+        axis(experiment, slots),
+        step > 1 && html("div", { class: "axis" }, `Each bar is the largest of ${step} neighbours.`));
 }
