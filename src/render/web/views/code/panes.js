@@ -78,8 +78,10 @@ export class Pane {
      * @returns {number[]} those lines
      */
     mark(name, line) {
-        return this.lines.flatMap(({ places }, index) =>
-            this.rows[index].classList.toggle(name, !!places?.some(each => line?.places?.includes(each))) ? [index] : []);
+        return this.lines.flatMap(({ places = [] }, index) => {
+            const shares = places.some(place => line?.places?.includes(place));
+            return this.rows[index].classList.toggle(name, shares) ? [index] : [];
+        });
     }
 
     /**
