@@ -25,6 +25,7 @@
 #include "agent/openmp.h"
 #include "agent/sampler.h"
 #include "agent/system.h"
+#include "format/secrets.h"
 
 enum { COMMAND_SIZE = 1024 };
 
@@ -134,16 +135,32 @@ __attribute__((destructor)) static void finish(void)
 
 /* ---- The start ---- */
 
-static void describe_image(char *const *arguments, char *const *environment)
+/* The arguments, masked and joined by spaces. A word that is cut short goes: it might be the start of a
+ * secret that only its end would give away. */
+static const char *describe_command(char *const *arguments)
 {
     static char command[COMMAND_SIZE];
-    Text text = text_over(command, sizeof command);
+    size_t size = 0;
 
-    for (char *const *argument = arguments; *argument; argument++) {
-        text_add(&text, argument == arguments ? "" : " ");
-        text_add(&text, *argument);
+    for (const char *rest = ""; *arguments && !*rest && size < sizeof command; arguments++) {
+        const size_t start = size;
+
+        for (rest = *arguments; *rest && size < sizeof command - 1;)
+            command[size++] = *rest++;
+        while (*rest && size > start && command[size] != ' ')
+            size--;
+        command[size++] = '\0';
     }
-    image.image.command = command;
+    size = secrets_mask_arguments(command, size);
+    for (size_t i = 0; i + 1 < size; i++)
+        if (!command[i])
+            command[i] = ' ';
+    return command;
+}
+
+static void describe_image(char *const *arguments, char *const *environment)
+{
+    image.image.command = describe_command(arguments);
     image.image.executable = modules_executable_path();
     environment_find_rank(environment, &image.image);
 }

@@ -4,7 +4,8 @@
 
 void facts_copy_manifest(Facts *facts, const Manifest *manifest)
 {
-    g_autofree char *command = quote_command((const char *const *)manifest->command);
+    g_auto(GStrv) words = manifest_masked_command(manifest);
+    g_autofree char *command = quote_command((const char *const *)words);
 
     facts->name = facts_keep(facts, manifest->name);
     facts->command = facts_keep(facts, command);

@@ -1,7 +1,6 @@
 #include "cli/recording.h"
 
 #include <signal.h>
-#include <sys/prctl.h>
 
 #include "base/error.h"
 #include "cli/console.h"
@@ -52,21 +51,6 @@ static void conclude(const Kind *kind, const char *directory, const Manifest *ma
         fputc('\n', stderr);
         results_show_screen(results, &terminal);
     }
-}
-
-/* A shell's loop stops at Ctrl-C only if its child dies of the signal, so a status of 128 + N would not do.
- */
-static int die_of(int number)
-{
-    sigset_t only;
-
-    prctl(PR_SET_DUMPABLE, 0); /* our core would overwrite the command's */
-    signal(number, SIG_DFL);
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    raise(number);
-    return 128 + number; /* the first process of a container is immune */
 }
 
 int recording_main(const Recorder *recorder, RecordingOptions *options, char **command)

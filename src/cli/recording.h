@@ -3,10 +3,8 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/ending.h"
 #include "cli/kind.h"
-
-/* As env(1) and timeout(1) have it: out of the way of the command's own statuses. */
-enum { EXIT_OWN_FAILURE = 125 };
 
 typedef struct {
     char *output, *name;

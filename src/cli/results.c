@@ -1,6 +1,7 @@
 /* Gets the facts of an experiment from whatever its directory still holds. */
 #include "cli/results.h"
 
+#include "analyze/build/therock.h"
 #include "base/error.h"
 #include "cli/console.h"
 #include "render/screen.h"
@@ -12,7 +13,7 @@ static char *profile_path(const char *directory)
     return g_build_filename(directory, EXPERIMENT_PROFILE, NULL);
 }
 
-const Kind *results_kind(const char *directory)
+static const Kind *recorded_kind(const char *directory)
 {
     g_autoptr(Manifest) manifest = manifest_read(directory, NULL);
     g_autofree char *path = profile_path(directory);
@@ -25,6 +26,17 @@ const Kind *results_kind(const char *directory)
             (g_file_test(path, G_FILE_TEST_IS_REGULAR) && profile_holds(path, kinds[i]->name)))
             return kinds[i];
     return NULL;
+}
+
+/* Whether DIRECTORY is no experiment, but another program's record of a build. Nothing is written there. */
+static bool is_import(const char *directory)
+{
+    return !manifest_version(directory) && !recorded_kind(directory) && therock_has_logs(directory);
+}
+
+const Kind *results_kind(const char *directory)
+{
+    return is_import(directory) ? &BUILD_KIND : recorded_kind(directory);
 }
 
 static Facts *analyze(const Results *results, const Manifest *manifest, bool quiet, GError **error)
@@ -147,7 +159,10 @@ Results *results_load(const Kind *kind, const char *directory, const Choices *ch
 {
     Results results = {kind, directory};
 
-    load(&results, choices, error);
+    if (is_import(directory))
+        results.profile = (Facts *)therock_read(directory, error);
+    else
+        load(&results, choices, error);
     return finish(&results, choices);
 }
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "format/secrets.h"
 
 /* Other programs write a manifest.json too. This value of "format" tells ours from theirs. */
 #define FORMAT_NAME "hotloop"
@@ -222,11 +223,28 @@ static json_t *count_value(int64_t count)
     return count < 0 ? json_null() : json_integer(count);
 }
 
-static json_t *command_value(char **command)
+char **manifest_masked_command(const Manifest *manifest)
 {
+    g_autoptr(GString) joined = g_string_new(NULL);
+    GPtrArray *words = g_ptr_array_new();
+
+    for (char **word = manifest->command; word && *word; word++)
+        g_string_append_len(joined, *word, (gssize)strlen(*word) + 1);
+
+    const char *end = joined->str + secrets_mask_arguments(joined->str, joined->len);
+
+    for (const char *word = joined->str; word < end; word += strlen(word) + 1)
+        g_ptr_array_add(words, g_strdup(word));
+    g_ptr_array_add(words, NULL);
+    return (char **)g_ptr_array_free(words, false);
+}
+
+static json_t *command_value(const Manifest *manifest)
+{
+    g_auto(GStrv) command = manifest_masked_command(manifest);
     json_t *array = json_array();
 
-    for (char **word = command; word && *word; word++)
+    for (char **word = command; *word; word++)
         json_array_append_new(array, text_value(*word));
     return array;
 }
@@ -266,7 +284,7 @@ static json_t *to_json(const Manifest *manifest)
     json_object_set_new(root, "format_version", json_integer(MANIFEST_VERSION));
     json_object_set_new(root, "kind", text_value(manifest->kind));
     json_object_set_new(root, "name", text_value(manifest->name));
-    json_object_set_new(root, "command", command_value(manifest->command));
+    json_object_set_new(root, "command", command_value(manifest));
     json_object_set_new(root, "directory", text_value(manifest->directory));
     json_object_set_new(root, "host", text_value(manifest->host));
     json_object_set_new(root, "started", text_value(manifest->started));

@@ -56,5 +56,9 @@ int64_t manifest_version(const char *directory);
 /* Fails, with a message for the user, if DIRECTORY is no experiment or has a newer format. */
 Manifest *manifest_read(const char *directory, GError **error);
 
-/* Replaces the manifest atomically. JSON holds only UTF-8, so other bytes become U+FFFD. */
+/* The command as it may be stored: with its secrets masked. The caller frees it. */
+char **manifest_masked_command(const Manifest *manifest);
+
+/* Replaces the manifest atomically, with the command masked. JSON holds only UTF-8, so other bytes become
+ * U+FFFD. */
 bool manifest_write(const Manifest *manifest, const char *directory, GError **error);

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "format/trace.h"
+#include "record/installation.h"
 
 #define AGENT_NAME "libhotloop-agent.so"
 
@@ -17,26 +18,6 @@
 static bool loader_accepts(const char *path)
 {
     return g_path_is_absolute(path) && !strpbrk(path, SEPARATORS "$"); /* it expands $LIB and the like */
-}
-
-static char *locate_agent(GError **error)
-{
-    g_autofree char *program = g_file_read_link("/proc/self/exe", error);
-
-    if (!program)
-        return NULL;
-
-    g_autofree char *folder = g_path_get_dirname(program);
-    g_autofree char *built = g_build_filename(folder, AGENT_NAME, NULL);
-    g_autofree char *installed = g_canonicalize_filename(HOTLOOP_AGENT_FOLDER "/" AGENT_NAME, folder);
-
-    if (access(built, R_OK) == 0)
-        return g_steal_pointer(&built);
-    if (access(installed, R_OK) == 0)
-        return g_steal_pointer(&installed);
-    fail(error, "cannot find the agent: there is neither %s nor %s\ninstall hotloop with `cmake --install`",
-         installed, built);
-    return NULL;
 }
 
 /* Whoever can write to FOLDER chooses the code that the command loads. */
@@ -61,7 +42,7 @@ static char *link_agent(const char *agent, const char *parent)
 
 char *preload_find_agent(GError **error)
 {
-    g_autofree char *agent = locate_agent(error);
+    g_autofree char *agent = installation_find(AGENT_NAME, "the agent", error);
 
     if (!agent || loader_accepts(agent))
         return g_steal_pointer(&agent);

@@ -98,7 +98,7 @@ def browser(chromium):
 
 @pytest.fixture(scope="session")
 def public_hotloop(public_folder):
-    for path in (BUILD / "hotloop", BUILD / "libhotloop-agent.so"):
+    for path in (BUILD / "hotloop", BUILD / "hotloop-main", BUILD / "libhotloop-agent.so"):
         shutil.copy(path, public_folder)
     return public_folder / "hotloop"
 

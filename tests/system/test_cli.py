@@ -251,9 +251,13 @@ def test_an_installed_hotloop_finds_its_agent(prefix, one_thread, record, tmp_pa
     run.assert_sampled("computing")
 
 
-def test_a_missing_agent_is_named(tmp_path):
-    result = hotloop("run", "true", program=shutil.copy(HOTLOOP, tmp_path), status=125)
-    assert "cannot find the agent" in result.stderr and os.listdir(tmp_path) == ["hotloop"]
+@pytest.mark.parametrize("parts, missing", [(["hotloop"], "the rest of hotloop"),
+                                            (["hotloop", "hotloop-main"], "the agent")])
+def test_a_missing_part_is_named(parts, missing, tmp_path):
+    for part in parts:
+        shutil.copy(BUILD / part, tmp_path)
+    result = hotloop("run", "true", program=tmp_path / "hotloop", status=125)
+    assert f"cannot find {missing}" in result.stderr and sorted(os.listdir(tmp_path)) == parts
 
 
 # Reporting on what is left

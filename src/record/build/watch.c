@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "machine/limits.h"
+#include "record/build/launch.h"
 #include "record/build/poller.h"
 #include "record/build/tracer.h"
 
@@ -62,7 +63,7 @@ static void admit(pid_t pid, int gate, void *data)
 Watch *watch_start(char *const *command, Journal *journal, const BuildAudience *audience, GError **error)
 {
     g_autoptr(Watch) watch = g_new0(Watch, 1);
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "HOTLOOP_OBSERVED", "1", true);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), LAUNCH_OBSERVED_VARIABLE, "1", true);
 
     watch->audience = audience;
     watch->census = census_new(journal);

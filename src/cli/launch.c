@@ -1,0 +1,80 @@
+/* hotloop launch: stands in for a compiler, and records what it cost. Whatever goes wrong, it still compiles.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/ending.h"
+#include "record/build/launch.h"
+#include "record/child.h"
+
+static void print_details(void)
+{
+    fputs("It records into the directory $" LAUNCH_OUTPUT_VARIABLE ", an absolute path, and creates that\n"
+          "on first use. Without that variable, or under `hotloop build`, it only runs the command.\n"
+          "\n"
+          "Example:\n"
+          "  cmake -B build -DCMAKE_CXX_COMPILER_LAUNCHER='hotloop;launch' \\\n"
+          "                 -DCMAKE_CXX_LINKER_LAUNCHER='hotloop;launch'\n"
+          "  " LAUNCH_OUTPUT_VARIABLE "=$PWD/build.hotloop cmake --build build\n"
+          "  hotloop report build.hotloop\n",
+          stdout);
+}
+
+/* One line, since every command of the build will repeat it. */
+static void warn(const GError *problem)
+{
+    if (problem)
+        console_complain("%.*s; check " LAUNCH_OUTPUT_VARIABLE, (int)strcspn(problem->message, "\n"),
+                         problem->message);
+}
+
+static int execute(char **command)
+{
+    execvp(command[0], command);
+
+    const int cause = errno;
+
+    console_complain("cannot run %s: %s", command[0], g_strerror(cause));
+    return cause == ENOENT ? CHILD_NOT_FOUND : CHILD_NOT_EXECUTABLE;
+}
+
+static int launch_main(char **command)
+{
+    const char *directory = g_getenv(LAUNCH_OUTPUT_VARIABLE);
+    g_autoptr(GError) problem = NULL;
+
+    if (!command[0]) {
+        fail(&problem, "no command to launch");
+        return command_misused(&LAUNCH_COMMAND, problem);
+    }
+    if (!directory || !*directory || g_getenv(LAUNCH_OBSERVED_VARIABLE))
+        return execute(command);
+
+    g_autoptr(Launch) launch = launch_new(directory, command, &problem);
+
+    warn(problem);
+    if (!launch || !launch_fork(launch))
+        return execute(command);
+
+    const int status = launch_wait(launch, &problem);
+
+    warn(problem);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : die_of(WTERMSIG(status));
+}
+
+const Command LAUNCH_COMMAND = {
+    .name = "launch",
+    .usage = "COMPILER [ARGUMENT]...",
+    .summary = "Record one command of a build, as CMake's compiler launcher",
+    .options = (const GOptionEntry[]){{NULL}},
+    .print_details = print_details,
+    .runs_command = true,
+    .usage_status = EXIT_OWN_FAILURE,
+    .main = launch_main,
+};
