@@ -58,6 +58,19 @@ def test_report_makes_the_same_page_again(record, tmp_path):
     assert page.read_text() == first
 
 
+READ_TABLE = """
+    const [name, done] = arguments;
+    import("hotloop/data.js").then(data => data.readExperiments()).then(([only]) => done(only.table(name).rows()));
+"""
+
+
+@pytest.mark.parametrize("name", ["summary", "loops"])
+def test_the_page_holds_the_values_of_the_report(browser, small_run, name):
+    expected = small_run.table(name)
+    held = browser.open(small_run).driver.execute_async_script(READ_TABLE, name)
+    assert [{key: row[key] for key in expected[0]} for row in held] == expected
+
+
 def test_several_experiments_share_a_page(browser, small_run, record_build, tmp_path):
     for name in ("before", "after"):
         shutil.copytree(small_run.directory, tmp_path / name)
