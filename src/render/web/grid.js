@@ -97,7 +97,7 @@ export class Grid {
      */
     setValues(values) {
         this.columns.swap(values);
-        this.rows.arrange();
+        this.rows.sort();
         this.refresh();
     }
 

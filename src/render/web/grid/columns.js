@@ -50,8 +50,9 @@ export class Columns {
         this.swapped = {};
         this.label = all.find(({ key }) => key === options.label)
             ?? labels.find(column => first.includes(column)) ?? labels[0] ?? first[0] ?? all[0];
+        const others = all.filter(({ flags }) => !flags.includes("only_data") && !flags.includes("is_label"));
         /** Those that can be shown, in order. */
-        this.offered = [...new Set([this.label, ...first, ...all.filter(({ flags }) => !flags.includes("only_data"))])];
+        this.offered = [...new Set([this.label, ...first, ...others])];
         this.wanted = new Set([this.label, ...first.length ? first : this.offered]
             .filter(column => column === this.label || !this.isEmpty(column)));
     }

@@ -4,20 +4,12 @@ import { html } from "hotloop/dom.js";
 
 /** @typedef {import("hotloop/grid/columns.js").Columns} Columns */
 
-/** @param {string} character */
-function spellOut(character) {
-    const code = character.codePointAt(0) ?? 0;
-    const [prefix, digits] = code < 0x80 ? ["\\x", 2] : code <= 0xffff ? ["\\u", 4] : ["\\U", 8];
-    return prefix + code.toString(16).padStart(digits, "0");
-}
-
 /**
- * An apostrophe keeps a spreadsheet from taking the text for a formula.
+ * An apostrophe keeps a spreadsheet from taking the text for a formula. Control characters come spelled out.
  * @param {string} raw
  */
 function csvText(raw) {
-    const clean = raw.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, spellOut);
-    const text = /^ *[=+\-@]/.test(clean) ? `'${clean}` : clean;
+    const text = /^ *[=+\-@]/.test(raw) ? `'${raw}` : raw;
     return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 

@@ -4,8 +4,15 @@
 
 export const NO_ROW = -1;
 
-/** So that "Thread 9" comes before "Thread 10". */
-const collator = new Intl.Collator("en", { numeric: true });
+/**
+ * Puts "Thread 9" before "thread 10", several times as fast as Intl.Collator does.
+ * @param {import("hotloop/data.js").Value} value
+ */
+function comparable(value) {
+    if (typeof value !== "string")
+        return value;
+    return value.toLowerCase().replace(/\d+/g, digits => String(digits.length).padStart(2, "0") + digits);
+}
 
 /** @param {ArrayLike<number>} depths of rows in depth-first order */
 function findParents(depths) {
@@ -30,7 +37,7 @@ function comparison(values, sign) {
         const x = values[a], y = values[b];
         if (x === y || x === null || y === null)
             return Number(x === null) - Number(y === null);
-        return sign * (typeof x === "string" ? collator.compare(x, y) : x - y);
+        return sign * (x < y ? -1 : 1);
     };
 }
 
@@ -58,8 +65,10 @@ export class Rows {
         this.children = new Map();
         /** @type {number[]} from top to bottom */
         this.listed = [];
+        /** @type {number[]} all rows, whatever their parents */
+        this.sorted = [];
         this.zeroCount = this.matchCount = 0;
-        this.arrange();
+        this.sort();
     }
 
     get sortKey() {
@@ -75,6 +84,16 @@ export class Rows {
         if (order === this.order)
             return;
         this.order = order;
+        this.sort();
+    }
+
+    /** Call after a change to the values. */
+    sort() {
+        this.sorted = Array.from(this.depths, (_, row) => row);
+        if (this.columns.table.cells.has(this.sortKey)) {
+            const values = Array.from(this.columns.values(this.sortKey), comparable);
+            this.sorted.sort(comparison(values, this.descending ? -1 : 1));
+        }
         this.arrange();
     }
 
@@ -120,18 +139,16 @@ export class Rows {
         }
     }
 
-    /** Call after a change to the values, the filter or showsZeros. */
+    /** Call after a change to the columns shown, the filter or showsZeros. */
     arrange() {
         const kept = this.keep();
         this.children = new Map();
-        kept.forEach((keep, row) => {
-            const parent = this.parents[row];
-            if (keep && !this.children.get(parent)?.push(row))
-                this.children.set(parent, [row]);
-        });
-        if (this.columns.table.cells.has(this.sortKey)) {
-            const compare = comparison(this.columns.values(this.sortKey), this.descending ? -1 : 1);
-            this.children.forEach(siblings => siblings.sort(compare));
+        for (const row of this.sorted.filter(each => kept[each])) {
+            const siblings = this.children.get(this.parents[row]);
+            if (siblings)
+                siblings.push(row);
+            else
+                this.children.set(this.parents[row], [row]);
         }
         this.list();
     }
@@ -155,8 +172,8 @@ export class Rows {
         this.matchCount = table.rowCount;
         if (!words.length)
             return found;
-        const texts = this.columns.offered.filter(column => column.type === "text" && !column.added)
-            .filter(column => this.columns.wanted.has(column)).map(({ key }) => table.values(key));
+        const texts = this.columns.shown.filter(column => column.type === "text" && !column.added)
+            .map(({ key }) => table.values(key));
         this.matchCount = 0;
         for (let row = 0; row < table.rowCount; row++) {
             const text = texts.map(values => values[row]).join("\n").toLowerCase();

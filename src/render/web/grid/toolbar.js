@@ -35,7 +35,7 @@ function columnChoices(grid) {
         };
         return html("label", {},
             html("input", { type: "checkbox", value: column.key, checked: columns.wanted.has(column), onchange }),
-            html("span", {}, column.title, columns.isEmpty(column) && html("em", {}, " nothing but zeros or blanks")),
+            html("span", {}, column.look.title ?? column.title, columns.isEmpty(column) && html("em", {}, " (empty)")),
             html("small", {}, column.help));
     });
 }
