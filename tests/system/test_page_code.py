@@ -81,10 +81,10 @@ def test_choosing_a_row_changes_the_address_and_back_undoes_it(browser, run):
 
 
 def test_a_loop_at_its_functions_entry_is_told_from_the_function(browser, record, tmp_path):
-    (tmp_path / "entry.c").write_text('void spin(long);\nint main(void) { spin(300000000); }\n'
+    (tmp_path / "entry.c").write_text('void spin(long);\nint main(void) {\tspin(300000000); }\r\n'
                                       'asm(".text; .type spin, @function; spin: dec %rdi; jnz spin; ret;'
                                       '.size spin, . - spin");\n')
-    assert execute("gcc", "entry.c", "-o", "entry", cwd=tmp_path).returncode == 0
+    assert execute("gcc", "-g", "entry.c", "-o", "entry", cwd=tmp_path).returncode == 0
     run = record(tmp_path / "entry")
     function, loop = run.table("loops")[:2]
     assert function["id"] == loop["id"]
@@ -93,7 +93,10 @@ def test_a_loop_at_its_functions_entry_is_told_from_the_function(browser, record
     browser.click(f"{GRID} [data-action=unfold]")
     browser.click(f"{GRID} tr[data-row='1'] [data-key=inclusive_pct]")
     browser.wait(lambda: len(browser.texts(".path > *")) == 2)
-    assert "no line information" in browser.find(".panes").text
+    assert [text.split()[0] for text in browser.texts(".assembly .line:not(.title) .text")] == ["dec", "jne"]
+
+    browser.go(address(focus=next(row["id"] for row in run.table("loops") if row["name"] == "main")))
+    assert "int main(void) {        spin(300000000); }" in browser.texts(".source .text")
 
 
 def test_chosen_lanes_have_their_own_coverage_and_nothing_of_the_others(browser, wide_run):

@@ -6,6 +6,8 @@
 enum { SHORT_LISTING = 40, NEIGHBOURS = 2, SHORTEST_FOLD = 6 };
 static const double HOT_PCT = 1;
 
+enum { TAB_STOP = 8 };
+
 void focus_add_row(Table *table, const Focus *focus, const Heat *heat)
 {
     table_add_row(table, (RowShape){0});
@@ -69,4 +71,21 @@ void focus_set_site(Table *table, const Run *run, Id site)
     table_set_text(table, "file", site_path(run, site));
     table_set_integer(table, "line", run_site(run, site)->line);
     table_set_text(table, "place", place);
+}
+
+char *focus_expand_tabs(const char *text)
+{
+    GString *wide = g_string_new(NULL);
+    int column = 0;
+
+    for (; text && *text; text++) {
+        if (*text == '\t') {
+            g_string_append_printf(wide, "%*s", TAB_STOP - column % TAB_STOP, "");
+            column = 0;
+        } else {
+            g_string_append_c(wide, *text);
+            column += (*text & 0xc0) != 0x80;
+        }
+    }
+    return g_strchomp(g_string_free(wide, false));
 }

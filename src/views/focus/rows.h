@@ -38,3 +38,6 @@ const char *focus_path(const Run *run, Id file);
 
 /* Fills the columns "file", "line" and "place" of the last row. SITE may be NONE. */
 void focus_set_site(Table *table, const Run *run, Id site);
+
+/* TEXT, which may be NULL, with spaces for its tabs and none at its end. The caller frees it. */
+char *focus_expand_tabs(const char *text);

@@ -5,7 +5,7 @@
 #include "views/figures.h"
 #include "views/focus/rows.h"
 
-enum { TAB_STOP = 8, LONGEST_GAP = 4 };
+enum { LONGEST_GAP = 4 };
 static const double NOTABLE_PCT = 2;
 
 static const Column COLUMNS[] = {
@@ -183,31 +183,13 @@ static void close_gaps(const Run *run, Passage *passage)
                     line_of(passage, line);
 }
 
-/* TEXT with spaces for its tabs, and none at its end. */
-static char *expand_tabs(const char *text)
-{
-    GString *wide = g_string_new(NULL);
-    int column = 0;
-
-    for (; text && *text; text++) {
-        if (*text == '\t') {
-            g_string_append_printf(wide, "%*s", TAB_STOP - column % TAB_STOP, "");
-            column = 0;
-        } else {
-            g_string_append_c(wide, *text);
-            column += (*text & 0xc0) != 0x80;
-        }
-    }
-    return g_strchomp(g_string_free(wide, false));
-}
-
 /* The indentation that all lines share, which a terminal has no room for. */
 static size_t common_indent(const Run *run, const Passage *passage)
 {
     size_t least = SIZE_MAX;
 
     for (GTreeNode *node = g_tree_node_first(passage->lines); node; node = g_tree_node_next(node)) {
-        g_autofree char *text = expand_tabs(text_of(run, passage->file, number_of(node)));
+        g_autofree char *text = focus_expand_tabs(text_of(run, passage->file, number_of(node)));
 
         if (*text && *text != '#')
             least = MIN(least, strspn(text, " "));
@@ -221,7 +203,7 @@ static void add_line(Table *table, const Focus *focus, const Passage *passage, G
 {
     const Run *run = focus->view->run;
     const char *text = text_of(run, passage->file, number_of(node));
-    g_autofree char *wide = expand_tabs(text);
+    g_autofree char *wide = focus_expand_tabs(text);
 
     focus_add_row(table, focus, g_tree_node_value(node));
     table_set_boolean(table, "inlined", passage->inlined);

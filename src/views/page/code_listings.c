@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "views/focus/assembly.h"
-#include "views/focus/tables.h"
+#include "views/focus/rows.h"
 #include "views/names.h"
 #include "views/page/code.h"
 
@@ -37,7 +37,7 @@ static const Column LINE_COLUMNS[] = {
     ROW_COLUMN, SHARE_COLUMN, SAMPLE_COLUMNS, TEXT("file", "its file"), INTEGER("line", "its number"),
     TEXT("inlined", "for inlined code, whose samples a calling line has too, its function"),
 };
-static const Column TEXT_COLUMNS[] = {TEXT("file", "its file"), INTEGER("line", "its number"), TEXT("text", "the line")};
+static const Column TEXT_COLUMNS[] = {TEXT("file", "its file"), INTEGER("line", "its number"), TEXT("code", "its text")};
 static const Column SITE_COLUMNS[] = {
     INTEGER("parent", "the row of the call that it was inlined at"), TEXT("file", "its file"), INTEGER("line", "its line"),
 };
@@ -156,8 +156,11 @@ static void add_text(Listings *listings, const Table *source, guint row)
                                 text_of(source, row, "file"));
 
     if (g_hash_table_add(listings->stored_lines, key)) {
+        g_autofree char *text = focus_expand_tabs(text_of(source, row, "text"));
+
         add_row(listings, listings->texts);
         copy_cells(listings, listings->texts, source, row);
+        set_text(listings, listings->texts, "code", text);
     }
 }
 

@@ -1,7 +1,7 @@
 // All that the page knows of one function or loop.
 
 import { link } from "hotloop/address.js";
-import { card, html } from "hotloop/dom.js";
+import { card, html, remark } from "hotloop/dom.js";
 import { percent } from "hotloop/format.js";
 import { assemblyLines, sourceLines } from "hotloop/views/code/listings.js";
 import { Pane } from "hotloop/views/code/panes.js";
@@ -10,22 +10,16 @@ import { rowsOf } from "hotloop/views/code/tree.js";
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
 /** @typedef {import("hotloop/views/code/tree.js").Tree} Tree */
 
-/**
- * A remark of ours, in which `this` is code.
- * @param {string | null | undefined} text
- */
-function note(text) {
-    return text ? html("p", { class: "muted" },
-        text.split("`").map((part, index) => index % 2 ? html("code", {}, part) : part)) : null;
-}
+/** @param {string | null} text */
+const note = text => text && remark(text);
 
 /**
  * The command that shows all of a row in a terminal.
  * @param {Record<string, any>} row
  */
-function commandFor({ kind, id }) {
+function commandFor({ kind, id, binary_loops }) {
     const word = /^[\w.+-]+$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
-    return html("code", {}, `hotloop report DIR --${kind} ${word}`);
+    return html("code", {}, `hotloop report DIR --${kind} ${word}${binary_loops ? " --by-source" : ""}`);
 }
 
 /**

@@ -18,7 +18,7 @@ import { rowsOf } from "hotloop/views/code/tree.js";
  * @property {string} [remark]
  */
 
-const CONTEXT = 3, TAB_STOP = 8;
+const CONTEXT = 3;
 
 /** @type {Line} */
 const GAP = { kind: "gap", text: "⋯" };
@@ -32,18 +32,14 @@ const placeOf = (file, line) => `${file}:${line}`;
 /** @type {(first: number, last: number) => number[]} */
 const range = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
 
-/** @param {string} text */
-const expandTabs = text =>
-    text.replace(/([^\t]*)\t/g, (_, before) => before + " ".repeat(TAB_STOP - before.length % TAB_STOP));
-
 /**
  * @param {Experiment} experiment
  * @param {string} file
  * @returns {Map<number, string>}
  */
 function textOf(experiment, file) {
-    const [files, lines, texts] = ["file", "line", "text"].map(key => experiment.table("chart-texts").values(key));
-    return new Map(files.flatMap((each, row) => each === file ? [[lines[row], expandTabs(texts[row])]] : []));
+    const [files, lines, texts] = ["file", "line", "code"].map(key => experiment.table("chart-texts").values(key));
+    return new Map(files.flatMap((each, row) => each === file ? [[lines[row], texts[row]]] : []));
 }
 
 /**
