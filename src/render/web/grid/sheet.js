@@ -2,6 +2,7 @@
 
 import { html } from "hotloop/dom.js";
 import { bodyCell, explainIfCut, headerCell, measure } from "hotloop/grid/cells.js";
+import { hasBar } from "hotloop/grid/columns.js";
 import { HEADER } from "hotloop/grid/cursor.js";
 
 /** @typedef {import("hotloop/grid/columns.js").GridColumn} GridColumn */
@@ -86,16 +87,23 @@ export class Sheet {
     }
 
     /**
-     * Texts give up width before the sheet scrolls sideways.
+     * @private
+     * @param {GridColumn} column
+     */
+    size(column) {
+        const size = this.sizes.get(column) ?? measure(this.grid, column);
+        this.sizes.set(column, size);
+        return size;
+    }
+
+    /**
+     * Bars get one scale where there is room. Texts give up width before the sheet scrolls sideways.
      * @private
      */
     fitColumns() {
         const { shown, label } = this.grid.columns, room = this.element.clientWidth;
-        const sizes = shown.map(column => {
-            const size = this.sizes.get(column) ?? measure(this.grid, column);
-            this.sizes.set(column, size);
-            return size;
-        });
+        const barWidth = Math.max(...shown.filter(hasBar).map(column => this.size(column).best));
+        const sizes = shown.map(column => ({ ...this.size(column), ...hasBar(column) && { best: barWidth } }));
         const least = sizes.reduce((sum, size) => sum + size.least, 0);
         const best = sizes.reduce((sum, size) => sum + size.best, 0);
         const granted = Math.max(0, Math.min(1, (room - least) / (best - least || 1)));
