@@ -16,14 +16,14 @@
 
 /* CMake lists the files of web/ as WEB_FILE(identifier, path). */
 #define WEB_FILE(identifier, path) EMBED_TEXT(identifier, "render/web/" path)
-#include "web_files.inc"
+#include "render/web_files.inc"
 #undef WEB_FILE
 
 static const struct {
     const char *path, *text;
 } WEB_FILES[] = {
 #define WEB_FILE(identifier, path) {path, identifier},
-#include "web_files.inc"
+#include "render/web_files.inc"
 #undef WEB_FILE
 };
 

@@ -150,8 +150,16 @@ def test_hostile_names_in_a_run_stay_text(browser, tmp_path):
     rows = run.table("loops")
     chosen = [next(row["id"] for row in rows if (row["kind"] == "function") == wanted and MARKUP in row["id"])
               for wanted in (True, False)]
-    addresses = [urlencode({"view": "code", "focus": each.replace("\ufffd", "\\xff")}) for each in chosen]
-    assert f"{MARKUP}\\xff{TEMPLATE}" in assert_all_stays_text(browser, run, addresses)
+    addresses = [urlencode({"view": "code", "focus": each}) for each in chosen]
+    assert f"{MARKUP}\ufffd{TEMPLATE}" in assert_all_stays_text(browser, run, addresses)  # as SQLite holds it
+
+
+def test_a_hostile_command_stays_text(browser, record, tmp_path):
+    program = tmp_path / (MARKUP + "\udcff")
+    program.parent.mkdir()
+    shutil.copy("/bin/sh", program)
+    run = record(program, "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done", HOSTILE)
+    assert "<img src=x onerror=alert(1)><!--\\xff" in assert_all_stays_text(browser, run)
 
 
 def test_hostile_names_in_a_build_stay_text(browser, record_build, tmp_path):
