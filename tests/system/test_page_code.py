@@ -82,8 +82,8 @@ def test_choosing_a_row_changes_the_address_and_back_undoes_it(browser, run):
 
 def test_a_loop_at_its_functions_entry_is_told_from_the_function(browser, record, tmp_path):
     (tmp_path / "entry.c").write_text('void spin(long);\nint main(void) {\tspin(300000000); }\r\n'
-                                      'asm(".text; .type spin, @function; spin: dec %rdi; jnz spin; ret;'
-                                      '.size spin, . - spin");\n')
+                                      'asm(".text; .type spin, @function; spin: .cfi_startproc; dec %rdi;'
+                                      'jnz spin; ret; .cfi_endproc; .size spin, . - spin");\n')
     assert execute("gcc", "-g", "entry.c", "-o", "entry", cwd=tmp_path).returncode == 0
     run = record(tmp_path / "entry")
     function, loop = run.table("loops")[:2]

@@ -10,9 +10,6 @@ import { rowsOf } from "hotloop/views/code/tree.js";
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
 /** @typedef {import("hotloop/views/code/tree.js").Tree} Tree */
 
-/** @param {string | null} text */
-const note = text => text && remark(text);
-
 /**
  * The command that shows all of a row in a terminal.
  * @param {Record<string, any>} row
@@ -56,10 +53,10 @@ export function showListings(root, experiment, tree, row) {
     [source.other, assembly.other] = [assembly, source];
     root.append(html("div", { class: "panes" },
         html("div", {}, html("h3", {}, "Source ", html("span", { class: "muted" }, facts.file)),
-            source.element, note((own ?? listed).source)),
+            source.element, remark((own ?? listed).source)),
         html("div", {}, html("h3", {}, "Assembly ", html("span", { class: "muted" },
             "A sample usually lands on the instruction after the one that took the time.")),
-        assembly.element, note(listed.assembly))));
+        assembly.element, remark(listed.assembly))));
     source.reveal();
     assembly.reveal();
 }
