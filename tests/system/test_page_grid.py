@@ -179,7 +179,7 @@ def test_cells_and_download_equal_the_reports_csv(browser, mount, record, compil
     run = record(compile_program("two_threads.c", "-pthread", name='=a,"b"\t\udcff'), 0.1)
     written = hotloop("report", run.directory, "--table", "loops", "--format", "csv").stdout
     rows = list(csv.DictReader(io.StringIO(written)))
-    hotloop("report", run.directory, "--format", "html")
+    hotloop("report", run.directory, "-o", run.directory / "report.html")
     browser.open(run)
     mount("loops", columns=["inclusive_pct", "max_inclusive_s"], zero="threads")
     assert browser.download("[data-action=csv]").splitlines() == written.splitlines()
