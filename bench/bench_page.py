@@ -35,4 +35,5 @@ def measure(bench: Bench) -> Iterator[Result]:
     bench.time([BUILD / "bench" / "write_run", bench.experiment, "4096", "1"])
     yield from figures(bench, "4,096 ranks", 20, 3)
     write_experiment(bench, 100_000)
+    (bench.experiment / "profile.db").unlink()  # it is that of the build which lent its manifest
     yield from figures(bench, "100,000 jobs", 20, 3)
