@@ -2,6 +2,8 @@
 
 import { code } from "hotloop/views/code.js";
 import { summary } from "hotloop/views/summary.js";
+import { timeline } from "hotloop/views/timeline.js";
+import { topology } from "hotloop/views/topology.js";
 
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
 
@@ -20,4 +22,6 @@ import { summary } from "hotloop/views/summary.js";
 export const VIEWS = [
     summary,
     code,
+    timeline,
+    topology,
 ];

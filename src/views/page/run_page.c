@@ -38,6 +38,8 @@ Page *page_of_run(const RunView *view)
     page_add_lanes(&run);
     page_add_code(&run);
     page_add(run.page, summary_table(view));
+    page_add_timeline(&run);
+    page_add_topology(&run);
     g_free(run.lanes.of_thread);
     return run.page;
 }
