@@ -4,38 +4,53 @@
 
 #include <inttypes.h>
 
+#include "views/columns.h"
 #include "views/coverage.h"
 #include "views/names.h"
 #include "views/run_tables.h"
 #include "views/words.h"
 
 /* Functions and loops share the lines that MPI's calls leave them. */
-enum { TOP_ROWS = 12, TOP_ROWS_WITH_MPI = 8, TOP_CALLS = 3, TOP_RANKS = 3 };
+typedef struct {
+    guint lines, lines_with_mpi, calls;
+} Room;
+
+static const Room TERMINAL_ROOM = {12, 8, 3}, PAGE_ROOM = {16, 12, 5};
+
+enum { TOP_RANKS = 3 };
 
 /* A smaller row is not worth its line. */
 static const double SMALLEST_ROW_PERCENT = 0.1;
 
 /* Their keys are those of the tables that they quote. A narrow terminal loses the last columns first. */
+/* clang-format off */
+#define FIGURE(key, title, decimals, help) {key, NULL, title, NULL, help, COLUMN_REAL, decimals, IN_TEXT}
+/* For the page's links and colours. */
+#define PAGE_COLUMNS {.key = "id"}, {.key = "category"}
+/* clang-format on */
+
 static const Column function_columns[] = {
-    {.key = "inclusive_pct", .short_title = "CPU %", .type = COLUMN_REAL, .decimals = 1, .flags = IN_TEXT},
-    {.key = "error_pct", .short_title = "±", .type = COLUMN_REAL, .decimals = 1, .flags = IN_TEXT},
-    {.key = "name", .short_title = "Function", .flags = IN_TEXT | IS_LABEL},
-    {.key = "module", .short_title = "Module", .flags = IN_TEXT},
+    FIGURE("inclusive_pct", "CPU %", 1, "its share of all CPU time, with its loops but without callees"),
+    FIGURE("error_pct", "±", 1, "half the 95% confidence interval of that share"),
+    TEXT_COLUMN("name", NULL, "Function", IN_TEXT | IS_LABEL, "its readable name"),
+    TEXT_COLUMN("module", NULL, "Module", IN_TEXT, "the executable or library that holds it"),
+    PAGE_COLUMNS,
 };
 
 static const Column loop_columns[] = {
-    {.key = "exclusive_pct", .short_title = "CPU %", .type = COLUMN_REAL, .decimals = 1, .flags = IN_TEXT},
-    {.key = "label", .short_title = "Loop (exclusive)", .flags = IN_TEXT | IS_LABEL},
-    {.key = "function", .short_title = "Function", .flags = IN_TEXT},
-    {.key = "remarks", .short_title = "Code", .flags = IN_TEXT},
+    FIGURE("exclusive_pct", "CPU %", 1, "its share of all CPU time, without nested loops"),
+    TEXT_COLUMN("label", NULL, "Loop (exclusive)", IN_TEXT | IS_LABEL, "its number and source lines"),
+    TEXT_COLUMN("function", NULL, "Function", IN_TEXT, "the function that holds it"),
+    TEXT_COLUMN("remarks", NULL, "Code", IN_TEXT, "the width of its vectors, and its slow instructions"),
+    PAGE_COLUMNS,
 };
 
 static const Column call_columns[] = {
-    {.key = "time_pct", .short_title = "CPU %", .type = COLUMN_REAL, .decimals = 1, .flags = IN_TEXT},
-    {.key = "call", .short_title = "MPI call", .flags = IN_TEXT | IS_LABEL},
-    {.key = "mean_s", .short_title = "Mean s", .type = COLUMN_REAL, .decimals = 2, .flags = IN_TEXT},
-    {.key = "max_s", .short_title = "Max s", .type = COLUMN_REAL, .decimals = 2, .flags = IN_TEXT},
-    {.key = "top_site", .short_title = "Mostly from", .flags = IN_TEXT},
+    FIGURE("time_pct", "CPU %", 1, "its share of all CPU time"),
+    TEXT_COLUMN("call", NULL, "MPI call", IN_TEXT | IS_LABEL, "the outermost MPI call"),
+    FIGURE("mean_s", "Mean s", 2, "the mean time of all ranks"),
+    FIGURE("max_s", "Max s", 2, "the greatest time of any rank"),
+    TEXT_COLUMN("top_site", NULL, "Mostly from", IN_TEXT, "the site whose calls took longest"),
 };
 
 static double percent(int64_t part, int64_t whole)
@@ -102,8 +117,14 @@ static Table *top_functions(const Coverage *coverage, guint most)
         table_set_real(table, "inclusive_pct", percent(region->cpu_ns, totals->cpu_ns));
         table_set_text(table, "name", coverage_name(coverage, region));
         table_set_text(table, "module", coverage_module(coverage, region));
-        if (region->function != NONE)
-            table_set_real(table, "error_pct", wilson_error_pct(region->samples, totals->samples));
+        table_set_text(table, "category", coverage_category(coverage, region));
+        if (region->function == NONE)
+            continue;
+
+        g_autofree char *id = function_id(coverage->view->run, region->function);
+
+        table_set_text(table, "id", id);
+        table_set_real(table, "error_pct", wilson_error_pct(region->samples, totals->samples));
     }
     return table;
 }
@@ -136,23 +157,26 @@ static Table *top_loops(const Coverage *coverage, const Tally *loops, guint coun
         g_autofree char *name = loop_short_name(view, coverage_namesake(coverage, region), &loop);
         g_autofree char *function = function_short_name(run_function(view->run, region->function));
         g_autofree char *traits = loop_traits(&loop);
+        g_autofree char *id = loop_id(view->run, region->loop);
 
         table_add_row(table, (RowShape){0});
         table_set_real(table, "exclusive_pct", percent(region->exclusive_ns, view->totals.cpu_ns));
         table_set_text(table, "label", name);
         table_set_text(table, "function", function);
         table_set_text(table, "remarks", traits);
+        table_set_text(table, "id", id);
+        table_set_text(table, "category", coverage_category(coverage, &coverage->regions[region->function]));
     }
     return table;
 }
 
-static Table *top_calls(const RunView *view)
+static Table *top_calls(const RunView *view, guint most)
 {
     g_autoptr(Table) source = mpi_digest(view);
     Table *table = table_new("mpi", source->heading, call_columns, G_N_ELEMENTS(call_columns));
     const int share = table_find_column(source, "time_pct");
 
-    for (guint row = 0; row < source->rows->len && table->rows->len < TOP_CALLS; row++) {
+    for (guint row = 0; row < source->rows->len && table->rows->len < most; row++) {
         if (table_row(source, row)->depth > 0 || table_cell(source, row, share)->real < SMALLEST_ROW_PERCENT)
             continue;
         table_add_row(table, (RowShape){0});
@@ -202,12 +226,12 @@ static void describe_waiting(Table *calls, const RunView *view)
 }
 
 /* Returns the hottest loop, or NONE. */
-static Id add_tables(Screen *screen, const RunView *view)
+static Id add_tables(Screen *screen, const RunView *view, const Room *room)
 {
     g_autoptr(Coverage) coverage = coverage_new(view);
     g_autoptr(Tally) loops = rank_loops(coverage);
-    Table *calls = top_calls(view);
-    const guint lines = calls->rows->len ? TOP_ROWS_WITH_MPI : TOP_ROWS;
+    Table *calls = top_calls(view, room->calls);
+    const guint lines = calls->rows->len ? room->lines_with_mpi : room->lines;
     const guint loop_count = MIN(loops->ids->len, lines / 2);
 
     describe_waiting(calls, view);
@@ -250,6 +274,16 @@ static void note_idleness(Screen *screen, const RunTotals *totals)
                    busy);
 }
 
+static void add_caveats(Screen *screen, const RunView *view)
+{
+    add_trust(screen, view);
+    note_idleness(screen, &view->totals);
+    if (view->totals.launchers)
+        screen_say(screen, screen->notes, "%s took %s of CPU time, which is in no total.",
+                   words_count(view->totals.launchers, "launcher process", "launcher processes").text,
+                   words_duration(view->totals.launcher_ns).text);
+}
+
 Screen *screen_of_run(const RunView *view, const char *directory)
 {
     const char *command = view->run->facts.command;
@@ -260,14 +294,9 @@ Screen *screen_of_run(const RunView *view, const char *directory)
     add_headline(screen, view);
     if (view->totals.samples) {
         add_bar(screen, view);
-        hottest = add_tables(screen, view);
+        hottest = add_tables(screen, view, &TERMINAL_ROOM);
     }
-    add_trust(screen, view);
-    note_idleness(screen, &view->totals);
-    if (view->totals.launchers)
-        screen_say(screen, screen->notes, "%s took %s of CPU time, which is in no total.",
-                   words_count(view->totals.launchers, "launcher process", "launcher processes").text,
-                   words_duration(view->totals.launcher_ns).text);
+    add_caveats(screen, view);
     screen_add_warnings(screen, warnings);
 
     g_autofree char *next = hottest == NONE
@@ -276,5 +305,15 @@ Screen *screen_of_run(const RunView *view, const char *directory)
                                                   view->by_source ? " --by-source" : "");
 
     screen_close(screen, directory, next);
+    return screen;
+}
+
+Screen *screen_of_run_for_page(const RunView *view)
+{
+    Screen *screen = screen_new("");
+
+    if (view->totals.samples)
+        add_tables(screen, view, &PAGE_ROOM);
+    add_caveats(screen, view);
     return screen;
 }

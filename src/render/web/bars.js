@@ -1,0 +1,37 @@
+// Bars made of parts, such as the categories of some time.
+
+import { html } from "hotloop/dom.js";
+import { percent } from "hotloop/format.js";
+
+/**
+ * @typedef {object} Part
+ * @property {string} name
+ * @property {number} percent of the bar's whole length
+ * @property {string} colour
+ * @property {string} [text] its amount in words, if that is not the percentage
+ */
+
+const SMALLEST_PERCENT = 0.05;
+
+/** @param {Part} part */
+const amount = part => part.text ?? percent(part.percent);
+
+/** @param {Part[]} parts */
+export function stackedBar(parts) {
+    const shown = parts.filter(part => part.percent >= SMALLEST_PERCENT);
+    const label = shown.map(part => `${part.name} ${amount(part)}`).join(", ");
+    return html("div", { class: "stacked-bar", role: "img", "aria-label": label }, shown.map(part =>
+        html("span", { style: { width: `${part.percent}%`, background: part.colour },
+                       "data-tip": `${part.name}\n${amount(part)}` })));
+}
+
+/**
+ * A tall bar, largest part first, with the parts' names and amounts beneath it.
+ * @param {Part[]} parts
+ */
+export function shareBar(parts) {
+    const shown = parts.filter(part => part.percent >= SMALLEST_PERCENT).sort((a, b) => b.percent - a.percent);
+    return html("div", { class: "share-bar" }, stackedBar(shown), html("ul", { class: "legend" }, shown.map(part =>
+        html("li", {}, html("span", { class: "swatch", style: { background: part.colour } }),
+            html("strong", {}, amount(part)), ` ${part.name}`))));
+}
