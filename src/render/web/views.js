@@ -1,5 +1,7 @@
 // Every view, in the order of the tabs. Each is a module of views/.
 
+import { buildSummary } from "hotloop/views/build_summary.js";
+import { jobs } from "hotloop/views/jobs.js";
 import { code } from "hotloop/views/code.js";
 import { summary } from "hotloop/views/summary.js";
 import { timeline } from "hotloop/views/timeline.js";
@@ -24,4 +26,6 @@ export const VIEWS = [
     code,
     timeline,
     topology,
+    buildSummary,
+    jobs,
 ];

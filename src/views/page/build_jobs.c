@@ -15,7 +15,7 @@
 
 #define BLANK "{}"
 
-enum { MOST_LISTED = 100000, MOST_TEXT_BYTES = 11 << 20, MOST_MERGED = 30000, MOST_ROWS = 1000 };
+enum { MOST_LISTED = 100000, MOST_TEXT_BYTES = 10 << 20, MOST_MERGED = 30000, MOST_ROWS = 1000 };
 
 #define ROW_COLUMN INTEGER_COLUMN("row", "Row", "Row", 0, "of the timeline")
 
@@ -292,6 +292,6 @@ void page_add_jobs(Page *page, const BuildView *view)
             table_keep(table,
                        "A page holds %d jobs, or %d MiB of their names and commands. This one lists "
                        "%d of %d: the failed, the critical and the longest. The timeline merges the "
-                       "others into pale bars. `hotloop report --table jobs --format csv` has them all.",
+                       "others into grey bars. `hotloop report --table jobs --format csv` has them all.",
                        MOST_LISTED, MOST_TEXT_BYTES >> 20, listing.listed, (int)count);
 }

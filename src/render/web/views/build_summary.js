@@ -1,0 +1,85 @@
+// The headline figures of a build, what held it up, and its components.
+
+import { link } from "hotloop/address.js";
+import { componentColours, greatest } from "hotloop/build/jobs.js";
+import { card, html } from "hotloop/dom.js";
+import { count, duration, memory, percent } from "hotloop/format.js";
+import { Grid } from "hotloop/grid.js";
+import { endingTile, factsCard, metrics, metricsCard, sentences, tiles, warningsCard } from "hotloop/overview.js";
+
+/** @typedef {import("hotloop/data.js").Experiment} Experiment */
+
+/** @param {Record<string, any>} figures */
+function headline(figures) {
+    const { jobs, failed_jobs: failed, max_parallel_jobs: fitting } = figures;
+    return tiles([
+        endingTile(figures),
+        { label: "Wall time", value: duration(figures.wall_s), detail: `${duration(figures.cpu_s)} of CPU time` },
+        { label: "Jobs", value: count(jobs), detail: failed > 0 && `${count(failed)} failed` },
+        figures.cpu_use_pct !== null && {
+            label: "CPU use", value: percent(figures.cpu_use_pct), detail: `of ${count(figures.cpus)} available`,
+            tip: "CPU time / (wall time × CPUs)",
+        },
+        figures.avg_concurrency !== null && {
+            label: "Jobs at once", value: figures.avg_concurrency.toFixed(1),
+            detail: `on average; peak ${count(figures.peak_concurrency)}`,
+        },
+        jobs > 1 && {
+            label: "Critical path", value: duration(figures.critical_path_s),
+            detail: `${count(figures.critical_path_jobs)} of the jobs`
+                + (figures.critical_path_inferred ? ", inferred" : ""),
+            tip: "The longest chain of dependent jobs. No number of cores makes the build faster than this",
+        },
+        figures.peak_total_rss_mb !== null && {
+            label: "Peak memory", value: memory(figures.peak_total_rss_mb),
+            detail: `${fitting ? `-j${fitting} fits in` : "of"} ${memory(figures.memory_limit_mb)}`,
+            tip: "The most that jobs and build tools held at one instant (sampled)",
+        },
+    ]);
+}
+
+/** @param {Experiment} experiment */
+function adviceCard(experiment) {
+    const findings = sentences(experiment, "finding");
+    return findings.length > 0 &&
+        card("Findings", null, html("ul", { class: "advice" }, findings.map(text => html("li", {}, text))));
+}
+
+/** @param {Experiment} experiment */
+function componentsCard(experiment) {
+    const table = experiment.table("components"), names = table.values("component");
+    const colours = componentColours(experiment);
+    const colour = (/** @type {number} */ row) => colours.get(names[row]) ?? "var(--others)";
+    /** @type {(row: number, text: string) => import("hotloop/dom.js").Child[]} */
+    const draw = (row, text) => [
+        html("span", { class: "swatch", style: { background: colour(row) } }),
+        colours.has(names[row]) ? html("a", { href: link({ view: "jobs", component: names[row] }) }, text) : text,
+    ];
+    const grid = new Grid(table, {
+        address: "", height: "60vh",
+        cells: {
+            component: { draw }, share: { colour, bar: greatest(table.values("share")) },
+            weighted: { bar: greatest(table.values("weighted")) }, largest: { bar: greatest(table.values("largest")) },
+        },
+    });
+    return table.rowCount > 0 && card(table.heading, "Choose one to pick out its jobs in the timeline.", grid.element);
+}
+
+/** @param {import("hotloop/data.js").Table} table */
+function rankingCard(table) {
+    return table.rowCount > 0 && card(table.heading, null, new Grid(table, { height: "260px" }).element);
+}
+
+/** @type {import("hotloop/views.js").View} */
+export const buildSummary = {
+    id: "summary",
+    title: "Summary",
+    kind: "build",
+    mount(root, experiment) {
+        root.append(...[
+            headline(metrics(experiment)), warningsCard(experiment), adviceCard(experiment), componentsCard(experiment),
+            rankingCard(experiment.table("largest")), rankingCard(experiment.table("alone")),
+            factsCard(experiment, "The build"), metricsCard(experiment),
+        ].filter(part => part !== false));
+    },
+};

@@ -1,0 +1,134 @@
+// A build's timeline above the list of its jobs. The address holds the chosen job= and component=.
+
+import { go, parameter } from "hotloop/address.js";
+import { Chart } from "hotloop/build/chart.js";
+import { componentColours, describeJob, greatest, listedJobs, STRONG_COLOURS } from "hotloop/build/jobs.js";
+import { Zoom } from "hotloop/build/zoom.js";
+import { card, html } from "hotloop/dom.js";
+import { Grid } from "hotloop/grid.js";
+import { metrics } from "hotloop/overview.js";
+import { hideTip, showTip } from "hotloop/tooltip.js";
+
+/** @typedef {import("hotloop/build/chart.js").Scene} Scene */
+
+const HINT = "Click a job for its command. Double-click or Ctrl + wheel to zoom, drag to move. Keys: + − 0 ← →.";
+
+/** @param {string | undefined} colour */
+const swatch = colour => html("span", { class: "swatch", style: { background: colour ?? "none" } });
+
+/**
+ * A button for each component with a strong colour, and a menu of all if there are more.
+ * @param {Scene} scene
+ * @param {string | null} chosen
+ */
+function componentControls({ colours }, chosen) {
+    const coloured = [...colours].slice(0, STRONG_COLOURS);
+    /** @param {{target: HTMLSelectElement}} event */
+    const onchange = ({ target }) => go({ component: target.selectedIndex ? target.value : null, job: null });
+    return [
+        ...coloured.map(([name, colour]) => html("button", {
+            "aria-pressed": String(name === chosen),
+            onclick: () => go({ component: name === chosen ? null : name, job: null }),
+        }, swatch(colour), name)),
+        ...colours.size > coloured.length ? [html("select", { "aria-label": "Component", onchange },
+            html("option", {}, `All ${colours.size} components`),
+            [...colours.keys()].map(name => html("option", { value: name, selected: name === chosen }, name)))] : [],
+    ];
+}
+
+/** @param {Record<string, any>} job */
+function jobDetails(job) {
+    const [name, ...lines] = describeJob(job);
+    return [
+        html("button", { onclick: () => go({ job: null }) }, "Close"),
+        html("h2", {}, name), html("p", { class: "subtitle" }, lines.join(" · ")),
+        html("code", { class: "command", tabindex: 0 }, job.command ?? "Its command is not known."),
+        html("p", { class: "muted" }, job.directory && ["Ran in ", html("code", {}, job.directory)]),
+    ];
+}
+
+/** @param {Scene} scene */
+function newChart(scene) {
+    const canvas = html("canvas", { tabindex: 0, role: "img", "aria-label": `The jobs over time. ${HINT}` });
+    const chart = new Chart(canvas, scene), zoom = new Zoom(chart);
+    canvas.onmousemove = event => {
+        const tip = !event.buttons && chart.tipAt(event.offsetX, event.offsetY);
+        return tip ? showTip(event, tip) : hideTip();
+    };
+    canvas.onclick = ({ offsetX, offsetY }) => {
+        const job = chart.jobAt(offsetX, offsetY);
+        if (!zoom.dragged)
+            go({ job: job < 0 ? null : job });
+    };
+    new ResizeObserver(() => canvas.isConnected && requestAnimationFrame(() => chart.draw())).observe(canvas);
+    return { chart, zoom };
+}
+
+/** @param {Scene} scene */
+function newGrid({ jobs: table, colours }) {
+    const components = table.values("component"), critical = table.values("critical");
+    return new Grid(table, {
+        address: "", sort: "-wall_s", omit: ["row"], height: "50vh", onChoose: job => go({ job }),
+        cells: {
+            component: { draw: (job, text) => [swatch(colours.get(components[job])), text] },
+            wall_s: { bar: greatest(table.values("wall_s")) },
+            max_rss_mb: { bar: greatest(table.values("max_rss_mb")) },
+            command: { width: 200 },
+            critical: { draw: job => critical[job] && "yes" },
+        },
+    });
+}
+
+/** @param {Scene} scene */
+function marksLegend({ figures }) {
+    return html("span", { class: "marks muted" }, html("span", { class: "critical-mark" }),
+        figures.critical_path_inferred ? "critical path (inferred)" : "critical path",
+        figures.failed_jobs > 0 && [html("span", { class: "failed-mark" }, "✕"), "failed"]);
+}
+
+/** @type {import("hotloop/views.js").View} */
+export const jobs = {
+    id: "jobs",
+    title: "Timeline and jobs",
+    kind: "build",
+    applies: experiment => metrics(experiment).jobs > 0,
+    mount(root, experiment) {
+        const table = listedJobs(experiment), components = table.values("component");
+        const scene = {
+            jobs: table, merged: experiment.table("chart-merged-jobs"), load: experiment.table("chart-load"),
+            figures: metrics(experiment), colours: componentColours(experiment),
+        };
+        const { chart, zoom } = newChart(scene), grid = newGrid(scene);
+        const controls = html("div", { class: "toolbar components" }), details = html("section", { class: "card job" });
+
+        /** @param {string | null} component */
+        function pickOut(component) {
+            const focused = [...controls.children].findIndex(control => control === document.activeElement);
+            const fresh = componentControls(scene, component);
+            controls.replaceChildren(...fresh);
+            fresh[focused]?.focus();
+            if (component !== chart.choice.component)
+                grid.setFilter(component === null ? null : job => components[job] === component);
+        }
+
+        function update() {
+            const number = Number(parameter("job") ?? NaN), name = parameter("component") ?? "";
+            const job = number in components ? number : null, component = scene.colours.has(name) ? name : null;
+            pickOut(component);
+            grid.readAddress();
+            grid.select(job);
+            zoom.readAddress();
+            if (job !== null && job !== chart.choice.job)
+                zoom.reveal(table.values("start_s")[job], table.values("wall_s")[job]);
+            details.replaceChildren(...job === null ? [] : jobDetails(table.row(job)));
+            chart.choice = { job, component };
+        }
+
+        root.append(
+            card("Timeline", [HINT, table.legend, table.note].filter(Boolean).join(" "), controls, chart.canvas,
+                html("div", { class: "toolbar" }, zoom.buttons, marksLegend(scene))),
+            details, card(table.heading, null, grid.element));
+        update();
+        return update;
+    },
+};

@@ -1,0 +1,100 @@
+"""The page of a build, in Chromium."""
+import csv
+import io
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+from selenium.webdriver import ActionChains
+
+from generated import generate_build, with_page
+from harness import Experiment, hotloop
+
+MAKEFILE = """\
+broken: app
+\t@sh -c 'sleep 0.2; exit 3'
+app: solver/a.o solver/b.x.o io/a.o io/c.o
+\tcc -shared -o $@ $^
+io/c.o: FLAGS = '-DEMPTY={}'
+%.o: %.c
+\tcc $(FLAGS) -MD -MF $*.d -c $< -o $@
+"""
+ROWS = ".grid[data-table=jobs] tr[data-row]"
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("made")
+    for source in ("solver/a.c", "solver/b.x.c", "io/a.c", "io/c.c"):
+        (folder / source).parent.mkdir(exist_ok=True)
+        (folder / source).write_text("typedef int unused;\n")
+    (folder / "Makefile").write_text(MAKEFILE)
+    return Experiment(folder / "build.hotloop", hotloop("build", "--", "make", "-j2", cwd=folder, status=2))
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text.lstrip("\ufeff"))))
+
+
+def recorded_jobs(build):
+    return rows_of(hotloop("report", build.directory, "--table", "jobs", "--format", "csv").stdout)
+
+
+def test_every_job_shows_its_whole_command(browser, made):
+    jobs = recorded_jobs(made)
+    browser.open(made)
+    assert len(jobs) == 6
+    for job in jobs:
+        browser.go(f"view=jobs&job={job['job']}")
+        assert browser.texts(".job .command") == [job["command"]]
+
+
+def test_a_component_of_the_summary_picks_out_its_jobs(browser, made):
+    browser.open(made)
+    browser.click(".grid[data-table=components] a[href$='component=solver']")
+    assert sorted(browser.texts(f"{ROWS} td[data-key=name]")) == ["solver/a.c", "solver/b.x.c"]
+    browser.click(".components [aria-pressed=true]")
+    assert len(browser.find_all(ROWS)) == 6
+
+
+def test_a_search_looks_in_the_commands(browser, made):
+    browser.open(made, "view=jobs&search=-DEMPTY")
+    assert browser.texts(f"{ROWS} td[data-key=name]") == ["io/c.c"]
+
+
+def test_the_timeline_zooms_to_a_job_and_explains_it(browser, made):
+    failed = recorded_jobs(made)[-1]
+    start = float(failed["start_s"])
+    browser.open(made, f"view=jobs&from={start + 0.05}&to={start + 0.15}")
+    canvas = browser.find("canvas")
+    first_of_two_rows = canvas.size["height"] // 2 - 43
+    ActionChains(browser.driver).move_to_element_with_offset(canvas, 0, first_of_two_rows).perform()
+    assert "Failed: exit 3" in browser.wait(lambda: browser.find(".tooltip").text)
+    ActionChains(browser.driver).click().perform()
+    assert browser.wait(lambda: browser.texts(".job .command")) == [failed["command"]]
+    browser.press("0")
+    browser.wait(lambda: "from=" not in browser.driver.current_url)
+
+
+@pytest.mark.parametrize("jobs, tabs", [(0, 1), (1, 2)])
+def test_a_build_of_one_job_or_none_has_a_page(jobs, tabs, browser, tmp_path):
+    hotloop("build", "-o", tmp_path / "small", "--", "true")
+    if not jobs:
+        with closing(sqlite3.connect(tmp_path / "small" / "profile.db")) as database:
+            database.executescript("DELETE FROM job_memory; DELETE FROM jobs")
+    views = browser.open(with_page(tmp_path / "small")).views()
+    assert len(views) == tabs
+    for view in views:
+        browser.go(view)
+        assert not re.search("NaN|null|undefined", browser.find("main").text)
+
+
+@pytest.mark.full
+def test_jobs_past_the_limit_are_merged_and_none_is_lost(browser, tmp_path):
+    browser.open(generate_build(tmp_path / "large", 120_000), "view=jobs")
+    assert "lists 100000 of 120000" in browser.find("main").text
+    assert browser.driver.execute_async_script("""
+        import("hotloop/data.js").then(data => data.readExperiments())
+            .then(([build]) => arguments[0](build.table("chart-merged-jobs").values("jobs").reduce((a, b) => a + b)))
+        """) == 20_000
