@@ -51,16 +51,16 @@ def read_flags(build: Path) -> dict[Path, list[str]]:
 
 
 @cache
-def mpi_flags() -> list[str]:
+def library_flags() -> list[str]:
     folders = subprocess.check_output(["mpicc.openmpi", "--showme:incdirs"], text=True).split()
-    return [f"-isystem{folder}" for folder in folders]
+    glib = subprocess.check_output(["pkg-config", "--cflags-only-I", "glib-2.0"], text=True).split()
+    return [f"-isystem{folder.removeprefix('-I')}" for folder in [*folders, *glib, "/usr/include/hypre"]]
 
 
 def standalone_flags(source: Path) -> list[str]:
-    """Flags for a program that CMake does not build: an example, or one that a test compiles."""
-    language = ["-std=gnu11"] if source.suffix == ".c" else ["-std=gnu++17"]
-    return [*language, "-fopenmp", f"-I{ROOT}/tests/programs", f"-I{ROOT}/src", "-isystem/usr/include/hypre",
-            *mpi_flags()]
+    """Flags for a program that CMake does not build: an example, a fuzz target, or one that a test compiles."""
+    language = ["-std=gnu11", "-D_GNU_SOURCE"] if source.suffix == ".c" else ["-std=gnu++17"]
+    return [*language, "-fopenmp", f"-I{ROOT}/tests/programs", f"-I{ROOT}/src", *library_flags()]
 
 
 def source_checks(source: Path, flags: list[str]) -> Iterator[Check]:

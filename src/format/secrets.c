@@ -149,7 +149,7 @@ static Span after_tool_option(const Scan *scan, Span option)
     if (!login.start && text_starts_with(option.start, "-u"))
         login = value_at(scan, attached.start, scan->leads);
 
-    const char *colon = find(login, ':');
+    const char *colon = login.start ? find(login, ':') : NULL;
 
     if (!colon)
         return NOTHING;

@@ -11,8 +11,9 @@
     }
 
 extern "C" {
-EXTERNAL(a)
-EXTERNAL(b) EXTERNAL(c) EXTERNAL(d) EXTERNAL(e) EXTERNAL(f) EXTERNAL(g) EXTERNAL(h)
+// clang-format off
+EXTERNAL(a) EXTERNAL(b) EXTERNAL(c) EXTERNAL(d) EXTERNAL(e) EXTERNAL(f) EXTERNAL(g) EXTERNAL(h)
+    // clang-format on
 
     __attribute__((weak, cold)) void seldom()
 {

@@ -26,7 +26,8 @@ def folder(tmp_path_factory):
     succeed("ninja", "-C", folder, "fuzzers")
     (folder / "seeds").mkdir()
     for number, command in enumerate(SEEDS):
-        succeed(*command, "-Wl,-z,noseparate-code,-z,norelro", PROGRAMS / "flow.cpp", "-o", folder / "seeds" / str(number))
+        succeed(*command, "-Wl,-z,noseparate-code,-z,norelro", PROGRAMS / "flow.cpp",
+                "-o", folder / "seeds" / str(number))
     return folder
 
 

@@ -167,9 +167,9 @@ int main(int argc, char **argv)
 {
     double seconds = argc > 1 ? atof(argv[1]) : 0;
 
-for (int round = 0; round < ROUNDS; round++) {
-    SPEND("multiply", 0.5 * seconds, multiply(N, a, b, c));
-    SPEND("triad", 0.3 * seconds, triad(N * N, a, b, 2));
-    SPEND("scramble", 0.2 * seconds, next[0] = scramble(next[0], 100000));
-}
+    for (int round = 0; round < ROUNDS; round++) {
+        SPEND("multiply", 0.5 * seconds, multiply(N, a, b, c));
+        SPEND("triad", 0.3 * seconds, triad(N * N, a, b, 2));
+        SPEND("scramble", 0.2 * seconds, next[0] = scramble(next[0], 100000));
+    }
 }

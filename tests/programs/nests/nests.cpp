@@ -91,9 +91,9 @@ int main(int argc, char **argv)
     double seconds = argc > 1 ? atof(argv[1]) : 0;
     Vector x(N * N, 1), y(N * N, 2);
 
-for (int round = 0; round < ROUNDS; round++) {
-    SPEND("lambdas", 0.5 * seconds, lambdas(N, View{x.data(), N}, View{y.data(), N}));
-    SPEND("viewed", 0.3 * seconds, viewed(N, View{x.data(), N}, View{y.data(), N}));
-    SPEND("range_for", 0.2 * seconds, range_for(x));
-}
+    for (int round = 0; round < ROUNDS; round++) {
+        SPEND("lambdas", 0.5 * seconds, lambdas(N, View{x.data(), N}, View{y.data(), N}));
+        SPEND("viewed", 0.3 * seconds, viewed(N, View{x.data(), N}, View{y.data(), N}));
+        SPEND("range_for", 0.2 * seconds, range_for(x));
+    }
 }
