@@ -16,7 +16,10 @@ def write_experiment(bench: Bench, jobs: int) -> None:
     shutil.rmtree(bench.experiment, ignore_errors=True)
     bench.time([HOTLOOP, "build", "-o", bench.experiment, "--", "true"])
     with next((bench.experiment / "raw").glob("*.build")).open("wb") as log:
-        subprocess.run([BUILD / "bench" / "write_build_log", str(jobs)], stdout=log, check=True)
+        times = subprocess.run([BUILD / "bench" / "write_build_log", str(jobs)], stdout=log, stderr=subprocess.PIPE,
+                               check=True).stderr
+    manifest = bench.experiment / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | json.loads(times)))
 
 
 def report(bench: Bench, jobs: int, rounds: int) -> tuple[float, float, float]:

@@ -1,7 +1,9 @@
-/* write_build_log JOBS: writes to standard output the log of a CMake build by ninja -j64.
+/* write_build_log JOBS: writes to standard output the log of a CMake build by ninja -j64, and to standard
+ * error the times for its manifest, as JSON.
  *
  * Each target has 49 compiles (a shell, the driver, cc1plus and as) and a link, and a project has 40 targets.
  */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +11,8 @@
 #include "format/build_log.h"
 
 enum { SLOTS = 64, JOBS_PER_TARGET = 50, TARGETS_PER_PROJECT = 40, NINJA = 1, MS = 1000000 };
+
+static uint64_t total_cpu_ns;
 
 static void put(BuildRecord record)
 {
@@ -30,6 +34,7 @@ static void start(uint64_t time, uint64_t pid, uint64_t parent, const char *comm
 
 static void end(uint64_t time, uint64_t pid, uint64_t cpu_ns, uint64_t peak_kb)
 {
+    total_cpu_ns += cpu_ns;
     put((BuildRecord){BUILD_END, time, pid, .end = {cpu_ns - cpu_ns / 10, cpu_ns / 10, peak_kb}});
 }
 
@@ -98,5 +103,6 @@ int main(int argc, char **argv)
         last = *slot > last ? *slot : last;
     }
     end(last, NINJA, (uint64_t)jobs * MS, 200000);
+    fprintf(stderr, "{\"wall_ns\": %" PRIu64 ", \"cpu_ns\": %" PRIu64 "}\n", last, total_cpu_ns);
     return fflush(stdout) != 0;
 }

@@ -1,4 +1,5 @@
 """Experiments too large to record here, from the generators of bench/. Each has its page."""
+import json
 import subprocess
 
 from harness import BUILD, Experiment, execute, hotloop
@@ -20,5 +21,8 @@ def generate_build(directory, jobs):
     hotloop("build", "-o", directory, "--", "true")
     (directory / "profile.db").unlink()
     with next((directory / "raw").glob("*.build")).open("wb") as log:
-        subprocess.run([BUILD / "bench" / "write_build_log", str(jobs)], stdout=log, check=True)
+        times = subprocess.run([BUILD / "bench" / "write_build_log", str(jobs)], stdout=log, stderr=subprocess.PIPE,
+                               check=True).stderr
+    manifest = directory / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | json.loads(times)))
     return with_page(directory)

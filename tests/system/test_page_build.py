@@ -58,6 +58,12 @@ def test_a_component_of_the_summary_picks_out_its_jobs(browser, made):
     assert len(browser.find_all(ROWS)) == 6
 
 
+def test_a_generated_build_keeps_its_cpus_busy(browser, tmp_path):
+    browser.open(generate_build(tmp_path / "generated", 2000))
+    tiles = dict(zip(browser.texts(".tile span"), browser.texts(".tile strong")))
+    assert 90 < float(tiles["CPU use"].rstrip("%")) <= 100
+
+
 def test_a_search_looks_in_the_commands(browser, made):
     browser.open(made, "view=jobs&search=-DEMPTY")
     assert browser.texts(f"{ROWS} td[data-key=name]") == ["io/c.c"]

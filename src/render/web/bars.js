@@ -8,6 +8,7 @@ import { percent } from "hotloop/format.js";
  * @property {string} name
  * @property {number} percent of the bar's whole length
  * @property {string} colour
+ * @property {string} [help] what counts as this part
  * @property {string} [text] its amount in words, if that is not the percentage
  */
 
@@ -22,7 +23,7 @@ export function stackedBar(parts) {
     const label = shown.map(part => `${part.name} ${amount(part)}`).join(", ");
     return html("div", { class: "stacked-bar", role: "img", "aria-label": label }, shown.map(part =>
         html("span", { style: { width: `${part.percent}%`, background: part.colour },
-                       "data-tip": `${part.name}\n${amount(part)}` })));
+                       "data-tip": [part.name, amount(part), part.help].filter(Boolean).join("\n") })));
 }
 
 /**

@@ -94,9 +94,16 @@ export function warningsCard(experiment) {
  * @param {string} title
  */
 export function factsCard(experiment, title) {
-    return card(title, null, html("dl", { class: "facts" }, experiment.table("chart-facts").rows().flatMap(
+    return card(title, null, html("dl", { class: "facts" }, experiment.table("chart-circumstances").rows().flatMap(
         ({ label, text }, index, rows) => [
             label !== rows[index - 1]?.label && html("dt", {}, label), html("dd", {}, html("code", {}, text))])));
+}
+
+/** @param {Experiment} experiment */
+export function findingsCard(experiment) {
+    const findings = sentences(experiment, "finding");
+    return findings.length > 0 &&
+        card("Findings", null, html("ul", { class: "advice" }, findings.map(text => html("li", {}, text))));
 }
 
 /** @param {Row} row of the table `summary` */

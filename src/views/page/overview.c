@@ -38,7 +38,7 @@ void page_add_screen(Page *page, Screen *screen)
 
 Table *page_add_facts(Page *page, const Facts *facts)
 {
-    Table *table = add_labelled_texts(page, "chart-facts");
+    Table *table = add_labelled_texts(page, "chart-circumstances");
 
     page_add_fact(table, "Command", facts->command);
     page_add_fact(table, "Directory", facts->directory);

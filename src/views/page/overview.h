@@ -8,7 +8,8 @@
  * become "chart-top-0", "chart-top-1" and so on. */
 void page_add_screen(Page *page, Screen *screen);
 
-/* Adds "chart-facts", which begins with the command and when it ran, and returns it for page_add_fact. */
+/* Adds "chart-circumstances", which begins with the command and when it ran, and returns it for
+ * page_add_fact. */
 Table *page_add_facts(Page *page, const Facts *facts);
 
 /* Adds nothing if TEXT is NULL. A LABEL may repeat. */

@@ -3,7 +3,6 @@
 
 #include "views/columns.h"
 #include "views/page/run_parts.h"
-#include "views/run_tables.h"
 
 static const Column SHARE_COLUMNS[] = {
     TEXT_COLUMN("name", "Category", "Category", SHOWN, "a category, or a library that has a column"),
@@ -37,7 +36,7 @@ Page *page_of_run(const RunView *view)
     add_shares(&run);
     page_add_lanes(&run);
     page_add_code(&run);
-    page_add(run.page, summary_table(view));
+    page_add_summary(&run);
     page_add_timeline(&run);
     page_add_topology(&run);
     g_free(run.lanes.of_thread);

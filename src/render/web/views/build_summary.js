@@ -5,7 +5,7 @@ import { componentColours, greatest } from "hotloop/build/jobs.js";
 import { card, html } from "hotloop/dom.js";
 import { count, duration, memory, percent } from "hotloop/format.js";
 import { Grid } from "hotloop/grid.js";
-import { endingTile, factsCard, metrics, metricsCard, sentences, tiles, warningsCard } from "hotloop/overview.js";
+import { endingTile, factsCard, findingsCard, metrics, metricsCard, tiles, warningsCard } from "hotloop/overview.js";
 
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
 
@@ -36,13 +36,6 @@ function headline(figures) {
             tip: "The most that jobs and build tools held at one instant (sampled)",
         },
     ]);
-}
-
-/** @param {Experiment} experiment */
-function adviceCard(experiment) {
-    const findings = sentences(experiment, "finding");
-    return findings.length > 0 &&
-        card("Findings", null, html("ul", { class: "advice" }, findings.map(text => html("li", {}, text))));
 }
 
 /** @param {Experiment} experiment */
@@ -77,7 +70,7 @@ export const buildSummary = {
     kind: "build",
     mount(root, experiment) {
         root.append(...[
-            headline(metrics(experiment)), warningsCard(experiment), adviceCard(experiment), componentsCard(experiment),
+            headline(metrics(experiment)), warningsCard(experiment), findingsCard(experiment), componentsCard(experiment),
             rankingCard(experiment.table("largest")), rankingCard(experiment.table("alone")),
             factsCard(experiment, "The build"), metricsCard(experiment),
         ].filter(part => part !== false));

@@ -1,6 +1,80 @@
-// The headline figures of a run.
+// The answer on one screen: how long a run took, where its time went, and how far to trust that.
 
-import { card } from "hotloop/dom.js";
+import { link } from "hotloop/address.js";
+import { shareBar } from "hotloop/bars.js";
+import { categoryColour } from "hotloop/colours.js";
+import { card, html } from "hotloop/dom.js";
+import { count, duration, memory, percent } from "hotloop/format.js";
+import {
+    endingTile, factsCard, findingsCard, metrics, metricsCard, sentences, tiles, topList, topTables, warningsCard,
+} from "hotloop/overview.js";
+
+/** @typedef {import("hotloop/data.js").Experiment} Experiment */
+/** @typedef {import("hotloop/overview.js").Tile} Tile */
+
+/**
+ * @param {Record<string, any>} figures
+ * @returns {Tile}
+ */
+function sizeTile({ ranks, processes, threads, hosts, cores }) {
+    const place = [cores && `${count(cores)} ${cores > 1 ? "cores" : "core"}`, hosts > 1 && `${count(hosts)} nodes`];
+    const detail = [processes > 1 && `${count(threads)} threads`, ...place].filter(Boolean).join(", ");
+    if (ranks)
+        return { label: "MPI ranks", value: count(ranks), detail };
+    return processes > 1 ? { label: "Processes", value: count(processes), detail }
+                         : { label: "Threads", value: count(threads), detail };
+}
+
+/** @param {Record<string, any>} figures */
+function headline(figures) {
+    const parallel = figures.computing_threads > 1 && figures.parallel_efficiency_pct !== null;
+    return tiles([
+        endingTile(figures),
+        { label: "Wall time", value: duration(figures.wall_s), detail: `${duration(figures.cpu_s)} of CPU time` },
+        figures.processes > 0 && sizeTile(figures),
+        parallel && {
+            label: "Parallel efficiency", value: percent(figures.parallel_efficiency_pct),
+            detail: `load balance ${percent(figures.load_balance_pct)}`,
+            tip: "The share of the elapsed time in which the average thread did useful work",
+        },
+        parallel && figures.speedup_perfect_balance !== null && {
+            label: "Possible speed-up", value: `${figures.speedup_perfect_balance.toFixed(2)}×`,
+            detail: "if perfectly parallel",
+            tip: "If MPI, OpenMP and threading cost nothing, and the work were evenly spread",
+        },
+        figures.samples > 0 && figures.loops_pct !== null && {
+            label: "Time in loops", value: percent(figures.loops_pct),
+            detail: `${percent(figures.innermost_loops_pct)} in innermost loops`,
+        },
+        figures.peak_rss_mb !== null && {
+            label: "Peak memory", value: memory(figures.peak_rss_mb),
+            detail: figures.processes > 1 && "of the largest process",
+        },
+    ]);
+}
+
+/** @param {Experiment} experiment */
+function categoriesCard(experiment) {
+    const shares = experiment.table("chart-shares").rows();
+    const total = shares.reduce((sum, share) => sum + share.cpu_s, 0);
+    return card("Where the CPU time went", null,
+        metrics(experiment).samples > 0 && total > 0 && shareBar(shares.map(({ name, help, cpu_s: seconds }) =>
+            ({ name, help, percent: 100 * seconds / total, colour: categoryColour(name) }))),
+        html("p", { class: "trust muted" }, `Measured with ${sentences(experiment, "trust").join("; ")}.`),
+        sentences(experiment, "note").map(text => html("p", { class: "trust" }, text)));
+}
+
+/** @param {import("hotloop/data.js").Table} table of functions, loops or MPI calls */
+function hottestCard(table) {
+    if (!table.cells.has("id"))
+        return topList(table, { title: "Time in MPI", href: () => null, colour: () => categoryColour("MPI") });
+    const ofLoops = table.cells.has("exclusive_pct");
+    return topList(table, {
+        title: ofLoops ? "Hottest loops" : "Hottest functions",
+        href: ({ id }) => id && link({ view: "code", focus: ofLoops ? `loop:${id}` : id, lanes: null }),
+        colour: ({ category }) => categoryColour(category),
+    });
+}
 
 /** @type {import("hotloop/views.js").View} */
 export const summary = {
@@ -8,6 +82,11 @@ export const summary = {
     title: "Summary",
     kind: "run",
     mount(root, experiment) {
-        root.append(card(experiment.table("summary").heading, null));
+        root.append(...[
+            headline(metrics(experiment)), warningsCard(experiment), findingsCard(experiment), categoriesCard(experiment),
+            html("div", { class: "side-by-side" },
+                topTables(experiment).map(hottestCard), factsCard(experiment, "The run")),
+            metricsCard(experiment),
+        ].filter(part => part !== false));
     },
 };

@@ -1,0 +1,40 @@
+"""The view Summary of a run, in Chromium."""
+import re
+
+import pytest
+
+from generated import generate_run
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return generate_run(tmp_path_factory.mktemp("summary"), 8, 2)
+
+
+def test_the_summary_has_every_metric_and_all_the_time(browser, run):
+    browser.open(run)
+    assert browser.texts(".metrics code") == [row["metric"] for row in run.table("summary")]
+    shares = [float(text.rstrip("%")) for text in browser.texts(".share-bar .legend strong")]
+    assert sum(shares) == pytest.approx(100, abs=0.7)
+    assert not re.search("NaN|null|undefined", browser.find("main").text)
+
+
+def test_the_ranks_that_wait_are_named(browser, run):
+    waiting = re.search(r"Waits most in MPI: rank (\d+) .*?, rank (\d+)", browser.open(run).find("main").text)
+    assert set(waiting.groups()) == {"2", "5"}
+
+
+def test_the_hottest_function_and_loop_lead_to_their_rows(browser, run):
+    rows = run.table("loops")
+    for prefix, selector in (("", "a[href*='focus=']"), ("loop:", "a[href*='focus=loop']")):
+        link = browser.open(run).find(f".top-list {selector}")
+        shown = link.find_element("xpath", "ancestor::tr/td[2]").text
+        browser.click(link)
+        focus = browser.script("return new URLSearchParams(location.hash.slice(1)).get('focus')")
+        row = next(row for row in rows if prefix + row["id"] == focus and (row["kind"] != "function") == bool(prefix))
+        assert float(shown) == pytest.approx(row["exclusive_pct" if prefix else "inclusive_pct"], abs=0.051)
+        assert browser.find_all(".view.code") and "has no function or loop" not in browser.find("main").text
+
+
+def test_a_failure_comes_first(browser, record):
+    assert browser.open(record("false", status=1)).texts(".tile strong")[0] == "Status 1"
