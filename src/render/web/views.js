@@ -1,5 +1,6 @@
 // Every view, in the order of the tabs. Each is a module of views/.
 
+import { application } from "hotloop/views/application.js";
 import { buildSummary } from "hotloop/views/build_summary.js";
 import { jobs } from "hotloop/views/jobs.js";
 import { code } from "hotloop/views/code.js";
@@ -23,6 +24,7 @@ import { topology } from "hotloop/views/topology.js";
 /** @type {View[]} */
 export const VIEWS = [
     summary,
+    application,
     code,
     timeline,
     topology,

@@ -35,6 +35,7 @@ Page *page_of_run(const RunView *view)
 
     add_shares(&run);
     page_add_lanes(&run);
+    page_add_application(&run);
     page_add_code(&run);
     page_add_summary(&run);
     page_add_timeline(&run);

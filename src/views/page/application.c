@@ -1,0 +1,181 @@
+/* The view Application: the report's tables of categories, functions, libraries and MPI calls, and the
+ * figures of each lane for its charts. */
+#include <string.h>
+
+#include "views/columns.h"
+#include "views/mpi_sites.h"
+#include "views/page/run_parts.h"
+#include "views/run_tables.h"
+
+enum { MOST_TREE_ROWS = 6000, MOST_FUNCTIONS = 1000, MOST_CHARTED_CALLS = 7 };
+
+/* Every column is a measure that the heat map offers. One for each share follows these. */
+static const Column MEASURE_COLUMNS[] = {
+    REAL_COLUMN("runtime_pct", "Waiting and runtimes", "Waiting", "%", SHOWN,
+                "the share of CPU time in MPI, OMP, TBB and Pthread, which is mostly waiting"),
+    REAL_COLUMN("useful_s", "Useful time", "Useful", "s", SHOWN,
+                "a thread's CPU time outside MPI, OMP, TBB and Pthread"),
+    REAL_COLUMN("cpu_s", "CPU time", "CPU", "s", SHOWN, "a thread's CPU time"),
+};
+
+static const Column CALL_COLUMNS[] = {
+    INTEGER_COLUMN("lane", "Lane", "Lane", SHOWN, "a row of chart-lanes"),
+    TEXT_COLUMN("call", "Call", "Call", SHOWN, "one of the longest MPI calls; empty for all the others"),
+    {"time_s", "Time(s)", "Time", "s", "the CPU time of the lane in it", COLUMN_REAL, 6, SHOWN},
+};
+
+static void drop_rows_at_depth(Table *table, int depth)
+{
+    const guint width = table->columns->len;
+    guint kept = 0;
+
+    for (guint row = 0; row < table->rows->len; row++) {
+        if (table_row(table, row)->depth == depth)
+            continue;
+        g_array_index(table->rows, RowShape, kept) = *table_row(table, row);
+        memmove(&g_array_index(table->cells, Cell, (size_t)kept++ * width), table_cell(table, row, 0),
+                width * sizeof(Cell));
+    }
+    g_array_set_size(table->rows, kept);
+    g_array_set_size(table->cells, kept * width);
+}
+
+/* The tree loses its threads, and then its processes, until it fits. */
+static void add_categories(const RunPage *run)
+{
+    Table *table = page_add(run->page, categories_table(run->view));
+
+    for (int depth = 3; depth >= 2 && table->rows->len > MOST_TREE_ROWS; depth--) {
+        drop_rows_at_depth(table, depth);
+        table->note = table_keep(table, "Too many %s to list: `hotloop report --table categories` has them.",
+                                 depth == 3 ? "threads" : "processes");
+    }
+}
+
+static void add_function_times(const RunPage *run)
+{
+    Table *table = page_add(run->page, function_times_digest(run->view));
+
+    if (table->rows->len <= MOST_FUNCTIONS)
+        return;
+    g_array_set_size(table->rows, MOST_FUNCTIONS);
+    g_array_set_size(table->cells, MOST_FUNCTIONS * table->columns->len);
+    table->note = "The coldest functions are left out: `hotloop report --table function-times` has them.";
+}
+
+/* The place in the view's thread_order after the lane that begins at FIRST. */
+static int end_of_lane(const RunPage *run, int first)
+{
+    const Id *order = run->view->thread_order, *lanes = run->lanes.of_thread;
+    int end = first;
+
+    while (end < run->view->totals.threads && lanes[order[end]] == lanes[order[first]])
+        end++;
+    return end;
+}
+
+static void add_lane_measures(Table *table, const RunView *view, const Id *threads, int count)
+{
+    g_autofree int64_t *share_ns = g_new0(int64_t, view->share_count);
+    int64_t cpu_ns = 0, useful_ns = 0;
+
+    for (int i = 0; i < count; i++) {
+        run_view_add_shares(view, threads[i], share_ns);
+        cpu_ns += view->threads[threads[i]].cpu_ns;
+        useful_ns += view->threads[threads[i]].useful_ns;
+    }
+    table_add_row(table, (RowShape){0});
+    table_set_real(table, "runtime_pct", percent_of(cpu_ns - useful_ns, cpu_ns));
+    table_set_real(table, "useful_s", to_seconds(useful_ns) / count);
+    table_set_real(table, "cpu_s", to_seconds(cpu_ns) / count);
+    for (Id id = 0; id < view->share_count; id++)
+        table_set_real(table, table_column(table, G_N_ELEMENTS(MEASURE_COLUMNS) + (guint)id)->key,
+                       percent_of(share_ns[id], cpu_ns));
+}
+
+static void add_measures(const RunPage *run)
+{
+    const RunView *view = run->view;
+    Table *table = page_add(
+        run->page, table_new("chart-measures", "Measures", MEASURE_COLUMNS, G_N_ELEMENTS(MEASURE_COLUMNS)));
+
+    for (Id id = 0; id < view->share_count; id++) {
+        const char *name = table_keep(table, "%s", view->shares[id].name);
+
+        table_insert_column(table, table->columns->len,
+                            &(Column)REAL_COLUMN(table_keep(table, "share:%s", name), name, name, "%", SHOWN,
+                                                 "the share of CPU time in this category"));
+    }
+    for (int first = 0, end; first < view->totals.threads; first = end) {
+        end = end_of_lane(run, first);
+        add_lane_measures(table, view, view->thread_order + first, end - first);
+    }
+}
+
+/* Replaces what TALLY holds with the time in each call of the threads at [FIRST, END) of thread_order. */
+static void tally_calls(const RunView *view, const MpiSites *sites, int first, int end, Tally *tally)
+{
+    tally_reset(tally);
+    for (int place = first; place < end; place++) {
+        const ThreadView *thread = &view->threads[view->thread_order[place]];
+
+        for (Id row = thread->first_time; row < thread->end_time; row++) {
+            const StackTime *time = run_stack_time(view->run, row);
+            const Id site = sites->of_stack[time->stack];
+
+            if (site != NONE)
+                tally_add(tally, g_array_index(sites->sites, MpiSite, site).call,
+                          time->user_ns + time->kernel_ns);
+        }
+    }
+}
+
+static void add_call(Table *table, Id lane, const char *call, int64_t ns)
+{
+    if (ns == 0)
+        return;
+    table_add_row(table, (RowShape){0});
+    table_set_integer(table, "lane", lane);
+    table_set_text(table, "call", call);
+    table_set_real(table, "time_s", to_seconds(ns));
+}
+
+static void add_calls(const RunPage *run)
+{
+    const RunView *view = run->view;
+    Table *table =
+        page_add(run->page, table_new("chart-calls", "MPI calls", CALL_COLUMNS, G_N_ELEMENTS(CALL_COLUMNS)));
+    g_autoptr(MpiSites) sites = mpi_sites_new(view);
+    g_autoptr(Tally) whole = tally_new((Id)sites->calls->len);
+    g_autoptr(Tally) part = tally_new((Id)sites->calls->len);
+
+    tally_calls(view, sites, 0, view->totals.threads, whole);
+    tally_sort(whole);
+    for (int first = 0, end, lane = 0; first < view->totals.threads; first = end, lane++) {
+        int64_t others_ns = 0;
+
+        end = end_of_lane(run, first);
+        tally_calls(view, sites, first, end, part);
+        for (guint i = 0; i < whole->ids->len; i++) {
+            const Id call = tally_id(whole, i);
+
+            if (i < MOST_CHARTED_CALLS)
+                add_call(table, lane, sites->calls->pdata[call], part->ns[call]);
+            else
+                others_ns += part->ns[call];
+        }
+        add_call(table, lane, NULL, others_ns);
+    }
+}
+
+void page_add_application(const RunPage *run)
+{
+    add_categories(run);
+    add_measures(run);
+    add_function_times(run);
+    add_calls(run);
+    page_add(run->page, mpi_digest(run->view));
+    page_add(run->page, function_profile_table(run->view));
+    page_add(run->page, loop_profile_table(run->view));
+    page_add(run->page, libraries_table(run->view));
+}
