@@ -31,7 +31,7 @@ export function tiles(figures) {
  */
 export function endingTile({ signal, exit_status: status }) {
     return Boolean(signal || status) &&
-        { label: "The command failed", value: signal ? `Signal ${signal}` : `Status ${status}`, bad: true };
+        { label: "Failed with", value: signal ? `Signal ${signal}` : `Status ${status}`, bad: true };
 }
 
 /**

@@ -30,9 +30,10 @@ void page_add_screen(Page *page, Screen *screen)
     add_sentences(sentences, "trust", screen->trust);
     add_sentences(sentences, "note", screen->notes);
     for (int number = 0; screen->tables->len; number++) {
-        Table *table = page_add(page, g_ptr_array_steal_index(screen->tables, 0));
+        Table *table = g_ptr_array_steal_index(screen->tables, 0);
 
         table->name = table_keep(table, "chart-top-%d", number);
+        page_add(page, table);
     }
 }
 

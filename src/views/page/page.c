@@ -21,6 +21,8 @@ void page_free(Page *page)
 
 Table *page_add(Page *page, Table *table)
 {
+    for (guint i = 0; i < page->tables->len; i++)
+        g_assert_cmpstr(((const Table *)page->tables->pdata[i])->name, !=, table->name);
     g_ptr_array_add(page->tables, table);
     return table;
 }

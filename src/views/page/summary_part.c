@@ -53,6 +53,20 @@ static void add_machines(Table *facts, const Run *run)
         page_add_fact(facts, "Machine", words_count(untold, "other node", "other nodes").text);
 }
 
+/* The options of the C library and the runtimes would pass for the program's, and are not the user's to
+ * change. */
+static bool is_of_system(const Coverage *coverage, const Region *function)
+{
+    static const Category SYSTEM[] = {CATEGORY_MPI,  CATEGORY_OMP,    CATEGORY_TBB,
+                                      CATEGORY_MATH, CATEGORY_SYSTEM, CATEGORY_PTHREAD,
+                                      CATEGORY_IO,   CATEGORY_STRING, CATEGORY_MEMORY};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(SYSTEM); i++)
+        if (!g_strcmp0(coverage_category(coverage, function), category_info(SYSTEM[i])->name))
+            return true;
+    return false;
+}
+
 /* Those whose code took most time. */
 static void add_compilers(Table *facts, const Coverage *coverage)
 {
@@ -60,7 +74,8 @@ static void add_compilers(Table *facts, const Coverage *coverage)
     g_autoptr(Tally) tally = tally_new(rows_in(run->compilations));
 
     for (Id id = 0; id < rows_in(run->functions); id++)
-        if (run_function(run, id)->compilation != NONE && coverage->regions[id].cpu_ns > 0)
+        if (run_function(run, id)->compilation != NONE && coverage->regions[id].cpu_ns > 0 &&
+            !is_of_system(coverage, &coverage->regions[id]))
             tally_add(tally, run_function(run, id)->compilation, coverage->regions[id].cpu_ns);
     tally_sort(tally);
     for (guint i = 0; i < MIN(tally->ids->len, MOST_COMPILATIONS); i++) {
@@ -71,7 +86,8 @@ static void add_compilers(Table *facts, const Coverage *coverage)
         page_add_fact(facts, "Compiler", text);
     }
     if (tally->ids->len == 0)
-        page_add_fact(facts, "Compiler", "unknown: no sampled code has debug information (-g)");
+        page_add_fact(facts, "Compiler",
+                      "unknown: none of the program's sampled code has debug information (-g)");
 }
 
 void page_add_summary(const RunPage *run)
