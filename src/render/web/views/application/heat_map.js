@@ -97,7 +97,8 @@ export class HeatMap {
             cell.textContent = this.columns > MOST_LABELLED_COLUMNS ? "" : format(value);
             cell.dataset.tip = cell.ariaLabel = tip;
             cell.ariaPressed = String(!chosen.all && chosen.first <= lane && lane <= chosen.last);
-            cell.style.setProperty("--heat", `${most ? 100 * value / most : 0}%`);
+            // Dividing first never rounds to more than 100%, which would be no colour at all.
+            cell.style.setProperty("--heat", `${most ? 100 * (value / most) : 0}%`);
         });
     }
 }
