@@ -56,7 +56,7 @@ static void print_details(void)
     fputs("\n"
           "Without --table, text shows the first screen again; md, or text with --all,\n"
           "shows every table. DIR may also hold the logs of TheRock's resource_info.py.\n"
-          "html is one page of every DIR. On a terminal it goes to DIR/report.html.\n"
+          "html is one page of every DIR. Without -o, that of one renews DIR/report.html.\n"
           "\n"
           "Examples:\n"
           "  hotloop report lmp.hotloop --table mpi\n"

@@ -39,10 +39,9 @@ static GPtrArray *pages_of(const GPtrArray *results)
     return pages;
 }
 
-bool report_page_store(const Results *results, GError **error)
+static bool store(const Results *results, const GPtrArray *pages, GError **error)
 {
     g_autofree char *path = results_page_path(results);
-    g_autoptr(GPtrArray) pages = g_ptr_array_new_with_free_func((GDestroyNotify)page_free);
     g_autoptr(GError) cause = NULL;
     g_autofree char *text = NULL;
     size_t size = 0;
@@ -50,7 +49,6 @@ bool report_page_store(const Results *results, GError **error)
 
     if (!memory)
         return fail_errno(error, "cannot write %s", path);
-    g_ptr_array_add(pages, page_of(results));
     render_html(pages, memory);
     if (fclose(memory))
         return fail_errno(error, "cannot write %s", path);
@@ -59,6 +57,14 @@ bool report_page_store(const Results *results, GError **error)
                                     &cause) ||
            fail(error, "cannot write %s: %s\n`hotloop report DIR -o FILE.html` writes the page elsewhere",
                 path, cause->message);
+}
+
+bool report_page_store(const Results *results, GError **error)
+{
+    g_autoptr(GPtrArray) pages = g_ptr_array_new_with_free_func((GDestroyNotify)page_free);
+
+    g_ptr_array_add(pages, page_of(results));
+    return store(results, pages, error);
 }
 
 static bool store_and_tell(const Results *results, GError **error)
@@ -78,6 +84,9 @@ bool report_page(const GPtrArray *results, Output *output, GError **error)
 
     g_autoptr(GPtrArray) pages = pages_of(results);
 
+    /* First, as the reader of a pipe may leave early. A directory that is read-only is no reason to fail. */
+    if (results->len == 1 && !output->path)
+        store(results->pdata[0], pages, NULL);
     if (!output_open(output, error))
         return false;
     render_html(pages, output->terminal.out);

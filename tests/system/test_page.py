@@ -48,11 +48,16 @@ def test_report_makes_the_same_page_again(record, tmp_path):
     run = record("true")
     page = run.directory / "report.html"
     first = page.read_text()
-    assert hotloop("report", run.directory, "--format", "html").stdout == first
+    page.write_text("stale")
     hotloop("report", run.directory, "-o", tmp_path / "mail.HTML")
-    assert (tmp_path / "mail.HTML").read_text() == first
+    assert (tmp_path / "mail.HTML").read_text() == first and page.read_text() == "stale"
+    assert hotloop("report", run.directory, "--format", "html").stdout == first == page.read_text()
 
     page.unlink()
+    page.mkdir()  # not even root can replace it
+    assert hotloop("report", run.directory, "--format", "html").stdout == first
+
+    page.rmdir()
     said = shown("report", run.directory.name, "--format", "html", cwd=tmp_path)
     assert f"wrote {run.directory.name}/report.html" in said and "<html" not in said
     assert page.read_text() == first

@@ -50,6 +50,12 @@ def test_every_job_shows_its_whole_command(browser, made):
         assert browser.texts(".job .command") == [job["command"]]
 
 
+def test_the_downloaded_jobs_have_the_figures_of_the_report(browser, made):
+    saved = rows_of(browser.open(made, "view=jobs").download("[data-action=csv]"))
+    for key in "start_s", "wall_s", "max_rss_mb":
+        assert sorted(job[key] for job in saved) == sorted(job[key] for job in recorded_jobs(made))
+
+
 def test_a_component_of_the_summary_picks_out_its_jobs(browser, made):
     browser.open(made)
     browser.click(".grid[data-table=components] a[href$='component=solver']")
@@ -72,7 +78,7 @@ def test_a_search_looks_in_the_commands(browser, made):
 def test_the_timeline_zooms_to_a_job_and_explains_it(browser, made):
     failed = recorded_jobs(made)[-1]
     start = float(failed["start_s"])
-    browser.open(made, f"view=jobs&from={start + 0.05}&to={start + 0.15}")
+    browser.open(made, f"view=jobs&time={start + 0.05}-{start + 0.15}")
     canvas = browser.find("canvas")
     first_of_two_rows = canvas.size["height"] // 2 - 43
     ActionChains(browser.driver).move_to_element_with_offset(canvas, 0, first_of_two_rows).perform()
@@ -80,7 +86,7 @@ def test_the_timeline_zooms_to_a_job_and_explains_it(browser, made):
     ActionChains(browser.driver).click().perform()
     assert browser.wait(lambda: browser.texts(".job .command")) == [failed["command"]]
     browser.press("0")
-    browser.wait(lambda: "from=" not in browser.driver.current_url)
+    browser.wait(lambda: "time=" not in browser.driver.current_url)
 
 
 @pytest.mark.parametrize("jobs, tabs", [(0, 1), (1, 2)])

@@ -5,7 +5,6 @@
 #include "views/page/build_jobs.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "views/build/critical_path.h"
@@ -186,12 +185,6 @@ static bool pack_rows(Listing *listing)
 
 /* The tables */
 
-/* To a tenth of a millisecond, which spares digits. */
-static double short_seconds(int64_t ns)
-{
-    return round(to_seconds(ns) * 1e4) / 1e4;
-}
-
 static const char *word_failure(Table *table, const Job *job)
 {
     if (job->signal > 0)
@@ -210,10 +203,10 @@ static void add_listed(const Listing *listing, Id id)
     table_lend_text(table, "name", entry->name);
     table_set_text(table, "component", view->components[view->job_components[id]]);
     table_lend_text(table, "kind", job_kind_name(job));
-    table_set_real(table, "start_s", short_seconds(job->start_ns));
-    table_set_real(table, "wall_s", short_seconds(job_wall_ns(job)));
-    table_set_real(table, "cpu_s", short_seconds(job_cpu_ns(job)));
-    table_set_real(table, "max_rss_mb", round(to_megabytes(job->max_rss_kb)));
+    table_set_real(table, "start_s", to_seconds(job->start_ns));
+    table_set_real(table, "wall_s", to_seconds(job_wall_ns(job)));
+    table_set_real(table, "cpu_s", to_seconds(job_cpu_ns(job)));
+    table_set_real(table, "max_rss_mb", to_megabytes(job->max_rss_kb));
     table_set_boolean(table, "critical", critical_path_has(listing->path, id));
     table_lend_text(table, "failure", word_failure(table, job));
     table_lend_text(table, "directory", entry->directory);
@@ -235,8 +228,8 @@ static void add_merged(Table *table, const BuildView *view, const Merger *merger
         return;
     table_add_row(table, (RowShape){0});
     table_set_text(table, "component", view->components[view->job_components[merger->longest]]);
-    table_set_real(table, "start_s", short_seconds(merger->start_ns));
-    table_set_real(table, "wall_s", short_seconds(merger->end_ns - merger->start_ns));
+    table_set_real(table, "start_s", to_seconds(merger->start_ns));
+    table_set_real(table, "wall_s", to_seconds(merger->end_ns - merger->start_ns));
     table_set_integer(table, "jobs", merger->jobs);
     table_set_integer(table, "row", row);
 }

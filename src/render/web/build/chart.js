@@ -3,9 +3,9 @@
 import { resolve, seriesColour } from "hotloop/colours.js";
 import { count, duration, memory } from "hotloop/format.js";
 import { describeJob, greatest, STRONG_COLOURS } from "hotloop/build/jobs.js";
+import { ticks, Zoom } from "hotloop/time_axis.js";
 
 /** @typedef {import("hotloop/data.js").Table} Table */
-/** @typedef {{from: number, to: number}} Span in seconds */
 /** @typedef {{top: number, height: number}} Band */
 
 /**
@@ -19,22 +19,7 @@ import { describeJob, greatest, STRONG_COLOURS } from "hotloop/build/jobs.js";
 
 const LEFT = 104;
 const AXIS = 22, GAP = 14, CURVE = 60, PATH = 16, ALL_ROWS = 340, TALLEST_ROW = 24, LABELLED_WIDTH = 56;
-const FAINT = 0.15, PALE = 0.4;
-
-/**
- * Round times, LEAST seconds or more apart, with their labels.
- * @param {Span} span
- * @param {number} least
- * @returns {[number, string][]}
- */
-function ticks({ from, to }, least) {
-    const [unit, name] = least > 1800 ? [3600, "h"] : least > 30 ? [60, "min"] : [1, "s"];
-    const power = 10 ** Math.floor(Math.log10(least / unit));
-    const step = power * ([1, 2, 5].find(factor => factor * power * unit >= least) ?? 10);
-    const first = Math.ceil(from / unit / step), last = Math.floor(to / unit / step);
-    return Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step)
-        .map(value => [value * unit, `${Number(value.toPrecision(10))} ${name}`]);
-}
+const FAINT = 0.15, PALE = 0.4, LEAST_SECONDS = 0.005;
 
 export class Chart {
     /**
@@ -49,9 +34,7 @@ export class Chart {
         this.palette = Array.from({ length: STRONG_COLOURS }, (_, index) => resolve(seriesColour(index)));
         this.ink = Object.fromEntries(["text", "muted", "line", "card", "bar", "bad", "others"]
             .map(name => [name, resolve(`var(--${name})`)]));
-        this.end = scene.load.values("end_s").at(-1) || 1;
-        /** @type {Span} */
-        this.span = { from: 0, to: this.end };
+        this.zoom = new Zoom("build", scene.load.values("end_s").at(-1) || 1, LEAST_SECONDS, () => this.draw());
         /** @type {{job: number | null, component: string | null}} */
         this.choice = { job: null, component: null };
         this.width = 1;
@@ -73,6 +56,10 @@ export class Chart {
     addBand(height) {
         this.height += height + GAP;
         return { top: this.height - height - GAP / 2, height };
+    }
+
+    get span() {
+        return this.zoom.span;
     }
 
     /** @param {number} time */
@@ -157,7 +144,7 @@ export class Chart {
 
     /** @private */
     drawAxis() {
-        for (const [time, label] of ticks(this.span, this.timeAt(LEFT + 90) - this.span.from)) {
+        for (const [time, label] of ticks(this.span, this.width)) {
             const x = Math.round(this.xOf(time));
             this.pen.fillStyle = this.ink.line;
             this.pen.fillRect(x, 4, 1, this.height);

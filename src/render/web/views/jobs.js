@@ -3,7 +3,6 @@
 import { go, parameter } from "hotloop/address.js";
 import { Chart } from "hotloop/build/chart.js";
 import { componentColours, describeJob, greatest, listedJobs, STRONG_COLOURS } from "hotloop/build/jobs.js";
-import { Zoom } from "hotloop/build/zoom.js";
 import { card, html } from "hotloop/dom.js";
 import { Grid } from "hotloop/grid.js";
 import { metrics } from "hotloop/overview.js";
@@ -50,7 +49,11 @@ function jobDetails(job) {
 /** @param {Scene} scene */
 function newChart(scene) {
     const canvas = html("canvas", { tabindex: 0, role: "img", "aria-label": `The jobs over time. ${HINT}` });
-    const chart = new Chart(canvas, scene), zoom = new Zoom(chart);
+    const chart = new Chart(canvas, scene), { zoom } = chart;
+    zoom.followWheel(canvas, x => chart.timeAt(x));
+    zoom.followDrag(canvas, x => chart.timeAt(x));
+    canvas.addEventListener("keydown", event => zoom.onKey(event));
+    canvas.ondblclick = ({ offsetX }) => zoom.scale(0.25, chart.timeAt(offsetX));
     canvas.onmousemove = event => {
         const tip = !event.buttons && chart.tipAt(event.offsetX, event.offsetY);
         return tip ? showTip(event, tip) : hideTip();

@@ -1,10 +1,11 @@
 // Categories over time: a band for the run, one for each process, and one for each thread.
 
-import { go, parameter, remember } from "hotloop/address.js";
+import { go, parameter } from "hotloop/address.js";
 import { categoryColour, legend, resolve } from "hotloop/colours.js";
 import { card, html } from "hotloop/dom.js";
 import { duration } from "hotloop/format.js";
 import { chosenLanes, laneChooser, laneGroups, lanesKey } from "hotloop/lanes.js";
+import { isDrag, ticks, Zoom } from "hotloop/time_axis.js";
 import { hideTip, showTip } from "hotloop/tooltip.js";
 
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
@@ -13,7 +14,7 @@ import { hideTip, showTip } from "hotloop/tooltip.js";
 /** @typedef {{seconds: number, steps: number, from: number, to: number}} Span the steps [from, to) are in view */
 
 const OFF_CPU = { name: "Off CPU", colour: "var(--off-cpu)" };
-const FEWEST_STEPS = 8, LABEL_HEIGHT = 16, DRAG_PIXELS = 5;
+const FEWEST_STEPS = 8, LABEL_HEIGHT = 16;
 
 /** @param {Experiment} experiment */
 function readBands(experiment) {
@@ -21,7 +22,8 @@ function readBands(experiment) {
     const [names, processes] = [lanes.values("name"), lanes.values("process")];
     /** @type {Band[]} */
     const bands = experiment.table("chart-bands").rows().map(({ level, first_lane: first, last_lane: last }) => {
-        const group = [...new Set([processes[first], processes[last]])].join(" to ").replace(" to Rank ", " to ");
+        const group = [...new Set([processes[first], processes[last]])].join(" to ")
+            .replace(/^Rank (\d+) to Rank /, "Ranks $1 to ");
         const name = level === "run" ? "All threads" : level === "thread" ? names[first] : group;
         return { level, first, last, name, layers: [] };
     });
@@ -33,34 +35,18 @@ function readBands(experiment) {
     return bands;
 }
 
-/**
- * Moves and widens a range of steps until it fits, and notes it in the address, in seconds.
- * @param {Span} span
- * @param {number} from
- * @param {number} to
- */
-function timeKey({ seconds, steps }, from, to) {
-    const width = Math.min(steps, Math.max(FEWEST_STEPS, Math.round(to - from)));
-    const start = Math.max(0, Math.min(steps - width, Math.round(from)));
-    return width === steps ? null : [start, start + width].map(step => (step * seconds / steps).toFixed(6)).join("-");
+/** The whole steps that are nearest to what ZOOM shows. @type {(zoom: Zoom, steps: number) => Span} */
+function stepsInView({ end: seconds, span, length }, steps) {
+    const width = Math.round(length * steps / seconds);
+    const from = Math.min(steps - width, Math.round(span.from * steps / seconds));
+    return { seconds, steps, from, to: from + width };
 }
 
-/** @type {(seconds: number, steps: number) => Span} */
-function readSpan(seconds, steps) {
-    const [from, to] = (parameter("time") ?? "").split("-").map(time => Math.round(Number(time) * steps / seconds));
-    return { seconds, steps, ...from >= 0 && from < to && to <= steps ? { from, to } : { from: 0, to: steps } };
-}
-
-/** Ticks at round times. @param {Span} span */
-function axis({ seconds, steps, from, to }) {
+/** @type {(span: Span, pixels: number) => HTMLElement} */
+function axis({ seconds, steps, from, to }, pixels) {
     const start = from * seconds / steps, length = (to - from) * seconds / steps;
-    const power = 10 ** Math.floor(Math.log10(length / 10));
-    const gap = power * ([1, 2, 5].find(factor => length / (factor * power) <= 12) ?? 10);
-    const ticks = [];
-    for (let tick = Math.ceil(start / gap); tick * gap <= start + length; tick++)
-        ticks.push(html("span", { style: { left: `${100 * (tick * gap - start) / length}%` } },
-            `${Number((tick * gap).toPrecision(6))} s`));
-    return html("div", { class: "axis" }, ticks);
+    return html("div", { class: "axis" }, ticks({ from: start, to: start + length }, pixels).map(([time, label]) =>
+        html("span", { style: { left: `${100 * (time - start) / length}%` } }, label)));
 }
 
 /**
@@ -109,20 +95,21 @@ function paint(canvas, bands, { from, to }, isChosen) {
 /**
  * Bands above each other, with their names and an axis.
  * @param {string} level
- * @param {() => Span} currentSpan
+ * @param {Zoom} zoom
+ * @param {number} steps
  * @param {(band: Band) => void} choose
- * @param {() => void} redraw
  */
-function bandChart(level, currentSpan, choose, redraw) {
-    const canvas = html("canvas"), names = html("div", { class: "names" }), ticks = html("div");
+function bandChart(level, zoom, steps, choose) {
+    const currentSpan = () => stepsInView(zoom, steps), stepSeconds = zoom.end / steps;
+    const canvas = html("canvas"), names = html("div", { class: "names" }), scale = html("div");
     const mark = html("div", { class: "mark", hidden: true });
     const plot = html("div", { class: "plot", tabindex: 0, role: "img",
         "aria-label": `Categories over time, by ${level}`,
         onpointerdown, onpointermove, onpointerup, onpointerleave: leave, onblur: leave, onkeydown }, canvas, mark);
-    const root = html("div", { class: "bands", "data-level": level }, names, plot, html("div"), ticks);
+    const root = html("div", { class: "bands", "data-level": level }, names, plot, html("div"), scale);
     /** @type {Band[]} */
     let bands = [];
-    /** @type {{clientX: number, step: number} | null} */
+    /** @type {{event: PointerEvent, step: number} | null} */
     let pressed = null;
     let row = 0, step = 0;
 
@@ -156,38 +143,29 @@ function bandChart(level, currentSpan, choose, redraw) {
         if (event.button)
             return;
         onpointermove(event);
-        pressed = { clientX: event.clientX, step };
+        pressed = { event, step };
         plot.setPointerCapture(event.pointerId);
     }
     /** @param {PointerEvent} event */
-    function onpointerup({ clientX }) {
-        if (pressed && Math.abs(clientX - pressed.clientX) > DRAG_PIXELS)
-            go({ time: timeKey(currentSpan(), Math.min(pressed.step, step), Math.max(pressed.step, step) + 1) });
+    function onpointerup(event) {
+        if (pressed && isDrag(pressed.event, event))
+            zoom.jump(Math.min(pressed.step, step) * stepSeconds, (Math.abs(pressed.step - step) + 1) * stepSeconds);
         else if (pressed)
             choose(bands[row]);
         pressed = null;
         leave();
     }
-    /** @param {number} factor of the width, about the cursor @param {number} shift in steps */
-    function move(factor, shift) {
-        const span = currentSpan();
-        const [from, to] = [span.from, span.to].map(end => step + shift + (end - step) * factor);
-        remember({ time: timeKey(span, from, to) });
-        redraw();
-    }
     /** @param {KeyboardEvent} event */
     function onkeydown(event) {
         const { from, to } = currentSpan();
-        const action = {
+        /** @param {number} shift in steps */
+        const move = shift => zoom.show((from + shift) * stepSeconds, zoom.length);
+        const own = {
             ArrowUp: () => row--, ArrowDown: () => row++, Enter: () => choose(bands[row]),
-            ArrowLeft: () => --step < from && move(1, -1), ArrowRight: () => ++step >= to && move(1, 1),
-            "+": () => move(0.5, 0), "-": () => move(2, 0),
-        }[event.key];
-        if (!action || event.ctrlKey || event.metaKey || event.altKey)
-            return;
-        event.preventDefault();
-        action();
-        point(step);
+            ArrowLeft: () => --step < from && move(-1), ArrowRight: () => ++step >= to && move(1),
+        };
+        if (zoom.onKey(event, step * stepSeconds, own))
+            point(step);
     }
     /** @param {Band[]} shown @param {(band: Band) => boolean} isChosen */
     function draw(shown, isChosen) {
@@ -197,9 +175,10 @@ function bandChart(level, currentSpan, choose, redraw) {
         plot.style.height = `${pitch * bands.length}px`;
         names.replaceChildren(...bands.flatMap((band, index) => index % every ? [] :
             html("span", { style: { top: `${(index + 0.5) * pitch}px` } }, band.name)));
-        ticks.replaceChildren(axis(currentSpan()));
+        scale.replaceChildren(axis(currentSpan(), plot.clientWidth));
         paint(canvas, bands, currentSpan(), isChosen);
     }
+    zoom.followWheel(plot, x => zoom.span.from + zoom.length * x / plot.clientWidth);
     return { root, draw };
 }
 
@@ -211,16 +190,16 @@ export const timeline = {
     applies: experiment => experiment.has("chart-bands"),
     mount(root, experiment) {
         const bands = readBands(experiment), table = experiment.table("chart-bands");
-        const span = () => readSpan(table.values("seconds")[0], bands[0].layers[0]?.percents.length ?? 1);
+        const seconds = table.values("seconds")[0], steps = bands[0].layers[0]?.percents.length ?? 1;
+        const zoom = new Zoom("run", seconds, FEWEST_STEPS * seconds / steps, draw);
         const layers = new Map(bands.flatMap(band => band.layers.map(({ name, colour }) => [name, colour])));
-        const whole = html("button", { name: "whole", onclick: () => go({ time: null }) }, "Whole run");
         const hasRanks = experiment.table("chart-lanes").values("rank").some(rank => rank !== null);
 
         /** A second click takes the choice back. @param {Band} band */
         const choose = band =>
             go({ lanes: band.level === "run" || parameter("lanes") === lanesKey(band) ? null : lanesKey(band) });
         const charts = ["run", "process", "thread"].filter(level => bands.some(band => band.level === level))
-            .map(level => ({ level, ...bandChart(level, span, choose, draw) }));
+            .map(level => ({ level, ...bandChart(level, zoom, steps, choose) }));
 
         function draw() {
             const chosen = chosenLanes(experiment);
@@ -228,22 +207,23 @@ export const timeline = {
             const meet = (a, b) => a.first <= b.last && b.first <= a.last;
             const processes = laneGroups(experiment, "process").filter(process => meet(process, chosen));
             const around = { first: processes[0].first, last: processes[processes.length - 1].last };
-            whole.disabled = span().to - span().from === span().steps;
             for (const { level, draw } of charts)
                 draw(bands.filter(band => band.level === level && (level !== "thread" || meet(band, around))),
                     band => meet(band, chosen));
         }
         root.append(
-            card("Categories over time", "Drag to zoom, and click a band to choose its threads. " +
-                "Keys: arrows, + and −, Enter. Off CPU is time asleep, blocked, or waiting for a core.",
-            html("div", { class: "toolbar" }, laneChooser(experiment), whole, legend([...layers])), charts[0].root),
+            card("Categories over time", "Drag or Ctrl + wheel to zoom, and click a band to choose its threads. " +
+                "Keys: arrows, + − 0, Enter. Off CPU is time asleep, blocked, or waiting for a core.",
+            html("div", { class: "toolbar" }, laneChooser(experiment), zoom.buttons, legend([...layers])),
+            charts[0].root),
             ...charts.slice(1).map(({ level, root }) =>
                 card(level === "thread" ? "Threads" : hasRanks ? "Ranks" : "Processes", null, root)));
         if (table.note)
             root.append(html("p", { class: "muted" }, table.note));
         const resized = new ResizeObserver(() => root.isConnected ? draw() : resized.disconnect());
         resized.observe(root.appendChild(html("div", { class: "ruler" })));
+        zoom.readAddress();
         draw();
-        return draw;
+        return () => zoom.readAddress();
     },
 };
