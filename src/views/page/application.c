@@ -9,13 +9,15 @@
 
 enum { MOST_TREE_ROWS = 6000, MOST_FUNCTIONS = 1000, MOST_CHARTED_CALLS = 7 };
 
-/* Every column is a measure that the heat map offers. One for each share follows these. */
+/* Every column with a unit is a measure that the heat map offers. One for each share follows these. */
 static const Column MEASURE_COLUMNS[] = {
     REAL_COLUMN("runtime_pct", "Waiting and runtimes", "Waiting", "%", SHOWN,
                 "the share of CPU time in MPI, OMP, TBB and Pthread, which is mostly waiting"),
     REAL_COLUMN("useful_s", "Useful time", "Useful", "s", SHOWN,
                 "a thread's CPU time outside MPI, OMP, TBB and Pthread"),
     REAL_COLUMN("cpu_s", "CPU time", "CPU", "s", SHOWN, "a thread's CPU time"),
+    {"computing", "Computing", "Computing", NULL, "whether any of its threads computes", COLUMN_BOOLEAN, 0,
+     SHOWN},
 };
 
 static const Column CALL_COLUMNS[] = {
@@ -78,13 +80,16 @@ static void add_lane_measures(Table *table, const RunView *view, const Id *threa
 {
     g_autofree int64_t *share_ns = g_new0(int64_t, view->share_count);
     int64_t cpu_ns = 0, useful_ns = 0;
+    bool computing = false;
 
     for (int i = 0; i < count; i++) {
         run_view_add_shares(view, threads[i], share_ns);
         cpu_ns += view->threads[threads[i]].cpu_ns;
+        computing |= view->threads[threads[i]].computing;
         useful_ns += view->threads[threads[i]].useful_ns;
     }
     table_add_row(table, (RowShape){0});
+    table_set_boolean(table, "computing", computing);
     table_set_real(table, "runtime_pct", percent_of(cpu_ns - useful_ns, cpu_ns));
     table_set_real(table, "useful_s", to_seconds(useful_ns) / count);
     table_set_real(table, "cpu_s", to_seconds(cpu_ns) / count);

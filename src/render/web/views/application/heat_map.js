@@ -38,7 +38,8 @@ export class HeatMap {
         const table = experiment.table("chart-measures"), rows = arrange(laneGroups(experiment, "process"));
         this.experiment = experiment;
         this.table = table;
-        this.measures = table.columns.filter(({ key }, index) => !index || table.values(key).some(Boolean));
+        this.measures = table.columns.filter(({ key, unit }, index) =>
+            !index || unit && table.values(key).some(Boolean));
         this.columns = Math.max(1, ...rows.map(sizeOf));
         this.cells = Array.from({ length: table.rowCount }, (_, lane) =>
             html("button", { class: "cell", tabindex: lane ? -1 : 0, onclick: () => this.choose(lane) }));
@@ -86,7 +87,9 @@ export class HeatMap {
         const measure = this.measures.find(({ key }) => key === parameter("measure")) ?? this.measures[0];
         const values = this.table.values(measure.key), names = this.experiment.table("chart-lanes").values("name");
         const isShare = measure.unit === "%", format = isShare ? percent : duration;
-        const most = Math.max(isShare ? LEAST_SCALE_PERCENT : 0, ...values), chosen = chosenLanes(this.experiment);
+        // An idle helper thread, all of whose few milliseconds are in MPI, must not look like a waiting rank.
+        const computing = this.table.values("computing"), chosen = chosenLanes(this.experiment);
+        const most = Math.max(isShare ? LEAST_SCALE_PERCENT : 0, ...values.filter((_, lane) => computing[lane]));
 
         this.menu.value = measure.key;
         this.scale.replaceChildren(`${measure.help}: 0`, html("span", { class: "ramp" }), format(most));
@@ -94,11 +97,11 @@ export class HeatMap {
             anchor.href = link({ lanes: lanesKey(row) });
         this.cells.forEach((cell, lane) => {
             const value = values[lane], tip = `${names[lane]}\n${measure.title}: ${format(value)}`;
-            cell.textContent = this.columns > MOST_LABELLED_COLUMNS ? "" : format(value);
+            cell.textContent = this.columns > MOST_LABELLED_COLUMNS ? "" : computing[lane] ? format(value) : "idle";
             cell.dataset.tip = cell.ariaLabel = tip;
             cell.ariaPressed = String(!chosen.all && chosen.first <= lane && lane <= chosen.last);
             // Dividing first never rounds to more than 100%, which would be no colour at all.
-            cell.style.setProperty("--heat", `${most ? 100 * (value / most) : 0}%`);
+            cell.style.setProperty("--heat", `${most && computing[lane] ? 100 * (value / most) : 0}%`);
         });
     }
 }
