@@ -48,7 +48,8 @@ export function sentences(experiment, kind) {
  * @returns {Table[]} those of the first screen
  */
 export function topTables(experiment) {
-    return [...experiment.stored.keys()].filter(name => name.startsWith("chart-top-")).map(name => experiment.table(name));
+    return [...experiment.stored.keys()].filter(name => name.startsWith("chart-top-"))
+        .map(name => experiment.table(name));
 }
 
 /**

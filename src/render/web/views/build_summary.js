@@ -70,7 +70,8 @@ export const buildSummary = {
     kind: "build",
     mount(root, experiment) {
         root.append(...[
-            headline(metrics(experiment)), warningsCard(experiment), findingsCard(experiment), componentsCard(experiment),
+            headline(metrics(experiment)), warningsCard(experiment), findingsCard(experiment),
+            componentsCard(experiment),
             rankingCard(experiment.table("largest")), rankingCard(experiment.table("alone")),
             factsCard(experiment, "The build"), metricsCard(experiment),
         ].filter(part => part !== false));

@@ -83,7 +83,8 @@ export const summary = {
     kind: "run",
     mount(root, experiment) {
         root.append(...[
-            headline(metrics(experiment)), warningsCard(experiment), findingsCard(experiment), categoriesCard(experiment),
+            headline(metrics(experiment)), warningsCard(experiment), findingsCard(experiment),
+            categoriesCard(experiment),
             html("div", { class: "side-by-side" },
                 topTables(experiment).map(hottestCard), factsCard(experiment, "The run")),
             metricsCard(experiment),
