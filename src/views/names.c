@@ -163,3 +163,15 @@ char *loop_traits(const Loop *loop)
     add_trait(traits, loop->calls, " call", " calls");
     return g_string_free(traits, false);
 }
+
+const char *stack_end_name(StackEnd end)
+{
+    static const char *const NAMES[] = {
+        [STACK_COMPLETE] = NULL,
+        [STACK_NO_UNWIND_DATA] = "no unwind data",
+        [STACK_BROKEN] = "broken",
+        [STACK_TOO_DEEP] = "too deep",
+    };
+
+    return NAMES[end];
+}

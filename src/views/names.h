@@ -43,3 +43,6 @@ char *site_place(const Run *run, Id site);
 
 /* "dot (vector.h:12) < solve (main.c:40)", innermost first; NULL unless SITE is in inlined code. */
 char *site_inline_chain(const Run *run, Id site);
+
+/* Why a stack is truncated, as in "too deep". NULL if it is not. */
+const char *stack_end_name(StackEnd end);

@@ -104,9 +104,13 @@ function menus(experiment) {
     const lanes = lanesOf(experiment), chosen = chosenLanes(experiment), made = [];
     const hasRanks = lanes.values("rank").some(rank => rank !== null);
     /** @type {Range | null} */
-    let outer = null, open = true;
+    let outer = null;
+    let open = true;
     for (const { key, label, all } of LEVELS) {
-        const within = outer, groups = laneGroups(experiment, key).filter(group => !within || holds(within, group));
+        /** @type {Range | null} */
+        const within = outer;
+        /** @type {Group[]} */
+        const groups = laneGroups(experiment, key).filter(group => !within || holds(within, group));
         const held = groups.find(group => holds(group, chosen)), ranks = key === "process" && hasRanks;
         /** @param {{target: HTMLSelectElement}} event */
         const onchange = ({ target }) => go({ lanes: lanesKey(groups[target.selectedIndex - 1] ?? within) });

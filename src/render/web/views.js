@@ -4,6 +4,7 @@ import { application } from "hotloop/views/application.js";
 import { buildSummary } from "hotloop/views/build_summary.js";
 import { jobs } from "hotloop/views/jobs.js";
 import { code } from "hotloop/views/code.js";
+import { flames } from "hotloop/views/flames.js";
 import { summary } from "hotloop/views/summary.js";
 import { timeline } from "hotloop/views/timeline.js";
 import { topology } from "hotloop/views/topology.js";
@@ -26,6 +27,7 @@ export const VIEWS = [
     summary,
     application,
     code,
+    flames,
     timeline,
     topology,
     buildSummary,

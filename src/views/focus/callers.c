@@ -2,6 +2,7 @@
  */
 #include "views/figures.h"
 #include "views/focus/rows.h"
+#include "views/names.h"
 
 enum { PATHS_AT_A_GLANCE = 4, FRAMES_AT_A_GLANCE = 12 };
 
@@ -21,13 +22,6 @@ static const Column COLUMNS[] = {
     TEXT_COLUMN("module", "Module", "Module", LISTED, "the executable or library that holds the function"),
     TEXT_COLUMN("truncated", "Truncated", "Truncated", ONLY_DATA,
                 "at depth 0, why the outer callers are missing"),
-};
-
-static const char *const STACK_ENDS[] = {
-    [STACK_COMPLETE] = NULL,
-    [STACK_NO_UNWIND_DATA] = "no unwind data",
-    [STACK_BROKEN] = "broken",
-    [STACK_TOO_DEEP] = "too deep",
 };
 
 typedef struct {
@@ -141,7 +135,7 @@ static void add_path(Table *table, const Focus *focus, const Path *path, guint n
 
     focus_add_row(table, focus, &path->heat);
     set_frame(table, run, focus->function, NONE, number, depth);
-    table_set_text(table, "truncated", STACK_ENDS[entry->end]);
+    table_set_text(table, "truncated", stack_end_name(entry->end));
     for (Id id = entry->parent; id != NONE; id = run_stack(run, id)->parent) {
         const Location *call = run_location(run, run_stack(run, id)->location);
         Id site = call->site;
@@ -158,7 +152,8 @@ static void add_path(Table *table, const Focus *focus, const Path *path, guint n
         } while (site != NONE && (site = run_site(run, site)->parent) != NONE);
     }
     if (audience != FOR_PROGRAMS && entry->end != STACK_COMPLETE)
-        focus_add_remark(table, focus, NULL, table_keep(table, "  ← (unknown: %s)", STACK_ENDS[entry->end]));
+        focus_add_remark(table, focus, NULL,
+                         table_keep(table, "  ← (unknown: %s)", stack_end_name(entry->end)));
 }
 
 static void add_rows(Table *table, const Focus *focus, Audience audience)
