@@ -1,0 +1,17 @@
+/* The counting copies that are mapped in this process. */
+#pragma once
+
+#include "agent/modules.h"
+#include "format/plan.h"
+
+/* Whether this process counts, or may yet. */
+bool copies_are_wanted(void);
+
+/* Both are async-signal-safe, and take no lock. */
+
+/* Whether ADDRESS is in a copy. If so, gives the original's address in this process, and the state. */
+bool copies_original(uint64_t address, uint64_t *original, PlaceState *state);
+
+/* Where to resume a thread that wants to run the instruction at ORIGINAL, which a patch may have covered: in
+ * a copy if there is one, else ORIGINAL itself. Slow. */
+uint64_t copies_resume_at(uint64_t original);

@@ -1,0 +1,20 @@
+/* The counters of this process's threads: a block for each, in a file, so that they outlive a kill. */
+#pragma once
+
+#include "agent/modules.h"
+#include "format/plan.h"
+
+/* Gives the calling thread, the only one, its block. If that fails, nothing may be patched; *REASON then says
+ * why, for people. */
+bool counters_start(const char **reason);
+
+/* Makes room in every thread's block, present and future, for the counters of PLAN in MODULE, and says so in
+ * the trace. Returns their offset, which is the plan's own if that is free; or 0, with a reason. A module
+ * that is loaded again gets its old counters. */
+uint64_t counters_reserve(const Module *module, const PlanHeader *plan, const char **reason);
+
+/* Says in the trace that MODULE, or the whole process if that is NULL, is not counted. REASON is copied. */
+void counters_note_refusal(const Module *module, const char *reason);
+
+/* The word at PLAN_SPILL of the calling thread; NULL if this process does not count. */
+uint64_t *counters_spill(void);

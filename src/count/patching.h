@@ -1,0 +1,19 @@
+/* Where the original of one function hands over to its copy.
+ *
+ * From each way in, the original runs on until it meets a patch, a call or a way out, and does no arithmetic
+ * meanwhile. No patch covers a call, and nothing can lead into a patch but to its first byte. */
+#pragma once
+
+#include "count/entrances.h"
+#include "count/refusal.h"
+
+typedef struct {
+    Refusal refusal; /* if there is one, the rest is empty */
+    GArray
+        *ways_in; /* of uint64_t, sorted: entrances, return sites, landing pads, targets of indirect jumps */
+    GArray *patches; /* of uint64_t, sorted: the instructions at which a jump to the copy is written */
+} Patching;
+
+Patching *patching_new(Binary *binary, const Entrances *entrances, const FlowGraph *graph);
+void patching_free(Patching *patching);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Patching, patching_free)
