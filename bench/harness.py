@@ -16,6 +16,7 @@ HOTLOOP = BUILD / "hotloop"
 
 # A download would be timed with the rest.
 os.environ.pop("DEBUGINFOD_URLS", None)
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 
 Command = Sequence[str | Path]
 

@@ -3,9 +3,9 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cache_directory.h"
 #include "base/error.h"
 #include "format/trace.h"
 #include "record/installation.h"
@@ -18,15 +18,6 @@
 static bool loader_accepts(const char *path)
 {
     return g_path_is_absolute(path) && !strpbrk(path, SEPARATORS "$"); /* it expands $LIB and the like */
-}
-
-/* Whoever can write to FOLDER chooses the code that the command loads. */
-static bool make_private_folder(const char *folder)
-{
-    struct stat status;
-
-    return g_mkdir_with_parents(folder, 0700) == 0 && lstat(folder, &status) == 0 &&
-           S_ISDIR(status.st_mode) && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
 /* The link stays, since a daemon of the command may start programs after hotloop has ended. */

@@ -16,6 +16,9 @@ from harness import BUILD, PROGRAMS, Experiment, execute, hotloop  # noqa: E402
 # Distributions set this for every login, and no test may ask a server that it did not start.
 os.environ.pop("DEBUGINFOD_URLS", None)
 
+# The tests share one cache of plans, which is not the user's.
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
+
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=-all"]
 
 
@@ -118,7 +121,7 @@ def record_confined(public_hotloop, confined_home, compile_program):
 
     def run(*command, options=(), under=(), env=None):
         directory = confined_home / f"run{next(numbers)}.hotloop"
-        env = {"HOME": str(confined_home), "TMPDIR": str(confined_home), **(env or {})}
+        env = {**dict.fromkeys(("HOME", "TMPDIR", "XDG_CACHE_HOME"), str(confined_home)), **(env or {})}
         return Experiment(directory, hotloop("run", "-o", directory, *options, "--", *command, program=public_hotloop,
                                              under=[*under, *confinement], cwd=confined_home, env=env))
 
