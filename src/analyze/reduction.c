@@ -357,6 +357,7 @@ Reduction *reduction_new(const char *path, guint slices, GError **error)
         .threads = g_array_new(false, false, sizeof(ReducedThread)),
         .weights = g_array_new(false, true, sizeof(Weight)),
         .cpu_samples = g_array_new(false, true, sizeof(uint64_t)),
+        .counts.modules = g_array_new(false, false, sizeof(ModuleCounts)),
         .truncated = reader.size < header.size,
         .strings = g_string_chunk_new(1 << 12),
     };

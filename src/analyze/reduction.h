@@ -29,6 +29,24 @@ typedef struct {
     uint64_t user_us, kernel_us;
 } Weight;
 
+/* What was counted in one module. A module with no such entry had nothing to patch, or was never planned. */
+typedef struct {
+    uint64_t module;     /* its number in the trace */
+    const char *refusal; /* why it was not counted, or not each time that it was loaded; else NULL */
+    uint64_t plan_checksum;
+    uint32_t counter_count; /* 0 if it has no plan */
+    uint64_t *counters;     /* summed over threads; NULL if all are zero */
+} ModuleCounts;
+
+typedef struct {
+    bool wanted;         /* counting was on, whether or not it worked */
+    const char *refusal; /* why the process, or one of the programs that it ran, was not counted; or NULL */
+    bool inexact;        /* threads shared their counters, so that counts may have been lost */
+    bool cut_short;      /* a thread was stopped in mid-function, as by a kill: its flow may not balance */
+    bool incomplete;     /* some counts are missing from the trace */
+    GArray *modules;     /* of ModuleCounts */
+} ProcessCounts;
+
 typedef struct {
     TraceHeader header;
     uint64_t last_us;
@@ -43,6 +61,8 @@ typedef struct {
     GArray *weights;      /* of Weight, by those numbers */
     Numbering cpu_keys;   /* (thread, CPU) */
     GArray *cpu_samples;  /* of uint64_t, by those numbers */
+
+    ProcessCounts counts;
 
     uint32_t damaged_chunks;
     bool truncated;
