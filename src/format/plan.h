@@ -84,6 +84,9 @@ bool plan_is_well_formed(const void *bytes, size_t size);
 /* Fast rather than strong. */
 uint64_t plan_checksum(const void *bytes, size_t size);
 
+/* What the checksum of a well-formed PLAN should be. */
+uint64_t plan_checksum_of(const PlanHeader *plan);
+
 static inline const void *plan_section(const PlanHeader *plan, PlanSection section)
 {
     return (const char *)plan + section.offset;
