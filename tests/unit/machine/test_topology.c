@@ -27,16 +27,24 @@ TEST(hardware_threads_share_a_core)
 {
     g_autoptr(Scratch) raw = scratch_new();
 
-    g_setenv("HWLOC_SYNTHETIC", "package:2 numa:1 core:3 pu:2", true);
+    g_setenv("HWLOC_SYNTHETIC", "package:2 numa:1 l3:1(size=8388608) core:3 pu:2", true);
     assert_true(topology_save(raw, NULL));
     g_unsetenv("HWLOC_SYNTHETIC");
 
     g_autoptr(Topology) topology = topology_load(raw, g_get_host_name());
 
     assert_int_equal(topology->cpus->len, 12);
-    for (int i = 0; i < 12; i++)
-        assert_memory_equal(&g_array_index(topology->cpus, TopologyCpu, i),
-                            (&(TopologyCpu){i, i / 2, i / 6, i / 6}), sizeof(TopologyCpu));
+    for (int i = 0; i < 12; i++) {
+        const TopologyCpu *cpu = &g_array_index(topology->cpus, TopologyCpu, i);
+
+        assert_int_equal(cpu->number, i);
+        assert_int_equal(cpu->core, i / 2);
+        assert_int_equal(cpu->package, i / 6);
+        assert_int_equal(cpu->numa_node, i / 6);
+        assert_int_equal(cpu->l3, i / 6);
+        assert_int_equal(cpu->l3_bytes, 8 << 20);
+        assert_int_equal(cpu->l2_bytes, -1);
+    }
 }
 
 int main(void)
