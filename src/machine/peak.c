@@ -1,0 +1,113 @@
+/* Whatever else the machine does can only slow a burst down, so the best of many short ones is the peak. */
+#include "machine/peak.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <time.h>
+
+#include "base/cache_directory.h"
+#include "machine/x86/burst.h"
+
+#define GROUP "peak"
+
+enum {
+    ROUNDS = 100 * 1000, /* a quarter of a millisecond: long for the clock, short for the scheduler */
+    MEASURING_NS = 200 * 1000 * 1000,
+    /* A virtual machine's clock sometimes leaves out time that did pass. The few best are not believed. */
+    DOUBTED = 4,
+    LARGEST_BELIEVABLE_GFLOPS = 100 * 1000,
+};
+
+/* ---- Measuring ---- */
+
+typedef struct {
+    double gflops[DOUBTED + 1]; /* the best first */
+} Podium;
+
+static double thread_cpu_ns(void)
+{
+    struct timespec time = {0};
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
+static void compete(const Burst *burst, Podium *podium)
+{
+    double start_ns = thread_cpu_ns();
+    gint64 start_us = g_get_monotonic_time();
+
+    burst->run(ROUNDS);
+
+    double wall_ns = 1e3 * (double)(g_get_monotonic_time() - start_us), ns = thread_cpu_ns() - start_ns;
+    /* Where CPU time moves in ticks, as in some sandboxes, only the wall clock can time a burst. */
+    double gflops = (double)ROUNDS * burst->flops_per_round / (ns > 0 ? ns : wall_ns);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(podium->gflops); i++) {
+        double lesser = MIN(gflops, podium->gflops[i]);
+
+        podium->gflops[i] = MAX(gflops, podium->gflops[i]);
+        gflops = lesser;
+    }
+}
+
+static Peak measure(void)
+{
+    BurstPair pairs[MOST_BURST_PAIRS];
+    size_t count = bursts_of_this_cpu(pairs);
+    Podium singles = {0}, doubles = {0};
+
+    /* One width at a time, for a core keeps the clock of its widest vectors for a while. */
+    for (size_t i = 0; i < count; i++) {
+        double end_ns = thread_cpu_ns() + (double)MEASURING_NS / (double)count;
+
+        while (thread_cpu_ns() < end_ns || !doubles.gflops[DOUBTED]) {
+            compete(&pairs[i].singles, &singles);
+            compete(&pairs[i].doubles, &doubles);
+        }
+    }
+    return (Peak){singles.gflops[DOUBTED], doubles.gflops[DOUBTED]};
+}
+
+/* ---- The cache ---- */
+
+static bool is_believable(double gflops)
+{
+    return gflops > 0 && gflops < LARGEST_BELIEVABLE_GFLOPS;
+}
+
+static bool load(const char *path, Peak *peak)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+
+    if (!g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL))
+        return false;
+    peak->single_gflops = g_key_file_get_double(file, GROUP, "single_gflops", NULL);
+    peak->double_gflops = g_key_file_get_double(file, GROUP, "double_gflops", NULL);
+    return is_believable(peak->single_gflops) && is_believable(peak->double_gflops);
+}
+
+/* If this fails, the next run measures again. */
+static void save(const char *path, Peak peak)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+
+    g_key_file_set_double(file, GROUP, "single_gflops", peak.single_gflops);
+    g_key_file_set_double(file, GROUP, "double_gflops", peak.double_gflops);
+    g_key_file_save_to_file(file, path, NULL);
+}
+
+Peak peak_of_one_core(void)
+{
+    g_autofree char *folder = cache_directory("peaks");
+    g_autofree char *identity = bursts_cpu_identity();
+    g_autofree char *path = folder ? g_build_filename(folder, identity, NULL) : NULL;
+    Peak peak;
+
+    if (path && load(path, &peak))
+        return peak;
+    peak = measure();
+    if (path)
+        save(path, peak);
+    return peak;
+}

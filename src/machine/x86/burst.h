@@ -1,0 +1,24 @@
+/* Bursts of arithmetic that keep a core's floating-point units as busy as they can be. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    void (*run)(uint64_t rounds);
+    unsigned flops_per_round;
+} Burst;
+
+/* One width of vector, with fused multiply-adds if the CPU has them. */
+typedef struct {
+    Burst singles, doubles;
+} BurstPair;
+
+enum { MOST_BURST_PAIRS = 2 };
+
+/* Gives those that may be the fastest on this CPU, at least one, and returns their number. */
+size_t bursts_of_this_cpu(BurstPair pairs[MOST_BURST_PAIRS]);
+
+/* Tells this model of CPU from others, and from itself where a hypervisor hides its wider vectors. It is fit
+ * for a file's name. The caller frees it. */
+char *bursts_cpu_identity(void);
