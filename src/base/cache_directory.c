@@ -1,5 +1,6 @@
 #include "base/cache_directory.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,4 +32,62 @@ char *cache_directory(const char *name)
     return g_path_is_absolute(folder) && is_in_own_tree(folder) && make_private_folder(folder)
                ? g_steal_pointer(&folder)
                : NULL;
+}
+
+typedef struct {
+    char *path;
+    int64_t size, modified_ns;
+} CachedFile;
+
+static void clear_file(void *file)
+{
+    g_free(((CachedFile *)file)->path);
+}
+
+static int compare_ages(const void *left, const void *right)
+{
+    const CachedFile *a = left, *b = right;
+
+    return (a->modified_ns > b->modified_ns) - (a->modified_ns < b->modified_ns);
+}
+
+/* The oldest first. */
+static GArray *list_files(const char *folder)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    GArray *files = g_array_new(false, false, sizeof(CachedFile));
+    struct stat status;
+
+    g_array_set_clear_func(files, clear_file);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+
+        if (lstat(path, &status) || !S_ISREG(status.st_mode))
+            continue;
+
+        const CachedFile file = {g_steal_pointer(&path), status.st_size,
+                                 status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec};
+
+        g_array_append_val(files, file);
+    }
+    g_array_sort(files, compare_ages);
+    return files;
+}
+
+bool cache_make_room(const char *folder, int64_t size, int64_t limit)
+{
+    if (size > limit)
+        return false;
+
+    g_autoptr(GArray) files = list_files(folder);
+
+    for (guint i = 0; i < files->len; i++)
+        size += g_array_index(files, CachedFile, i).size;
+    for (guint i = 0; i < files->len && size > limit; i++) {
+        const CachedFile *file = &g_array_index(files, CachedFile, i);
+
+        if (unlink(file->path) == 0 || errno == ENOENT)
+            size -= file->size;
+    }
+    return size <= limit;
 }

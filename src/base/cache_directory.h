@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The path of the folder NAME in the cache, which is made if need be; the caller frees it. NULL if it cannot
  * be made, or if another user could write there. It may still be read-only or full. */
@@ -11,3 +12,7 @@ char *cache_directory(const char *name);
 /* Makes FOLDER if need be. True if it is this user's and nobody else may write there, as it must be if it
  * holds code. */
 bool make_private_folder(const char *folder);
+
+/* Removes FOLDER's files, the least recently modified first, until SIZE more bytes fit within LIMIT. False if
+ * they cannot. */
+bool cache_make_room(const char *folder, int64_t size, int64_t limit);

@@ -1,9 +1,11 @@
 /* hotloop build: follows every process of a build. */
 #include <stdio.h>
 
+#include "cli/console.h"
 #include "cli/recording.h"
 #include "cli/status_line.h"
 #include "record/build/record.h"
+#include "views/words.h"
 
 static RecordingOptions options;
 static gboolean no_status;
@@ -28,10 +30,24 @@ static void print_details(void)
           stdout);
 }
 
+static void show_status(const BuildStatus *status, void *line)
+{
+    enum { DELAY_NS = 1000000000 };
+    const char *dot = console_terminal(stderr).unicode ? " · " : ", ";
+    g_autofree char *text =
+        g_strdup_printf("%s%s%s CPU%s%s now%s%s running, %" G_GINT64_FORMAT " done",
+                        words_duration(status->wall_ns).text, dot, words_duration(status->cpu_ns).text, dot,
+                        words_memory(status->rss_kb).text, dot,
+                        words_count(status->running, "process", "processes").text, status->finished);
+
+    if (status->wall_ns >= DELAY_NS)
+        status_line_show(line, text);
+}
+
 static char *record(Manifest *manifest, const char *output, bool replace, GError **error)
 {
     g_autoptr(StatusLine) line = options.quiet || no_status ? NULL : status_line_new();
-    const BuildAudience audience = {status_line_show, line};
+    const BuildAudience audience = {show_status, line};
 
     return record_build(manifest, output, replace, line ? &audience : NULL, error);
 }

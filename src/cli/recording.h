@@ -31,7 +31,9 @@ typedef struct {
     const Command *command;
     const Kind *kind;
     const char *example; /* of something to record */
-    char *(*record)(Manifest *manifest, const char *output, bool replace, GError **error); /* as record_run */
+
+    /* Returns the directory, as record_run does. */
+    char *(*record)(Manifest *manifest, const char *output, bool replace, GError **error);
 } Recorder;
 
 /* Checks OPTIONS before COMMAND starts. Returns the exit status, unless it dies of the signal that COMMAND

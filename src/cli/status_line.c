@@ -1,5 +1,5 @@
-/* The build keeps the real terminal, so we never learn where its cursor is. The bottom row is therefore taken
- * out of the scrolling region, where no output of the build can reach it.
+/* The command keeps the real terminal, so we never learn where its cursor is. The bottom row is therefore taken
+ * out of the scrolling region, where no output of the command can reach it.
  *
  * That region must be reset however hotloop ends. So a process of its own, the painter, does all the writing,
  * and cleans up when its socket closes. It has a process group to itself, which neither Ctrl-C, Ctrl-Z nor
@@ -8,6 +8,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -15,7 +16,6 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "views/words.h"
 
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"
@@ -24,42 +24,38 @@
  * erase the bottom row by its number: after a resize, the cursor may be there and our line elsewhere. */
 #define CLEAR_BELOW SAVE_CURSOR "\033[r" RESTORE_CURSOR "\033D" SAVE_CURSOR "\r\033[J" RESTORE_CURSOR "\033[A"
 
-enum { DELAY_NS = 1000000000, GLANCE_MS = 50, FEWEST_ROWS = 4, FEWEST_COLUMNS = 20 };
+enum { LONGEST_TEXT = 511, GLANCE_MS = 50, FEWEST_ROWS = 4, FEWEST_COLUMNS = 20 };
 
 struct StatusLine {
     int socket;
 };
 
 typedef struct {
-    pid_t build_group;
-    BuildStatus status;
+    pid_t command_group;
+    char text[LONGEST_TEXT + 1]; /* empty if there is nothing to say */
     struct winsize window; /* whose bottom row is ours; all zeros if none is */
     char *shown;           /* or NULL */
 } Painter;
 
-/* The terminal's size, or zeros if it is not ours to draw on: the build is stopped or in the background, or a
+/* The terminal's size, or zeros if it is not ours to draw on: the command is stopped or in the background, or a
  * pager or a menu has the screen. */
 static struct winsize usable_window(const Painter *painter)
 {
     struct winsize window;
     struct termios modes;
 
-    if (tcgetpgrp(STDERR_FILENO) != painter->build_group || tcgetattr(STDERR_FILENO, &modes) ||
+    if (tcgetpgrp(STDERR_FILENO) != painter->command_group || tcgetattr(STDERR_FILENO, &modes) ||
         !(modes.c_lflag & ICANON) || ioctl(STDERR_FILENO, TIOCGWINSZ, &window) ||
         window.ws_row < FEWEST_ROWS || window.ws_col < FEWEST_COLUMNS)
         return (struct winsize){0};
     return window;
 }
 
-static char *describe(const BuildStatus *status, int width)
+static char *describe(const char *words, int width)
 {
     const Terminal terminal = console_terminal(stderr);
-    const char *dot = terminal.unicode ? " · " : ", ";
-    g_autofree char *text =
-        g_strdup_printf("hotloop: %s%s%s CPU%s%s now%s%s running, %" G_GINT64_FORMAT " done",
-                        words_duration(status->wall_ns).text, dot, words_duration(status->cpu_ns).text, dot,
-                        words_memory(status->rss_kb).text, dot,
-                        words_count(status->running, "process", "processes").text, status->finished);
+    g_autofree char *clean = terminal_clean(words, terminal.unicode);
+    g_autofree char *text = g_strconcat("hotloop: ", clean, NULL);
     g_autofree char *fitted = terminal_cut(&terminal, text, width, false);
 
     return g_strconcat(terminal.colour ? "\033[0;" STYLE_FAINT "m" : "", fitted, NULL);
@@ -69,7 +65,7 @@ static char *describe(const BuildStatus *status, int width)
 static void paint(Painter *painter, struct winsize window)
 {
     const bool resized = window.ws_row != painter->window.ws_row || window.ws_col != painter->window.ws_col;
-    char *text = window.ws_row ? describe(&painter->status, window.ws_col - 1) : NULL;
+    char *text = window.ws_row ? describe(painter->text, window.ws_col - 1) : NULL;
     g_autoptr(GString) bytes = g_string_new(resized ? CLEAR_BELOW : "");
 
     if (text && (resized || g_strcmp0(text, painter->shown)))
@@ -82,30 +78,29 @@ static void paint(Painter *painter, struct winsize window)
     painter->window = window;
 }
 
-static void serve(int socket, pid_t build_group)
+static void serve(int socket, pid_t command_group)
 {
     static const int ignored[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTTOU};
-    Painter painter = {.build_group = build_group};
+    Painter painter = {.command_group = command_group};
 
     for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
         signal(ignored[i], SIG_IGN);
-    while (poll(&(struct pollfd){socket, POLLIN}, 1, GLANCE_MS) <= 0 ||
-           recv(socket, &painter.status, sizeof painter.status, 0) > 0)
-        if (painter.status.wall_ns >= DELAY_NS)
-            paint(&painter, usable_window(&painter));
+    while (poll(&(struct pollfd){socket, POLLIN}, 1, *painter.text ? GLANCE_MS : -1) <= 0 ||
+           recv(socket, painter.text, LONGEST_TEXT, 0) > 0)
+        paint(&painter, *painter.text ? usable_window(&painter) : (struct winsize){0});
     paint(&painter, (struct winsize){0});
 }
 
-/* As a grandchild, so that it is not taken for a process of the build. */
+/* As a grandchild, so that it is not taken for a process of the command. */
 static void start_painter(const int ends[2])
 {
-    const pid_t build_group = getpgrp();
+    const pid_t command_group = getpgrp();
     const pid_t child = fork();
 
     if (child == 0) {
         close(ends[0]);
         if (setpgid(0, 0) == 0 && fork() == 0)
-            serve(ends[1], build_group);
+            serve(ends[1], command_group);
         _exit(0);
     }
     close(ends[1]);
@@ -127,9 +122,9 @@ StatusLine *status_line_new(void)
     return line;
 }
 
-void status_line_show(const BuildStatus *status, void *line)
+void status_line_show(StatusLine *line, const char *text)
 {
-    send(((StatusLine *)line)->socket, status, sizeof *status, MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(line->socket, text ? text : "", text ? strlen(text) + 1 : 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void status_line_free(StatusLine *line)

@@ -1,16 +1,16 @@
-/* One line about the running build, in the bottom row of the terminal. */
+/* One line about the running command, in the bottom row of the terminal. */
 #pragma once
 
-#include "record/build/record.h"
+#include <glib.h>
 
 typedef struct StatusLine StatusLine;
 
-/* NULL unless standard error is a terminal that can show it. It appears after a second. Call it from the only
- * thread, before the build starts. */
+/* NULL unless standard error is a terminal that can show it. Call it from the only
+ * thread, before the command starts. */
 StatusLine *status_line_new(void);
 
-/* For a BuildAudience, whose data is the line. It never blocks. */
-void status_line_show(const BuildStatus *status, void *line);
+/* TEXT follows "hotloop: "; NULL takes the line away. It never blocks, and a forked child may call it. */
+void status_line_show(StatusLine *line, const char *text);
 
 /* Returns once the terminal has its row back. */
 void status_line_free(StatusLine *line);

@@ -1,16 +1,32 @@
-/* Plans, kept under $XDG_CACHE_HOME/hotloop. Whatever is wrong with the cache costs only the time to plan. */
+/* Plans, kept under $XDG_CACHE_HOME/hotloop. Whatever is wrong with the cache costs only the time to plan.
+ *
+ * Any thread may call these. */
 #pragma once
 
 #include "count/planner.h"
 
-/* A plan whose checksum is right, open and mapped. */
+/* A plan whose checksum is right, mapped. */
 typedef struct {
-    int descriptor;
+    int descriptor; /* can be mapped as code, and will not change. -1 if the plan was adopted */
     const PlanHeader *header;
 } Plan;
 
-/* The plan of the ELF file at PATH, made now if need be. Any thread may call it. Errors are the planner's. */
+/* The plan of the ELF file at PATH, made now if need be. Errors are the planner's. */
 Plan *plan_obtain(const char *path, GError **error);
 
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* Files that get the same plan from this build of hotloop have the same name. */
+typedef struct {
+    char text[41];
+} PlanName;
+
+bool plan_name(const char *path, PlanName *name, GError **error);
+
+/* NULL if it has yet to be made. */
+Plan *plan_find(const PlanName *name);
+
+/* Keeps a plan that another process has obtained for as long as this one lives, whatever becomes of the cache.
+ * DESCRIPTOR stays the caller's. */
+void plan_adopt(const PlanName *name, int descriptor);

@@ -1,0 +1,33 @@
+/* Answers the agents' requests for plans, as format/plan.h describes them, while a command runs.
+ *
+ * The server is a process of its own, outside the command's process group and deaf to signals. It ends, and
+ * removes its socket, when hotloop does, however that comes about. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* Is told, in the server's process, of the file that the command waits for and of how many were planned
+ * before it; FILE is NULL when the wait is over. Short waits are not told. SHOW must not block. */
+typedef struct {
+    void (*show)(const char *file, int planned, void *data);
+    void *data;
+} PlanAudience;
+
+typedef struct {
+    int planned;       /* files that were not in the cache */
+    int64_t waited_ns; /* during which some process waited for one of them */
+} PlanEffort;
+
+typedef struct PlanServer PlanServer;
+
+/* Call it from the only thread. AUDIENCE may be NULL. */
+PlanServer *plan_server_start(const PlanAudience *audience, GError **error);
+
+const char *plan_server_socket(const PlanServer *server);
+
+/* Ends the service. This process adopts the plans that were served. */
+PlanEffort plan_server_finish(PlanServer *server);
+
+void plan_server_free(PlanServer *server);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PlanServer, plan_server_free)
