@@ -34,11 +34,10 @@ static void show_status(const BuildStatus *status, void *line)
 {
     enum { DELAY_NS = 1000000000 };
     const char *dot = console_terminal(stderr).unicode ? " · " : ", ";
-    g_autofree char *text =
-        g_strdup_printf("%s%s%s CPU%s%s now%s%s running, %" G_GINT64_FORMAT " done",
-                        words_duration(status->wall_ns).text, dot, words_duration(status->cpu_ns).text, dot,
-                        words_memory(status->rss_kb).text, dot,
-                        words_count(status->running, "process", "processes").text, status->finished);
+    g_autofree char *text = g_strdup_printf(
+        "%s%s%s CPU%s%s now%s%s running, %" G_GINT64_FORMAT " done", words_duration(status->wall_ns).text,
+        dot, words_duration(status->cpu_ns).text, dot, words_memory(status->rss_kb).text, dot,
+        words_count(status->running, "process", "processes").text, status->finished);
 
     if (status->wall_ns >= DELAY_NS)
         status_line_show(line, text);

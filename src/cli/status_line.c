@@ -1,5 +1,5 @@
-/* The command keeps the real terminal, so we never learn where its cursor is. The bottom row is therefore taken
- * out of the scrolling region, where no output of the command can reach it.
+/* The command keeps the real terminal, so we never learn where its cursor is. The bottom row is therefore
+ * taken out of the scrolling region, where no output of the command can reach it.
  *
  * That region must be reset however hotloop ends. So a process of its own, the painter, does all the writing,
  * and cleans up when its socket closes. It has a process group to itself, which neither Ctrl-C, Ctrl-Z nor
@@ -33,12 +33,12 @@ struct StatusLine {
 typedef struct {
     pid_t command_group;
     char text[LONGEST_TEXT + 1]; /* empty if there is nothing to say */
-    struct winsize window; /* whose bottom row is ours; all zeros if none is */
-    char *shown;           /* or NULL */
+    struct winsize window;       /* whose bottom row is ours; all zeros if none is */
+    char *shown;                 /* or NULL */
 } Painter;
 
-/* The terminal's size, or zeros if it is not ours to draw on: the command is stopped or in the background, or a
- * pager or a menu has the screen. */
+/* The terminal's size, or zeros if it is not ours to draw on: the command is stopped or in the background, or
+ * a pager or a menu has the screen. */
 static struct winsize usable_window(const Painter *painter)
 {
     struct winsize window;

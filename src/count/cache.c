@@ -191,7 +191,8 @@ static Plan *store(const char *path, const char *bytes, size_t size)
     /* GLib would give the new file the mode of one that it replaces. */
     unlink(path);
     return g_file_set_contents_full(path, bytes, (gssize)size,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0400, NULL)
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0400,
+                                    NULL)
                ? load(path)
                : NULL;
 }

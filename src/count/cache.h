@@ -27,6 +27,6 @@ bool plan_name(const char *path, PlanName *name, GError **error);
 /* NULL if it has yet to be made. */
 Plan *plan_find(const PlanName *name);
 
-/* Keeps a plan that another process has obtained for as long as this one lives, whatever becomes of the cache.
- * DESCRIPTOR stays the caller's. */
+/* Keeps a plan that another process has obtained for as long as this one lives, whatever becomes of the
+ * cache. DESCRIPTOR stays the caller's. */
 void plan_adopt(const PlanName *name, int descriptor);

@@ -121,7 +121,8 @@ void order_collect(Order *order)
 {
     PlanAnswer answer;
     int status = 0;
-    const bool answered = packet_receive(order->result, &answer, sizeof answer, &order->plan) == sizeof answer;
+    const bool answered =
+        packet_receive(order->result, &answer, sizeof answer, &order->plan) == sizeof answer;
 
     waitpid(order->worker, &status, 0);
     if (!answered)
