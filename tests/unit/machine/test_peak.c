@@ -63,6 +63,6 @@ int main(void)
         cmocka_unit_test(the_cache_is_believed_only_if_it_makes_sense),
     };
 
-    g_setenv("XDG_CACHE_HOME", cache, true);
+    g_setenv("XDG_CACHE_HOME", cache, TRUE);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
