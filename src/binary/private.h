@@ -1,4 +1,4 @@
-/* The parts of a Binary. Internal to this layer. */
+/* The parts of a Binary. Internal to this layer and count/. */
 #pragma once
 
 #include "binary/elf/cold.h"

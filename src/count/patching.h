@@ -1,7 +1,9 @@
 /* Where the original of one function hands over to its copy.
  *
  * From each way in, the original runs on until it meets a patch, a call or a way out, and does no arithmetic
- * meanwhile. No patch covers a call, and nothing can lead into a patch but to its first byte. */
+ * meanwhile. No patch covers a call, and nothing that runs in the original leads into a patch but to its
+ * first byte. A patch may well cover the target of a jump that only runs in the copy. So a copy may go back
+ * to the original at a call or a way in, and nowhere else. */
 #pragma once
 
 #include "count/entrances.h"

@@ -1,4 +1,4 @@
-/* The division of a file's code into functions. Internal to this layer. */
+/* The division of a file's code into functions. Internal to this layer and count/. */
 #pragma once
 
 #include "binary/elf/image.h"

@@ -1,4 +1,4 @@
-/* The bytes and headers of one ELF file. Internal to this layer.
+/* The bytes and headers of one ELF file. Internal to this layer and count/.
  *
  * An image keeps no file descriptor, and owns every pointer that it returns. */
 #pragma once

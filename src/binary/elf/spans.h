@@ -1,4 +1,4 @@
-/* Lists of address ranges with names: arrays of BinaryFunction. Internal to this layer. */
+/* Lists of address ranges with names: arrays of BinaryFunction. Internal to this layer and count/. */
 #pragma once
 
 #include "binary/binary.h"

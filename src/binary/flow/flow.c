@@ -101,3 +101,25 @@ int flow_block_at(const FlowGraph *graph, uint64_t address)
     }
     return low < graph->block_count && graph->blocks[low].address <= address ? low : NO_BLOCK;
 }
+
+void flow_reach(const FlowGraph *graph, int from, bool *reached)
+{
+    if (from == NO_BLOCK || reached[from])
+        return;
+
+    g_autofree int *pending = g_new(int, graph->block_count);
+    int count = 0;
+
+    reached[from] = true;
+    pending[count++] = from;
+    while (count > 0) {
+        const Block *block = &graph->blocks[pending[--count]];
+
+        for (int i = 0; i < block->successor_count; i++) {
+            if (!reached[block->successors[i]]) {
+                reached[block->successors[i]] = true;
+                pending[count++] = block->successors[i];
+            }
+        }
+    }
+}

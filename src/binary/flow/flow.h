@@ -40,3 +40,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowGraph, flow_graph_free)
 
 /* The block that holds ADDRESS, or NO_BLOCK. */
 int flow_block_at(const FlowGraph *graph, uint64_t address);
+
+/* Sets REACHED, an array by block, for FROM and all that it leads to, except through blocks that are set. */
+void flow_reach(const FlowGraph *graph, int from, bool *reached);

@@ -4,10 +4,10 @@
 #include "binary/private.h"
 #include "binary/x86/machine.h"
 
-static void add_pointer(GArray *pointers, const Image *image, uint64_t address, uint64_t holder)
+static void add_pointer(GArray *pointers, const Image *image, Label pointer)
 {
-    if (image_code_at(image, address))
-        g_array_append_val(pointers, ((Label){address, holder}));
+    if (image_code_at(image, pointer.address))
+        g_array_append_val(pointers, pointer);
 }
 
 static void add_words(GArray *pointers, const Image *image, uint64_t start)
@@ -18,7 +18,7 @@ static void add_words(GArray *pointers, const Image *image, uint64_t start)
         uint64_t word;
 
         memcpy(&word, bytes.data + offset, sizeof word);
-        add_pointer(pointers, image, word, bytes.address + offset);
+        add_pointer(pointers, image, (Label){word, bytes.address + offset});
     }
 }
 
@@ -34,10 +34,19 @@ static bool add_relocated(GArray *pointers, const Image *image)
             continue;
 
         Elf_Data *relocations = elf_getdata(section, NULL);
+        Elf_Data *symbols = elf_getdata(elf_getscn(image->elf, header.sh_link), NULL);
         for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+            Label pointer = {(uint64_t)relocation.r_addend, relocation.r_offset, .is_sure = true};
+            GElf_Sym symbol;
+
             if (GELF_R_TYPE(relocation.r_info) == RELOCATION_RELATIVE) {
-                add_pointer(pointers, image, (uint64_t)relocation.r_addend, relocation.r_offset);
+                add_pointer(pointers, image, pointer);
                 found = true;
+            } else if (GELF_R_TYPE(relocation.r_info) == RELOCATION_ABSOLUTE &&
+                       gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
+                       symbol.st_shndx != SHN_UNDEF) {
+                pointer.address += symbol.st_value;
+                add_pointer(pointers, image, pointer);
             }
         }
     }
@@ -69,6 +78,13 @@ static GArray *read_code_pointers(const Image *image)
     return pointers;
 }
 
+const GArray *labels_in_data(Binary *binary)
+{
+    if (!binary->code_pointers)
+        binary->code_pointers = read_code_pointers(binary->image);
+    return binary->code_pointers;
+}
+
 static void add_label(GArray *labels, const Listing *listing, Label label)
 {
     int step = listing_step_at(listing, label.address);
@@ -79,7 +95,7 @@ static void add_label(GArray *labels, const Listing *listing, Label label)
 
 static void add_from_data(GArray *labels, const Listing *listing, const BinaryFunction *part)
 {
-    const GArray *pointers = listing->binary->code_pointers;
+    const GArray *pointers = labels_in_data(listing->binary);
     unsigned low = 0, high = pointers->len;
 
     while (low < high) {
@@ -99,8 +115,6 @@ GArray *labels_find(const Listing *listing, OriginTracer *tracer)
     GArray *labels = g_array_new(FALSE, FALSE, sizeof(Label));
     Binary *binary = listing->binary;
 
-    if (!binary->code_pointers)
-        binary->code_pointers = read_code_pointers(binary->image);
     for (int i = 0; i < listing->part_count; i++)
         add_from_data(labels, listing, listing->parts[i]);
     for (int i = 0; i < listing->step_count; i++) {

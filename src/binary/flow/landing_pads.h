@@ -1,4 +1,5 @@
-/* Where the unwinder enters a function when an exception passes through it. Internal to this layer. */
+/* Where the unwinder enters a function when an exception passes through it. Internal to this layer and
+ * count/. */
 #pragma once
 
 #include "binary/elf/image.h"

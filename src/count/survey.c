@@ -1,0 +1,223 @@
+/* Bytes are code if control is known to get there: from the entry, a landing pad, a call or a jump. A mere
+ * pointer proves nothing, since hand-written assembly keeps tables among its instructions. */
+#include "count/survey.h"
+
+#include "binary/private.h"
+#include "binary/x86/instruction.h"
+#include "count/x86/scan.h"
+
+typedef struct {
+    Survey *survey;
+    const Image *image;
+    const Entrances *entrances;
+    const BinaryFunction *parts[2]; /* the second may be NULL */
+} Surveyor;
+
+static Code code_of(const Block *block)
+{
+    return (Code){block->address, block->end - block->address, block->bytes};
+}
+
+static bool has_use(const Surveyor *surveyor, Use use, uint64_t start, uint64_t end)
+{
+    return entrances_next(surveyor->entrances, use, start, end) < end;
+}
+
+static bool is_padding(const Image *image, uint64_t start, uint64_t end)
+{
+    Code code = image_code_between(image, start, end);
+
+    instruction_skip_padding(&code);
+    return code.size == 0;
+}
+
+/* Whether PART is all instructions, none of which is read as data. */
+static bool is_all_code(const Surveyor *surveyor, const BinaryFunction *part)
+{
+    const FlowGraph *graph = surveyor->survey->graph;
+    uint64_t address = part->address;
+
+    for (int i = 0; i < graph->block_count; i++) {
+        const Block *block = &graph->blocks[i];
+
+        if (block->address - part->address >= part->size)
+            continue;
+        if (block->address > address && !is_padding(surveyor->image, address, block->address))
+            return false;
+        address = block->end;
+    }
+    return is_padding(surveyor->image, address, span_end(part)) &&
+           !has_use(surveyor, USE_READ, part->address, span_end(part));
+}
+
+static bool list_sites(Survey *survey)
+{
+    const FlowGraph *graph = survey->graph;
+    int count = 0;
+    Scan scan;
+
+    for (int i = 0; i < graph->block_count; i++) {
+        Code code = code_of(&graph->blocks[i]);
+
+        survey->first_site[i] = count;
+        g_array_set_size(survey->sites, (unsigned)((uint64_t)count + code.size));
+        for (uint64_t address = code.address; address < graph->blocks[i].end; address += scan.size) {
+            scan_instruction(&code, address, &scan);
+            if (scan.kind == SCAN_INVALID)
+                return false;
+            *survey_site(survey, count++) = (Site){address, i, scan.size, scan.kind, scan.may_compute};
+        }
+    }
+    survey->first_site[graph->block_count] = count;
+    g_array_set_size(survey->sites, (unsigned)count);
+    return true;
+}
+
+/* The first instruction at or after ADDRESS, or their number. */
+static int site_from(const Survey *survey, uint64_t address)
+{
+    int low = 0, high = (int)survey->sites->len;
+
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+
+        if (survey_site(survey, middle)->address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void enter(Survey *survey, int index)
+{
+    survey_site(survey, index)->is_way_in = true;
+    flow_reach(survey->graph, survey_site(survey, index)->block, survey->reached);
+}
+
+/* Control that arrives in padding runs on into the next instruction of PART, if there is one. */
+static void enter_at_or_after(Survey *survey, const BinaryFunction *part, uint64_t address)
+{
+    int index = site_from(survey, address);
+
+    if (index < (int)survey->sites->len && survey_site(survey, index)->address < span_end(part))
+        enter(survey, index);
+}
+
+static Refusal follow_use(const Surveyor *surveyor, const BinaryFunction *part, Use use, uint64_t address)
+{
+    Survey *survey = surveyor->survey;
+    int block = flow_block_at(survey->graph, address), index = site_from(survey, address);
+    bool is_pointer = use == USE_TAKEN || use == USE_GUESSED;
+
+    if (block == NO_BLOCK) {
+        if (use == USE_TAKEN)
+            return REFUSAL_NOT_CODE;
+        if (use != USE_GUESSED)
+            enter_at_or_after(survey, part, address);
+        return REFUSAL_NONE;
+    }
+    if (is_pointer && !survey->reached[block])
+        return REFUSAL_NOT_CODE;
+    if (index < (int)survey->sites->len && survey_site(survey, index)->address == address)
+        enter(survey, index);
+    else if (use != USE_GUESSED)
+        return REFUSAL_UNKNOWN_ENTRANCE;
+    return REFUSAL_NONE;
+}
+
+static Refusal follow_uses(const Surveyor *surveyor, Use use)
+{
+    Refusal refusal = REFUSAL_NONE;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(surveyor->parts) && surveyor->parts[i]; i++) {
+        const BinaryFunction *part = surveyor->parts[i];
+        uint64_t end = span_end(part);
+
+        for (uint64_t address = part->address;
+             !refusal && (address = entrances_next(surveyor->entrances, use, address, end)) < end; address++)
+            refusal = follow_use(surveyor, part, use, address);
+    }
+    return refusal;
+}
+
+/* Even a call that seems never to return may do so, once another library has replaced its callee. */
+static void follow_returns(const Surveyor *surveyor)
+{
+    Survey *survey = surveyor->survey;
+
+    for (int i = 0; i < (int)survey->sites->len; i++) {
+        const Site *site = survey_site(survey, i);
+        bool is_cold = site->address - surveyor->parts[0]->address >= surveyor->parts[0]->size;
+
+        if (site->kind == SCAN_CALL && survey->reached[site->block])
+            enter_at_or_after(survey, surveyor->parts[is_cold], site->address + site->size);
+    }
+}
+
+static void follow_switches(Survey *survey)
+{
+    for (int i = 0; i < survey->graph->block_count; i++) {
+        const Block *block = &survey->graph->blocks[i];
+
+        for (int j = 0; survey->reached[i] && block->ending == BLOCK_SWITCHES && j < block->successor_count;
+             j++)
+            enter(survey, survey->first_site[block->successors[j]]);
+    }
+}
+
+static bool has_stray_arithmetic(const Survey *survey)
+{
+    for (int i = 0; i < (int)survey->sites->len; i++)
+        if (!survey->reached[survey_site(survey, i)->block] && survey_computes(survey, i))
+            return true;
+    return false;
+}
+
+static Refusal find_ways_in(const Surveyor *surveyor)
+{
+    static const Use surest_first[] = {USE_CALLED, USE_ENTERED, USE_TAKEN, USE_GUESSED};
+    Survey *survey = surveyor->survey;
+    Refusal refusal = REFUSAL_NONE;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(surest_first) && !refusal; i++)
+        refusal = follow_uses(surveyor, surest_first[i]);
+    if (refusal)
+        return refusal;
+    follow_returns(surveyor);
+    follow_switches(survey);
+    return has_stray_arithmetic(survey) ? REFUSAL_UNKNOWN_ENTRANCE : REFUSAL_NONE;
+}
+
+Refusal survey_function(Survey *survey, Binary *binary, const Entrances *entrances, const FlowGraph *graph)
+{
+    const BinaryFunction *function = graph->function, *cold = binary_cold_part(binary, function);
+    Surveyor surveyor = {survey, binary->image, entrances, {function, cold}};
+
+    *survey = (Survey){graph, g_array_new(FALSE, FALSE, sizeof(Site)), g_new(int, graph->block_count + 1),
+                       g_new0(bool, graph->block_count)};
+    if (graph->entry == NO_BLOCK ||
+        !has_use(&surveyor, USE_CALLED, function->address, function->address + 1) ||
+        !is_all_code(&surveyor, function) || (cold && !is_all_code(&surveyor, cold)) || !list_sites(survey))
+        return REFUSAL_NOT_CODE;
+    if (graph->unresolved_jumps > 0)
+        return REFUSAL_UNRESOLVED_JUMP;
+    if (has_use(&surveyor, USE_OBSCURE, function->address, function->address + 1))
+        return REFUSAL_UNKNOWN_ENTRANCE;
+    return find_ways_in(&surveyor);
+}
+
+void survey_clear(Survey *survey)
+{
+    g_clear_pointer(&survey->sites, g_array_unref);
+    g_clear_pointer(&survey->first_site, g_free);
+    g_clear_pointer(&survey->reached, g_free);
+}
+
+bool survey_computes(const Survey *survey, int index)
+{
+    const Site *site = survey_site(survey, index);
+    Code code = code_of(&survey->graph->blocks[site->block]);
+
+    return scan_computes(&code, site->address, &(Scan){.size = site->size, .may_compute = site->may_compute});
+}

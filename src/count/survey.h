@@ -1,0 +1,37 @@
+/* The proof that a function is code and nothing else, and that all the ways into it are known. */
+#pragma once
+
+#include "count/entrances.h"
+#include "count/refusal.h"
+
+enum { NO_SITE = -1 };
+
+/* An instruction, as a place for a patch. */
+typedef struct {
+    uint64_t address;
+    int block;
+    uint8_t size;
+    uint8_t kind; /* a ScanKind */
+    bool may_compute;
+    bool is_way_in;
+} Site;
+
+typedef struct {
+    const FlowGraph *graph;
+    GArray *sites;   /* of Site: all the graph's instructions, by address */
+    int *first_site; /* by block, and one past the last */
+    bool *reached;   /* by block: a way in leads there. The others are never patched */
+} Survey;
+
+/* SURVEY is to be cleared whatever the result, and is complete only if there is no refusal. */
+Refusal survey_function(Survey *survey, Binary *binary, const Entrances *entrances, const FlowGraph *graph);
+void survey_clear(Survey *survey);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
+
+static inline Site *survey_site(const Survey *survey, int index)
+{
+    return &g_array_index(survey->sites, Site, index);
+}
+
+/* Whether that instruction has FLOPs. */
+bool survey_computes(const Survey *survey, int index);

@@ -1,0 +1,37 @@
+/* A quick look at instructions: how long they are, and which addresses they name.
+ *
+ * Every byte of every library passes through here, which a full decoder would take seconds for. In return,
+ * bytes that are no instruction may pass for one. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "binary/elf/image.h"
+
+typedef enum {
+    SCAN_PLAIN,
+    SCAN_INVALID, /* one byte */
+    SCAN_FILLER,  /* a no-op or a breakpoint */
+    SCAN_MARKER,  /* says that an indirect jump or call may arrive here */
+    SCAN_CALL,
+    SCAN_JUMP,
+    SCAN_BRANCH,
+    SCAN_END,          /* a return or a trap */
+    SCAN_TAKE_ADDRESS, /* of its OPERAND, without touching the memory there */
+} ScanKind;
+
+typedef struct {
+    uint64_t target;     /* of a direct call, jump or branch; or 0 */
+    uint64_t operand;    /* an address in memory that is relative to the instruction's own; or 0 */
+    uint64_t numbers[2]; /* a displacement and a constant that are wide enough for an address; or 0 */
+    uint8_t size;
+    uint8_t kind;     /* a ScanKind */
+    bool may_compute; /* false if it surely has no FLOPs */
+    bool uses_gs;
+} Scan;
+
+/* The instruction at ADDRESS, which lies in CODE. */
+void scan_instruction(const Code *code, uint64_t address, Scan *scan);
+
+/* Whether that instruction has FLOPs. This decodes it in full if it may. */
+bool scan_computes(const Code *code, uint64_t address, const Scan *scan);
