@@ -29,10 +29,11 @@ typedef struct {
     int64_t sp_flops, dp_flops;
     int64_t sp_vector_flops, dp_vector_flops; /* parts of those */
     int64_t bytes;               /* these may be COUNT_UNKNOWN, where the original runs uncounted */
-    int64_t iterations, entries; /* of a loop */
+    int64_t iterations, entries; /* of a loop: how often its header ran, and how often it was entered */
+    bool inflated; /* counting added so much to so few instructions that their time is probably too long */
 } Counted;
 
 /* COUNTERS has the plan's counter_count elements: one thread's, or a sum. Returns an array of Counted, for
- * the functions that ran. A thread that stopped in mid-function makes a few counts wrong by one, never
- * negative. */
+ * the functions that ran. A thread that stopped in mid-function makes its counts wrong by a few
+ * iterations, but never negative. */
 GArray *ledger_count(const PlanHeader *plan, const uint64_t *counters);
