@@ -21,6 +21,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "agent/count/copies.h"
 #include "agent/environment.h"
 #include "agent/openmp.h"
 #include "agent/sampler.h"
@@ -55,6 +56,7 @@ static void on_fork_in_child(void)
     if (store_open(directory))
         write_image();
     modules_after_fork();
+    copies_after_fork();
     openmp_after_fork();
     threads_after_fork();
     system_restore_signals(signals_without_ours(mask));

@@ -1,8 +1,8 @@
 /* Variables in, and variables out.
  *
- * `env -i`, and any launcher that builds an environment of its own, drops the two variables that load the
- * agent. They are then appended at exec, where the loader heeds the last LD_PRELOAD, and the next agent takes
- * them off again before the program can look. */
+ * `env -i`, and any launcher that builds an environment of its own, drops the variables that load and
+ * direct the agent. They are then appended at exec, where the loader heeds the last LD_PRELOAD, and the next
+ * agent takes them off again before the program can look. */
 #include "agent/environment.h"
 
 #include <alloca.h>
@@ -14,14 +14,20 @@
 
 #include "agent/modules.h"
 #include "agent/system.h"
+#include "format/plan.h"
 
 #define PRELOAD_PREFIX "LD_PRELOAD="
 #define HIDDEN_PREFIX TRACE_DIRECTORY_VARIABLE "_HIDDEN="
+#define PLANNER_PREFIX PLAN_SOCKET_VARIABLE "_HIDDEN="
 
 /* The new environment is built on the stack, of which a child of posix_spawn has some 32 kB. */
 enum { MAX_ADDED_BYTES = 20 * 1024, PROGRAM_START_SIZE = 1024 };
 
-static char hidden_entry[sizeof HIDDEN_PREFIX + PATH_MAX];
+/* What exec adds: the planner's entry, LD_PRELOAD and the directory's entry, in that order. */
+enum { ADDED_ENTRIES = 3 };
+
+/* Copies: programs overwrite their environment to change their title. */
+static char hidden_entry[sizeof HIDDEN_PREFIX + PATH_MAX], planner_entry[sizeof PLANNER_PREFIX + PATH_MAX];
 
 static size_t count_entries(char *const *environment)
 {
@@ -46,24 +52,39 @@ static const char *value_of(char *const *environment, const char *name)
     return value;
 }
 
+static void set_entry(char *entry, size_t size, const char *prefix, const char *value)
+{
+    Text text = text_over(entry, size);
+
+    text_add(&text, prefix);
+    text_add(&text, value ? value : "");
+}
+
 const char *environment_start(char **environment)
 {
-    size_t count = count_entries(environment);
-    const char *directory = count >= 2 ? text_after(environment[count - 1], HIDDEN_PREFIX) : NULL;
+    const size_t count = count_entries(environment);
+    char **added = count >= ADDED_ENTRIES ? environment + count - ADDED_ENTRIES : NULL;
+    const char *planner = added ? text_after(added[0], PLANNER_PREFIX) : NULL;
+    const char *directory = planner ? text_after(added[2], HIDDEN_PREFIX) : NULL;
 
-    if (directory && text_after(environment[count - 2], PRELOAD_PREFIX))
-        environment[count - 1] = environment[count - 2] = NULL;
-    else
+    if (directory && text_after(added[1], PRELOAD_PREFIX)) {
+        added[0] = added[1] = added[2] = NULL;
+    } else {
         directory = value_of(environment, TRACE_DIRECTORY_VARIABLE);
+        planner = value_of(environment, PLAN_SOCKET_VARIABLE);
+    }
     if (!directory || directory[0] != '/')
         return NULL;
-
-    /* A copy: programs overwrite their environment to change their title. */
-    Text entry = text_over(hidden_entry, sizeof hidden_entry);
-
-    text_add(&entry, HIDDEN_PREFIX);
-    text_add(&entry, directory);
+    set_entry(hidden_entry, sizeof hidden_entry, HIDDEN_PREFIX, directory);
+    set_entry(planner_entry, sizeof planner_entry, PLANNER_PREFIX, planner);
     return text_after(hidden_entry, HIDDEN_PREFIX);
+}
+
+const char *environment_planner(void)
+{
+    const char *path = text_after(planner_entry, PLANNER_PREFIX);
+
+    return path && path[0] == '/' ? path : NULL;
 }
 
 void environment_find_rank(char *const *environment, TraceImage *image)
@@ -154,7 +175,7 @@ long environment_exec(const ExecCall *call)
     if (!agent)
         return exec_with(call, call->environment);
 
-    size_t count = count_entries(call->environment), list_size = (count + 3) * sizeof(char *);
+    size_t count = count_entries(call->environment), list_size = (count + ADDED_ENTRIES + 1) * sizeof(char *);
     size_t entry_size = sizeof PRELOAD_PREFIX + strlen(agent) + 1 + (preload ? strlen(preload) : 0);
 
     if (list_size + entry_size > MAX_ADDED_BYTES)
@@ -169,8 +190,9 @@ long environment_exec(const ExecCall *call)
     text_add(&text, preload ? preload : "");
     for (size_t i = 0; i < count; i++)
         environment[i] = call->environment[i];
-    environment[count] = entry;
-    environment[count + 1] = hidden_entry;
-    environment[count + 2] = NULL;
+    environment[count++] = planner_entry;
+    environment[count++] = entry;
+    environment[count++] = hidden_entry;
+    environment[count] = NULL;
     return exec_with(call, environment);
 }

@@ -6,6 +6,9 @@
 /* Returns the directory to record into, or NULL. Removes from ENVIRONMENT what environment_exec added. */
 const char *environment_start(char **environment);
 
+/* The path of the planner's socket, as environment_start found it; NULL if nothing is to be counted. */
+const char *environment_planner(void);
+
 /* Fills in the rank and its variable. */
 void environment_find_rank(char *const *environment, TraceImage *image);
 

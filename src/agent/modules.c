@@ -10,10 +10,11 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "agent/count/copies.h"
 #include "agent/store.h"
 #include "agent/system.h"
 
-enum { MAX_MODULES = 8192, HINT_COUNT = 1024, HINT_SHIFT = 14, STRING_BLOCK = 64 * 1024 };
+enum { HINT_COUNT = 1024, HINT_SHIFT = 14, STRING_BLOCK = 64 * 1024 };
 
 /* glibc's r_debug_extended, which older headers lack. NEXT exists from version 2. */
 typedef struct Namespace {
@@ -22,7 +23,7 @@ typedef struct Namespace {
 } Namespace;
 
 static struct {
-    Module all[MAX_MODULES];
+    Module all[MODULES_MAX];
     uint32_t count;
     uint16_t hints[HINT_COUNT]; /* by address: the index of the module that was last found there */
     Lock lock;
@@ -58,6 +59,16 @@ static Module *find(uint64_t address)
 const Module *modules_find(uint64_t address)
 {
     return find(address);
+}
+
+const Module *modules_at(uint32_t index)
+{
+    return index < __atomic_load_n(&modules.count, __ATOMIC_ACQUIRE) ? &modules.all[index] : NULL;
+}
+
+uint32_t modules_index(const Module *module)
+{
+    return (uint32_t)(module - modules.all);
 }
 
 bool modules_may_be_stale(void)
@@ -175,7 +186,7 @@ static Module *entry_for(const TraceModule *record)
             return module;
         twin = module; /* in another namespace */
     }
-    if (modules.count == MAX_MODULES || store_header()->modules == TRACE_MAX_MODULES)
+    if (modules.count == MODULES_MAX || store_header()->modules == TRACE_MAX_MODULES)
         return NULL;
 
     Module *module = &modules.all[modules.count];

@@ -5,6 +5,8 @@
 #include "format/trace.h"
 #include "unwind/eh_frame.h"
 
+enum { MODULES_MAX = 8192 };
+
 typedef struct {
     int (*level)(void);
     int (*thread_number)(void);
@@ -33,6 +35,10 @@ void modules_poll(void);
 
 /* The module that holds ADDRESS, or NULL. Takes no lock. */
 const Module *modules_find(uint64_t address);
+
+/* The table's entries, present or not, from 0; NULL past the last. */
+const Module *modules_at(uint32_t index);
+uint32_t modules_index(const Module *module);
 
 /* Whether a present module might have been unmapped without our knowing yet. */
 bool modules_may_be_stale(void);

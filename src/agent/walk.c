@@ -1,6 +1,7 @@
 /* The stack walk, with its cache of rules and its checks on every read. */
 #include "agent/walk.h"
 
+#include "agent/count/copies.h"
 #include "agent/system.h"
 #include "unwind/unwind.h"
 
@@ -77,6 +78,19 @@ static TraceFrame frame_at(const Module *module, uint64_t address)
                   : trace_frame(0, address);
 }
 
+/* The module of the frame that REGISTERS describe, or NULL. A counting copy has no unwind data, but its stack
+ * is the original's: the registers are moved there. */
+static const Module *locate(UnwindRegisters *registers)
+{
+    const Module *module = modules_find(unwind_address(registers));
+    uint64_t *pc = &registers->value[UNWIND_PC];
+    PlaceState state;
+
+    if (!module && registers->interrupted && copies_original(*pc, pc, &state))
+        return modules_find(*pc);
+    return module;
+}
+
 static TraceStackEnd climb(Walker *walker, UnwindRegisters *registers, uint32_t *depth)
 {
     UnwindMemory memory = {.read = read_elsewhere};
@@ -87,16 +101,14 @@ static TraceStackEnd climb(Walker *walker, UnwindRegisters *registers, uint32_t 
         memory.high = walker->stack.high;
     }
     while (*depth < TRACE_MAX_FRAMES) {
+        const Module *module = locate(registers);
         uint64_t address = unwind_address(registers);
-        const Module *module = modules_find(address);
 
         /* A caller outside every module is generated code, unless nothing is mapped there. */
         if (!module && *depth && !system_is_readable(address))
             return TRACE_STACK_BROKEN;
 
-        TraceFrame frame = module
-                               ? trace_frame((uint32_t)module->record.number, address - module->loaded.bias)
-                               : trace_frame(0, address);
+        TraceFrame frame = frame_at(module, address);
 
         walker->frames[TRACE_MAX_FRAMES - ++*depth] = frame;
         if (!module)

@@ -4,6 +4,15 @@
 #include "agent/modules.h"
 #include "format/plan.h"
 
+/* Counts in the modules that are loaded, with plans from the socket at PLANNER, unless that is NULL. Call
+ * once, while the process has one thread. What cannot be counted is noted in the trace. */
+void copies_start(const char *planner);
+
+/* Catches up with the table of modules, before a new one's code has run. Needs the loader's lock. */
+void copies_follow_modules(void);
+
+void copies_after_fork(void);
+
 /* Whether this process counts, or may yet. */
 bool copies_are_wanted(void);
 

@@ -9,6 +9,16 @@
 
 enum { JUMP = 0xe9, JUMP_SIZE = 5, RETURN = 0xc3, BREAKPOINT = 0xcc, RELOCATED_SIZE = 32 };
 
+enum { MAX_CHANGES = 32 };
+
+typedef struct {
+    const uint8_t *at;
+    uint8_t before[JUMP_SIZE];
+} Change;
+
+static Change changes[MAX_CHANGES];
+static size_t change_count;
+
 /* Where patch_wrap moves the instructions that its jump covers. */
 __attribute__((visibility("hidden"))) extern uint8_t patch_relocated[RELOCATED_SIZE];
 __asm__(".pushsection .text\n"
@@ -40,13 +50,57 @@ static bool write_code(uint8_t *at, const uint8_t *bytes, size_t size)
     return true;
 }
 
+bool patch_encode_jump(uint8_t *draft, uint64_t address, uint64_t target)
+{
+    int64_t distance = (int64_t)(target - (address + JUMP_SIZE));
+
+    draft[0] = JUMP;
+    memcpy(draft + 1, &distance, JUMP_SIZE - 1);
+    return distance == (int32_t)distance;
+}
+
 static bool write_jump(uint8_t *at, const void *target)
 {
-    int64_t distance = (int64_t)((uintptr_t)target - (uintptr_t)(at + JUMP_SIZE));
-    uint8_t jump[JUMP_SIZE] = {JUMP};
+    uint8_t jump[JUMP_SIZE];
 
-    memcpy(jump + 1, &distance, JUMP_SIZE - 1);
-    return distance == (int32_t)distance && write_code(at, jump, sizeof jump);
+    if (change_count == MAX_CHANGES || !patch_encode_jump(jump, (uintptr_t)at, (uintptr_t)target))
+        return false;
+    changes[change_count].at = at;
+    memcpy(changes[change_count].before, at, JUMP_SIZE);
+    if (!write_code(at, jump, sizeof jump))
+        return false;
+    change_count++;
+    return true;
+}
+
+bool patch_is_within(const uint8_t *code, size_t size)
+{
+    for (const Change *change = changes; change < changes + change_count; change++)
+        if (change->at + JUMP_SIZE > code && change->at < code + size)
+            return true;
+    return false;
+}
+
+static void write_changes(uint8_t *draft, const uint8_t *code, size_t size, bool undoing)
+{
+    for (const Change *change = changes; change < changes + change_count; change++) {
+        for (size_t i = 0; i < JUMP_SIZE; i++) {
+            size_t offset = (uintptr_t)change->at + i - (uintptr_t)code;
+
+            if (offset < size)
+                draft[offset] = undoing ? change->before[i] : change->at[i];
+        }
+    }
+}
+
+void patch_undo_in(uint8_t *draft, const uint8_t *code, size_t size)
+{
+    write_changes(draft, code, size, true);
+}
+
+void patch_redo_in(uint8_t *draft, const uint8_t *code, size_t size)
+{
+    write_changes(draft, code, size, false);
 }
 
 /* Steps over an endbr64, which indirect calls must still land on. */

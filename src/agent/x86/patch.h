@@ -7,6 +7,10 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+/* How far a jump, or an operand that is relative to the instruction, can reach. */
+enum { PATCH_REACH = 0x7ffff000 };
 
 typedef struct {
     void *start; /* NULL if there is no such function */
@@ -22,3 +26,13 @@ bool patch_replace_empty(void *function, void *replacement);
 /* The same, but returns an address at which the original can still be called, or NULL. There is room for one
  * such function. */
 void *patch_wrap(Function function, void *wrapper);
+
+/* Writes into DRAFT the jump that leads to TARGET when it stands at ADDRESS. False if that is out of reach.
+ */
+bool patch_encode_jump(uint8_t *draft, uint64_t address, uint64_t target);
+
+/* For those who replace whole pages of CODE with a DRAFT of the same SIZE: whether the functions above have
+ * changed them; and taking those changes out of the draft, or making them there too. */
+bool patch_is_within(const uint8_t *code, size_t size);
+void patch_undo_in(uint8_t *draft, const uint8_t *code, size_t size);
+void patch_redo_in(uint8_t *draft, const uint8_t *code, size_t size);

@@ -1,0 +1,294 @@
+/* Which modules are counted: asking for their plans, applying them, and finding a copy again by address.
+ *
+ * Changes come one at a time: at the start, when there is one thread, and later under the loader's lock. */
+#include "agent/count/copies.h"
+
+#include <errno.h>
+
+#include "agent/count/asking.h"
+#include "agent/count/copy.h"
+#include "agent/count/counters.h"
+#include "agent/count/obstacles.h"
+#include "agent/system.h"
+
+enum { MAX_COPIES = 2048, MAX_QUESTIONS = 128, CROWDED_TRIES = 100, CROWDED_PAUSE_NS = 20 * 1000 * 1000 };
+
+#define USES_GS "the program uses the %gs register itself"
+
+typedef struct {
+    uint64_t size; /* of the code; 0 in a free slot. Written last, so that a reader needs no lock */
+    Copy copy;
+    bool is_withdrawn; /* the module has its own code back */
+} Slot;
+
+typedef struct {
+    const Module *module;
+    int descriptor; /* of the connection, and then of the plan or -1 */
+} Question;
+
+static struct {
+    const char *planner; /* the socket's path; NULL once no more is to be patched */
+    bool counts;
+    Slot slots[MAX_COPIES];
+    uint32_t slot_count;
+    Question questions[MAX_QUESTIONS];
+    uint32_t question_count;
+    bool needs_no_plan[MODULES_MAX], is_settled[MODULES_MAX]; /* by index; the second, until it is unloaded */
+} copies;
+
+bool copies_are_wanted(void)
+{
+    return copies.counts;
+}
+
+/* ---- Finding ---- */
+
+bool copies_original(uint64_t address, uint64_t *original, PlaceState *state)
+{
+    for (uint32_t i = 0, count = __atomic_load_n(&copies.slot_count, __ATOMIC_ACQUIRE); i < count; i++) {
+        const uint64_t size = __atomic_load_n(&copies.slots[i].size, __ATOMIC_ACQUIRE);
+        const Copy *copy = &copies.slots[i].copy;
+        const uint64_t offset = address - (uintptr_t)copy->code;
+
+        if (offset < size && size == __atomic_load_n(&copies.slots[i].size, __ATOMIC_ACQUIRE)) {
+            *original = copy->bias + plan_original(copy->plan, (uint32_t)offset, state);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The instruction's own copy if it was moved as it is; else the first code that stands for it. */
+static const uint8_t *find_in_copy(const Copy *copy, uint64_t address)
+{
+    const PlanPlace *places = plan_section(copy->plan, copy->plan->places);
+    const PlanPlace *end = places + copy->plan->places.count;
+    const uint8_t *found = NULL;
+
+    for (const PlanPlace *place = places; place < end; place++) {
+        uint64_t size = (place + 1 < end ? place[1].offset : copy->plan->code.count) - place->offset;
+
+        if (place->in_step && address - place->address < size)
+            return copy->code + place->offset + (address - place->address);
+        if (!found && place->address == address && place->state == PLACE_SAME)
+            found = copy->code + place->offset;
+    }
+    return found;
+}
+
+uint64_t copies_resume_at(uint64_t original)
+{
+    const Module *module = modules_find(original);
+
+    for (uint32_t i = 0, count = __atomic_load_n(&copies.slot_count, __ATOMIC_ACQUIRE); i < count; i++) {
+        const Slot *slot = &copies.slots[i];
+
+        if (__atomic_load_n(&slot->size, __ATOMIC_ACQUIRE) && slot->copy.module == module &&
+            !slot->is_withdrawn) {
+            const uint8_t *found = find_in_copy(&slot->copy, original - slot->copy.bias);
+
+            return found ? (uintptr_t)found : original;
+        }
+    }
+    return original;
+}
+
+/* ---- Applying ---- */
+
+static Slot *free_slot(void)
+{
+    for (Slot *slot = copies.slots; slot < copies.slots + copies.slot_count; slot++)
+        if (!slot->size)
+            return slot;
+    if (copies.slot_count == MAX_COPIES)
+        return NULL;
+    return &copies.slots[__atomic_fetch_add(&copies.slot_count, 1, __ATOMIC_RELEASE)];
+}
+
+static const char *apply(const Module *module, int plan_file)
+{
+    Slot *slot = free_slot();
+
+    if (!slot)
+        return "more than 2,048 libraries are counted already";
+
+    const char *reason = copy_map(&slot->copy, module, plan_file);
+
+    if (reason) {
+        copy_unmap(&slot->copy);
+        return reason;
+    }
+    __atomic_store_n(&slot->size, slot->copy.plan->code.count, __ATOMIC_RELEASE);
+    reason = copy_patch(&slot->copy, plan_file);
+    slot->is_withdrawn = reason != NULL;
+    return reason;
+}
+
+static void forget_unloaded(void)
+{
+    for (Slot *slot = copies.slots; slot < copies.slots + copies.slot_count; slot++) {
+        if (slot->size && !slot->copy.module->present) {
+            __atomic_store_n(&slot->size, 0, __ATOMIC_RELEASE);
+            copy_unmap(&slot->copy);
+        }
+    }
+}
+
+/* The copies stay mapped, for threads that are in them. */
+static void leave_process_alone(const char *reason)
+{
+    KernelSignalSet mask = system_block_signals();
+
+    copies.planner = NULL;
+    for (Slot *slot = copies.slots; slot < copies.slots + copies.slot_count; slot++) {
+        if (slot->size && !slot->is_withdrawn)
+            copy_unpatch(&slot->copy);
+        slot->is_withdrawn = true;
+    }
+    counters_note_refusal(NULL, reason);
+    system_restore_signals(mask);
+}
+
+/* ---- Asking ---- */
+
+/* Returns false if a module uses %gs. */
+static bool receive_answers(void)
+{
+    bool may_count = true;
+
+    for (uint32_t i = 0; i < copies.question_count; i++) {
+        Question *question = &copies.questions[i];
+        PlanAnswer answer;
+
+        question->descriptor = asking_receive(copies.planner, question->descriptor, &answer);
+        if (answer.verdict == PLAN_REFUSED)
+            counters_note_refusal(question->module, answer.reason);
+        copies.needs_no_plan[modules_index(question->module)] = answer.verdict == PLAN_NOT_NEEDED;
+        may_count &= answer.verdict != PLAN_USES_GS;
+    }
+    return may_count;
+}
+
+/* Any of the answers may forbid counting, so all are heard before the first plan is applied. */
+static void settle_questions(void)
+{
+    if (!receive_answers())
+        leave_process_alone(USES_GS);
+
+    KernelSignalSet mask = system_block_signals();
+
+    for (uint32_t i = 0; i < copies.question_count; i++) {
+        const Question *question = &copies.questions[i];
+
+        if (question->descriptor < 0)
+            continue;
+
+        const char *reason = copies.planner ? apply(question->module, question->descriptor) : NULL;
+
+        if (reason)
+            counters_note_refusal(question->module, reason);
+        KERNEL(close, question->descriptor);
+    }
+    copies.question_count = 0;
+    system_restore_signals(mask);
+}
+
+/* Descriptors on their way through sockets are limited for each user, so other ranks may be in the way too.
+ */
+static void ask_about(const Module *module)
+{
+    int connection = asking_send(copies.planner, module->record.path);
+
+    if (asking_is_crowded(connection) && copies.question_count) {
+        settle_questions();
+        if (!copies.planner)
+            return;
+        connection = asking_send(copies.planner, module->record.path);
+    }
+    for (int i = 0; connection == -ETOOMANYREFS && i < CROWDED_TRIES; i++) {
+        KERNEL(nanosleep, &(struct timespec){.tv_nsec = CROWDED_PAUSE_NS}, NULL);
+        connection = asking_send(copies.planner, module->record.path);
+    }
+    if (connection >= 0)
+        copies.questions[copies.question_count++] = (Question){module, connection};
+    else
+        counters_note_refusal(module, asking_has_failed()             ? ASKING_FAILURE
+                                      : asking_is_crowded(connection) ? ASKING_CROWDED
+                                                                      : "its file cannot be read");
+    if (copies.question_count == MAX_QUESTIONS)
+        settle_questions();
+}
+
+static bool awaits_plan(uint32_t index)
+{
+    const Module *module = modules_at(index);
+
+    return module->present && !copies.is_settled[index] && !copies.needs_no_plan[index] &&
+           module->record.kind != TRACE_VDSO && module->record.kind != TRACE_AGENT;
+}
+
+static bool has_news(void)
+{
+    bool news = false;
+
+    for (uint32_t i = 0; modules_at(i); i++) {
+        copies.is_settled[i] &= modules_at(i)->present;
+        news |= awaits_plan(i);
+    }
+    return news;
+}
+
+/* With an OBSTACLE, what is counted already stays so. */
+static void count_new_modules(const char *obstacle)
+{
+    for (uint32_t i = 0; copies.planner && modules_at(i); i++) {
+        if (!awaits_plan(i))
+            continue;
+        copies.is_settled[i] = true;
+        if (obstacle)
+            counters_note_refusal(modules_at(i), obstacle);
+        else
+            ask_about(modules_at(i));
+    }
+    settle_questions();
+}
+
+void copies_follow_modules(void)
+{
+    forget_unloaded();
+    if (copies.planner && has_news())
+        count_new_modules(obstacle_in_process());
+}
+
+static const char *obstacle_at_start(void)
+{
+    const char *obstacle = obstacle_in_process();
+
+    for (uint32_t i = 0; !obstacle && modules_at(i); i++)
+        obstacle = obstacle_in_module(modules_at(i));
+    if (!obstacle && modules_may_be_stale())
+        return "the dynamic loader could not be followed";
+    return obstacle;
+}
+
+void copies_start(const char *planner)
+{
+    if (!planner)
+        return;
+
+    const char *reason = obstacle_at_start();
+
+    if (reason || !counters_start(&reason)) {
+        counters_note_refusal(NULL, reason);
+        return;
+    }
+    copies.planner = planner;
+    copies.counts = true;
+    count_new_modules(NULL);
+}
+
+/* Another thread may have been in dlopen. The answers to its questions are the parent's. */
+void copies_after_fork(void)
+{
+    copies.question_count = 0;
+}
