@@ -50,3 +50,8 @@ Id numbering_add(Numbering *numbering, uint64_t first, uint64_t second)
     }
     return *slot;
 }
+
+Id numbering_find(const Numbering *numbering, uint64_t first, uint64_t second)
+{
+    return numbering->count ? *find_slot(numbering, (Pair){first, second}) : NONE;
+}

@@ -26,3 +26,6 @@ void numbering_clear(Numbering *numbering);
 
 /* The pair's number. It is new if it equals the count from before the call. */
 Id numbering_add(Numbering *numbering, uint64_t first, uint64_t second);
+
+/* NONE if the pair has no number. */
+Id numbering_find(const Numbering *numbering, uint64_t first, uint64_t second);

@@ -7,11 +7,15 @@
 EMBED_TEXT(run_sql, "profile/run.sql")
 
 /* clang-format off */
+#define STORE_OPERATIONS(member, optional) {#member, FIELD_INTEGER, offsetof(Count, operations.member), optional}
+
 static const StoreTable tables[] = {
     STORE_TABLE(Run, hosts, Host, WITH_ID,
                 STORE_TEXT(Host, name),
                 STORE_TEXT_OR_NULL(Host, cpu_model),
-                STORE_INTEGER_OR_NONE(Host, usable_cores)),
+                STORE_INTEGER_OR_NONE(Host, usable_cores),
+                STORE_INTEGER_OR_NONE(Host, sp_peak_mflops),
+                STORE_INTEGER_OR_NONE(Host, dp_peak_mflops)),
     STORE_TABLE(Run, cpus, Cpu, WITHOUT_ID,
                 STORE_ID(Cpu, host, Run, hosts),
                 STORE_INTEGER(Cpu, number),
@@ -37,7 +41,9 @@ static const StoreTable tables[] = {
                 STORE_INTEGER_OR_NONE(Process, peak_rss_kb),
                 STORE_INTEGER_OR_NONE(Process, period_ns),
                 STORE_INTEGER(Process, lost_samples),
-                STORE_ENUM(Process, ending, "ending", "exited", "cut short", "left agent")),
+                STORE_ENUM(Process, ending, "ending", "exited", "cut short", "left agent"),
+                STORE_ENUM(Process, counting, "counting", "", "exact", "shared", "incomplete"),
+                STORE_TEXT_OR_NULL(Process, refusal)),
     STORE_TABLE(Run, threads, Thread, WITH_ID,
                 STORE_ID(Thread, process, Run, processes),
                 STORE_INTEGER(Thread, tid),
@@ -61,7 +67,9 @@ static const StoreTable tables[] = {
                 STORE_INTEGER_OR_NONE(Module, has_debug_info)),
     STORE_TABLE(Run, process_modules, ProcessModule, WITHOUT_ID,
                 STORE_ID(ProcessModule, process, Run, processes),
-                STORE_ID(ProcessModule, module, Run, modules)),
+                STORE_ID(ProcessModule, module, Run, modules),
+                STORE_INTEGER(ProcessModule, patched),
+                STORE_TEXT_OR_NULL(ProcessModule, refusal)),
     STORE_TABLE(Run, files, SourceFile, WITH_ID,
                 STORE_TEXT(SourceFile, path),
                 STORE_TEXT_OR_NULL(SourceFile, checksum),
@@ -89,7 +97,9 @@ static const StoreTable tables[] = {
                 STORE_INTEGER_OR_NONE(Function, first_line),
                 STORE_INTEGER_OR_NONE(Function, last_line),
                 STORE_ID_OR_NONE(Function, compilation, Run, compilations),
-                STORE_INTEGER_OR_NONE(Function, unresolved_jumps)),
+                STORE_INTEGER_OR_NONE(Function, unresolved_jumps),
+                STORE_ENUM(Function, arithmetic, "arithmetic", "", "none", "counted", "refused"),
+                STORE_TEXT_OR_NULL(Function, refusal)),
     STORE_TABLE(Run, loops, Loop, WITH_ID,
                 STORE_ID(Loop, function, Run, functions),
                 STORE_PARENT(Loop),
@@ -143,6 +153,18 @@ static const StoreTable tables[] = {
                 STORE_INTEGER(Slice, end_ns),
                 STORE_INTEGER(Slice, user_ns),
                 STORE_INTEGER(Slice, kernel_ns)),
+    STORE_TABLE(Run, counts, Count, WITHOUT_ID,
+                STORE_ID(Count, process, Run, processes),
+                STORE_ID(Count, function, Run, functions),
+                STORE_ID_OR_NONE(Count, loop, Run, loops),
+                STORE_OPERATIONS(sp_flops, false),
+                STORE_OPERATIONS(dp_flops, false),
+                STORE_OPERATIONS(sp_vector_flops, false),
+                STORE_OPERATIONS(dp_vector_flops, false),
+                STORE_OPERATIONS(bytes, true),
+                STORE_OPERATIONS(iterations, true),
+                STORE_OPERATIONS(entries, true),
+                STORE_INTEGER(Count, inflated)),
     {NULL},
 };
 /* clang-format on */

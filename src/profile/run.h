@@ -14,10 +14,14 @@
 #define SETTING_SOURCE_DIR "source-dir"
 #define SETTING_DEBUG_DIR "debug-dir"
 
+/* The peak of all the cores in use, in double precision, in place of the measured one. In decimal. */
+#define SETTING_PEAK_GFLOPS "peak-gflops"
+
 typedef struct {
     const char *name;
     const char *cpu_model;
-    int64_t usable_cores; /* physical cores that the run was allowed */
+    int64_t usable_cores;                   /* physical cores that the run was allowed */
+    int64_t sp_peak_mflops, dp_peak_mflops; /* of one core */
 } Host;
 
 /* A logical CPU. A host whose topology was not recorded has none. */
@@ -30,6 +34,9 @@ typedef struct {
 } Cpu;
 
 typedef enum { PROCESS_EXITED, PROCESS_CUT_SHORT, PROCESS_LEFT_AGENT } ProcessEnding;
+
+/* How far a process's counts can be trusted. The last two are lower bounds. */
+typedef enum { COUNTING_OFF, COUNTING_EXACT, COUNTING_SHARED, COUNTING_INCOMPLETE } Counting;
 
 typedef struct {
     Id host;
@@ -44,6 +51,8 @@ typedef struct {
     int64_t period_ns;
     int64_t lost_samples;
     ProcessEnding ending;
+    Counting counting;
+    const char *refusal; /* why it, or one of the programs that it ran, was not counted */
 } Process;
 
 /* The threads of a process follow each other, its first thread first. */
@@ -78,6 +87,8 @@ typedef struct {
 typedef struct {
     Id process;
     Id module;
+    int64_t patched;     /* 1 if its arithmetic was counted in this process */
+    const char *refusal; /* why it was not, or not all the time */
 } ProcessModule;
 
 /* What was found when a file's text was wanted, from worst to best. Only the last two have lines. */
@@ -111,6 +122,9 @@ typedef struct {
 
 typedef enum { FUNCTION_PLAIN, FUNCTION_OMP_REGION, FUNCTION_OMP_TASK } FunctionKind;
 
+/* What the plan of its module says of a function. */
+typedef enum { ARITHMETIC_UNKNOWN, ARITHMETIC_NONE, ARITHMETIC_COUNTED, ARITHMETIC_REFUSED } Arithmetic;
+
 typedef struct {
     Id module;
     int64_t address;    /* of its entry, in the ELF file */
@@ -122,6 +136,8 @@ typedef struct {
     int64_t first_line, last_line;
     Id compilation;
     int64_t unresolved_jumps; /* which may hide loops. NONE if its code was not read */
+    Arithmetic arithmetic;
+    const char *refusal; /* why it is refused, or unknown */
 } Function;
 
 /* A function of which nothing more is known. */
@@ -149,6 +165,23 @@ typedef struct {
     int64_t vector_bits, divisions, square_roots, calls, gathers, paths;
 } Loop;
 
+/* What ran in some code. */
+typedef struct {
+    int64_t sp_flops, dp_flops;
+    int64_t sp_vector_flops, dp_vector_flops; /* parts of those */
+    int64_t bytes;                            /* these may be NONE */
+    int64_t iterations, entries;              /* of a loop */
+} Operations;
+
+/* What one process ran in a loop, or in a function outside its loops; without nested loops. Sorted by
+ * process. Counted code that has no row did not run. */
+typedef struct {
+    Id process;
+    Id function, loop;
+    Operations operations;
+    int64_t inflated; /* 1 if counting added much to the instructions that ran here */
+} Count;
+
 /* An instruction of a function that took time. Those of one function follow each other, by address; a large
  * function with few samples has gaps. */
 typedef struct {
@@ -158,7 +191,7 @@ typedef struct {
     const char *text;
 } CodeLine;
 
-/* An instruction that was sampled, or a call that was on a sampled stack. */
+/* An instruction that was sampled, a call that was on a sampled stack, or a counted function's entry. */
 typedef struct {
     Id function;
     int64_t address;
@@ -197,7 +230,7 @@ typedef struct {
     Facts facts; /* what every kind of experiment has; it owns the strings */
     GArray *hosts, *cpus, *processes, *threads, *thread_cpus;
     GArray *modules, *process_modules, *files, *source_lines, *sites, *compilations;
-    GArray *functions, *loops, *code_lines, *locations, *stacks, *stack_times, *slices;
+    GArray *functions, *loops, *code_lines, *locations, *stacks, *stack_times, *slices, *counts;
 } Run;
 
 Run *run_new(void);
@@ -229,3 +262,4 @@ ROW_ACCESSOR(Run, run, Location, location, locations)
 ROW_ACCESSOR(Run, run, Stack, stack, stacks)
 ROW_ACCESSOR(Run, run, StackTime, stack_time, stack_times)
 ROW_ACCESSOR(Run, run, Slice, slice, slices)
+ROW_ACCESSOR(Run, run, Count, count, counts)

@@ -4,7 +4,9 @@ CREATE TABLE hosts (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
     cpu_model TEXT,
-    usable_cores INTEGER                  -- physical cores that the run was allowed
+    usable_cores INTEGER,                 -- physical cores that the run was allowed
+    sp_peak_mflops INTEGER,               -- of one core, as measured
+    dp_peak_mflops INTEGER
 );
 
 CREATE TABLE cpus (                       -- logical CPUs
@@ -35,7 +37,9 @@ CREATE TABLE processes (                  -- launchers included; exec does not m
     peak_rss_kb INTEGER,
     period_ns INTEGER,                    -- the CPU time between samples that was aimed at
     lost_samples INTEGER NOT NULL,
-    ending TEXT NOT NULL                  -- 'exited', 'cut short', or 'left agent' by an exec
+    ending TEXT NOT NULL,                 -- 'exited', 'cut short', or 'left agent' by an exec
+    counting TEXT,                        -- NULL if off; 'exact'; 'shared' or 'incomplete' if counts were lost
+    refusal TEXT                          -- why it, or one of the programs that it ran, was not counted
 );
 
 CREATE TABLE threads (
@@ -69,7 +73,9 @@ CREATE TABLE modules (
 
 CREATE TABLE process_modules (            -- what each process had mapped at any time
     process_id INTEGER NOT NULL REFERENCES processes,
-    module_id INTEGER NOT NULL REFERENCES modules
+    module_id INTEGER NOT NULL REFERENCES modules,
+    patched INTEGER NOT NULL,             -- 1 if its arithmetic was counted in this process
+    refusal TEXT                          -- why it was not, or not all the time
 );
 
 CREATE TABLE files (                      -- source files
@@ -111,7 +117,9 @@ CREATE TABLE functions (
     first_line INTEGER,
     last_line INTEGER,
     compilation_id INTEGER REFERENCES compilations,
-    unresolved_jumps INTEGER              -- indirect jumps with unknown targets, which may hide loops
+    unresolved_jumps INTEGER,             -- indirect jumps with unknown targets, which may hide loops
+    arithmetic TEXT,                      -- 'none', 'counted' or 'refused'; NULL if unknown
+    refusal TEXT                          -- why it is refused, or unknown
 );
 
 CREATE TABLE loops (                      -- of the machine code
@@ -149,7 +157,7 @@ CREATE TABLE code_lines (                 -- the disassembly of functions that t
     text TEXT NOT NULL
 );
 
-CREATE TABLE locations (                  -- sampled instructions, and the calls on their stacks
+CREATE TABLE locations (                  -- sampled instructions, their stacks' calls, counted functions' entries
     id INTEGER PRIMARY KEY,
     function_id INTEGER NOT NULL REFERENCES functions,
     address INTEGER NOT NULL,             -- a call is given by its last byte
@@ -180,4 +188,18 @@ CREATE TABLE slices (                     -- when each thread ran; where it has 
     end_ns INTEGER NOT NULL,
     user_ns INTEGER NOT NULL,
     kernel_ns INTEGER NOT NULL
+);
+
+CREATE TABLE counts (                     -- what each process ran; counted code without a row did not run
+    process_id INTEGER NOT NULL REFERENCES processes,
+    function_id INTEGER NOT NULL REFERENCES functions,
+    loop_id INTEGER REFERENCES loops,     -- without its nested loops; NULL outside the function's loops
+    sp_flops INTEGER NOT NULL,
+    dp_flops INTEGER NOT NULL,
+    sp_vector_flops INTEGER NOT NULL,     -- the parts of those in vector instructions
+    dp_vector_flops INTEGER NOT NULL,
+    bytes INTEGER,                        -- loaded and stored. These three are NULL where they are unknown
+    iterations INTEGER,
+    entries INTEGER,
+    inflated INTEGER NOT NULL             -- 1 if counting added much to the instructions that ran here
 );

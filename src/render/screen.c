@@ -141,6 +141,7 @@ void render_screen(const Screen *screen, const Terminal *terminal)
     page.width = terminal->width ? MIN(terminal->width, WIDEST) : LOG_WIDTH;
     draw_title(screen, &page);
     draw_figures(screen->headline, STYLE_BOLD, &page);
+    draw_figures(screen->speed, STYLE_BOLD, &page);
     draw_bar(screen->bar, &page);
     for (guint i = 0; i < screen->tables->len; i++)
         draw_table(screen->tables->pdata[i], &page);

@@ -167,6 +167,19 @@ static void add_to_share(const Coverage *coverage, Region *region, Id share, int
     region->share_ns[share] += ns;
 }
 
+static void add_inflation(Coverage *coverage, const Location *location, int64_t ns)
+{
+    const Flops *flops = coverage->view->flops;
+    const bool in_loop = location->loop != NONE;
+
+    if ((in_loop ? flops->loops[location->loop] : flops->functions[location->function].outside_loops)
+            .inflation <= 0)
+        return;
+    coverage->regions[location->function].inflated_ns += ns;
+    if (in_loop)
+        coverage->regions[coverage->region_of_loop[location->loop]].inflated_ns += ns;
+}
+
 static void add_time(Coverage *coverage, const StackTime *time)
 {
     const RunView *view = coverage->view;
@@ -177,9 +190,11 @@ static void add_time(Coverage *coverage, const StackTime *time)
 
     add_to_share(coverage, function, view->stacks[time->stack].user_share, time->user_ns);
     add_to_share(coverage, function, view->stacks[time->stack].kernel_share, time->kernel_ns);
+    add_inflation(coverage, location, ns);
     if (location->loop != NONE)
         coverage->loop_ns[location->loop] += ns;
     coverage->regions[id].exclusive_ns += ns;
+    coverage->regions[id].exclusive_samples += time->samples;
     for (; id != NONE; id = coverage->regions[id].parent) {
         coverage->regions[id].cpu_ns += ns;
         coverage->regions[id].kernel_ns += time->kernel_ns;
@@ -277,15 +292,58 @@ static void sum_callees(Coverage *coverage, int64_t *stack_ns)
     }
 }
 
+static void add_operations(Coverage *coverage, Id id, const Operations *operations)
+{
+    operations_add(&coverage->regions[id].exclusive, operations);
+    for (; id != NONE; id = coverage->regions[id].parent)
+        operations_add(&coverage->regions[id].inclusive, operations);
+}
+
+static void sum_operations(Coverage *coverage)
+{
+    const RunView *view = coverage->view;
+
+    for (Id id = 0; id < rows_in(view->run->functions); id++)
+        add_operations(coverage, id, &view->flops->functions[id].outside_loops.operations);
+    for (Id id = 0; id < rows_in(view->run->loops); id++)
+        add_operations(coverage, coverage->region_of_loop[id], &view->flops->loops[id].operations);
+}
+
+const Operations *coverage_operations(const Region *region)
+{
+    return region->loop == NONE ? &region->inclusive : &region->exclusive;
+}
+
+Speed coverage_speed(const Coverage *coverage, const Region *region)
+{
+    enum { FEWEST_SAMPLES = 20 };
+    const Flops *flops = coverage->view->flops;
+    const bool is_loop = region->loop != NONE;
+    const int cores = MAX(coverage->view->totals.cores, 1);
+    const double longest_s = is_loop ? region->max_exclusive_s : region->seconds.max;
+    const double shared_s = to_seconds(is_loop ? region->exclusive_ns : region->cpu_ns) / cores;
+
+    if (!flops_are_known(flops, region->function) || flops->functions[region->function].uncounted_ns > 0 ||
+        (is_loop ? region->exclusive_samples : region->samples) < FEWEST_SAMPLES)
+        return (Speed){NAN, NAN};
+    return flops_speed(flops, coverage_operations(region), MAX(longest_s, shared_s),
+                       MIN(cores, region->seconds.count));
+}
+
+bool coverage_is_inflated(const Region *region)
+{
+    return region->inflated_ns > (region->loop == NONE ? region->cpu_ns : region->exclusive_ns) / 2;
+}
+
 int coverage_compare_regions(gconstpointer first, gconstpointer second, gpointer regions)
 {
     const Region *a = (Region *)regions + *(const Id *)first, *b = (Region *)regions + *(const Id *)second;
 
-    return a->cpu_ns != b->cpu_ns ? COMPARE(b->cpu_ns, a->cpu_ns)
-                                  : COMPARE(b->with_callees_ns, a->with_callees_ns);
+    return COMPARE(b->cpu_ns, a->cpu_ns) ?: COMPARE(b->with_callees_ns, a->with_callees_ns);
 }
 
-/* Lists the roots that have time, and links each region's children. Ties stay in the order of the code. */
+/* Lists the roots that have time or FLOPs, and links each region's children. Ties stay in the order of the
+ * code. */
 static void sort_regions(Coverage *coverage)
 {
     g_autofree Id *sorted = g_new(Id, coverage->region_count);
@@ -297,7 +355,8 @@ static void sort_regions(Coverage *coverage)
     for (Id place = 0; place < coverage->region_count; place++) {
         const Region *region = &coverage->regions[sorted[place]];
 
-        if (region->loop == NONE && (region->with_callees_ns > 0 || region->samples > 0))
+        if (region->loop == NONE &&
+            (region->with_callees_ns > 0 || region->samples > 0 || operations_flops(&region->inclusive) > 0))
             g_array_append_val(coverage->order, sorted[place]);
     }
     for (Id place = coverage->region_count - 1; place >= 0; place--) {
@@ -327,6 +386,7 @@ Coverage *coverage_new(const RunView *view)
     sum_regions(coverage, stack_ns);
     sum_callees(coverage, stack_ns);
     spread_over_threads(coverage);
+    sum_operations(coverage);
     sort_regions(coverage);
     return coverage;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "views/figures.h"
+#include "views/flops.h"
 #include "views/run_view.h"
 
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
     Id parent, first_child, next_sibling; /* regions, or NONE. Siblings go by cpu_ns, largest first */
     Id next_merged;                       /* the region of the next loop that is merged with it, or NONE */
 
-    int64_t exclusive_ns; /* in no nested loop */
+    int64_t exclusive_ns, exclusive_samples; /* in no nested loop */
     double max_exclusive_s;
 
     /* With nested loops, but without callees. */
@@ -23,13 +24,16 @@ typedef struct {
     int64_t *share_ns;       /* cpu_ns by share; NULL if that is 0, and for a loop */
 
     int64_t with_callees_ns; /* recursion counts once */
+
+    Operations exclusive, inclusive; /* as far as they were counted; the second without iterations */
+    int64_t inflated_ns; /* in code that counting slowed: exclusive for a loop, inclusive for a function */
 } Region;
 
 typedef struct {
     const RunView *view;
     Region *regions;
     Id region_count;
-    GArray *order; /* the ids of the roots with time, their callees' included; by cpu_ns, largest first */
+    GArray *order; /* the ids of the roots with FLOPs or time, callees' included; by cpu_ns, largest first */
     Id *region_of_loop;
     int64_t *loop_ns; /* by loop: its exclusive time before any merging */
 } Coverage;
@@ -68,6 +72,13 @@ Id coverage_namesake(const Coverage *coverage, const Region *region);
 
 /* Replaces what TALLY, of region_count ids, holds with the inclusive time of THREAD in each region. */
 void coverage_tally_thread(const Coverage *coverage, Id thread, Tally *tally);
+
+/* The counts that stand for a region, and their speed: a loop's exclusive ones, a function's inclusive. */
+const Operations *coverage_operations(const Region *region);
+Speed coverage_speed(const Coverage *coverage, const Region *region);
+
+/* Whether most of that time is in code that counting has probably slowed. */
+bool coverage_is_inflated(const Region *region);
 
 /* Of the region's function. */
 const char *coverage_name(const Coverage *coverage, const Region *region);

@@ -53,8 +53,9 @@ static const Column COLUMNS[] = {
                 "the standard deviation of its time in those threads"),
     TEXT_COLUMN("categories", "Categories {run}", "Categories", IN_MARKDOWN | OF_ROOTS,
                 "a function's time by category"),
-    REAL_COLUMN("gflops", "GFLOPS {run}", "GFLOPS", NULL, SHOWN,
-                "billions of floating-point operations a second"),
+    REAL_COLUMN(
+        "gflops", "GFLOPS {run}", "GFLOPS", NULL, SHOWN,
+        "billions of FLOPs a second: exclusive for a loop, inclusive for a function. Needs 20 samples"),
     TEXT_COLUMN("compilation_options", "Compilation Options", "Options", IN_MARKDOWN | OF_ROOTS,
                 "the compiler and its options, as the debug information has them"),
     INTEGER_COLUMN("samples", "Samples {run}", "Samples", 0, "the samples taken in it"),
@@ -62,11 +63,17 @@ static const Column COLUMNS[] = {
     INTEGER_COLUMN("flops", "Exclusive FLOPs {run}", "FLOPs excl", 0,
                    "its floating-point operations in all threads, without nested loops"),
     INTEGER_COLUMN("inclusive_flops", "Inclusive FLOPs {run}", "FLOPs", 0, "the same with nested loops"),
+    REAL_COLUMN("peak_pct", "Share of Peak {run} (%)", "Peak", "%", 0,
+                "gflops against the peak of the cores that ran it"),
     REAL_COLUMN("vectorized_pct", "Vectorized {run} (%)", "Vector", "%", 0,
-                "the share of its FLOPs in vector instructions"),
+                "the share of those FLOPs in vector instructions"),
     REAL_COLUMN("trips", "Trips {run}", "Trips", NULL, 0, "a loop's mean iterations for each entry"),
     INTEGER_COLUMN("iterations", "Iterations {run}", "Iterations", 0, "all the iterations of a loop"),
     INTEGER_COLUMN("bytes", "Bytes {run}", "Bytes", 0, "the bytes that its instructions load and store"),
+    {"inflated", "Inflated {run}", "Inflated", NULL,
+     "whether counting probably made it slower; --flops off gives undisturbed times", COLUMN_BOOLEAN},
+    TEXT_COLUMN("not_counted", "Not Counted {run}", "Not counted", OF_ROOTS,
+                "why its function's FLOPs are unknown, in some processes or in all"),
     TEXT_COLUMN("part", "Part", "Part", OF_BRANCHES,
                 "vector body, remainder or version; empty for a lone scalar loop"),
     TEXT_COLUMN("source_loop_id", "Source Loop", "Source loop", ONLY_DATA,
@@ -250,6 +257,31 @@ static void set_times(Table *table, const RunTotals *totals, const Region *regio
     table_set_real(table, "kernel_pct", percent_of(region->kernel_ns, region->cpu_ns));
 }
 
+static void set_counts(Table *table, const Coverage *coverage, const Region *region)
+{
+    const Flops *flops = coverage->view->flops;
+    const Operations *operations = coverage_operations(region);
+    const Speed speed = coverage_speed(coverage, region);
+
+    if (region->function != NONE)
+        table_set_text(table, "not_counted", flops->functions[region->function].reason);
+    if (!flops_are_known(flops, region->function))
+        return;
+    table_set_integer(table, "flops", operations_flops(&region->exclusive));
+    table_set_integer(table, "inclusive_flops", operations_flops(&region->inclusive));
+    table_set_real(table, "gflops", speed.gflops);
+    table_set_real(table, "peak_pct", speed.peak_pct);
+    if (run_function(coverage->view->run, region->function)->arithmetic == ARITHMETIC_NONE)
+        return;
+    table_set_real(table, "vectorized_pct", operations_vector_pct(operations));
+    table_set_boolean(table, "inflated", coverage_is_inflated(region));
+    table_set_integer(table, "bytes", operations->bytes);
+    if (region->loop == NONE)
+        return;
+    table_set_integer(table, "iterations", operations->iterations);
+    table_set_real(table, "trips", operations_trips(operations));
+}
+
 /* "Binary (%): 97.50, System (%): 2.50" */
 static void set_categories(Table *table, const RunView *view, const Region *region)
 {
@@ -286,8 +318,10 @@ static void add_row(const Rows *rows, const Region *region, int depth)
         set_function(rows, region);
     else
         set_loop(rows, region);
-    if (rows->timed)
+    if (rows->timed) {
         set_times(table, &view->totals, region);
+        set_counts(table, rows->coverage, region);
+    }
     if (region->share_ns)
         set_categories(table, view, region);
 }

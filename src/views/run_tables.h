@@ -14,6 +14,8 @@ Table *warnings_table(const RunView *view);
 Table *categories_table(const RunView *view);
 Table *category_times_table(const RunView *view);
 Table *function_times_table(const RunView *view);
+Table *flops_table(const RunView *view);
+Table *not_counted_table(const RunView *view);
 Table *function_profile_table(const RunView *view);
 Table *loop_profile_table(const RunView *view);
 Table *libraries_table(const RunView *view);

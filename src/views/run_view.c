@@ -5,6 +5,7 @@
 #include "views/cores.h"
 #include "views/coverage.h"
 #include "views/figures.h"
+#include "views/flops.h"
 #include "views/frames.h"
 #include "views/roles.h"
 
@@ -248,6 +249,7 @@ RunView *run_view_new(const Run *run, const ViewOptions *options)
     g_qsort_with_data(view->thread_order, view->totals.threads, sizeof(Id), compare_threads, view);
     total_processes(view);
     total_layout(view);
+    view->flops = flops_new(view, options ? options->peak_gflops : 0);
     view->loop_handles = coverage_number_loops(view); /* before any are merged */
     view->by_source = options && options->by_source;
     return view;
@@ -257,6 +259,7 @@ void run_view_free(RunView *view)
 {
     if (!view)
         return;
+    flops_free(view->flops);
     frames_free(view->frames);
     g_free(view->processes);
     g_free(view->threads);

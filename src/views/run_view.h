@@ -13,6 +13,7 @@ typedef struct {
     char **libraries;   /* GLOB */
     char **categories;  /* NAME=GLOB */
     gboolean by_source; /* the loops that came from one source loop count as one */
+    double peak_gflops; /* overrides SETTING_PEAK_GFLOPS, unless it is 0 */
 } ViewOptions;
 
 typedef enum { ROLE_PLAIN, ROLE_RANK, ROLE_LAUNCHER } ProcessRole;
@@ -72,6 +73,7 @@ typedef struct {
     int64_t *module_ns; /* by module: the user time of the samples taken in it */
     int *loop_handles;  /* by loop: see loop_handle in names.h */
     struct Frames *frames;
+    struct Flops *flops;
 } RunView;
 
 /* RUN must outlast the view. OPTIONS may be NULL. */

@@ -15,6 +15,7 @@ Screen *screen_new(const char *title)
     screen->strings = g_string_chunk_new(1 << 10);
     screen->title = g_string_chunk_insert(screen->strings, title);
     screen->headline = g_ptr_array_new();
+    screen->speed = g_ptr_array_new();
     screen->bar = g_array_new(false, false, sizeof(BarPart));
     screen->tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
     screen->findings = g_ptr_array_new();
@@ -30,6 +31,7 @@ void screen_free(Screen *screen)
     if (!screen)
         return;
     g_ptr_array_unref(screen->headline);
+    g_ptr_array_unref(screen->speed);
     g_array_unref(screen->bar);
     g_ptr_array_unref(screen->tables);
     g_ptr_array_unref(screen->findings);

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     const char *title;
     GPtrArray *headline; /* a few words for each main figure */
+    GPtrArray *speed;    /* the same for its arithmetic; may be empty */
     GArray *bar;         /* of BarPart, at most SCREEN_BAR_PARTS, which sum to 100 */
     GPtrArray *tables;   /* small ones. Each begins with a percentage, and has its legend below it */
     GPtrArray *findings; /* sentences that say what to do next */

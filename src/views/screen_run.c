@@ -20,7 +20,7 @@ static const Room TERMINAL_ROOM = {12, 8, 3}, PAGE_ROOM = {16, 12, 5};
 enum { TOP_RANKS = 3 };
 
 /* A smaller row is not worth its line. */
-static const double SMALLEST_ROW_PERCENT = 0.1;
+static const double SMALLEST_ROW_PERCENT = 0.1, SMALLEST_GFLOPS = 0.005;
 
 /* Their keys are those of the tables that they quote. A narrow terminal loses the last columns first. */
 /* clang-format off */
@@ -41,6 +41,9 @@ static const Column loop_columns[] = {
     FIGURE("exclusive_pct", "CPU %", 1, "its share of all CPU time, without nested loops"),
     TEXT_COLUMN("label", NULL, "Loop (exclusive)", IN_TEXT | IS_LABEL, "its number and source lines"),
     TEXT_COLUMN("function", NULL, "Function", IN_TEXT, "the function that holds it"),
+    FIGURE("gflops", "GFLOPS", 2, "billions of its own floating-point operations a second"),
+    FIGURE("peak_pct", "Peak %", 1, "that against the peak of the cores that ran it"),
+    FIGURE("vectorized_pct", "Vec %", 0, "the share of its FLOPs in vector instructions"),
     TEXT_COLUMN("remarks", NULL, "Code", IN_TEXT, "the width of its vectors, and its slow instructions"),
     PAGE_COLUMNS,
 };
@@ -74,6 +77,20 @@ static void add_size(Screen *screen, const RunTotals *totals)
     if (totals->peak_rss_kb != NONE)
         screen_say(screen, screen->headline, "%.0f MB peak%s", (double)totals->peak_rss_kb / 1024,
                    totals->processes > 1 ? " per process" : "");
+}
+
+static void add_speed(Screen *screen, const RunView *view)
+{
+    const Operations *total = &view->flops->total;
+    const Speed speed = flops_of_run(view, total);
+
+    if (!(speed.gflops >= SMALLEST_GFLOPS))
+        return;
+    screen_say(screen, screen->speed, "%.2f GFLOPS", speed.gflops);
+    if (isfinite(speed.peak_pct))
+        screen_say(screen, screen->speed, "%.1f%% of the peak of %s", speed.peak_pct,
+                   words_count(view->totals.cores, "core", "cores").text);
+    screen_say(screen, screen->speed, "%.0f%% vectorised", operations_vector_pct(total));
 }
 
 static void add_headline(Screen *screen, const RunView *view)
@@ -146,6 +163,24 @@ static Tally *rank_loops(const Coverage *coverage)
     return loops;
 }
 
+static void set_speed(Table *table, const Coverage *coverage, const Region *region)
+{
+    const Speed speed = coverage_speed(coverage, region);
+
+    table_set_real(table, "gflops", speed.gflops);
+    table_set_real(table, "peak_pct", speed.peak_pct);
+    table_set_real(table, "vectorized_pct", operations_vector_pct(&region->exclusive));
+}
+
+static void set_label(Table *table, const char *name, const Region *region)
+{
+    const bool inflated = coverage_is_inflated(region);
+
+    table_set_text(table, "label", table_keep(table, "%s%s", inflated ? "*" : "", name));
+    if (inflated)
+        table->legend = "* Counting probably slowed this short loop. --flops off gives undisturbed times.";
+}
+
 static Table *top_loops(const Coverage *coverage, const Tally *loops, guint count)
 {
     const RunView *view = coverage->view;
@@ -161,8 +196,9 @@ static Table *top_loops(const Coverage *coverage, const Tally *loops, guint coun
 
         table_add_row(table, (RowShape){0});
         table_set_real(table, "exclusive_pct", percent(region->exclusive_ns, view->totals.cpu_ns));
-        table_set_text(table, "label", name);
+        set_label(table, name, region);
         table_set_text(table, "function", function);
+        set_speed(table, coverage, region);
         table_set_text(table, "remarks", traits);
         table_set_text(table, "id", id);
         table_set_text(table, "category", coverage_category(coverage, &coverage->regions[region->function]));
@@ -255,6 +291,8 @@ static void add_trust(Screen *screen, const RunView *view)
                percent(totals->unsampled_ns, totals->cpu_ns));
     screen_say(screen, screen->trust, "%.1f%% of stacks truncated",
                percent(totals->truncated_samples, totals->samples));
+    if (flops_known_pct(view->flops) < 99.5)
+        screen_say(screen, screen->trust, "%.0f%% counted", flops_known_pct(view->flops));
     if (totals->lost_samples)
         screen_say(screen, screen->trust, "%s lost",
                    words_count(totals->lost_samples, "sample", "samples").text);
@@ -292,6 +330,7 @@ Screen *screen_of_run(const RunView *view, const char *directory)
     Id hottest = NONE;
 
     add_headline(screen, view);
+    add_speed(screen, view);
     if (view->totals.samples) {
         add_bar(screen, view);
         hottest = add_tables(screen, view, &TERMINAL_ROOM);

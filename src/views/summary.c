@@ -76,6 +76,21 @@ static void add_loops(Table *table, const RunView *view)
                 "share of CPU time in innermost loops");
 }
 
+static void add_flops(Table *table, const RunView *view)
+{
+    const Flops *flops = view->flops;
+    const Speed speed = flops_of_run(view, &flops->total);
+
+    summary_add(table, "flops", flops->counted ? (double)operations_flops(&flops->total) : NAN, NULL,
+                "floating-point operations counted");
+    summary_add(table, "gflops", speed.gflops, "GFLOPS", "the same / elapsed time");
+    summary_add(table, "peak_pct", speed.peak_pct, "%", "share of the peak of the cores in use");
+    summary_add(table, "vectorized_pct", operations_vector_pct(&flops->total), "%",
+                "share of FLOPs in vector instructions");
+    summary_add(table, "counted_pct", flops_known_pct(flops), "%",
+                "share of user time whose FLOPs are known");
+}
+
 /* The useful time of the computing threads. */
 static Spread spread_useful(const RunView *view)
 {
@@ -153,6 +168,7 @@ Table *summary_table(const RunView *view)
     add_size(table, view);
     add_trust(table, view);
     add_loops(table, view);
+    add_flops(table, view);
     add_efficiencies(table, view);
     return table;
 }

@@ -5,8 +5,10 @@
 #include "views/common_tables.h"
 #include "views/crowding.h"
 #include "views/figures.h"
+#include "views/flops.h"
 #include "views/frames.h"
 #include "views/run_tables.h"
+#include "views/words.h"
 
 enum {
     ENOUGH_SAMPLES = 100,      /* for shares within 10 points */
@@ -145,6 +147,29 @@ static void check_debug_info(Table *table, const RunView *view)
             "package");
 }
 
+static void check_counts(Table *table, const RunView *view)
+{
+    const Flops *flops = view->flops;
+
+    if (flops->inexact_processes > 0)
+        warnings_add(table, "inexact-counts",
+                     table_keep(table, "the FLOPs of %s may be too few: counts were lost",
+                                words_count(flops->inexact_processes, "process", "processes").text),
+                     "look for threads made with a raw clone, or for a full disk");
+    if (!is_notable(flops->uncounted_ns, flops->user_ns))
+        return;
+
+    g_autoptr(Tally) functions = flops_rank_uncounted(view);
+    const Id largest = tally_id(functions, 0);
+
+    warnings_add(table, "not-counted",
+                 table_keep(table, "the FLOPs of %.0f%% of the user time were not counted, as in %s: %s",
+                            percent_of(flops->uncounted_ns, flops->user_ns),
+                            run_module(view->run, run_function(view->run, largest)->module)->name,
+                            flops->functions[largest].reason),
+                 "the run's GFLOPS are a lower bound; --table not-counted lists that code");
+}
+
 static void check_patterns(Table *table, const RunView *view)
 {
     const GPtrArray *unmatched = view->frames->unmatched;
@@ -164,6 +189,7 @@ Table *warnings_table(const RunView *view)
     check_sample_count(table, view);
     check_samples(table, &view->totals);
     check_cpu_time(table, view);
+    check_counts(table, view);
     check_crowding(table, view);
     check_debug_info(table, view);
     check_patterns(table, view);

@@ -41,3 +41,19 @@ Words words_memory(int64_t kb)
         g_snprintf(words.text, sizeof words.text, "%.1f GB", mb / 1024);
     return words;
 }
+
+Words words_large(int64_t count)
+{
+    static const char *const NAMES[] = {"million", "billion", "trillion", "quadrillion", "quintillion"};
+    double scaled = (double)count / 1e6;
+    int name = 0;
+    Words words;
+
+    for (; scaled >= 999.5; name++)
+        scaled /= 1000;
+    if (count < 1000000)
+        g_snprintf(words.text, sizeof words.text, "%" PRId64, count);
+    else
+        g_snprintf(words.text, sizeof words.text, "%.3g %s", scaled, NAMES[name]);
+    return words;
+}

@@ -3,6 +3,7 @@
 
 #include "views/focus/rows.h"
 #include "views/names.h"
+#include "views/words.h"
 
 static const Column COLUMNS[] = {
     FOCUS_COLUMN,
@@ -82,6 +83,48 @@ static void list_count(GString *list, int64_t count, const char *noun)
 
     if (count > 0)
         list_item(list, item);
+}
+
+static char *describe_flops(const Focus *focus)
+{
+    const Operations *operations = coverage_operations(focus->region);
+    const Speed speed = coverage_speed(focus->coverage, focus->region);
+    const int64_t flops = operations_flops(operations), all = operations_flops(&focus->region->inclusive);
+
+    if (!flops_are_known(focus->view->flops, focus->function) || all == NONE)
+        return NULL;
+
+    GString *text = g_string_new(flops ? words_large(flops).text : "none");
+
+    if (flops > 0)
+        g_string_append_printf(text, ", %.0f%% in vectors", operations_vector_pct(operations));
+    if (speed.gflops > 0)
+        g_string_append_printf(text, "; %.2f GFLOPS", speed.gflops);
+    if (speed.peak_pct > 0)
+        g_string_append_printf(text, ", %.1f%% of peak", speed.peak_pct);
+    if (all > flops)
+        g_string_append_printf(text, "; %s with its nested loops", words_large(all).text);
+    return g_string_free(text, false);
+}
+
+static void add_counts(Table *table, const Focus *focus)
+{
+    const Operations *counts = coverage_operations(focus->region);
+    const int64_t flops = operations_flops(counts);
+
+    add(table, focus, "FLOPs", describe_flops(focus));
+    add(table, focus, "Not counted", g_strdup(focus->view->flops->functions[focus->function].reason));
+    if (coverage_is_inflated(focus->region))
+        add(table, focus, "Caution",
+            g_strdup("counting probably slowed it; --flops off gives undisturbed times"));
+    if (focus->loop != NONE && counts->iterations > 0 && counts->entries > 0)
+        add(table, focus, "Trips",
+            g_strdup_printf("%.1f for each entry, %s in all", operations_trips(counts),
+                            words_large(counts->iterations).text));
+    if (counts->bytes > 0 && flops > 0)
+        add(table, focus, "Bytes",
+            g_strdup_printf("%s loaded and stored; %.2f FLOPs a byte", words_large(counts->bytes).text,
+                            (double)flops / (double)counts->bytes));
 }
 
 /* "Loop 12 (vector body, 31.0%)", where NS is the time to give. */
@@ -266,6 +309,7 @@ static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience au
         add_loop(table, focus);
     add(table, focus, "Time", describe_time(focus));
     add(table, focus, "Threads", describe_spread(focus));
+    add_counts(table, focus);
     add(table, focus, "Loops", list_children(focus));
     if (function->unresolved_jumps > 0)
         add(table, focus, "Caution",
