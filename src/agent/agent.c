@@ -22,6 +22,7 @@
 #include <unistd.h>
 
 #include "agent/count/copies.h"
+#include "agent/count/counters.h"
 #include "agent/environment.h"
 #include "agent/openmp.h"
 #include "agent/sampler.h"
@@ -55,6 +56,7 @@ static void on_fork_in_child(void)
     store_forget();
     if (store_open(directory))
         write_image();
+    counters_after_fork();
     modules_after_fork();
     copies_after_fork();
     openmp_after_fork();
@@ -81,9 +83,11 @@ static long exec_recorded(const ExecCall *call)
         sampler_leave_thread(thread);
     store_note(&(TraceRecord){.tag = TRACE_EXEC, .exec = {store_now_us(), call->path}});
     write_ending(TRACE_LEFT_AGENT); /* until the next program's agent says otherwise */
+    counters_save(false);
 
     long result = environment_exec(call);
 
+    counters_resume();
     write_ending(TRACE_RUNNING);
     if (thread)
         sampler_enter_thread(thread);
@@ -120,8 +124,10 @@ static int on_fexecve(int file, char *const *arguments, char *const *environment
 static void on_exit_call(int status)
 {
     system_block_signals();
-    if (store_is_ours())
+    if (store_is_ours()) {
         write_ending(TRACE_EXITED);
+        counters_save(true);
+    }
     for (;;)
         KERNEL(exit_group, status);
 }

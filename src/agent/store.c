@@ -1,19 +1,14 @@
 /* The trace file, written through shared mappings so that a kill loses nothing.
  *
- * The program may close or reuse any descriptor, so none is kept: the file is opened by its absolute path for
- * the moment that it takes to add a chunk. Blocks are allocated before they are mapped, or a full disk would
- * raise SIGBUS. Where shared mappings are refused, each record is written out at once instead. */
+ * Where shared mappings are refused, each record is written out at once instead. */
 #include "agent/store.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "agent/file.h"
 #include "agent/system.h"
 #include "agent/text.h"
 #include "agent/usage.h"
@@ -29,8 +24,7 @@ enum {
 _Static_assert(sizeof(TraceHeader) <= TRACE_ALIGNMENT, "the first chunk follows the header");
 
 static struct {
-    char path[PATH_MAX];
-    uint64_t inode;
+    OwnFile file;
     bool mapped;
     TraceHeader *header; /* NULL without a trace */
     TraceHeader header_copy;
@@ -53,65 +47,6 @@ static void raise_to(uint64_t *value, uint64_t least)
         seen = __atomic_load_n(value, __ATOMIC_RELAXED);
 }
 
-/* ---- The file. These return minus the error number on failure. ---- */
-
-static long open_file(int flags)
-{
-    return KERNEL(openat, AT_FDCWD, store.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0666);
-}
-
-/* Another thread may have closed FILE by now, and opened something else under its number. */
-static bool is_our_file(long file)
-{
-    struct stat status = {0};
-
-    return KERNEL(fstat, file, &status) == 0 && status.st_ino == store.inode;
-}
-
-static void close_file(long file)
-{
-    if (is_our_file(file))
-        KERNEL(close, file);
-}
-
-/* Past this limit the kernel would kill the program with SIGXFSZ. */
-static bool exceeds_size_limit(uint64_t end)
-{
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-
-    KERNEL(getrlimit, RLIMIT_FSIZE, &limit);
-    return end > limit.rlim_cur;
-}
-
-static long write_at(long file, const void *bytes, size_t size, uint64_t offset)
-{
-    if (exceeds_size_limit(offset + size))
-        return -EFBIG;
-    if (!is_our_file(file))
-        return -EBADF;
-
-    long written = KERNEL(pwrite64, file, bytes, size, offset);
-
-    if (written < 0)
-        return written;
-    return written == (long)size ? 0 : -ENOSPC;
-}
-
-static long allocate_blocks(long file, uint64_t offset, size_t size)
-{
-    static char zeros[LARGEST_CHUNK];
-
-    if (exceeds_size_limit(offset + size))
-        return -EFBIG;
-    if (!is_our_file(file))
-        return -EBADF;
-
-    long result = KERNEL(fallocate, file, 0, offset, size);
-
-    return result == 0 || result == -ENOSPC || result == -EDQUOT ? result
-                                                                 : write_at(file, zeros, size, offset);
-}
-
 static void unmap_range(void *memory, size_t size)
 {
     size_t lead = (uintptr_t)memory % KERNEL_PAGE_SIZE;
@@ -119,26 +54,13 @@ static void unmap_range(void *memory, size_t size)
     KERNEL(munmap, (char *)memory - lead, lead + size);
 }
 
-static long map_range(long file, uint64_t offset, size_t size)
-{
-    size_t lead = offset % KERNEL_PAGE_SIZE;
-    long pages = KERNEL(mmap, NULL, lead + size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset - lead);
-
-    if (pages < 0)
-        return pages;
-    if (is_our_file(file))
-        return pages + (long)lead;
-    KERNEL(munmap, pages, lead + size);
-    return -EBADF;
-}
-
 static void flush_header(void)
 {
-    long file = store.mapped ? -1 : open_file(0);
+    long file = store.mapped ? -1 : file_open(&store.file);
 
     if (file >= 0) {
-        write_at(file, store.header, sizeof *store.header, 0);
-        close_file(file);
+        file_write(&store.file, file, store.header, sizeof *store.header, 0);
+        file_close(&store.file, file);
     }
 }
 
@@ -147,21 +69,21 @@ static void flush_header(void)
 /* Returns the address of the memory for a chunk. */
 static long back_chunk(uint64_t offset, size_t size)
 {
-    long file = open_file(0);
+    long file = file_open(&store.file);
 
     if (file < 0)
         return file;
 
-    long result = allocate_blocks(file, offset, size);
+    long result = file_allocate(&store.file, file, offset, size);
 
     if (result == 0 && store.mapped) {
-        result = map_range(file, offset, size);
+        result = file_map(&store.file, file, NULL, offset, size);
     } else if (result == 0) {
         void *memory = system_allocate(size);
 
         result = memory ? (long)memory : -ENOMEM;
     }
-    close_file(file);
+    file_close(&store.file, file);
     return result;
 }
 
@@ -193,13 +115,13 @@ static void flush_chunk(Stream *stream)
 {
     const TraceChunk *chunk = stream->writer.chunk;
     size_t from = stream->flushed, to = trace_chunk_used(chunk);
-    long file = open_file(0), result = file;
+    long file = file_open(&store.file), result = file;
 
     if (file >= 0) {
-        result = write_at(file, (const char *)chunk + from, to - from, stream->offset + from);
+        result = file_write(&store.file, file, (const char *)chunk + from, to - from, stream->offset + from);
         if (result == 0)
-            result = write_at(file, chunk, sizeof *chunk, stream->offset);
-        close_file(file);
+            result = file_write(&store.file, file, chunk, sizeof *chunk, stream->offset);
+        file_close(&store.file, file);
     }
     if (result == 0)
         stream->flushed = to;
@@ -260,7 +182,7 @@ void stream_discard(Stream *stream)
  * that have had one pid. */
 static void name_file(const char *directory, const char *host)
 {
-    Text path = text_over(store.path, sizeof store.path);
+    Text path = text_over(store.file.path, sizeof store.file.path);
 
     text_add(&path, directory);
     text_add(&path, "/");
@@ -301,16 +223,15 @@ static bool load_header(long file, const char *host)
 
     if (KERNEL(fstat, file, &status) != 0)
         return false;
-    store.inode = status.st_ino;
     if (KERNEL(pread64, file, header, sizeof *header, 0) != sizeof *header) {
         *header = new_header(host);
-        if (write_at(file, header, sizeof *header, 0) != 0)
+        if (file_write(&store.file, file, header, sizeof *header, 0) != 0)
             return false;
     }
     if (header->version != TRACE_VERSION)
         return false;
 
-    long mapping = map_range(file, 0, sizeof *header);
+    long mapping = file_map(&store.file, file, NULL, 0, sizeof *header);
 
     store.mapped = mapping >= 0;
     store.header = store.mapped ? (TraceHeader *)mapping : header;
@@ -327,7 +248,7 @@ bool store_open(const char *directory)
     KERNEL(uname, &system);
     name_file(directory, system.nodename);
 
-    long file = open_file(O_CREAT);
+    long file = file_create(&store.file);
 
     if (file < 0)
         return false;
@@ -361,6 +282,11 @@ TraceHeader *store_header(void)
     return store.header;
 }
 
+const char *store_path(void)
+{
+    return store.file.path;
+}
+
 uint64_t store_now_us(void)
 {
     return (system_clock_ns(CLOCK_MONOTONIC) - store.header_copy.start_monotonic_ns) / 1000;
@@ -392,11 +318,28 @@ void store_keep_alive(uint64_t now_us)
         update_usage(now_us, false);
 }
 
-void store_note(const TraceRecord *record)
+void store_mark_counts(uint32_t flags)
+{
+    if (store_is_ours()) {
+        __atomic_fetch_or(&store.header->count_flags, flags, __ATOMIC_SEQ_CST);
+        flush_header();
+    }
+}
+
+void store_unmark_counts(uint32_t flags)
+{
+    __atomic_fetch_and(&store.header->count_flags, ~flags, __ATOMIC_SEQ_CST);
+    flush_header();
+}
+
+bool store_note(const TraceRecord *record)
 {
     lock_acquire(&store.notes_lock);
-    stream_append(&store.notes, record);
+
+    bool written = stream_append(&store.notes, record);
+
     lock_release(&store.notes_lock);
+    return written;
 }
 
 void store_note_problem(const char *message, const char *remedy)

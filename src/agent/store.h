@@ -26,6 +26,7 @@ bool store_is_ours(void);
 /* For the counters in it. Changes reach the file by the next store_update at the latest. */
 TraceHeader *store_header(void);
 
+const char *store_path(void);
 uint64_t store_now_us(void);
 
 /* Brings the header's CPU time and peak memory up to date, and says how the process stands. */
@@ -34,8 +35,12 @@ void store_update(TraceEnding ending);
 /* The same for a process that runs on, if the last update is old. */
 void store_keep_alive(uint64_t now_us);
 
-/* Writes a record of the whole process. Not for the sampling handler. */
-void store_note(const TraceRecord *record);
+/* Change the header's TraceCountFlags at once. The first does nothing unless the store is ours. */
+void store_mark_counts(uint32_t flags);
+void store_unmark_counts(uint32_t flags);
+
+/* Writes a record of the whole process, unless the file cannot grow. Not for the sampling handler. */
+bool store_note(const TraceRecord *record);
 void store_note_problem(const char *message, const char *remedy);
 
 /* Says whose records follow. */

@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "agent/count/blocks.h"
 #include "agent/openmp.h"
 #include "agent/sampler.h"
 #include "agent/system.h"
@@ -26,8 +27,6 @@ enum {
 
 /* What thrd_create passes for attributes. */
 #define C11_ATTRIBUTES ((const pthread_attr_t *)-1)
-
-typedef __typeof__(pthread_create) CreateThread;
 
 static struct {
     Lock lock;
@@ -212,14 +211,14 @@ static int create_sampled(CreateThread *create, pthread_t *id, const pthread_att
     Thread *thread = threads.started && store_is_ours() ? take_thread() : NULL;
 
     if (!thread)
-        return create(id, attributes, routine, argument);
+        return blocks_create_thread(create, id, attributes, routine, argument);
     modules_poll();
     openmp_note_new_thread((uintptr_t)routine);
     thread->routine = routine;
     thread->argument = argument;
     thread->stack_size = stack_size_of(attributes);
 
-    int error = create(id, attributes, run_thread, thread);
+    int error = blocks_create_thread(create, id, attributes, run_thread, thread);
 
     signals_reclaim();
     if (error)

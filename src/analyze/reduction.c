@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 
+#include "analyze/count_reader.h"
 #include "base/error.h"
 
 /* On a busy machine a thread may run for many periods with no tick falling on it, and its samples must stand
@@ -18,6 +19,7 @@ enum { RELEASE_STEP = 8 << 20 };
 
 typedef struct {
     Reduction *out;
+    CountReader *counts;
     GHashTable *threads;               /* the trace's number → index in out->threads, plus one */
     GArray *states;                    /* of TraceThreadState: one may come before its thread's first chunk */
     Id thread;                         /* whose chunk this is, or NONE */
@@ -246,6 +248,12 @@ static void add_record(Reducer *reducer, TraceRecord *record)
         record->problem.remedy = keep(reducer, record->problem.remedy);
         g_array_append_val(out->problems, record->problem);
         break;
+    case TRACE_COUNTERS:
+    case TRACE_NOT_COUNTED:
+    case TRACE_COUNT:
+    case TRACE_SAVED:
+        count_reader_add(reducer->counts, record);
+        break;
     }
 }
 
@@ -285,11 +293,12 @@ static void finish_threads(Reducer *reducer)
     }
 }
 
-static void read_records(Reduction *reduction, TraceReader *reader)
+static void read_records(Reduction *reduction, TraceReader *reader, const char *path)
 {
+    g_autoptr(CountReader) counts = count_reader_new(reduction);
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) states = g_array_new(false, false, sizeof(TraceThreadState));
-    Reducer reducer = {.out = reduction, .threads = threads, .states = states};
+    Reducer reducer = {.out = reduction, .counts = counts, .threads = threads, .states = states};
     size_t released = 0;
 
     while (trace_reader_next_chunk(reader)) {
@@ -301,6 +310,7 @@ static void read_records(Reduction *reduction, TraceReader *reader)
     }
     reduction->damaged_chunks = reader->damaged_chunks;
     finish_threads(&reducer);
+    count_reader_finish(counts, path);
 }
 
 static GMappedFile *open_trace(const char *path, TraceReader *reader, TraceHeader *header, GError **error)
@@ -357,12 +367,11 @@ Reduction *reduction_new(const char *path, guint slices, GError **error)
         .threads = g_array_new(false, false, sizeof(ReducedThread)),
         .weights = g_array_new(false, true, sizeof(Weight)),
         .cpu_samples = g_array_new(false, true, sizeof(uint64_t)),
-        .counts.modules = g_array_new(false, false, sizeof(ModuleCounts)),
         .truncated = reader.size < header.size,
         .strings = g_string_chunk_new(1 << 12),
     };
     g_array_append_val(reduction->threads, first);
-    read_records(reduction, &reader);
+    read_records(reduction, &reader, path);
     for (Id i = 0; i < rows_in(reduction->threads); i++)
         history_shorten(&thread_at(reduction, i)->history, slices / reduction->threads->len);
     return reduction;
@@ -379,6 +388,7 @@ void reduction_free(Reduction *reduction)
     g_array_unref(reduction->threads);
     g_array_unref(reduction->weights);
     g_array_unref(reduction->cpu_samples);
+    process_counts_clear(&reduction->counts);
     numbering_clear(&reduction->stacks);
     numbering_clear(&reduction->stack_keys);
     numbering_clear(&reduction->cpu_keys);

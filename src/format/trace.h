@@ -20,6 +20,9 @@
 #define TRACE_MAGIC "hotloop\x1a"
 #define TRACE_SUFFIX ".trace"
 
+/* Until they are saved in the trace, counters are in a file beside it: TRACE.IMAGE.counters. */
+#define TRACE_COUNTERS_SUFFIX ".counters"
+
 /* The agent records into the directory that this variable names: an absolute path to an experiment's raw/. */
 #define TRACE_DIRECTORY_VARIABLE "HOTLOOP_RAW"
 
@@ -54,7 +57,19 @@ typedef struct {
     /* From the agent before an exec to the agent after it. */
     uint64_t exec_all_ticks_us, exec_user_ticks_us;
     uint64_t exec_path_hash;
+
+    uint32_t counted_images; /* the programs so far that wanted to count; so the number of the last */
+    uint32_t count_flags;    /* of TraceCountFlags */
 } TraceHeader;
+
+typedef enum {
+    TRACE_COUNTS_WANTED = 1,
+    TRACE_COUNTS_INEXACT = 2,
+    TRACE_COUNTS_LOST = 4,
+    /* Of the last image alone: */
+    TRACE_COUNTS_VOLATILE = 8, /* its file does not hold all its counters */
+    TRACE_COUNTS_SAVED = 16,   /* its last TRACE_SAVED stands, whether or not its file is still there */
+} TraceCountFlags;
 
 typedef enum {
     TRACE_RUNNING,   /* still running, or killed */
@@ -97,6 +112,10 @@ typedef enum {
     TRACE_SAMPLE,
     TRACE_EXEC,
     TRACE_PROBLEM,
+    TRACE_COUNTERS,
+    TRACE_NOT_COUNTED,
+    TRACE_COUNT,
+    TRACE_SAVED,
 } TraceTag;
 
 /* The process began to run a program: at its start, after a fork, and after each exec. */
@@ -166,6 +185,29 @@ typedef struct {
     const char *remedy; /* or "" */
 } TraceProblem;
 
+/* A module is counted by a plan. Its counters are at OFFSET in each block of the image's file. */
+typedef struct {
+    uint64_t image, block_size;
+    uint64_t module, plan_checksum;
+    uint64_t offset, count;
+} TraceCounters;
+
+typedef struct {
+    uint64_t module; /* 0 for the whole process */
+    const char *reason;
+} TraceNotCounted;
+
+/* A counter that is not zero, summed over threads. It means nothing until a TRACE_SAVED follows. */
+typedef struct {
+    uint64_t module, index, value;
+} TraceCount;
+
+/* The last COUNTS records of TRACE_COUNT are all that the image has counted, and replace any earlier ones. */
+typedef struct {
+    uint64_t image, counts;
+    uint64_t moving; /* 1 if other threads were still counting */
+} TraceSaved;
+
 typedef struct {
     TraceTag tag;
     union {
@@ -176,6 +218,10 @@ typedef struct {
         TraceSample sample;
         TraceExec exec;
         TraceProblem problem;
+        TraceCounters counters;
+        TraceNotCounted not_counted;
+        TraceCount count;
+        TraceSaved saved;
     };
 } TraceRecord;
 

@@ -21,6 +21,11 @@ static const RecordField layouts[][MAX_FIELDS] = {
                             NUMBER(state.omp_thread), NUMBER(state.ended), STRING(state.name)},
     [TRACE_EXEC] = {NUMBER(exec.time_us), STRING(exec.path)},
     [TRACE_PROBLEM] = {STRING(problem.message), STRING(problem.remedy)},
+    [TRACE_COUNTERS] = {NUMBER(counters.image), NUMBER(counters.block_size), NUMBER(counters.module),
+                        NUMBER(counters.plan_checksum), NUMBER(counters.offset), NUMBER(counters.count)},
+    [TRACE_NOT_COUNTED] = {NUMBER(not_counted.module), STRING(not_counted.reason)},
+    [TRACE_COUNT] = {NUMBER(count.module), NUMBER(count.index), NUMBER(count.value)},
+    [TRACE_SAVED] = {NUMBER(saved.image), NUMBER(saved.counts), NUMBER(saved.moving)},
 };
 
 const RecordField *trace_record_fields(unsigned tag)

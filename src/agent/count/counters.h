@@ -18,3 +18,11 @@ void counters_note_refusal(const Module *module, const char *reason);
 
 /* The word at PLAN_SPILL of the calling thread; NULL if this process does not count. */
 uint64_t *counters_spill(void);
+
+/* In a forked child, before any code of the program: starts again from zero. */
+void counters_after_fork(void);
+
+/* Before an exit, which IS_LAST, or an exec: copies the counts into the trace. Only the exit removes their
+ * file, for an exec may fail, and counters_resume must then follow. */
+void counters_save(bool is_last);
+void counters_resume(void);

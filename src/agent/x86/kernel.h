@@ -1,8 +1,10 @@
 /* The kernel's interface on x86-64: system calls and signal actions, without libc. */
 #pragma once
 
+#include <asm/prctl.h>
 #include <elf.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
@@ -27,6 +29,20 @@ static inline long kernel_call(long number, long a, long b, long c, long d, long
                      : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
     return number;
+}
+
+/* The calling thread's %gs, through which counting copies reach its counters. */
+static inline void *kernel_counter_base(void)
+{
+    void *base = NULL;
+
+    KERNEL(arch_prctl, ARCH_GET_GS, &base);
+    return base;
+}
+
+static inline bool kernel_set_counter_base(void *base)
+{
+    return KERNEL(arch_prctl, ARCH_SET_GS, base) == 0;
 }
 
 typedef uint64_t KernelSignalSet;

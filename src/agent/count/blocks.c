@@ -1,0 +1,404 @@
+/* Block N is a shared mapping of a sparse file, at N times the size of a block. Only the pages that hold
+ * counters take room on the disk. Where the file cannot have them, anonymous memory stands in. */
+#include "agent/count/blocks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "agent/file.h"
+#include "agent/store.h"
+#include "agent/system.h"
+#include "agent/text.h"
+
+enum { SMALL_BLOCK_SIZE = 4 << 20, MAX_PAGES = PLAN_BLOCK_SIZE / PLAN_PAGE, LOAN_PATIENCE_S = 1 };
+
+/* libc's other name for clone. */
+extern __typeof__(clone) libc_clone __asm__("__clone");
+
+/* The start of a block's private page. */
+typedef struct Block Block;
+struct Block {
+    uint64_t spill;
+    Block *next, *next_free;
+    uint32_t number;
+    uint32_t tid; /* 0 while it is free, and until its thread has started */
+    bool in_file;
+    int lent; /* the thread's creator has it in %gs too */
+    void *(*routine)(void *);
+    void *argument;
+};
+
+_Static_assert(offsetof(Block, spill) == PLAN_SPILL, "copies spill there");
+
+static struct {
+    Lock lock;
+    uint64_t size;
+    OwnFile file;
+    Block *all, *free;
+    uint32_t count, next_sweep;
+    bool is_volatile;
+    uint64_t used_pages[MAX_PAGES / 64];
+} blocks;
+
+uint64_t blocks_size(void)
+{
+    return blocks.size;
+}
+
+bool blocks_are_volatile(void)
+{
+    return blocks.is_volatile;
+}
+
+bool blocks_are_many(void)
+{
+    return blocks.count > 1;
+}
+
+static Block *first_block(void)
+{
+    return __atomic_load_n(&blocks.all, __ATOMIC_ACQUIRE);
+}
+
+void *blocks_own(void)
+{
+    Block *block = first_block();
+    const void *base = block ? kernel_counter_base() : NULL;
+
+    while (block && block != base)
+        block = block->next;
+    return block;
+}
+
+/* ---- The file ---- */
+
+static void name_file(char path[PATH_MAX], uint32_t image)
+{
+    Text text = text_over(path, PATH_MAX);
+
+    text_add(&text, store_path());
+    text_add(&text, ".");
+    text_add_number(&text, image);
+    text_add(&text, TRACE_COUNTERS_SUFFIX);
+}
+
+static long create_file(void)
+{
+    if (!store_is_ours())
+        return -ENOENT;
+    name_file(blocks.file.path, store_header()->counted_images);
+    return file_create(&blocks.file);
+}
+
+static long open_file(void)
+{
+    return store_is_ours() ? file_open(&blocks.file) : -ENOENT;
+}
+
+void blocks_remove_file(uint32_t image)
+{
+    static char path[PATH_MAX]; /* _exit may be called on a small stack */
+
+    name_file(path, image);
+    KERNEL(unlinkat, AT_FDCWD, path, 0);
+}
+
+/* ---- Pages ---- */
+
+static bool is_used(uint64_t page)
+{
+    return blocks.used_pages[page / 64] >> page % 64 & 1;
+}
+
+/* The first page from PAGE on that is USED or not, as asked; or END. */
+static uint64_t find_page(uint64_t page, uint64_t end, bool used)
+{
+    while (page < end && is_used(page) != used)
+        page += used && !blocks.used_pages[page / 64] ? 64 - page % 64 : 1;
+    return page < end ? page : end;
+}
+
+static bool map_anonymous(void *address, size_t size, int protection)
+{
+    return KERNEL(mmap, address, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED,
+                  -1, 0) >= 0;
+}
+
+static bool back_range(Block *block, long file, uint64_t offset, uint64_t size)
+{
+    if (block->in_file && file_allocate(&blocks.file, file, block->number * blocks.size + offset, size) == 0)
+        return true;
+    blocks.is_volatile = true;
+    store_mark_counts(TRACE_COUNTS_VOLATILE);
+    return map_anonymous((char *)block + offset, size, PROT_READ | PROT_WRITE);
+}
+
+/* Backs those pages between PAGE and END that are USED or not, as asked. */
+static bool back_pages(Block *block, long file, uint64_t page, uint64_t end, bool used)
+{
+    while ((page = find_page(page, end, used)) < end) {
+        uint64_t start = page;
+
+        page = find_page(start, end, !used);
+        if (!back_range(block, file, start * PLAN_PAGE, (page - start) * PLAN_PAGE))
+            return false;
+    }
+    return true;
+}
+
+bool blocks_extend(uint64_t offset, uint64_t size)
+{
+    uint64_t end = (offset + size + PLAN_PAGE - 1) / PLAN_PAGE;
+    bool backed = true;
+
+    lock_acquire(&blocks.lock);
+
+    uint64_t first = find_page(offset / PLAN_PAGE, end, false);
+
+    if (first < end) {
+        long file = open_file();
+
+        for (Block *block = blocks.all; block && backed; block = block->next)
+            backed = back_pages(block, file, first, end, false);
+        file_close(&blocks.file, file);
+    }
+    for (uint64_t page = first; page < end && backed; page++)
+        blocks.used_pages[page / 64] |= UINT64_C(1) << page % 64;
+    lock_release(&blocks.lock);
+    return backed;
+}
+
+void blocks_sum(uint64_t offset, uint32_t count, uint64_t *sums)
+{
+    for (const Block *block = first_block(); block; block = block->next) {
+        const uint64_t *counters = (const uint64_t *)((const char *)block + offset);
+
+        for (uint32_t i = 0; i < count; i++)
+            sums[i] += __atomic_load_n(&counters[i], __ATOMIC_RELAXED);
+    }
+}
+
+/* ---- The pool ---- */
+
+/* Replaces all of BLOCK but its first page with zeros, and adds it to the pool. */
+static bool add_block(Block *block, long file)
+{
+    char *counters = (char *)block + BLOCKS_FIRST_COUNTER;
+    uint64_t size = blocks.size - BLOCKS_FIRST_COUNTER;
+
+    block->number = blocks.count;
+    block->in_file = file >= 0 && file_map(&blocks.file, file, counters,
+                                           block->number * blocks.size + BLOCKS_FIRST_COUNTER, size) >= 0;
+    if (block->in_file)
+        KERNEL(madvise, counters, size, MADV_RANDOM); /* or each fault reads ahead through the holes */
+    else
+        map_anonymous(counters, size, PROT_NONE);
+    if (!back_pages(block, file, 0, blocks.size / PLAN_PAGE, true))
+        return false;
+    block->next = blocks.all;
+    blocks.count++;
+    __atomic_store_n(&blocks.all, block, __ATOMIC_RELEASE);
+    return true;
+}
+
+/* Closes FILE. */
+static Block *map_block(long file)
+{
+    long address =
+        KERNEL(mmap, NULL, blocks.size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    Block *block = address < 0 ? NULL : (Block *)address;
+
+    if (block && !(map_anonymous(block, PLAN_PAGE, PROT_READ | PROT_WRITE) && add_block(block, file))) {
+        KERNEL(munmap, block, blocks.size);
+        block = NULL;
+    }
+    file_close(&blocks.file, file);
+    return block;
+}
+
+static void set_free(Block *block)
+{
+    block->tid = 0;
+    block->next_free = blocks.free;
+    blocks.free = block;
+}
+
+/* Only the kernel knows when a thread has run its last instruction: destructors may follow any of ours. The
+ * pool grows by a quarter between two sweeps, which keeps their cost for each new thread constant. */
+static void sweep(void)
+{
+    uint32_t taken = 0;
+
+    for (Block *block = blocks.all; block; block = block->next) {
+        uint32_t tid = __atomic_load_n(&block->tid, __ATOMIC_ACQUIRE);
+
+        if (tid && !__atomic_load_n(&block->lent, __ATOMIC_ACQUIRE) && KERNEL(tkill, tid, 0) == -ESRCH)
+            set_free(block);
+        else
+            taken++;
+    }
+    blocks.next_sweep = taken + taken / 4;
+}
+
+static Block *take_block(void)
+{
+    lock_acquire(&blocks.lock);
+    if (!blocks.free && blocks.count >= blocks.next_sweep)
+        sweep();
+
+    Block *block = blocks.free;
+
+    if (block)
+        blocks.free = block->next_free;
+    else
+        block = map_block(open_file());
+    lock_release(&blocks.lock);
+    return block;
+}
+
+/* ---- New threads. Each inherits the %gs of its creator, who so borrows its block for the moment. ---- */
+
+static Block *borrow_block(void)
+{
+    Block *block = take_block();
+
+    if (!block) {
+        store_mark_counts(TRACE_COUNTS_INEXACT);
+        return NULL;
+    }
+    block->lent = true;
+    kernel_set_counter_base(block);
+    return block;
+}
+
+static void end_loan(Block *block, Block *own, bool created)
+{
+    kernel_set_counter_base(own);
+    __atomic_store_n(&block->lent, false, __ATOMIC_RELEASE);
+    if (created) {
+        KERNEL(futex, &block->lent, FUTEX_WAKE_PRIVATE, 1);
+    } else {
+        lock_acquire(&blocks.lock);
+        set_free(block);
+        lock_release(&blocks.lock);
+    }
+}
+
+/* Until the loan ends, a signal handler of the creator would count in this block too. */
+static void wait_for_creator(Block *block)
+{
+    while (__atomic_load_n(&block->lent, __ATOMIC_ACQUIRE)) {
+        struct timespec patience = {.tv_sec = LOAN_PATIENCE_S};
+
+        if (KERNEL(futex, &block->lent, FUTEX_WAIT_PRIVATE, true, &patience) == -ETIMEDOUT) {
+            store_mark_counts(TRACE_COUNTS_INEXACT);
+            return;
+        }
+    }
+}
+
+static void *run_with_block(void *data)
+{
+    Block *block = data;
+
+    __atomic_store_n(&block->tid, (uint32_t)KERNEL(gettid), __ATOMIC_RELEASE);
+    wait_for_creator(block);
+    return block->routine(block->argument); /* a tail call, so that backtraces are as without the agent */
+}
+
+int blocks_create_thread(CreateThread *create, pthread_t *id, const pthread_attr_t *attributes,
+                         void *(*routine)(void *), void *argument)
+{
+    Block *own = blocks_own(), *block = own ? borrow_block() : NULL;
+
+    if (!block)
+        return create(id, attributes, routine, argument);
+    block->routine = routine;
+    block->argument = argument;
+
+    int error = create(id, attributes, run_with_block, block);
+
+    end_loan(block, own, !error);
+    return error;
+}
+
+/* The agent does not follow such a child. It gets a block all the same, or it would overwrite what its parent
+ * spills; but it may be a process, whose counts are not this one's. libc does not call this itself. */
+INTERPOSED int clone(int (*routine)(void *), void *stack, int flags, void *argument, ...)
+{
+    va_list rest;
+
+    va_start(rest, argument);
+
+    void *parent_tid = va_arg(rest, void *), *tls = va_arg(rest, void *), *child_tid = va_arg(rest, void *);
+
+    va_end(rest);
+
+    Block *own = flags & CLONE_VFORK ? NULL : blocks_own(), *block = own ? borrow_block() : NULL;
+    int tid = libc_clone(routine, stack, flags, argument, parent_tid, tls, child_tid);
+
+    if (block) {
+        store_mark_counts(TRACE_COUNTS_INEXACT);
+        __atomic_store_n(&block->tid, tid > 0 ? (uint32_t)tid : 0, __ATOMIC_RELEASE);
+        end_loan(block, own, tid > 0);
+    }
+    return tid;
+}
+
+/* ---- The process ---- */
+
+static bool is_limited(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+    KERNEL(getrlimit, resource, &limit);
+    return limit.rlim_cur != RLIM_INFINITY;
+}
+
+const char *blocks_start(void)
+{
+    if (kernel_counter_base())
+        return "the program uses %gs itself";
+    blocks.size = is_limited(RLIMIT_AS) || is_limited(RLIMIT_FSIZE) ? SMALL_BLOCK_SIZE : PLAN_BLOCK_SIZE;
+
+    Block *block = map_block(create_file());
+
+    if (!block)
+        return "there is no memory for counters";
+    block->tid = (uint32_t)KERNEL(gettid);
+    return kernel_set_counter_base(block) ? NULL : "the kernel refuses to set %gs";
+}
+
+void blocks_after_fork(void)
+{
+    Block *own = blocks_own();
+
+    for (Block *block = blocks.all, *next; block; block = next) {
+        next = block->next;
+        if (block != own)
+            KERNEL(munmap, block, blocks.size);
+    }
+    blocks.lock = (Lock){0};
+    blocks.all = blocks.free = NULL;
+    blocks.count = blocks.next_sweep = 0;
+    blocks.is_volatile = false;
+    if (!own)
+        return;
+
+    long file = create_file();
+
+    own->tid = (uint32_t)KERNEL(gettid);
+    add_block(own, file);
+    file_close(&blocks.file, file);
+}
+
+void blocks_stop(void)
+{
+    if (blocks_own())
+        kernel_set_counter_base(NULL);
+}

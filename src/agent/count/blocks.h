@@ -1,0 +1,50 @@
+/* The blocks of counters that %gs points to, one for each thread.
+ *
+ * Only sums over threads are wanted. So the block of a thread that is gone passes to a later one with its
+ * counts in it, and a thread's end costs nothing. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "format/plan.h"
+
+/* No counter comes before this. The first page is private, so that no kind of fork shares PLAN_SPILL. */
+enum { BLOCKS_FIRST_COUNTER = PLAN_PAGE };
+
+/* Gives the calling thread, the only one, a block in the file of the trace's current image. Returns NULL, or
+ * why it cannot. */
+const char *blocks_start(void);
+
+/* In a forked child: gives it a fresh block at the same address, in a file of its own if it has a trace. */
+void blocks_after_fork(void);
+
+/* Gives %gs back to the program. No counted code may exist. */
+void blocks_stop(void);
+
+/* Of each block. It is less than PLAN_BLOCK_SIZE under a limit on address space or on the size of files. */
+uint64_t blocks_size(void);
+
+/* Makes a range usable in every block, present and future. */
+bool blocks_extend(uint64_t offset, uint64_t size);
+
+/* Whether some counters are in memory alone, and would not outlive a kill. */
+bool blocks_are_volatile(void);
+
+/* Adds to SUMS the COUNT counters at OFFSET of every block. */
+void blocks_sum(uint64_t offset, uint32_t count, uint64_t *sums);
+
+/* Whether more than one thread has had a block. */
+bool blocks_are_many(void);
+
+void blocks_remove_file(uint32_t image);
+
+/* The calling thread's; NULL if its %gs is not ours. */
+void *blocks_own(void);
+
+typedef __typeof__(pthread_create) CreateThread;
+
+/* Calls CREATE so that the new thread has a block of its own from its first instruction to its last. */
+int blocks_create_thread(CreateThread *create, pthread_t *id, const pthread_attr_t *attributes,
+                         void *(*routine)(void *), void *argument);

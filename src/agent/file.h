@@ -1,0 +1,28 @@
+/* A file that the agent writes. Everything here is async-signal-safe, and fails with minus the error number.
+ *
+ * The program may close or reuse any descriptor, so none is kept: the file is opened by its absolute path for
+ * a moment, and each use first checks that the descriptor still leads to it. */
+#pragma once
+
+#include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    char path[PATH_MAX];
+    uint64_t inode;
+} OwnFile;
+
+/* Both return a descriptor. The first creates the file if need be, and learns its inode. */
+long file_create(OwnFile *file);
+long file_open(const OwnFile *file);
+void file_close(const OwnFile *file, long descriptor);
+
+/* Writes all or fails, and never raises SIGXFSZ. */
+long file_write(const OwnFile *file, long descriptor, const void *bytes, size_t size, uint64_t offset);
+
+/* Gives an unused range its blocks. Without them, a store through a mapping raises SIGBUS on a full disk. */
+long file_allocate(const OwnFile *file, long descriptor, uint64_t offset, size_t size);
+
+/* Maps a range shared, in place of what is at ADDRESS or anywhere if that is NULL. Returns its address. */
+long file_map(const OwnFile *file, long descriptor, void *address, uint64_t offset, size_t size);
