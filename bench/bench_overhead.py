@@ -11,7 +11,7 @@ FIGURES: list[tuple[str, Figure, float | None]] = [
 
 
 def measure(bench: Bench) -> Iterator[Result]:
-    runs = bench.compare(melt(bench.folder, 2_000))
+    runs = bench.compare(melt(bench.folder, 2_000), "--flops", "off")
     for what, figure, limit in FIGURES:
         ratio, control = runs.ratios(figure)
         yield Result(what, ratio, "×", limit, f"plain / plain: {control:.3f} ×", decimals=3)

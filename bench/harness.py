@@ -8,8 +8,10 @@ import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 BUILD = Path(os.environ.get("HOTLOOP_BUILD", Path(__file__).resolve().parents[1] / "build")).resolve()
 HOTLOOP = BUILD / "hotloop"
@@ -90,24 +92,30 @@ class Bench:
             raise CommandFailed(f"{shlex.join(map(str, command))}: status {result.returncode}\n{result.stderr}")
         return timing
 
-    def profile(self, command: Command) -> Timing:
+    def profile(self, command: Command, *options: str) -> Timing:
         """Times COMMAND under `hotloop run`, which replaces the last experiment."""
         if self.experiment.exists():
             shutil.rmtree(self.experiment)
-        return self.time([HOTLOOP, "run", "-o", self.experiment, "--", *command])
+        return self.time([HOTLOOP, "run", *options, "-o", self.experiment, "--", *command])
+
+    def table(self, name: str) -> list[dict[str, Any]]:
+        """The rows of a table of the last experiment."""
+        report = self.time([HOTLOOP, "report", self.experiment, "--table", name, "--format", "json"])
+        rows: list[dict[str, Any]] = json.loads(report.output)["rows"]
+        return rows
 
     def samples(self) -> int:
         """The number of samples in the last experiment."""
-        report = self.time([HOTLOOP, "report", self.experiment, "--table", "summary", "--format", "json"])
-        return next(int(row["value"]) for row in json.loads(report.output)["rows"] if row["metric"] == "samples")
+        return next(int(row["value"]) for row in self.table("summary") if row["metric"] == "samples")
 
-    def compare(self, command: Command) -> Comparison:
-        """Runs COMMAND plain, profiled and plain again in each round, in an order that rotates."""
+    def compare(self, command: Command, *options: str) -> Comparison:
+        """Runs COMMAND plain, profiled with OPTIONS and plain again in each round, in an order that rotates."""
         comparison = Comparison([], [], [])
-        turns = [(comparison.plain, self.time), (comparison.profiled, self.profile), (comparison.control, self.time)]
-        self.profile(command)  # fills the page cache
+        plain, profiled = partial(self.time, command), partial(self.profile, command, *options)
+        turns = [(comparison.plain, plain), (comparison.profiled, profiled), (comparison.control, plain)]
+        profiled()  # fills the page cache and that of plans
         for _ in range(self.rounds):
             for timings, run in turns:
-                timings.append(run(command))
+                timings.append(run())
             turns.append(turns.pop(0))
         return comparison

@@ -7,13 +7,18 @@ from harness import Command, Timing
 EXAMPLE = Path("/usr/share/lammps/examples/melt/in.melt")
 
 
-def melt(folder: Path, steps: int) -> Command:
-    """Writes the input into FOLDER, and returns the command that runs it."""
+def melt_script(folder: Path, steps: int) -> Path:
+    """Writes the input into FOLDER."""
     script = folder / f"in.melt-{steps}"
     script.write_text(re.sub(r"(?m)^run\b.*", f"run {steps}", EXAMPLE.read_text()))
+    return script
+
+
+def melt(folder: Path, steps: int) -> Command:
+    """Writes the input into FOLDER, and returns the command that runs it."""
     return ["env", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
             "mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-np", "2",
-            "lmp", "-in", script, "-log", "none"]
+            "lmp", "-in", melt_script(folder, steps), "-log", "none"]
 
 
 def solver_s(timing: Timing) -> float:
