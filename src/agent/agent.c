@@ -204,6 +204,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
         pthread_atfork(NULL, NULL, on_fork_in_child);
 
         start_sampling(arguments);
+        copies_start(environment_planner());
     }
     errno = error;
 }

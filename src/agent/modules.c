@@ -293,6 +293,8 @@ static void on_loader_event(void)
     if (!adding && !unloading)
         scan();
     __atomic_store_n(&modules.unloading, unloading, __ATOMIC_RELAXED);
+    if (!adding && !unloading)
+        copies_follow_modules();
 }
 
 void modules_start(const char *program)
