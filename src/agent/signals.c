@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "agent/count/handlers.h"
 #include "agent/store.h"
 #include "agent/system.h"
 
@@ -67,6 +68,22 @@ void signals_start(void (*on_sample)(const ucontext_t *))
     signals_reclaim();
 }
 
+/* The kernel refuses any other, and must be the one to say so. */
+static bool is_valid_request(long action, long mask_size)
+{
+    return mask_size == sizeof(KernelSignalSet) &&
+           (!action || (system_is_readable((uint64_t)action) &&
+                        system_is_readable((uint64_t)action + offsetof(KernelSignalAction, mask))));
+}
+
+/* Sets errno as libc would. */
+static int libc_result(long result)
+{
+    if (result < 0)
+        errno = (int)-result;
+    return result < 0 ? -1 : 0;
+}
+
 /* Launchers that want every signal at its default go around libc for the ones that it reserves. The default
  * of ours is to kill, so that request alone becomes a question. */
 INTERPOSED RawCall interposed_syscall __asm__("syscall");
@@ -75,6 +92,8 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
 {
     if (number == SYS_rt_sigaction && (int)a == SAMPLING_SIGNAL && store_is_ours())
         b = 0;
+    if (number == SYS_rt_sigaction && handlers_are_started() && is_valid_request(b, d))
+        return libc_result(handlers_exchange((int)a, (const KernelSignalAction *)b, (KernelSignalAction *)c));
     if (!next_syscall)
         signals_find_originals();
     return next_syscall(number, a, b, c, d, e, f);
@@ -139,8 +158,8 @@ INTERPOSED int sigaltstack(const stack_t *restrict wanted, stack_t *restrict old
     long result = thread_stacks && store_is_ours() ? exchange_stacks(thread_stacks, wanted, old)
                                                    : KERNEL(sigaltstack, wanted, old);
 
-    errno = result < 0 ? (int)-result : error;
-    return result < 0 ? -1 : 0;
+    errno = error;
+    return libc_result(result);
 }
 
 /* sigaddset and sigdelset refuse our signal. */

@@ -8,6 +8,7 @@
 #include "agent/count/asking.h"
 #include "agent/count/copy.h"
 #include "agent/count/counters.h"
+#include "agent/count/handlers.h"
 #include "agent/count/obstacles.h"
 #include "agent/system.h"
 
@@ -268,6 +269,8 @@ static const char *obstacle_at_start(void)
         obstacle = obstacle_in_module(modules_at(i));
     if (!obstacle && modules_may_be_stale())
         return "the dynamic loader could not be followed";
+    if (!obstacle && !handlers_start())
+        return "its signal handlers could not be followed";
     return obstacle;
 }
 

@@ -1,8 +1,6 @@
 /* Signal handlers without libc, which refuses to install one for the signal that the agent uses. */
 #include "agent/x86/kernel.h"
 
-enum { HAS_RESTORER = 0x04000000 };
-
 /* Debuggers and unwinders know a signal frame by exactly these bytes. They look up the byte before, too. */
 __attribute__((visibility("hidden"))) void kernel_return_from_signal(void);
 __asm__(".pushsection .text\n"
@@ -16,7 +14,7 @@ void kernel_handle_signal(int number, KernelHandler *handler)
 {
     KernelSignalAction action = {
         .handler = handler,
-        .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
+        .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | KERNEL_HAS_RESTORER,
         .restorer = kernel_return_from_signal,
         .mask = ~(KernelSignalSet)0,
     };

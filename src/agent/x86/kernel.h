@@ -48,6 +48,8 @@ static inline bool kernel_set_counter_base(void *base)
 typedef uint64_t KernelSignalSet;
 typedef void KernelHandler(int number, siginfo_t *info, void *context);
 
+enum { KERNEL_HAS_RESTORER = 0x04000000 }; /* a flag that every handler needs */
+
 /* The argument of rt_sigaction, which is not libc's struct sigaction. */
 typedef struct {
     KernelHandler *handler;

@@ -1,0 +1,97 @@
+/* The truth about a disguised context is kept in the context itself, in words that the kernel reserves and
+ * never reads. So handlers may nest, never return, or swap contexts as a scheduler of user-level threads
+ * does. */
+#include "agent/count/x86/disguise.h"
+
+#include <stddef.h>
+
+#include "agent/count/copies.h"
+#include "agent/count/counters.h"
+
+/* Indices into those words. */
+enum { SHOWN_RIP, TRUE_RIP, TRUE_RAX, SPILL, STATE };
+
+static uint64_t original_of(uint64_t address, PlaceState *state)
+{
+    uint64_t original;
+
+    if (copies_original(address, &original, state))
+        return original;
+    *state = PLACE_SAME;
+    return address;
+}
+
+static bool names_an_instruction(int number, const siginfo_t *info)
+{
+    return info->si_code > 0 &&
+           (number == SIGFPE || number == SIGILL || number == SIGTRAP || number == SIGSYS);
+}
+
+void disguise_context(int number, siginfo_t *info, ucontext_t *context)
+{
+    mcontext_t *machine = &context->uc_mcontext;
+    unsigned long long *truth = machine->__reserved1;
+    const uint64_t *spill = counters_spill();
+    PlaceState state;
+
+    /* Kept even outside a copy: this signal may have come before an earlier one's handler got this far. */
+    truth[SPILL] = spill ? *spill : 0;
+    truth[TRUE_RIP] = (uint64_t)machine->gregs[REG_RIP];
+    truth[TRUE_RAX] = (uint64_t)machine->gregs[REG_RAX];
+    truth[SHOWN_RIP] = original_of(truth[TRUE_RIP], &state);
+    truth[STATE] = state;
+
+    machine->gregs[REG_RIP] = (greg_t)truth[SHOWN_RIP];
+    if (state == PLACE_SPILLED)
+        machine->gregs[REG_RAX] = (greg_t)truth[SPILL];
+    if (machine->fpregs) /* the last x87 instruction, which is the culprit of a later trap */
+        machine->fpregs->rip = original_of(machine->fpregs->rip, &state);
+    if (names_an_instruction(number, info))
+        info->si_addr = (void *)original_of((uintptr_t)info->si_addr, &state);
+}
+
+__attribute__((used)) static void drop_disguise(ucontext_t *context)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    const unsigned long long *truth = context->uc_mcontext.__reserved1;
+    uint64_t *spill = counters_spill(), spilled = truth[SPILL];
+
+    if ((uint64_t)registers[REG_RIP] != truth[SHOWN_RIP]) {
+        registers[REG_RIP] = (greg_t)copies_resume_at((uint64_t)registers[REG_RIP]);
+    } else {
+        registers[REG_RIP] = (greg_t)truth[TRUE_RIP];
+        if (truth[STATE] == PLACE_SPILLED) {
+            spilled = (uint64_t)registers[REG_RAX];
+            registers[REG_RAX] = (greg_t)truth[TRUE_RAX];
+        }
+    }
+    if (spill)
+        *spill = spilled;
+}
+
+_Static_assert(offsetof(ucontext_t, uc_mcontext.gregs) == 40, "the unwind data below counts from there");
+
+/* Here %rsp points to the context, and the unwind data says where each register is in it. Unwinders look up
+ * the byte before a return address, hence the nop. */
+__asm__(".pushsection .text\n"
+        ".macro saved_at column, index\n" /* DW_CFA_expression: DW_OP_breg7, with an offset of two bytes */
+        "    .cfi_escape 0x10, \\column, 3, 0x77, (40 + 8 * \\index) & 0x7f | 0x80, (40 + 8 * \\index) >> 7\n"
+        ".endm\n"
+        "    .cfi_startproc simple\n"
+        "    .cfi_signal_frame\n"
+        "    .cfi_escape 0x0f, 4, 0x77, 0xa0, 0x01, 0x06\n" /* the CFA is the saved %rsp, at 160 */
+        "    saved_at 8, 0; saved_at 9, 1; saved_at 10, 2; saved_at 11, 3\n"
+        "    saved_at 12, 4; saved_at 13, 5; saved_at 14, 6; saved_at 15, 7\n"
+        "    saved_at 5, 8; saved_at 4, 9; saved_at 6, 10; saved_at 3, 11\n"
+        "    saved_at 1, 12; saved_at 0, 13; saved_at 2, 14; saved_at 7, 15; saved_at 16, 16\n"
+        "    nop\n"
+        ".globl disguise_return\n"
+        ".hidden disguise_return\n"
+        "disguise_return:\n"
+        "    movq %rsp, %rdi\n"
+        "    call drop_disguise\n"
+        "    movq $15, %rax\n" /* rt_sigreturn */
+        "    syscall\n"
+        "    .cfi_endproc\n"
+        ".purgem saved_at\n"
+        ".popsection");
