@@ -45,6 +45,19 @@ static bool parse_memory(const char *word, int64_t *kb, GError **error)
     return true;
 }
 
+static bool parse_peak(const char *word, double *gflops, GError **error)
+{
+    const double least = 0.001, most = 1e12;
+    char *rest;
+
+    *gflops = g_ascii_strtod(word, &rest);
+    return (*gflops >= least && *gflops <= most && !rest[strspn(rest, " ")]) ||
+           fail(error,
+                "cannot use --peak-gflops '%s'\ngive the peak of all cores in use, in double precision, as "
+                "in 768 or 35.2",
+                word);
+}
+
 static bool read_rules(const char *path, const ComponentRules **rules, GError **error)
 {
     *rules = component_rules_read(path, error);
@@ -56,6 +69,7 @@ bool choices_resolve(Choices *choices, GError **error)
     BuildOptions *build = &choices->build;
 
     return check_categories(&choices->run, error) && search_paths_resolve(&choices->paths, error) &&
+           (!choices->peak || parse_peak(choices->peak, &choices->run.peak_gflops, error)) &&
            (!choices->by || parse_grouping(choices->by, &build->by, error)) &&
            (!choices->memory || parse_memory(choices->memory, &build->memory_kb, error)) &&
            (!choices->components || read_rules(choices->components, &build->rules, error));
@@ -79,6 +93,8 @@ void choices_record(const Choices *choices, Manifest *manifest)
         manifest_set(manifest, "library", *glob);
     for (char **rule = choices->run.categories; rule && *rule; rule++)
         manifest_set(manifest, "category", *rule);
+    if (choices->peak)
+        manifest_set(manifest, SETTING_PEAK_GFLOPS, choices->peak);
     search_paths_record(&choices->paths, manifest);
     record_build_options(&choices->build, manifest);
 }

@@ -8,6 +8,7 @@
 typedef struct {
     ViewOptions run;
     SearchPaths paths;
+    char *peak; /* as it was typed, or NULL */
 
     char *by, *components, *memory; /* as they were typed, or NULL */
     BuildOptions build;             /* what those mean, from choices_resolve() on */
@@ -20,6 +21,8 @@ typedef struct {
      "give each matching library a column of its own", "GLOB"},                 \
     {"category", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(choices).run.categories,  \
      "count the matching libraries as the category NAME", "NAME=GLOB"},         \
+    {"peak-gflops", 0, 0, G_OPTION_ARG_FILENAME, &(choices).peak,               \
+     "the DP peak of all cores in use (default: measured)", "N"},                  \
     BY_SOURCE_ENTRY((choices).run),                                             \
     SEARCH_OPTION_ENTRIES((choices).paths)
 #define BY_SOURCE_ENTRY(rules)                                                  \

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <stddef.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -126,12 +125,6 @@ static Plan *copy_to_memory(const char *bytes, size_t size)
     return plan_new(descriptor);
 }
 
-static bool is_intact(const PlanHeader *plan)
-{
-    return plan_checksum(&plan->checksum + 1, plan->size - offsetof(PlanHeader, code_address)) ==
-           plan->checksum;
-}
-
 /* On a network file system, another host's eviction would take the pages from under the program. */
 static bool can_run_from(int descriptor)
 {
@@ -166,7 +159,7 @@ static Plan *load(const char *path)
 
     g_autoptr(Plan) plan = plan_new(descriptor);
 
-    if (!plan || !is_intact(plan->header))
+    if (!plan || plan_checksum_of(plan->header) != plan->header->checksum)
         return NULL;
     futimens(descriptor, NULL);
     return can_run_from(descriptor) ? g_steal_pointer(&plan)

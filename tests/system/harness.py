@@ -80,7 +80,8 @@ class Experiment:
         return {row["component"]: row for row in self.table("components", *arguments)}
 
     def warnings(self):
-        return {row["code"]: row["message"] for row in self.table("warnings")}
+        """Without the one that comes and goes with the cache of plans."""
+        return {row["code"]: row["message"] for row in self.table("warnings") if row["code"] != "planning"}
 
     @property
     def truth(self):

@@ -28,6 +28,11 @@ export function count(value) {
     return value === null ? NOT_MEASURED : Math.round(value).toLocaleString("en-US");
 }
 
+/** @param {number} value to three significant digits, or all that are before the point */
+export function rate(value) {
+    return value >= 99.95 ? count(value) : value >= 0.001 ? value.toPrecision(3) : "< 0.001";
+}
+
 /** @param {number | null} seconds */
 export function duration(seconds) {
     if (seconds === null)

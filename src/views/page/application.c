@@ -1,4 +1,4 @@
-/* The view Application: the report's tables of categories, functions, libraries and MPI calls, and the
+/* The view Application: the report's tables of categories, FLOPs, functions, libraries and MPI calls, and the
  * figures of each lane for its charts. */
 #include <string.h>
 
@@ -54,15 +54,16 @@ static void add_categories(const RunPage *run)
     }
 }
 
-static void add_function_times(const RunPage *run)
+/* TABLE has a row for each function, the hottest first; the report's table of that NAME has them all. */
+static void add_functions(const RunPage *run, Table *table, const char *name)
 {
-    Table *table = page_add(run->page, function_times_digest(run->view));
-
+    page_add(run->page, table);
     if (table->rows->len <= MOST_FUNCTIONS)
         return;
     g_array_set_size(table->rows, MOST_FUNCTIONS);
     g_array_set_size(table->cells, MOST_FUNCTIONS * table->columns->len);
-    table->note = "The coldest functions are left out: `hotloop report --table function-times` has them.";
+    table->note =
+        table_keep(table, "The coldest functions are left out: `hotloop report --table %s` has them.", name);
 }
 
 /* The place in the view's thread_order after the lane that begins at FIRST. */
@@ -177,7 +178,9 @@ void page_add_application(const RunPage *run)
 {
     add_categories(run);
     add_measures(run);
-    add_function_times(run);
+    add_functions(run, function_times_digest(run->view), "function-times");
+    page_add(run->page, flops_table(run->view));
+    add_functions(run, not_counted_table(run->view), "not-counted");
     add_calls(run);
     page_add(run->page, mpi_digest(run->view));
     page_add(run->page, function_profile_table(run->view));

@@ -7,6 +7,7 @@ import { card, html } from "hotloop/dom.js";
 import { Grid } from "hotloop/grid.js";
 import { findLanes, lanesKey } from "hotloop/lanes.js";
 import { callsCard, profileCard } from "hotloop/views/application/charts.js";
+import { flopsCard } from "hotloop/views/application/flops.js";
 import { HeatMap } from "hotloop/views/application/heat_map.js";
 import { librariesCard } from "hotloop/views/application/libraries.js";
 
@@ -66,8 +67,11 @@ export const application = {
     kind: "run",
     mount(root, experiment, all) {
         const heatMap = new HeatMap(experiment), mpi = experiment.table("mpi");
+        const uncounted = experiment.table("not-counted");
 
-        root.append(heatMap.element, categoriesCard(experiment));
+        root.append(heatMap.element, categoriesCard(experiment), flopsCard(experiment));
+        if (uncounted.rowCount)
+            root.append(gridCard(uncounted, { onChoose: row => go({ view: "code", focus: uncounted.row(row).id }) }));
         if (mpi.rowCount)
             root.append(callsCard(experiment), gridCard(mpi, { depth: 0, address: "mpi-" }));
         root.append(functionsCard(experiment.table("function-times")),

@@ -14,8 +14,11 @@ import { Tree } from "hotloop/views/code/tree.js";
 const OF_ALL_THREADS = [
     "error_pct", "with_callees_pct", "max_exclusive_s", "max_inclusive_s", "wall_exclusive_s", "wall_inclusive_s",
     "threads", "deviation_pct", "deviation_s", "categories", "gflops", "samples", "kernel_pct", "flops",
-    "inclusive_flops", "vectorized_pct", "trips", "iterations", "bytes",
+    "inclusive_flops", "peak_pct", "vectorized_pct", "trips", "iterations", "bytes",
 ];
+
+/** These are shown only where something was counted. */
+const COUNTED = ["gflops", "peak_pct", "vectorized_pct", "trips"];
 
 /**
  * @param {Tree} tree
@@ -23,15 +26,17 @@ const OF_ALL_THREADS = [
  */
 function makeGrid(tree, chooser) {
     const columns = ["label", "exclusive_pct", "inclusive_pct", "with_callees_pct", "max_inclusive_s", "threads",
-        "deviation_pct", "gflops", "remarks"];
+        "deviation_pct", ...COUNTED, "remarks"];
     return new Grid(tree.table, {
-        columns: columns.filter(key => key !== "gflops" || tree.table.values(key).some(value => value !== null)),
+        columns: columns.filter(key => !COUNTED.includes(key) || tree.table.values(key).some(value => value !== null)),
         label: "label",
         cells: {
             exclusive_pct: { title: "Exclusive" },
             inclusive_pct: { title: "Inclusive", error: "error_pct" },
             with_callees_pct: { title: "With callees" },
             deviation_pct: { title: "Deviation", bar: false },
+            peak_pct: { bar: false },
+            vectorized_pct: { bar: false },
         },
         depth: 0, zero: "inclusive_pct", sort: "-inclusive_pct", address: "",
         height: "max(220px, 32vh)", tools: [chooser],

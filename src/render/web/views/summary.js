@@ -4,13 +4,15 @@ import { link } from "hotloop/address.js";
 import { shareBar } from "hotloop/bars.js";
 import { categoryColour } from "hotloop/colours.js";
 import { card, html } from "hotloop/dom.js";
-import { count, duration, memory, percent } from "hotloop/format.js";
+import { count, duration, memory, percent, rate } from "hotloop/format.js";
 import {
     endingTile, factsCard, findingsCard, metrics, metricsCard, sentences, tiles, topList, topTables, warningsCard,
 } from "hotloop/overview.js";
 
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
 /** @typedef {import("hotloop/overview.js").Tile} Tile */
+
+const WELL_COUNTED_PCT = 99;
 
 /**
  * @param {Record<string, any>} figures
@@ -45,6 +47,17 @@ function headline(figures) {
         figures.samples > 0 && figures.loops_pct !== null && {
             label: "Time in loops", value: percent(figures.loops_pct),
             detail: `${percent(figures.innermost_loops_pct)} in innermost loops`,
+        },
+        figures.flops > 0 && figures.gflops !== null && {
+            label: "GFLOPS", value: rate(figures.gflops),
+            detail: figures.peak_pct !== null && `${percent(figures.peak_pct)} of peak`,
+            tip: "Billions of floating-point operations for each second of elapsed time, on all cores in use",
+        },
+        figures.flops > 0 && {
+            label: "Vectorised", value: percent(figures.vectorized_pct),
+            detail: (figures.counted_pct ?? 100) < WELL_COUNTED_PCT
+                ? `${percent(figures.counted_pct)} of time counted` : "of the FLOPs",
+            tip: "The share of the counted floating-point operations that were in vector instructions",
         },
         figures.peak_rss_mb !== null && {
             label: "Peak memory", value: memory(figures.peak_rss_mb),

@@ -2,7 +2,7 @@
 
 import { link } from "hotloop/address.js";
 import { card, html, remark } from "hotloop/dom.js";
-import { percent } from "hotloop/format.js";
+import { count, percent } from "hotloop/format.js";
 import { assemblyLines, sourceLines } from "hotloop/views/code/listings.js";
 import { Pane } from "hotloop/views/code/panes.js";
 import { rowsOf } from "hotloop/views/code/tree.js";
@@ -61,13 +61,22 @@ export function showListings(root, experiment, tree, row) {
     assembly.reveal();
 }
 
+/** @param {Record<string, any>} row */
+function countsOf({ flops, inclusive_flops, iterations }) {
+    return [
+        inclusive_flops > 0 && `${count(inclusive_flops)} FLOPs`,
+        inclusive_flops > flops && flops > 0 && `${count(flops)} of them outside the loops within`,
+        iterations !== null && `${count(iterations)} iterations`,
+    ].filter(Boolean).join("; ");
+}
+
 /**
  * @param {Experiment} experiment
  * @param {Tree} tree
  * @param {number} row
  */
 export function factsCard(experiment, tree, row) {
-    const own = tree.table.row(row), { compilation_options } = tree.table.row(tree.path(row)[0]);
+    const own = tree.table.row(row), { compilation_options, not_counted } = tree.table.row(tree.path(row)[0]);
     const lines = [...new Set([own.first_line, own.last_line])].filter(Boolean).join("-");
     const told = rowsOf(experiment.table("chart-facts"), row).map(({ fact, value }) => [fact, value]);
     const facts = [
@@ -76,6 +85,9 @@ export function factsCard(experiment, tree, row) {
         ["Source", own.file && (lines ? `${own.file}:${lines}` : own.file)],
         ["Inlined", own.inline_chain],
         ...told.length ? told : [[own.depth ? "Code" : "Module", own.remarks]],
+        ["Counted", countsOf(own)],
+        ["Time", own.inflated && "probably inflated by counting; --flops off gives undisturbed times"],
+        ["Not counted", not_counted],
         ["Compiled", compilation_options],
         ["In a terminal", own.address && commandFor(own)],
     ];

@@ -1,0 +1,30 @@
+"""Counted FLOPs on the page, in Chromium."""
+import re
+
+import pytest
+
+
+@pytest.fixture
+def program(compile_program):
+    return compile_program("counts.c", "-lm")
+
+
+def test_the_page_has_the_counts_that_the_program_printed(browser, record, program):
+    run = record(program, 0.5)
+    summary = run.summary()
+    tiles = " ".join(" ".join(browser.open(run).texts(".tile")).split())
+    assert float(re.search(r"GFLOPS ([\d.]+)", tiles)[1]) == pytest.approx(summary["gflops"], rel=0.01)
+    assert f"{summary['peak_pct']:.1f}% of peak" in tiles and f"{summary['vectorized_pct']:.1f}%" in tiles
+
+    flops = {name[:-3]: count + run.truth[f"{name[:-3]}.sp"] for name, count in run.truth.items() if name[-3:] == ".dp"}
+    assert f"{run.table('flops')[-1]['flops']:,}" in browser.open(run, "view=application").find("main").text
+
+    hottest = next(row for name, row in run.functions().items() if flops.get(name))
+    browser.open(run, f"view=code&focus={hottest['id'].replace('+', '%2B')}")
+    assert f"{flops[hottest['name']]:,} FLOPs" in browser.find(".facts").text
+
+
+def test_without_counting_there_are_no_figures(browser, record, program):
+    run = record(program, 0.05, options=["--flops", "off"])
+    assert "GFLOPS" not in " ".join(browser.open(run).texts(".tile"))
+    assert "Nothing was counted" in browser.open(run, "view=application").find("main").text
