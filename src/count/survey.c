@@ -23,6 +23,11 @@ static bool has_use(const Surveyor *surveyor, Use use, uint64_t start, uint64_t 
     return entrances_next(surveyor->entrances, use, start, end) < end;
 }
 
+static const BinaryFunction *part_of(const Surveyor *surveyor, const Site *site)
+{
+    return surveyor->parts[site->address - surveyor->parts[0]->address >= surveyor->parts[0]->size];
+}
+
 static bool is_padding(const Image *image, uint64_t start, uint64_t end)
 {
     Code code = image_code_between(image, start, end);
@@ -104,6 +109,21 @@ static void enter_at_or_after(Survey *survey, const BinaryFunction *part, uint64
         enter(survey, index);
 }
 
+/* A graph lets a jump through a pointer lead to every address that is taken, even to a table that follows the
+ * code. Such a table gives itself away by running off the function's end. */
+static bool runs_off_the_end(const Survey *survey, int block)
+{
+    const Block *blocks = survey->graph->blocks;
+
+    while (blocks[block].ending == BLOCK_FALLS || blocks[block].ending == BLOCK_BRANCHES) {
+        if (block + 1 == survey->graph->block_count || blocks[block + 1].address != blocks[block].end)
+            return true;
+        block++;
+    }
+    return blocks[block].ending == BLOCK_LEAVES &&
+           survey_site(survey, survey->first_site[block + 1] - 1)->kind == SCAN_PLAIN;
+}
+
 static Refusal follow_use(const Surveyor *surveyor, const BinaryFunction *part, Use use, uint64_t address)
 {
     Survey *survey = surveyor->survey;
@@ -117,7 +137,7 @@ static Refusal follow_use(const Surveyor *surveyor, const BinaryFunction *part, 
             enter_at_or_after(survey, part, address);
         return REFUSAL_NONE;
     }
-    if (is_pointer && !survey->reached[block])
+    if (is_pointer && (!survey->reached[block] || (block != survey->graph->entry && runs_off_the_end(survey, block))))
         return REFUSAL_NOT_CODE;
     if (index < (int)survey->sites->len && survey_site(survey, index)->address == address)
         enter(survey, index);
@@ -146,12 +166,17 @@ static void follow_returns(const Surveyor *surveyor)
 {
     Survey *survey = surveyor->survey;
 
-    for (int i = 0; i < (int)survey->sites->len; i++) {
-        const Site *site = survey_site(survey, i);
-        bool is_cold = site->address - surveyor->parts[0]->address >= surveyor->parts[0]->size;
+    for (bool reached_more = true; reached_more;) {
+        reached_more = false;
+        for (int i = 0; i + 1 < (int)survey->sites->len; i++) {
+            const Site *call = survey_site(survey, i), *next = call + 1;
 
-        if (site->kind == SCAN_CALL && survey->reached[site->block])
-            enter_at_or_after(survey, surveyor->parts[is_cold], site->address + site->size);
+            if (call->kind == SCAN_CALL && survey->reached[call->block] &&
+                part_of(surveyor, call) == part_of(surveyor, next)) {
+                reached_more |= !survey->reached[next->block];
+                enter(survey, i + 1);
+            }
+        }
     }
 }
 
