@@ -137,7 +137,8 @@ static Refusal follow_use(const Surveyor *surveyor, const BinaryFunction *part, 
             enter_at_or_after(survey, part, address);
         return REFUSAL_NONE;
     }
-    if (is_pointer && (!survey->reached[block] || (block != survey->graph->entry && runs_off_the_end(survey, block))))
+    if (is_pointer &&
+        (!survey->reached[block] || (block != survey->graph->entry && runs_off_the_end(survey, block))))
         return REFUSAL_NOT_CODE;
     if (index < (int)survey->sites->len && survey_site(survey, index)->address == address)
         enter(survey, index);

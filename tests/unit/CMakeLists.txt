@@ -30,3 +30,5 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT DEBUGINFOD_URLS=)
 endforeach()
+
+target_link_libraries(count_patching PRIVATE binary_fixtures)

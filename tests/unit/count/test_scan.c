@@ -52,10 +52,32 @@ static bool compare(const uint8_t *bytes)
 TEST(every_opcode_has_the_size_the_target_and_the_flops_that_the_decoder_finds)
 {
     static const char *const starts[] = {
-        "",         "\x66",         "\x67",         "\x48",     "\x66\x48",     "\x48\x66",     "\x0f",
-        "\x66\x0f", "\xf2\x0f",     "\xf3\x0f",     "\x0f\x38", "\x66\x0f\x38", "\x66\x0f\x3a", "\xc5",
-        "\xc4\xe1", "\xc4\xe2\x79", "\xc4\xe3\x79", "\x8f\xe8", "\x8f\xe9",     "\x8f\xea",     "\x62\xf1\xfd\x48",
-        "\x62\xf2\x7d\x48", "\x62\xf2\x7f\x48", "\x62\xf3\x7d\x48", "\x62\xf5\x7c\x48", "\x62\xf6\x7d\x48",
+        "",
+        "\x66",
+        "\x67",
+        "\x48",
+        "\x66\x48",
+        "\x48\x66",
+        "\x0f",
+        "\x66\x0f",
+        "\xf2\x0f",
+        "\xf3\x0f",
+        "\x0f\x38",
+        "\x66\x0f\x38",
+        "\x66\x0f\x3a",
+        "\xc5",
+        "\xc4\xe1",
+        "\xc4\xe2\x79",
+        "\xc4\xe3\x79",
+        "\x8f\xe8",
+        "\x8f\xe9",
+        "\x8f\xea",
+        "\x62\xf1\xfd\x48",
+        "\x62\xf2\x7d\x48",
+        "\x62\xf2\x7f\x48",
+        "\x62\xf3\x7d\x48",
+        "\x62\xf5\x7c\x48",
+        "\x62\xf6\x7d\x48",
     };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     uint8_t bytes[SIZE];
