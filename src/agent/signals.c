@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "agent/count/copies.h"
 #include "agent/count/handlers.h"
 #include "agent/store.h"
 #include "agent/system.h"
@@ -94,6 +95,8 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
         b = 0;
     if (number == SYS_rt_sigaction && handlers_are_started() && is_valid_request(b, d))
         return libc_result(handlers_exchange((int)a, (const KernelSignalAction *)b, (KernelSignalAction *)c));
+    if (kernel_call_sets_counter_base(number, a))
+        copies_give_up_base();
     if (!next_syscall)
         signals_find_originals();
     return next_syscall(number, a, b, c, d, e, f);

@@ -1,6 +1,7 @@
 /* Which modules are counted: asking for their plans, applying them, and finding a copy again by address.
  *
- * Changes come one at a time: at the start, when there is one thread, and later under the loader's lock. */
+ * Questions are asked by one thread at a time: at the start, and later under the loader's lock. Our own lock
+ * guards the slots, and is never held while waiting, for it blocks the program's signals. */
 #include "agent/count/copies.h"
 
 #include <errno.h>
@@ -10,11 +11,10 @@
 #include "agent/count/counters.h"
 #include "agent/count/handlers.h"
 #include "agent/count/obstacles.h"
+#include "agent/store.h"
 #include "agent/system.h"
 
 enum { MAX_COPIES = 2048, MAX_QUESTIONS = 128, CROWDED_TRIES = 100, CROWDED_PAUSE_NS = 20 * 1000 * 1000 };
-
-#define USES_GS "the program uses the %gs register itself"
 
 typedef struct {
     uint64_t size; /* of the code; 0 in a free slot. Written last, so that a reader needs no lock */
@@ -28,8 +28,9 @@ typedef struct {
 } Question;
 
 static struct {
-    const char *planner; /* the socket's path; NULL once no more is to be patched */
-    bool counts;
+    const char *planner; /* the socket's path; NULL if counting has never begun */
+    bool may_patch;
+    Lock lock;
     Slot slots[MAX_COPIES];
     uint32_t slot_count;
     Question questions[MAX_QUESTIONS];
@@ -39,7 +40,7 @@ static struct {
 
 bool copies_are_wanted(void)
 {
-    return copies.counts;
+    return copies.planner;
 }
 
 /* ---- Finding ---- */
@@ -127,27 +128,30 @@ static const char *apply(const Module *module, int plan_file)
 
 static void forget_unloaded(void)
 {
+    lock_acquire(&copies.lock);
     for (Slot *slot = copies.slots; slot < copies.slots + copies.slot_count; slot++) {
         if (slot->size && !slot->copy.module->present) {
             __atomic_store_n(&slot->size, 0, __ATOMIC_RELEASE);
             copy_unmap(&slot->copy);
         }
     }
+    lock_release(&copies.lock);
 }
 
 /* The copies stay mapped, for threads that are in them. */
-static void leave_process_alone(const char *reason)
+void copies_give_up_base(void)
 {
-    KernelSignalSet mask = system_block_signals();
-
-    copies.planner = NULL;
+    if (!copies.planner || !store_is_ours())
+        return;
+    lock_acquire(&copies.lock);
+    copies.may_patch = false;
     for (Slot *slot = copies.slots; slot < copies.slots + copies.slot_count; slot++) {
-        if (slot->size && !slot->is_withdrawn)
+        if (slot->size && slot->copy.module->present && !slot->is_withdrawn)
             copy_unpatch(&slot->copy);
         slot->is_withdrawn = true;
     }
-    counters_note_refusal(NULL, reason);
-    system_restore_signals(mask);
+    counters_note_refusal(NULL, "the program uses %gs itself");
+    lock_release(&copies.lock);
 }
 
 /* ---- Asking ---- */
@@ -174,24 +178,22 @@ static bool receive_answers(void)
 static void settle_questions(void)
 {
     if (!receive_answers())
-        leave_process_alone(USES_GS);
-
-    KernelSignalSet mask = system_block_signals();
-
+        copies_give_up_base();
+    lock_acquire(&copies.lock);
     for (uint32_t i = 0; i < copies.question_count; i++) {
         const Question *question = &copies.questions[i];
 
         if (question->descriptor < 0)
             continue;
 
-        const char *reason = copies.planner ? apply(question->module, question->descriptor) : NULL;
+        const char *reason = copies.may_patch ? apply(question->module, question->descriptor) : NULL;
 
         if (reason)
             counters_note_refusal(question->module, reason);
         KERNEL(close, question->descriptor);
     }
     copies.question_count = 0;
-    system_restore_signals(mask);
+    lock_release(&copies.lock);
 }
 
 /* Descriptors on their way through sockets are limited for each user, so other ranks may be in the way too.
@@ -202,8 +204,6 @@ static void ask_about(const Module *module)
 
     if (asking_is_crowded(connection) && copies.question_count) {
         settle_questions();
-        if (!copies.planner)
-            return;
         connection = asking_send(copies.planner, module->record.path);
     }
     for (int i = 0; connection == -ETOOMANYREFS && i < CROWDED_TRIES; i++) {
@@ -242,7 +242,7 @@ static bool has_news(void)
 /* With an OBSTACLE, what is counted already stays so. */
 static void count_new_modules(const char *obstacle)
 {
-    for (uint32_t i = 0; copies.planner && modules_at(i); i++) {
+    for (uint32_t i = 0; copies.may_patch && modules_at(i); i++) {
         if (!awaits_plan(i))
             continue;
         copies.is_settled[i] = true;
@@ -256,8 +256,10 @@ static void count_new_modules(const char *obstacle)
 
 void copies_follow_modules(void)
 {
+    if (!copies.planner)
+        return;
     forget_unloaded();
-    if (copies.planner && has_news())
+    if (copies.may_patch && has_news())
         count_new_modules(obstacle_in_process());
 }
 
@@ -286,12 +288,13 @@ void copies_start(const char *planner)
         return;
     }
     copies.planner = planner;
-    copies.counts = true;
+    copies.may_patch = true;
     count_new_modules(NULL);
 }
 
 /* Another thread may have been in dlopen. The answers to its questions are the parent's. */
 void copies_after_fork(void)
 {
+    copies.lock = (Lock){0};
     copies.question_count = 0;
 }

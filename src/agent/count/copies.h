@@ -11,6 +11,9 @@ void copies_start(const char *planner);
 /* Catches up with the table of modules, before a new one's code has run. Needs the loader's lock. */
 void copies_follow_modules(void);
 
+/* The program wants the register that points to the counters: takes every patch back, for good. */
+void copies_give_up_base(void);
+
 void copies_after_fork(void);
 
 /* Whether this process counts, or may yet. */

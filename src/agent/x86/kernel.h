@@ -45,6 +45,11 @@ static inline bool kernel_set_counter_base(void *base)
     return KERNEL(arch_prctl, ARCH_SET_GS, base) == 0;
 }
 
+static inline bool kernel_call_sets_counter_base(long number, long first_argument)
+{
+    return number == __NR_arch_prctl && (int)first_argument == ARCH_SET_GS;
+}
+
 typedef uint64_t KernelSignalSet;
 typedef void KernelHandler(int number, siginfo_t *info, void *context);
 
