@@ -147,7 +147,8 @@ static void exec_with_breakpoint(char **arguments)
         CHECK(ptrace(PTRACE_TRACEME, 0, 0, 0) == 0 && execv("/proc/self/exe", arguments) == 0);
     while (waitpid(child, &status, 0) == child && WSTOPSIG(status) != SIGTRAP)
         CHECK(ptrace(PTRACE_CONT, child, 0, WSTOPSIG(status)) == 0);
-    CHECK(ptrace(PTRACE_POKETEXT, child, spare, (ptrace(PTRACE_PEEKTEXT, child, spare, 0) & ~0xffL) | 0xcc) == 0);
+    CHECK(ptrace(PTRACE_POKETEXT, child, spare, (ptrace(PTRACE_PEEKTEXT, child, spare, 0) & ~0xffL) | 0xcc) ==
+          0);
     CHECK(ptrace(PTRACE_DETACH, child, 0, 0) == 0);
     finish_after(child);
 }
