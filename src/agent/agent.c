@@ -96,6 +96,8 @@ static long exec_recorded(const ExecCall *call)
 
 static int on_execveat(int at, const char *path, char *const *arguments, char *const *environment, int flags)
 {
+    counters_note_stray();
+
     ExecCall call = {at, path, arguments, environment, flags};
     long result =
         store_is_ours() && !is_bound_to_fail(&call) ? exec_recorded(&call) : environment_exec(&call);
@@ -128,6 +130,7 @@ static void on_exit_call(int status)
         write_ending(TRACE_EXITED);
         counters_save(true);
     }
+    counters_note_stray();
     for (;;)
         KERNEL(exit_group, status);
 }

@@ -20,6 +20,12 @@ MPIRUN = {
     "mpich": ["mpirun.mpich"],
 }
 
+# Runs its arguments with a small file system on disk/, and keeps a copy of the experiment that they leave there.
+ON_A_SMALL_DISK = ["unshare", "--map-root-user", "--mount", "sh", "-c", """
+    mkdir disk && mount -t tmpfs -o size=1m tmpfs disk || exit
+    "$@"; status=$?
+    cp -r disk/run.hotloop . && exit $status""", "sh"]
+
 # How long, in CPU seconds, a program goes on trying to provoke a deadlock or a crash.
 STRESS_SECONDS = 0.25
 

@@ -1,13 +1,7 @@
 """Recording when descriptors vanish, the disk fills, or the file system lacks a feature."""
 import pytest
 
-from harness import Experiment, about, hotloop
-
-# Runs its arguments with a small file system on disk/, and keeps a copy of the experiment that they leave there.
-ON_A_SMALL_DISK = ["unshare", "--map-root-user", "--mount", "sh", "-c", """
-    mkdir disk && mount -t tmpfs -o size=1m tmpfs disk || exit
-    "$@"; status=$?
-    cp -r disk/run.hotloop . && exit $status""", "sh"]
+from harness import ON_A_SMALL_DISK, Experiment, about, hotloop
 
 
 def assert_loss_is_reported(run, cause):

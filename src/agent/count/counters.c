@@ -5,6 +5,8 @@
  * reader so finds one place to believe. */
 #include "agent/count/counters.h"
 
+#include <sys/mman.h>
+
 #include "agent/count/blocks.h"
 #include "agent/store.h"
 #include "agent/system.h"
@@ -21,6 +23,7 @@ typedef struct {
 static struct {
     Lock lock;
     bool wanted, started;
+    bool *followed; /* in a page that the kernel wipes at a fork of any kind; may be NULL */
     uint64_t packed_end;
     uint32_t range_count, refusal_count;
     TraceCounters ranges[MAX_RANGES];
@@ -225,7 +228,24 @@ void counters_resume(void)
         store_unmark_counts(TRACE_COUNTS_SAVED);
 }
 
+void counters_note_stray(void)
+{
+    /* The header is still the parent's, through a shared mapping. */
+    if (counters.started && counters.followed && !*counters.followed && store_header())
+        __atomic_fetch_or(&store_header()->count_flags, TRACE_COUNTS_INEXACT, __ATOMIC_RELAXED);
+}
+
 /* ---- A program's start ---- */
+
+static void watch_for_forks(void)
+{
+    if (!counters.followed) {
+        counters.followed = system_allocate(KERNEL_PAGE_SIZE);
+        KERNEL(madvise, counters.followed, KERNEL_PAGE_SIZE, MADV_WIPEONFORK);
+    }
+    if (counters.followed)
+        *counters.followed = true;
+}
 
 /* Settles what the program before an exec left behind. */
 static void begin_image(void)
@@ -251,6 +271,7 @@ bool counters_start(const char **reason)
         blocks_remove_file(store_header()->counted_images);
         *reason = failure;
     }
+    watch_for_forks();
     counters.packed_end = BLOCKS_FIRST_COUNTER;
     counters.wanted = true;
     counters.started = !failure;
@@ -264,8 +285,10 @@ void counters_after_fork(void)
     counters.lock = (Lock){0};
     if (traced)
         begin_image();
-    if (counters.started)
+    if (counters.started) {
+        watch_for_forks();
         blocks_after_fork();
+    }
     if (!traced)
         return;
     for (uint32_t i = 0; i < counters.range_count; i++)

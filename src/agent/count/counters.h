@@ -26,3 +26,7 @@ void counters_after_fork(void);
  * file, for an exec may fail, and counters_resume must then follow. */
 void counters_save(bool is_last);
 void counters_resume(void);
+
+/* Before any exit or exec. A child that was forked behind libc's back has counted in its parent's block, and
+ * here marks the parent's counts as inexact. */
+void counters_note_stray(void);
