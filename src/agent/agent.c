@@ -21,6 +21,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "agent/count/blocks.h"
 #include "agent/count/copies.h"
 #include "agent/count/counters.h"
 #include "agent/environment.h"
@@ -194,6 +195,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     int error = errno;
 
     signals_find_originals();
+    blocks_find_originals();
     directory = environment_start(environment);
     if (directory && store_open(directory)) {
         modules_start(count > 0 ? arguments[0] : "");

@@ -2,6 +2,7 @@
  * counters take room on the disk. Where the file cannot have them, anonymous memory stands in. */
 #include "agent/count/blocks.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -17,15 +18,13 @@
 
 enum { SMALL_BLOCK_SIZE = 4 << 20, MAX_PAGES = PLAN_BLOCK_SIZE / PLAN_PAGE, LOAN_PATIENCE_S = 1 };
 
-/* libc's other name for clone. */
-extern __typeof__(clone) libc_clone __asm__("__clone");
-
 /* The start of a block's private page. */
 typedef struct Block Block;
 struct Block {
     uint64_t spill;
     Block *next, *next_free;
     uint32_t number;
+    uint32_t pid;
     uint32_t tid; /* 0 while it is free, and until its thread has started */
     bool in_file;
     int lent; /* the thread's creator has it in %gs too */
@@ -42,6 +41,7 @@ static struct {
     Block *all, *free;
     uint32_t count, next_sweep;
     bool is_volatile;
+    __typeof__(clone) *next_clone;
     uint64_t used_pages[MAX_PAGES / 64];
 } blocks;
 
@@ -221,6 +221,12 @@ static Block *map_block(long file)
     return block;
 }
 
+static void claim(Block *block, long pid, long tid)
+{
+    block->pid = (uint32_t)pid;
+    __atomic_store_n(&block->tid, (uint32_t)tid, __ATOMIC_RELEASE);
+}
+
 static void set_free(Block *block)
 {
     block->tid = 0;
@@ -237,7 +243,7 @@ static void sweep(void)
     for (Block *block = blocks.all; block; block = block->next) {
         uint32_t tid = __atomic_load_n(&block->tid, __ATOMIC_ACQUIRE);
 
-        if (tid && !__atomic_load_n(&block->lent, __ATOMIC_ACQUIRE) && KERNEL(tkill, tid, 0) == -ESRCH)
+        if (tid && !__atomic_load_n(&block->lent, __ATOMIC_ACQUIRE) && KERNEL(tgkill, block->pid, tid, 0) == -ESRCH)
             set_free(block);
         else
             taken++;
@@ -306,7 +312,7 @@ static void *run_with_block(void *data)
 {
     Block *block = data;
 
-    __atomic_store_n(&block->tid, (uint32_t)KERNEL(gettid), __ATOMIC_RELEASE);
+    claim(block, KERNEL(getpid), KERNEL(gettid));
     wait_for_creator(block);
     return block->routine(block->argument); /* a tail call, so that backtraces are as without the agent */
 }
@@ -327,6 +333,12 @@ int blocks_create_thread(CreateThread *create, pthread_t *id, const pthread_attr
     return error;
 }
 
+void blocks_find_originals(void)
+{
+    if (!blocks.next_clone)
+        blocks.next_clone = dlsym(RTLD_NEXT, "clone");
+}
+
 /* The agent does not follow such a child. It gets a block all the same, or it would overwrite what its parent
  * spills; but it may be a process, whose counts are not this one's. libc does not call this itself. */
 INTERPOSED int clone(int (*routine)(void *), void *stack, int flags, void *argument, ...)
@@ -338,13 +350,15 @@ INTERPOSED int clone(int (*routine)(void *), void *stack, int flags, void *argum
     void *parent_tid = va_arg(rest, void *), *tls = va_arg(rest, void *), *child_tid = va_arg(rest, void *);
 
     va_end(rest);
+    blocks_find_originals();
 
     Block *own = flags & CLONE_VFORK ? NULL : blocks_own(), *block = own ? borrow_block() : NULL;
-    int tid = libc_clone(routine, stack, flags, argument, parent_tid, tls, child_tid);
+    int tid = blocks.next_clone(routine, stack, flags, argument, parent_tid, tls, child_tid);
 
     if (block) {
         store_mark_counts(TRACE_COUNTS_INEXACT);
-        __atomic_store_n(&block->tid, tid > 0 ? (uint32_t)tid : 0, __ATOMIC_RELEASE);
+        if (tid > 0)
+            claim(block, flags & CLONE_THREAD ? KERNEL(getpid) : tid, tid);
         end_loan(block, own, tid > 0);
     }
     return tid;
@@ -370,7 +384,7 @@ const char *blocks_start(void)
 
     if (!block)
         return "there is no memory for counters";
-    block->tid = (uint32_t)KERNEL(gettid);
+    claim(block, KERNEL(getpid), KERNEL(gettid));
     return kernel_set_counter_base(block) ? NULL : "the kernel refuses to set %gs";
 }
 
@@ -392,7 +406,7 @@ void blocks_after_fork(void)
 
     long file = create_file();
 
-    own->tid = (uint32_t)KERNEL(gettid);
+    claim(own, KERNEL(getpid), KERNEL(gettid));
     add_block(own, file);
     file_close(&blocks.file, file);
 }

@@ -13,6 +13,9 @@
 /* No counter comes before this. The first page is private, so that no kind of fork shares PLAN_SPILL. */
 enum { BLOCKS_FIRST_COUNTER = PLAN_PAGE };
 
+/* Looks up what the wrapper of clone calls, so that it need not enter the loader later. */
+void blocks_find_originals(void);
+
 /* Gives the calling thread, the only one, a block in the file of the trace's current image. Returns NULL, or
  * why it cannot. */
 const char *blocks_start(void);

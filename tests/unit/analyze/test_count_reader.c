@@ -117,3 +117,14 @@ TEST(missing_and_senseless_counts_are_incomplete)
     start(&trace, BLOCK - sizeof(uint64_t));
     assert_true(is_incomplete(&trace, true));
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(counts_are_the_same_after_each_step_of_saving),
+        cmocka_unit_test(a_copy_from_before_a_failed_exec_is_replaced),
+        cmocka_unit_test(missing_and_senseless_counts_are_incomplete),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
