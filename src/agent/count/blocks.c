@@ -243,7 +243,8 @@ static void sweep(void)
     for (Block *block = blocks.all; block; block = block->next) {
         uint32_t tid = __atomic_load_n(&block->tid, __ATOMIC_ACQUIRE);
 
-        if (tid && !__atomic_load_n(&block->lent, __ATOMIC_ACQUIRE) && KERNEL(tgkill, block->pid, tid, 0) == -ESRCH)
+        if (tid && !__atomic_load_n(&block->lent, __ATOMIC_ACQUIRE) &&
+            KERNEL(tgkill, block->pid, tid, 0) == -ESRCH)
             set_free(block);
         else
             taken++;

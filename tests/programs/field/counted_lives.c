@@ -1,6 +1,7 @@
 /* Known arithmetic at each stage in the life of threads and processes: counted_lives SCENE [NUMBER].
  *
- * ENDING in the environment may be "kill" or "_exit". Each function in_PLACE does one addition a step. With -DLIBRARY this is a library that has a constructor. */
+ * ENDING in the environment may be "kill" or "_exit". Each function in_PLACE does one addition a step. With
+ * -DLIBRARY this is a library that has a constructor. */
 #include "truth.h"
 
 #include <fcntl.h>
@@ -17,15 +18,15 @@ enum { MANY = 3000000, FEW = 100, AT_ONCE = 4 };
 
 static volatile double sink = 1;
 
-#define ADDING(name)                            \
-    DISTINCT void name(long steps)              \
-    {                                           \
-        double sum = sink, step = sink;         \
-                                                \
-        for (long i = 0; i < steps; i++) {      \
-            sum += step;                        \
-            __asm__ volatile("" : "+x"(sum));   \
-        }                                       \
+#define ADDING(name)                          \
+    DISTINCT void name(long steps)            \
+    {                                         \
+        double sum = sink, step = sink;       \
+                                              \
+        for (long i = 0; i < steps; i++) {    \
+            sum += step;                      \
+            __asm__ volatile("" : "+x"(sum)); \
+        }                                     \
     }
 
 #ifdef LIBRARY
