@@ -10,6 +10,7 @@
 #include "analyze/symbolize.h"
 #include "analyze/workers.h"
 #include "base/error.h"
+#include "machine/peak.h"
 #include "machine/topology.h"
 
 /* The processes share these evenly. */
@@ -79,6 +80,8 @@ static Id add_host(Run *run, const char *raw, const char *name)
                               .name = facts_keep(&run->facts, name),
                               .cpu_model = facts_keep(&run->facts, topology ? topology->cpu_model : NULL),
                               .usable_cores = topology ? topology->usable_cores : NONE,
+                              .sp_peak_mflops = NONE,
+                              .dp_peak_mflops = NONE,
                           });
 
     for (guint i = 0; topology && i < topology->cpus->len; i++) {
@@ -125,9 +128,8 @@ static int64_t start_of(const TraceHeader *header, const TraceHeader *first_of_h
     return (int64_t)(start & (UINT64_MAX >> 2));
 }
 
-static void merge_traces(Run *run, CodeMap *code, const char *raw, const GArray *traces, Progress *progress)
+static void merge_traces(Run *run, Merger *merger, const char *raw, const GArray *traces, Progress *progress)
 {
-    g_autoptr(Merger) merger = merger_new(run, code);
     const TraceHeader *first_of_host = NULL;
     Id host = NONE;
 
@@ -153,6 +155,24 @@ static void merge_traces(Run *run, CodeMap *code, const char *raw, const GArray 
     merger_finish(merger);
 }
 
+/* Only this machine can be measured. It stands for the hosts that have its model of CPU. */
+static void add_peaks(Run *run, const char *raw)
+{
+    g_autoptr(Topology) here = topology_load(raw, g_get_host_name());
+
+    for (Id id = 0; here && run->counts->len > 0 && id < rows_in(run->hosts); id++) {
+        Host *host = run_host(run, id);
+
+        if (g_strcmp0(host->cpu_model, here->cpu_model) != 0)
+            continue;
+
+        const Peak peak = peak_of_one_core();
+
+        host->sp_peak_mflops = (int64_t)(1000 * peak.single_gflops);
+        host->dp_peak_mflops = (int64_t)(1000 * peak.double_gflops);
+    }
+}
+
 Run *analyze_run(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
 {
     g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
@@ -166,9 +186,13 @@ Run *analyze_run(const char *directory, const Manifest *manifest, Progress *prog
         return NULL;
 
     g_autoptr(CodeMap) code = code_map_new(run);
+    g_autoptr(Accountant) accountant = accountant_new(code);
+    g_autoptr(Merger) merger = merger_new(run, code, accountant);
 
-    merge_traces(run, code, raw, traces, progress);
+    merge_traces(run, merger, raw, traces, progress);
     symbolize(code, progress);
+    accountant_finish(accountant);
+    add_peaks(run, raw);
     adopt_workers(run);
     source_lines_read(run, NULL);
     return g_steal_pointer(&run);

@@ -12,6 +12,7 @@ enum { AGENT_MODULE = -2 };
 struct Merger {
     Run *run;
     CodeMap *code;
+    Accountant *accountant;
     Numbering stacks;        /* (a StackCaller, a location) → stack id */
     Numbering pids;          /* (host, pid) */
     GArray *latest_with_pid; /* of process ids, by those numbers */
@@ -22,12 +23,13 @@ _Static_assert((int)TRACE_STACK_COMPLETE == STACK_COMPLETE &&
                    (int)TRACE_STACK_BROKEN == STACK_BROKEN && (int)TRACE_STACK_TOO_DEEP == STACK_TOO_DEEP,
                "a trace's stack ends are a profile's");
 
-Merger *merger_new(Run *run, CodeMap *code)
+Merger *merger_new(Run *run, CodeMap *code, Accountant *accountant)
 {
     Merger *merger = g_new0(Merger, 1);
 
     merger->run = run;
     merger->code = code;
+    merger->accountant = accountant;
     merger->latest_with_pid = g_array_new(false, false, sizeof(Id));
     return merger;
 }
@@ -286,9 +288,11 @@ void merger_add(Merger *merger, const Reduction *reduction, Id host, int64_t sta
 {
     Run *run = merger->run;
     Id process = add_process(merger, reduction, host, start_ns), first_thread = rows_in(run->threads);
+    const Id first_module = rows_in(run->process_modules);
     g_autoptr(GHashTable) modules = add_modules(merger, reduction, process);
     g_autofree StackCaller *stacks = add_stacks(merger, reduction, modules);
 
+    accountant_add(merger->accountant, &reduction->counts, process, first_module, modules);
     add_threads(run, reduction, process);
     add_thread_cpus(run, reduction, first_thread);
     add_stack_times(run, reduction, stacks, first_thread);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "analyze/code_map.h"
+#include "analyze/counts.h"
 #include "analyze/reduction.h"
 
 typedef struct Merger Merger;
 
-Merger *merger_new(Run *run, CodeMap *code);
+Merger *merger_new(Run *run, CodeMap *code, Accountant *accountant);
 void merger_free(Merger *merger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merger, merger_free)
 

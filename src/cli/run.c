@@ -1,13 +1,17 @@
 /* hotloop run: samples a command. */
 #include <stdio.h>
 
+#include "base/suggest.h"
 #include "cli/recording.h"
+#include "cli/status_line.h"
 #include "record/record.h"
 
 static RecordingOptions options;
+static char *flops;
 
 static const GOptionEntry entries[] = {
     RECORDING_OPTION_ENTRIES(options, "PROGRAM"),
+    {"flops", 0, 0, G_OPTION_ARG_FILENAME, &flops, "count FLOPs (the default), or only sample", "count|off"},
     RUN_CHOICE_ENTRIES(options.choices),
     {NULL},
 };
@@ -22,10 +26,42 @@ static void print_details(void)
           stdout);
 }
 
+static bool counts(void)
+{
+    return !flops || !g_ascii_strcasecmp(flops, "count");
+}
+
+static bool check_flops(GError **error)
+{
+    return counts() || !g_ascii_strcasecmp(flops, "off") ||
+           fail_unknown(error, "--flops mode", flops, (const char *const[]){"count", "off", NULL});
+}
+
+static void show_planning(const char *file, int planned, void *line)
+{
+    g_autofree char *text =
+        file ? g_strdup_printf("planning how to count FLOPs, once for each file: %d done, now %s", planned,
+                               file)
+             : NULL;
+
+    status_line_show(line, text);
+}
+
+static char *record(Manifest *manifest, const char *output, bool replace, GError **error)
+{
+    g_autoptr(StatusLine) line = counts() && !options.quiet ? status_line_new() : NULL;
+    const PlanAudience audience = {show_planning, line};
+
+    return record_run(manifest, output, replace, (Planning){counts(), line ? &audience : NULL}, error);
+}
+
 static int run_main(char **command)
 {
-    static const Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record_run};
+    static const Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record};
+    g_autoptr(GError) error = NULL;
 
+    if (!check_flops(&error))
+        return command_misused(&RUN_COMMAND, error);
     return recording_main(&recorder, &options, command);
 }
 

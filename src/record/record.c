@@ -1,6 +1,7 @@
 /* The steps of a recording, in order. Once the command runs, nothing is an error any more. */
 #include "record/record.h"
 
+#include "format/plan.h"
 #include "machine/topology.h"
 #include "record/preload.h"
 #include "record/program.h"
@@ -16,7 +17,35 @@ static void describe_start(Manifest *manifest, const char *raw)
         manifest_warn(manifest, "no-topology", NULL, "%s", error->message);
 }
 
-char *record_run(Manifest *manifest, const char *output, bool replace, GError **error)
+static PlanServer *start_planner(Manifest *manifest, Planning planning)
+{
+    g_autoptr(GError) error = NULL;
+    PlanServer *planner = planning.wanted ? plan_server_start(planning.audience, &error) : NULL;
+
+    if (error)
+        manifest_warn(manifest, "no-planner", NULL, "no FLOPs were counted: %s", error->message);
+    return planner;
+}
+
+/* Under another hotloop, the variable names that one's planner. */
+static char **name_planner(char **environment, const PlanServer *planner)
+{
+    return planner ? g_environ_setenv(environment, PLAN_SOCKET_VARIABLE, plan_server_socket(planner), true)
+                   : g_environ_unsetenv(environment, PLAN_SOCKET_VARIABLE);
+}
+
+static void describe_planning(Manifest *manifest, PlanEffort effort, int64_t wall_ns)
+{
+    enum { NOTICEABLE_NS = 200000000, NOTICEABLE_PERCENT = 2 };
+
+    if (effort.waited_ns >= NOTICEABLE_NS && effort.waited_ns >= wall_ns / 100 * NOTICEABLE_PERCENT)
+        manifest_warn(manifest, "planning", "plans are cached, so run it again for its own time",
+                      "the wall time includes %.1f s in which the program waited for hotloop to plan the "
+                      "counting in %d new file%s",
+                      (double)effort.waited_ns / 1e9, effort.planned, effort.planned == 1 ? "" : "s");
+}
+
+char *record_run(Manifest *manifest, const char *output, bool replace, Planning planning, GError **error)
 {
     g_autofree char *agent = preload_find_agent(error);
     g_autoptr(Experiment) experiment =
@@ -27,7 +56,8 @@ char *record_run(Manifest *manifest, const char *output, bool replace, GError **
 
     const char *directory = experiment_directory(experiment);
     g_autofree char *raw = recording_raw(directory);
-    g_auto(GStrv) environment = preload_environment(g_get_environ(), agent, raw);
+    g_autoptr(PlanServer) planner = start_planner(manifest, planning);
+    g_auto(GStrv) environment = name_planner(preload_environment(g_get_environ(), agent, raw), planner);
 
     describe_start(manifest, raw);
     if (!manifest_write(manifest, directory, error))
@@ -38,6 +68,11 @@ char *record_run(Manifest *manifest, const char *output, bool replace, GError **
     if (!child)
         return NULL;
     experiment_keep(experiment);
-    recording_describe_end(manifest, directory, child_wait(child));
+
+    const ChildEnd end = child_wait(child);
+
+    if (planner)
+        describe_planning(manifest, plan_server_finish(planner), end.wall_ns);
+    recording_describe_end(manifest, directory, end);
     return g_strdup(directory);
 }

@@ -1,0 +1,21 @@
+/* Puts the copies of one file's functions together as a plan. Internal to this layer. */
+#pragma once
+
+#include "binary/elf/image.h"
+#include "count/copy.h"
+
+/* What became of one function with arithmetic. */
+typedef struct {
+    uint64_t function;
+    Refusal refusal; /* if there is one, the rest does not count */
+    Patching *patching;
+    Route *route;
+    Copy *copy;
+    GArray *pages; /* of uint32_t: the numbers of those that hold its code or its patches */
+} Outcome;
+
+/* The code of a file must end below this address, so that copies on either side of it are within reach. */
+enum { LINKER_CODE_LIMIT = 768 << 20 };
+
+/* OUTCOMES are sorted by function. Their copies are used up, and some of them may yet be refused. */
+GBytes *linker_link(const Image *image, Outcome *outcomes, size_t count);

@@ -1,0 +1,209 @@
+/* Takes each function with arithmetic through patching.c, route.c and copy.c; linker.c joins the results. */
+#include "count/planner.h"
+
+#include "binary/private.h"
+#include "count/linker.h"
+
+G_DEFINE_QUARK(hotloop_planner, planner_error)
+
+/* A large file's functions are dealt out to threads. How depends on the file alone, and so does the plan. */
+enum { MOST_SHARES = 4, CODE_PER_SHARE = 1 << 20 };
+
+typedef struct {
+    Binary *binary; /* its own */
+    const Entrances *entrances;
+    Outcome *outcomes;
+    size_t first, stride, end;
+    GThread *thread;
+} Share;
+
+static void *refuse(GError **error, PlanVerdict verdict, const char *reason)
+{
+    g_set_error_literal(error, PLANNER_ERROR, verdict, reason);
+    return NULL;
+}
+
+/* Without a separate debug file, which may come and go. */
+static Binary *open_alone(const char *path)
+{
+    return binary_open_searching(path, (char *const[]){"", NULL}, NULL);
+}
+
+/* ---- The file ---- */
+
+/* The pages of the segments that may run are then those of the file, each in one segment only. */
+static const char *fault_of_segments(const Image *image)
+{
+    uint64_t end = 0;
+
+    for (unsigned i = 0; i < image->segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
+
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+            continue;
+        if (segment->p_flags & PF_W)
+            return "its code is writable";
+        if (segment->p_vaddr > LINKER_CODE_LIMIT || segment->p_memsz > LINKER_CODE_LIMIT - segment->p_vaddr)
+            return "its code lies beyond 768 MB";
+        if (segment->p_filesz != segment->p_memsz || segment->p_vaddr / PLAN_PAGE * PLAN_PAGE < end ||
+            (segment->p_vaddr - segment->p_offset) % PLAN_PAGE != 0)
+            return "its segments are laid out oddly";
+        end = segment->p_vaddr + segment->p_memsz;
+    }
+    return NULL;
+}
+
+static bool has_text_relocations(const Image *image)
+{
+    for (unsigned i = 0; i < image->segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
+
+        if (segment->p_type != PT_DYNAMIC)
+            continue;
+
+        /* Older linkers set only this tag, whose value is 0. */
+        EhBytes bytes = image_bytes_from(image, segment->p_vaddr);
+        Cursor entries = cursor_over(bytes.data, bytes.size);
+        for (uint64_t tag; (tag = cursor_uint(&entries, 8)) != DT_NULL; cursor_take(&entries, 8))
+            if (tag == DT_TEXTREL)
+                return true;
+    }
+    return image_dynamic_value(image, DT_FLAGS) & DF_TEXTREL;
+}
+
+/* Why nothing in the file may be patched, or NULL. */
+static const char *fault_of_file(const Binary *binary)
+{
+    const char *soname = binary_soname(binary);
+
+    if (soname && g_str_has_prefix(soname, "ld-linux"))
+        return "it is the dynamic loader";
+    if (has_text_relocations(binary->image))
+        return "it has text relocations";
+    return fault_of_segments(binary->image);
+}
+
+/* ---- Its functions ---- */
+
+static void add_pages(GArray *pages, uint64_t start, uint64_t end)
+{
+    for (uint32_t page = (uint32_t)(start / PLAN_PAGE); (uint64_t)page * PLAN_PAGE < end; page++)
+        if (pages->len == 0 || g_array_index(pages, uint32_t, pages->len - 1) != page)
+            g_array_append_val(pages, page);
+}
+
+static GArray *find_pages(const FlowGraph *graph, const Patching *patching)
+{
+    GArray *pages = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (int i = 0; i < graph->block_count; i++)
+        add_pages(pages, graph->blocks[i].address, graph->blocks[i].end);
+
+    /* A patch may run on into padding. */
+    for (unsigned i = 0; i < patching->patches->len; i++) {
+        uint64_t patch = g_array_index(patching->patches, uint64_t, i);
+
+        add_pages(pages, patch, patch + PLAN_JUMP_SIZE);
+    }
+    return pages;
+}
+
+static Refusal plan_function(Binary *binary, const Entrances *entrances, Outcome *outcome)
+{
+    const BinaryFunction *function = binary_function_at(binary, outcome->function);
+
+    if (!function || function->address != outcome->function)
+        return REFUSAL_UNKNOWN_ENTRANCE;
+
+    g_autoptr(FlowGraph) graph = flow_graph_new(binary, function);
+    outcome->patching = patching_new(binary, entrances, graph);
+    if (outcome->patching->refusal)
+        return outcome->patching->refusal;
+    outcome->route = route_new(graph, outcome->patching);
+    outcome->copy = copy_new(outcome->route);
+    if (!outcome->copy)
+        return REFUSAL_UNMOVABLE;
+    outcome->pages = find_pages(graph, outcome->patching);
+    return REFUSAL_NONE;
+}
+
+static void *plan_share(void *data)
+{
+    Share *share = data;
+
+    for (size_t i = share->first; i < share->end; i += share->stride)
+        share->outcomes[i].refusal = plan_function(share->binary, share->entrances, &share->outcomes[i]);
+    return NULL;
+}
+
+static size_t count_shares(Binary *binary, const GArray *functions)
+{
+    uint64_t size = 0;
+
+    for (unsigned i = 0; i < functions->len; i++) {
+        const BinaryFunction *function = binary_function_at(binary, g_array_index(functions, uint64_t, i));
+
+        size += function ? function->size : 0;
+    }
+    return CLAMP(size / CODE_PER_SHARE, 1, MOST_SHARES);
+}
+
+static void plan_functions(const char *path, Binary *binary, const Entrances *entrances, GArray *outcomes)
+{
+    size_t count = count_shares(binary, entrances_arithmetic(entrances));
+    Share shares[MOST_SHARES];
+
+    for (size_t i = 0; i < count; i++) {
+        shares[i] = (Share){
+            i > 0 ? open_alone(path) : NULL, entrances, (Outcome *)outcomes->data, i, count, outcomes->len};
+        if (shares[i].binary)
+            shares[i].thread = g_thread_try_new("planner", plan_share, &shares[i], NULL);
+    }
+
+    /* The first share is ours, and so is any that got no thread. Routes point into the shares' binaries only
+     * until their copies are made. */
+    for (Share *share = shares; share < shares + count; share++) {
+        g_autoptr(Binary) own = share->binary;
+
+        if (share->thread) {
+            g_thread_join(share->thread);
+        } else {
+            share->binary = own ? own : binary;
+            plan_share(share);
+        }
+    }
+}
+
+static void clear_outcome(void *data)
+{
+    Outcome *outcome = data;
+
+    g_clear_pointer(&outcome->patching, patching_free);
+    g_clear_pointer(&outcome->route, route_free);
+    g_clear_pointer(&outcome->copy, copy_free);
+    g_clear_pointer(&outcome->pages, g_array_unref);
+}
+
+GBytes *planner_plan(const char *path, GError **error)
+{
+    g_autoptr(Binary) binary = open_alone(path);
+
+    if (!binary || binary_is_foreign(binary) || binary_is_truncated(binary))
+        return refuse(error, PLAN_REFUSED, "its file cannot be read");
+
+    g_autoptr(Entrances) entrances = entrances_new(binary);
+    if (entrances_saw_gs(entrances))
+        return refuse(error, PLAN_USES_GS, "it uses the %gs register");
+
+    const GArray *functions = entrances_arithmetic(entrances);
+    const char *fault = functions->len > 0 ? fault_of_file(binary) : NULL;
+    if (fault)
+        return refuse(error, PLAN_REFUSED, fault);
+
+    g_autoptr(GArray) outcomes = g_array_sized_new(FALSE, FALSE, sizeof(Outcome), functions->len);
+    g_array_set_clear_func(outcomes, clear_outcome);
+    for (unsigned i = 0; i < functions->len; i++)
+        g_array_append_val(outcomes, (Outcome){g_array_index(functions, uint64_t, i)});
+    plan_functions(path, binary, entrances, outcomes);
+    return linker_link(binary->image, (Outcome *)outcomes->data, outcomes->len);
+}

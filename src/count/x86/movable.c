@@ -1,0 +1,90 @@
+#include "count/x86/movable.h"
+
+#include <Zydis/Zydis.h>
+
+_Static_assert(ALL_FLAGS == (ZYDIS_CPUFLAG_OF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_AF |
+                             ZYDIS_CPUFLAG_PF),
+               "Flags are Zydis's");
+
+static MoveKind kind_of(const ZydisDecodedInstruction *decoded)
+{
+    bool is_direct = decoded->raw.imm[0].is_relative;
+
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_CALL:
+        return MOVE_CALL;
+    case ZYDIS_MNEMONIC_RET:
+        return MOVE_LEAVE;
+    case ZYDIS_MNEMONIC_JMP:
+        return is_direct ? MOVE_JUMP : MOVE_LEAVE;
+    case ZYDIS_MNEMONIC_JECXZ:
+    case ZYDIS_MNEMONIC_JRCXZ:
+    case ZYDIS_MNEMONIC_LOOP:
+    case ZYDIS_MNEMONIC_LOOPE:
+    case ZYDIS_MNEMONIC_LOOPNE:
+    case ZYDIS_MNEMONIC_XBEGIN:
+        return MOVE_ODD_BRANCH;
+    default:
+        return is_direct ? MOVE_BRANCH : MOVE_PLAIN;
+    }
+}
+
+static void note_flags(Movable *movable, const ZydisDecodedInstruction *decoded)
+{
+    const ZydisAccessedFlags *flags = decoded->cpu_flags;
+
+    movable->reads = flags ? flags->tested & ALL_FLAGS : 0;
+    switch (decoded->meta.category) {
+    case ZYDIS_CATEGORY_CALL:
+    case ZYDIS_CATEGORY_RET: /* the ABI passes nothing in the flags */
+        movable->kills = ALL_FLAGS;
+        break;
+    case ZYDIS_CATEGORY_SYSCALL:
+    case ZYDIS_CATEGORY_INTERRUPT: /* the kernel puts them back */
+        movable->reads = ALL_FLAGS;
+        break;
+    case ZYDIS_CATEGORY_SHIFT:
+    case ZYDIS_CATEGORY_ROTATE:
+    case ZYDIS_CATEGORY_STRINGOP: /* a count of zero leaves them as they were */
+        break;
+    default:
+        if (flags)
+            movable->kills = (flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & ALL_FLAGS;
+    }
+}
+
+static bool has_relative_operand(const ZydisDecodedInstruction *decoded)
+{
+    return (decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM) && decoded->raw.modrm.mod == 0 &&
+           decoded->raw.modrm.rm == 5 && decoded->raw.disp.size == 32;
+}
+
+bool movable_decode(Movable *movable, uint64_t address, const uint8_t *bytes, size_t size)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction decoded;
+
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &decoded)))
+        return false;
+
+    uint64_t end = address + decoded.length;
+    *movable = (Movable){address, .bytes = bytes, .size = decoded.length, .kind = kind_of(&decoded)};
+    note_flags(movable, &decoded);
+    if (movable->kind == MOVE_CALL)
+        return true;
+    if (decoded.raw.imm[0].is_relative) {
+        movable->target = end + decoded.raw.imm[0].value.u;
+        movable->distance_at = decoded.raw.imm[0].offset;
+        movable->condition = decoded.opcode & 0xf;
+        /* Intel and AMD disagree on what this prefix does to a jump. */
+        return !(decoded.attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE);
+    }
+    if (has_relative_operand(&decoded)) {
+        movable->target = end + (uint64_t)decoded.raw.disp.value;
+        movable->distance_at = decoded.raw.disp.offset;
+        if (decoded.address_width != 64)
+            return false;
+    }
+    return decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_FAR;
+}
