@@ -117,6 +117,18 @@ static void add_bar(Screen *screen, const RunView *view)
     screen_set_bar(screen, parts, view->share_count);
 }
 
+static const char INFLATED_NOTE[] = "* Counting probably slowed this code. --flops off gives undisturbed times.";
+
+/* A function with loops leaves the mark to them. The screen takes the note from the table. */
+static void set_name(Table *table, const char *key, const char *name, const Region *region)
+{
+    const bool marked = coverage_is_inflated(region) && (region->loop != NONE || region->first_child == NONE);
+
+    table_lend_text(table, key, table_keep(table, "%s%s", marked ? "*" : "", name));
+    if (marked)
+        table->note = INFLATED_NOTE;
+}
+
 /* The table of calls accounts for MPI's inner functions, in words that mean more to a user. */
 static Table *top_functions(const Coverage *coverage, guint most)
 {
@@ -132,7 +144,7 @@ static Table *top_functions(const Coverage *coverage, guint most)
             continue;
         table_add_row(table, (RowShape){0});
         table_set_real(table, "inclusive_pct", percent(region->cpu_ns, totals->cpu_ns));
-        table_set_text(table, "name", coverage_name(coverage, region));
+        set_name(table, "name", coverage_name(coverage, region), region);
         table_set_text(table, "module", coverage_module(coverage, region));
         table_set_text(table, "category", coverage_category(coverage, region));
         if (region->function == NONE)
@@ -172,15 +184,6 @@ static void set_speed(Table *table, const Coverage *coverage, const Region *regi
     table_set_real(table, "vectorized_pct", operations_vector_pct(&region->exclusive));
 }
 
-static void set_label(Table *table, const char *name, const Region *region)
-{
-    const bool inflated = coverage_is_inflated(region);
-
-    table_set_text(table, "label", table_keep(table, "%s%s", inflated ? "*" : "", name));
-    if (inflated)
-        table->legend = "* Counting probably slowed this short loop. --flops off gives undisturbed times.";
-}
-
 static Table *top_loops(const Coverage *coverage, const Tally *loops, guint count)
 {
     const RunView *view = coverage->view;
@@ -196,7 +199,7 @@ static Table *top_loops(const Coverage *coverage, const Tally *loops, guint coun
 
         table_add_row(table, (RowShape){0});
         table_set_real(table, "exclusive_pct", percent(region->exclusive_ns, view->totals.cpu_ns));
-        set_label(table, name, region);
+        set_name(table, "label", name, region);
         table_set_text(table, "function", function);
         set_speed(table, coverage, region);
         table_set_text(table, "remarks", traits);
@@ -269,10 +272,14 @@ static Id add_tables(Screen *screen, const RunView *view, const Room *room)
     Table *calls = top_calls(view, room->calls);
     const guint lines = calls->rows->len ? room->lines_with_mpi : room->lines;
     const guint loop_count = MIN(loops->ids->len, lines / 2);
+    Table *functions = top_functions(coverage, lines - loop_count);
+    Table *hot_loops = top_loops(coverage, loops, loop_count);
 
     describe_waiting(calls, view);
-    screen_add_table(screen, top_functions(coverage, lines - loop_count));
-    screen_add_table(screen, top_loops(coverage, loops, loop_count));
+    if (functions->note || hot_loops->note)
+        screen_say(screen, screen->notes, "%s", INFLATED_NOTE);
+    screen_add_table(screen, functions);
+    screen_add_table(screen, hot_loops);
     screen_add_table(screen, calls);
     return loop_count ? coverage_namesake(coverage, &coverage->regions[tally_id(loops, 0)]) : NONE;
 }

@@ -65,6 +65,9 @@ TEST(markdown_headers_are_those_that_maqao_users_know)
                   "| Exclusive Time w.r.t. Wall Time {run} (s) | Inclusive Time w.r.t. Wall Time {run} (s) "
                   "| Nb Threads {run} | Deviation (coverage) {run} | Deviation (walltime) {run} "
                   "| Categories {run} | GFLOPS {run} | Compilation Options |");
+    assert_header(flops_table, "FLOPS Breakdown",
+                  "| Metric | Scalar (GFLOPS) | Vectorized (GFLOPS) | Scalar + Vectorized (GFLOPS) "
+                  "| Vectorization Ratio (%) | Peak (GFLOPS) | Average Core Usage (%) |");
     assert_header(libraries_table, "Libraries", "| Library | {run} |");
     assert_header(
         function_times_digest, "Detailed Function Times",
