@@ -117,7 +117,8 @@ static void add_bar(Screen *screen, const RunView *view)
     screen_set_bar(screen, parts, view->share_count);
 }
 
-static const char INFLATED_NOTE[] = "* Counting probably slowed this code. --flops off gives undisturbed times.";
+static const char INFLATED_NOTE[] =
+    "* Counting probably slowed this code. --flops off gives undisturbed times.";
 
 /* A function with loops leaves the mark to them. The screen takes the note from the table. */
 static void set_name(Table *table, const char *key, const char *name, const Region *region)

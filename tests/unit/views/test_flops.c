@@ -28,8 +28,8 @@ static void patch_everything(Run *run)
         run_function(run, id)->arithmetic = ARITHMETIC_COUNTED;
 }
 
-/* Three threads share two cores of 20 DP GFLOPS for 10 s. Of 20 s of user time, 12 are in the vector body, 1 in
- * its remainder, 2 in a function that was refused, and 5 in one without arithmetic. */
+/* Three threads share two cores of 20 DP GFLOPS for 10 s. Of 20 s of user time, 12 are in the vector body, 1
+ * in its remainder, 2 in a function that was refused, and 5 in one without arithmetic. */
 static Run *counted_run(void)
 {
     Run *run = sketch_run();
