@@ -125,7 +125,7 @@ static void judge_functions(Flops *flops, const Run *run)
         FunctionFlops *function = &flops->functions[id];
 
         function->known |= run_function(run, id)->arithmetic == ARITHMETIC_NONE;
-        if (!function->reason)
+        if (!function->reason && !function->known)
             function->reason = run_function(run, id)->refusal;
     }
 }

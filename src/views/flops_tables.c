@@ -70,6 +70,8 @@ Table *flops_table(const RunView *view)
         table->note = OFF_NOTE;
     else if (flops_known_pct(flops) < 99)
         table->note = "Some code was not counted: see --table not-counted.";
+    else if (operations_flops(total) > 0 && isnan(flops->core_dp_gflops))
+        table->note = "The peak of these cores was not measured: give it with --peak-gflops.";
     add_precision(table, view, "SP",
                   &(Operations){.sp_flops = total->sp_flops, .sp_vector_flops = total->sp_vector_flops},
                   flops->core_sp_gflops);

@@ -9,7 +9,7 @@
 
 enum { OUTER, BODY, REMAINDER };
 
-static Id function_called(const Run *run, const char *name)
+static Id function_of(const Run *run, const char *name)
 {
     for (Id id = 0; id < rows_in(run->functions); id++)
         if (g_str_equal(run_function(run, id)->name, name))
@@ -54,17 +54,17 @@ static Run *counted_run(void)
     run_host(run, 0)->sp_peak_mflops = 40000;
     run_host(run, 0)->dp_peak_mflops = 20000;
 
-    const Id relax = function_called(run, "relax");
-    Function *odd = run_function(run, function_called(run, "odd"));
+    const Id relax = function_of(run, "relax");
+    Function *odd = run_function(run, function_of(run, "odd"));
 
     patch_everything(run);
-    run_function(run, function_called(run, "main"))->arithmetic = ARITHMETIC_NONE;
+    run_function(run, function_of(run, "main"))->arithmetic = ARITHMETIC_NONE;
     odd->arithmetic = ARITHMETIC_REFUSED;
     odd->refusal = "no room for a patch";
     run_add_count(run, &(Count){0, relax, OUTER, {0, 0, 0, 0, NONE, 100, 1}});
     run_add_count(run, &(Count){0, relax, BODY, {0, G(60), 0, G(60), G(30), 5000, 100}});
     run_add_count(run, &(Count){0, relax, REMAINDER, {0, G(4), 0, 0, G(2), 300, 100}, true});
-    run_add_count(run, &(Count){0, function_called(run, "brief"), NONE, {G(8), 0, G(2), 0, 0, 0, 0}});
+    run_add_count(run, &(Count){0, function_of(run, "brief"), NONE, {G(8), 0, G(2), 0, 0, 0, 0}});
     return run;
 }
 
@@ -165,4 +165,18 @@ TEST(the_screen_marks_an_inflated_loop_and_names_the_remedy)
     assert_int_equal(text_at(screen->tables->pdata[1], 0, "label")[0], 'L');
     assert_int_equal(text_at(screen->tables->pdata[1], 1, "label")[0], '*');
     assert_non_null(g_strrstr(screen->notes->pdata[0], "--flops off"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_breakdown_divides_by_elapsed_time_and_by_the_cores_in_use),
+        cmocka_unit_test(threads_that_share_a_core_do_not_make_a_loop_faster),
+        cmocka_unit_test(what_is_unknown_is_empty_and_what_has_no_arithmetic_is_zero),
+        cmocka_unit_test(a_function_that_one_process_did_not_count_has_no_speed),
+        cmocka_unit_test(merged_loops_add_up),
+        cmocka_unit_test(the_screen_marks_an_inflated_loop_and_names_the_remedy),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
