@@ -17,6 +17,7 @@
 
 #define FOLDER "plans"
 
+enum { SMALL_FILE = 256 << 10 };
 static const int64_t CACHE_LIMIT = INT64_C(1) << 30;
 
 static GMutex adopted_lock;
@@ -25,7 +26,8 @@ static GHashTable *adopted; /* a name's text -> PlanHeader */
 /* ---- Names ---- */
 
 /* A build-id outlives strip and patchelf, which change the plan. They also change the program headers, at the
- * file's start, or the section headers, at its end. */
+ * file's start, or the section headers, at its end. A small file is cheap to read whole, which also notices a
+ * build-id that the linker was told to keep. */
 static bool digest_file(GChecksum *digest, const char *path, GError **error)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
@@ -40,7 +42,7 @@ static bool digest_file(GChecksum *digest, const char *path, GError **error)
     char *bytes = g_mapped_file_get_contents(file);
     Elf *elf = elf_memory(bytes, size);
     g_autofree char *build_id = elf ? image_read_build_id(elf) : NULL;
-    const uint64_t traits[] = {size, plan_checksum(bytes, build_id ? edge : size),
+    const uint64_t traits[] = {size, plan_checksum(bytes, build_id && size > SMALL_FILE ? edge : size),
                                plan_checksum(bytes + size - edge, edge)};
 
     elf_end(elf);

@@ -86,9 +86,12 @@ def test_a_stripped_file_has_a_plan_of_its_own(ask, program, cache, tmp_path):
     assert len(list(cache.iterdir())) == 2
 
 
-def test_without_a_build_id_every_byte_counts(ask, compile_program, cache, tmp_path):
-    original = compile_program("counts.c", "-lm", "-fopenmp", "-Wl,--build-id=none")
-    content = bytearray(original.read_bytes())
+@pytest.mark.parametrize("is_large", [False, True])
+def test_every_byte_counts_in_a_small_file_and_without_a_build_id(is_large, ask, program, cache, tmp_path):
+    original = tmp_path / "original"
+    execute("objcopy", *["--remove-section=.note.gnu.build-id"] * is_large, program, original)
+    content = bytearray(original.read_bytes() + bytes(is_large << 20))
+    original.write_bytes(content)
     place = content.index(b"GCC: (")
     assert 4096 < place < len(content) - 4096
     content[place] = ord("g")
@@ -141,6 +144,15 @@ def test_a_folder_that_others_may_write_is_not_used(ask, program, cache):
     cache.chmod(0o777)
     assert ask(program).answers[0]["file"].startswith("/memfd:")
     assert not list(cache.iterdir())
+
+
+@pytest.mark.parametrize("option, kept", [("noexec", 1), ("size=4k", 0), ("ro", 0)])
+def test_a_cache_that_is_noexec_full_or_read_only(option, kept, ask, program, cache):
+    cache.mkdir(parents=True, mode=0o700)
+    script = f'mount -t tmpfs -o mode=700,{option} tmpfs "$0" && "$@" && ls "$0" > listing'
+    run = ask(program, under=["unshare", "--map-root-user", "--mount", "sh", "-c", script, cache])
+    assert run.answers[0]["file"].startswith("/memfd:")
+    assert len((run.directory.parent / "listing").read_text().split()) == kept
 
 
 def test_the_cache_of_another_user_is_not_used(record_confined, bare, program, confined_home, public_folder):
