@@ -7,7 +7,7 @@
 #include "binary/flow/labels.h"
 #include "binary/flow/landing_pads.h"
 #include "binary/private.h"
-#include "count/x86/scan.h"
+#include "binary/x86/scan.h"
 
 enum { WORD_BITS = 64 };
 

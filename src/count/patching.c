@@ -8,8 +8,8 @@
 #include "count/patching.h"
 
 #include "binary/private.h"
+#include "binary/x86/scan.h"
 #include "count/survey.h"
-#include "count/x86/scan.h"
 #include "format/plan.h"
 
 enum { ROUND_LIMIT = 64 };

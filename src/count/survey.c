@@ -4,7 +4,7 @@
 
 #include "binary/private.h"
 #include "binary/x86/instruction.h"
-#include "count/x86/scan.h"
+#include "binary/x86/scan.h"
 
 typedef struct {
     Survey *survey;

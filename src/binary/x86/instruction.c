@@ -1,6 +1,9 @@
 #include "binary/x86/instruction.h"
 
 #include <Zydis/Zydis.h>
+#include <stdatomic.h>
+
+#include "binary/x86/scan.h"
 
 /* The address of a RIP-relative memory operand, or 0. */
 static uint64_t relative_operand(const ZydisDecodedInstruction *decoded, uint64_t end)
@@ -37,7 +40,7 @@ static InstructionKind kind_of(const ZydisDecodedInstruction *decoded, const uin
     }
 }
 
-static Instruction decode(const Code *code)
+static Instruction decode_in_full(const Code *code)
 {
     ZydisDecoder decoder;
     ZydisDecodedInstruction decoded;
@@ -54,6 +57,24 @@ static Instruction decode(const Code *code)
         instruction.target = relative_operand(&decoded, instruction.end);
     else if (instruction.kind == INSTRUCTION_CALL || instruction.kind == INSTRUCTION_JUMP)
         instruction.slot = relative_operand(&decoded, instruction.end);
+    return instruction;
+}
+
+/* Of most instructions there is nothing to say but that they are valid, which their form decides. */
+static Instruction decode(const Code *code)
+{
+    static _Atomic uint64_t plain_forms[SCAN_FORM_SLOTS];
+    Scan scan;
+
+    scan_instruction(code, code->address, &scan);
+
+    _Atomic uint64_t *known = &plain_forms[scan_form_slot(&scan)];
+    if (scan.form && atomic_load_explicit(known, memory_order_relaxed) == scan.form)
+        return (Instruction){code->address, code->address + scan.size, INSTRUCTION_OTHER};
+
+    Instruction instruction = decode_in_full(code);
+    if (instruction.kind == INSTRUCTION_OTHER && instruction.end == code->address + scan.size)
+        atomic_store_explicit(known, scan.form, memory_order_relaxed);
     return instruction;
 }
 

@@ -3,6 +3,7 @@
 #include "binary/work.h"
 
 #include "binary/x86/arithmetic.h"
+#include "binary/x86/scan.h"
 
 enum { MODRM_REGISTER = 3, MMX_BITS = 64, SSE_BITS = 128 };
 
@@ -11,6 +12,11 @@ typedef struct {
     ZydisDecoderContext context;
     ZydisDecodedInstruction instruction;
 } Decoding;
+
+typedef struct {
+    uint64_t form;
+    Work work;
+} KnownWork;
 
 static int vector_bits(const ZydisDecodedInstruction *instruction)
 {
@@ -129,33 +135,62 @@ static void add_accesses(Work *work, const Decoding *decoding)
             add_access(work, instruction, &operands[i]);
 }
 
-/* Adds the instruction at ADDRESS to WORK, unless that is NULL, and returns its length. A byte that begins no
- * instruction does no work. */
-static int add_instruction(Work *work, const Block *block, uint64_t address)
+/* Returns the length of the instruction at ADDRESS. A byte that begins no instruction does no work. */
+static int decode_work(Work *work, const Block *block, uint64_t address)
 {
     Decoding decoding;
 
+    *work = (Work){0};
     ZydisDecoderInit(&decoding.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoding.decoder, &decoding.context,
                                                   block->bytes + (address - block->address),
                                                   block->end - address, &decoding.instruction)))
         return 1;
-    if (work) {
-        work->instructions++;
-        work->calls += decoding.instruction.mnemonic == ZYDIS_MNEMONIC_CALL;
-        add_arithmetic(work, &decoding);
-        add_accesses(work, &decoding);
-    }
+    work->instructions = 1;
+    work->calls = decoding.instruction.mnemonic == ZYDIS_MNEMONIC_CALL;
+    add_arithmetic(work, &decoding);
+    add_accesses(work, &decoding);
     return decoding.instruction.length;
+}
+
+/* The calling thread's table. */
+static KnownWork *known_works(void)
+{
+    static GPrivate key = G_PRIVATE_INIT(g_free);
+    KnownWork *table = g_private_get(&key);
+
+    if (!table) {
+        table = g_new0(KnownWork, SCAN_FORM_SLOTS);
+        g_private_set(&key, table);
+    }
+    return table;
+}
+
+/* The work of the instruction at *ADDRESS, which is advanced. It is valid until the next call. */
+static const Work *take_work(const Block *block, uint64_t *address)
+{
+    Scan scan;
+
+    scan_instruction(&(Code){block->address, block->end - block->address, block->bytes}, *address, &scan);
+
+    KnownWork *known = &known_works()[scan_form_slot(&scan)];
+    int size = scan.size;
+    if (!scan.form || known->form != scan.form) {
+        size = decode_work(&known->work, block, *address);
+        known->form = size == scan.size ? scan.form : 0;
+    }
+    *address += (uint64_t)size;
+    return &known->work;
 }
 
 bool work_next(const Block *block, uint64_t *address, Work *work)
 {
     if (*address < block->address || *address >= block->end)
         return false;
+
+    const Work *taken = take_work(block, address);
     if (work)
-        *work = (Work){0};
-    *address += add_instruction(work, block, *address);
+        *work = *taken;
     return true;
 }
 
@@ -164,7 +199,7 @@ Work work_of_block(const Block *block)
     Work work = {0};
 
     for (uint64_t address = block->address; address < block->end;)
-        address += add_instruction(&work, block, address);
+        work_add(&work, take_work(block, &address));
     return work;
 }
 

@@ -1,7 +1,7 @@
 /* A quick look at instructions: how long they are, and which addresses they name.
  *
  * Every byte of every library passes through here, which a full decoder would take seconds for. In return,
- * bytes that are no instruction may pass for one. */
+ * bytes that are no instruction may pass for one. Internal to this layer and count/. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,6 +24,7 @@ typedef struct {
     uint64_t target;     /* of a direct call, jump or branch; or 0 */
     uint64_t operand;    /* an address in memory that is relative to the instruction's own; or 0 */
     uint64_t numbers[2]; /* a displacement and a constant that are wide enough for an address; or 0 */
+    uint64_t form;       /* its bytes without displacement and constant; 0 if they do not fit */
     uint8_t size;
     uint8_t kind;     /* a ScanKind */
     bool may_compute; /* false if it surely has no FLOPs */
@@ -35,3 +36,11 @@ void scan_instruction(const Code *code, uint64_t address, Scan *scan);
 
 /* Whether that instruction has FLOPs. This decodes it in full if it may. */
 bool scan_computes(const Code *code, uint64_t address, const Scan *scan);
+
+/* A file has few forms, so what the full decoder says of one is worth keeping: in a table of this size. */
+enum { SCAN_FORM_BITS = 14, SCAN_FORM_SLOTS = 1 << SCAN_FORM_BITS };
+
+static inline unsigned scan_form_slot(const Scan *scan)
+{
+    return (unsigned)(scan->form * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SCAN_FORM_BITS));
+}

@@ -3,7 +3,7 @@
 
 #include "binary/work.h"
 #include "binary/x86/instruction.h"
-#include "count/x86/scan.h"
+#include "binary/x86/scan.h"
 #include "unit.h"
 
 enum { ADDRESS = 0x100000, SIZE = 16 };
@@ -17,15 +17,16 @@ static bool kinds_agree(const Scan *scan, const Instruction *instruction)
            (scan->kind != SCAN_FILLER || instruction->kind == INSTRUCTION_PADDING);
 }
 
-/* Only the first Xeon Phi, which ran no ordinary programs, had these. */
-static bool is_of_knights_corner(const uint8_t *bytes)
+/* 0 for no instruction, and for one of the first Xeon Phi, which ran no ordinary programs. */
+static int decoded_size(const uint8_t *bytes)
 {
     ZydisDecoder decoder;
     ZydisDecodedInstruction decoded;
 
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, SIZE, &decoded);
-    return g_str_has_prefix(ZydisISAExtGetString(decoded.meta.isa_ext), "KNC");
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, SIZE, &decoded)))
+        return 0;
+    return g_str_has_prefix(ZydisISAExtGetString(decoded.meta.isa_ext), "KNC") ? 0 : decoded.length;
 }
 
 /* Returns whether the bytes begin with an instruction. */
@@ -37,13 +38,13 @@ static bool compare(const uint8_t *bytes)
 
     instruction_next(&rest, &instruction);
     scan_instruction(&code, ADDRESS, &scan);
-    if (instruction.kind == INSTRUCTION_INVALID || is_of_knights_corner(bytes))
+    if (decoded_size(bytes) == 0)
         return false;
 
     Work work = work_of_block(&(Block){ADDRESS, instruction.end, bytes});
     uint64_t named = scan.kind == SCAN_TAKE_ADDRESS ? scan.operand : scan.target;
-    if (scan.size != instruction.end - ADDRESS || named != instruction.target ||
-        !kinds_agree(&scan, &instruction) ||
+    if (scan.size != decoded_size(bytes) || scan.size != instruction.end - ADDRESS ||
+        named != instruction.target || !kinds_agree(&scan, &instruction) ||
         scan_computes(&code, ADDRESS, &scan) != (work.sp_flops + work.dp_flops > 0))
         fail_msg("%s: size %d, kind %d", image_hexadecimal(bytes, SIZE), scan.size, scan.kind);
     return true;

@@ -1,6 +1,6 @@
 /* An instruction is prefixes, an opcode in one of a few maps, perhaps a ModRM byte with its address, and
  * perhaps a constant. The opcode alone says which of those follow. */
-#include "count/x86/scan.h"
+#include "binary/x86/scan.h"
 
 #include "binary/work.h"
 
@@ -14,12 +14,12 @@ enum { MAP_BASIC, MAP_0F, MAP_0F38, MAP_0F3A, MAP_XOP_8 = 8, MAP_XOP_A = 10 };
  *   e  3 bytes     v  2, 4 or 8 bytes    t  ModRM, and a constant if it is TEST         W  ModRM, 2 bytes
  *   c  ModRM that can only name registers */
 /* clang-format off */
-static const char basic_forms[] =
+static const char basic_layouts[] =
     "mmmmbzxxmmmmbzx>" "mmmmbzxxmmmmbzxx" "mmmmbzpxmmmmbzpx" "mmmmbzpxmmmmbzpx"
     "rrrrrrrrrrrrrrrr" "................" "xx>mppppzZbB...." "jjjjjjjjjjjjjjjj"
     "BZxBmmmmmmmmmmm>" "..........x....." "aaaa....bz......" "bbbbbbbbvvvvvvvv"
     "BBw.>>BZe.w..bx." "mmmmxxx.mmmmmmmm" "jjjjbbbbJJxj...." "p.pp..tt......mm";
-static const char forms_0f[] =
+static const char layouts_0f[] =
     "mmmmx.....x.xm.B" "mmmmmmmmmmmmmmmm" "ccccxxxxmmmmmmmm" "......x.>x>xxxxx"
     "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "BBBBmmm.mmmmmmmm"
     "JJJJJJJJJJJJJJJJ" "mmmmmmmmmmmmmmmm" "...mBmmm...mBmmm" "mmmmmmmmmmBmmmmm"
@@ -30,6 +30,7 @@ typedef struct {
     const uint8_t *at;
     bool short_operand, short_address, wide, repeated, gs, is_vector, in_memory, is_relative;
     uint8_t map, opcode, modrm;
+    int displacement_size;
     int64_t displacement, constant;
 } Reader;
 
@@ -48,7 +49,7 @@ static inline void read_prefixes(Reader *reader)
     for (const uint8_t *limit = reader->at + LONGEST; reader->at < limit; reader->at++) {
         uint8_t byte = *reader->at;
 
-        if (basic_forms[byte] != 'p' && basic_forms[byte] != 'r')
+        if (basic_layouts[byte] != 'p' && basic_layouts[byte] != 'r')
             return;
         reader->wide = (byte & 0xf8) == 0x48;
         reader->short_operand |= byte == 0x66;
@@ -75,9 +76,9 @@ static inline char read_escaped_opcode(Reader *reader, uint8_t escape)
     reader->opcode = *at;
     reader->at = at + 1;
     if (reader->map == MAP_0F && !reader->is_vector)
-        return reader->opcode == 0x78 && (reader->short_operand || reader->repeated) ? 'W' : forms_0f[*at];
+        return reader->opcode == 0x78 && (reader->short_operand || reader->repeated) ? 'W' : layouts_0f[*at];
     if (reader->map == MAP_0F)
-        return reader->opcode == 0x77 ? '.' : forms_0f[*at] == 'B' ? 'B' : 'm';
+        return reader->opcode == 0x77 ? '.' : layouts_0f[*at] == 'B' ? 'B' : 'm';
     if (reader->map == MAP_0F3A || reader->map == MAP_XOP_8)
         return 'B';
     return reader->map == MAP_XOP_A ? 'D' : 'm';
@@ -94,7 +95,8 @@ static inline void read_modrm(Reader *reader)
     reader->is_relative = mode == 0 && base == 5;
     if (base == 4)
         base = *reader->at++ & 7;
-    if (mode == 2 || (mode == 0 && base == 5))
+    reader->displacement_size = mode == 2 || (mode == 0 && base == 5) ? 4 : mode;
+    if (reader->displacement_size == 4)
         reader->displacement = take(reader, 4);
     else
         reader->at += mode;
@@ -106,7 +108,7 @@ static inline int modrm_extension(const Reader *reader)
 }
 
 /* Returns the size of the constant. */
-static inline int read_operands(Reader *reader, char form)
+static inline int read_operands(Reader *reader, char layout)
 {
     static const struct {
         bool has_modrm;
@@ -116,21 +118,21 @@ static inline int read_operands(Reader *reader, char form)
         ['D'] = {true, 4},  ['b'] = {false, 1}, ['j'] = {false, 1}, ['c'] = {false, 1}, ['w'] = {false, 2},
         ['e'] = {false, 3}, ['z'] = {false, 4}, ['v'] = {false, 4}, ['J'] = {false, 4}, ['a'] = {false, 8},
     };
-    int size = layouts[(int)form].size;
+    int size = layouts[(int)layout].size;
 
-    if (layouts[(int)form].has_modrm)
+    if (layouts[(int)layout].has_modrm)
         read_modrm(reader);
-    if (form == 't' && modrm_extension(reader) < 2)
+    if (layout == 't' && modrm_extension(reader) < 2)
         size = reader->opcode & 1 ? 4 : 1;
     if (size < 4)
         return size;
-    if (form == 'a') {
+    if (layout == 'a') {
         reader->in_memory = true;
         return reader->short_address ? 4 : 8;
     }
     if (reader->wide)
-        return form == 'v' ? 8 : 4;
-    return reader->short_operand && form != 'J' && form != 'D' ? 2 : 4;
+        return layout == 'v' ? 8 : 4;
+    return reader->short_operand && layout != 'J' && layout != 'D' ? 2 : 4;
 }
 
 static inline ScanKind basic_kind(const Reader *reader, const uint8_t *start)
@@ -205,6 +207,18 @@ static inline bool uses_gs(const Reader *reader, ScanKind kind)
            (reader->opcode == 0xae && reader->repeated && (reader->modrm & 0xe8) == 0xc8);
 }
 
+/* The reader is before the constant. In 3DNow! that is the opcode. */
+static inline uint64_t form_of(const Reader *reader, const uint8_t *start)
+{
+    size_t size = (size_t)(reader->at - start - reader->displacement_size);
+    uint64_t word;
+
+    if (size > sizeof word || (reader->map == MAP_0F && reader->opcode == 0x0f))
+        return 0;
+    memcpy(&word, start, sizeof word);
+    return word & UINT64_MAX >> 8 * (sizeof word - size);
+}
+
 /* BYTES can be read far beyond the instruction's end. */
 static inline void scan_bytes(const uint8_t *bytes, uint64_t address, Scan *scan)
 {
@@ -213,27 +227,29 @@ static inline void scan_bytes(const uint8_t *bytes, uint64_t address, Scan *scan
     read_prefixes(&reader);
     reader.opcode = *reader.at++;
 
-    char form = basic_forms[reader.opcode];
-    if (form == '>')
-        form = read_escaped_opcode(&reader, reader.opcode);
+    char layout = basic_layouts[reader.opcode];
+    if (layout == '>')
+        layout = read_escaped_opcode(&reader, reader.opcode);
 
-    int constant_size = read_operands(&reader, form);
+    int constant_size = read_operands(&reader, layout);
+    uint64_t form = form_of(&reader, bytes);
     if (constant_size > 0)
         reader.constant = take(&reader, constant_size);
 
-    ScanKind kind = form == 'x'               ? SCAN_INVALID
+    ScanKind kind = layout == 'x'             ? SCAN_INVALID
                     : reader.is_vector        ? SCAN_PLAIN
                     : reader.map == MAP_BASIC ? basic_kind(&reader, bytes)
                     : reader.map == MAP_0F    ? kind_0f(&reader)
                                               : SCAN_PLAIN;
     uint64_t end = address + (uint64_t)(reader.at - bytes);
-    bool is_direct = kind == SCAN_BRANCH || form == 'j' || form == 'J';
+    bool is_direct = kind == SCAN_BRANCH || layout == 'j' || layout == 'J';
 
     *scan = (Scan){
         .target = is_direct ? end + (uint64_t)reader.constant : 0,
         .operand = reader.is_relative ? end + (uint64_t)reader.displacement : 0,
         .numbers = {reader.is_relative ? 0 : (uint64_t)reader.displacement,
                     is_direct || constant_size < 4 ? 0 : (uint64_t)reader.constant},
+        .form = form,
         .size = (uint8_t)(reader.at - bytes),
         .kind = (uint8_t)kind,
         .may_compute = may_compute(&reader),
