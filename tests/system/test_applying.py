@@ -64,6 +64,11 @@ def test_code_is_relocated_when_its_place_is_taken(same, steps, library):
     assert flops(run) == {"work": 2 * WORK, "prepare": 2 * PREPARE}
 
 
+def test_copies_leave_the_stack_its_room(same, steps, library):
+    run = same("prlimit", f"--stack={2000 << 20}", "setarch", "--addr-no-randomize", steps, library, "work", "deep-stack")
+    assert flops(run)["work"] == WORK
+
+
 def test_more_libraries_at_once_than_descriptors(same, steps, library, compile_program, tmp_path):
     twins = [shutil.copy(library, tmp_path / f"libtwin{i}.so") for i in range(10)]
     parent = compile_program("applying/library.c", "-shared", "-fPIC", "-Wl,--no-as-needed", *twins, name="libparent.so")

@@ -5,13 +5,15 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "agent/count/counters.h"
 #include "agent/system.h"
 
-enum { SEARCH_STEP = 4 << 20, LOWEST_ADDRESS = 1 << 20 };
+enum { SEARCH_STEP = 4 << 20, LOWEST_ADDRESS = 1 << 20, STACK_GUARD = 1 << 20 };
 
 #define NO_MAPPING "the system refused to map the counting code"
 
@@ -65,9 +67,23 @@ static uint64_t linked_address(const Copy *copy)
     return copy->bias + (uint64_t)copy->plan->code_address;
 }
 
+/* The kernel keeps its own choices out of the room that the main stack may grow into, but not ours. Without a
+ * limit, that room is most of the address space, and our code is at its far end. */
+static bool hinders_stack(uint64_t address, size_t size)
+{
+    const uint64_t top = getauxval(AT_RANDOM);
+    struct rlimit limit = {0};
+
+    KERNEL(getrlimit, RLIMIT_STACK, &limit);
+    return limit.rlim_cur < top / 2 && address < top && address + size > top - limit.rlim_cur - STACK_GUARD;
+}
+
 /* Reserves SIZE bytes at ADDRESS, or with 0 wherever the kernel likes, if all of LOADED is within reach. */
 static uint8_t *reserve_at(uint64_t address, size_t size, const Loaded *loaded)
 {
+    if (address && hinders_stack(address, size))
+        return NULL;
+
     long got = KERNEL(mmap, address, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     if (got < 0)

@@ -162,6 +162,14 @@ static void tell_own_code(void)
     tell("own_work=%lx\nspare=%x", sum, *(const volatile unsigned char *)spare);
 }
 
+DISTINCT static void use_deep_stack(void)
+{
+    volatile char frame[1900 << 20];
+
+    frame[0] = 1;
+    tell("%d", frame[0]);
+}
+
 static void *keep_working(void *unused)
 {
     for (const double expected = own_work(ITERATIONS);;)
@@ -201,6 +209,8 @@ int main(int argc, char **argv)
             CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){6, 6}) == 0);
         else if (IS("set-gs"))
             CHECK(arch_prctl(ARCH_SET_GS, 4096) == 0);
+        else if (IS("deep-stack"))
+            use_deep_stack();
         else if (IS("mdwe"))
             CHECK(prctl(SET_MDWE, 1, 0, 0, 0) == 0);
         else if (IS("no-new-code"))
