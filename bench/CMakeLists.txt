@@ -6,6 +6,7 @@ foreach(source IN LISTS programs)
   add_executable(${name} ${source})
 endforeach()
 target_link_libraries(write_build_log PRIVATE format)
+target_link_libraries(short_lives PRIVATE -pthread)
 
 add_executable(write_run write_run/main.c write_run/program.c)
 target_link_libraries(write_run PRIVATE profile record m)
