@@ -132,12 +132,13 @@ KERNEL double call_tiny(Data *data)
 /* Goes back to the original code for each call. */
 KERNEL double around_calls(Data *data)
 {
+    const char *volatile one = "1";
     double sum = data->x[0];
 
     ROLLED
     for (long i = 0, n = data->n; i < n; i++) {
         OPAQUE(i);
-        sum += data->x[i] * (double)strtol("1", NULL, 10);
+        sum += data->x[i] * (double)strtol(one, NULL, 10);
     }
     return sum;
 }
