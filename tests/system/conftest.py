@@ -57,21 +57,28 @@ def compile_mpi(compile_program):
     return build
 
 
-def recorder(kind, folder):
+def recorder(kind, folder, *common_options):
     numbers = itertools.count()
 
     def run(*command, options=(), **how):
         directory = folder / f"{kind}{next(numbers)}.hotloop"
         how.setdefault("cwd", folder)
-        return Experiment(directory, hotloop(kind, "-o", directory, *options, "--", *command, **how))
+        return Experiment(directory, hotloop(kind, "-o", directory, *common_options, *options, "--", *command, **how))
 
     return run
 
 
+@pytest.fixture(params=["count", pytest.param("off", marks=pytest.mark.full)])
+def either_flops(request):
+    """Makes a test `record` with counting, and again without."""
+    return f"--flops={request.param}"
+
+
 @pytest.fixture
-def record(tmp_path):
+def record(tmp_path, request):
     """Runs a command under `hotloop run`, in the test's own directory."""
-    return recorder("run", tmp_path)
+    options = [request.getfixturevalue("either_flops")] if "either_flops" in request.fixturenames else []
+    return recorder("run", tmp_path, *options)
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@ import pytest
 
 from harness import ON_A_SMALL_DISK, Experiment, about, hotloop
 
+pytestmark = pytest.mark.usefixtures("either_flops")
+
 
 def assert_loss_is_reported(run, cause):
     run.assert_sampled("at_first")
@@ -16,9 +18,9 @@ def test_a_program_that_closes_all_descriptors(record, compile_program, tmp_path
     assert [path.read_bytes() for path in tmp_path.glob("own.*")] == [b"before after"] * 20
 
 
-def test_the_disk_fills(compile_program, tmp_path):
-    result = hotloop("run", "-o", "disk/run.hotloop", "--", compile_program("field/long_trace.c"), "disk/filler",
-                     under=ON_A_SMALL_DISK, cwd=tmp_path)
+def test_the_disk_fills(compile_program, tmp_path, either_flops):
+    result = hotloop("run", either_flops, "-o", "disk/run.hotloop", "--", compile_program("field/long_trace.c"),
+                     "disk/filler", under=ON_A_SMALL_DISK, cwd=tmp_path)
     assert "No space left on device" in result.stderr or "disk is full" in result.stderr
     assert_loss_is_reported(Experiment(tmp_path / "run.hotloop", result), "No space left on device")
 

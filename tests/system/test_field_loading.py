@@ -5,6 +5,8 @@ import pytest
 
 from harness import MPIRUN, PROGRAMS, STRESS_SECONDS, about
 
+pytestmark = pytest.mark.usefixtures("either_flops")
+
 SHARED = ("-shared", "-fPIC")
 
 

@@ -5,6 +5,8 @@ import pytest
 
 from harness import MPIRUN, about
 
+pytestmark = pytest.mark.usefixtures("either_flops")
+
 LIFETIMES = [0.25, pytest.param(2, marks=pytest.mark.full)]
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from harness import STRESS_SECONDS, about, execute
 
+pytestmark = pytest.mark.usefixtures("either_flops")
+
 
 def test_a_gprof_build_gets_both_profiles(record, compile_program, tmp_path):
     program = compile_program("one_thread.c", "-pg")
