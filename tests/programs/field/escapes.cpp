@@ -3,6 +3,8 @@
 #include <csetjmp>
 #include <cstdio>
 
+#include "truth.h"
+
 enum { ROUNDS = 50, LENGTH = 40 };
 
 static jmp_buf escape;
@@ -14,7 +16,7 @@ struct Counted {
 };
 
 extern "C" {
-__attribute__((noipa)) void throw_at(int i, int last)
+DISTINCT void throw_at(int i, int last)
 {
     reached++;
     if (i == last)
@@ -22,7 +24,7 @@ __attribute__((noipa)) void throw_at(int i, int last)
     survived++;
 }
 
-__attribute__((noipa)) void jump_at(int i, int last)
+DISTINCT void jump_at(int i, int last)
 {
     reached++;
     if (i == last)
@@ -30,7 +32,7 @@ __attribute__((noipa)) void jump_at(int i, int last)
     survived++;
 }
 
-__attribute__((noipa)) void thrown_through(int last)
+DISTINCT void thrown_through(int last)
 {
     for (int i = 0; i < LENGTH; i++) {
         Counted counted;
@@ -41,7 +43,7 @@ __attribute__((noipa)) void thrown_through(int last)
     }
 }
 
-__attribute__((noipa)) void catching(int last)
+DISTINCT void catching(int last)
 {
     for (int i = 0; i < LENGTH; i++) {
         try {
@@ -53,7 +55,7 @@ __attribute__((noipa)) void catching(int last)
     }
 }
 
-__attribute__((noipa)) void jumped_over(int last)
+DISTINCT void jumped_over(int last)
 {
     for (int i = 0; i < LENGTH; i++) {
         total = total + 1;

@@ -65,6 +65,12 @@ static volatile long signals, in_loop, strange_rip, strange_rax, wrong;
 
 static void install(void);
 
+/* For one signal: with SA_RESETHAND, another that came during its delivery would kill. */
+static void set_timer(void)
+{
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50}, NULL);
+}
+
 __attribute__((noipa)) static void linger(void)
 {
     for (volatile long i = 0; i < 5000000; i++)
@@ -86,12 +92,11 @@ static void on_timer(int number, siginfo_t *info, void *context)
     }
     wrong += carrying(SHORT_RUN, STEP, HANDLER_MARK) != expected(SHORT_RUN, HANDLER_MARK);
     signals++;
-    if (!strcmp(how, "slowly")) {
+    if (!strcmp(how, "slowly"))
         linger();
-        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 500}}, NULL);
-    }
     if (!strcmp(how, "SA_RESETHAND"))
         install();
+    set_timer();
 }
 
 static void install(void)
@@ -128,10 +133,10 @@ int main(int count, char **arguments)
     how = arguments[1];
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     install();
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, strcmp(how, "slowly") ? 50 : 0}, {0, 50}}, NULL);
+    set_timer();
     for (; signals < wanted; runs++)
         wrong_runs += carrying(LONG_RUN, STEP, MAIN_MARK) != right;
-    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    signal(SIGALRM, SIG_IGN);
     printf("in_loop=%ld\nstrange_rip=%ld\nstrange_rax=%ld\nwrong=%ld\ncarrying=%ld\n", in_loop, strange_rip,
            strange_rax, wrong + wrong_runs, runs * LONG_RUN + signals * SHORT_RUN);
     return 0;
