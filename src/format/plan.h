@@ -15,7 +15,7 @@
 #define PLAN_MAGIC "hotplan\x1a"
 
 enum {
-    PLAN_VERSION = 1, /* changes whenever the same file would get another plan */
+    PLAN_VERSION = 2, /* changes whenever the same file would get another plan */
     PLAN_PAGE = 4096,
     PLAN_JUMP_SIZE = 5,
 };
@@ -55,6 +55,8 @@ typedef struct {
 typedef enum {
     PLACE_SAME,    /* nothing */
     PLACE_SPILLED, /* the program's %rax is at PLAN_SPILL */
+    PLACE_ADDING,  /* the same, and %rax holds a counter, which a signal's handler may change: start the place
+                      again */
 } PlaceState;
 
 /* From OFFSET to the next place, the copy stands where the original would be about to run ADDRESS. Sorted. */

@@ -7,6 +7,11 @@ import pytest
 from harness import execute
 
 
+def cut_short(flops, an_iteration):
+    """A short loop is unrolled and counted once a round, and a fault loses the round that it interrupts."""
+    return pytest.approx(flops, abs=8 * an_iteration)
+
+
 def flops_of(run, *names):
     functions = run.functions()
     return {name: functions.get(name, {}).get("inclusive_flops") for name in names}
@@ -24,8 +29,8 @@ def test_throws_longjmps_and_odd_ways_into_a_loop(record, compile_program, compi
 @pytest.mark.parametrize("how",
                          ["SA_SIGINFO", "SA_RESETHAND", "SA_ONSTACK", "signal", "bsd_signal", "sigset", "syscall"])
 def test_a_fast_timer_in_a_loop_with_live_flags(record, compile_program, how):
-    run = record(compile_program("field/interrupted.c"), how, 2000)
-    assert run.truth["in_loop"] > 1000
+    run = record(compile_program("field/interrupted.c"), how, 3000)
+    assert run.truth["in_loop"] > 1500
     assert [run.truth[name] for name in ("strange_rip", "strange_rax", "wrong")] == [0, 0, 0]
     assert flops_of(run, "carrying") == {"carrying": run.truth["carrying"]}
 
@@ -36,9 +41,9 @@ def test_samples_in_a_handler_reach_the_code_that_it_interrupted(record, compile
 
 
 @pytest.mark.parametrize("what, function, flops, says", [
-    ("backtrace", "summing", pytest.approx(512, abs=2), "si_addr at value 512"),
-    ("trap", "dividing", pytest.approx(150, abs=6), "si_addr faults+"),
-    ("throw", "summing", pytest.approx(512, abs=2), "destroyed\ncaught"),
+    ("backtrace", "summing", cut_short(512, 1), "si_addr at value 512"),
+    ("trap", "dividing", cut_short(150, 3), "si_addr faults+"),
+    ("throw", "summing", cut_short(512, 1), "destroyed\ncaught"),
     ("repair", "summing", 1024, "1024"),
     ("skip", "stumbling", 200, "201"),
 ])
@@ -65,7 +70,7 @@ def test_the_backtrace_of_a_fortran_trap(record, compile_program):
     assert run.result.returncode in (128 + signal.SIGFPE, -signal.SIGFPE)
     assert frames(run.result) == frames(execute(program))
     assert any(function == "harmonic_" and line.endswith(":14") for _, function, line in frames(run.result))
-    assert flops_of(run, "harmonic_")["harmonic_"] == pytest.approx(150, abs=3)
+    assert flops_of(run, "harmonic_")["harmonic_"] == cut_short(150, 3)
 
 
 def test_a_program_reads_back_its_own_handlers(record, compile_program):

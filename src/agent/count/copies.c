@@ -60,25 +60,30 @@ bool copies_original(uint64_t address, uint64_t *original, PlaceState *state)
     return false;
 }
 
-/* The instruction's own copy if it was moved as it is; else the first code that stands for it. */
-static const uint8_t *find_in_copy(const Copy *copy, uint64_t address)
+/* An unrolled loop has several copies of an instruction, and the counts stay right in the next after FROM. */
+static const uint8_t *find_in_copy(const Copy *copy, uint64_t address, uint64_t from)
 {
     const PlanPlace *places = plan_section(copy->plan, copy->plan->places);
     const PlanPlace *end = places + copy->plan->places.count;
-    const uint8_t *found = NULL;
+    const uint8_t *first = NULL;
 
     for (const PlanPlace *place = places; place < end; place++) {
         uint64_t size = (place + 1 < end ? place[1].offset : copy->plan->code.count) - place->offset;
+        uint64_t distance = address - place->address;
 
-        if (place->in_step && address - place->address < size)
-            return copy->code + place->offset + (address - place->address);
-        if (!found && place->address == address && place->state == PLACE_SAME)
-            found = copy->code + place->offset;
+        if (place->state != PLACE_SAME || distance >= (place->in_step ? size : 1))
+            continue;
+
+        const uint8_t *found = copy->code + place->offset + distance;
+
+        if ((uintptr_t)found > from)
+            return found;
+        first = first ? first : found;
     }
-    return found;
+    return first;
 }
 
-uint64_t copies_resume_at(uint64_t original)
+uint64_t copies_resume_at(uint64_t original, uint64_t from)
 {
     const Module *module = modules_find(original);
 
@@ -87,7 +92,7 @@ uint64_t copies_resume_at(uint64_t original)
 
         if (__atomic_load_n(&slot->size, __ATOMIC_ACQUIRE) && slot->copy.module == module &&
             !slot->is_withdrawn) {
-            const uint8_t *found = find_in_copy(&slot->copy, original - slot->copy.bias);
+            const uint8_t *found = find_in_copy(&slot->copy, original - slot->copy.bias, from);
 
             return found ? (uintptr_t)found : original;
         }

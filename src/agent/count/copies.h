@@ -25,5 +25,5 @@ bool copies_are_wanted(void);
 bool copies_original(uint64_t address, uint64_t *original, PlaceState *state);
 
 /* Where to resume a thread that wants to run the instruction at ORIGINAL, which a patch may have covered: in
- * a copy if there is one, else ORIGINAL itself. Slow. */
-uint64_t copies_resume_at(uint64_t original);
+ * a copy if there is one, else ORIGINAL itself. The thread was interrupted at FROM. Slow. */
+uint64_t copies_resume_at(uint64_t original, uint64_t from);

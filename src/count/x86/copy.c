@@ -193,10 +193,11 @@ static void put_jump(Encoder *encoder, const Line *line)
 static void put_unseen_count(Encoder *encoder, const Line *line)
 {
     put_on_spill(encoder, STORE_RAX);
-    note_place(encoder, line->address, false, PLACE_SPILLED);
+    note_place(encoder, line->address, false, PLACE_ADDING);
     put_on_counter(encoder, LOAD_RAX, line->counter);
     put(encoder, LEA_RAX_PLUS_1, sizeof LEA_RAX_PLUS_1);
     put_on_counter(encoder, STORE_RAX, line->counter);
+    note_place(encoder, line->address, false, PLACE_SPILLED);
     put_on_spill(encoder, LOAD_RAX);
 }
 

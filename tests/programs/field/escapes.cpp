@@ -1,5 +1,5 @@
-/* Loops with arithmetic whose callee throws or calls longjmp, and loops that are entered in odd places. Prints
- * each one's FLOPs under its name. */
+/* Loops with arithmetic whose callee throws or calls longjmp, and loops that are entered in odd places.
+ * Prints each one's FLOPs under its name. */
 #include <csetjmp>
 #include <cstdio>
 
@@ -12,7 +12,10 @@ static long destroyed, reached, survived;
 static volatile double total;
 
 struct Counted {
-    ~Counted() { destroyed++; }
+    ~Counted()
+    {
+        destroyed++;
+    }
 };
 
 extern "C" {

@@ -16,7 +16,10 @@
 enum { PAGE = 4096, COUNT = 2 * PAGE / sizeof(double) };
 
 struct Noisy {
-    ~Noisy() { puts("destroyed"); }
+    ~Noisy()
+    {
+        puts("destroyed");
+    }
 };
 
 static double *values; /* two pages of ones, the second forbidden */

@@ -1,5 +1,5 @@
-/* A fast timer interrupts a leaf loop that keeps flags, %rax and red-zone data alive, and the handler runs the
- * same loop. Usage: interrupted HOW-TO-INSTALL SIGNALS. */
+/* A fast timer interrupts a leaf loop that keeps flags, %rax and red-zone data alive, and the handler runs
+ * the same loop. Usage: interrupted HOW-TO-INSTALL SIGNALS. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>

@@ -38,8 +38,9 @@ static void show(void)
     sigaction(SIGUSR1, NULL, &action);
     syscall(SYS_rt_sigaction, SIGUSR1, NULL, raw, 8);
     dladdr(action.sa_restorer, &restorer);
-    printf("%s, %s: flags %x, blocks SIGTERM %d, restorer in %s, %d calls\n", name_of(action.sa_handler), name_of(raw[0]),
-           action.sa_flags, sigismember(&action.sa_mask, SIGTERM), basename(restorer.dli_fname), calls);
+    printf("%s, %s: flags %x, blocks SIGTERM %d, restorer in %s, %d calls\n", name_of(action.sa_handler),
+           name_of(raw[0]), action.sa_flags, sigismember(&action.sa_mask, SIGTERM),
+           basename(restorer.dli_fname), calls);
 }
 
 static void show_error(long result)

@@ -21,6 +21,17 @@ static uint64_t original_of(uint64_t address, PlaceState *state)
     return address;
 }
 
+/* The start of the addition that ADDRESS is part of. */
+static uint64_t start_of_addition(uint64_t address)
+{
+    uint64_t original;
+    PlaceState state;
+
+    while (copies_original(address - 1, &original, &state) && state == PLACE_ADDING)
+        address--;
+    return address;
+}
+
 static bool names_an_instruction(int number, const siginfo_t *info)
 {
     return info->si_code > 0 &&
@@ -40,9 +51,11 @@ void disguise_context(int number, siginfo_t *info, ucontext_t *context)
     truth[TRUE_RAX] = (uint64_t)machine->gregs[REG_RAX];
     truth[SHOWN_RIP] = original_of(truth[TRUE_RIP], &state);
     truth[STATE] = state;
+    if (state == PLACE_ADDING)
+        truth[TRUE_RIP] = start_of_addition(truth[TRUE_RIP]);
 
     machine->gregs[REG_RIP] = (greg_t)truth[SHOWN_RIP];
-    if (state == PLACE_SPILLED)
+    if (state != PLACE_SAME)
         machine->gregs[REG_RAX] = (greg_t)truth[SPILL];
     if (machine->fpregs) /* the last x87 instruction, which is the culprit of a later trap */
         machine->fpregs->rip = original_of(machine->fpregs->rip, &state);
@@ -57,10 +70,10 @@ __attribute__((used)) static void drop_disguise(ucontext_t *context)
     uint64_t *spill = counters_spill(), spilled = truth[SPILL];
 
     if ((uint64_t)registers[REG_RIP] != truth[SHOWN_RIP]) {
-        registers[REG_RIP] = (greg_t)copies_resume_at((uint64_t)registers[REG_RIP]);
+        registers[REG_RIP] = (greg_t)copies_resume_at((uint64_t)registers[REG_RIP], truth[TRUE_RIP]);
     } else {
         registers[REG_RIP] = (greg_t)truth[TRUE_RIP];
-        if (truth[STATE] == PLACE_SPILLED) {
+        if (truth[STATE] != PLACE_SAME) {
             spilled = (uint64_t)registers[REG_RAX];
             registers[REG_RAX] = (greg_t)truth[TRUE_RAX];
         }
