@@ -1,7 +1,6 @@
 #include "binary/x86/instruction.h"
 
 #include <Zydis/Zydis.h>
-#include <stdatomic.h>
 
 #include "binary/x86/scan.h"
 
@@ -63,18 +62,18 @@ static Instruction decode_in_full(const Code *code)
 /* Of most instructions there is nothing to say but that they are valid, which their form decides. */
 static Instruction decode(const Code *code)
 {
-    static _Atomic uint64_t plain_forms[SCAN_FORM_SLOTS];
+    static GPrivate plain_forms = G_PRIVATE_INIT(g_free);
     Scan scan;
 
     scan_instruction(code, code->address, &scan);
 
-    _Atomic uint64_t *known = &plain_forms[scan_form_slot(&scan)];
-    if (scan.form && atomic_load_explicit(known, memory_order_relaxed) == scan.form)
+    uint64_t *known = scan_memo(&plain_forms, sizeof *known, &scan);
+    if (scan.form && *known == scan.form)
         return (Instruction){code->address, code->address + scan.size, INSTRUCTION_OTHER};
 
     Instruction instruction = decode_in_full(code);
     if (instruction.kind == INSTRUCTION_OTHER && instruction.end == code->address + scan.size)
-        atomic_store_explicit(known, scan.form, memory_order_relaxed);
+        *known = scan.form;
     return instruction;
 }
 

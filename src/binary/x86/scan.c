@@ -281,3 +281,15 @@ bool scan_computes(const Code *code, uint64_t address, const Scan *scan)
         work_of_block(&(Block){address, address + scan->size, code->bytes + (address - code->address)});
     return work.sp_flops + work.dp_flops > 0;
 }
+
+void *scan_memo(GPrivate *table, size_t size, const Scan *scan)
+{
+    enum { SLOT_BITS = 14 };
+    char *slots = g_private_get(table);
+
+    if (!slots) {
+        slots = g_malloc0(size << SLOT_BITS);
+        g_private_set(table, slots);
+    }
+    return slots + size * (scan->form * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS));
+}

@@ -37,10 +37,7 @@ void scan_instruction(const Code *code, uint64_t address, Scan *scan);
 /* Whether that instruction has FLOPs. This decodes it in full if it may. */
 bool scan_computes(const Code *code, uint64_t address, const Scan *scan);
 
-/* A file has few forms, so what the full decoder says of one is worth keeping: in a table of this size. */
-enum { SCAN_FORM_BITS = 14, SCAN_FORM_SLOTS = 1 << SCAN_FORM_BITS };
-
-static inline unsigned scan_form_slot(const Scan *scan)
-{
-    return (unsigned)(scan->form * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SCAN_FORM_BITS));
-}
+/* A file has few forms, so what the full decoder says of one is worth keeping. This is the place for SCAN's
+ * form in the calling thread's TABLE: SIZE bytes, zeros at first, which other forms share. TABLE's destructor
+ * is g_free. */
+void *scan_memo(GPrivate *table, size_t size, const Scan *scan);

@@ -153,27 +153,15 @@ static int decode_work(Work *work, const Block *block, uint64_t address)
     return decoding.instruction.length;
 }
 
-/* The calling thread's table. */
-static KnownWork *known_works(void)
-{
-    static GPrivate key = G_PRIVATE_INIT(g_free);
-    KnownWork *table = g_private_get(&key);
-
-    if (!table) {
-        table = g_new0(KnownWork, SCAN_FORM_SLOTS);
-        g_private_set(&key, table);
-    }
-    return table;
-}
-
 /* The work of the instruction at *ADDRESS, which is advanced. It is valid until the next call. */
 static const Work *take_work(const Block *block, uint64_t *address)
 {
+    static GPrivate works = G_PRIVATE_INIT(g_free);
     Scan scan;
 
     scan_instruction(&(Code){block->address, block->end - block->address, block->bytes}, *address, &scan);
 
-    KnownWork *known = &known_works()[scan_form_slot(&scan)];
+    KnownWork *known = scan_memo(&works, sizeof *known, &scan);
     int size = scan.size;
     if (!scan.form || known->form != scan.form) {
         size = decode_work(&known->work, block, *address);

@@ -2,6 +2,8 @@
 
 #include <Zydis/Zydis.h>
 
+#include "binary/x86/scan.h"
+
 _Static_assert(ALL_FLAGS == (ZYDIS_CPUFLAG_OF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_AF |
                              ZYDIS_CPUFLAG_PF),
                "Flags are Zydis's");
@@ -59,7 +61,7 @@ static bool has_relative_operand(const ZydisDecodedInstruction *decoded)
            decoded->raw.modrm.rm == 5 && decoded->raw.disp.size == 32;
 }
 
-bool movable_decode(Movable *movable, uint64_t address, const uint8_t *bytes, size_t size)
+static bool decode_in_full(Movable *movable, uint64_t address, const uint8_t *bytes, size_t size)
 {
     ZydisDecoder decoder;
     ZydisDecodedInstruction decoded;
@@ -87,4 +89,32 @@ bool movable_decode(Movable *movable, uint64_t address, const uint8_t *bytes, si
             return false;
     }
     return decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_FAR;
+}
+
+/* An instruction that runs on and has no distance is like all others of its form. */
+bool movable_decode(Movable *movable, uint64_t address, const uint8_t *bytes, size_t size)
+{
+    static GPrivate plain_forms = G_PRIVATE_INIT(g_free);
+    struct {
+        uint64_t form;
+        Flags reads, kills;
+    } * known;
+    Scan scan;
+
+    scan_instruction(&(Code){address, size, bytes}, address, &scan);
+    known = scan_memo(&plain_forms, sizeof *known, &scan);
+    if (scan.form && known->form == scan.form) {
+        *movable = (Movable){address,
+                             .bytes = bytes,
+                             .size = scan.size,
+                             .kind = MOVE_PLAIN,
+                             .reads = known->reads,
+                             .kills = known->kills};
+        return true;
+    }
+    if (!decode_in_full(movable, address, bytes, size))
+        return false;
+    if (movable->kind == MOVE_PLAIN && !movable->distance_at && movable->size == scan.size)
+        *known = (typeof(*known)){scan.form, movable->reads, movable->kills};
+    return true;
 }
