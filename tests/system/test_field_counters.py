@@ -10,7 +10,7 @@ MANY, FEW, AT_ONCE = 3_000_000, 100, 4
 WITH_THREADS = {"in_main": 2 * MANY, "in_thread": AT_ONCE * MANY}
 
 BLOCK_SIZE = 64 << 20
-STATUS = {"return": 0, "_exit": 0, "kill": 128 + signal.SIGKILL}
+STATUS = {"return": 0, "_exit": 0, "kill": -signal.SIGKILL}
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_a_file_system_that_lacks_a_feature(record, compile_program, program, fe
 @pytest.mark.parametrize("ending", ["return", "kill"])
 def test_threads_and_a_child_start_on_a_full_disk(program, tmp_path, ending):
     hotloop("run", "-o", "disk/run.hotloop", "--", program, "full-disk", under=ON_A_SMALL_DISK, cwd=tmp_path,
-            env={"ENDING": ending}, status=STATUS[ending])
+            env={"ENDING": ending}, status=128 + signal.SIGKILL if ending == "kill" else 0)
     run = Experiment(tmp_path / "run.hotloop")
     assert counted(run)["in_main"] == 2 * MANY
     if ending == "kill":
