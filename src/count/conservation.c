@@ -15,6 +15,9 @@
 /* What an increment, and a jump between the original and the copy, add to FIGURE_BURDEN. */
 enum { INCREMENT_BURDEN = 3, CROSSING_BURDEN = 4 };
 
+/* So many instructions fit into the time of a division or a square root, and hide there. */
+enum { DIVIDER_WEIGHT = 12 };
+
 typedef struct {
     int set;   /* another vertex of its part, while the tree grows */
     int arcs;  /* how many of the tree's touch it */
@@ -138,7 +141,7 @@ static void pass_arc(Solver *solver, const Arc *arc, int64_t sign)
     worth[FIGURE_DP] += sign * work->dp_flops;
     worth[FIGURE_SP_VECTOR] += sign * work->sp_vector_flops;
     worth[FIGURE_DP_VECTOR] += sign * work->dp_vector_flops;
-    worth[FIGURE_INSTRUCTIONS] += sign * work->instructions;
+    worth[FIGURE_INSTRUCTIONS] += sign * (work->instructions + DIVIDER_WEIGHT * (work->divisions + work->square_roots));
 }
 
 /* Goes along CHORD and back through the tree, climbing from both ends until they meet. */

@@ -70,7 +70,8 @@ def test_four_threads_on_two_cores_lose_nothing_and_stay_under_the_peak(compiler
     assert 0 < precisions(run)["DP"]["core_usage_pct"] < run.summary()["peak_pct"] < 100
 
 
-@pytest.mark.parametrize("mpi", ["mpich", pytest.param("openmpi", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("mpi", MPIRUN)
 def test_two_ranks_add_up(mpi, compile_program, record):
     program = compile_program("counts.c", "-DWITH_MPI", "-lm", compiler=f"mpicc.{mpi}")
     run = record(*MPIRUN[mpi], "-n", 2, program, 0.05)
@@ -97,7 +98,7 @@ def test_the_screen_and_a_loops_details_give_its_speed(counts, record):
     assert "3.6 billion, 100% in vectors" in details and "250.0 for each entry" in details
 
 
-def test_a_loop_that_counting_slows_is_marked(counts, record):
+def test_a_tiny_callee_is_marked_as_slowed_and_a_loop_of_divisions_is_not(counts, record):
     run = record(counts, 3, "tiny")
     assert run.functions()["tiny"]["inflated"]
     assert not record(counts, 1, "triangle").functions()["triangle"]["inflated"]
