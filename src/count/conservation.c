@@ -141,7 +141,8 @@ static void pass_arc(Solver *solver, const Arc *arc, int64_t sign)
     worth[FIGURE_DP] += sign * work->dp_flops;
     worth[FIGURE_SP_VECTOR] += sign * work->sp_vector_flops;
     worth[FIGURE_DP_VECTOR] += sign * work->dp_vector_flops;
-    worth[FIGURE_INSTRUCTIONS] += sign * (work->instructions + DIVIDER_WEIGHT * (work->divisions + work->square_roots));
+    worth[FIGURE_INSTRUCTIONS] +=
+        sign * (work->instructions + DIVIDER_WEIGHT * (work->divisions + work->square_roots));
 }
 
 /* Goes along CHORD and back through the tree, climbing from both ends until they meet. */

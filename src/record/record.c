@@ -39,7 +39,7 @@ static void describe_planning(Manifest *manifest, PlanEffort effort, int64_t wal
     enum { NOTICEABLE_NS = 200000000, NOTICEABLE_PERCENT = 2 };
 
     if (effort.waited_ns >= NOTICEABLE_NS && effort.waited_ns >= wall_ns / 100 * NOTICEABLE_PERCENT)
-        manifest_warn(manifest, "planning", "plans are cached, so run it again for its own time",
+        manifest_warn(manifest, "planning", "plans are cached, so run it again for its own time and GFLOPS",
                       "the wall time includes %.1f s in which the program waited for hotloop to plan the "
                       "counting in %d new file%s",
                       (double)effort.waited_ns / 1e9, effort.planned, effort.planned == 1 ? "" : "s");
