@@ -9,10 +9,8 @@
 #include "binary/private.h"
 #include "binary/x86/scan.h"
 
-enum { WORD_BITS = 64 };
-
-/* A plan's addresses have 32 bits. */
-static const uint64_t address_limit = UINT64_C(1) << 32;
+/* Code further than SPAN_LIMIT from the first is never known to be code. No plan reaches that far. */
+enum { WORD_BITS = 64, SPAN_LIMIT = 1 << 30 };
 
 typedef struct {
     uint64_t start, size;
@@ -42,7 +40,7 @@ typedef struct {
 
 static Bitmap bitmap_new(uint64_t start, uint64_t end)
 {
-    uint64_t size = start < end ? end - start : 0;
+    uint64_t size = start < end ? MIN(end - start, SPAN_LIMIT) : 0;
 
     return (Bitmap){start, size, g_new0(uint64_t, size / WORD_BITS + 1)};
 }
@@ -263,7 +261,7 @@ static bool finds_gs_in_code(const Sweep *sweep)
 
 static Bitmap bitmap_of_segments(const Image *image, uint32_t flags)
 {
-    uint64_t start = address_limit, end = 0;
+    uint64_t start = UINT64_MAX, end = 0;
 
     for (unsigned i = 0; i < image->segments->len; i++) {
         const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
@@ -273,7 +271,7 @@ static Bitmap bitmap_of_segments(const Image *image, uint32_t flags)
             end = MAX(end, segment->p_vaddr + MIN(segment->p_filesz, image->size));
         }
     }
-    return bitmap_new(start, MIN(end, address_limit));
+    return bitmap_new(start, end);
 }
 
 static GArray *addresses_new(void)

@@ -1,5 +1,5 @@
-! A little of what Fortran programs compute with: stencils, complex numbers, intrinsics, the run-time library's
-! matrix product, and all three precisions. Nothing depends on the time.
+! A little of what Fortran programs compute with: stencils, complex numbers, intrinsics, a matrix product, and
+! all three precisions. Nothing depends on the time.
 module physics
   implicit none
 contains

@@ -15,13 +15,11 @@ SAME_CODE = {
     "OMPI_MCA_ess_singleton_isolated": "1", "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
 
-# These compute with the times that the program measured.
-DEPEND_ON_TIMING = ()
-
 
 def prepare_lammps(folder, _):
+    """Without its closing statistics: mpi_timings in finish.cpp branches on the times that were measured."""
     melt = Path("/usr/share/lammps/examples/melt/in.melt").read_text()
-    (folder / "in.melt").write_text(re.sub(r"(?m)^run.*", "run 40", melt.replace("0 10", "0 6")))
+    (folder / "in.melt").write_text(re.sub(r"(?m)^run.*", "run 40 post no", melt.replace("0 10", "0 6")))
     return ["lmp", "-in", "in.melt", "-log", "none"]
 
 
@@ -30,7 +28,9 @@ def prepare_hypre(_, compile_program):
 
 
 def prepare_fortran(_, compile_program):
-    return [compile_program("waves.f90", "-O3", "-mavx2", "-mfma", "-fno-inline", compiler="gfortran")]
+    """libgfortran picks its matmul by the CPU's maker, which valgrind hides."""
+    flags = "-O3", "-mavx2", "-mfma", "-fno-inline", "-finline-matmul-limit=1000"
+    return [compile_program("waves.f90", *flags, compiler="gfortran")]
 
 
 def counted_functions(run):
@@ -56,7 +56,7 @@ def test_every_function_equals_callgrind(record, compile_program, tmp_path, prep
     print(f"{len(theirs)} functions, {total} FLOPs, {counted_pct:.4f}% counted; differ: {different}; missed: {missed}")
 
     assert len(theirs) >= 10
-    assert {name: pair for name, pair in different.items() if not name.startswith(DEPEND_ON_TIMING)} == {}
+    assert different == {}
     assert counted_pct >= 99
 
 
