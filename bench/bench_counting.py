@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness import Bench, Command, CommandFailed, Result, Timing
-from lammps import melt_script
+from lammps import melt
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "tests" / "programs"
 HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
@@ -39,7 +39,7 @@ def slowdown(bench: Bench, name: str, command: Command, limit: float) -> Result:
 
 
 def lammps(bench: Bench) -> Command:
-    return ["lmp", "-in", melt_script(bench.folder, 2_000), "-log", "none"]
+    return melt(bench.folder, 2_000, launcher=())
 
 
 def hpcc(bench: Bench) -> Command:

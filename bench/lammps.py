@@ -5,20 +5,15 @@ from pathlib import Path
 from harness import Command, Timing
 
 EXAMPLE = Path("/usr/share/lammps/examples/melt/in.melt")
-
-
-def melt_script(folder: Path, steps: int) -> Path:
-    """Writes the input into FOLDER."""
-    script = folder / f"in.melt-{steps}"
-    script.write_text(re.sub(r"(?m)^run\b.*", f"run {steps}", EXAMPLE.read_text()))
-    return script
 TWO_RANKS = ("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-np", "2")
 
 
 def melt(folder: Path, steps: int, launcher: Command = TWO_RANKS) -> Command:
     """Writes the input into FOLDER, and returns the command that runs it."""
+    script = folder / f"in.melt-{steps}"
+    script.write_text(re.sub(r"(?m)^run\b.*", f"run {steps}", EXAMPLE.read_text()))
     return ["env", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", *launcher,
-            "lmp", "-in", melt_script(folder, steps), "-log", "none"]
+            "lmp", "-in", script, "-log", "none"]
 
 
 def solver_s(timing: Timing) -> float:

@@ -218,8 +218,8 @@ Conservation *conservation_new(const Network *network)
 {
     Conservation *conservation = g_new0(Conservation, 1);
     int arc_count = (int)network->arcs->len, row_count = network->segments->forest->loop_count + 1;
-    g_autofree Vertex *vertices = g_new(Vertex, network->vertex_count);
-    g_autofree bool *is_chord = g_new(bool, arc_count), *is_touched = g_new0(bool, row_count);
+    g_autofree Vertex *vertices = g_new0(Vertex, network->vertex_count);
+    g_autofree bool *is_chord = g_new0(bool, arc_count), *is_touched = g_new0(bool, row_count);
     g_autofree unsigned *unknown = g_new0(unsigned, row_count);
     g_autofree Figures *worth = g_new(Figures, row_count);
     g_autofree int *touched = g_new(int, row_count);

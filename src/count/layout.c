@@ -83,6 +83,7 @@ static void choose_rounds(Loop *loops, int count, bool computing, int64_t *room)
     for (Loop *loop = loops; loop < loops + count; loop++) {
         if (loop->is_open || loop->computes != computing || loop->instructions > LONGEST_UNROLLED)
             continue;
+        g_assert(loop->instructions > 0 && loop->size > 0);
 
         int wanted = MIN((INSTRUCTIONS_PER_INCREMENT - 1) / loop->instructions + 1, MOST_ROUNDS);
         int more = (int)MIN(wanted - 1, *room / loop->size);
@@ -120,6 +121,8 @@ static int follow(const Layout *layout, const Segments *segments, const Loop *lo
         return layout->first[to];
 
     int stride = loops[segment->loop].member_count;
+    g_assert(stride > 0);
+
     int round = (from - layout->first[replica->segment]) / stride + segments->at[to].is_header;
     return layout->first[to] + round % replica->rounds * stride;
 }

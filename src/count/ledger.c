@@ -71,7 +71,7 @@ static Ledger open_ledger(const PlanHeader *plan)
         return (Ledger){0};
 
     const Entry *entries = (const Entry *)cursor_take(&cursor, count * sizeof(Entry));
-    return (Ledger){entries, count, cursor};
+    return (Ledger){entries, entries ? count : 0, cursor};
 }
 
 static int compare_with_entry(const void *function, const void *entry)

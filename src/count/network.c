@@ -186,7 +186,7 @@ static void arrive(Arrival *arrival, int entered)
 /* By block. */
 static Arrival *find_arrivals(const FlowGraph *graph, const LoopForest *forest)
 {
-    Arrival *arrivals = g_new(Arrival, graph->block_count);
+    Arrival *arrivals = g_new0(Arrival, graph->block_count);
 
     for (int i = 0; i < graph->block_count; i++)
         arrivals[i] = (Arrival){INT_MAX, -1};
