@@ -105,6 +105,9 @@ uint64_t plan_original(const PlanHeader *plan, uint32_t offset, PlaceState *stat
 /* The socket's path. Without this variable nothing is counted. */
 #define PLAN_SOCKET_VARIABLE "HOTLOOP_PLANNER"
 
+/* Among an experiment's settings: "PID NANOSECONDS", how long a process waited for new plans. */
+#define SETTING_PLAN_WAIT "plan-wait"
+
 typedef struct {
     uint32_t version;
     char path[4096]; /* for messages; sent up to its NUL */

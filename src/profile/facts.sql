@@ -21,7 +21,7 @@ CREATE TABLE warnings (          -- what went wrong in recording or analysis
     remedy TEXT
 );
 
-CREATE TABLE settings (          -- options of the recording that shape its reports
+CREATE TABLE settings (          -- options and notes of the recording that shape its reports
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,          -- the option, without its dashes
     value TEXT NOT NULL

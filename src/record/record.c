@@ -38,6 +38,12 @@ static void describe_planning(Manifest *manifest, PlanEffort effort, int64_t wal
 {
     enum { NOTICEABLE_NS = 200000000, NOTICEABLE_PERCENT = 2 };
 
+    for (const PlanWait *wait = effort.longest; wait < effort.longest + MOST_PLAN_WAITS; wait++) {
+        g_autofree char *value = g_strdup_printf("%d %" G_GINT64_FORMAT, wait->pid, wait->ns);
+
+        if (wait->pid)
+            manifest_set(manifest, SETTING_PLAN_WAIT, value);
+    }
     if (effort.waited_ns >= NOTICEABLE_NS && effort.waited_ns >= wall_ns / 100 * NOTICEABLE_PERCENT)
         manifest_warn(manifest, "planning", "plans are cached, so run it again for its own time and GFLOPS",
                       "the wall time includes %.1f s in which the program waited for hotloop to plan the "

@@ -1,5 +1,6 @@
 #include "views/run_view.h"
 
+#include "format/plan.h"
 #include <inttypes.h>
 
 #include "views/cores.h"
@@ -230,6 +231,33 @@ static void total_layout(RunView *view)
     totals->cores = MIN(totals->cores, totals->computing_threads);
 }
 
+static int64_t longest_wait_for_plans(const RunView *view)
+{
+    g_autofree const char **waits = facts_values(&view->run->facts, SETTING_PLAN_WAIT);
+    int64_t longest_ns = 0;
+
+    for (const char **wait = waits; *wait; wait++) {
+        char *rest;
+        const int64_t pid = g_ascii_strtoll(*wait, &rest, 10), ns = g_ascii_strtoll(rest, NULL, 10);
+
+        for (Id id = 0; id < rows_in(view->run->processes); id++)
+            if (run_process(view->run, id)->pid == pid && view->processes[id].role != ROLE_LAUNCHER)
+                longest_ns = MAX(longest_ns, ns);
+    }
+    return longest_ns;
+}
+
+/* Otherwise a first run would seem slower and less efficient than the next. Other processes may have worked
+ * meanwhile, so the time that the work needed stays. */
+static void discount_planning(RunView *view)
+{
+    RunTotals *totals = &view->totals;
+    const int64_t needed_ns = MAX(totals->busiest_ns, totals->cpu_ns / MAX(totals->cores, 1));
+
+    if (totals->elapsed_ns > needed_ns)
+        totals->elapsed_ns = MAX(totals->elapsed_ns - longest_wait_for_plans(view), needed_ns);
+}
+
 RunView *run_view_new(const Run *run, const ViewOptions *options)
 {
     RunView *view = g_new0(RunView, 1);
@@ -249,6 +277,7 @@ RunView *run_view_new(const Run *run, const ViewOptions *options)
     g_qsort_with_data(view->thread_order, view->totals.threads, sizeof(Id), compare_threads, view);
     total_processes(view);
     total_layout(view);
+    discount_planning(view);
     view->flops = flops_new(view, options ? options->peak_gflops : 0);
     view->loop_handles = coverage_number_loops(view); /* before any are merged */
     view->by_source = options && options->by_source;

@@ -45,10 +45,10 @@ typedef struct {
 } StackView;
 
 typedef struct {
-    int64_t wall_ns;                 /* of the command; elapsed_ns if hotloop did not see it end */
-    int64_t elapsed_ns;              /* R: from the first start to the last end of the program's processes */
-    int64_t busiest_ns;              /* W: max Tᵢ */
-    int64_t cpu_ns;                  /* Σ Tᵢ */
+    int64_t wall_ns;    /* of the command; elapsed_ns if hotloop did not see it end */
+    int64_t elapsed_ns; /* R: the program's first start to its last end, less its wait for plans */
+    int64_t busiest_ns; /* W: max Tᵢ */
+    int64_t cpu_ns;     /* Σ Tᵢ */
     int64_t kernel_ns, unsampled_ns; /* parts of cpu_ns */
     int64_t unseen_ns;               /* beyond cpu_ns, in threads that were never seen */
     int64_t launcher_ns;

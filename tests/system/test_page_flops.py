@@ -12,7 +12,7 @@ def program(compile_program):
 def test_the_page_has_the_counts_that_the_program_printed(browser, record, program):
     run = record(program, 0.5)
     summary = run.summary()
-    tiles = " ".join(" ".join(browser.open(run).texts(".tile")).split())
+    tiles = " ".join(browser.open(run).texts(".tile > *"))
     assert float(re.search(r"GFLOPS ([\d.]+)", tiles)[1]) == pytest.approx(summary["gflops"], rel=0.01)
     assert f"{summary['peak_pct']:.1f}% of peak" in tiles and f"{summary['vectorized_pct']:.1f}%" in tiles
 

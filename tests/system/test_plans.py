@@ -214,6 +214,19 @@ def test_a_stopped_planner_is_waited_for_only_so_long(ask, program, cache):
     assert 3 <= float(said[1]) <= run.summary()["wall_s"] + 0.05
 
 
+@pytest.mark.full
+def test_the_wait_for_a_plan_is_no_part_of_the_elapsed_time(record, ask, program, cache):
+    ask(program)
+    plan, = cache.iterdir()
+    record(program, 0.01)
+    with ThreadPoolExecutor(1) as pool:
+        with held_up(plan):
+            running = pool.submit(record, program, 0.01)
+            time.sleep(1.5)
+        summary = running.result().summary()
+    assert 0 < summary["elapsed_s"] < summary["wall_s"] - 0.5
+
+
 def test_the_progress_line_leaves_the_programs_own_lines_alone(ask, bare, program, cache, tmp_path):
     ask(program)
     (tmp_path / "steps").write_text(

@@ -16,6 +16,7 @@ enum { TICK_MS = 100, PENDING_US = 1000000, SHOW_AFTER_US = 500000, LINGER_US = 
 
 typedef struct {
     int socket;
+    pid_t pid;
     Order *order;    /* that it waits for, or NULL */
     int64_t told_us; /* when it asked, or was last told to wait on */
 } Client;
@@ -101,7 +102,7 @@ static void start_workers(Service *service)
 
 static void admit(Service *service)
 {
-    const Client client = {accept4(service->listener, NULL, NULL, SOCK_NONBLOCK)};
+    Client client = {accept4(service->listener, NULL, NULL, SOCK_NONBLOCK)};
     struct ucred peer;
 
     if (client.socket < 0) {
@@ -110,10 +111,12 @@ static void admit(Service *service)
         return;
     }
     if (getsockopt(client.socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-        peer.uid == geteuid())
+        peer.uid == geteuid()) {
+        client.pid = peer.pid;
         g_array_append_val(service->clients, client);
-    else
+    } else {
         close(client.socket);
+    }
 }
 
 static void refuse(const Client *client, const char *reason)
@@ -169,6 +172,35 @@ static const Order *awaited_order(const Service *service)
     return NULL;
 }
 
+/* PID's place, or else that of the shortest wait. */
+static PlanWait *wait_of(PlanEffort *effort, pid_t pid)
+{
+    PlanWait *shortest = effort->longest;
+
+    for (PlanWait *wait = effort->longest; wait < effort->longest + MOST_PLAN_WAITS; wait++) {
+        if (wait->pid == pid)
+            return wait;
+        if (wait->ns < shortest->ns)
+            shortest = wait;
+    }
+    *shortest = (PlanWait){pid};
+    return shortest;
+}
+
+/* A process that waits for several plans at once waits only once. */
+static void count_waits(Service *service, int64_t ns)
+{
+    g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < service->clients->len; i++) {
+        const Client *client = client_at(service, i);
+
+        if (client->order && g_hash_table_add(waiting, GINT_TO_POINTER(client->pid)))
+            wait_of(&service->effort, client->pid)->ns += ns;
+    }
+    service->effort.waited_ns += ns;
+}
+
 static void show_wait(Service *service, const Order *awaited)
 {
     const PlanAudience *audience = service->audience;
@@ -220,7 +252,7 @@ static GArray *await_events(Service *service, GPtrArray *at_work)
     const int64_t now_us = g_get_monotonic_time();
 
     if (awaited)
-        service->effort.waited_ns += (now_us - service->now_us) * 1000;
+        count_waits(service, (now_us - service->now_us) * 1000);
     service->now_us = now_us;
     return watched;
 }

@@ -18,7 +18,7 @@ const OF_ALL_THREADS = [
 ];
 
 /** These are shown only where something was counted. */
-const COUNTED = ["gflops", "peak_pct", "vectorized_pct", "trips"];
+const COUNTED = ["gflops", "peak_pct", "vectorized_pct"];
 
 /**
  * @param {Tree} tree

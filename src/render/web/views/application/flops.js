@@ -23,11 +23,11 @@ export function flopsCard(experiment) {
         ({ name, colour, percent: 100 * table.values(key)[row] / most })));
     const grid = new Grid(table, {
         columns: ["precision", "parts", "scalar_gflops", "vector_gflops", "total_gflops", "vectorization_pct",
-            "peak_gflops", "core_usage_pct", "flops", "counted_pct"],
+            "peak_gflops", "core_usage_pct", "flops"],
         cells: {
-            parts: { title: "Share", help: "of all the counted FLOPs", draw, width: 160, grow: true },
+            parts: { title: "Share", help: "of all the counted FLOPs", draw, width: 120, grow: true },
             flops: { draw: row => count(flops[row]), width: 170 },
-            vectorization_pct: { bar: false }, counted_pct: { bar: false },
+            vectorization_pct: { bar: false },
         },
     });
     return card(table.heading, null, grid.element, legend(PARTS.map(({ name, colour }) => [name, colour])));

@@ -62,11 +62,12 @@ export function showListings(root, experiment, tree, row) {
 }
 
 /** @param {Record<string, any>} row */
-function countsOf({ flops, inclusive_flops, iterations }) {
+function countsOf({ flops, inclusive_flops, iterations, trips }) {
     return [
         inclusive_flops > 0 && `${count(inclusive_flops)} FLOPs`,
         inclusive_flops > flops && flops > 0 && `${count(flops)} of them outside the loops within`,
         iterations !== null && `${count(iterations)} iterations`,
+        trips !== null && `${trips.toFixed(1)} for each entry`,
     ].filter(Boolean).join("; ");
 }
 
