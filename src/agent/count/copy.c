@@ -288,6 +288,9 @@ const char *copy_patch(const Copy *copy, int plan_file)
             return reason;
         }
     }
+    /* Each read made its neighbourhood resident, by the megabyte. Only a sample in the copy will read again.
+     */
+    KERNEL(madvise, copy->plan, copy->plan_size, MADV_DONTNEED);
     return NULL;
 }
 
