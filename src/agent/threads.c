@@ -165,10 +165,19 @@ static void enter(Thread *thread, uint64_t stack_top, uint64_t stack_size)
     begin_recording(thread);
 }
 
+/* While it runs a round of destructors, glibc takes the thread to have no values. A child forked then would
+ * hand those that are left to a thread of its own, and ours is slow enough to make that likely. */
+static void keep_values_known(Thread *thread)
+{
+    pthread_setspecific(threads.key, thread);
+    pthread_setspecific(threads.key, NULL);
+}
+
 static void leave(void *data)
 {
     Thread *thread = data;
 
+    keep_values_known(thread);
     if (thread != self || !store_is_ours())
         return;
 
