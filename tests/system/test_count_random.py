@@ -27,3 +27,12 @@ def test_same_output_and_exact_counts(compile_program, record, tmp_path, seed, c
     flops = {row["precision"]: row["flops"] for row in run.table("flops")}
     assert run.truth["dp"] > 1000
     assert (flops["SP"], flops["DP"]) == (run.truth["sp"], run.truth["dp"])
+
+
+def test_a_file_with_text_relocations_is_left_alone(compile_program, record):
+    program = compile_program("counts.c", "-fno-pic", "-mcmodel=large", "-pie", "-Wl,-z,notext", "-lm")
+
+    run = record(program, 2, "scale_add")
+
+    assert run.result.stdout == execute(program, 2, "scale_add").stdout
+    assert {row["reason"] for row in run.table("not-counted") if row["module"] == "counts"} == {"it has text relocations"}
