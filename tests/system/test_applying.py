@@ -65,13 +65,15 @@ def test_code_is_relocated_when_its_place_is_taken(same, steps, library):
 
 
 def test_copies_leave_the_stack_its_room(same, steps, library):
-    run = same("prlimit", f"--stack={2000 << 20}", "setarch", "--addr-no-randomize", steps, library, "work", "deep-stack")
+    tight = ["prlimit", f"--stack={2000 << 20}", "setarch", "--addr-no-randomize"]
+    run = same(*tight, steps, library, "work", "deep-stack")
     assert flops(run)["work"] == WORK
 
 
 def test_more_libraries_at_once_than_descriptors(same, steps, library, compile_program, tmp_path):
     twins = [shutil.copy(library, tmp_path / f"libtwin{i}.so") for i in range(10)]
-    parent = compile_program("applying/library.c", "-shared", "-fPIC", "-Wl,--no-as-needed", *twins, name="libparent.so")
+    parent = compile_program("applying/library.c", "-shared", "-fPIC", "-Wl,--no-as-needed", *twins,
+                             name="libparent.so")
     assert flops(same(steps, "few-descriptors", parent, "work")) == {"work": WORK, "prepare": 11 * PREPARE}
 
 
