@@ -1,6 +1,8 @@
 /* Patches and refusals, in assembly that says where they belong. */
+#include "binary/elf/image.h"
 #include "binary/workshop.h"
 #include "count/patching.h"
+#include "format/plan.h"
 #include "unit.h"
 
 #define ADD " addsd %xmm1, %xmm0;" /* four bytes */
@@ -133,22 +135,57 @@ TEST(gs_is_seen_in_code_and_not_in_text)
     assert_false(sees_gs("ret; .ascii \"e e e e e e e e \""));
 }
 
-TEST(all_arithmetic_in_libm_can_be_patched)
+static void assert_nothing_inside(const GArray *patches, const GArray *addresses)
 {
-    g_autoptr(Binary) binary = workshop_open(LIBRARIES "libm.so.6", NULL);
+    for (unsigned i = 0; i < patches->len; i++)
+        for (unsigned j = 0; j < addresses->len; j++)
+            assert_not_in_range(g_array_index(addresses, uint64_t, j) - g_array_index(patches, uint64_t, i),
+                                1, PLAN_JUMP_SIZE - 1);
+}
+
+/* Checks the patches of each function with arithmetic, and returns how many were refused. */
+static unsigned count_refusals(const char *path)
+{
+    g_autoptr(Binary) binary = workshop_open(path, NULL);
     g_autoptr(Entrances) entrances = entrances_new(binary);
     const GArray *arithmetic = entrances_arithmetic(entrances);
-    unsigned patchable = 0;
+    unsigned refusals = 0;
 
+    assert_true(arithmetic->len > 200);
     for (unsigned i = 0; i < arithmetic->len; i++) {
         const BinaryFunction *function = binary_function_at(binary, g_array_index(arithmetic, uint64_t, i));
         g_autoptr(FlowGraph) graph = flow_graph_new(binary, function);
         g_autoptr(Patching) patching = patching_new(binary, entrances, graph);
 
-        patchable += !patching->refusal;
+        assert_nothing_inside(patching->patches, patching->patches);
+        assert_nothing_inside(patching->patches, patching->ways_in);
+        refusals += patching->refusal != REFUSAL_NONE;
     }
-    assert_true(arithmetic->len > 200);
-    assert_int_equal(patchable, arithmetic->len);
+    return refusals;
+}
+
+TEST(all_arithmetic_in_libm_can_be_patched)
+{
+    assert_int_equal(count_refusals(LIBRARIES "libm.so.6"), 0);
+}
+
+TEST(damaged_code_is_refused_or_patched_soundly)
+{
+    enum { ROUNDS = 10, CHANGES = 300 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autofree char *bytes = NULL;
+    g_autoptr(Image) image = image_open(LIBRARIES "libm.so.6", NULL);
+    GElf_Shdr text;
+    size_t size;
+
+    assert_non_null(image_section_named(image, ".text", &text));
+    assert_true(g_file_get_contents(LIBRARIES "libm.so.6", &bytes, &size, NULL));
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < CHANGES; i++)
+            bytes[text.sh_offset + g_rand_int(random) % text.sh_size] = (char)g_rand_int(random);
+        assert_true(g_file_set_contents("damaged", bytes, (gssize)size, NULL));
+        assert_true(count_refusals("damaged") > 0);
+    }
 }
 
 int main(void)
@@ -158,6 +195,7 @@ int main(void)
         cmocka_unit_test(a_table_between_functions_is_not_patched_though_it_reads_like_one),
         cmocka_unit_test(gs_is_seen_in_code_and_not_in_text),
         cmocka_unit_test(all_arithmetic_in_libm_can_be_patched),
+        cmocka_unit_test(damaged_code_is_refused_or_patched_soundly),
     };
 
     return cmocka_run_group_tests(tests, workshop_enter, workshop_leave);
