@@ -24,7 +24,8 @@ class Writer:
     def definition(self, number):
         self.function = number
         body = self.block(self.random.randint(1, 4), False)
-        return f"FUNCTION(f{number}) {{\ndouble y = 1; Four v = {{1, 2, 3, 4}};\n{body}\nnote(y); note(v[2]); return x; }}"
+        return (f"FUNCTION(f{number}) {{\ndouble y = 1; Four v = {{1, 2, 3, 4}};\n{body}\n"
+                "note(y); note(v[2]); return x; }")
 
     def block(self, depth, in_loop):
         return "\n".join(self.statement(depth, in_loop) for _ in range(self.random.randint(1, 3)))
@@ -32,8 +33,8 @@ class Writer:
     def statement(self, depth, in_loop):
         if depth == 0 or self.random.random() < 0.2:
             return self.simple(in_loop)
-        kind = self.random.choice([self.loop, self.loop, self.tight_loop, self.condition, self.switch, self.computed_goto,
-                                   self.tangle, self.guard])
+        kind = self.random.choice([self.loop, self.loop, self.tight_loop, self.condition, self.switch,
+                                   self.computed_goto, self.tangle, self.guard])
         return kind(depth - 1, in_loop)
 
     def operations(self, most=3):

@@ -35,4 +35,5 @@ def test_a_file_with_text_relocations_is_left_alone(compile_program, record):
     run = record(program, 2, "scale_add")
 
     assert run.result.stdout == execute(program, 2, "scale_add").stdout
-    assert {row["reason"] for row in run.table("not-counted") if row["module"] == "counts"} == {"it has text relocations"}
+    reasons = {row["reason"] for row in run.table("not-counted") if row["module"] == "counts"}
+    assert reasons == {"it has text relocations"}

@@ -171,6 +171,12 @@ static void put_moved(Encoder *encoder, const Line *line)
     put(encoder, original->bytes + done, original->size - done);
 }
 
+static void put_skip(Encoder *encoder, const Movable *branch)
+{
+    put(encoder, branch->bytes, branch->distance_at);
+    put_number(encoder, PLAN_JUMP_SIZE, branch->size - branch->distance_at);
+}
+
 static void put_jump(Encoder *encoder, const Line *line)
 {
     int condition = line->jump.condition;
@@ -221,19 +227,23 @@ static void put_no_ops(Encoder *encoder, uint32_t size)
         put(encoder, no_ops[part - 1], part);
 }
 
+static bool is_in_step(const Line *line)
+{
+    if (line->kind == LINE_JUMP)
+        return line->original && line->original->size == line->size;
+    return line->kind == LINE_MOVED || line->kind == LINE_SKIP;
+}
+
 static void put_line(Encoder *encoder, const Line *line)
 {
-    const Movable *original = line->original;
-
     if (line->size > 0)
-        note_place(encoder, line->address, original && original->size == line->size, PLACE_SAME);
+        note_place(encoder, line->address, is_in_step(line), PLACE_SAME);
     switch (line->kind) {
     case LINE_MOVED:
         put_moved(encoder, line);
         break;
     case LINE_SKIP:
-        put(encoder, original->bytes, original->distance_at);
-        put_number(encoder, PLAN_JUMP_SIZE, original->size - original->distance_at);
+        put_skip(encoder, line->original);
         break;
     case LINE_JUMP:
         put_jump(encoder, line);
