@@ -169,7 +169,8 @@ def test_the_cache_of_another_user_is_not_used(record_confined, bare, program, c
 
 def test_without_a_cache_the_counts_are_the_same(record, program, tmp_path):
     (tmp_path / "file").touch()
-    cached, uncached = (record(program, 0.05, env=env).table("flops") for env in ({}, {"XDG_CACHE_HOME": f"{tmp_path}/file"}))
+    cached = record(program, 0.05).table("flops")
+    uncached = record(program, 0.05, env={"XDG_CACHE_HOME": str(tmp_path / "file")}).table("flops")
     assert cached[-1]["flops"] > 0 and [row["flops"] for row in uncached] == [row["flops"] for row in cached]
 
 

@@ -65,7 +65,7 @@ Order *order_new(int file, const char *path)
 
     if (plan)
         order->plan = dup(plan->descriptor);
-    if (error || order->plan >= 0)
+    if (plan ? order->plan >= 0 : error != NULL)
         settle(order, answer_with(plan, error));
     return order;
 }
