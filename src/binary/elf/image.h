@@ -1,4 +1,4 @@
-/* The bytes and headers of one ELF file. Internal to this layer and count/.
+/* The bytes and headers of one ELF file. Internal to this layer, count/ and record/unwind/.
  *
  * An image keeps no file descriptor, and owns every pointer that it returns. */
 #pragma once

@@ -1,0 +1,130 @@
+/* Of a blocked thread the kernel tells only the stack pointer and the pc. Unwind data restores the frame
+ * pointer if some callee saved it. If none did, a function that needs it is left by a search up the stack for
+ * its return address. Stacks are full of stale ones, so the call before it must be a call of this very
+ * function; failing that, an indirect call from which the walk reaches the thread's entry. */
+#include "record/unwind/walk.h"
+
+#include <sys/uio.h>
+
+#include "record/unwind/x86/calls.h"
+
+enum { WORD = 8, LARGEST_FRAME = 256 << 10, LOADER_ENTRY_SIZE = 64, MOST_TRIALS = 16 };
+
+typedef struct {
+    AddressSpace *space;
+    UnwindMemory *memory;
+    int trials; /* of indirect calls, so far */
+} Walk;
+
+static TraceStackEnd climb(Walk *walk, UnwindRegisters registers, TraceFrame *buffer, uint32_t *depth);
+
+static UnwindRule rule_at(CodePlace place)
+{
+    const Image *image = place.file->image;
+    const UnwindRule rule = unwind_rule_find(&image->unwind, place.address);
+
+    /* The loader's entry code has no unwind data to say that it is one. */
+    if (rule.kind == UNWIND_RULE_NONE &&
+        place.address - ((const Elf64_Ehdr *)image->bytes)->e_entry < LOADER_ENTRY_SIZE)
+        return (UnwindRule){.kind = UNWIND_RULE_ENTRY};
+    return rule;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): a trial makes no search of its own */
+static bool leads_to_entry(Walk *walk, const UnwindRule *rule, UnwindRegisters registers)
+{
+    uint32_t depth = 0;
+
+    return walk->trials++ < MOST_TRIALS && unwind_step(rule, &registers, walk->memory) == UNWIND_STEPPED &&
+           climb(walk, registers, NULL, &depth) == TRACE_STACK_COMPLETE;
+}
+
+/* Returns the frame pointer of the function at PLACE, or 0. */
+static uint64_t find_frame(Walk *walk, CodePlace place, const UnwindRule *rule, UnwindRegisters registers)
+{
+    const uint64_t sp = registers.value[UNWIND_SP];
+    uint64_t plausible = 0, word;
+    EhEntry entry;
+
+    if (!eh_frame_find(&place.file->image->unwind, place.address, &entry))
+        return 0;
+
+    const uint64_t function = unwind_address(&registers) - (place.address - entry.start);
+
+    for (uint64_t slot = sp + WORD;
+         slot - sp < LARGEST_FRAME && unwind_memory_read(walk->memory, slot, &word); slot += WORD) {
+        const CallMatch match = call_before(walk->space, walk->memory, word, function);
+
+        registers.value[UNWIND_FP] = slot - CALL_RETURN_ABOVE_FRAME;
+        if (match == CALL_OF_FUNCTION)
+            return registers.value[UNWIND_FP];
+        if (match == CALL_INDIRECT && !plausible && leads_to_entry(walk, rule, registers))
+            plausible = registers.value[UNWIND_FP];
+    }
+    return plausible;
+}
+
+/* Without a BUFFER, it is a trial. */
+static TraceStackEnd climb(Walk *walk, UnwindRegisters registers, TraceFrame *buffer, uint32_t *depth)
+{
+    while (*depth < TRACE_MAX_FRAMES) {
+        const CodePlace place = address_space_find(walk->space, unwind_address(&registers));
+
+        if (!place.is_code && *depth)
+            return TRACE_STACK_BROKEN;
+        ++*depth;
+        if (buffer)
+            buffer[TRACE_MAX_FRAMES - *depth] =
+                trace_frame(place.file ? (uint32_t)place.file->module.number : 0, place.address);
+
+        const UnwindRule rule = place.file ? rule_at(place) : (UnwindRule){0};
+
+        if (rule.kind == UNWIND_RULE_NONE)
+            return TRACE_STACK_NO_UNWIND_DATA;
+
+        UnwindResult result = unwind_step(&rule, &registers, walk->memory);
+
+        if (result == UNWIND_FAILED && buffer && !registers.value[UNWIND_FP]) {
+            registers.value[UNWIND_FP] = find_frame(walk, place, &rule, registers);
+            result = unwind_step(&rule, &registers, walk->memory);
+        }
+        if (result != UNWIND_STEPPED)
+            return result == UNWIND_ENDED ? TRACE_STACK_COMPLETE : TRACE_STACK_BROKEN;
+    }
+    return TRACE_STACK_TOO_DEEP;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+void walk_outside(AddressSpace *space, UnwindRegisters registers, UnwindMemory *memory,
+                  TraceFrame buffer[TRACE_MAX_FRAMES], TraceSample *sample)
+{
+    sample->depth = 0;
+    sample->end = climb(&(Walk){space, memory}, registers, buffer, &sample->depth);
+    sample->frames = buffer + TRACE_MAX_FRAMES - sample->depth;
+}
+
+static bool read_live(UnwindMemory *memory, uint64_t address, uint64_t *value)
+{
+    LiveMemory *live = memory->context;
+    const uint64_t within = address % sizeof live->bytes, page = address - within;
+
+    if (!page || within + sizeof *value > sizeof live->bytes)
+        return false;
+    if (page != live->page) {
+        const struct iovec here = {live->bytes, sizeof live->bytes}, there = {(void *)page, here.iov_len};
+
+        if (process_vm_readv(live->pid, &here, 1, &there, 1, 0) < 0)
+            return false;
+        live->page = page;
+    }
+    memcpy(value, live->bytes + within, sizeof *value);
+    return true;
+}
+
+UnwindMemory *live_memory_start(LiveMemory *live, pid_t pid)
+{
+    live->memory = (UnwindMemory){.read = read_live, .context = live};
+    live->pid = pid;
+    live->page = 0;
+    return &live->memory;
+}

@@ -1,0 +1,21 @@
+/* Walks the stack of another process. Nothing here stops or signals it. */
+#pragma once
+
+#include "record/unwind/address_space.h"
+#include "unwind/unwind.h"
+
+/* Fills in the end, the depth and the frames of SAMPLE. The frames lie in BUFFER, and have the module numbers
+ * of the space's CodeFiles. A frame pointer of 0 counts as unknown, and is searched for where it is needed.
+ */
+void walk_outside(AddressSpace *space, UnwindRegisters registers, UnwindMemory *memory,
+                  TraceFrame buffer[TRACE_MAX_FRAMES], TraceSample *sample);
+
+/* The memory of a live process, read a page at a time. It is for one walk: pages are not read again. */
+typedef struct {
+    UnwindMemory memory;
+    pid_t pid;
+    uint64_t page; /* the address of BYTES, or 0 */
+    uint8_t bytes[4096];
+} LiveMemory;
+
+UnwindMemory *live_memory_start(LiveMemory *live, pid_t pid);
