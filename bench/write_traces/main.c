@@ -1,0 +1,179 @@
+/* write_traces DIR FILE RANKS THREADS SECONDS: makes the raw experiment of a run that never took place.
+ *
+ * Every thread computes in the ELF file FILE all the time, and is sampled 250 times a second. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "machine/topology.h"
+#include "record/manifest.h"
+#include "stacks.h"
+
+enum { CORES = 96, PERIOD_US = 4000, JITTER_US = 16, CHUNK = 16 << 10, KERNEL_EVERY = 50 };
+
+#define TOPOLOGY "pack:2 numa:2 l3:4 core:6 pu:1"
+#define START_NS UINT64_C(1741944413000000000)
+
+typedef struct {
+    const char *directory, *file, *build_id;
+    char *raw;
+    int ranks, threads;
+    uint64_t wall_us;
+    Stacks *stacks;
+    GRand *random;
+} Job;
+
+typedef struct {
+    FILE *file;
+    TraceWriter writer;
+    TraceRecord head; /* of each chunk, if it has a tag */
+    uint64_t memory[CHUNK / sizeof(uint64_t)];
+} Stream;
+
+static void end_chunk(Stream *stream)
+{
+    TraceChunk *chunk = stream->writer.chunk;
+
+    if (!chunk)
+        return;
+    chunk->size = (uint32_t)(trace_chunk_used(chunk) + TRACE_ALIGNMENT - 1) & -TRACE_ALIGNMENT;
+    fwrite(chunk, chunk->size, 1, stream->file);
+    stream->writer.chunk = NULL;
+}
+
+static void put(Stream *stream, const TraceRecord *record)
+{
+    while (!trace_writer_append(&stream->writer, record)) {
+        end_chunk(stream);
+        trace_writer_start(&stream->writer, stream->memory, CHUNK);
+        if (stream->head.tag)
+            trace_writer_append(&stream->writer, &stream->head);
+    }
+}
+
+static void put_thread(const Job *job, Stream *stream, uint64_t pid, uint64_t number, uint64_t cpu)
+{
+    TraceFrame frames[TRACE_MAX_FRAMES];
+    TraceRecord record = {TRACE_SAMPLE, .sample = {.cpu = cpu, .frames = frames}};
+    TraceSample *sample = &record.sample;
+
+    end_chunk(stream);
+    stream->head = (TraceRecord){TRACE_THREAD, .thread = {number, pid + number}};
+    for (uint64_t now_us = PERIOD_US; now_us <= job->wall_us; now_us += PERIOD_US) {
+        const guint32 chance = g_rand_int(job->random);
+
+        sample->time_us = sample->cpu_us = now_us - chance % JITTER_US;
+        sample->kernel_us = chance / JITTER_US % KERNEL_EVERY ? 0 : PERIOD_US;
+        sample->user_us = PERIOD_US - sample->kernel_us;
+        sample->depth = stacks_draw(job->stacks, job->random, frames);
+        put(stream, &record);
+    }
+    put(stream, &(TraceRecord){TRACE_THREAD_STATE, .state = {number, job->wall_us, job->wall_us,
+                                                             job->threads > 1 ? number + 1 : 0, 1, "lmp"}});
+}
+
+static void share_topology(const Job *job, const char *host)
+{
+    g_autofree char *original = g_strconcat(g_get_host_name(), ".topology.xml", NULL);
+    g_autofree char *path = g_strdup_printf("%s/%s.topology.xml", job->raw, host);
+
+    if (symlink(original, path))
+        perror(path);
+}
+
+static bool write_rank(const Job *job, int rank, GError **error)
+{
+    const int ranks_a_host = CORES / job->threads, place = rank % ranks_a_host;
+    TraceHeader header = {.magic = TRACE_MAGIC,
+                          .version = TRACE_VERSION,
+                          .pid = 41000 + 100 * place,
+                          .period_us = PERIOD_US,
+                          .start_realtime_ns = START_NS + place,
+                          .start_monotonic_ns = place,
+                          .ended = TRACE_EXITED,
+                          .last_us = job->wall_us,
+                          .cpu_us = job->wall_us * job->threads};
+
+    g_snprintf(header.host, sizeof header.host, "node%04d", rank / ranks_a_host + 1);
+    if (place == 0)
+        share_topology(job, header.host);
+
+    g_autofree char *path = g_strdup_printf("%s/%s.%u" TRACE_SUFFIX, job->raw, header.host, header.pid);
+    Stream stream = {fopen(path, "we")};
+
+    if (!stream.file)
+        return fail_errno(error, "cannot write %s", path);
+    fwrite(&header, sizeof header, 1, stream.file);
+    fseek(stream.file, TRACE_ALIGNMENT, SEEK_SET);
+    put(&stream, &(TraceRecord){TRACE_IMAGE, .image = {0, job->file, "lmp", "OMPI_COMM_WORLD_RANK", rank}});
+    put(&stream,
+        &(TraceRecord){TRACE_MODULE, .module = {STACKS_MODULE, TRACE_EXECUTABLE, job->file, job->build_id}});
+    for (int number = 0; number < job->threads; number++)
+        put_thread(job, &stream, header.pid, number, place * job->threads + number);
+    end_chunk(&stream);
+
+    const bool failed = ferror(stream.file);
+
+    return (fclose(stream.file) == 0 && !failed) || fail_errno(error, "cannot write %s", path);
+}
+
+static bool write_manifest(const Job *job, GError **error)
+{
+    g_autoptr(Manifest) manifest = manifest_new("run");
+
+    manifest->name = g_strdup(MANIFEST_DEFAULT_NAME);
+    manifest->command = g_strsplit("mpirun lmp", " ", -1);
+    manifest->directory = g_get_current_dir();
+    manifest->host = g_strdup("node0001");
+    manifest->started = g_strdup("2025-03-14T09:26:53Z");
+    manifest->wall_ns = (int64_t)job->wall_us * 1000;
+    manifest->cpu_ns = manifest->wall_ns * job->ranks * job->threads;
+    manifest->exit_status = 0;
+    return manifest_write(manifest, job->directory, error);
+}
+
+static bool write_experiment(Job job, GError **error)
+{
+    g_autoptr(Binary) binary = binary_open(job.file, error);
+    g_autoptr(Stacks) stacks = binary ? stacks_new(binary, error) : NULL;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autofree char *raw = g_build_filename(job.directory, EXPERIMENT_RAW, NULL);
+
+    if (!stacks)
+        return false;
+    job.build_id = binary_build_id(binary);
+    job.stacks = stacks;
+    job.random = random;
+    job.raw = raw;
+    g_mkdir_with_parents(raw, 0777);
+    g_setenv("HWLOC_SYNTHETIC", TOPOLOGY, true);
+    if (!topology_save(raw, error))
+        return false;
+    for (int rank = 0; rank < job.ranks; rank++)
+        if (!write_rank(&job, rank, error))
+            return false;
+    return write_manifest(&job, error);
+}
+
+int main(int argc, char **argv)
+{
+    gint64 ranks, threads, seconds;
+    g_autoptr(GError) error = NULL;
+
+    if (argc != 6 || !g_ascii_string_to_signed(argv[3], 10, 1, 1 << 20, &ranks, NULL) ||
+        !g_ascii_string_to_signed(argv[4], 10, 1, CORES, &threads, NULL) ||
+        !g_ascii_string_to_signed(argv[5], 10, 1, 1 << 20, &seconds, NULL)) {
+        fprintf(stderr, "usage: write_traces DIR FILE RANKS THREADS SECONDS, with at most %d threads\n",
+                CORES);
+        return EXIT_FAILURE;
+    }
+
+    const Job job = {argv[1], argv[2], .ranks = (int)ranks, .threads = (int)threads,
+                     .wall_us = seconds * G_USEC_PER_SEC};
+
+    if (write_experiment(job, &error))
+        return EXIT_SUCCESS;
+    fprintf(stderr, "write_traces: %s\n", error->message);
+    return EXIT_FAILURE;
+}
