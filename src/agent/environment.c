@@ -87,21 +87,42 @@ const char *environment_planner(void)
     return path && path[0] == '/' ? path : NULL;
 }
 
+/* The value of the variable NAME, if there is such a name and its value is a number; else NULL. */
+static const char *digits_of(char *const *environment, const char *name)
+{
+    const char *value = name ? value_of(environment, name) : NULL;
+
+    return value && *value >= '0' && *value <= '9' ? value : NULL;
+}
+
 void environment_find_rank(char *const *environment, TraceImage *image)
 {
-    /* Slurm's comes last: a batch script has it too, and it is stale under mpirun. */
-    static const char *const names[] = {
-        "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMIX_RANK",      "PMI_RANK",     "PMI_ID",
-        "PALS_RANKID",          "ALPS_APP_PE",         "FLUX_TASK_RANK", "SLURM_PROCID",
+    /* Slurm's comes last: a batch script has it too, and it is stale under mpirun. PMIx has no variable for
+     * the size, but srun, its usual source besides Open MPI, does. */
+    static const struct {
+        const char *rank, *size;
+    } variables[] = {
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
+        {"PMI_RANK", "PMI_SIZE"},
+        {"PMI_ID", NULL},
+        {"PALS_RANKID", NULL},
+        {"ALPS_APP_PE", NULL},
+        {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
     };
 
     image->rank_variable = "";
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = value_of(environment, names[i]);
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *rank = digits_of(environment, variables[i].rank);
 
-        if (value && *value >= '0' && *value <= '9') {
-            image->rank_variable = names[i];
-            image->rank = text_number(value);
+        if (rank) {
+            const char *size = digits_of(environment, variables[i].size);
+
+            image->rank_variable = variables[i].rank;
+            image->rank = text_number(rank);
+            image->job_size = size ? text_number(size) : 0;
             return;
         }
     }

@@ -85,6 +85,8 @@ static Id add_process(Merger *merger, const Reduction *reduction, Id host, int64
         .command = facts_keep(facts, image->command),
         .rank_variable = has_rank ? facts_keep(facts, image->rank_variable) : NULL,
         .rank = has_rank ? (int64_t)image->rank : NONE,
+        .job_size =
+            has_rank && image->job_size && image->job_size <= INT32_MAX ? (int64_t)image->job_size : NONE,
         .start_ns = start_ns,
         .end_ns = start_ns + ns(reduction->last_us),
         .cpu_ns = ns(header->cpu_us),

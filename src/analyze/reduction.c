@@ -211,8 +211,12 @@ static void add_image(Reducer *reducer, const TraceImage *image)
     note_time(out, image->time_us);
     if (out->image.executable && image->time_us < out->image.time_us)
         return;
-    out->image = (TraceImage){image->time_us, keep(reducer, image->executable), keep(reducer, image->command),
-                              keep(reducer, image->rank_variable), image->rank};
+    out->image = (TraceImage){image->time_us,
+                              keep(reducer, image->executable),
+                              keep(reducer, image->command),
+                              keep(reducer, image->rank_variable),
+                              image->rank,
+                              image->job_size};
 }
 
 static void add_record(Reducer *reducer, TraceRecord *record)

@@ -125,6 +125,7 @@ typedef struct {
     const char *command;       /* the arguments, joined by spaces; may be cut short */
     const char *rank_variable; /* the first that is set, or "" */
     uint64_t rank;
+    uint64_t job_size; /* how many ranks the same launcher says there are, or 0 */
 } TraceImage;
 
 typedef enum { TRACE_EXECUTABLE, TRACE_LIBRARY, TRACE_VDSO, TRACE_AGENT } TraceModuleKind;

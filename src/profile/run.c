@@ -35,6 +35,7 @@ static const StoreTable tables[] = {
                 STORE_TEXT_OR_NULL(Process, command),
                 STORE_TEXT_OR_NULL(Process, rank_variable),
                 STORE_INTEGER_OR_NONE(Process, rank),
+                STORE_INTEGER_OR_NONE(Process, job_size),
                 STORE_INTEGER(Process, start_ns),
                 STORE_INTEGER(Process, end_ns),
                 STORE_INTEGER(Process, cpu_ns),

@@ -45,6 +45,7 @@ typedef struct {
     const char *executable, *command; /* after its last exec */
     const char *rank_variable;
     int64_t rank;             /* that variable's value, which alone does not make the process a rank */
+    int64_t job_size;         /* the number of ranks that its launcher started, or NONE */
     int64_t start_ns, end_ns; /* since the start of the run */
     int64_t cpu_ns;           /* at least the sum of its threads'; the rest ran in threads never seen */
     int64_t peak_rss_kb;

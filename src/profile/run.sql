@@ -31,6 +31,7 @@ CREATE TABLE processes (                  -- launchers included; exec does not m
     command TEXT,
     rank_variable TEXT,                   -- such as 'OMPI_COMM_WORLD_RANK'
     rank INTEGER,                         -- that variable's value; a rank's children inherit it
+    job_size INTEGER,                     -- the number of ranks that its launcher started
     start_ns INTEGER NOT NULL,
     end_ns INTEGER NOT NULL,              -- its last sign of life, if it was cut short
     cpu_ns INTEGER NOT NULL,              -- what its threads leave of this ran in threads never seen
