@@ -10,6 +10,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -85,6 +86,17 @@ static int libc_result(long result)
     return result < 0 ? -1 : 0;
 }
 
+/* Or anything else that runs in this memory beside the caller. The arguments of clone3 begin with the flags.
+ */
+static bool starts_thread(long number, long argument)
+{
+    long flags = number == SYS_clone ? argument : 0;
+
+    if (number == SYS_clone3 && system_is_readable((uint64_t)argument))
+        flags = *(const long *)argument;
+    return (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM;
+}
+
 /* Launchers that want every signal at its default go around libc for the ones that it reserves. The default
  * of ours is to kill, so that request alone becomes a question. */
 INTERPOSED RawCall interposed_syscall __asm__("syscall");
@@ -96,7 +108,9 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
     if (number == SYS_rt_sigaction && handlers_are_started() && is_valid_request(b, d))
         return libc_result(handlers_exchange((int)a, (const KernelSignalAction *)b, (KernelSignalAction *)c));
     if (kernel_call_sets_counter_base(number, a))
-        copies_give_up_base();
+        copies_give_up(PLAN_USES_GS);
+    if (starts_thread(number, a))
+        copies_give_up(PLAN_CLONES);
     if (!next_syscall)
         signals_find_originals();
     return next_syscall(number, a, b, c, d, e, f);

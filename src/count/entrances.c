@@ -20,7 +20,7 @@ typedef struct {
 struct Entrances {
     Bitmap uses[USE_COUNT];
     GArray *arithmetic;
-    bool saw_gs;
+    bool saw_gs, saw_clone;
 };
 
 typedef struct {
@@ -132,6 +132,8 @@ static void sweep_from(Sweep *sweep, const Code *part, uint64_t address)
             note(sweep, USE_GUESSED, scan.numbers[i]);
         if (scan.uses_gs)
             g_array_append_val(sweep->gs_users, address);
+        if (scan.numbers[1] && scan_begins_clone(part, address, &scan))
+            sweep->entrances->saw_clone = true;
         sweep->computes = sweep->computes || scan_computes(part, address, &scan);
     }
 }
@@ -324,6 +326,11 @@ void entrances_free(Entrances *entrances)
 bool entrances_saw_gs(const Entrances *entrances)
 {
     return entrances->saw_gs;
+}
+
+bool entrances_saw_clone(const Entrances *entrances)
+{
+    return entrances->saw_clone;
 }
 
 const GArray *entrances_arithmetic(const Entrances *entrances)

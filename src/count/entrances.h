@@ -25,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entrances, entrances_free)
 /* Whether the file's code uses %gs or changes its base. */
 bool entrances_saw_gs(const Entrances *entrances);
 
+/* Whether it makes the system call clone or clone3 by an instruction of its own. */
+bool entrances_saw_clone(const Entrances *entrances);
+
 /* The entries of the functions that hold floating-point arithmetic: a sorted array of uint64_t. */
 const GArray *entrances_arithmetic(const Entrances *entrances);
 

@@ -193,7 +193,10 @@ GBytes *planner_plan(const char *path, GError **error)
 
     g_autoptr(Entrances) entrances = entrances_new(binary);
     if (entrances_saw_gs(entrances))
-        return refuse(error, PLAN_USES_GS, "it uses the %gs register");
+        return refuse(error, PLAN_FORBIDDEN, PLAN_USES_GS);
+    /* The agent stands before libc's ways to clone. */
+    if (entrances_saw_clone(entrances) && g_strcmp0(binary_soname(binary), "libc.so.6") != 0)
+        return refuse(error, PLAN_FORBIDDEN, PLAN_CLONES);
 
     const GArray *functions = entrances_arithmetic(entrances);
     const char *fault = functions->len > 0 ? fault_of_file(binary) : NULL;

@@ -5,7 +5,7 @@
 
 #include "format/plan.h"
 
-/* The code of such an error is PLAN_REFUSED or PLAN_USES_GS, and its message a few words. */
+/* The code of such an error is PLAN_REFUSED or PLAN_FORBIDDEN, and its message a few words. */
 #define PLANNER_ERROR planner_error_quark()
 GQuark planner_error_quark(void);
 

@@ -117,9 +117,14 @@ typedef enum {
     PLAN_GRANTED,
     PLAN_NOT_NEEDED, /* the file has nothing to patch */
     PLAN_REFUSED,
-    PLAN_USES_GS, /* so that nothing at all may be counted in this process */
-    PLAN_PENDING, /* comes every second while the plan is made, so that a silent planner is a dead one */
+    PLAN_FORBIDDEN, /* nothing at all may be counted in this process */
+    PLAN_PENDING,   /* comes every second while the plan is made, so that a silent planner is a dead one */
 } PlanVerdict;
+
+/* The reasons for PLAN_FORBIDDEN. A thread that the agent does not see start would share its creator's block,
+ * and the two would take each other's %rax from PLAN_SPILL. */
+#define PLAN_USES_GS "the program uses %gs itself"
+#define PLAN_CLONES "the program makes the clone system call itself, and its threads would share counters"
 
 typedef struct {
     uint32_t verdict; /* a PlanVerdict */

@@ -69,6 +69,14 @@ def test_a_child_that_libc_does_not_announce_makes_the_counts_inexact(record, pr
     assert "inexact-counts" in run.warnings()
 
 
+@pytest.mark.parametrize("flags", [(), ("-DTHROUGH_LIBC",)], ids=["instruction", "function"])
+def test_a_thread_from_a_raw_clone_stops_the_counting_and_keeps_its_registers(record, compile_program, flags):
+    run = record(compile_program("field/raw_thread.c", *flags))
+    assert run.truth == {"wrong_in_creator": 0, "wrong_in_thread": 0}
+    [(refusal,)] = run.query("SELECT refusal FROM processes")
+    assert "clone system call" in refusal
+
+
 @pytest.mark.parametrize("limit", ["--as=200000000", "--fsize=100000"])
 def test_counting_under_a_limit(record, program, limit):
     run = record("prlimit", limit, program, "threads")

@@ -378,7 +378,7 @@ static bool is_limited(int resource)
 const char *blocks_start(void)
 {
     if (kernel_counter_base())
-        return "the program uses %gs itself";
+        return PLAN_USES_GS;
     blocks.size = is_limited(RLIMIT_AS) || is_limited(RLIMIT_FSIZE) ? SMALL_BLOCK_SIZE : PLAN_BLOCK_SIZE;
 
     Block *block = map_block(create_file());

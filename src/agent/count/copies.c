@@ -144,7 +144,7 @@ static void forget_unloaded(void)
 }
 
 /* The copies stay mapped, for threads that are in them. */
-void copies_give_up_base(void)
+void copies_give_up(const char *reason)
 {
     if (!copies.planner || !store_is_ours())
         return;
@@ -155,17 +155,14 @@ void copies_give_up_base(void)
             copy_unpatch(&slot->copy);
         slot->is_withdrawn = true;
     }
-    counters_note_refusal(NULL, "the program uses %gs itself");
+    counters_note_refusal(NULL, reason);
     lock_release(&copies.lock);
 }
 
 /* ---- Asking ---- */
 
-/* Returns false if a module uses %gs. */
-static bool receive_answers(void)
+static void receive_answers(void)
 {
-    bool may_count = true;
-
     for (uint32_t i = 0; i < copies.question_count; i++) {
         Question *question = &copies.questions[i];
         PlanAnswer answer;
@@ -174,16 +171,15 @@ static bool receive_answers(void)
         if (answer.verdict == PLAN_REFUSED)
             counters_note_refusal(question->module, answer.reason);
         copies.needs_no_plan[modules_index(question->module)] = answer.verdict == PLAN_NOT_NEEDED;
-        may_count &= answer.verdict != PLAN_USES_GS;
+        if (answer.verdict == PLAN_FORBIDDEN)
+            copies_give_up(answer.reason);
     }
-    return may_count;
 }
 
 /* Any of the answers may forbid counting, so all are heard before the first plan is applied. */
 static void settle_questions(void)
 {
-    if (!receive_answers())
-        copies_give_up_base();
+    receive_answers();
     lock_acquire(&copies.lock);
     for (uint32_t i = 0; i < copies.question_count; i++) {
         const Question *question = &copies.questions[i];

@@ -11,8 +11,8 @@ void copies_start(const char *planner);
 /* Catches up with the table of modules, before a new one's code has run. Needs the loader's lock. */
 void copies_follow_modules(void);
 
-/* The program wants the register that points to the counters: takes every patch back, for good. */
-void copies_give_up_base(void);
+/* Takes every patch back, for good, and notes the REASON. */
+void copies_give_up(const char *reason);
 
 void copies_after_fork(void);
 

@@ -37,6 +37,9 @@ void scan_instruction(const Code *code, uint64_t address, Scan *scan);
 /* Whether that instruction has FLOPs. This decodes it in full if it may. */
 bool scan_computes(const Code *code, uint64_t address, const Scan *scan);
 
+/* Whether that instruction chooses clone or clone3 for a system call that follows it in a straight line. */
+bool scan_begins_clone(const Code *code, uint64_t address, const Scan *scan);
+
 /* A file has few forms, so what the full decoder says of one is worth keeping. This is the place for SCAN's
  * form in the calling thread's TABLE: SIZE bytes, zeros at first, which other forms share. TABLE's destructor
  * is g_free. */

@@ -27,8 +27,8 @@ static PlanAnswer answer_with(const Plan *plan, const GError *error)
 
     PlanAnswer answer = answer_refusing(error->message);
 
-    if (g_error_matches(error, PLANNER_ERROR, PLAN_USES_GS))
-        answer.verdict = PLAN_USES_GS;
+    if (g_error_matches(error, PLANNER_ERROR, PLAN_FORBIDDEN))
+        answer.verdict = PLAN_FORBIDDEN;
     return answer;
 }
 

@@ -135,6 +135,23 @@ TEST(gs_is_seen_in_code_and_not_in_text)
     assert_false(sees_gs("ret; .ascii \"e e e e e e e e \""));
 }
 
+static bool sees_clone(const char *code)
+{
+    g_autoptr(Binary) binary = assemble_case(&(Case){.code = code});
+    g_autoptr(Entrances) entrances = entrances_new(binary);
+
+    return entrances_saw_clone(entrances);
+}
+
+TEST(clone_is_told_from_other_uses_of_its_number)
+{
+    assert_true(sees_clone("mov $56, %eax; syscall; ret"));
+    assert_true(sees_clone("mov $435, %rax; mov %rcx, %r10; mov $88, %esi; syscall; ret"));
+    assert_false(sees_clone("mov $56, %edx; syscall; ret"));
+    assert_false(sees_clone("mov $56, %eax; mov %eax, %edx; mov $1, %eax; syscall; ret"));
+    assert_false(sees_clone("mov $56, %eax; ret; syscall; ret"));
+}
+
 static void assert_nothing_inside(const GArray *patches, const GArray *addresses)
 {
     for (unsigned i = 0; i < patches->len; i++)
@@ -194,6 +211,7 @@ int main(void)
         cmocka_unit_test(patches_and_refusals_are_as_the_assembly_says),
         cmocka_unit_test(a_table_between_functions_is_not_patched_though_it_reads_like_one),
         cmocka_unit_test(gs_is_seen_in_code_and_not_in_text),
+        cmocka_unit_test(clone_is_told_from_other_uses_of_its_number),
         cmocka_unit_test(all_arithmetic_in_libm_can_be_patched),
         cmocka_unit_test(damaged_code_is_refused_or_patched_soundly),
     };
