@@ -130,6 +130,17 @@ static uint32_t route_to(const Reducer *reducer, const TraceSample *sample, uint
     return (above + module + 1) * 0x9e3779b1;
 }
 
+/* Most frames have one callee, which was numbered just after them: that needs no hashing. */
+static Id number_stack(Numbering *stacks, StackCaller caller, TraceFrame frame)
+{
+    const StackCaller next = caller + 1;
+
+    if (caller >= 0 && next < stacks->count && stacks->pairs[next].second == frame &&
+        stacks->pairs[next].first == (uint64_t)caller)
+        return (Id)next;
+    return numbering_add(stacks, (uint64_t)caller, frame);
+}
+
 static Id add_stack(Reducer *reducer, const TraceSample *sample)
 {
     uint32_t known = sample->end == reducer->stack_end ? sample->shared : 0;
@@ -137,7 +148,7 @@ static Id add_stack(Reducer *reducer, const TraceSample *sample)
     for (uint32_t depth = known; depth < sample->depth; depth++) {
         StackCaller caller = depth ? reducer->stack[depth - 1] : caller_at_end(sample->end);
 
-        reducer->stack[depth] = numbering_add(&reducer->out->stacks, (uint64_t)caller, sample->frames[depth]);
+        reducer->stack[depth] = number_stack(&reducer->out->stacks, caller, sample->frames[depth]);
         reducer->routes[depth] = route_to(reducer, sample, depth);
     }
     reducer->stack_end = sample->end;

@@ -46,8 +46,11 @@ static void remember_sample(TraceHistory *history, const TraceSample *sample, ui
     history->kernel_us = sample->kernel_us;
     history->cpu = sample->cpu;
     history->depth = sample->depth;
-    for (uint32_t i = shared; i < sample->depth; i++)
-        history->recent[recent_place(sample->frames[i])] = history->frames[i] = sample->frames[i];
+    for (size_t i = shared, depth = sample->depth; i < depth; i++) {
+        const TraceFrame frame = sample->frames[i];
+
+        history->recent[recent_place(frame)] = history->frames[i] = frame;
+    }
 }
 
 static void remember_path(TraceHistory *history, const char *path)

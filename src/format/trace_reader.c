@@ -160,8 +160,13 @@ static void read_sample(Cursor *cursor, TraceHistory *history, uint8_t tag, Trac
     sample->shared = (uint32_t)shared;
     sample->depth = (uint32_t)(shared + added);
     sample->frames = history->frames;
-    for (uint32_t i = sample->shared; i < sample->depth; i++)
-        history->frames[i] = read_frame(cursor, history);
+
+    /* A copy stays in registers, where the original might be changed by any store. */
+    Cursor frames = *cursor;
+
+    for (uint64_t i = shared; i < shared + added; i++)
+        history->frames[i] = read_frame(&frames, history);
+    *cursor = frames;
 }
 
 bool trace_reader_next_record(TraceReader *reader, TraceRecord *record)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import PROGRAMS, ROOT, execute
+from harness import PROGRAMS, ROOT, execute, hotloop
 
 pytestmark = pytest.mark.full
 
@@ -31,8 +31,21 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def traces(compile_program, tmp_path_factory):
+    """Of a program that ends, and of one that is killed and so leaves its counters: see fuzz_trace.c."""
+    seeds, program = tmp_path_factory.mktemp("traces"), compile_program("field/counted_lives.c")
+    for ending in ("return", "kill"):
+        directory = tmp_path_factory.mktemp(ending)
+        hotloop("run", "-o", directory, "--", program, "threads", env={"ENDING": ending}, status=None)
+        trace, = directory.glob("raw/*.trace")
+        counters = b"".join(path.read_bytes()[:1 << 14] for path in directory.glob("raw/*.counters"))
+        (seeds / ending).write_bytes(trace.read_bytes() + b"COUNTERS" + counters)
+    return seeds
+
+
 @pytest.mark.parametrize("target", TARGETS)
-def test_the_target_survives(folder, target, tmp_path):
-    corpus = shutil.copytree(folder / "seeds", tmp_path / "corpus")
+def test_the_target_survives(folder, traces, target, tmp_path):
+    corpus = shutil.copytree(traces if target == "fuzz_trace" else folder / "seeds", tmp_path / "corpus")
     succeed(folder / "tests" / "fuzz" / target, "-seed=1", f"-max_total_time={SECONDS}", "-timeout=20",
             "-print_funcs=0", corpus, cwd=tmp_path)
