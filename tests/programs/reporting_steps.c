@@ -1,5 +1,5 @@
-/* reporting_steps STEPS: after each step, says how much it has done. So whenever it is killed, its last line is
- * a lower bound of what was recorded. A line is: its pid, the steps left, CPU seconds and FLOPs so far. */
+/* reporting_steps STEPS: after each step, says how much it has done. So whenever it is killed, its last line
+ * is a lower bound of what was recorded. A line is: its pid, the steps left, CPU seconds and FLOPs so far. */
 #include "truth.h"
 
 enum { ADDITIONS = 20000000 };
