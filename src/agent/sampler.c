@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 
 #include "agent/openmp.h"
+#include "agent/pace.h"
 #include "agent/system.h"
 
 enum {
@@ -23,8 +24,8 @@ static uint64_t own_clock_us(ThreadClock kind)
 }
 
 /* A system call delays the signal, and many ticks may pass in it. The weights say how many, and in which
- * mode. */
-static void weigh(Thread *thread, TraceSample *sample)
+ * mode. A pulse leaves them for the tick's own signal. */
+static void weigh(Thread *thread, bool is_tick, TraceSample *sample)
 {
     uint64_t user_us = own_clock_us(CLOCK_USER_TICKS), all_us = own_clock_us(CLOCK_ALL_TICKS);
     uint64_t passed_us = all_us - thread->all_ticks_us;
@@ -32,8 +33,10 @@ static void weigh(Thread *thread, TraceSample *sample)
     sample->user_us = user_us - thread->user_ticks_us;
     sample->kernel_us = passed_us > sample->user_us ? passed_us - sample->user_us : 0;
     sample->cpu_us = own_clock_us(CLOCK_EXACT);
-    thread->user_ticks_us = user_us;
-    thread->all_ticks_us = all_us;
+    if (is_tick) {
+        thread->user_ticks_us = user_us;
+        thread->all_ticks_us = all_us;
+    }
 }
 
 static bool was_renamed(const Thread *thread)
@@ -44,40 +47,50 @@ static bool was_renamed(const Thread *thread)
     return strcmp(name, thread->name) != 0;
 }
 
-static TraceRecord new_sample(Thread *thread)
+static TraceRecord new_sample(Thread *thread, bool is_tick)
 {
     TraceRecord record = {.tag = TRACE_SAMPLE,
                           .sample = {.time_us = store_now_us(), .cpu = system_current_cpu()}};
 
-    weigh(thread, &record.sample);
+    weigh(thread, is_tick, &record.sample);
     return record;
 }
 
-static void write_sample(Thread *thread, const TraceRecord *record)
+/* Returns the bytes that it took. */
+static size_t write_sample(Thread *thread, const TraceRecord *record)
 {
+    const uint64_t before = stream_used(&thread->stream);
+
     if (!stream_append(&thread->stream, record))
         __atomic_fetch_add(&store_header()->lost_samples, 1, __ATOMIC_RELAXED);
+    return stream_used(&thread->stream) - before;
 }
 
-static void take_sample(const ucontext_t *context)
+static void take_sample(const ucontext_t *context, bool is_tick)
 {
     Thread *thread = threads_self();
 
     if (!thread)
         return;
 
-    TraceRecord record = new_sample(thread);
+    TraceRecord record = new_sample(thread, is_tick);
 
     /* So many ticks in user mode mean that the signal was blocked. This stack says nothing about them. */
-    if (record.sample.user_us <= (uint64_t)BLOCKED_AFTER_TICKS * store_header()->period_us)
+    const bool is_blind = record.sample.user_us > (uint64_t)BLOCKED_AFTER_TICKS * store_header()->tick_us;
+    const bool is_kept = is_blind ? is_tick : pace_weigh(thread, is_tick, &record.sample);
+
+    if (is_kept && !is_blind)
         walk_stack(&thread->walker, context, &record.sample);
     else
         thread->walker.openmp = NULL;
-    write_sample(thread, &record);
+
+    const size_t size = is_kept ? write_sample(thread, &record) : 0;
+
     if (openmp_learn_in_handler(thread) ||
         (thread->samples++ % SAMPLES_BETWEEN_NAME_CHECKS == 0 && was_renamed(thread)))
         threads_write_own_state(thread, false);
     store_keep_alive(record.sample.time_us);
+    pace_continue(thread, is_tick, size);
 }
 
 void sampler_start(void)
@@ -87,6 +100,7 @@ void sampler_start(void)
     if (vdso)
         system_use_vdso(loaded_function(&vdso->loaded, KERNEL_VDSO_CLOCK).start,
                         loaded_function(&vdso->loaded, KERNEL_VDSO_CPU).start);
+    pace_start();
     signals_start(take_sample);
 }
 
@@ -105,19 +119,26 @@ void sampler_enter_thread(Thread *thread)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL};
     /* Expired from the start, or a thread shorter than the interval could never be sampled. */
     const struct itimerspec period = {.it_value.tv_nsec = 1, .it_interval.tv_nsec = TIMER_INTERVAL_NS};
+    const KernelSignalSet mask = system_block_signals();
 
+    pace_enter_thread(thread);
     event._sigev_un._tid = (pid_t)thread->tid;
     thread->timer = -1;
     if (KERNEL(timer_create, system_thread_clock(0, CLOCK_EXACT), &event, &thread->timer) != 0 ||
         KERNEL(timer_settime, thread->timer, 0, &period, NULL) != 0)
         note_missing_timer();
+    system_restore_signals(mask);
 }
 
 void sampler_leave_thread(Thread *thread)
 {
+    const KernelSignalSet mask = system_block_signals();
+
     if (thread->timer >= 0)
         KERNEL(timer_delete, thread->timer);
     thread->timer = -1;
+    pace_leave_thread(thread);
+    system_restore_signals(mask);
 }
 
 /* ---- Across exec ---- */
@@ -154,7 +175,7 @@ void sampler_sample_loading(Thread *thread)
         thread->user_ticks_us = header->exec_user_ticks_us;
     }
 
-    TraceRecord record = new_sample(thread);
+    TraceRecord record = new_sample(thread, true);
 
     if (only_loaded)
         walk_loader_entry(&thread->walker, &record.sample);

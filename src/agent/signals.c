@@ -28,7 +28,7 @@ enum {
 
 typedef long RawCall(long number, long a, long b, long c, long d, long e, long f);
 
-static void (*sample_handler)(const ucontext_t *);
+static void (*sample_handler)(const ucontext_t *, bool);
 static KernelHandler *libc_handler;
 static __thread SignalStacks *thread_stacks;
 static __typeof__(sigaction) *next_sigaction;
@@ -47,7 +47,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     KernelHandler *libc = __atomic_load_n(&libc_handler, __ATOMIC_ACQUIRE);
 
     if (info->si_code != SI_TKILL)
-        sample_handler(context);
+        sample_handler(context, info->si_code == SI_TIMER);
     else if (libc)
         libc(number, info, context);
 }
@@ -64,7 +64,7 @@ void signals_reclaim(void)
     kernel_handle_signal(SAMPLING_SIGNAL, on_signal);
 }
 
-void signals_start(void (*on_sample)(const ucontext_t *))
+void signals_start(void (*on_sample)(const ucontext_t *, bool))
 {
     sample_handler = on_sample;
     signals_reclaim();

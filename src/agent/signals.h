@@ -1,6 +1,8 @@
 /* The sampling signal and the stack that it is handled on, both kept out of the program's sight. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "agent/x86/kernel.h"
 
 /* glibc's SIGSETXID. libc lets no program block it, wait for it, or change its action. */
@@ -15,8 +17,9 @@ typedef struct {
 /* Call first of all: the program's calls go through this file even when nothing is recorded. */
 void signals_find_originals(void);
 
-/* From now on the sampling signal calls ON_SAMPLE, with every signal blocked. */
-void signals_start(void (*on_sample)(const ucontext_t *context));
+/* From now on the sampling signal calls ON_SAMPLE, with every signal blocked. It comes from the
+ * tick or from a pulse. */
+void signals_start(void (*on_sample)(const ucontext_t *context, bool is_tick));
 
 /* Takes the signal back from libc, which claims it when it creates its first thread. */
 void signals_reclaim(void);

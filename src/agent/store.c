@@ -205,6 +205,7 @@ static TraceHeader new_header(const char *host)
         .pid = (uint32_t)KERNEL(getpid),
         .parent_pid = (uint32_t)KERNEL(getppid),
         .period_us = (uint32_t)(tick.tv_nsec / 1000),
+        .tick_us = (uint32_t)(tick.tv_nsec / 1000),
         .start_realtime_ns = system_clock_ns(CLOCK_REALTIME),
         .start_monotonic_ns = system_clock_ns(CLOCK_MONOTONIC),
         .size = sizeof header,
@@ -296,6 +297,7 @@ static void update_usage(uint64_t now_us, bool is_last)
 {
     raise_to(&store.header->cpu_us, system_clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000);
     raise_to(&store.header->peak_rss_kb, usage_peak_rss_kb(now_us, is_last));
+    store.header->sleeps = usage_sleeps();
     raise_to(&store.header->last_us, now_us);
     flush_header();
 }

@@ -49,5 +49,13 @@ void stream_set_thread(Stream *stream, TraceThread thread);
 /* Returns false if the file cannot grow; the header then says why. */
 bool stream_append(Stream *stream, const TraceRecord *record);
 
+/* How far STREAM has come, in bytes. */
+static inline uint64_t stream_used(const Stream *stream)
+{
+    const TraceChunk *chunk = stream->writer.chunk;
+
+    return chunk ? stream->total - chunk->size + trace_chunk_used(chunk) : 0;
+}
+
 /* Empties STREAM without writing to it. */
 void stream_discard(Stream *stream);

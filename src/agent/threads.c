@@ -273,6 +273,7 @@ void threads_after_fork(void)
     threads.free = NULL;
     for (Thread *thread = threads.all; thread; thread = thread->next) {
         stream_discard(&thread->stream);
+        pulse_forget(&thread->pulse);
         if (thread != self)
             give_back(thread);
     }

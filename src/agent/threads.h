@@ -1,6 +1,7 @@
 /* The threads of this process: their state in the agent, from their creation to their end. */
 #pragma once
 
+#include "agent/pulse.h"
 #include "agent/signals.h"
 #include "agent/store.h"
 #include "agent/walk.h"
@@ -21,6 +22,8 @@ struct Thread {
     char name[THREAD_NAME_SIZE];
 
     int timer; /* the kernel's number for it, or -1 */
+    Pulse pulse;
+    uint64_t lot; /* the state of its random numbers */
     uint64_t samples;
     uint64_t all_ticks_us, user_ticks_us; /* at the last sample */
 

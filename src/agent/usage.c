@@ -47,6 +47,14 @@ static uint64_t peak_from_status(void)
     return peak_kb;
 }
 
+uint32_t usage_sleeps(void)
+{
+    struct rusage usage = {0};
+
+    KERNEL(getrusage, RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw < UINT32_MAX ? (uint32_t)usage.ru_nvcsw : UINT32_MAX;
+}
+
 void usage_start(void)
 {
     inherited_peak_kb = peak_from_rusage();

@@ -2,16 +2,19 @@
 #include <stdio.h>
 
 #include "base/suggest.h"
+#include "cli/pacing.h"
 #include "cli/recording.h"
 #include "cli/status_line.h"
 #include "record/record.h"
 
 static RecordingOptions options;
+static PacingOptions pacing;
 static char *flops;
 
 static const GOptionEntry entries[] = {
     RECORDING_OPTION_ENTRIES(options, "PROGRAM"),
     {"flops", 0, 0, G_OPTION_ARG_FILENAME, &flops, "count FLOPs (the default), or only sample", "count|off"},
+    PACING_OPTION_ENTRIES(pacing),
     RUN_CHOICE_ENTRIES(options.choices),
     {NULL},
 };
@@ -52,6 +55,7 @@ static char *record(Manifest *manifest, const char *output, bool replace, GError
     g_autoptr(StatusLine) line = counts() && !options.quiet ? status_line_new() : NULL;
     const PlanAudience audience = {show_planning, line};
 
+    pacing_record(&pacing, manifest);
     return record_run(manifest, output, replace, (Planning){counts(), line ? &audience : NULL}, error);
 }
 
@@ -60,7 +64,7 @@ static int run_main(char **command)
     static const Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record};
     g_autoptr(GError) error = NULL;
 
-    if (!check_flops(&error))
+    if (!check_flops(&error) || !pacing_check(&pacing, &error))
         return command_misused(&RUN_COMMAND, error);
     return recording_main(&recorder, &options, command);
 }

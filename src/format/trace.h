@@ -26,6 +26,13 @@
 /* The agent records into the directory that this variable names: an absolute path to an experiment's raw/. */
 #define TRACE_DIRECTORY_VARIABLE "HOTLOOP_RAW"
 
+/* Options for the agent, as words of the form NAME=NUMBER, each after a space. */
+#define TRACE_SETTINGS_VARIABLE "HOTLOOP_SETTINGS"
+#define TRACE_SETTING_RATE "rate"         /* samples in a second of CPU time */
+#define TRACE_SETTING_MAX_SIZE "max-size" /* of one trace, in bytes */
+
+enum { TRACE_MAX_RATE = 10000, TRACE_MAX_HALVINGS = 24 };
+
 enum {
     TRACE_VERSION = 1,
     TRACE_ALIGNMENT = 256,
@@ -60,6 +67,11 @@ typedef struct {
 
     uint32_t counted_images; /* the programs so far that wanted to count; so the number of the last */
     uint32_t count_flags;    /* of TraceCountFlags */
+
+    uint64_t sample_bytes; /* written so far, if the trace has a bound */
+    uint32_t halvings;     /* of the rate, to keep within that */
+    uint32_t tick_us;      /* the kernel's, if the engine depends on it; else 0 */
+    uint32_t sleeps;       /* how often a thread gave up its core to wait */
 } TraceHeader;
 
 typedef enum {
