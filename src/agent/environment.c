@@ -19,15 +19,17 @@
 #define PRELOAD_PREFIX "LD_PRELOAD="
 #define HIDDEN_PREFIX TRACE_DIRECTORY_VARIABLE "_HIDDEN="
 #define PLANNER_PREFIX PLAN_SOCKET_VARIABLE "_HIDDEN="
+#define SETTINGS_PREFIX TRACE_SETTINGS_VARIABLE "_HIDDEN="
 
 /* The new environment is built on the stack, of which a child of posix_spawn has some 32 kB. */
 enum { MAX_ADDED_BYTES = 20 * 1024, PROGRAM_START_SIZE = 1024 };
 
-/* What exec adds: the planner's entry, LD_PRELOAD and the directory's entry, in that order. */
-enum { ADDED_ENTRIES = 3 };
+/* What exec adds: the entries of the planner, LD_PRELOAD, the directory and the settings, in that order. */
+enum { ADDED_ENTRIES = 4, SETTINGS_SIZE = 1024 };
 
 /* Copies: programs overwrite their environment to change their title. */
 static char hidden_entry[sizeof HIDDEN_PREFIX + PATH_MAX], planner_entry[sizeof PLANNER_PREFIX + PATH_MAX];
+static char settings_entry[sizeof SETTINGS_PREFIX + SETTINGS_SIZE];
 
 static size_t count_entries(char *const *environment)
 {
@@ -66,18 +68,32 @@ const char *environment_start(char **environment)
     char **added = count >= ADDED_ENTRIES ? environment + count - ADDED_ENTRIES : NULL;
     const char *planner = added ? text_after(added[0], PLANNER_PREFIX) : NULL;
     const char *directory = planner ? text_after(added[2], HIDDEN_PREFIX) : NULL;
+    const char *settings = directory ? text_after(added[3], SETTINGS_PREFIX) : NULL;
 
-    if (directory && text_after(added[1], PRELOAD_PREFIX)) {
-        added[0] = added[1] = added[2] = NULL;
+    if (settings && text_after(added[1], PRELOAD_PREFIX)) {
+        added[0] = added[1] = added[2] = added[3] = NULL;
     } else {
         directory = value_of(environment, TRACE_DIRECTORY_VARIABLE);
         planner = value_of(environment, PLAN_SOCKET_VARIABLE);
+        settings = value_of(environment, TRACE_SETTINGS_VARIABLE);
     }
     if (!directory || directory[0] != '/')
         return NULL;
     set_entry(hidden_entry, sizeof hidden_entry, HIDDEN_PREFIX, directory);
     set_entry(planner_entry, sizeof planner_entry, PLANNER_PREFIX, planner);
+    set_entry(settings_entry, sizeof settings_entry, SETTINGS_PREFIX, settings);
     return text_after(hidden_entry, HIDDEN_PREFIX);
+}
+
+uint64_t environment_setting(const char *name)
+{
+    for (const char *word = settings_entry; (word = text_find(word, " "));) {
+        const char *rest = text_after(word, name);
+
+        if (rest && *rest == '=')
+            return text_number(rest + 1);
+    }
+    return 0;
 }
 
 const char *environment_planner(void)
@@ -214,6 +230,7 @@ long environment_exec(const ExecCall *call)
     environment[count++] = planner_entry;
     environment[count++] = entry;
     environment[count++] = hidden_entry;
+    environment[count++] = settings_entry;
     environment[count] = NULL;
     return exec_with(call, environment);
 }

@@ -9,6 +9,9 @@ const char *environment_start(char **environment);
 /* The path of the planner's socket, as environment_start found it; NULL if nothing is to be counted. */
 const char *environment_planner(void);
 
+/* The number that has this NAME in TRACE_SETTINGS_VARIABLE, as environment_start found it; else 0. */
+uint64_t environment_setting(const char *name);
+
 /* Fills in the rank and its variable. */
 void environment_find_rank(char *const *environment, TraceImage *image);
 

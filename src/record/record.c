@@ -2,6 +2,7 @@
 #include "record/record.h"
 
 #include "format/plan.h"
+#include "format/trace.h"
 #include "machine/topology.h"
 #include "record/preload.h"
 #include "record/program.h"
@@ -32,6 +33,22 @@ static char **name_planner(char **environment, const PlanServer *planner)
 {
     return planner ? g_environ_setenv(environment, PLAN_SOCKET_VARIABLE, plan_server_socket(planner), true)
                    : g_environ_unsetenv(environment, PLAN_SOCKET_VARIABLE);
+}
+
+/* Hands on those of the manifest's settings that are for the agent. */
+static char **name_settings(char **environment, const Manifest *manifest)
+{
+    static const char *const names[] = {TRACE_SETTING_RATE, TRACE_SETTING_MAX_SIZE, NULL};
+    g_autoptr(GString) words = g_string_new(NULL);
+
+    for (guint i = 0; i < manifest->settings->len; i++) {
+        const ManifestSetting *setting = manifest->settings->pdata[i];
+
+        if (g_strv_contains(names, setting->name))
+            g_string_append_printf(words, " %s=%s", setting->name, setting->value);
+    }
+    return words->len ? g_environ_setenv(environment, TRACE_SETTINGS_VARIABLE, words->str, true)
+                      : g_environ_unsetenv(environment, TRACE_SETTINGS_VARIABLE);
 }
 
 static void describe_planning(Manifest *manifest, PlanEffort effort, int64_t wall_ns)
@@ -65,6 +82,7 @@ char *record_run(Manifest *manifest, const char *output, bool replace, Planning 
     g_autoptr(PlanServer) planner = start_planner(manifest, planning);
     g_auto(GStrv) environment = name_planner(preload_environment(g_get_environ(), agent, raw), planner);
 
+    environment = name_settings(environment, manifest);
     describe_start(manifest, raw);
     if (!manifest_write(manifest, directory, error))
         return NULL;
