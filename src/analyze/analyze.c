@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "machine/peak.h"
 #include "machine/topology.h"
+#include "record/share.h"
 
 /* The processes share these evenly. */
 enum { SLICES_IN_A_RUN = 32768 };
@@ -43,33 +44,45 @@ static int by_host_and_start(const void *a, const void *b)
     return (x->start_monotonic_ns > y->start_monotonic_ns) - (x->start_monotonic_ns < y->start_monotonic_ns);
 }
 
-static GArray *list_traces(const char *raw, Facts *facts, GError **error)
+static void add_trace(GArray *traces, const char *path, Facts *facts)
 {
-    g_autoptr(GDir) directory = g_dir_open(raw, 0, NULL);
+    g_autoptr(GError) problem = NULL;
+    TraceHeader header;
 
-    if (!directory) {
-        fail_errno(error, "cannot analyse %s", raw);
-        return NULL;
-    }
+    if (reduction_peek(path, &header, &problem))
+        g_array_append_vals(traces, &(TraceFile){g_strdup(path), header}, 1);
+    else
+        warn_unreadable(facts, problem);
+}
 
-    GArray *traces = g_array_new(false, false, sizeof(TraceFile));
+/* Those in the folders of ranks too. */
+static bool add_traces(GArray *traces, const char *folder, Facts *facts, GError **error)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
 
-    g_array_set_clear_func(traces, trace_file_clear);
-    for (const char *name; (name = g_dir_read_name(directory));) {
-        if (!g_str_has_suffix(name, TRACE_SUFFIX))
-            continue;
-
-        g_autofree char *path = g_build_filename(raw, name, NULL);
+    if (!listing)
+        return fail_errno(error, "cannot analyse %s", folder);
+    for (const char *name; (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
         g_autoptr(GError) problem = NULL;
-        TraceHeader header;
 
-        if (reduction_peek(path, &header, &problem))
-            g_array_append_vals(traces, &(TraceFile){g_steal_pointer(&path), header}, 1);
-        else
+        if (g_str_has_suffix(name, TRACE_SUFFIX))
+            add_trace(traces, path, facts);
+        else if (share_rank_of(name) >= 0 && !add_traces(traces, path, facts, &problem))
             warn_unreadable(facts, problem);
     }
+    return true;
+}
+
+static GArray *list_traces(const char *raw, Facts *facts, GError **error)
+{
+    g_autoptr(GArray) traces = g_array_new(false, false, sizeof(TraceFile));
+
+    g_array_set_clear_func(traces, trace_file_clear);
+    if (!add_traces(traces, raw, facts, error))
+        return NULL;
     g_array_sort(traces, by_host_and_start);
-    return traces;
+    return g_steal_pointer(&traces);
 }
 
 static Id add_host(Run *run, const char *raw, const char *name)

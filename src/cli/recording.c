@@ -35,11 +35,6 @@ static void conclude(const Kind *kind, const char *directory, const Manifest *ma
 {
     const Choices as_recorded = {.run.by_source = options->choices.run.by_source};
     g_autoptr(GError) error = NULL;
-
-    /* Neither a closed pipe nor a limit on the size of files may take the place of the command's status. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-
     g_autoptr(Results) results =
         results_analyze(kind, directory, manifest, &as_recorded, options->quiet, &error);
 
@@ -67,6 +62,14 @@ int recording_main(const Recorder *recorder, RecordingOptions *options, char **c
         console_complain("%s", error->message);
         return error->domain == CHILD_ERROR ? error->code : EXIT_OWN_FAILURE;
     }
-    conclude(recorder->kind, directory, manifest, options);
+
+    /* Neither a closed pipe nor a limit on the size of files may take the place of the command's status. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    g_autoptr(Manifest) whole = recorder->hand_in ? recorder->hand_in(manifest) : NULL;
+
+    if (whole || !recorder->hand_in)
+        conclude(recorder->kind, directory, whole ? whole : manifest, options);
     return manifest->signal > 0 ? die_of((int)manifest->signal) : (int)manifest->exit_status;
 }

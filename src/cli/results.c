@@ -4,6 +4,7 @@
 #include "analyze/build/therock.h"
 #include "base/error.h"
 #include "cli/console.h"
+#include "record/gather.h"
 #include "render/screen.h"
 
 static const Kind *const kinds[] = {&RUN_KIND, &BUILD_KIND};
@@ -122,6 +123,7 @@ static void load(Results *results, const Choices *choices, GError **error)
         load_without_manifest(results, problem, choices, error);
         return;
     }
+    gather_ranks(manifest, results->directory);
     search_paths_record(&choices->paths, manifest);
     if (g_file_test(path, G_FILE_TEST_EXISTS)) {
         load_stored(results, path, manifest, choices, error);

@@ -1,20 +1,24 @@
 /* hotloop run: samples a command. */
 #include <stdio.h>
 
+#include "base/error.h"
 #include "base/suggest.h"
 #include "cli/pacing.h"
 #include "cli/recording.h"
+#include "cli/run_rank.h"
 #include "cli/status_line.h"
 #include "record/record.h"
 
 static RecordingOptions options;
 static PacingOptions pacing;
 static char *flops;
+static Destination destination;
 
 static const GOptionEntry entries[] = {
     RECORDING_OPTION_ENTRIES(options, "PROGRAM"),
     {"flops", 0, 0, G_OPTION_ARG_FILENAME, &flops, "count FLOPs (the default), or only sample", "count|off"},
     PACING_OPTION_ENTRIES(pacing),
+    {"scratch", 0, 0, G_OPTION_ARG_FILENAME, &destination.scratch, "keep the traces in DIR until the command ends", "DIR"},
     RUN_CHOICE_ENTRIES(options.choices),
     {NULL},
 };
@@ -25,6 +29,7 @@ static void print_details(void)
                             "Examples:\n"
                             "  hotloop run -- ./solver input.dat\n"
                             "  hotloop run -o melt.hotloop -- mpirun -np 4 lmp -in in.melt\n"
+ "  srun hotloop run -o melt.hotloop --scratch /tmp -- lmp -in in.melt\n"
                             "  hotloop run --category 'Solver=libHYPRE*' -- mpirun -np 8 ./amg\n",
           stdout);
 }
@@ -52,20 +57,40 @@ static void show_planning(const char *file, int planned, void *line)
 
 static char *record(Manifest *manifest, const char *output, bool replace, GError **error)
 {
-    g_autoptr(StatusLine) line = counts() && !options.quiet ? status_line_new() : NULL;
+    g_autoptr(StatusLine) line = counts() && !options.quiet && !destination.rank ? status_line_new() : NULL;
     const PlanAudience audience = {show_planning, line};
 
     pacing_record(&pacing, manifest);
-    return record_run(manifest, output, replace, (Planning){counts(), line ? &audience : NULL}, error);
+    destination.output = output;
+    destination.replace = replace;
+    return record_run(manifest, &destination, (Planning){counts(), line ? &audience : NULL}, error);
+}
+
+static Manifest *hand_in(const Manifest *manifest)
+{
+    g_autoptr(RankShare) share = g_steal_pointer(&destination.share);
+
+    return run_rank_hand_in(share, destination.rank, manifest, &options);
+}
+
+static bool check_destination(char **command, GError **error)
+{
+    static Rank rank;
+
+    if (destination.scratch && !*destination.scratch)
+        return fail(error, "the directory after --scratch is an empty word");
+    destination.rank = command[0] && rank_find(command, &rank) ? &rank : NULL;
+    return !destination.rank || run_rank_check(&options, &rank, error);
 }
 
 static int run_main(char **command)
 {
-    static const Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record};
+    Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record};
     g_autoptr(GError) error = NULL;
 
-    if (!check_flops(&error) || !pacing_check(&pacing, &error))
+    if (!check_flops(&error) || !pacing_check(&pacing, &error) || !check_destination(command, &error))
         return command_misused(&RUN_COMMAND, error);
+    recorder.hand_in = destination.rank ? hand_in : NULL;
     return recording_main(&recorder, &options, command);
 }
 

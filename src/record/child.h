@@ -26,6 +26,9 @@ typedef struct {
     void *data;
 } ChildUsher;
 
+/* Fails as child_start would, if NAME is no executable file. */
+bool child_check_program(const char *name, GError **error);
+
 /* From here to child_free, the signals that ask a program to stop cannot end hotloop. Call it from the only
  * thread. USHER may be NULL. */
 Child *child_start(char *const *command, char *const *environment, const ChildUsher *usher, GError **error);

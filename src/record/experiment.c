@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "format/build_log.h"
 #include "format/trace.h"
-#include "record/manifest.h"
+#include "record/share.h"
 
 /* All that an experiment holds. */
 static const char *const contents[] = {EXPERIMENT_PAGE, EXPERIMENT_PROFILE, EXPERIMENT_RAW,
@@ -210,18 +210,24 @@ static bool is_build_log(const char *path)
                                    &(BuildRecord){0});
 }
 
-static bool raw_holds(const char *directory, bool (*matches)(const char *path))
+static bool folder_holds(const char *raw, bool (*matches)(const char *path))
 {
-    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
     g_autoptr(GDir) listing = g_dir_open(raw, 0, NULL);
 
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(raw, name, NULL);
 
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && matches(path))
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR) ? matches(path) : share_rank_of(name) >= 0 && folder_holds(path, matches))
             return true;
     }
     return false;
+}
+
+static bool raw_holds(const char *directory, bool (*matches)(const char *path))
+{
+    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
+
+    return folder_holds(raw, matches);
 }
 
 bool experiment_has_traces(const char *directory)

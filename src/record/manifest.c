@@ -80,6 +80,24 @@ void manifest_set(Manifest *manifest, const char *name, const char *value)
     g_ptr_array_add(manifest->settings, setting);
 }
 
+const char *manifest_get(const Manifest *manifest, const char *name)
+{
+    for (guint i = 0; i < manifest->settings->len; i++) {
+        const ManifestSetting *setting = manifest->settings->pdata[i];
+
+        if (g_str_equal(setting->name, name))
+            return setting->value;
+    }
+    return NULL;
+}
+
+void manifest_retract(Manifest *manifest, const char *code)
+{
+    for (guint i = manifest->warnings->len; i-- > 0;)
+        if (g_str_equal(((ManifestWarning *)manifest->warnings->pdata[i])->code, code))
+            g_ptr_array_remove_index(manifest->warnings, i);
+}
+
 /* Reading */
 
 static const char *get_text(const json_t *object, const char *key, const char *fallback)

@@ -50,6 +50,12 @@ void manifest_warn(Manifest *manifest, const char *code, const char *remedy, con
     G_GNUC_PRINTF(4, 5);
 void manifest_set(Manifest *manifest, const char *name, const char *value);
 
+/* The value of the first setting called NAME, or NULL. */
+const char *manifest_get(const Manifest *manifest, const char *name);
+
+/* Removes the warnings that have CODE. */
+void manifest_retract(Manifest *manifest, const char *code);
+
 /* The format version of DIRECTORY's manifest, or 0 if it holds no readable manifest of hotloop's. */
 int64_t manifest_version(const char *directory);
 

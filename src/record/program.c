@@ -7,11 +7,12 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-/* Programs that run the rest of their command line. */
+/* Programs that run the rest of their command line: as the ranks of a job, or once. */
 static const char *const launchers[] = {
-    "mpirun*", "mpiexec*", "orterun", "prterun", "oshrun",  "srun",    "aprun",      "jsrun",
-    "ibrun",   "env",      "time",    "timeout", "nice",    "ionice",  "nohup",      "setsid",
-    "stdbuf",  "numactl",  "taskset", "chrt",    "setarch", "prlimit", "hwloc-bind", "likwid-pin",
+    "mpirun*", "mpiexec*", "orterun", "prterun", "oshrun", "srun", "aprun", "jsrun", "ibrun",
+};
+static const char *const wrappers[] = {
+    "env", "time", "timeout", "nice", "ionice", "nohup", "setsid", "stdbuf", "numactl", "taskset", "chrt", "setarch", "prlimit", "hwloc-bind", "likwid-pin",
 };
 
 /* Their options whose value is a word that could be a program's name too, as in `--map-by node`. */
@@ -35,6 +36,13 @@ static bool is_launcher(const char *word)
     return matches_any(name, launchers, G_N_ELEMENTS(launchers));
 }
 
+static bool runs_another(const char *word)
+{
+    g_autofree char *name = g_path_get_basename(word);
+
+    return is_launcher(word) || matches_any(name, wrappers, G_N_ELEMENTS(wrappers));
+}
+
 static bool is_program(const char *word)
 {
     g_autofree char *path = g_find_program_in_path(word);
@@ -44,13 +52,23 @@ static bool is_program(const char *word)
 
 const char *program_find_application(char *const *command)
 {
-    if (!is_launcher(command[0]))
+    if (!runs_another(command[0]))
         return command[0];
     for (char *const *word = command + 1; *word; word++)
         if (!matches_any(word[-1], options_with_word, G_N_ELEMENTS(options_with_word)) &&
-            !is_launcher(*word) && is_program(*word))
+            !runs_another(*word) && is_program(*word))
             return *word;
     return command[0];
+}
+
+bool program_launches(char *const *command)
+{
+    const char *application = program_find_application(command);
+
+    for (char *const *word = command; *word; word++)
+        if (is_launcher(*word) || *word == application)
+            return is_launcher(*word);
+    return false;
 }
 
 typedef struct {

@@ -10,6 +10,9 @@
  * falls back on the first word. */
 const char *program_find_application(char *const *command);
 
+/* Whether COMMAND starts the ranks of a job, as mpirun and srun do. */
+bool program_launches(char *const *command);
+
 /* Warns in MANIFEST if the loader will not preload the agent into the program that WORD names. */
 void program_check_preload(const char *word, Manifest *manifest);
 

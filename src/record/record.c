@@ -7,14 +7,65 @@
 #include "record/preload.h"
 #include "record/program.h"
 #include "record/recording.h"
+#include "record/scratch.h"
 
-static void describe_start(Manifest *manifest, const char *raw)
+/* Where one hotloop writes: a whole experiment, or a rank's share in one. */
+typedef struct {
+    Experiment *experiment; /* NULL for a share */
+    const char *folder; /* of its manifest */
+    char *raw; /* of its traces, in the end */
+    const char *topology; /* the folder for the host's, or NULL if another rank sees to that */
+    Scratch *scratch; /* or NULL */
+} Place;
+
+static void place_clear(Place *place)
+{
+    scratch_free(place->scratch);
+    experiment_free(place->experiment);
+    g_free(place->raw);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+
+static bool claim_experiment(Place *place, const Destination *destination, const Manifest *manifest, GError **error)
+{
+    place->experiment = recording_claim(program_find_application(manifest->command), destination->output, destination->replace, error);
+    if (!place->experiment)
+        return false;
+    place->folder = experiment_directory(place->experiment);
+    place->topology = place->raw = recording_raw(place->folder);
+    return true;
+}
+
+/* A claim that others may rely on cannot be undone, so a mistyped command must fail before it. */
+static bool claim_share(Place *place, Destination *destination, const Manifest *manifest, GError **error)
+{
+    if (!child_check_program(manifest->command[0], error))
+        return false;
+
+    const RankShare *share = destination->share = share_claim(destination->output, destination->rank, manifest, error);
+
+    if (!share)
+        return false;
+    place->folder = place->raw = g_strdup(share_folder(share));
+    place->topology = share_is_first_on_host(share) ? share_raw(share) : NULL;
+    return true;
+}
+
+static bool claim(Place *place, Destination *destination, const Manifest *manifest, GError **error)
+{
+    if (destination->scratch && !(place->scratch = scratch_new(destination->scratch, error)))
+        return false;
+    return destination->rank ? claim_share(place, destination, manifest, error) : claim_experiment(place, destination, manifest, error);
+}
+
+static void describe_start(Manifest *manifest, const Place *place)
 {
     g_autoptr(GError) error = NULL;
 
     recording_describe_start(manifest);
     program_check_preload(manifest->command[0], manifest); /* the agent itself notes what later execs lose */
-    if (!topology_save(raw, &error))
+    if (place->topology && !topology_save(place->topology, &error))
         manifest_warn(manifest, "no-topology", NULL, "%s", error->message);
 }
 
@@ -68,35 +119,36 @@ static void describe_planning(Manifest *manifest, PlanEffort effort, int64_t wal
                       (double)effort.waited_ns / 1e9, effort.planned, effort.planned == 1 ? "" : "s");
 }
 
-char *record_run(Manifest *manifest, const char *output, bool replace, Planning planning, GError **error)
+char *record_run(Manifest *manifest, Destination *destination, Planning planning, GError **error)
 {
     g_autofree char *agent = preload_find_agent(error);
-    g_autoptr(Experiment) experiment =
-        agent ? recording_claim(program_find_application(manifest->command), output, replace, error) : NULL;
+    g_auto(Place) place = {0};
 
-    if (!experiment)
+    if (!agent || !claim(&place, destination, manifest, error))
         return NULL;
 
-    const char *directory = experiment_directory(experiment);
-    g_autofree char *raw = recording_raw(directory);
+    const char *raw = place.scratch ? scratch_use(place.scratch, place.raw, manifest) : place.raw;
     g_autoptr(PlanServer) planner = start_planner(manifest, planning);
     g_auto(GStrv) environment = name_planner(preload_environment(g_get_environ(), agent, raw), planner);
 
     environment = name_settings(environment, manifest);
-    describe_start(manifest, raw);
-    if (!manifest_write(manifest, directory, error))
+    describe_start(manifest, &place);
+    if (!manifest_write(manifest, place.folder, error))
         return NULL;
 
     g_autoptr(Child) child = child_start(manifest->command, environment, NULL, error);
 
     if (!child)
         return NULL;
-    experiment_keep(experiment);
+    if (place.experiment)
+        experiment_keep(place.experiment);
 
     const ChildEnd end = child_wait(child);
 
     if (planner)
         describe_planning(manifest, plan_server_finish(planner), end.wall_ns);
-    recording_describe_end(manifest, directory, end);
-    return g_strdup(directory);
+    if (place.scratch)
+        scratch_empty(place.scratch, place.raw, manifest);
+    recording_describe_end(manifest, place.folder, end);
+    return g_strdup(place.experiment ? place.folder : destination->output);
 }

@@ -6,15 +6,23 @@
 
 #include "record/manifest.h"
 #include "record/plans/server.h"
+#include "record/share.h"
 
 typedef struct {
     bool wanted;                  /* so that floating-point operations are counted */
     const PlanAudience *audience; /* or NULL */
 } Planning;
 
-/* Runs the command of MANIFEST under the agent, and fills in the rest of MANIFEST. OUTPUT is the experiment's
- * directory, or NULL for a fresh one named after the application; with REPLACE it may hold an experiment.
+typedef struct {
+    const char *output; /* the experiment's directory; NULL for a fresh one named after the application */
+    bool replace; /* it may hold an experiment */
+    const char *scratch; /* where to keep the traces until the command ends, or NULL */
+    const Rank *rank; /* NULL unless the ranks of a job share the directory */
+    RankShare *share; /* set by record_run if they do; the caller frees it */
+} Destination;
+
+/* Runs the command of MANIFEST under the agent, and fills in the rest of MANIFEST.
  *
  * Returns the directory once the command has ended, however it ended. On failure the command never ran, and
- * nothing on disk has changed; the error is a CHILD_ERROR if the fault is the command's. */
-char *record_run(Manifest *manifest, const char *output, bool replace, Planning planning, GError **error);
+ * nothing on disk has changed, but for a rank's claim; the error is a CHILD_ERROR if the fault is the command's. */
+char *record_run(Manifest *manifest, Destination *destination, Planning planning, GError **error);
