@@ -35,8 +35,8 @@ typedef struct {
     /* Returns the directory, as record_run does. */
     char *(*record)(Manifest *manifest, const char *output, bool replace, GError **error);
 
-    /* NULL, unless others record into the directory too. Returns the manifest of the whole if it falls to this
-     * process to report, or else NULL. */
+    /* NULL, unless others record into the directory too. Returns the manifest of the whole if it falls to
+     * this process to report, or else NULL. */
     Manifest *(*hand_in)(const Manifest *manifest);
 } Recorder;
 

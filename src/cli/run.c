@@ -18,7 +18,8 @@ static const GOptionEntry entries[] = {
     RECORDING_OPTION_ENTRIES(options, "PROGRAM"),
     {"flops", 0, 0, G_OPTION_ARG_FILENAME, &flops, "count FLOPs (the default), or only sample", "count|off"},
     PACING_OPTION_ENTRIES(pacing),
-    {"scratch", 0, 0, G_OPTION_ARG_FILENAME, &destination.scratch, "keep the traces in DIR until the command ends", "DIR"},
+    {"scratch", 0, 0, G_OPTION_ARG_FILENAME, &destination.scratch,
+     "keep the traces in DIR until the command ends", "DIR"},
     RUN_CHOICE_ENTRIES(options.choices),
     {NULL},
 };
@@ -29,7 +30,7 @@ static void print_details(void)
                             "Examples:\n"
                             "  hotloop run -- ./solver input.dat\n"
                             "  hotloop run -o melt.hotloop -- mpirun -np 4 lmp -in in.melt\n"
- "  srun hotloop run -o melt.hotloop --scratch /tmp -- lmp -in in.melt\n"
+                            "  srun hotloop run -o melt.hotloop --scratch /tmp -- lmp -in in.melt\n"
                             "  hotloop run --category 'Solver=libHYPRE*' -- mpirun -np 8 ./amg\n",
           stdout);
 }

@@ -129,7 +129,8 @@ bool child_check_program(const char *name, GError **error)
 {
     g_autofree char *path = g_find_program_in_path(name);
 
-    return path || fail_to_execute(name, NULL, strchr(name, '/') && !access(name, F_OK) ? EACCES : ENOENT, error);
+    return path ||
+           fail_to_execute(name, NULL, strchr(name, '/') && !access(name, F_OK) ? EACCES : ENOENT, error);
 }
 
 static void take_signals(Child *child)

@@ -217,7 +217,9 @@ static bool folder_holds(const char *raw, bool (*matches)(const char *path))
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(raw, name, NULL);
 
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR) ? matches(path) : share_rank_of(name) >= 0 && folder_holds(path, matches))
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                ? matches(path)
+                : share_rank_of(name) >= 0 && folder_holds(path, matches))
             return true;
     }
     return false;

@@ -12,7 +12,8 @@ static const char *const launchers[] = {
     "mpirun*", "mpiexec*", "orterun", "prterun", "oshrun", "srun", "aprun", "jsrun", "ibrun",
 };
 static const char *const wrappers[] = {
-    "env", "time", "timeout", "nice", "ionice", "nohup", "setsid", "stdbuf", "numactl", "taskset", "chrt", "setarch", "prlimit", "hwloc-bind", "likwid-pin",
+    "env",     "time",    "timeout", "nice",    "ionice",  "nohup",      "setsid",     "stdbuf",
+    "numactl", "taskset", "chrt",    "setarch", "prlimit", "hwloc-bind", "likwid-pin",
 };
 
 /* Their options whose value is a word that could be a program's name too, as in `--map-by node`. */

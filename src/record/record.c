@@ -12,10 +12,10 @@
 /* Where one hotloop writes: a whole experiment, or a rank's share in one. */
 typedef struct {
     Experiment *experiment; /* NULL for a share */
-    const char *folder; /* of its manifest */
-    char *raw; /* of its traces, in the end */
-    const char *topology; /* the folder for the host's, or NULL if another rank sees to that */
-    Scratch *scratch; /* or NULL */
+    const char *folder;     /* of its manifest */
+    char *raw;              /* of its traces, in the end */
+    const char *topology;   /* the folder for the host's, or NULL if another rank sees to that */
+    Scratch *scratch;       /* or NULL */
 } Place;
 
 static void place_clear(Place *place)
@@ -27,9 +27,11 @@ static void place_clear(Place *place)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
 
-static bool claim_experiment(Place *place, const Destination *destination, const Manifest *manifest, GError **error)
+static bool claim_experiment(Place *place, const Destination *destination, const Manifest *manifest,
+                             GError **error)
 {
-    place->experiment = recording_claim(program_find_application(manifest->command), destination->output, destination->replace, error);
+    place->experiment = recording_claim(program_find_application(manifest->command), destination->output,
+                                        destination->replace, error);
     if (!place->experiment)
         return false;
     place->folder = experiment_directory(place->experiment);
@@ -43,7 +45,8 @@ static bool claim_share(Place *place, Destination *destination, const Manifest *
     if (!child_check_program(manifest->command[0], error))
         return false;
 
-    const RankShare *share = destination->share = share_claim(destination->output, destination->rank, manifest, error);
+    const RankShare *share = destination->share =
+        share_claim(destination->output, destination->rank, manifest, error);
 
     if (!share)
         return false;
@@ -56,7 +59,8 @@ static bool claim(Place *place, Destination *destination, const Manifest *manife
 {
     if (destination->scratch && !(place->scratch = scratch_new(destination->scratch, error)))
         return false;
-    return destination->rank ? claim_share(place, destination, manifest, error) : claim_experiment(place, destination, manifest, error);
+    return destination->rank ? claim_share(place, destination, manifest, error)
+                             : claim_experiment(place, destination, manifest, error);
 }
 
 static void describe_start(Manifest *manifest, const Place *place)

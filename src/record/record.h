@@ -14,15 +14,16 @@ typedef struct {
 } Planning;
 
 typedef struct {
-    const char *output; /* the experiment's directory; NULL for a fresh one named after the application */
-    bool replace; /* it may hold an experiment */
+    const char *output;  /* the experiment's directory; NULL for a fresh one named after the application */
+    bool replace;        /* it may hold an experiment */
     const char *scratch; /* where to keep the traces until the command ends, or NULL */
-    const Rank *rank; /* NULL unless the ranks of a job share the directory */
-    RankShare *share; /* set by record_run if they do; the caller frees it */
+    const Rank *rank;    /* NULL unless the ranks of a job share the directory */
+    RankShare *share;    /* set by record_run if they do; the caller frees it */
 } Destination;
 
 /* Runs the command of MANIFEST under the agent, and fills in the rest of MANIFEST.
  *
  * Returns the directory once the command has ended, however it ended. On failure the command never ran, and
- * nothing on disk has changed, but for a rank's claim; the error is a CHILD_ERROR if the fault is the command's. */
+ * nothing on disk has changed, but for a rank's claim; the error is a CHILD_ERROR if the fault is the
+ * command's. */
 char *record_run(Manifest *manifest, Destination *destination, Planning planning, GError **error);
