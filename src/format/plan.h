@@ -105,6 +105,9 @@ uint64_t plan_original(const PlanHeader *plan, uint32_t offset, PlaceState *stat
 /* The socket's path. Without this variable nothing is counted. */
 #define PLAN_SOCKET_VARIABLE "HOTLOOP_PLANNER"
 
+/* Why a process is not counted if nobody listens there when it starts, as on another host. */
+#define PLAN_OUT_OF_REACH "hotloop's planner was out of reach"
+
 /* Among an experiment's settings: "PID NANOSECONDS", how long a process waited for new plans. */
 #define SETTING_PLAN_WAIT "plan-wait"
 

@@ -7,6 +7,7 @@
 #include "record/preload.h"
 #include "record/program.h"
 #include "record/recording.h"
+#include "record/remote.h"
 #include "record/scratch.h"
 
 /* Where one hotloop writes: a whole experiment, or a rank's share in one. */
@@ -136,6 +137,7 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     g_auto(GStrv) environment = name_planner(preload_environment(g_get_environ(), agent, raw), planner);
 
     environment = name_settings(environment, manifest);
+    environment = remote_environment(environment);
     describe_start(manifest, &place);
     if (!manifest_write(manifest, place.folder, error))
         return NULL;

@@ -7,6 +7,7 @@
 #include "views/figures.h"
 #include "views/flops.h"
 #include "views/frames.h"
+#include "views/ranks.h"
 #include "views/run_tables.h"
 #include "views/words.h"
 
@@ -55,7 +56,7 @@ static void check_sample_count(Table *table, const RunView *view)
     if (totals->launchers > 0 && totals->processes == 0)
         warnings_add(
             table, "only-launchers", "only launchers were recorded: no rank started under hotloop",
-            "if the ranks run on other nodes, put hotloop inside: srun hotloop run -o DIR -- PROGRAM");
+            "if the ranks run on other nodes, " RANKS_REMEDY);
     else if (samples < ENOUGH_SAMPLES)
         warnings_add(table, "few-samples",
                      samples == 0
@@ -186,6 +187,7 @@ Table *warnings_table(const RunView *view)
     Table *table = warnings_new(&view->run->facts);
 
     check_completeness(table, view);
+    ranks_check(table, view);
     check_sample_count(table, view);
     check_samples(table, &view->totals);
     check_cpu_time(table, view);

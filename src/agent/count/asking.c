@@ -18,11 +18,16 @@ typedef union {
     char bytes[CMSG_SPACE(sizeof(int))];
 } Enclosure;
 
-static bool has_failed;
+static bool has_failed, has_connected;
 
 bool asking_has_failed(void)
 {
     return has_failed;
+}
+
+bool asking_found_nobody(void)
+{
+    return has_failed && !has_connected;
 }
 
 bool asking_is_crowded(int error)
@@ -69,8 +74,10 @@ static long connect_to(const char *socket_path)
     while (result == -EINTR);
     system_restore_signals(mask);
 
-    if (result == 0 && is_trusted(connection))
+    if (result == 0 && is_trusted(connection)) {
+        has_connected = true;
         return connection;
+    }
     if (result == -EAGAIN)
         give_up_on_silent(socket_path);
     has_failed = true;

@@ -17,5 +17,8 @@ int asking_receive(const char *socket_path, int connection, PlanAnswer *answer);
 /* A planner that has once been absent or silent is never asked again. */
 bool asking_has_failed(void);
 
+/* Whether it has failed from the first attempt to connect. */
+bool asking_found_nobody(void);
+
 #define ASKING_FAILURE "the planner did not answer"
 #define ASKING_CROWDED "too many open files"

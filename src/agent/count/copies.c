@@ -291,6 +291,10 @@ void copies_start(const char *planner)
     copies.planner = planner;
     copies.may_patch = true;
     count_new_modules(NULL);
+    if (asking_found_nobody()) {
+        copies.may_patch = false;
+        counters_note_refusal(NULL, PLAN_OUT_OF_REACH);
+    }
 }
 
 /* Another thread may have been in dlopen. The answers to its questions are the parent's. */

@@ -1,0 +1,11 @@
+/* How a launcher that runs under hotloop takes the agent along to other nodes.
+ *
+ * srun and MPICH's mpirun give the whole environment to every rank, and need no help. Open MPI starts a daemon
+ * on each node, through ssh if need be, whose ranks inherit from it; so that daemon is started with the
+ * agent. */
+#pragma once
+
+/* ENVIRONMENT, which it takes over, with Open MPI told to pass on the variables that load and direct the
+ * agent. Call it once they are all set. Where that might break the launch, nothing is added, and the report
+ * names the ranks that are missing. */
+char **remote_environment(char **environment);

@@ -1,0 +1,11 @@
+/* What the ranks of a job give away: that some are missing, or ran beyond the planner's reach. */
+#pragma once
+
+#include "views/common_tables.h"
+#include "views/run_view.h"
+
+/* Adds the warnings `missing-ranks` and `uncounted-ranks` to TABLE, where they apply. */
+void ranks_check(Table *table, const RunView *view);
+
+/* The remedy for both: the form of the command that records and counts on every node. */
+#define RANKS_REMEDY "put hotloop inside the launcher: mpirun (or srun) ... hotloop run -o DIR -- PROGRAM"

@@ -1,0 +1,156 @@
+"""Jobs on two hosts whose clocks differ, under Open MPI, MPICH and Slurm, with hotloop outside and inside."""
+import tempfile
+import time
+
+import pytest
+
+from cluster import Cluster
+from harness import HOTLOOP, MPIRUN, Experiment, about, execute
+
+pytestmark = pytest.mark.full
+
+LAUNCHERS = ["openmpi", "mpich", "slurm"]
+SECONDS = 0.2
+INSIDE = "hotloop run -o DIR -- PROGRAM"
+
+
+@pytest.fixture(scope="module")
+def cluster(public_folder, compile_program):
+    with Cluster(tempfile.mkdtemp(dir=public_folder), compile_program("ssh.c")) as started:
+        started.folder.chmod(0o755)  # munge insists
+        started.start()
+        started.start_slurm()
+        yield started
+
+
+class Job:
+    """Ranks 0 and 1 on alpha, where the job is launched, and 2 and 3 on beta."""
+
+    def __init__(self, cluster, launcher, compile_mpi, folder):
+        self.cluster, self.folder, self.directory = cluster, folder, folder / "run.hotloop"
+        self.program = [compile_mpi("placed_ranks.c", "mpich" if launcher == "mpich" else "openmpi"), SECONDS]
+        self.launcher = {
+            "openmpi": [*MPIRUN["openmpi"], "--mca", "plm_rsh_agent", cluster.ssh, "--host", "alpha:2,beta:2"],
+            "mpich": [*MPIRUN["mpich"], "-launcher", "ssh", "-launcher-exec", cluster.ssh, "-hosts", "alpha:2,beta:2",
+                      "-np", 4],
+            "slurm": ["srun", "--mpi=pmix", "--nodes=2", "--ntasks=4"],
+        }[launcher]
+
+    def _run(self, *command, status=0):
+        start = time.monotonic()
+        result = execute(*self.cluster.on("alpha"), *command, cwd=self.folder, timeout=60)
+        self.seconds = time.monotonic() - start
+        assert status is None or result.returncode == status, result.stderr + self.cluster.logs()
+        return Experiment(self.directory, result)
+
+    def outside(self, *launcher_options, options=()):
+        return self._run(HOTLOOP, "run", "-o", self.directory, *options, "--",
+                         *self.launcher, *launcher_options, *self.program)
+
+    def inside(self, *options, status=0):
+        return self._run(*self.launcher, HOTLOOP, "run", "-o", self.directory, *options, "--", *self.program,
+                         status=status)
+
+
+@pytest.fixture
+def job(cluster, launcher, compile_mpi, tmp_path):
+    return Job(cluster, launcher, compile_mpi, tmp_path)
+
+
+def ranks_of(run):
+    return {row["rank"] for row in run.tree("process")} - {None}
+
+
+def additions(run):
+    return dict(run.query("""SELECT rank, sum(dp_flops) FROM counts JOIN processes ON processes.id = process_id
+                             JOIN functions ON functions.id = function_id WHERE name GLOB 'add*' GROUP BY 1"""))
+
+
+def remedies(run):
+    return {row["code"]: row["remedy"] for row in run.table("warnings")}
+
+
+def assert_all_sampled(job, run):
+    truth = run.truth
+    places = run.query("""SELECT rank, hosts.name, start_ns, end_ns FROM processes JOIN hosts ON hosts.id = host_id
+                          WHERE pid IN (?, ?, ?, ?) ORDER BY 1""", *(truth[f"pid.{rank}"] for rank in range(4)))
+
+    assert [truth[f"host.{rank}"] for rank in range(4)] == ["alpha", "alpha", "beta", "beta"]
+    assert [place[:2] for place in places] == [(rank, truth[f"host.{rank}"]) for rank in range(4)]
+    assert {row["id"] for row in run.tree("node")} == {"alpha", "beta"}
+    assert ranks_of(run) == {0, 1, 2, 3}
+    assert "missing-ranks" not in run.warnings()
+
+    # Four ranks on fewer cores blur the shares of each, but not their sum.
+    assert all(run.seconds_in("compute", rank=rank) > 0 for rank in range(4))
+    assert run.seconds_in("compute") == about(sum(truth[f"compute.{rank}"] for rank in range(4)))
+
+    # All lived from one barrier to the other, whatever their clocks said.
+    starts, ends = [place[2] / 1e9 for place in places], [place[3] / 1e9 for place in places]
+    assert 0 <= min(starts) and max(starts) + SECONDS < min(ends) and max(ends) < job.seconds
+
+
+def test_the_hosts_have_their_own_names_clocks_and_network(cluster):
+    def ask(host):
+        return execute(cluster.ssh, host, "hostname; ls /sys/class/net; echo $SECRET",
+                       env={"SECRET": "1"}).stdout.split()
+
+    clock = ["/usr/bin/python3", "-c", "import time; print(time.monotonic())"]
+    alpha, beta = (float(execute(*cluster.on(host), *clock).stdout) for host in ("alpha", "beta"))
+    assert [ask(host) for host in ("alpha", "beta")] == [["alpha", "eth0", "lo"], ["beta", "eth0", "lo"]]
+    assert alpha - beta > 900000
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_hotloop_outside_samples_all_ranks_and_counts_those_beside_it(job):
+    run = job.outside()
+
+    assert_all_sampled(job, run)
+    assert additions(run) == {rank: run.truth[f"flops.{rank}"] for rank in (0, 1)}
+    assert "ranks 2-3" in run.warnings()["uncounted-ranks"]
+    assert INSIDE in remedies(run)["uncounted-ranks"]
+    assert run.query("SELECT name, cpu_model IS NULL FROM hosts ORDER BY 1") == [("alpha", 0), ("beta", 1)]
+
+
+@pytest.mark.parametrize("launcher", ["openmpi"])
+def test_the_users_own_variables_and_preloads_go_along(job):
+    run = job.outside("-x", "LD_PRELOAD=libm.so.6", "-x", "HOME", options=["--flops=off"])
+
+    assert ranks_of(run) == {0, 1, 2, 3}
+    assert "uncounted-ranks" not in run.warnings()
+
+
+@pytest.mark.parametrize("launcher", ["openmpi"])
+def test_ranks_that_cannot_be_reached_run_and_are_named(job):
+    job.directory = job.folder / "it's $(a) run"
+    run = job.outside(options=["--flops=off"])
+
+    assert run.truth["host.3"] == "beta"
+    assert ranks_of(run) == {0, 1}
+    assert run.warnings()["missing-ranks"] == "2 of the job's 4 ranks left no record: ranks 2-3"
+    assert INSIDE in remedies(run)["missing-ranks"]
+    assert "ranks 2-3" in run.result.stderr
+
+
+@pytest.mark.parametrize("launcher", ["slurm"])
+def test_a_launcher_that_passes_nothing_on_gets_the_form_that_works(job):
+    run = job.outside("--export=NONE", options=["--flops=off"])
+
+    assert run.truth["host.3"] == "beta"
+    assert INSIDE in remedies(run)["only-launchers"]
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_hotloop_inside_counts_all_ranks_and_refuses_a_second_job(job):
+    run = job.inside()
+
+    assert_all_sampled(job, run)
+    assert additions(run) == {rank: run.truth[f"flops.{rank}"] for rank in range(4)}
+    assert "uncounted-ranks" not in run.warnings()
+    assert run.query("SELECT count(cpu_model) FROM hosts") == [(2,)]
+
+    before = run.tree("process")
+    second = job.inside(status=None)
+    assert second.result.returncode != 0 and "cannot record into" in second.result.stderr
+    assert "pid.0" not in second.truth
+    assert run.tree("process") == before
