@@ -87,7 +87,7 @@ const char *environment_start(char **environment)
 
 uint64_t environment_setting(const char *name)
 {
-    for (const char *word = settings_entry; (word = text_find(word, " "));) {
+    for (const char *word = settings_entry; (word = text_find(word, ","));) {
         const char *rest = text_after(word, name);
 
         if (rest && *rest == '=')

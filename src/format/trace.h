@@ -26,7 +26,7 @@
 /* The agent records into the directory that this variable names: an absolute path to an experiment's raw/. */
 #define TRACE_DIRECTORY_VARIABLE "HOTLOOP_RAW"
 
-/* Options for the agent, as words of the form NAME=NUMBER, each after a space. */
+/* Options for the agent, as words NAME=NUMBER, each after a comma. No spaces: see record/remote.c. */
 #define TRACE_SETTINGS_VARIABLE "HOTLOOP_SETTINGS"
 #define TRACE_SETTING_RATE "rate"         /* samples in a second of CPU time */
 #define TRACE_SETTING_MAX_SIZE "max-size" /* of one trace, in bytes */

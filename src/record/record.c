@@ -101,7 +101,7 @@ static char **name_settings(char **environment, const Manifest *manifest)
         const ManifestSetting *setting = manifest->settings->pdata[i];
 
         if (g_strv_contains(names, setting->name))
-            g_string_append_printf(words, " %s=%s", setting->name, setting->value);
+            g_string_append_printf(words, ",%s=%s", setting->name, setting->value);
     }
     return words->len ? g_environ_setenv(environment, TRACE_SETTINGS_VARIABLE, words->str, true)
                       : g_environ_unsetenv(environment, TRACE_SETTINGS_VARIABLE);

@@ -1,8 +1,8 @@
 /* How a launcher that runs under hotloop takes the agent along to other nodes.
  *
- * srun and MPICH's mpirun give the whole environment to every rank, and need no help. Open MPI starts a daemon
- * on each node, through ssh if need be, whose ranks inherit from it; so that daemon is started with the
- * agent. */
+ * srun and MPICH's mpirun give the whole environment to every rank, and need no help. Open MPI starts a
+ * daemon on each node, through ssh if need be, whose ranks inherit from it; so that daemon is started with
+ * the agent. */
 #pragma once
 
 /* ENVIRONMENT, which it takes over, with Open MPI told to pass on the variables that load and direct the

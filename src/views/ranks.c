@@ -115,7 +115,8 @@ void ranks_check(Table *table, const RunView *view)
     warn_of_missing(table, present, size);
     if (uncounted->len)
         warnings_add(table, "uncounted-ranks",
-                     table_keep(table, "no FLOPs were counted in %s: " PLAN_OUT_OF_REACH ", as from another node",
+                     table_keep(table,
+                                "no FLOPs were counted in %s: " PLAN_OUT_OF_REACH ", as from another node",
                                 name_ranks(table, uncounted)),
                      RANKS_REMEDY);
 }

@@ -54,9 +54,8 @@ static void check_sample_count(Table *table, const RunView *view)
     if (was_recorded(&view->run->facts, "static-executable"))
         return;
     if (totals->launchers > 0 && totals->processes == 0)
-        warnings_add(
-            table, "only-launchers", "only launchers were recorded: no rank started under hotloop",
-            "if the ranks run on other nodes, " RANKS_REMEDY);
+        warnings_add(table, "only-launchers", "only launchers were recorded: no rank started under hotloop",
+                     "if the ranks run on other nodes, " RANKS_REMEDY);
     else if (samples < ENOUGH_SAMPLES)
         warnings_add(table, "few-samples",
                      samples == 0

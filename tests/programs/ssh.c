@@ -3,8 +3,8 @@
  *     ssh --serve HOST                 on that host
  *     ssh [-FLAG]... HOST COMMAND...
  *
- * As with the real one, a server runs the command, with the client's standard streams. A mere `env -i` would not
- * do: the agent follows every exec. */
+ * As with the real one, a server runs the command, with the client's standard streams. A mere `env -i` would
+ * not do: the agent follows every exec. */
 #include "truth.h"
 
 #include <libgen.h>

@@ -77,7 +77,7 @@ def assert_all_sampled(job, run):
 
     assert [truth[f"host.{rank}"] for rank in range(4)] == ["alpha", "alpha", "beta", "beta"]
     assert [place[:2] for place in places] == [(rank, truth[f"host.{rank}"]) for rank in range(4)]
-    assert {row["id"] for row in run.tree("node")} == {"alpha", "beta"}
+    assert {row["id"] for row in run.tree("node")} == {"Node alpha", "Node beta"}
     assert ranks_of(run) == {0, 1, 2, 3}
     assert "missing-ranks" not in run.warnings()
 
@@ -114,7 +114,7 @@ def test_hotloop_outside_samples_all_ranks_and_counts_those_beside_it(job):
 
 @pytest.mark.parametrize("launcher", ["openmpi"])
 def test_the_users_own_variables_and_preloads_go_along(job):
-    run = job.outside("-x", "LD_PRELOAD=libm.so.6", "-x", "HOME", options=["--flops=off"])
+    run = job.outside("-x", "LD_PRELOAD=libm.so.6", "-x", "HOME", options=["--flops=off", "--max-size=100M"])
 
     assert ranks_of(run) == {0, 1, 2, 3}
     assert "uncounted-ranks" not in run.warnings()

@@ -1,0 +1,38 @@
+"""Ranks that are missing or out of the planner's reach, and what hotloop tells Open MPI. See also test_cluster.py."""
+import pytest
+
+OFF = ["--flops=off"]
+
+
+def as_ranks(ranks, rank_variable, size, program="/bin/true"):
+    return "sh", "-c", f"for rank in {ranks}; do {rank_variable}=$rank {size} {program}; done"
+
+
+@pytest.mark.parametrize("ranks, variable, size, message", [
+    ("0 1", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE=3", "1 of the job's 3 ranks left no record: rank 2"),
+    ("5 1 1 2", "PMI_RANK", "PMI_SIZE=8", "5 of the job's 8 ranks left no record: ranks 0,3-4,6-7"),
+    ("0", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS=2000000000",
+     "1999999999 of the job's 2000000000 ranks left no record: ranks 1-1999999999"),
+    ("0 2 4 6 8 10 12 14 16", "PMI_RANK", "PMI_SIZE=18",
+     "9 of the job's 18 ranks left no record: ranks 1,3,5,7,9,11,13,15 and more"),
+    ("0 1 7", "PMI_RANK", "PMI_SIZE=2", None),
+    ("1", "PMI_RANK", "PMI_SIZE=many", None),
+    ("0", "SLURM_PROCID", "SLURM_NTASKS=4", None),  # a batch script
+])
+def test_missing_ranks_are_named(record, ranks, variable, size, message):
+    assert record(*as_ranks(ranks, variable, size), options=OFF).warnings().get("missing-ranks") == message
+
+
+def test_a_rank_without_a_planner_is_sampled_and_the_next_is_counted(record, compile_program, tmp_path):
+    program = compile_program("one_thread.c")
+    run = record("sh", "-c", f"PMI_RANK=0 HOTLOOP_PLANNER={tmp_path}/none {program} 0.1; PMI_RANK=1 {program} 0.1")
+
+    assert run.warnings()["uncounted-ranks"].startswith("no FLOPs were counted in rank 0:")
+    assert run.query("SELECT rank, refusal IS NULL FROM processes WHERE rank >= 0 ORDER BY 1") == [(0, 0), (1, 1)]
+    assert {row["rank"] for row in run.table("function-times")} >= {0, 1}
+
+
+def test_the_users_launch_agent_stays(record):
+    run = record("sh", "-c", 'echo "$OMPI_MCA_orte_launch_agent|$PRTE_MCA_prte_launch_agent"', options=OFF,
+                 env={"OMPI_MCA_orte_launch_agent": "nice orted"})
+    assert run.result.stdout == "nice orted|\n"
