@@ -186,7 +186,7 @@ Table *warnings_table(const RunView *view)
     Table *table = warnings_new(&view->run->facts);
 
     check_completeness(table, view);
-    ranks_check(table, view);
+    ranks_check(table, view, was_recorded(&view->run->facts, "absent-ranks"));
     check_sample_count(table, view);
     check_samples(table, &view->totals);
     check_cpu_time(table, view);

@@ -127,7 +127,7 @@ def test_ranks_that_cannot_be_reached_run_and_are_named(job):
 
     assert run.truth["host.3"] == "beta"
     assert ranks_of(run) == {0, 1}
-    assert run.warnings()["missing-ranks"] == "2 of the job's 4 ranks left no record: ranks 2-3"
+    assert run.warnings()["missing-ranks"] == "of the job's 4 ranks, ranks 2-3 left no record"
     assert INSIDE in remedies(run)["missing-ranks"]
     assert "ranks 2-3" in run.result.stderr
 

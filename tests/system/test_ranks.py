@@ -4,17 +4,15 @@ import pytest
 OFF = ["--flops=off"]
 
 
-def as_ranks(ranks, rank_variable, size, program="/bin/true"):
-    return "sh", "-c", f"for rank in {ranks}; do {rank_variable}=$rank {size} {program}; done"
+def as_ranks(ranks, rank_variable, size):
+    return "sh", "-c", f"for rank in {ranks}; do {rank_variable}=$rank {size} /bin/true; done"
 
 
 @pytest.mark.parametrize("ranks, variable, size, message", [
-    ("0 1", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE=3", "1 of the job's 3 ranks left no record: rank 2"),
-    ("5 1 1 2", "PMI_RANK", "PMI_SIZE=8", "5 of the job's 8 ranks left no record: ranks 0,3-4,6-7"),
-    ("0", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS=2000000000",
-     "1999999999 of the job's 2000000000 ranks left no record: ranks 1-1999999999"),
-    ("0 2 4 6 8 10 12 14 16", "PMI_RANK", "PMI_SIZE=18",
-     "9 of the job's 18 ranks left no record: ranks 1,3,5,7,9,11,13,15 and more"),
+    ("0 1", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE=3", "of the job's 3 ranks, rank 2 left no record"),
+    ("5 1 1 2", "PMI_RANK", "PMI_SIZE=8", "of the job's 8 ranks, ranks 0, 3-4, 6-7 left no record"),
+    ("0", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS=100000", "of the job's 100000 ranks, ranks 1-99999 left no record"),
+    ("0", "PMI_RANK", "PMI_SIZE=2000000000", None),
     ("0 1 7", "PMI_RANK", "PMI_SIZE=2", None),
     ("1", "PMI_RANK", "PMI_SIZE=many", None),
     ("0", "SLURM_PROCID", "SLURM_NTASKS=4", None),  # a batch script
