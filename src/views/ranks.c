@@ -30,7 +30,8 @@ static GArray *find_states(const RunView *view, guint *job_size)
 
         guint8 *state = &g_array_index(states, guint8, process->rank);
 
-        *state = MAX(*state, g_strcmp0(process->refusal, PLAN_OUT_OF_REACH) ? RANK_RECORDED : RANK_OUT_OF_REACH);
+        *state =
+            MAX(*state, g_strcmp0(process->refusal, PLAN_OUT_OF_REACH) ? RANK_RECORDED : RANK_OUT_OF_REACH);
     }
     return states;
 }
@@ -43,10 +44,13 @@ void ranks_check(Table *table, const RunView *view, bool missing_are_known)
     g_autofree char *uncounted = ranges_of_ranks(states, states->len, RANK_OUT_OF_REACH);
 
     if (missing)
-        warnings_add(table, "missing-ranks", table_keep(table, "of the job's %u ranks, %s left no record", job_size, missing),
+        warnings_add(table, "missing-ranks",
+                     table_keep(table, "of the job's %u ranks, %s left no record", job_size, missing),
                      "record into a directory that all nodes share, and " RANKS_REMEDY);
     if (uncounted)
         warnings_add(table, "uncounted-ranks",
-                     table_keep(table, "no FLOPs were counted in %s: " PLAN_OUT_OF_REACH ", as from another node", uncounted),
+                     table_keep(table,
+                                "no FLOPs were counted in %s: " PLAN_OUT_OF_REACH ", as from another node",
+                                uncounted),
                      RANKS_REMEDY);
 }

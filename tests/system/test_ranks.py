@@ -1,6 +1,8 @@
 """Ranks that are missing or out of the planner's reach, and what hotloop tells Open MPI. See also test_cluster.py."""
 import pytest
 
+from harness import about
+
 OFF = ["--flops=off"]
 
 
@@ -27,7 +29,8 @@ def test_a_rank_without_a_planner_is_sampled_and_the_next_is_counted(record, com
 
     assert run.warnings()["uncounted-ranks"].startswith("no FLOPs were counted in rank 0:")
     assert run.query("SELECT rank, refusal IS NULL FROM processes WHERE rank >= 0 ORDER BY 1") == [(0, 0), (1, 1)]
-    assert {row["rank"] for row in run.table("function-times")} >= {0, 1}
+    for (pid,) in run.query("SELECT pid FROM processes WHERE rank >= 0"):
+        assert run.seconds_in("computing", pid=pid) == about(0.1)
 
 
 def test_the_users_launch_agent_stays(record):
