@@ -8,6 +8,7 @@
 #include "analyze/merge.h"
 #include "analyze/source_lines.h"
 #include "analyze/symbolize.h"
+#include "analyze/waits.h"
 #include "analyze/workers.h"
 #include "base/error.h"
 #include "machine/peak.h"
@@ -141,7 +142,8 @@ static int64_t start_of(const TraceHeader *header, const TraceHeader *first_of_h
     return (int64_t)(start & (UINT64_MAX >> 2));
 }
 
-static void merge_traces(Run *run, Merger *merger, const char *raw, const GArray *traces, Progress *progress)
+static void merge_traces(Run *run, Merger *merger, WaitMerger *waits, const char *raw, const GArray *traces,
+                         Progress *progress)
 {
     const TraceHeader *first_of_host = NULL;
     Id host = NONE;
@@ -164,6 +166,7 @@ static void merge_traces(Run *run, Merger *merger, const char *raw, const GArray
         }
         warn_of_losses(&run->facts, reduction, trace->path);
         merger_add(merger, reduction, host, start_of(&trace->header, first_of_host));
+        wait_merger_add(waits, reduction, trace->path, start_of(&trace->header, first_of_host));
     }
     merger_finish(merger);
 }
@@ -201,8 +204,9 @@ Run *analyze_run(const char *directory, const Manifest *manifest, Progress *prog
     g_autoptr(CodeMap) code = code_map_new(run);
     g_autoptr(Accountant) accountant = accountant_new(code);
     g_autoptr(Merger) merger = merger_new(run, code, accountant);
+    g_autoptr(WaitMerger) waits = wait_merger_new(code);
 
-    merge_traces(run, merger, raw, traces, progress);
+    merge_traces(run, merger, waits, raw, traces, progress);
     symbolize(code, progress);
     accountant_finish(accountant);
     add_peaks(run, raw);

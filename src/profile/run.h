@@ -227,11 +227,38 @@ typedef struct {
     int64_t user_ns, kernel_ns;
 } Slice;
 
+typedef enum {
+    WAIT_CORE,
+    WAIT_IO,
+    WAIT_LOCK,
+    WAIT_SLEEP,
+    WAIT_CHILD,
+    WAIT_PLANNING, /* for hotloop */
+    WAIT_HIDDEN,   /* blocked, where the kernel forbade looking */
+    WAIT_OTHER,
+    WAIT_KINDS
+} WaitKind;
+
+/* A node of the tree of the stacks that waited. It is apart from the tree of those that ran. */
+typedef struct {
+    Id parent; /* a smaller id, or NONE */
+    Id location;
+} WaitFrame;
+
+/* A part of a thread's time off the CPU. A thread that was watched has a row of WAIT_CORE. */
+typedef struct {
+    Id thread;
+    WaitKind kind;
+    Id frame; /* the innermost; or NONE */
+    int64_t ns;
+} Wait;
+
 typedef struct {
     Facts facts; /* what every kind of experiment has; it owns the strings */
     GArray *hosts, *cpus, *processes, *threads, *thread_cpus;
     GArray *modules, *process_modules, *files, *source_lines, *sites, *compilations;
     GArray *functions, *loops, *code_lines, *locations, *stacks, *stack_times, *slices, *counts;
+    GArray *wait_frames, *waits;
 } Run;
 
 Run *run_new(void);
@@ -264,3 +291,5 @@ ROW_ACCESSOR(Run, run, Stack, stack, stacks)
 ROW_ACCESSOR(Run, run, StackTime, stack_time, stack_times)
 ROW_ACCESSOR(Run, run, Slice, slice, slices)
 ROW_ACCESSOR(Run, run, Count, count, counts)
+ROW_ACCESSOR(Run, run, WaitFrame, wait_frame, wait_frames)
+ROW_ACCESSOR(Run, run, Wait, wait, waits)

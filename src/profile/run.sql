@@ -191,6 +191,19 @@ CREATE TABLE slices (                     -- when each thread ran; where it has 
     kernel_ns INTEGER NOT NULL
 );
 
+CREATE TABLE wait_frames (                -- the tree of the stacks that waited
+    id INTEGER PRIMARY KEY,
+    parent_id INTEGER REFERENCES wait_frames, -- the caller
+    location_id INTEGER NOT NULL REFERENCES locations
+);
+
+CREATE TABLE waits (                      -- off-CPU time; a thread that was watched has a row of 'core'
+    thread_id INTEGER NOT NULL REFERENCES threads,
+    kind TEXT NOT NULL,                   -- 'core', 'I/O', 'lock', 'sleep', 'child', 'planning', 'hidden', 'other'
+    frame_id INTEGER REFERENCES wait_frames, -- the innermost
+    ns INTEGER NOT NULL
+);
+
 CREATE TABLE counts (                     -- what each process ran; counted code without a row did not run
     process_id INTEGER NOT NULL REFERENCES processes,
     function_id INTEGER NOT NULL REFERENCES functions,

@@ -214,6 +214,11 @@ Child *child_start(char *const *command, char *const *environment, const ChildUs
     return spawn(child, command, environment, usher, error) ? g_steal_pointer(&child) : NULL;
 }
 
+pid_t child_pid(const Child *child)
+{
+    return child->pid;
+}
+
 /* Waiting */
 
 static void relay(Child *child, const siginfo_t *signal)

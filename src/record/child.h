@@ -33,6 +33,8 @@ bool child_check_program(const char *name, GError **error);
  * thread. USHER may be NULL. */
 Child *child_start(char *const *command, char *const *environment, const ChildUsher *usher, GError **error);
 
+pid_t child_pid(const Child *child);
+
 /* Waits for the command to end, and passes on to it the signals that reached only hotloop. */
 ChildEnd child_wait(Child *child);
 

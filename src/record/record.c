@@ -18,6 +18,7 @@ typedef struct {
     const char *topology;   /* the folder for the host's, or NULL if another rank sees to that */
     Scratch *scratch;       /* or NULL */
 } Place;
+#include "record/waits/watcher.h"
 
 static void place_clear(Place *place)
 {
@@ -124,6 +125,16 @@ static void describe_planning(Manifest *manifest, PlanEffort effort, int64_t wal
                       (double)effort.waited_ns / 1e9, effort.planned, effort.planned == 1 ? "" : "s");
 }
 
+static ChildEnd wait_and_watch(Child *child, const char *raw, Manifest *manifest)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Watcher) watcher = watcher_start(child_pid(child), raw, &error);
+
+    if (!watcher)
+        manifest_warn(manifest, "no-watcher", NULL, "waits were not recorded: %s", error->message);
+    return child_wait(child);
+}
+
 char *record_run(Manifest *manifest, Destination *destination, Planning planning, GError **error)
 {
     g_autofree char *agent = preload_find_agent(error);
@@ -149,7 +160,7 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     if (place.experiment)
         experiment_keep(place.experiment);
 
-    const ChildEnd end = child_wait(child);
+    const ChildEnd end = wait_and_watch(child, raw, manifest);
 
     if (planner)
         describe_planning(manifest, plan_server_finish(planner), end.wall_ns);

@@ -64,6 +64,16 @@ static const char **append_shares(Table *table, const RunView *view)
     return keys;
 }
 
+static void append_waits(Table *table)
+{
+    for (WaitKind kind = 0; wait_info(kind)->key; kind++) {
+        const WaitInfo *info = wait_info(kind);
+
+        append_column(table, &(Column)REAL_COLUMN(info->key, table_keep(table, "%s(s)", info->title),
+                                                  info->title, "s", 0, info->help));
+    }
+}
+
 static void add_row(Table *table, const RunView *view, const char **keys, const Rollup *rollup)
 {
     int64_t libraries_ns = 0;
@@ -73,6 +83,8 @@ static void add_row(Table *table, const RunView *view, const char **keys, const 
     table_set_real(table, "time_s", to_seconds(rollup->busiest_ns));
     table_set_real(table, "cpu_s", to_seconds(rollup->cpu_ns));
     table_set_real(table, "off_cpu_s", to_seconds(rollup->off_cpu_ns));
+    for (WaitKind kind = 0; wait_info(kind)->key; kind++)
+        table_set_real(table, wait_info(kind)->key, wait_times_seconds(&rollup->waits, kind));
     table_set_real(table, "peak_rss_mb", to_megabytes(rollup->peak_rss_kb));
     for (Id id = 0; id < view->share_count; id++) {
         table_set_real(table, keys[id], percent_of(rollup->share_ns[id], rollup->cpu_ns));
@@ -92,6 +104,7 @@ Table *categories_table(const RunView *view)
     table->branch = "▼";
     for (size_t i = 0; i < G_N_ELEMENTS(LAST_COLUMNS); i++)
         append_column(table, &LAST_COLUMNS[i]);
+    append_waits(table);
     for (guint i = 0; i < tree->len; i++)
         add_row(table, view, keys, &g_array_index(tree, Rollup, i));
     return table;

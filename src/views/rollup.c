@@ -32,6 +32,7 @@ static void measure_leaf(const RunView *view, Rollup *leaf)
 
     leaf->busiest_ns = leaf->cpu_ns = view->threads[leaf->thread].cpu_ns;
     leaf->off_cpu_ns = MAX(facts->end_ns - facts->start_ns - leaf->cpu_ns, 0);
+    leaf->waits = view->waiting->threads[leaf->thread];
     run_view_add_shares(view, leaf->thread, leaf->share_ns);
 }
 
@@ -42,6 +43,7 @@ static void add_leaf(const RunView *view, Rollup *sum, const Rollup *leaf)
     sum->busiest_ns = MAX(sum->busiest_ns, leaf->cpu_ns);
     sum->cpu_ns += leaf->cpu_ns;
     sum->off_cpu_ns += leaf->off_cpu_ns;
+    wait_times_add(&sum->waits, &leaf->waits);
     sum->peak_rss_kb = MAX(sum->peak_rss_kb, process->peak_rss_kb);
     for (Id share = 0; share < view->share_count; share++)
         sum->share_ns[share] += leaf->share_ns[share];

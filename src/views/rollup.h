@@ -2,6 +2,7 @@
 #pragma once
 
 #include "views/columns.h"
+#include "views/waiting.h"
 
 typedef enum { LEVEL_RUN, LEVEL_NODE, LEVEL_PROCESS, LEVEL_THREAD } Level;
 
@@ -11,6 +12,7 @@ typedef struct {
     int64_t busiest_ns, cpu_ns, off_cpu_ns;
     int64_t peak_rss_kb; /* NONE for a thread */
     int64_t *share_ns;   /* by share */
+    WaitTimes waits;
 } Rollup;
 
 /* An array of Rollup, in depth-first order. */

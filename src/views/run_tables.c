@@ -13,6 +13,7 @@ const RunTable RUN_TABLES[] = {
     {"function-profile", "how many functions take how much of the time", function_profile_table},
     {"loop-profile", "the same for loops, by their place in the nest", loop_profile_table},
     {"mpi", "the time in each MPI call, by call site and rank", mpi_table, mpi_digest},
+    {"waits", "the call stacks that wait most, off the CPU", waits_table},
     {"libraries", "every library that was loaded, and the time in its own code", libraries_table},
     {NULL},
 };

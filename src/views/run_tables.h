@@ -19,6 +19,7 @@ Table *not_counted_table(const RunView *view);
 Table *function_profile_table(const RunView *view);
 Table *loop_profile_table(const RunView *view);
 Table *libraries_table(const RunView *view);
+Table *waits_table(const RunView *view);
 Table *mpi_table(const RunView *view);
 
 /* Functions by inclusive coverage, largest first, each with its loops. The time without samples is a row

@@ -9,6 +9,7 @@
 #include "views/flops.h"
 #include "views/frames.h"
 #include "views/roles.h"
+#include "views/waiting.h"
 
 enum {
     OWN_COLUMN_PCT = 1, /* of all time, from which a library has a column */
@@ -278,6 +279,7 @@ RunView *run_view_new(const Run *run, const ViewOptions *options)
     total_processes(view);
     total_layout(view);
     discount_planning(view);
+    view->waiting = waiting_new(view);
     view->flops = flops_new(view, options ? options->peak_gflops : 0);
     view->loop_handles = coverage_number_loops(view); /* before any are merged */
     view->by_source = options && options->by_source;
@@ -288,6 +290,7 @@ void run_view_free(RunView *view)
 {
     if (!view)
         return;
+    waiting_free(view->waiting);
     flops_free(view->flops);
     frames_free(view->frames);
     g_free(view->processes);

@@ -74,6 +74,7 @@ typedef struct {
     int *loop_handles;  /* by loop: see loop_handle in names.h */
     struct Frames *frames;
     struct Flops *flops;
+    struct Waiting *waiting;
 } RunView;
 
 /* RUN must outlast the view. OPTIONS may be NULL. */

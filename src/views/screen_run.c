@@ -8,6 +8,7 @@
 #include "views/coverage.h"
 #include "views/names.h"
 #include "views/run_tables.h"
+#include "views/waiting.h"
 #include "views/words.h"
 
 /* Functions and loops share the lines that MPI's calls leave them. */
@@ -18,6 +19,9 @@ typedef struct {
 static const Room TERMINAL_ROOM = {12, 8, 3}, PAGE_ROOM = {16, 12, 5};
 
 enum { TOP_RANKS = 3 };
+
+/* Shorter waits are those of any start. */
+enum { NOTABLE_WAIT_PERCENT = 5, NOTABLE_WAIT_NS = 200 * 1000000 };
 
 /* A smaller row is not worth its line. */
 static const double SMALLEST_ROW_PERCENT = 0.1, SMALLEST_GFLOPS = 0.005;
@@ -54,6 +58,14 @@ static const Column call_columns[] = {
     FIGURE("mean_s", "Mean s", 2, "the mean time of all ranks"),
     FIGURE("max_s", "Max s", 2, "the greatest time of any rank"),
     TEXT_COLUMN("top_site", NULL, "Mostly from", IN_TEXT, "the site whose calls took longest"),
+};
+
+static const Column wait_columns[] = {
+    FIGURE("time_pct", "Time %", 1, "its share of the time of the threads that work, on the CPU or off it"),
+    TEXT_COLUMN("call", NULL, "Blocked in", IN_TEXT | IS_LABEL, "what the program called"),
+    TEXT_COLUMN("kind", NULL, "Kind", IN_TEXT, "what it waited for"),
+    TEXT_COLUMN("site", NULL, "From", IN_TEXT, "the function and line that called it"),
+    TEXT_COLUMN("callers", NULL, "Callers", IN_TEXT, "the callers of that function, innermost first"),
 };
 
 static double percent(int64_t part, int64_t whole)
@@ -210,6 +222,45 @@ static Table *top_loops(const Coverage *coverage, const Tally *loops, guint coun
     return table;
 }
 
+static void quote_row(Table *table, const Table *source, guint row)
+{
+    table_add_row(table, (RowShape){0});
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *column = table_column(table, i);
+        const Cell *cell = table_cell(source, row, table_find_column(source, column->key));
+
+        if (cell->measured && column->type == COLUMN_TEXT)
+            table_set_text(table, column->key, cell->text);
+        else if (cell->measured)
+            table_set_real(table, column->key, cell->real);
+    }
+}
+
+static bool is_notable_wait(const RunView *view, double share_pct)
+{
+    return share_pct >= NOTABLE_WAIT_PERCENT &&
+           share_pct / 100 * (double)view->totals.elapsed_ns >= NOTABLE_WAIT_NS;
+}
+
+/* The wait for a core has no call, and is left to the note. */
+static Table *top_waits(const RunView *view, guint most)
+{
+    g_autoptr(Table) source = waits_table(view);
+    Table *table = table_new("waits", "Waiting", wait_columns, G_N_ELEMENTS(wait_columns));
+    const int share = table_find_column(source, "time_pct"), kind = table_find_column(source, "kind");
+
+    if (!is_notable_wait(view, waiting_blocked_percent(view->waiting)))
+        return table;
+    for (guint row = 0; row < source->rows->len && table->rows->len < most; row++) {
+        const Cell *cell = table_cell(source, row, share);
+
+        if (cell->measured && cell->real >= NOTABLE_WAIT_PERCENT / 2.0 &&
+            !g_str_equal(table_cell(source, row, kind)->text, wait_info(WAIT_CORE)->name))
+            quote_row(table, source, row);
+    }
+    return table;
+}
+
 static Table *top_calls(const RunView *view, guint most)
 {
     g_autoptr(Table) source = mpi_digest(view);
@@ -219,16 +270,7 @@ static Table *top_calls(const RunView *view, guint most)
     for (guint row = 0; row < source->rows->len && table->rows->len < most; row++) {
         if (table_row(source, row)->depth > 0 || table_cell(source, row, share)->real < SMALLEST_ROW_PERCENT)
             continue;
-        table_add_row(table, (RowShape){0});
-        for (const Column *column = call_columns; column < call_columns + G_N_ELEMENTS(call_columns);
-             column++) {
-            const Cell *cell = table_cell(source, row, table_find_column(source, column->key));
-
-            if (cell->measured && column->type == COLUMN_TEXT)
-                table_set_text(table, column->key, cell->text);
-            else if (cell->measured)
-                table_set_real(table, column->key, cell->real);
-        }
+        quote_row(table, source, row);
     }
     return table;
 }
@@ -265,13 +307,13 @@ static void describe_waiting(Table *calls, const RunView *view)
     calls->legend = table_keep(calls, "%s", text->str);
 }
 
-/* Returns the hottest loop, or NONE. */
-static Id add_tables(Screen *screen, const RunView *view, const Room *room)
+/* Leaves SPARED lines to another table. Returns the hottest loop, or NONE. */
+static Id add_cpu_tables(Screen *screen, const RunView *view, const Room *room, guint spared)
 {
     g_autoptr(Coverage) coverage = coverage_new(view);
     g_autoptr(Tally) loops = rank_loops(coverage);
     Table *calls = top_calls(view, room->calls);
-    const guint lines = calls->rows->len ? room->lines_with_mpi : room->lines;
+    const guint lines = (calls->rows->len ? room->lines_with_mpi : room->lines) - spared;
     const guint loop_count = MIN(loops->ids->len, lines / 2);
     Table *functions = top_functions(coverage, lines - loop_count);
     Table *hot_loops = top_loops(coverage, loops, loop_count);
@@ -283,6 +325,17 @@ static Id add_tables(Screen *screen, const RunView *view, const Room *room)
     screen_add_table(screen, hot_loops);
     screen_add_table(screen, calls);
     return loop_count ? coverage_namesake(coverage, &coverage->regions[tally_id(loops, 0)]) : NONE;
+}
+
+/* Returns the hottest loop, or NONE. */
+static Id add_tables(Screen *screen, const RunView *view, const Room *room)
+{
+    Table *waits = top_waits(view, room->calls);
+    const guint spared = waits->rows->len ? MIN(waits->rows->len + 2, room->lines_with_mpi / 2) : 0;
+    const Id hottest = view->totals.samples ? add_cpu_tables(screen, view, room, spared) : NONE;
+
+    screen_add_table(screen, waits);
+    return hottest;
 }
 
 static void add_trust(Screen *screen, const RunView *view)
@@ -306,24 +359,29 @@ static void add_trust(Screen *screen, const RunView *view)
                    words_count(totals->lost_samples, "sample", "samples").text);
 }
 
-/* Everything else on the screen is CPU time, so a run that mostly waits would look healthy. */
-static void note_idleness(Screen *screen, const RunTotals *totals)
+/* The shares above are of CPU time, so a run that mostly waits would look healthy. */
+static void note_waiting(Screen *screen, const RunView *view)
 {
-    enum { NOTABLE_NS = 200 * 1000000, BUSY_PERCENT = 80 };
-    const double busy = percent(totals->busiest_ns, totals->elapsed_ns);
+    const Waiting *waiting = view->waiting;
+    const RunTotals *totals = &view->totals;
+    const double waiting_pct =
+        waiting_blocked_percent(waiting) + waiting_percent(waiting, waiting->total.ns[WAIT_CORE]);
+    g_autofree char *kinds = waiting_describe(waiting);
 
-    if (totals->elapsed_ns - totals->busiest_ns >= NOTABLE_NS && busy < BUSY_PERCENT)
+    if (is_notable_wait(view, waiting_pct))
+        screen_say(screen, screen->notes, "Threads were off-CPU for %.0f%% of their time: %s.", waiting_pct,
+                   kinds);
+    else if (!waiting->total.watched &&
+             is_notable_wait(view, 100 - percent(totals->busiest_ns, totals->elapsed_ns)))
         screen_say(screen, screen->notes,
-                   "No thread ran for more than %.0f%% of the time. Sleeping, I/O and waiting for a core are "
-                   "off-CPU "
-                   "time, which is in none of these shares.",
-                   busy);
+                   "No thread ran for more than %.0f%% of the time; what they waited for was not seen.",
+                   percent(totals->busiest_ns, totals->elapsed_ns));
 }
 
 static void add_caveats(Screen *screen, const RunView *view)
 {
     add_trust(screen, view);
-    note_idleness(screen, &view->totals);
+    note_waiting(screen, view);
     if (view->totals.launchers)
         screen_say(screen, screen->notes, "%s took %s of CPU time, which is in no total.",
                    words_count(view->totals.launchers, "launcher process", "launcher processes").text,
@@ -335,14 +393,14 @@ Screen *screen_of_run(const RunView *view, const char *directory)
     const char *command = view->run->facts.command;
     Screen *screen = screen_new(command ? command : "");
     g_autoptr(Table) warnings = warnings_table(view);
-    Id hottest = NONE;
 
     add_headline(screen, view);
     add_speed(screen, view);
-    if (view->totals.samples) {
+    if (view->totals.samples)
         add_bar(screen, view);
-        hottest = add_tables(screen, view, &TERMINAL_ROOM);
-    }
+
+    const Id hottest = add_tables(screen, view, &TERMINAL_ROOM);
+
     add_caveats(screen, view);
     screen_add_warnings(screen, warnings);
 
@@ -351,7 +409,7 @@ Screen *screen_of_run(const RunView *view, const char *directory)
                                 : g_strdup_printf("--loop %d%s", loop_handle(view, hottest),
                                                   view->by_source ? " --by-source" : "");
 
-    screen_close(screen, directory, next);
+    screen_close(screen, directory, waiting_blocked_percent(view->waiting) > 50 ? "--table waits" : next);
     return screen;
 }
 
@@ -359,8 +417,7 @@ Screen *screen_of_run_for_page(const RunView *view)
 {
     Screen *screen = screen_new("");
 
-    if (view->totals.samples)
-        add_tables(screen, view, &PAGE_ROOM);
+    add_tables(screen, view, &PAGE_ROOM);
     add_caveats(screen, view);
     return screen;
 }

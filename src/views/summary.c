@@ -3,6 +3,7 @@
 #include "views/coverage.h"
 #include "views/figures.h"
 #include "views/run_tables.h"
+#include "views/waiting.h"
 
 /* Efficiencies as the POP Centre of Excellence defines them, as fractions. Parallel is the product of the
  * others. */
@@ -51,6 +52,15 @@ static void add_trust(Table *table, const RunView *view)
     summary_add(table, "complete", totals->complete, NULL, "1 unless a process was cut short");
     summary_add(table, "exit_status", or_unknown(view->run->facts.exit_status), NULL, "of the command");
     summary_add(table, "signal", or_unknown(view->run->facts.signal), NULL, "that ended the command");
+}
+
+static void add_waits(Table *table, const Waiting *waiting)
+{
+    summary_add(table, "blocked_pct", waiting_blocked_percent(waiting), "%",
+                "working threads' time in I/O, locks and sleep");
+    for (WaitKind kind = 0; wait_info(kind)->key; kind++)
+        summary_add(table, wait_info(kind)->key, wait_times_seconds(&waiting->total, kind), "s",
+                    wait_info(kind)->help);
 }
 
 static void add_loops(Table *table, const RunView *view)
@@ -167,6 +177,7 @@ Table *summary_table(const RunView *view)
 
     add_size(table, view);
     add_trust(table, view);
+    add_waits(table, view->waiting);
     add_loops(table, view);
     add_flops(table, view);
     add_efficiencies(table, view);

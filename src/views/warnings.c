@@ -9,6 +9,7 @@
 #include "views/frames.h"
 #include "views/ranks.h"
 #include "views/run_tables.h"
+#include "views/waiting.h"
 #include "views/words.h"
 
 enum {
@@ -128,6 +129,30 @@ static void check_crowding(Table *table, const RunView *view)
                        : "use fewer ranks or a smaller OMP_NUM_THREADS");
 }
 
+/* Threads that wait on locks while another computes are a matter of balance, which has its own figures. */
+static void check_waiting(Table *table, const RunView *view)
+{
+    enum { MOSTLY_PCT = 60, LONG_NS = 1000 * 1000000 };
+    const Waiting *waiting = view->waiting;
+    const int64_t *ns = waiting->total.ns;
+    const double blocked_pct = waiting_blocked_percent(waiting);
+    const bool is_stalled = waiting_percent(waiting, ns[WAIT_IO] + ns[WAIT_SLEEP]) >= MOSTLY_PCT ||
+                            (blocked_pct >= MOSTLY_PCT && 2 * view->totals.cpu_ns < view->totals.elapsed_ns);
+
+    if (is_stalled && (double)view->totals.elapsed_ns * blocked_pct / 100 >= LONG_NS)
+        warnings_add(table, "mostly-waiting",
+                     table_keep(table,
+                                "the run mostly waits: its threads were blocked for %.0f%% of their time",
+                                blocked_pct),
+                     "faster code will gain little; --table waits gives the calls that wait");
+    if (is_notable(ns[WAIT_HIDDEN], waiting->total.life_ns))
+        warnings_add(
+            table, "hidden-waits",
+            table_keep(table, "the kernel would not say what threads waited for in %.0f%% of their time",
+                       waiting_percent(waiting, ns[WAIT_HIDDEN])),
+            "that needs kernel.yama.ptrace_scope below 2, and a program that is readable and keeps its user");
+}
+
 /* Only the program's own code matters: few users can rebuild their MPI or their libc. */
 static void check_debug_info(Table *table, const RunView *view)
 {
@@ -191,6 +216,7 @@ Table *warnings_table(const RunView *view)
     check_samples(table, &view->totals);
     check_cpu_time(table, view);
     check_counts(table, view);
+    check_waiting(table, view);
     check_crowding(table, view);
     check_debug_info(table, view);
     check_patterns(table, view);

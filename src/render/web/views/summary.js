@@ -12,7 +12,7 @@ import {
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
 /** @typedef {import("hotloop/overview.js").Tile} Tile */
 
-const WELL_COUNTED_PCT = 99;
+const WELL_COUNTED_PCT = 99, NOTABLE_BLOCKED_PCT = 10;
 
 /**
  * @param {Record<string, any>} figures
@@ -33,6 +33,10 @@ function headline(figures) {
     return tiles([
         endingTile(figures),
         { label: "Wall time", value: duration(figures.wall_s), detail: `${duration(figures.cpu_s)} of CPU time` },
+        figures.blocked_pct >= NOTABLE_BLOCKED_PCT && {
+            label: "Blocked", value: percent(figures.blocked_pct), detail: "in I/O, locks and sleep",
+            tip: "The share of their time for which the working threads were blocked, and used no CPU",
+        },
         figures.processes > 0 && sizeTile(figures),
         parallel && {
             label: "Parallel efficiency", value: percent(figures.parallel_efficiency_pct),
@@ -77,8 +81,10 @@ function categoriesCard(experiment) {
         sentences(experiment, "note").map(text => html("p", { class: "trust" }, text)));
 }
 
-/** @param {import("hotloop/data.js").Table} table of functions, loops or MPI calls */
+/** @param {import("hotloop/data.js").Table} table of functions, loops, MPI calls or waits */
 function hottestCard(table) {
+    if (table.cells.has("callers"))
+        return topList(table, { href: () => null, colour: () => "var(--muted)" });
     if (!table.cells.has("id"))
         return topList(table, { title: "Time in MPI", href: () => null, colour: () => categoryColour("MPI") });
     const ofLoops = table.cells.has("exclusive_pct");

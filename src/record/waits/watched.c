@@ -1,0 +1,232 @@
+/* A thread whose schedstat has not changed has not run, so it is where it was: one read is all that it costs.
+ * A process without a trace is followed only for its children. */
+#include "record/waits/watched.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "record/build/procfs.h"
+#include "record/unwind/walk.h"
+#include "record/waits/notebook.h"
+#include "record/waits/task.h"
+
+/* A thread's wait for a core is logged when it has grown by this much. */
+enum { QUEUE_STEP_US = 1000 };
+
+typedef struct {
+    int descriptor; /* of its schedstat, or -1 to open that at each look */
+    Schedule schedule;
+    bool has_run; /* since its children were listed */
+    bool is_logged;
+    WaitLogThread seen, logged;
+} Task;
+
+struct Watched {
+    Watch *watch;
+    pid_t pid;
+    char *trace;
+    GHashTable *tasks; /* tid → Task */
+    Notebook *notebook;
+    uint64_t looks;
+    AddressSpace *space;
+    uint64_t image;                   /* whose mappings the space has: see ProcStat */
+    uint64_t image_look, mapped_look; /* the last looks at which these two were read */
+};
+
+Watched *watched_new(Watch *watch, pid_t pid)
+{
+    ProcStat stat;
+
+    if (!procfs_stat(pid, &stat))
+        return NULL;
+
+    Watched *process = g_new(Watched, 1);
+
+    *process = (Watched){
+        .watch = watch,
+        .pid = pid,
+        .trace = g_strdup_printf("%s-%d-%" PRIu64 TRACE_SUFFIX, watch->trace_prefix, pid, stat.birth),
+        .tasks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .space = address_space_new(watch->files),
+    };
+    return process;
+}
+
+static void retire(Watched *process, Task *task)
+{
+    if (task->descriptor >= 0) {
+        close(task->descriptor);
+        process->watch->spare_descriptors++;
+    }
+    task->seen.state = SEEN_GONE;
+    if (process->notebook)
+        notebook_thread(process->notebook, task->seen);
+}
+
+void watched_free(Watched *process)
+{
+    GHashTableIter tasks;
+
+    g_hash_table_iter_init(&tasks, process->tasks);
+    for (void *task; g_hash_table_iter_next(&tasks, NULL, &task);)
+        retire(process, task);
+    notebook_close(process->notebook);
+    address_space_free(process->space);
+    g_hash_table_unref(process->tasks);
+    g_free(process->trace);
+    g_free(process);
+}
+
+static Task *add_task(Watched *process, pid_t tid)
+{
+    Task *task = g_new(Task, 1);
+
+    *task = (Task){.descriptor = -1, .has_run = true, .seen.tid = (uint64_t)tid};
+    if (process->watch->spare_descriptors > 0)
+        task->descriptor = task_open_schedule(process->pid, tid);
+    process->watch->spare_descriptors -= task->descriptor >= 0;
+    g_hash_table_insert(process->tasks, GINT_TO_POINTER(tid), task);
+    return task;
+}
+
+static gboolean has_run(void *tid G_GNUC_UNUSED, void *task, void *data G_GNUC_UNUSED)
+{
+    return ((Task *)task)->has_run;
+}
+
+void watched_explore(Watched *process, GArray *children)
+{
+    if (process->looks && !g_hash_table_find(process->tasks, has_run, NULL))
+        return;
+
+    g_autoptr(GDir) directory = g_dir_open(procfs_path(process->pid, "task").text, 0, NULL);
+
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        const pid_t tid = (pid_t)strtol(name, NULL, 10);
+        Task *task = g_hash_table_lookup(process->tasks, GINT_TO_POINTER(tid));
+
+        task = task ? task : add_task(process, tid);
+        if (task->has_run)
+            task_list_children(process->pid, tid, children);
+        task->has_run = false;
+    }
+}
+
+static bool read_schedule(const Watched *process, const Task *task, Schedule *schedule)
+{
+    if (task->descriptor >= 0)
+        return task_read_schedule(task->descriptor, schedule);
+
+    const int descriptor = task_open_schedule(process->pid, (pid_t)task->seen.tid);
+
+    if (descriptor < 0)
+        return false;
+
+    const bool was_read = task_read_schedule(descriptor, schedule);
+
+    close(descriptor);
+    return was_read;
+}
+
+/* Returns whether it read them: once in a look is enough. */
+static bool read_mappings(Watched *process, pid_t tid)
+{
+    if (process->mapped_look == process->looks)
+        return false;
+    process->mapped_look = process->looks;
+    return address_space_read(process->space, tid);
+}
+
+static void notice_exec(Watched *process, pid_t tid)
+{
+    ProcStat stat;
+
+    if (process->image_look != process->looks && procfs_stat(process->pid, &stat) &&
+        stat.image != process->image && read_mappings(process, tid))
+        process->image = stat.image;
+    process->image_look = process->looks;
+}
+
+/* Returns 0 for a stack that the thread tore up by waking. */
+static uint64_t find_stack(Watched *process, const Task *task, Whereabouts where)
+{
+    const pid_t tid = (pid_t)task->seen.tid;
+    const UnwindRegisters registers = {.value = {[UNWIND_SP] = where.sp, [UNWIND_PC] = where.pc}};
+    TraceFrame buffer[TRACE_MAX_FRAMES];
+    TraceSample sample;
+    LiveMemory memory;
+    Schedule after;
+
+    notice_exec(process, tid);
+    do
+        walk_outside(process->space, registers, live_memory_start(&memory, tid), buffer, &sample);
+    while (sample.end != TRACE_STACK_COMPLETE && read_mappings(process, tid));
+    if (sample.end != TRACE_STACK_COMPLETE &&
+        (!read_schedule(process, task, &after) || after.turns != task->schedule.turns))
+        return 0;
+    return notebook_stack(process->notebook, &sample);
+}
+
+static void examine(Watched *process, Task *task)
+{
+    const Whereabouts where = task_whereabouts(process->pid, (pid_t)task->seen.tid);
+    WaitLogThread *seen = &task->seen;
+
+    seen->state = where.state;
+    seen->stack = where.pc && where.state != SEEN_RUNNABLE ? find_stack(process, task, where) : 0;
+    seen->queued_us = task->schedule.queued_ns / 1000;
+    if (task->is_logged && seen->state == task->logged.state && seen->stack == task->logged.stack &&
+        seen->queued_us - task->logged.queued_us < QUEUE_STEP_US)
+        return;
+    notebook_thread(process->notebook, *seen);
+    task->logged = *seen;
+    task->is_logged = true;
+}
+
+/* False once the thread is gone. */
+static bool look_at(Watched *process, Task *task)
+{
+    Schedule schedule;
+
+    if (!read_schedule(process, task, &schedule))
+        return false;
+
+    const bool moved = memcmp(&schedule, &task->schedule, sizeof schedule) != 0;
+
+    task->schedule = schedule;
+    task->has_run |= moved;
+    if (process->notebook && (moved || !task->is_logged))
+        examine(process, task);
+    return true;
+}
+
+/* A trace appears at the start, or after some exec. Ask a shared file system ever less often. */
+static void find_notebook(Watched *process)
+{
+    enum { EAGER_LOOKS = 32 };
+
+    if (!process->notebook && (process->looks < EAGER_LOOKS || process->looks % EAGER_LOOKS == 0))
+        process->notebook = notebook_open(process->trace, process->watch->files);
+}
+
+bool watched_look(Watched *process, WaitLogLook look)
+{
+    GHashTableIter tasks;
+    bool is_alive = false; /* and not a zombie */
+
+    process->looks++;
+    find_notebook(process);
+    g_hash_table_iter_init(&tasks, process->tasks);
+    for (void *task; g_hash_table_iter_next(&tasks, NULL, &task);) {
+        if (look_at(process, task)) {
+            is_alive |= ((Task *)task)->seen.state != SEEN_GONE;
+        } else {
+            retire(process, task);
+            g_hash_table_iter_remove(&tasks);
+        }
+    }
+    if (is_alive && process->notebook)
+        notebook_end_look(process->notebook, look);
+    return g_hash_table_size(process->tasks) > 0;
+}

@@ -1,0 +1,26 @@
+/* One process under watch, and its threads. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "format/wait_log.h"
+#include "record/unwind/code_files.h"
+
+/* What all processes of a watch share. */
+typedef struct {
+    char *trace_prefix; /* "RAW/HOST" */
+    CodeFiles *files;
+    int spare_descriptors; /* how many more threads may keep one open */
+} Watch;
+
+typedef struct Watched Watched;
+
+/* NULL if the process is gone. WATCH must outlast it. */
+Watched *watched_new(Watch *watch, pid_t pid);
+void watched_free(Watched *process);
+
+/* Finds its new threads, and appends its children, old or new, to CHILDREN, an array of pid_t. */
+void watched_explore(Watched *process, GArray *children);
+
+/* Logs what has changed in its threads. False once it is gone. */
+bool watched_look(Watched *process, WaitLogLook look);
