@@ -4,15 +4,15 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/hosts.h"
 #include "analyze/manifest_facts.h"
 #include "analyze/merge.h"
+#include "analyze/reduced_file.h"
 #include "analyze/source_lines.h"
 #include "analyze/symbolize.h"
 #include "analyze/waits.h"
 #include "analyze/workers.h"
 #include "base/error.h"
-#include "machine/peak.h"
-#include "machine/topology.h"
 #include "record/share.h"
 
 /* The processes share these evenly. */
@@ -86,31 +86,10 @@ static GArray *list_traces(const char *raw, Facts *facts, GError **error)
     return g_steal_pointer(&traces);
 }
 
-static Id add_host(Run *run, const char *raw, const char *name)
-{
-    g_autoptr(Topology) topology = topology_load(raw, name);
-    Id host =
-        run_add_host(run, &(Host){
-                              .name = facts_keep(&run->facts, name),
-                              .cpu_model = facts_keep(&run->facts, topology ? topology->cpu_model : NULL),
-                              .usable_cores = topology ? topology->usable_cores : NONE,
-                              .sp_peak_mflops = NONE,
-                              .dp_peak_mflops = NONE,
-                          });
-
-    for (guint i = 0; topology && i < topology->cpus->len; i++) {
-        const TopologyCpu *cpu = &g_array_index(topology->cpus, TopologyCpu, i);
-
-        run_add_cpu(run, &(Cpu){host, cpu->number, cpu->core, cpu->package, cpu->numa_node, cpu->l3,
-                                cpu->l1_bytes, cpu->l2_bytes, cpu->l3_bytes, cpu->numa_bytes});
-    }
-    return host;
-}
-
 static void warn_of_losses(Facts *facts, const Reduction *reduction, const char *path)
 {
     const TraceHeader *header = &reduction->header;
-    g_autofree char *name = g_path_get_basename(path);
+    const char *name = g_strrstr(path, EXPERIMENT_RAW "/") + strlen(EXPERIMENT_RAW "/");
 
     if (header->write_errno)
         facts_warn(facts, "write-failed", "make room, or record into another file system with -o",
@@ -133,19 +112,11 @@ static void warn_of_losses(Facts *facts, const Reduction *reduction, const char 
     }
 }
 
-/* The wall clock relates hosts, once for each. Within a host the monotonic clock does, which never steps. */
-static int64_t start_of(const TraceHeader *header, const TraceHeader *first_of_host)
-{
-    uint64_t start =
-        first_of_host->start_realtime_ns + header->start_monotonic_ns - first_of_host->start_monotonic_ns;
-
-    return (int64_t)(start & (UINT64_MAX >> 2));
-}
-
-static void merge_traces(Run *run, Merger *merger, WaitMerger *waits, const char *raw, const GArray *traces,
-                         Progress *progress)
+static void merge_traces(Run *run, Merger *merger, WaitMerger *waits, const char *raw, const GArray *traces, Progress *progress)
 {
     const TraceHeader *first_of_host = NULL;
+    int64_t job_start_ns = NONE;
+    uint64_t origin_ns = 0; /* of the host's monotonic clock, which never steps */
     Id host = NONE;
 
     for (guint i = 0; i < traces->len; i++) {
@@ -154,7 +125,8 @@ static void merge_traces(Run *run, Merger *merger, WaitMerger *waits, const char
 
         progress_update(progress, "reading samples", (double)i / traces->len);
 
-        g_autoptr(Reduction) reduction = reduction_new(trace->path, SLICES_IN_A_RUN / traces->len, &error);
+        g_autoptr(Reduction) reduction =
+            reduction_obtain(trace->path, &trace->header, SLICES_IN_A_RUN / traces->len, &error);
 
         if (!reduction) {
             warn_unreadable(&run->facts, error);
@@ -162,31 +134,24 @@ static void merge_traces(Run *run, Merger *merger, WaitMerger *waits, const char
         }
         if (!first_of_host || strcmp(first_of_host->host, trace->header.host) != 0) {
             first_of_host = &trace->header;
-            host = add_host(run, raw, first_of_host->host);
+            host = hosts_add(run, raw, first_of_host->host);
+            origin_ns =
+                (uint64_t)hosts_settle_start(run, host, first_of_host->start_realtime_ns, &job_start_ns) -
+                first_of_host->start_monotonic_ns;
         }
         warn_of_losses(&run->facts, reduction, trace->path);
-        merger_add(merger, reduction, host, start_of(&trace->header, first_of_host));
-        wait_merger_add(waits, reduction, trace->path, start_of(&trace->header, first_of_host));
+
+        const int64_t start_ns = (int64_t)((origin_ns + trace->header.start_monotonic_ns) & HOSTS_TIME_MASK);
+
+        merger_add(merger, reduction, host, start_ns);
+        wait_merger_add(waits, reduction, trace->path, start_ns);
     }
     merger_finish(merger);
 }
 
-/* Only this machine can be measured. It stands for the hosts that have its model of CPU. */
-static void add_peaks(Run *run, const char *raw)
+void analyze_rank(const char *folder, int job_size)
 {
-    g_autoptr(Topology) here = topology_load(raw, g_get_host_name());
-
-    for (Id id = 0; here && run->counts->len > 0 && id < rows_in(run->hosts); id++) {
-        Host *host = run_host(run, id);
-
-        if (g_strcmp0(host->cpu_model, here->cpu_model) != 0)
-            continue;
-
-        const Peak peak = peak_of_one_core();
-
-        host->sp_peak_mflops = (int64_t)(1000 * peak.single_gflops);
-        host->dp_peak_mflops = (int64_t)(1000 * peak.double_gflops);
-    }
+    reduced_files_write(folder, SLICES_IN_A_RUN / (guint)MAX(job_size, 1));
 }
 
 Run *analyze_run(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
@@ -209,7 +174,7 @@ Run *analyze_run(const char *directory, const Manifest *manifest, Progress *prog
     merge_traces(run, merger, waits, raw, traces, progress);
     symbolize(code, progress);
     accountant_finish(accountant);
-    add_peaks(run, raw);
+    hosts_add_peaks(run, raw);
     adopt_workers(run);
     source_lines_read(run, NULL);
     return g_steal_pointer(&run);

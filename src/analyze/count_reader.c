@@ -48,9 +48,8 @@ CountReader *count_reader_new(Reduction *reduction)
         .inexact = flags & TRACE_COUNTS_INEXACT,
         .incomplete =
             flags & TRACE_COUNTS_LOST || (flags & TRACE_COUNTS_VOLATILE && !(flags & TRACE_COUNTS_SAVED)),
-        .modules = g_array_new(false, false, sizeof(ModuleCounts)),
+        .modules = reduction->counts.modules,
     };
-    g_array_set_clear_func(reduction->counts.modules, module_counts_clear);
     *reader = (CountReader){
         .reduction = reduction,
         .modules = g_hash_table_new(NULL, NULL),
@@ -67,6 +66,12 @@ void count_reader_free(CountReader *reader)
     g_array_unref(reader->images);
     g_array_unref(reader->pending);
     g_free(reader);
+}
+
+void process_counts_init(ProcessCounts *counts)
+{
+    *counts = (ProcessCounts){.modules = g_array_new(false, false, sizeof(ModuleCounts))};
+    g_array_set_clear_func(counts->modules, module_counts_clear);
 }
 
 void process_counts_clear(ProcessCounts *counts)

@@ -17,4 +17,5 @@ void count_reader_add(CountReader *reader, const TraceRecord *record);
 /* Call it after the last record of the trace at PATH. */
 void count_reader_finish(CountReader *reader, const char *path);
 
+void process_counts_init(ProcessCounts *counts);
 void process_counts_clear(ProcessCounts *counts);

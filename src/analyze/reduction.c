@@ -361,6 +361,29 @@ bool reduction_peek(const char *path, TraceHeader *header, GError **error)
     return file != NULL;
 }
 
+Reduction *reduction_new_empty(const TraceHeader *header)
+{
+    Reduction *reduction = g_new(Reduction, 1);
+
+    *reduction = (Reduction){
+        .header = *header,
+        .modules = g_array_new(false, false, sizeof(TraceModule)),
+        .problems = g_array_new(false, false, sizeof(TraceProblem)),
+        .threads = g_array_new(false, false, sizeof(ReducedThread)),
+        .weights = g_array_new(false, true, sizeof(Weight)),
+        .cpu_samples = g_array_new(false, true, sizeof(uint64_t)),
+        .strings = g_string_chunk_new(1 << 12),
+    };
+    process_counts_init(&reduction->counts);
+    return reduction;
+}
+
+void reduction_shorten(Reduction *reduction, guint slices)
+{
+    for (Id i = 0; i < rows_in(reduction->threads); i++)
+        history_shorten(&thread_at(reduction, i)->history, slices / reduction->threads->len);
+}
+
 Reduction *reduction_new(const char *path, guint slices, GError **error)
 {
     TraceReader reader;
@@ -370,25 +393,15 @@ Reduction *reduction_new(const char *path, guint slices, GError **error)
     if (!file)
         return NULL;
 
-    Reduction *reduction = g_new(Reduction, 1);
+    Reduction *reduction = reduction_new_empty(&header);
     ReducedThread first = {.tid = header.pid};
 
-    header.cpu_us = clock_value(header.cpu_us);
-    *reduction = (Reduction){
-        .header = header,
-        .last_us = clock_value(header.last_us),
-        .modules = g_array_new(false, false, sizeof(TraceModule)),
-        .problems = g_array_new(false, false, sizeof(TraceProblem)),
-        .threads = g_array_new(false, false, sizeof(ReducedThread)),
-        .weights = g_array_new(false, true, sizeof(Weight)),
-        .cpu_samples = g_array_new(false, true, sizeof(uint64_t)),
-        .truncated = reader.size < header.size,
-        .strings = g_string_chunk_new(1 << 12),
-    };
+    reduction->header.cpu_us = clock_value(header.cpu_us);
+    reduction->last_us = clock_value(header.last_us);
+    reduction->truncated = reader.size < header.size;
     g_array_append_val(reduction->threads, first);
     read_records(reduction, &reader, path);
-    for (Id i = 0; i < rows_in(reduction->threads); i++)
-        history_shorten(&thread_at(reduction, i)->history, slices / reduction->threads->len);
+    reduction_shorten(reduction, slices);
     return reduction;
 }
 

@@ -1,7 +1,7 @@
 /* One process's trace, reduced to its distinct stacks. Its size follows those, and not the number of samples.
  *
  * A reduction needs nothing but the trace. It still speaks the trace's language: module numbers,
- * microseconds. */
+ * microseconds. A field that merging reads must be in reduced_file.c too. */
 #pragma once
 
 #include "analyze/history.h"
@@ -87,5 +87,12 @@ bool reduction_peek(const char *path, TraceHeader *header, GError **error);
 
 /* The threads' histories share SLICES evenly, within the limits of history.h. */
 Reduction *reduction_new(const char *path, guint slices, GError **error);
+
+/* With no thread yet. */
+Reduction *reduction_new_empty(const TraceHeader *header);
+
+/* Makes the histories share fewer SLICES. */
+void reduction_shorten(Reduction *reduction, guint slices);
+
 void reduction_free(Reduction *reduction);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reduction, reduction_free)

@@ -71,7 +71,7 @@ static Manifest *hand_in(const Manifest *manifest)
 {
     g_autoptr(RankShare) share = g_steal_pointer(&destination.share);
 
-    return run_rank_hand_in(share, destination.rank, manifest, &options);
+    return run_rank_hand_in(share, destination.rank, manifest, counts(), &options);
 }
 
 static bool check_destination(char **command, GError **error)

@@ -111,3 +111,24 @@ Peak peak_of_one_core(void)
         save(path, peak);
     return peak;
 }
+
+static char *path_in(const char *raw, const char *host)
+{
+    g_autofree char *name = g_strdelimit(g_strconcat(host, ".peak", NULL), "/", '_');
+
+    return g_build_filename(raw, name, NULL);
+}
+
+void peak_save(const char *raw)
+{
+    g_autofree char *path = path_in(raw, g_get_host_name());
+
+    save(path, peak_of_one_core());
+}
+
+bool peak_load(const char *raw, const char *host, Peak *peak)
+{
+    g_autofree char *path = path_in(raw, host);
+
+    return load(path, peak);
+}

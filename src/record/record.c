@@ -42,7 +42,7 @@ static bool claim_experiment(Place *place, const Destination *destination, const
 }
 
 /* A claim that others may rely on cannot be undone, so a mistyped command must fail before it. */
-static bool claim_share(Place *place, Destination *destination, const Manifest *manifest, GError **error)
+static bool claim_share(Place *place, Destination *destination, Manifest *manifest, GError **error)
 {
     if (!child_check_program(manifest->command[0], error))
         return false;
@@ -57,7 +57,7 @@ static bool claim_share(Place *place, Destination *destination, const Manifest *
     return true;
 }
 
-static bool claim(Place *place, Destination *destination, const Manifest *manifest, GError **error)
+static bool claim(Place *place, Destination *destination, Manifest *manifest, GError **error)
 {
     if (destination->scratch && !(place->scratch = scratch_new(destination->scratch, error)))
         return false;
