@@ -112,7 +112,8 @@ static void warn_of_losses(Facts *facts, const Reduction *reduction, const char 
     }
 }
 
-static void merge_traces(Run *run, Merger *merger, WaitMerger *waits, const char *raw, const GArray *traces, Progress *progress)
+static void merge_traces(Run *run, Merger *merger, WaitMerger *waits, const char *raw, const GArray *traces,
+                         Progress *progress)
 {
     const TraceHeader *first_of_host = NULL;
     int64_t job_start_ns = NONE;
