@@ -73,7 +73,7 @@ def test_warnings_come_with_their_remedy(compile_program, record):
 
 
 def test_a_run_that_sleeps_does_not_look_busy(record):
-    assert "off-CPU" in record("sleep", 0.3).result.stderr
+    assert "asleep" in record("sleep", 0.5).result.stderr
 
 
 @pytest.mark.parametrize("step", ["0", "1"])

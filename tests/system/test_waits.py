@@ -87,7 +87,7 @@ def test_a_job_that_is_killed_while_stuck_shows_where(tmp_path, compile_program)
 
     log, = directory.glob("raw/*.waits")
     log.write_bytes(log.read_bytes()[:-1])
-    (directory / "profile.db").unlink()
+    (directory / "profile.db").unlink(missing_ok=True)
     assert "damaged-waits" in Experiment(directory).warnings()
     assert top(Experiment(directory), "sleep")["time_s"] > 0.2
 

@@ -7,8 +7,15 @@
 #include "record/build/procfs.h"
 
 typedef struct {
+    uint64_t start, offset;
+    const char *path; /* interned; or NULL */
+    bool is_code;
+} Neighbour;
+
+typedef struct {
     uint64_t start, end, offset;
     const char *path; /* interned */
+    Neighbour below;  /* the nearest mapping of another path */
     bool was_opened;
     const CodeFile *file;
 } Mapping;
@@ -84,32 +91,75 @@ void address_space_map(AddressSpace *space, uint64_t start, uint64_t end, uint64
     g_array_insert_vals(space->mappings, first, &(Mapping){start, end, offset, g_intern_string(path)}, 1);
 }
 
-/* "7f3c5a1b2000-7f3c5a307000 r-xp 00026000 fe:00 1835 /usr/lib/libc.so.6" */
-static void map_line(AddressSpace *space, char *line)
+/* "7f3c5a1b2000-7f3c5a307000 r-xp 00026000 fe:00 1835 /usr/lib/libc.so.6". LAST holds the line before, and
+ * the nearest one of another path than that. */
+static void map_line(AddressSpace *space, char *line, Neighbour last[2])
 {
     const char *rights = strchr(line, ' ');
     int path = 0;
 
-    if (!rights || strlen(rights) < strlen(" r-xp ") || rights[3] != 'x')
+    if (!rights || strlen(rights) < strlen(" r-xp "))
         return;
 
     const uint64_t start = g_ascii_strtoull(line, &line, 16), end = g_ascii_strtoull(line + 1, NULL, 16);
     const uint64_t offset = g_ascii_strtoull(rights + strlen(" r-xp "), &line, 16);
 
     sscanf(line, " %*s %*s %n", &path);
-    address_space_map(space, start, end, offset, line + path);
+
+    const Neighbour now = {start, offset, g_intern_string(line + path), rights[3] == 'x'};
+
+    if (now.path != last[0].path)
+        last[1] = last[0];
+    last[0] = now;
+    if (!now.is_code || start >= end)
+        return;
+    address_space_map(space, start, end, offset, now.path);
+    mapping_at(space, first_ending_after(space, start))->below = last[1];
+}
+
+/* Counting lays patched pages from its plan over a file's code. They still belong to that file. */
+static void see_through(AddressSpace *space, Mapping *mapping)
+{
+    const Neighbour *below = &mapping->below;
+    const CodeFile *file = below->path ? code_files_open(space->files, below->path) : NULL;
+    const GArray *segments = file ? file->image->segments : NULL;
+    uint64_t address = 0; /* of the mapping, in the file */
+
+    for (guint i = 0; segments && i < segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(segments, Elf64_Phdr, i);
+        const bool is_code = segment->p_flags & PF_X;
+
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (!address && is_code == below->is_code && below->offset < segment->p_offset + segment->p_filesz)
+            address = mapping->start - below->start + below->offset - segment->p_offset + segment->p_vaddr;
+        if (address && is_code && address < segment->p_vaddr + segment->p_filesz) {
+            mapping->file = file;
+            mapping->offset = address - segment->p_vaddr + segment->p_offset;
+            return;
+        }
+    }
+}
+
+static void open_mapping(AddressSpace *space, Mapping *mapping)
+{
+    mapping->was_opened = true;
+    mapping->file = code_files_open(space->files, mapping->path);
+    if (!mapping->file)
+        see_through(space, mapping);
 }
 
 /* Unlike most of /proc, this file comes a page at a time. */
 bool address_space_read(AddressSpace *space, pid_t pid)
 {
     g_autofree char *text = NULL;
+    Neighbour last[2] = {0};
 
     if (!g_file_get_contents(procfs_path(pid, "maps").text, &text, NULL, NULL) || !*text)
         return false;
     g_array_set_size(space->mappings, 0);
     for (char *rest = text; rest;)
-        map_line(space, strsep(&rest, "\n"));
+        map_line(space, strsep(&rest, "\n"), last);
     return true;
 }
 
@@ -121,11 +171,12 @@ CodePlace address_space_find(AddressSpace *space, uint64_t address)
         return (CodePlace){false, NULL, address};
 
     Mapping *mapping = mapping_at(space, index);
-    const uint64_t offset = address - mapping->start + mapping->offset;
 
     if (!mapping->was_opened)
-        mapping->file = code_files_open(space->files, mapping->path);
-    mapping->was_opened = true;
+        open_mapping(space, mapping);
+
+    const uint64_t offset = address - mapping->start + mapping->offset;
+
     for (guint i = 0; mapping->file && i < mapping->file->image->segments->len; i++) {
         const Elf64_Phdr *segment = &g_array_index(mapping->file->image->segments, Elf64_Phdr, i);
 
