@@ -1,8 +1,8 @@
 """A cluster on one machine. Its hosts share the file system, but for /dev/shm, which is their $TMPDIR too.
 
-Each host is a set of namespaces, with its own name, address and monotonic clock. A veth joins it to a bridge in a
-network namespace of its own, so nothing of this machine's network is changed or can be reached. It takes root, as
-slurmd does."""
+Each host is a set of namespaces, with its own name, address, monotonic clock and process ids; its end takes all its
+processes with it. A veth joins it to a bridge in a network namespace of its own, so nothing of this machine's network
+is changed or can be reached. It takes root, as slurmd does."""
 import contextlib
 import os
 import shutil
@@ -53,7 +53,7 @@ class Cluster(contextlib.ExitStack):
 
     def on(self, host):
         """The words that run a command on a host, as after a login there."""
-        return ["env", "-i", *(f"{name}={value}" for name, value in self.environment.items()), *self.entrances[host]]
+        return ["env", "-i", *map("=".join, self.environment.items()), *self.entrances[host]]
 
     def logs(self):
         """The last words of the daemons."""
@@ -66,15 +66,17 @@ class Cluster(contextlib.ExitStack):
 
     def _hold(self, *namespaces):
         """Keeps new namespaces alive until the cluster ends. Returns the pid of their holder."""
-        process = self._start("unshare", *namespaces, "sh", "-c", "echo ready; exec cat",
+        process = self._start("unshare", *namespaces, "sh", "-c", "echo ready; cat; exit",
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert process.stdout.readline() == b"ready\n"
         return process.pid
 
     def _add_host(self, name, switch):
-        holder = self._hold("--net", "--uts", "--mount", "--time", "--fork", "--kill-child", f"--monotonic={CLOCKS[name]}")
+        holder = self._hold("--net", "--uts", "--mount", "--time", "--pid", "--mount-proc", "--fork", "--kill-child",
+                            f"--monotonic={CLOCKS[name]}")
         self.entrances[name] = ["nsenter", f"--target={holder}", "--net", "--uts", "--mount", "--wd=.",
-                                f"--time=/proc/{holder}/ns/time_for_children"]
+                                f"--time=/proc/{holder}/ns/time_for_children",
+                                f"--pid=/proc/{holder}/ns/pid_for_children"]
         check("nsenter", f"--target={switch}", "--net", "sh", "-ec", f"""
             ip link add name {name} type veth peer name eth0 netns {holder}
             ip link set dev {name} master bridge0 up""")

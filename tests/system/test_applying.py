@@ -185,5 +185,8 @@ def test_broken_planner_costs_only_the_counts(same, steps, library, confined_hom
         run = same("env", f"HOTLOOP_PLANNER={path}", steps, "own-work", "exec", "exec", "exec", "exec",
                    "interruptions", library, "work", "descriptors")
     assert time.monotonic() - start < 35, "one timeout of 10 s is enough"
-    assert module_refusals(run)["libwork.so"] == "the planner did not answer"
+    if answer is None:  # the first program to give up takes the socket away
+        assert "out of reach" in process_refusals(run)
+    else:
+        assert module_refusals(run)["libwork.so"] == "the planner did not answer"
     assert flops(run) == {}

@@ -34,6 +34,7 @@ class Job:
             "mpich": [*MPIRUN["mpich"], "-launcher", "ssh", "-launcher-exec", cluster.ssh, "-hosts", "alpha:2,beta:2",
                       "-np", 4],
             "slurm": ["srun", "--mpi=pmix", "--nodes=2", "--ntasks=4"],
+            "openmpi in slurm": ["salloc", "--nodes=2", "--ntasks=4", *MPIRUN["openmpi"], "-np", 4],
         }[launcher]
 
     def _run(self, *command, status=0):
@@ -72,8 +73,9 @@ def remedies(run):
 
 def assert_all_sampled(job, run):
     truth = run.truth
-    places = run.query("""SELECT rank, hosts.name, start_ns, end_ns FROM processes JOIN hosts ON hosts.id = host_id
-                          WHERE pid IN (?, ?, ?, ?) ORDER BY 1""", *(truth[f"pid.{rank}"] for rank in range(4)))
+    places = [place for rank in range(4) for place in run.query(
+        """SELECT rank, hosts.name, start_ns, end_ns FROM processes JOIN hosts ON hosts.id = host_id
+           WHERE rank = ? AND pid = ?""", rank, truth[f"pid.{rank}"])]
 
     assert [truth[f"host.{rank}"] for rank in range(4)] == ["alpha", "alpha", "beta", "beta"]
     assert [place[:2] for place in places] == [(rank, truth[f"host.{rank}"]) for rank in range(4)]
@@ -112,7 +114,7 @@ def test_hotloop_outside_samples_all_ranks_and_counts_those_beside_it(job):
     assert run.query("SELECT name, cpu_model IS NULL FROM hosts ORDER BY 1") == [("alpha", 0), ("beta", 1)]
 
 
-@pytest.mark.parametrize("launcher", ["openmpi"])
+@pytest.mark.parametrize("launcher", ["openmpi", "openmpi in slurm"])
 def test_the_users_own_variables_and_preloads_go_along(job):
     run = job.outside("-x", "LD_PRELOAD=libm.so.6", "-x", "HOME", options=["--flops=off", "--max-size=100M"])
 
