@@ -62,6 +62,8 @@ static void add_time(RunView *view, ProcessView *process, const StackTime *time,
     view->totals.samples += time->samples;
     if (run_stack(view->run, time->stack)->end != STACK_COMPLETE)
         view->totals.truncated_samples += time->samples;
+    if (run_stack(view->run, time->stack)->end == STACK_TOO_DEEP)
+        view->totals.deep_samples += time->samples;
     if (bins.user_share == CATEGORY_MPI)
         process->mpi_ns += time->user_ns + time->kernel_ns;
 }

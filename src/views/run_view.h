@@ -53,7 +53,8 @@ typedef struct {
     int64_t unseen_ns;               /* beyond cpu_ns, in threads that were never seen */
     int64_t launcher_ns;
     int64_t samples, lost_samples, truncated_samples;
-    int64_t peak_rss_kb; /* of the largest process, or NONE */
+    int64_t deep_samples; /* those of the truncated whose stacks were too deep */
+    int64_t peak_rss_kb;  /* of the largest process, or NONE */
     int hosts, processes, ranks, launchers, threads, computing_threads;
     int threads_per_process; /* the most computing threads that a rank has; without MPI, that a process has */
     int cores;               /* physical ones that samples were taken on, at most computing_threads */

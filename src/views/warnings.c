@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "format/trace.h"
 #include "views/common_tables.h"
 #include "views/crowding.h"
 #include "views/figures.h"
@@ -68,7 +69,8 @@ static void check_sample_count(Table *table, const RunView *view)
 
 static void check_samples(Table *table, const RunTotals *totals)
 {
-    double truncated_pct = percent_of(totals->truncated_samples, totals->samples);
+    double truncated_pct = percent_of(totals->truncated_samples - totals->deep_samples, totals->samples);
+    double deep_pct = percent_of(totals->deep_samples, totals->samples);
 
     if (totals->lost_samples > 0)
         warnings_add(
@@ -85,6 +87,14 @@ static void check_samples(Table *table, const RunTotals *totals)
                 truncated_pct),
             "assembly and JIT code often lack unwind data; compile your own code with "
             "-fasynchronous-unwind-tables");
+    if (deep_pct >= NOTABLE_PCT && totals->samples >= ENOUGH_SAMPLES)
+        warnings_add(
+            table, "deep-stacks",
+            table_keep(table,
+                       "%.0f%% of the stacks are more than %d calls deep, and lack their outermost callers",
+                       deep_pct, TRACE_MAX_FRAMES),
+            "each function's own time is right; the inclusive time of main and other outer callers is too "
+            "low");
 }
 
 static bool is_notable(int64_t ns, int64_t whole_ns)
@@ -111,7 +121,8 @@ static void check_cpu_time(Table *table, const RunView *view)
                 table,
                 "%.2f s of CPU time ran in threads or processes that were never seen, and is in no table",
                 to_seconds(missing_ns)),
-            "look for static executables, a cleared LD_PRELOAD, or threads made without pthread_create");
+            "look for static executables, a cleared LD_PRELOAD, or threads made without pthread_create; "
+            "with thousands of short threads or processes, it is the kernel's work to end them");
 }
 
 static void check_crowding(Table *table, const RunView *view)
