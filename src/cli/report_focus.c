@@ -77,7 +77,7 @@ static void write_for_people(const FocusTable *only, const Coverage *coverage, c
 
 bool report_focus(const FocusRequest *request, const RunView *view, Output *output, GError **error)
 {
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const Coverage *coverage = view->coverage;
     g_autoptr(GArray) matches = request->loop ? focus_search_loops(coverage, request->loop, error)
                                               : focus_search_functions(coverage, request->function, error);
 

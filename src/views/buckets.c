@@ -82,7 +82,7 @@ Table *function_profile_table(const RunView *view)
 {
     Table *table = columns_new_table(view, "function-profile", "Function Based Profile", FUNCTION_COLUMNS,
                                      G_N_ELEMENTS(FUNCTION_COLUMNS));
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const Coverage *coverage = view->coverage;
     Bucket buckets[BUCKET_COUNT] = {0};
 
     for (Id id = 0; id < rows_in(view->run->functions); id++)
@@ -109,7 +109,7 @@ Table *loop_profile_table(const RunView *view)
 {
     Table *table = columns_new_table(view, "loop-profile", "Loop Based Profile", LOOP_COLUMNS,
                                      G_N_ELEMENTS(LOOP_COLUMNS));
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const Coverage *coverage = view->coverage;
     const int64_t total_ns = view->totals.cpu_ns;
     Bucket buckets[BUCKET_COUNT] = {0};
 

@@ -411,9 +411,9 @@ static void number_nests(const Coverage *coverage, const Region *function, int *
             numbers[region->loop] = ++*count;
 }
 
-int *coverage_number_loops(const RunView *view)
+int *coverage_number_loops(const Coverage *coverage)
 {
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const RunView *view = coverage->view;
     int *numbers = g_new0(int, view->run->loops->len), count = 0;
 
     for (guint i = 0; i < coverage->order->len; i++)

@@ -29,7 +29,7 @@ typedef struct {
     int64_t inflated_ns; /* in code that counting slowed: exclusive for a loop, inclusive for a function */
 } Region;
 
-typedef struct {
+typedef struct Coverage {
     const RunView *view;
     Region *regions;
     Id region_count;
@@ -38,13 +38,14 @@ typedef struct {
     int64_t *loop_ns; /* by loop: its exclusive time before any merging */
 } Coverage;
 
+/* A view has one already. */
 Coverage *coverage_new(const RunView *view);
 void coverage_free(Coverage *coverage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Coverage, coverage_free)
 
 /* Numbers the loops from 1, in the order of the table `loops`; those of functions without time follow.
- * Returns the numbers by loop, which the caller frees. VIEW must not be by source. */
-int *coverage_number_loops(const RunView *view);
+ * Returns the numbers by loop, which the caller frees. COVERAGE must not be by source. */
+int *coverage_number_loops(const Coverage *coverage);
 
 /* Hottest first, for g_qsort_with_data and its kin: FIRST and SECOND point to ids in REGIONS. */
 int coverage_compare_regions(gconstpointer first, gconstpointer second, gpointer regions);

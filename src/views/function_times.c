@@ -41,7 +41,7 @@ static void add_function(Table *table, const Coverage *coverage, const Region *r
 Table *function_times_table(const RunView *view)
 {
     Table *table = new_table(view, COLUMNS, G_N_ELEMENTS(COLUMNS));
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const Coverage *coverage = view->coverage;
     g_autoptr(Tally) tally = tally_new(coverage->region_count);
 
     for (int i = 0; i < view->totals.threads; i++) {
@@ -63,7 +63,7 @@ Table *function_times_table(const RunView *view)
 Table *function_times_digest(const RunView *view)
 {
     Table *table = new_table(view, DIGEST_COLUMNS, G_N_ELEMENTS(DIGEST_COLUMNS));
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const Coverage *coverage = view->coverage;
 
     for (guint i = 0; i < coverage->order->len && coverage_nth(coverage, i)->cpu_ns > 0; i++) {
         const Region *region = coverage_nth(coverage, i);

@@ -358,7 +358,7 @@ static Table *new_table(const RunView *view)
 
 Table *loops_table(const RunView *view)
 {
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const Coverage *coverage = view->coverage;
     const Rows rows = {new_table(view), view->run, coverage, true, find_minor_ns(coverage)};
 
     for (guint i = 0; i < coverage->order->len; i++)
@@ -386,7 +386,7 @@ static void show_code_for_times(Table *table)
 
 Table *loops_listing(const RunView *view, const char *glob)
 {
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const Coverage *coverage = view->coverage;
     const Rows rows = {new_table(view), view->run, coverage};
 
     show_code_for_times(rows.table);

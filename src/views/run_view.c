@@ -283,8 +283,13 @@ RunView *run_view_new(const Run *run, const ViewOptions *options)
     discount_planning(view);
     view->waiting = waiting_new(view);
     view->flops = flops_new(view, options ? options->peak_gflops : 0);
-    view->loop_handles = coverage_number_loops(view); /* before any are merged */
+    view->coverage = coverage_new(view);
+    view->loop_handles = coverage_number_loops(view->coverage); /* before any are merged */
     view->by_source = options && options->by_source;
+    if (view->by_source) {
+        coverage_free(view->coverage);
+        view->coverage = coverage_new(view);
+    }
     return view;
 }
 
@@ -293,6 +298,7 @@ void run_view_free(RunView *view)
     if (!view)
         return;
     waiting_free(view->waiting);
+    coverage_free(view->coverage);
     flops_free(view->flops);
     frames_free(view->frames);
     g_free(view->processes);

@@ -76,6 +76,7 @@ typedef struct {
     struct Frames *frames;
     struct Flops *flops;
     struct Waiting *waiting;
+    struct Coverage *coverage;
 } RunView;
 
 /* RUN must outlast the view. OPTIONS may be NULL. */

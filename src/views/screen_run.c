@@ -310,7 +310,7 @@ static void describe_waiting(Table *calls, const RunView *view)
 /* Leaves SPARED lines to another table. Returns the hottest loop, or NONE. */
 static Id add_cpu_tables(Screen *screen, const RunView *view, const Room *room, guint spared)
 {
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const Coverage *coverage = view->coverage;
     g_autoptr(Tally) loops = rank_loops(coverage);
     Table *calls = top_calls(view, room->calls);
     const guint lines = (calls->rows->len ? room->lines_with_mpi : room->lines) - spared;

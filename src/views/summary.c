@@ -65,7 +65,7 @@ static void add_waits(Table *table, const Waiting *waiting)
 
 static void add_loops(Table *table, const RunView *view)
 {
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const Coverage *coverage = view->coverage;
     int64_t loops_ns = 0, innermost_ns = 0;
     bool code_was_read = view->run->loops->len > 0;
 

@@ -30,7 +30,7 @@ static void add_shares(const RunPage *run)
 
 Page *page_of_run(const RunView *view)
 {
-    g_autoptr(Coverage) coverage = coverage_new(view);
+    const Coverage *coverage = view->coverage;
     RunPage run = {page_new("run", view->run->facts.name), view, coverage};
 
     add_shares(&run);
