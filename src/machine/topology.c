@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hwloc, hwloc_topology_destroy)
 
 static char *topology_path(const char *raw, const char *host)
 {
-    g_autofree char *name = g_strdelimit(g_strconcat(host, ".topology.xml", NULL), "/", '_');
+    g_autofree char *name = g_strdelimit(g_strconcat(host, TOPOLOGY_SUFFIX, NULL), "/", '_');
 
     return g_build_filename(raw, name, NULL);
 }

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A file of raw/ is named after its host, and this. */
+#define TOPOLOGY_SUFFIX ".topology.xml"
+
 typedef struct {
     int number;                       /* the kernel's */
     int core, package, numa_node, l3; /* these and the sizes are -1 if unknown */

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "format/build_log.h"
 #include "format/trace.h"
+#include "machine/topology.h"
 #include "record/share.h"
 
 /* All that an experiment holds. */
@@ -84,6 +85,41 @@ static bool set_aside(Experiment *experiment, GError **error)
            refuse_errno(experiment->directory, error);
 }
 
+/* Files are written as NAME.SOMETHING and then renamed, so a kill may leave one behind. */
+static bool is_temporary(const char *name)
+{
+    return g_regex_match_simple(
+        "^(profile\\.db\\.[0-9a-f]{8}\\.tmp|(manifest\\.json|report\\.html)\\.[0-9A-Z]{6})$", name, 0, 0);
+}
+
+static bool is_topology(const char *name)
+{
+    return g_str_has_suffix(name, TOPOLOGY_SUFFIX);
+}
+
+static bool is_raw_or_temporary(const char *name)
+{
+    return g_str_equal(name, EXPERIMENT_RAW) || is_temporary(name);
+}
+
+static bool holds_only(const char *directory, bool (*matches)(const char *name))
+{
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        if (!matches(name))
+            return false;
+    return listing != NULL;
+}
+
+/* Whether hotloop was killed between its claim and its first manifest. */
+static bool was_only_claimed(const char *directory)
+{
+    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
+
+    return holds_only(directory, is_raw_or_temporary) && holds_only(raw, is_topology);
+}
+
 static bool make_room(Experiment *experiment, bool replace, GError **error)
 {
     const char *directory = experiment->directory;
@@ -100,7 +136,7 @@ static bool make_room(Experiment *experiment, bool replace, GError **error)
     if (!g_dir_read_name(listing))
         return true;
     if (!manifest_version(directory) && !experiment_has_traces(directory) &&
-        !experiment_has_build_logs(directory))
+        !experiment_has_build_logs(directory) && !was_only_claimed(directory))
         return refuse(directory, "it holds other files and is not an experiment",
                       replace ? "; --force replaces only experiments" : "", error);
     if (!replace)

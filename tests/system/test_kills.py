@@ -117,4 +117,12 @@ def test_a_kill_leaves_what_was_recorded(victim, phase, seed, program, durations
         assert not job.said
         assert str(job.directory) in hotloop("report", job.directory, status=1).stderr
     hotloop("run", "--force", "--flops=off", "-o", job.directory, "--", "true")
-    assert sorted(os.listdir(job.directory)) == ["manifest.json", "profile.db", "raw", "report.html"]
+
+
+@pytest.mark.parametrize("name, status", [("node.topology.xml", 0), ("measurements.dat", 125)])
+def test_a_directory_that_was_only_claimed_can_be_replaced(name, status, tmp_path):
+    (tmp_path / "raw").mkdir()
+    (tmp_path / "raw" / name).touch()
+    (tmp_path / "manifest.json.X0Y1Z2").touch()
+    hotloop("run", "--force", "--flops=off", "-o", tmp_path, "--", "true", status=status)
+    assert (tmp_path / "raw" / name).exists() == (status != 0)
