@@ -4,6 +4,8 @@
  * refusal and is never unsafe. */
 #include "count/entrances.h"
 
+#include <string.h>
+
 #include "binary/flow/labels.h"
 #include "binary/flow/landing_pads.h"
 #include "binary/private.h"
@@ -276,6 +278,39 @@ static Bitmap bitmap_of_segments(const Image *image, uint32_t flags)
     return bitmap_new(start, end);
 }
 
+/* The name of one of its options is there even in a stripped file. */
+static bool embeds_v8(const Image *image)
+{
+    static const char OPTION[] = "short_builtin_calls";
+
+    return memmem(image->bytes, image->size, OPTION, strlen(OPTION));
+}
+
+/* V8, the JavaScript engine, copies its built-in functions to lie near the code that it generates. They have
+ * no unwind entries, and most files have no such function, which spares the search. */
+static void note_moved_functions(Sweep *sweep)
+{
+    const Image *image = sweep->binary->image;
+    const GArray *arithmetic = sweep->entrances->arithmetic;
+    Bitmap described = bitmap_of_segments(image, PF_X);
+    bool has_v8 = false;
+    EhEntry entry;
+
+    for (size_t position = 0; eh_frame_next(&image->unwind, &position, &entry);)
+        bitmap_set(&described, entry.start);
+    for (unsigned i = 0; i < arithmetic->len; i++) {
+        uint64_t address = g_array_index(arithmetic, uint64_t, i);
+
+        if (bitmap_has(&described, address))
+            continue;
+        has_v8 = has_v8 || embeds_v8(image);
+        if (!has_v8)
+            break;
+        note(sweep, USE_MOVED, address);
+    }
+    g_free(described.words);
+}
+
 static GArray *addresses_new(void)
 {
     return g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -307,6 +342,7 @@ Entrances *entrances_new(Binary *binary)
     for (unsigned i = 0; i < tables->len; i++)
         note_cases(&sweep, g_array_index(tables, uint64_t, i));
     note_descriptions(&sweep);
+    note_moved_functions(&sweep);
     entrances->saw_gs = finds_gs_in_code(&sweep);
     g_free(sweep.instructions.words);
     g_free(sweep.named.words);

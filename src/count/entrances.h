@@ -14,6 +14,7 @@ typedef enum {
     USE_GUESSED, /* a number may be a pointer to it, or may look so by chance */
     USE_READ,    /* it is data */
     USE_OBSCURE, /* a function begins there whose landing pads cannot be read */
+    USE_MOVED,   /* a function begins there that the program may copy elsewhere, and run there */
     USE_COUNT
 } Use;
 

@@ -10,6 +10,7 @@ const char *refusal_reason(Refusal refusal)
         [REFUSAL_NOT_CODE] = "it may hold data",
         [REFUSAL_UNMOVABLE] = "an instruction that cannot be moved",
         [REFUSAL_TOO_LARGE] = "too large",
+        [REFUSAL_RELOCATED] = "the program moves it",
     };
 
     return reasons[refusal];

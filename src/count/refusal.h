@@ -9,6 +9,7 @@ typedef enum {
     REFUSAL_NOT_CODE,         /* it may be data, or hold some */
     REFUSAL_UNMOVABLE,        /* an instruction would not do the same in a copy */
     REFUSAL_TOO_LARGE,
+    REFUSAL_RELOCATED, /* the program runs a duplicate of it, from which a patch would lead astray */
     REFUSAL_COUNT
 } Refusal;
 

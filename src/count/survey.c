@@ -226,6 +226,8 @@ Refusal survey_function(Survey *survey, Binary *binary, const Entrances *entranc
         !has_use(&surveyor, USE_CALLED, function->address, function->address + 1) ||
         !is_all_code(&surveyor, function) || (cold && !is_all_code(&surveyor, cold)) || !list_sites(survey))
         return REFUSAL_NOT_CODE;
+    if (has_use(&surveyor, USE_MOVED, function->address, function->address + 1))
+        return REFUSAL_RELOCATED;
     if (graph->unresolved_jumps > 0)
         return REFUSAL_UNRESOLVED_JUMP;
     if (has_use(&surveyor, USE_OBSCURE, function->address, function->address + 1))

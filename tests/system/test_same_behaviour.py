@@ -73,7 +73,7 @@ def test_a_fortran_program(same, compile_program):
 
 
 def test_node(same):
-    run = same("node", EVERYDAY / "workers.cjs", status=5)
+    run = same("node", "--short-builtin-calls", EVERYDAY / "workers.cjs", status=5)
     assert "memory access out of bounds" in run.result.stdout
 
 

@@ -87,7 +87,8 @@ def describe_threads(session):
     for task in Path("/proc").glob("[0-9]*/task/*"):
         with contextlib.suppress(OSError):
             if os.getsid(int(task.name)) == session:
-                yield " ".join([str(task), *((task / name).read_text().strip() for name in ("comm", "wchan", "syscall"))])
+                facts = [(task / name).read_text().strip() for name in ("comm", "wchan", "syscall")]
+                yield " ".join([str(task), *facts])
 
 
 def check(case, directory):

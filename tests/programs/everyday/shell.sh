@@ -13,9 +13,10 @@ diff <(seq 5) <(seq 2 6)
 seq 20000 | sort -r --parallel=2 | awk '{ sum += sqrt($1) } END { printf "%.17g\n", sum }'
 seq 20 | xargs -P 4 -n 1 echo | sort -n | md5sum
 
-coproc tr a-z A-Z
+coproc sed s/shout/echo/
 echo shout >&"${COPROC[1]}"
-exec {answer}<&"${COPROC[0]}" {COPROC[1]}>&-
+question=${COPROC[1]}
+exec {answer}<&"${COPROC[0]}" {question}>&-
 cat <&"$answer"
 
 for signal in TERM KILL SEGV PROF; do
