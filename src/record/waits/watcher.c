@@ -84,11 +84,15 @@ static bool rest(Watcher *watcher, int64_t interval_us)
 {
     const int64_t end_us =
         g_get_monotonic_time() + (int64_t)((double)interval_us * g_random_double_range(0.5, 1.5));
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watcher->lock);
 
+    g_mutex_lock(&watcher->lock);
     while (!watcher->must_stop && g_cond_wait_until(&watcher->wake, &watcher->lock, end_us))
         continue;
-    return !watcher->must_stop;
+
+    const bool goes_on = !watcher->must_stop;
+
+    g_mutex_unlock(&watcher->lock);
+    return goes_on;
 }
 
 static int64_t own_cpu_us(void)
