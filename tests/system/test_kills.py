@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from collections import namedtuple
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,8 @@ RANKS, STEPS = 2, 5
 FLOPS_A_STEP = 20_000_000
 VICTIMS = ["hotloop", "rank", "job"]
 PHASES = ["start", "run", "analysis"]
-LAUNCHER = f'for rank in $(seq 0 {RANKS - 1}); do OMPI_COMM_WORLD_RANK=$rank "$@" & done; wait'
+FORMS = ["outside", "inside"]  # where hotloop stands: before the launcher, or before each rank
+LAUNCHER = ["sh", "-c", 'for rank in 0 1; do OMPI_COMM_WORLD_RANK=$rank OMPI_COMM_WORLD_SIZE=2 "$@" & done; wait', "sh"]
 
 Progress = namedtuple("Progress", "steps_left cpu_s flops")
 
@@ -23,11 +25,13 @@ Progress = namedtuple("Progress", "steps_left cpu_s flops")
 class Job:
     """Two ranks of reporting_steps.c, and the last that each has said, by pid."""
 
-    def __init__(self, program, directory):
+    def __init__(self, form, program, directory):
         record = [HOTLOOP, "run", "-q", "-o", directory, "--"]
+        start = [*record, *LAUNCHER] if form == "outside" else [*LAUNCHER, *record]
+        self.form = form
         self.directory = directory
         self.said = {}
-        self.process = subprocess.Popen([*record, "sh", "-c", LAUNCHER, "sh", program, str(STEPS)], text=True,
+        self.process = subprocess.Popen([*start, program, str(STEPS)], text=True,
                                         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, start_new_session=True)
 
     def listen_until(self, condition):
@@ -47,12 +51,19 @@ class Job:
         else:
             self.listen_until(lambda: len(self.finished()) == RANKS)
 
+    def hotloops(self):
+        pid = self.process.pid
+        if self.form == "outside":
+            return [pid]
+        return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
     def kill(self, victim):
         with contextlib.suppress(ProcessLookupError):
             if victim == "job":
                 os.killpg(self.process.pid, signal.SIGKILL)
             else:
-                os.kill(min(self.said) if victim == "rank" else self.process.pid, signal.SIGKILL)
+                for pid in (list(self.said) if victim == "rank" else self.hotloops())[:1]:
+                    os.kill(pid, signal.SIGKILL)
 
     def await_end(self):
         self.listen_until(lambda: False)
@@ -68,8 +79,8 @@ def program(compile_program):
 @pytest.fixture(scope="module")
 def durations(program, tmp_path_factory):
     """How long each phase takes when nobody is killed."""
-    hotloop("run", "-o", tmp_path_factory.mktemp("planning"), "--", "sh", "-c", LAUNCHER, "sh", program, 0)
-    job, starts = Job(program, tmp_path_factory.mktemp("whole") / "run"), []
+    hotloop("run", "-o", tmp_path_factory.mktemp("planning"), "--", *LAUNCHER, program, 0)
+    job, starts = Job("outside", program, tmp_path_factory.mktemp("whole") / "run"), []
     for phase in PHASES:
         job.await_phase(phase)
         starts.append(time.monotonic())
@@ -81,7 +92,8 @@ def moments(count, quick):
     """A rank can be killed only while it runs."""
     kinds = [(victim, phase) for victim in VICTIMS for phase in PHASES if victim != "rank" or phase == "run"]
     for seed in range(count):
-        yield pytest.param(*kinds[seed % len(kinds)], seed, marks=[] if seed < quick else [pytest.mark.full])
+        marks = [] if seed < quick else [pytest.mark.full]
+        yield pytest.param(FORMS[seed % len(FORMS)], *kinds[seed % len(kinds)], seed, marks=marks)
 
 
 def check_report(job, victim):
@@ -99,9 +111,9 @@ def check_report(job, victim):
     assert counted >= said or victim == "hotloop", "only the death of the planner excuses a missing count"
 
 
-@pytest.mark.parametrize("victim, phase, seed", moments(100, quick=7))
-def test_a_kill_leaves_what_was_recorded(victim, phase, seed, program, durations, tmp_path):
-    job = Job(program, tmp_path / "run")
+@pytest.mark.parametrize("form, victim, phase, seed", moments(100, quick=7))
+def test_a_kill_leaves_what_was_recorded(form, victim, phase, seed, program, durations, tmp_path):
+    job = Job(form, program, tmp_path / "run")
     job.await_phase(phase)
     time.sleep(random.Random(seed).random() * durations[phase])
     job.kill(victim)
@@ -110,7 +122,7 @@ def test_a_kill_leaves_what_was_recorded(victim, phase, seed, program, durations
     if victim == "rank":
         assert job.process.returncode == 0 and len(job.finished()) >= RANKS - 1
     if victim == "hotloop" and job.said:
-        assert len(job.finished()) == RANKS, "the program runs on"
+        assert len(job.finished()) == (RANKS if form == "outside" else len(job.said)), "the program runs on"
     if (job.directory / "manifest.json").exists():
         check_report(job, victim)
     else:
