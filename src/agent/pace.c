@@ -37,7 +37,7 @@ static void note_refusal(long error)
     text_add_number(&text, 1000000 / store_header()->tick_us);
     text_add(&text, " Hz");
     store_note_problem(message, is_crowded ? "raise ulimit -n: a quarter of it serves threads, up to 1,024"
-                                           : "set kernel.perf_event_paranoid to 2 or less; in a container, "
+                                           : "set kernel.perf_event_paranoid to 2 or less and ulimit -i to 4096 or more; in a container, "
                                              "allow perf_event_open");
 }
 

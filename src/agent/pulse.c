@@ -16,6 +16,15 @@
 /* Events take the last quarter of the descriptors below this number or the process's limit. */
 enum { DESCRIPTORS_END = 4096 };
 
+/* Each event needs one place in the user's queue of signals. */
+static bool has_room_for_signals(void)
+{
+    struct rlimit limit = {0};
+
+    KERNEL(getrlimit, RLIMIT_SIGPENDING, &limit);
+    return limit.rlim_cur >= DESCRIPTORS_END;
+}
+
 /* Out of the way of a program that expects the lowest free number, or names small ones itself. */
 static long move_up(long descriptor)
 {
@@ -54,7 +63,7 @@ long pulse_open(Pulse *pulse, uint32_t period_us)
         .exclude_kernel = true,
         .exclude_hv = true,
     };
-    long descriptor = KERNEL(perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    long descriptor = has_room_for_signals() ? KERNEL(perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) : -EAGAIN;
 
     *pulse = (Pulse){0};
     if (descriptor >= 0)

@@ -5,6 +5,9 @@
 
 #include "analyze/ids.h"
 
+/* Above all that a trace can hold. */
+#define FIRST_NAMED_ADDRESS (UINT64_C(1) << TRACE_ADDRESS_BITS)
+
 CodeMap *code_map_new(Run *run)
 {
     CodeMap *map = g_new0(CodeMap, 1);
@@ -12,6 +15,8 @@ CodeMap *code_map_new(Run *run)
     map->run = run;
     map->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     map->stamps = g_array_new(false, false, sizeof(FileStamp));
+    map->names = g_ptr_array_new_with_free_func(g_free);
+    map->name_ids = g_hash_table_new(g_str_hash, g_str_equal);
     return map;
 }
 
@@ -21,6 +26,8 @@ void code_map_free(CodeMap *map)
         return;
     g_hash_table_unref(map->modules);
     g_array_unref(map->stamps);
+    g_hash_table_unref(map->name_ids);
+    g_ptr_array_unref(map->names);
     numbering_clear(&map->locations);
     g_free(map);
 }
@@ -92,4 +99,24 @@ Id code_map_location(CodeMap *map, Id module, uint64_t address)
     if (id == rows_in(map->run->locations))
         run_add_location(map->run, &(Location){NONE, (int64_t)address, NULL, NONE, NONE});
     return id;
+}
+
+Id code_map_named_location(CodeMap *map, const char *name)
+{
+    Id index = id_find(map->name_ids, name);
+
+    if (index == NONE) {
+        char *kept = g_strdup(name);
+
+        index = id_remember(map->name_ids, kept, (Id)map->names->len);
+        g_ptr_array_add(map->names, kept);
+    }
+    return code_map_location(map, code_map_anonymous_module(map), FIRST_NAMED_ADDRESS + (uint64_t)index);
+}
+
+const char *code_map_name_of(const CodeMap *map, Id location)
+{
+    const uint64_t index = map->locations.pairs[location].second - FIRST_NAMED_ADDRESS;
+
+    return index < map->names->len ? map->names->pdata[index] : NULL;
 }

@@ -15,6 +15,8 @@ typedef struct {
     GHashTable *modules; /* a description, as recorded or resolved → module id plus one */
     GArray *stamps;      /* of FileStamp, by module id */
     Numbering locations; /* (module id, address) → location id */
+    GPtrArray *names;    /* that JIT compilers gave their code */
+    GHashTable *name_ids; /* such a name → its index plus one */
 } CodeMap;
 
 CodeMap *code_map_new(Run *run);
@@ -32,6 +34,12 @@ Id code_map_lost_module(CodeMap *map);
 
 /* The run's location for an address. It has no function until it is symbolised. */
 Id code_map_location(CodeMap *map, Id module, uint64_t address);
+
+/* The one location of all generated code with that NAME. Its address is made up, since processes differ. */
+Id code_map_named_location(CodeMap *map, const char *name);
+
+/* The name that such a LOCATION was made for; NULL for any other. */
+const char *code_map_name_of(const CodeMap *map, Id location);
 
 static inline Id code_map_module_of(const CodeMap *map, Id location)
 {

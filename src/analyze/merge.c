@@ -59,8 +59,11 @@ static Id *latest_with_pid(Merger *merger, Id host, uint32_t pid)
     return &g_array_index(merger->latest_with_pid, Id, number);
 }
 
-static ProcessEnding ending_of(const Reduction *reduction)
+/* A process that outlives the command is cut short by the end of the run. */
+static ProcessEnding ending_of(const Reduction *reduction, const Facts *facts)
 {
+    if (reduction->running && facts->wall_ns == NONE)
+        return PROCESS_RUNNING;
     switch (reduction->header.ended) {
     case TRACE_EXITED:
         return PROCESS_EXITED;
@@ -93,7 +96,8 @@ static Id add_process(Merger *merger, const Reduction *reduction, Id host, int64
         .peak_rss_kb = (int64_t)header->peak_rss_kb > 0 ? (int64_t)header->peak_rss_kb : NONE,
         .period_ns = header->period_us ? ns(header->period_us) : NONE,
         .lost_samples = MAX((int64_t)header->lost_samples, 0),
-        .ending = ending_of(reduction),
+        .ending = ending_of(reduction, facts),
+        .thinning = INT64_C(1) << MIN(header->halvings, TRACE_MAX_HALVINGS),
     };
 
     return *latest_with_pid(merger, host, header->pid) = run_add_process(merger->run, &process);
@@ -115,6 +119,7 @@ static void add_threads(Run *run, const Reduction *reduction, Id process_id)
             .end_ns = origin_ns + ns(reduced->last_us),
             .cpu_ns = ns(reduced->cpu_us),
             .samples = (int64_t)reduced->samples,
+            .aliased = rhythm_is_aliased(&reduced->rhythm, &reduction->header, reduced->last_us - reduced->start_us, reduced->cpu_us, reduced->samples),
         };
 
         /* A thread runs for a while before the agent first sees it, and cannot use more CPU than it lives. */
@@ -179,6 +184,15 @@ static Id add_stack(Merger *merger, StackCaller caller, Id location)
     return id;
 }
 
+static Id locate(Merger *merger, const Reduction *reduction, Id module, TraceFrame frame)
+{
+    const uint64_t address = trace_frame_address(frame);
+    const char *name =
+        reduction->jit_map && !trace_frame_module(frame) ? jit_map_name(reduction->jit_map, address) : NULL;
+
+    return name ? code_map_named_location(merger->code, name) : code_map_location(merger->code, module, address);
+}
+
 /* Returns each of the reduction's stacks as a caller in the run's tree. A frame of the agent becomes its
  * caller. */
 static StackCaller *add_stacks(Merger *merger, const Reduction *reduction, GHashTable *modules)
@@ -192,10 +206,7 @@ static StackCaller *add_stacks(Merger *merger, const Reduction *reduction, GHash
 
         if (caller >= 0)
             caller = stacks[caller];
-        stacks[i] = module == AGENT_MODULE
-                        ? caller
-                        : add_stack(merger, caller,
-                                    code_map_location(merger->code, module, trace_frame_address(frame)));
+        stacks[i] = module == AGENT_MODULE ? caller : add_stack(merger, caller, locate(merger, reduction, module, frame));
     }
     return stacks;
 }

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "analyze/count_reader.h"
+#include "analyze/liveness.h"
 #include "base/error.h"
 
 /* On a busy machine a thread may run for many periods with no tick falling on it, and its samples must stand
@@ -87,8 +88,10 @@ static void close_gap(const Reduction *reduction, ReducedThread *thread, uint64_
 {
     uint64_t seen_us = thread->last_sample_us + weight_us;
     uint64_t unseen_us = cpu_us > seen_us ? cpu_us - seen_us : 0;
+    uint64_t period_us = (uint64_t)MAX(reduction->header.period_us, reduction->header.tick_us)
+                         << MIN(reduction->header.halvings, TRACE_MAX_HALVINGS);
 
-    if (unseen_us > (uint64_t)LONG_GAP_PERIODS * reduction->header.period_us)
+    if (unseen_us > LONG_GAP_PERIODS * period_us)
         thread->long_gaps_us += unseen_us;
     thread->last_sample_us = MAX(thread->last_sample_us, cpu_us);
 }
@@ -197,6 +200,7 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
     ++*cpu_samples;
 
     thread->samples++;
+    rhythm_add(&thread->rhythm, &out->header, sample->time_us);
     thread->weight_us += user_us + kernel_us;
     add_to_history(thread, sample, (Activity){stack, reducer->routes[sample->depth - 1], user_us, kernel_us});
     close_gap(out, thread, cpu_us, user_us + kernel_us);
@@ -384,6 +388,14 @@ void reduction_shorten(Reduction *reduction, guint slices)
         history_shorten(&thread_at(reduction, i)->history, slices / reduction->threads->len);
 }
 
+static bool has_generated_code(const Reduction *reduction)
+{
+    for (Id i = 0; i < reduction->stacks.count; i++)
+        if (trace_frame_module(reduction->stacks.pairs[i].second) == 0)
+            return true;
+    return false;
+}
+
 Reduction *reduction_new(const char *path, guint slices, GError **error)
 {
     TraceReader reader;
@@ -395,12 +407,16 @@ Reduction *reduction_new(const char *path, guint slices, GError **error)
 
     Reduction *reduction = reduction_new_empty(&header);
     ReducedThread first = {.tid = header.pid};
+    const bool running = liveness_is_running(path, &header);
 
     reduction->header.cpu_us = clock_value(header.cpu_us);
     reduction->last_us = clock_value(header.last_us);
-    reduction->truncated = reader.size < header.size;
+    reduction->running = running;
+    reduction->truncated = !running && reader.size < header.size; /* else it grew just now */
     g_array_append_val(reduction->threads, first);
     read_records(reduction, &reader, path);
+    if (has_generated_code(reduction))
+        reduction->jit_map = jit_map_load(path, &header, running);
     reduction_shorten(reduction, slices);
     return reduction;
 }
@@ -416,6 +432,7 @@ void reduction_free(Reduction *reduction)
     g_array_unref(reduction->threads);
     g_array_unref(reduction->weights);
     g_array_unref(reduction->cpu_samples);
+    jit_map_free(reduction->jit_map);
     process_counts_clear(&reduction->counts);
     numbering_clear(&reduction->stacks);
     numbering_clear(&reduction->stack_keys);

@@ -5,7 +5,9 @@
 #pragma once
 
 #include "analyze/history.h"
+#include "analyze/jit_map.h"
 #include "analyze/numbering.h"
+#include "analyze/rhythm.h"
 #include "format/trace.h"
 
 typedef struct {
@@ -21,6 +23,7 @@ typedef struct {
     uint64_t sampled_us;             /* the part of its CPU time that its samples stand for */
     uint64_t last_sample_us;         /* its CPU clock then */
     uint64_t blind_us, long_gaps_us; /* CPU time with the signal blocked, and with no tick falling */
+    Rhythm rhythm;
     History history;
 } ReducedThread;
 
@@ -64,6 +67,9 @@ typedef struct {
 
     ProcessCounts counts;
 
+    JitMap *jit_map; /* or NULL */
+
+    bool running; /* the process was alive when it was read */
     uint32_t damaged_chunks;
     bool truncated;
     GStringChunk *strings;

@@ -145,6 +145,20 @@ static void describe_locations(const Part *part, const Context *context, Binary 
     describer_finish(describer);
 }
 
+static void name_generated_code(const Part *part, const Context *context)
+{
+    for (Id i = 0; i < rows_in(part->run->locations); i++) {
+        Location *location = run_location(part->run, i);
+        const char *name = facts_keep(&part->run->facts, code_map_name_of(context->code, part->locations[i]));
+
+        if (name) {
+            const Function function = function_named(PART_MODULE, location->address, name, name);
+
+            location->function = run_add_function(part->run, &function);
+        }
+    }
+}
+
 static void symbolize_module(Part *part, const void *data)
 {
     const Context *context = data;
@@ -155,6 +169,8 @@ static void symbolize_module(Part *part, const void *data)
         run_add_location(part->run, run_location(context->code->run, part->locations[i]));
     if (binary)
         describe_locations(part, context, binary);
+    else
+        name_generated_code(part, context);
     for (Id i = 0, rest = NONE; i < count; i++) {
         if (run_location(part->run, i)->function != NONE)
             continue;

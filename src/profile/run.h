@@ -33,7 +33,7 @@ typedef struct {
     int64_t l1_bytes, l2_bytes, l3_bytes, numa_bytes; /* of its data caches, and of its node's memory */
 } Cpu;
 
-typedef enum { PROCESS_EXITED, PROCESS_CUT_SHORT, PROCESS_LEFT_AGENT } ProcessEnding;
+typedef enum { PROCESS_EXITED, PROCESS_CUT_SHORT, PROCESS_LEFT_AGENT, PROCESS_RUNNING } ProcessEnding;
 
 /* How far a process's counts can be trusted. The last two are lower bounds. */
 typedef enum { COUNTING_OFF, COUNTING_EXACT, COUNTING_SHARED, COUNTING_INCOMPLETE } Counting;
@@ -54,6 +54,7 @@ typedef struct {
     ProcessEnding ending;
     Counting counting;
     const char *refusal; /* why it, or one of the programs that it ran, was not counted */
+    int64_t thinning; /* by how much --max-size had divided its rate in the end */
 } Process;
 
 /* The threads of a process follow each other, its first thread first. */
@@ -65,6 +66,7 @@ typedef struct {
     int64_t start_ns, end_ns;
     int64_t cpu_ns; /* exact. What its StackTimes leave of this is unsampled */
     int64_t samples;
+    int64_t aliased; /* 1 if it woke in step with the tick, which biases its samples */
 } Thread;
 
 /* Where a thread's samples were taken. */

@@ -37,8 +37,9 @@ CREATE TABLE processes (                  -- launchers included; exec does not m
     cpu_ns INTEGER NOT NULL,              -- what its threads leave of this ran in threads never seen
     peak_rss_kb INTEGER,
     period_ns INTEGER,                    -- the CPU time between samples that was aimed at
+    thinning INTEGER NOT NULL DEFAULT 1,  -- by how much --max-size had divided the rate in the end
     lost_samples INTEGER NOT NULL,
-    ending TEXT NOT NULL,                 -- 'exited', 'cut short', or 'left agent' by an exec
+    ending TEXT NOT NULL,                 -- 'exited', 'cut short', 'running', or 'left agent' by an exec
     counting TEXT,                        -- NULL if off; 'exact'; 'shared' or 'incomplete' if counts were lost
     refusal TEXT                          -- why it, or one of the programs that it ran, was not counted
 );
@@ -52,6 +53,7 @@ CREATE TABLE threads (
     start_ns INTEGER NOT NULL,
     end_ns INTEGER NOT NULL,
     cpu_ns INTEGER NOT NULL,              -- exact; what its stack_times leave of this is unsampled
+    aliased INTEGER NOT NULL DEFAULT 0,   -- 1 if it woke in step with the tick, which biases its samples
     samples INTEGER NOT NULL
 );
 

@@ -193,6 +193,7 @@ static void total_processes(RunView *view)
         const Process *process = run_process(view->run, id);
         const ProcessView *judged = &view->processes[id];
 
+        totals->running |= process->ending == PROCESS_RUNNING;
         if (judged->role == ROLE_LAUNCHER) {
             totals->launchers++;
             totals->launcher_ns += MAX(process->cpu_ns, judged->cpu_ns);

@@ -58,7 +58,7 @@ typedef struct {
     int hosts, processes, ranks, launchers, threads, computing_threads;
     int threads_per_process; /* the most computing threads that a rank has; without MPI, that a process has */
     int cores;               /* physical ones that samples were taken on, at most computing_threads */
-    bool complete;
+    bool complete, running;
 } RunTotals;
 
 typedef struct {

@@ -118,6 +118,8 @@ static void add_headline(Screen *screen, const RunView *view)
     if (totals->processes)
         add_size(screen, totals);
     screen_add_ending(screen, facts);
+    if (view->totals.running)
+        screen_say(screen, screen->headline, "still running");
 }
 
 static void add_bar(Screen *screen, const RunView *view)

@@ -49,7 +49,7 @@ static void add_trust(Table *table, const RunView *view)
     summary_add(table, "unsampled_s", to_seconds(totals->unsampled_ns), "s",
                 "CPU time without samples, in Others");
     summary_add(table, "unseen_cpu_s", to_seconds(totals->unseen_ns), "s", "CPU time in threads never seen");
-    summary_add(table, "complete", totals->complete, NULL, "1 unless a process was cut short");
+    summary_add(table, "complete", totals->complete, NULL, "1 unless a process was cut short, or still runs");
     summary_add(table, "exit_status", or_unknown(view->run->facts.exit_status), NULL, "of the command");
     summary_add(table, "signal", or_unknown(view->run->facts.signal), NULL, "that ended the command");
 }

@@ -31,10 +31,15 @@ static void check_completeness(Table *table, const RunView *view)
 
     if (view->totals.complete)
         return;
+    if (view->totals.running) {
+        warnings_add(table, "running", "the run is still going: the figures hold all that has run so far",
+                     "report again later");
+        return;
+    }
     if (facts->signal != NONE)
         cause = table_keep(table, "signal %" PRId64 " ended the command", facts->signal);
     else if (facts->wall_ns == NONE)
-        cause = "hotloop did not see the command end";
+        cause = "hotloop did not see the command end, or it still runs on another host";
     warnings_add(table, "incomplete", table_keep(table, "the run is incomplete: %s", cause),
                  "the figures hold all that ran until then");
 }
@@ -123,6 +128,41 @@ static void check_cpu_time(Table *table, const RunView *view)
                 to_seconds(missing_ns)),
             "look for static executables, a cleared LD_PRELOAD, or threads made without pthread_create; "
             "with thousands of short threads or processes, it is the kernel's work to end them");
+}
+
+static void check_aliasing(Table *table, const RunView *view)
+{
+    int64_t aliased_ns = 0;
+
+    for (Id id = 0; id < rows_in(view->run->threads); id++) {
+        const Thread *thread = run_thread(view->run, id);
+
+        if (thread->aliased && view->processes[thread->process].role != ROLE_LAUNCHER)
+            aliased_ns += thread->cpu_ns;
+    }
+    if (is_notable(aliased_ns, view->totals.cpu_ns))
+        warnings_add(table, "aliasing",
+                     table_keep(table,
+                                "%.0f%% of the CPU time is in threads that wake in step with the kernel's tick: "
+                                "their totals are right, but their shares may be far off",
+                                percent_of(aliased_ns, view->totals.cpu_ns)),
+                     "sample by their own CPU time, with --rate 2000");
+}
+
+static void check_thinning(Table *table, const Run *run)
+{
+    int64_t processes = 0, most = 1;
+
+    for (Id id = 0; id < rows_in(run->processes); id++) {
+        processes += run_process(run, id)->thinning > 1;
+        most = MAX(most, run_process(run, id)->thinning);
+    }
+    if (processes)
+        warnings_add(table, "thinned",
+                     table_keep(table, "--max-size thinned the samples of %s, in the end to 1 in %" PRId64,
+                                words_count(processes, "process", "processes").text, most),
+                     "totals are exact and shares unbiased, but error_pct may be a third of the real error; "
+                     "a lower --rate spreads the samples evenly");
 }
 
 static void check_crowding(Table *table, const RunView *view)
@@ -226,6 +266,8 @@ Table *warnings_table(const RunView *view)
     check_sample_count(table, view);
     check_samples(table, &view->totals);
     check_cpu_time(table, view);
+    check_aliasing(table, view);
+    check_thinning(table, view->run);
     check_counts(table, view);
     check_waiting(table, view);
     check_crowding(table, view);
