@@ -36,9 +36,12 @@ static void note_refusal(long error)
                                : "--rate needs perf_event, which the kernel refused: the rate reached is ");
     text_add_number(&text, 1000000 / store_header()->tick_us);
     text_add(&text, " Hz");
-    store_note_problem(message, is_crowded ? "raise ulimit -n: a quarter of it serves threads, up to 1,024"
-                                           : "set kernel.perf_event_paranoid to 2 or less and ulimit -i to 4096 or more; in a container, "
-                                             "allow perf_event_open");
+    store_note_problem(
+        message,
+        is_crowded
+            ? "raise ulimit -n: a quarter of it serves threads, up to 1,024"
+            : "set kernel.perf_event_paranoid to 2 or less and ulimit -i to 4096 or more; in a container, "
+              "allow perf_event_open");
 }
 
 void pace_enter_thread(Thread *thread)

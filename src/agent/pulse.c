@@ -63,7 +63,8 @@ long pulse_open(Pulse *pulse, uint32_t period_us)
         .exclude_kernel = true,
         .exclude_hv = true,
     };
-    long descriptor = has_room_for_signals() ? KERNEL(perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) : -EAGAIN;
+    long descriptor =
+        has_room_for_signals() ? KERNEL(perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) : -EAGAIN;
 
     *pulse = (Pulse){0};
     if (descriptor >= 0)

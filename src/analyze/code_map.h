@@ -12,10 +12,10 @@ typedef struct {
 
 typedef struct {
     Run *run;
-    GHashTable *modules; /* a description, as recorded or resolved → module id plus one */
-    GArray *stamps;      /* of FileStamp, by module id */
-    Numbering locations; /* (module id, address) → location id */
-    GPtrArray *names;    /* that JIT compilers gave their code */
+    GHashTable *modules;  /* a description, as recorded or resolved → module id plus one */
+    GArray *stamps;       /* of FileStamp, by module id */
+    Numbering locations;  /* (module id, address) → location id */
+    GPtrArray *names;     /* that JIT compilers gave their code */
     GHashTable *name_ids; /* such a name → its index plus one */
 } CodeMap;
 

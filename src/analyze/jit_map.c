@@ -1,4 +1,5 @@
-/* A line is "START SIZE NAME", with the numbers in hexadecimal. Code comes and goes, so ranges may overlap. */
+/* A line is "START SIZE NAME", with the numbers in hexadecimal. Code comes and goes, so ranges may overlap.
+ */
 #include "analyze/jit_map.h"
 
 #include <fcntl.h>

@@ -119,7 +119,9 @@ static void add_threads(Run *run, const Reduction *reduction, Id process_id)
             .end_ns = origin_ns + ns(reduced->last_us),
             .cpu_ns = ns(reduced->cpu_us),
             .samples = (int64_t)reduced->samples,
-            .aliased = rhythm_is_aliased(&reduced->rhythm, &reduction->header, reduced->last_us - reduced->start_us, reduced->cpu_us, reduced->samples),
+            .aliased =
+                rhythm_is_aliased(&reduced->rhythm, &reduction->header, reduced->last_us - reduced->start_us,
+                                  reduced->cpu_us, reduced->samples),
         };
 
         /* A thread runs for a while before the agent first sees it, and cannot use more CPU than it lives. */
@@ -190,7 +192,8 @@ static Id locate(Merger *merger, const Reduction *reduction, Id module, TraceFra
     const char *name =
         reduction->jit_map && !trace_frame_module(frame) ? jit_map_name(reduction->jit_map, address) : NULL;
 
-    return name ? code_map_named_location(merger->code, name) : code_map_location(merger->code, module, address);
+    return name ? code_map_named_location(merger->code, name)
+                : code_map_location(merger->code, module, address);
 }
 
 /* Returns each of the reduction's stacks as a caller in the run's tree. A frame of the agent becomes its
@@ -206,7 +209,9 @@ static StackCaller *add_stacks(Merger *merger, const Reduction *reduction, GHash
 
         if (caller >= 0)
             caller = stacks[caller];
-        stacks[i] = module == AGENT_MODULE ? caller : add_stack(merger, caller, locate(merger, reduction, module, frame));
+        stacks[i] = module == AGENT_MODULE
+                        ? caller
+                        : add_stack(merger, caller, locate(merger, reduction, module, frame));
     }
     return stacks;
 }

@@ -1,4 +1,5 @@
-/* Whether a thread's work keeps step with the kernel's tick, which then sees the same part of it each time. */
+/* Whether a thread's work keeps step with the kernel's tick, which then sees the same part of it each time.
+ */
 #pragma once
 
 #include "format/trace.h"

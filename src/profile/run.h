@@ -54,7 +54,7 @@ typedef struct {
     ProcessEnding ending;
     Counting counting;
     const char *refusal; /* why it, or one of the programs that it ran, was not counted */
-    int64_t thinning; /* by how much --max-size had divided its rate in the end */
+    int64_t thinning;    /* by how much --max-size had divided its rate in the end */
 } Process;
 
 /* The threads of a process follow each other, its first thread first. */

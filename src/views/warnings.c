@@ -141,12 +141,13 @@ static void check_aliasing(Table *table, const RunView *view)
             aliased_ns += thread->cpu_ns;
     }
     if (is_notable(aliased_ns, view->totals.cpu_ns))
-        warnings_add(table, "aliasing",
-                     table_keep(table,
-                                "%.0f%% of the CPU time is in threads that wake in step with the kernel's tick: "
-                                "their totals are right, but their shares may be far off",
-                                percent_of(aliased_ns, view->totals.cpu_ns)),
-                     "sample by their own CPU time, with --rate 2000");
+        warnings_add(
+            table, "aliasing",
+            table_keep(table,
+                       "%.0f%% of the CPU time is in threads that wake in step with the kernel's tick: "
+                       "their totals are right, but their shares may be far off",
+                       percent_of(aliased_ns, view->totals.cpu_ns)),
+            "sample by their own CPU time, with --rate 2000");
 }
 
 static void check_thinning(Table *table, const Run *run)
