@@ -388,12 +388,14 @@ void reduction_shorten(Reduction *reduction, guint slices)
         history_shorten(&thread_at(reduction, i)->history, slices / reduction->threads->len);
 }
 
-static bool has_generated_code(const Reduction *reduction)
+void reduction_load_jit_map(Reduction *reduction, const char *path)
 {
-    for (Id i = 0; i < reduction->stacks.count; i++)
-        if (trace_frame_module(reduction->stacks.pairs[i].second) == 0)
-            return true;
-    return false;
+    for (Id i = 0; i < reduction->stacks.count; i++) {
+        if (trace_frame_module(reduction->stacks.pairs[i].second) == 0) {
+            reduction->jit_map = jit_map_load(path, &reduction->header, reduction->running);
+            return;
+        }
+    }
 }
 
 Reduction *reduction_new(const char *path, guint slices, GError **error)
@@ -415,8 +417,7 @@ Reduction *reduction_new(const char *path, guint slices, GError **error)
     reduction->truncated = !running && reader.size < header.size; /* else it grew just now */
     g_array_append_val(reduction->threads, first);
     read_records(reduction, &reader, path);
-    if (has_generated_code(reduction))
-        reduction->jit_map = jit_map_load(path, &header, running);
+    reduction_load_jit_map(reduction, path);
     reduction_shorten(reduction, slices);
     return reduction;
 }

@@ -100,5 +100,8 @@ Reduction *reduction_new_empty(const TraceHeader *header);
 /* Makes the histories share fewer SLICES. */
 void reduction_shorten(Reduction *reduction, guint slices);
 
+/* Finds the names of its generated code, if it saw any. PATH is its trace's. */
+void reduction_load_jit_map(Reduction *reduction, const char *path);
+
 void reduction_free(Reduction *reduction);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reduction, reduction_free)
