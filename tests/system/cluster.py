@@ -1,8 +1,8 @@
 """A cluster on one machine. Its hosts share the file system, but for /dev/shm, which is their $TMPDIR too.
 
-Each host is a set of namespaces, with its own name, address, monotonic clock and process ids; its end takes all its
-processes with it. A veth joins it to a bridge in a network namespace of its own, so nothing of this machine's network
-is changed or can be reached. It takes root, as slurmd does."""
+Each host is a set of namespaces, with its own name, address and monotonic clock. A veth joins it to a bridge in a
+network namespace of its own, so nothing of this machine's network is changed or can be reached. The cluster's PID
+namespace takes every process with it when it ends. It takes root, as slurmd does."""
 import contextlib
 import os
 import shutil
@@ -72,11 +72,10 @@ class Cluster(contextlib.ExitStack):
         return process.pid
 
     def _add_host(self, name, switch):
-        holder = self._hold("--net", "--uts", "--mount", "--time", "--pid", "--mount-proc", "--fork", "--kill-child",
-                            f"--monotonic={CLOCKS[name]}")
+        holder = self._hold("--net", "--uts", "--mount", "--time", "--fork", "--kill-child", f"--monotonic={CLOCKS[name]}")
         self.entrances[name] = ["nsenter", f"--target={holder}", "--net", "--uts", "--mount", "--wd=.",
                                 f"--time=/proc/{holder}/ns/time_for_children",
-                                f"--pid=/proc/{holder}/ns/pid_for_children"]
+                                f"--pid=/proc/{switch}/ns/pid_for_children"]
         check("nsenter", f"--target={switch}", "--net", "sh", "-ec", f"""
             ip link add name {name} type veth peer name eth0 netns {holder}
             ip link set dev {name} master bridge0 up""")
@@ -84,6 +83,7 @@ class Cluster(contextlib.ExitStack):
             hostname {name}
             mount --bind {self.folder}/hosts /etc/hosts
             mount -t tmpfs tmpfs /dev/shm
+            mount -t proc proc /proc
             mount -t sysfs sysfs /sys
             ip address add {ADDRESSES[name]}/24 dev eth0
             ip link set dev eth0 up
@@ -93,7 +93,8 @@ class Cluster(contextlib.ExitStack):
         assert os.geteuid() == 0, "the test cluster needs root"
         names = "".join(f"{address} {name}\n" for name, address in ADDRESSES.items())
         (self.folder / "hosts").write_text(f"127.0.0.1 localhost\n{names}")
-        switch = self._hold("--net")
+        # One PID namespace for all: MPICH's UCX looks for its peers in /proc, and over TCP it can hang at the end.
+        switch = self._hold("--net", "--pid", "--fork", "--kill-child")
         check("nsenter", f"--target={switch}", "--net", "ip", "link", "add", "name", "bridge0", "up", "type", "bridge")
         for name in CLOCKS:
             self._add_host(name, switch)
