@@ -72,7 +72,8 @@ class Cluster(contextlib.ExitStack):
         return process.pid
 
     def _add_host(self, name, switch):
-        holder = self._hold("--net", "--uts", "--mount", "--time", "--fork", "--kill-child", f"--monotonic={CLOCKS[name]}")
+        holder = self._hold("--net", "--uts", "--mount", "--time", "--fork", "--kill-child",
+                            f"--monotonic={CLOCKS[name]}")
         self.entrances[name] = ["nsenter", f"--target={holder}", "--net", "--uts", "--mount", "--wd=.",
                                 f"--time=/proc/{holder}/ns/time_for_children",
                                 f"--pid=/proc/{switch}/ns/pid_for_children"]
