@@ -28,6 +28,7 @@
 #include "agent/openmp.h"
 #include "agent/sampler.h"
 #include "agent/system.h"
+#include "format/launcher.h"
 #include "format/secrets.h"
 
 enum { COMMAND_SIZE = 1024 };
@@ -174,7 +175,7 @@ static void describe_image(char *const *arguments, char *const *environment)
 {
     image.image.command = describe_command(arguments);
     image.image.executable = modules_executable_path();
-    environment_find_rank(environment, &image.image);
+    launcher_find_rank(environment, &image.image);
 }
 
 static void start_sampling(const void *stack_top)

@@ -103,47 +103,6 @@ const char *environment_planner(void)
     return path && path[0] == '/' ? path : NULL;
 }
 
-/* The value of the variable NAME, if there is such a name and its value is a number; else NULL. */
-static const char *digits_of(char *const *environment, const char *name)
-{
-    const char *value = name ? value_of(environment, name) : NULL;
-
-    return value && *value >= '0' && *value <= '9' ? value : NULL;
-}
-
-void environment_find_rank(char *const *environment, TraceImage *image)
-{
-    /* Slurm's comes last: a batch script has it too, and it is stale under mpirun. PMIx has no variable for
-     * the size, but srun, its usual source besides Open MPI, does. */
-    static const struct {
-        const char *rank, *size;
-    } variables[] = {
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
-        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
-        {"PMI_RANK", "PMI_SIZE"},
-        {"PMI_ID", NULL},
-        {"PALS_RANKID", NULL},
-        {"ALPS_APP_PE", NULL},
-        {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
-        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
-    };
-
-    image->rank_variable = "";
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *rank = digits_of(environment, variables[i].rank);
-
-        if (rank) {
-            const char *size = digits_of(environment, variables[i].size);
-
-            image->rank_variable = variables[i].rank;
-            image->rank = text_number(rank);
-            image->job_size = size ? text_number(size) : 0;
-            return;
-        }
-    }
-}
-
 /* AddressSanitizer refuses to start unless it is the first library, though the agent replaces nothing that it
  * needs. This holds where ASAN_OPTIONS has been dropped; a program's own definition comes before it. */
 INTERPOSED const char *asan_default_options(void) __asm__("__asan_default_options");

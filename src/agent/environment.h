@@ -12,9 +12,6 @@ const char *environment_planner(void);
 /* The number that has this NAME in TRACE_SETTINGS_VARIABLE, as environment_start found it; else 0. */
 uint64_t environment_setting(const char *name);
 
-/* Fills in the rank and its variable. */
-void environment_find_rank(char *const *environment, TraceImage *image);
-
 /* The arguments of execveat. */
 typedef struct {
     int directory;

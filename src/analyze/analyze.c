@@ -102,9 +102,11 @@ static void warn_of_losses(Facts *facts, const Reduction *reduction, const char 
                    "raw/%s has %" PRIu32 " damaged chunk%s; the rest is reported", name,
                    reduction->damaged_chunks, reduction->damaged_chunks == 1 ? "" : "s");
     if (header->ended == TRACE_LEFT_AGENT && reduction->last_exec)
-        facts_warn(facts, "static-executable", "link it dynamically",
-                   "%s was not sampled: it did not load the agent, as a static or set-uid program cannot",
-                   reduction->last_exec);
+        facts_warn(
+            facts, "static-executable",
+            "if it is static, put hotloop right before it, as in `mpirun -np 4 hotloop run -o DIR -- ./app`",
+            "%s was not sampled: it did not load the agent, as a static or set-uid program cannot",
+            reduction->last_exec);
     for (guint i = 0; i < reduction->problems->len; i++) {
         const TraceProblem *problem = &g_array_index(reduction->problems, TraceProblem, i);
 

@@ -71,5 +71,5 @@ int recording_main(const Recorder *recorder, RecordingOptions *options, char **c
 
     if (whole || !recorder->hand_in)
         conclude(recorder->kind, directory, whole ? whole : manifest, options);
-    return manifest->signal > 0 ? die_of((int)manifest->signal) : (int)manifest->exit_status;
+    return manifest->signal > 0 ? die_of((int)manifest->signal) : (int)MAX(manifest->exit_status, 0);
 }

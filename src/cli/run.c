@@ -3,19 +3,25 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "cli/console.h"
 #include "cli/pacing.h"
 #include "cli/recording.h"
 #include "cli/run_rank.h"
 #include "cli/status_line.h"
+#include "record/perf/attach.h"
 #include "record/record.h"
+
+enum { NO_PID = INT_MIN };
 
 static RecordingOptions options;
 static PacingOptions pacing;
 static char *flops;
+static int pid = NO_PID;
 static Destination destination;
 
 static const GOptionEntry entries[] = {
     RECORDING_OPTION_ENTRIES(options, "PROGRAM"),
+    {"pid", 'p', 0, G_OPTION_ARG_INT, &pid, "sample a running process, not a command", "PID"},
     {"flops", 0, 0, G_OPTION_ARG_FILENAME, &flops, "count FLOPs (the default), or only sample", "count|off"},
     PACING_OPTION_ENTRIES(pacing),
     {"scratch", 0, 0, G_OPTION_ARG_FILENAME, &destination.scratch,
@@ -29,6 +35,7 @@ static void print_details(void)
     fputs(RECORDING_DETAILS "\n"
                             "Examples:\n"
                             "  hotloop run -- ./solver input.dat\n"
+                            "  hotloop run -p 4711 --duration 30\n"
                             "  hotloop run -o melt.hotloop -- mpirun -np 4 lmp -in in.melt\n"
                             "  srun hotloop run -o melt.hotloop --scratch /tmp -- lmp -in in.melt\n"
                             "  hotloop run --category 'Solver=libHYPRE*' -- mpirun -np 8 ./amg\n",
@@ -56,6 +63,12 @@ static void show_planning(const char *file, int planned, void *line)
     status_line_show(line, text);
 }
 
+static void announce(pid_t attached)
+{
+    if (!options.quiet)
+        console_complain("sampling process %d; Ctrl-C ends the recording, and leaves it running", attached);
+}
+
 static char *record(Manifest *manifest, const char *output, bool replace, GError **error)
 {
     g_autoptr(StatusLine) line = counts() && !options.quiet && !destination.rank ? status_line_new() : NULL;
@@ -64,6 +77,8 @@ static char *record(Manifest *manifest, const char *output, bool replace, GError
     pacing_record(&pacing, manifest);
     destination.output = output;
     destination.replace = replace;
+    if (pid != NO_PID)
+        return attach_record(manifest, output, replace, &(Attachment){pid, counts(), announce}, error);
     return record_run(manifest, &destination, (Planning){counts(), line ? &audience : NULL}, error);
 }
 
@@ -84,6 +99,28 @@ static bool check_destination(char **command, GError **error)
     return !destination.rank || run_rank_check(&options, &rank, error);
 }
 
+static int attach_main(const Recorder *recorder, char **operands)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (operands[0]) {
+        fail(&error, "both -p and a command were given\nleave out one of them");
+        return command_misused(&RUN_COMMAND, error);
+    }
+
+    if (destination.scratch) {
+        fail(&error, "--scratch does not go with -p\nrecord into that directory, with -o");
+        return command_misused(&RUN_COMMAND, error);
+    }
+
+    g_auto(GStrv) command = attach_read_command(pid, &error);
+
+    if (command)
+        return recording_main(recorder, &options, command);
+    console_complain("%s", error->message);
+    return EXIT_OWN_FAILURE;
+}
+
 static int run_main(char **command)
 {
     Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record};
@@ -91,6 +128,8 @@ static int run_main(char **command)
 
     if (!check_flops(&error) || !pacing_check(&pacing, &error) || !check_destination(command, &error))
         return command_misused(&RUN_COMMAND, error);
+    if (pid != NO_PID)
+        return attach_main(&recorder, command);
     recorder.hand_in = destination.rank ? hand_in : NULL;
     return recording_main(&recorder, &options, command);
 }

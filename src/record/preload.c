@@ -10,8 +10,6 @@
 #include "format/trace.h"
 #include "record/installation.h"
 
-#define AGENT_NAME "libhotloop-agent.so"
-
 /* The loader splits LD_PRELOAD at these, and has no way to escape them. */
 #define SEPARATORS " :"
 

@@ -3,6 +3,8 @@
 
 #include <glib.h>
 
+#define AGENT_NAME "libhotloop-agent.so"
+
 /* A path to the agent that LD_PRELOAD can hold. The agent is looked for relative to the running program. */
 char *preload_find_agent(GError **error);
 

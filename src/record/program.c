@@ -73,7 +73,8 @@ bool program_launches(char *const *command)
 }
 
 typedef struct {
-    const char *reason, *remedy;
+    const char *reason, *remedy; /* why neither engine can sample it */
+    bool is_static;
 } Obstacle;
 
 static bool has_interpreter(Elf *elf)
@@ -113,20 +114,18 @@ static Obstacle find_obstacle(const char *path, int file, Elf *elf)
         return (Obstacle){0}; /* a script */
     if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
         return (Obstacle){"not an x86-64 program", "build it for x86-64, without -m32"};
-    if (!has_interpreter(elf) && !is_loader(path))
-        return (Obstacle){"a static executable", "link it dynamically, without -static"};
     if (program_gains_privileges(file))
         return (Obstacle){"set-uid or otherwise privileged", "profile a plain copy of it, made with cp"};
-    return (Obstacle){0};
+    return (Obstacle){.is_static = !has_interpreter(elf) && !is_loader(path)};
 }
 
-void program_check_preload(const char *word, Manifest *manifest)
+bool program_check_preload(const char *word, Manifest *manifest)
 {
     g_autofree char *path = g_find_program_in_path(word);
     int file = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 
     if (file < 0)
-        return;
+        return false;
     elf_version(EV_CURRENT);
 
     Elf *elf = elf_begin(file, ELF_C_READ, NULL);
@@ -137,4 +136,5 @@ void program_check_preload(const char *word, Manifest *manifest)
                       word, obstacle.reason);
     elf_end(elf);
     close(file);
+    return obstacle.is_static;
 }

@@ -13,8 +13,9 @@ const char *program_find_application(char *const *command);
 /* Whether COMMAND starts the ranks of a job, as mpirun and srun do. */
 bool program_launches(char *const *command);
 
-/* Warns in MANIFEST if the loader will not preload the agent into the program that WORD names. */
-void program_check_preload(const char *word, Manifest *manifest);
+/* Warns in MANIFEST if the program that WORD names cannot be sampled. Returns whether it is a static
+ * executable, which can be from outside. */
+bool program_check_preload(const char *word, Manifest *manifest);
 
 /* Whether executing the open FILE would change what we may do: it is set-uid or set-gid, or has capabilities.
  */

@@ -4,6 +4,7 @@
 #include "format/plan.h"
 #include "format/trace.h"
 #include "machine/topology.h"
+#include "record/perf/engine.h"
 #include "record/preload.h"
 #include "record/program.h"
 #include "record/recording.h"
@@ -70,9 +71,16 @@ static void describe_start(Manifest *manifest, const Place *place)
     g_autoptr(GError) error = NULL;
 
     recording_describe_start(manifest);
-    program_check_preload(manifest->command[0], manifest); /* the agent itself notes what later execs lose */
     if (place->topology && !topology_save(place->topology, &error))
         manifest_warn(manifest, "no-topology", NULL, "%s", error->message);
+}
+
+/* NULL unless the command is static. The agent itself notes what later execs lose. */
+static Engine *prepare_outside(Manifest *manifest, const char *raw, Planning planning)
+{
+    return program_check_preload(manifest->command[0], manifest)
+               ? engine_for_command(&(EngineOptions){raw, manifest, planning.wanted})
+               : NULL;
 }
 
 static PlanServer *start_planner(Manifest *manifest, Planning planning)
@@ -145,6 +153,7 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
 
     const char *raw = place.scratch ? scratch_use(place.scratch, place.raw, manifest) : place.raw;
     g_autoptr(PlanServer) planner = start_planner(manifest, planning);
+    g_autoptr(Engine) outside = prepare_outside(manifest, raw, planning);
     g_auto(GStrv) environment = name_planner(preload_environment(g_get_environ(), agent, raw), planner);
 
     environment = name_settings(environment, manifest);
@@ -153,7 +162,7 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     if (!manifest_write(manifest, place.folder, error))
         return NULL;
 
-    g_autoptr(Child) child = child_start(manifest->command, environment, NULL, error);
+    g_autoptr(Child) child = child_start(manifest->command, environment, engine_usher(outside), error);
 
     if (!child)
         return NULL;
@@ -162,6 +171,8 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
 
     const ChildEnd end = wait_and_watch(child, raw, manifest);
 
+    if (outside)
+        engine_finish(outside, manifest);
     if (planner)
         describe_planning(manifest, plan_server_finish(planner), end.wall_ns);
     if (place.scratch)

@@ -193,13 +193,6 @@ def test_a_command_that_cannot_start_changes_nothing(command, status, message, c
         assert snapshot(tmp_path) == before
 
 
-def test_a_static_executable_runs_and_draws_a_warning(compile_program, record):
-    run = record(compile_program("one_thread.c", "-static"), 0.01)
-    assert "computing" in run.truth
-    assert "is a static executable" in run.warnings()["static-executable"]
-    assert "without -static" in run.result.stderr
-
-
 def test_the_loader_as_a_command_is_not_taken_for_static(one_thread, record):
     assert "static-executable" not in record("/lib64/ld-linux-x86-64.so.2", one_thread, 0.01).warnings()
 

@@ -37,6 +37,18 @@ void procfs_read(pid_t pid, const char *name, GString *text)
     close(file);
 }
 
+char **procfs_words(pid_t pid, const char *name)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    GPtrArray *words = g_ptr_array_new();
+
+    procfs_read(pid, name, text);
+    for (const char *word = text->str; word < text->str + text->len; word += strlen(word) + 1)
+        g_ptr_array_add(words, g_strdup(word));
+    g_ptr_array_add(words, NULL);
+    return (char **)g_ptr_array_free(words, false);
+}
+
 char *procfs_link(pid_t pid, const char *name)
 {
     char target[PATH_MAX];

@@ -30,6 +30,9 @@ bool procfs_stat(pid_t pid, ProcStat *stat);
 /* Replaces TEXT with the file NAME of the process, or with nothing. */
 void procfs_read(pid_t pid, const char *name, GString *text);
 
+/* The strings of a file such as cmdline, for g_strfreev. */
+char **procfs_words(pid_t pid, const char *name);
+
 /* The target of the link NAME, or NULL. */
 char *procfs_link(pid_t pid, const char *name);
 

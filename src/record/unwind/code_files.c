@@ -12,7 +12,20 @@ struct CodeFiles {
 static void code_file_free(void *file)
 {
     image_free(((CodeFile *)file)->image);
+    g_hash_table_unref(((CodeFile *)file)->rules);
     g_free(file);
+}
+
+UnwindRule code_file_rule(const CodeFile *file, uint64_t address)
+{
+    UnwindRule *rule = g_hash_table_lookup(file->rules, GSIZE_TO_POINTER(address));
+
+    if (!rule) {
+        rule = g_new(UnwindRule, 1);
+        *rule = unwind_rule_find(&file->image->unwind, address);
+        g_hash_table_insert(file->rules, GSIZE_TO_POINTER(address), rule);
+    }
+    return *rule;
 }
 
 CodeFiles *code_files_new(void)
@@ -53,7 +66,7 @@ static CodeFile *add_file(CodeFiles *files, Image *image, TraceModule module)
     module.build_id = image->build_id ? image->build_id : "";
     if (image->build_id)
         module.file_size = module.file_mtime_ns = 0;
-    *file = (CodeFile){image, module};
+    *file = (CodeFile){image, module, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     g_ptr_array_add(files->all, file);
     return file;
 }

@@ -3,11 +3,16 @@
 
 #include "binary/elf/image.h"
 #include "format/trace.h"
+#include "unwind/unwind.h"
 
 typedef struct {
     Image *image;
     TraceModule module; /* numbered from 1, in the order of opening. Any file is a TRACE_LIBRARY */
+    GHashTable *rules;  /* those that have been looked up, by address */
 } CodeFile;
+
+/* The rule for ADDRESS in FILE. It is kept: a static executable has no index, so a search is linear. */
+UnwindRule code_file_rule(const CodeFile *file, uint64_t address);
 
 typedef struct CodeFiles CodeFiles;
 

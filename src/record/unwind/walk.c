@@ -21,7 +21,7 @@ static TraceStackEnd climb(Walk *walk, UnwindRegisters registers, TraceFrame *bu
 static UnwindRule rule_at(CodePlace place)
 {
     const Image *image = place.file->image;
-    const UnwindRule rule = unwind_rule_find(&image->unwind, place.address);
+    const UnwindRule rule = code_file_rule(place.file, place.address);
 
     /* The loader's entry code has no unwind data to say that it is one. */
     if (rule.kind == UNWIND_RULE_NONE &&
@@ -30,12 +30,27 @@ static UnwindRule rule_at(CodePlace place)
     return rule;
 }
 
+/* A general rule is looked up again by the pc, in a table that has the file's addresses. */
+static UnwindResult step(Walk *walk, const UnwindRule *rule, UnwindRegisters *registers)
+{
+    const uint64_t address = unwind_address(registers);
+    UnwindRegisters caller = *registers;
+
+    caller.value[UNWIND_PC] -= address - address_space_find(walk->space, address).address;
+
+    const UnwindResult result = unwind_step(rule, &caller, walk->memory);
+
+    if (result == UNWIND_STEPPED)
+        *registers = caller;
+    return result;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): a trial makes no search of its own */
 static bool leads_to_entry(Walk *walk, const UnwindRule *rule, UnwindRegisters registers)
 {
     uint32_t depth = 0;
 
-    return walk->trials++ < MOST_TRIALS && unwind_step(rule, &registers, walk->memory) == UNWIND_STEPPED &&
+    return walk->trials++ < MOST_TRIALS && step(walk, rule, &registers) == UNWIND_STEPPED &&
            climb(walk, registers, NULL, &depth) == TRACE_STACK_COMPLETE;
 }
 
@@ -82,11 +97,11 @@ static TraceStackEnd climb(Walk *walk, UnwindRegisters registers, TraceFrame *bu
         if (rule.kind == UNWIND_RULE_NONE)
             return TRACE_STACK_NO_UNWIND_DATA;
 
-        UnwindResult result = unwind_step(&rule, &registers, walk->memory);
+        UnwindResult result = step(walk, &rule, &registers);
 
         if (result == UNWIND_FAILED && buffer && !registers.value[UNWIND_FP]) {
             registers.value[UNWIND_FP] = find_frame(walk, place, &rule, registers);
-            result = unwind_step(&rule, &registers, walk->memory);
+            result = step(walk, &rule, &registers);
         }
         if (result != UNWIND_STEPPED)
             return result == UNWIND_ENDED ? TRACE_STACK_COMPLETE : TRACE_STACK_BROKEN;

@@ -1,0 +1,162 @@
+/* hotloop doctor: says what this machine allows, by trying it. */
+#include <ftw.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "record/abilities.h"
+
+static gboolean exercise;
+
+static const GOptionEntry entries[] = {
+    {"exercise", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &exercise, "be the program of a trial run"},
+    {NULL},
+};
+
+static void print_details(void)
+{
+    fputs("Run it where your program will run: on a compute node, in the same container\n"
+          "and working directory. It exits with 1 if programs cannot be sampled there.\n",
+          stdout);
+}
+
+/* ---- Trial runs ---- */
+
+/* What COMMAND prints. If it fails, so does this, with its complaint. */
+static char *output_of(const char *const *command, GError **error)
+{
+    g_autofree char *output = NULL, *complaint = NULL;
+    int status;
+
+    if (!g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output, &complaint, &status,
+                      error))
+        return NULL;
+    if (status == 0)
+        return g_steal_pointer(&output);
+    fail(error, "a trial run failed: %s", g_strstrip(complaint));
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED, int type G_GNUC_UNUSED,
+                        struct FTW *place G_GNUC_UNUSED)
+{
+    return remove(path);
+}
+
+/* Profiles the exercise as a user would, and returns the summary as CSV. */
+static char *summarize_trial(const char *flops, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    g_autofree char *folder = self ? g_dir_make_tmp("hotloop-doctor-XXXXXX", error) : NULL;
+
+    if (!folder)
+        return NULL;
+
+    const char *const run[] = {self, "run", "-q",     flops,        "-o", folder,
+                               "--", self,  "doctor", "--exercise", NULL};
+    const char *const report[] = {self, "report", folder, "--table=summary", "--format=csv", NULL};
+    g_autofree char *said = output_of(run, error);
+    char *summary = said ? output_of(report, error) : NULL;
+
+    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    return summary;
+}
+
+/* 0 if it is empty. */
+static double metric_in(const char *summary, const char *metric)
+{
+    g_autofree char *start = g_strdup_printf("\n%s,", metric);
+    const char *row = strstr(summary, start);
+
+    return row ? g_ascii_strtod(row + strlen(start), NULL) : 0;
+}
+
+static char *try_sampling(GError **error)
+{
+    g_autofree char *summary = summarize_trial("--flops=off", error);
+
+    if (summary && metric_in(summary, "samples") > 0)
+        return g_strdup_printf("works, at about %.0f samples in a second of CPU time",
+                               metric_in(summary, "sampling_rate_hz"));
+    if (summary)
+        fail(error, "the agent took no sample\n`hotloop run -- true` warns of the cause");
+    return NULL;
+}
+
+static char *try_counting(GError **error)
+{
+    g_autofree char *summary = summarize_trial("--flops=count", error);
+    const double counted = summary ? metric_in(summary, "flops") : 0;
+
+    /* The start of a program does a few of its own. */
+    if (counted >= EXERCISE_FLOPS && counted < 1.01 * EXERCISE_FLOPS)
+        return g_strdup("works");
+    if (summary)
+        fail(error,
+             "it found %.0f FLOPs of %d\n`hotloop run -- true` warns of the cause; --flops off only samples",
+             counted, EXERCISE_FLOPS);
+    return NULL;
+}
+
+/* ---- The list ---- */
+
+typedef struct {
+    const char *name;
+    AbilityTrial *trial;
+} Check;
+
+static bool print_check(const Check *check)
+{
+    enum { VERDICT_WIDTH = 4, NAME_WIDTH = 27 };
+    g_autoptr(GError) error = NULL;
+    g_autofree char *result = check->trial(&error);
+    g_auto(GStrv) lines = g_strsplit(result ? result : error->message, "\n", -1);
+
+    printf("%-*s%-*s%s\n", VERDICT_WIDTH, result ? "ok" : "NO", NAME_WIDTH, check->name, lines[0]);
+    for (char **line = lines + 1; *line; line++)
+        printf("%*s%s\n", VERDICT_WIDTH + NAME_WIDTH, "", g_strchug(*line));
+    fflush(stdout);
+    return result;
+}
+
+static int doctor_main(char **operands)
+{
+    /* The limits come before perf_event, which raises one. */
+    static const Check sampling = {"sampling", try_sampling},
+                       others[] = {
+                           {"counting FLOPs", try_counting},
+                           {"cache of plans", ability_plan_cache},
+                           {"stacks of waiting threads", ability_waiting_stacks},
+                           {"limits", ability_limits},
+                           {"static programs, and -p", ability_perf_event},
+                           {"tracing builds", ability_ptrace},
+                           {"working directory", ability_shared_mappings},
+                           {"the C library", ability_libc_debug_info},
+                       };
+    g_autoptr(GError) error = NULL;
+
+    if (operands[0]) {
+        fail(&error, "it takes no argument, and was given %s", operands[0]);
+        return command_misused(&DOCTOR_COMMAND, error);
+    }
+    if (exercise) {
+        ability_exercise(0.2);
+        return EXIT_SUCCESS;
+    }
+
+    const bool can_sample = print_check(&sampling);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        print_check(&others[i]);
+    return can_sample ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const Command DOCTOR_COMMAND = {
+    .name = "doctor",
+    .usage = "",
+    .summary = "Try what this machine allows, and say what to do about the rest",
+    .options = entries,
+    .print_details = print_details,
+    .usage_status = EXIT_USAGE,
+    .main = doctor_main,
+};
