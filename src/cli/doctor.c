@@ -75,11 +75,11 @@ static char *try_sampling(GError **error)
 {
     g_autofree char *summary = summarize_trial("--flops=off", error);
 
-    if (summary && metric_in(summary, "samples") > 0)
+    if (summary && metric_in(summary, "samples") > 1) /* the loader's needs no timer */
         return g_strdup_printf("works, at about %.0f samples in a second of CPU time",
                                metric_in(summary, "sampling_rate_hz"));
     if (summary)
-        fail(error, "the agent took no sample\n`hotloop run -- true` warns of the cause");
+        fail(error, "the agent's timer gave no sample\n`hotloop run -- true` warns of the cause");
     return NULL;
 }
 

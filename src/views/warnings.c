@@ -126,7 +126,8 @@ static void check_cpu_time(Table *table, const RunView *view)
                 table,
                 "%.2f s of CPU time ran in threads or processes that were never seen, and is in no table",
                 to_seconds(missing_ns)),
-            "look for static executables, a cleared LD_PRELOAD, or threads made without pthread_create; "
+            "a static executable needs hotloop right before it, as in `mpirun hotloop run -o DIR -- ./app`; "
+            "or look for a cleared LD_PRELOAD, or threads made without pthread_create; "
             "with thousands of short threads or processes, it is the kernel's work to end them");
 }
 

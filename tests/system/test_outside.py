@@ -96,9 +96,10 @@ def test_a_dynamic_child_is_left_to_the_agent(record, static, dynamic):
     assert run.summary()["flops"] > 0
 
 
-def test_a_static_program_in_a_script_gets_the_form_that_works(record, static):
-    run = record("sh", "-c", f"{static} stacks; true", options=["--flops=off"])
-    assert "hotloop run -o DIR -- ./app" in run.result.stderr
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_static_program_in_a_script_gets_the_form_that_works(record, static, shell):
+    run = record(shell, "-c", f"{static} stacks; true", options=["--flops=off"])
+    assert any("hotloop run -o DIR -- ./app" in (row["remedy"] or "") for row in run.table("warnings"))
 
 
 def test_a_static_program_runs_where_perf_event_is_forbidden(record_confined, static):
