@@ -140,7 +140,7 @@ def test_attaching_for_a_duration(waiting, tmp_path):
 
 def test_a_refusal_names_its_cause_and_leaves_nothing(waiting, compile_program, tmp_path):
     def complaint(*arguments, under=()):
-        return hotloop("run", "--duration=0.1", "-p", *arguments, under=under, status=125, cwd=tmp_path).stderr
+        return hotloop("run", "-p", *arguments, under=under, status=125, cwd=tmp_path).stderr
 
     assert "perf_event is forbidden" in complaint(waiting.pid, under=[compile_program("deny.c"), "tracing"])
     assert "`ulimit -n` is 20" in complaint(waiting.pid, under=["prlimit", "--nofile=20"])
