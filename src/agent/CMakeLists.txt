@@ -7,6 +7,8 @@ set_target_properties(hotloop-agent PROPERTIES
   INTERPROCEDURAL_OPTIMIZATION OFF
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+target_include_directories(hotloop-agent PRIVATE ${PROJECT_SOURCE_DIR}/include)
+
 # Always optimised: the handler has a budget of time and of stack, and the wrappers rely on tail calls.
 target_compile_options(hotloop-agent PRIVATE
   -O2 -fno-sanitize=all -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -ftls-model=initial-exec
@@ -19,3 +21,4 @@ target_link_options(hotloop-agent PRIVATE
 target_link_libraries(hotloop-agent PRIVATE ${CMAKE_DL_LIBS})
 
 install(TARGETS hotloop-agent LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/hotloop)
+install(FILES ${PROJECT_SOURCE_DIR}/include/hotloop.h ${PROJECT_SOURCE_DIR}/include/hotloop.f90 TYPE INCLUDE)

@@ -5,8 +5,8 @@
  *
  *  1. The program comes first. Never print, never exit, never fail one of its calls. Leave errno, its
  *     descriptors, its signals and its heap alone. What cannot be measured is noted in the trace.
- *  2. The handler may interrupt anything: malloc, the loader, an unwinder, a sanitizer. It takes no lock,
- *     calls nothing that does, waits for nobody, and fits in 4 kB of stack.
+ *  2. The handler may interrupt anything: malloc, the loader, an unwinder, a sanitizer. It waits for no
+ *     lock and for nobody, calls nothing that does, and fits in 4 kB of stack.
  *  3. Go to the kernel directly (system.h). A libc function may be the program's own, or a sanitizer's, or a
  *     cancellation point; and the agent starts before libc's constructor has run.
  *  4. Elsewhere, hold a lock only with every signal blocked. A forked child resets the locks, so shared state
@@ -26,9 +26,11 @@
 #include "agent/count/counters.h"
 #include "agent/environment.h"
 #include "agent/openmp.h"
+#include "agent/requests.h"
 #include "agent/sampler.h"
 #include "agent/system.h"
 #include "format/launcher.h"
+#include "agent/window.h"
 #include "format/secrets.h"
 
 enum { COMMAND_SIZE = 1024 };
@@ -45,6 +47,7 @@ static void write_image(void)
 
 static void write_ending(TraceEnding ending)
 {
+    window_advance();
     threads_write_all_states(ending != TRACE_RUNNING);
     store_update(ending);
 }
@@ -58,11 +61,14 @@ static void on_fork_in_child(void)
     store_forget();
     if (store_open(directory))
         write_image();
+    window_after_fork();
     counters_after_fork();
     modules_after_fork();
     copies_after_fork();
     openmp_after_fork();
     threads_after_fork();
+    if (store_is_ours())
+        regions_after_fork();
     system_restore_signals(signals_without_ours(mask));
 }
 
@@ -85,6 +91,7 @@ static long exec_recorded(const ExecCall *call)
         sampler_leave_thread(thread);
     store_note(&(TraceRecord){.tag = TRACE_EXEC, .exec = {store_now_us(), call->path}});
     write_ending(TRACE_LEFT_AGENT); /* until the next program's agent says otherwise */
+    window_note_exec(thread);
     counters_save(false);
 
     long result = environment_exec(call);
@@ -190,6 +197,16 @@ static void start_sampling(const void *stack_top)
     system_restore_signals(signals_without_ours(mask));
 }
 
+/* The process began a trace when its launcher forked it, before it had a rank. */
+static void leave_no_trace(void)
+{
+    if (!store_open(directory))
+        return;
+    blocks_remove_file(store_header()->counted_images);
+    KERNEL(unlinkat, AT_FDCWD, store_path(), 0);
+    store_forget();
+}
+
 /* `environ` is not set yet, but the loader passes constructors the arguments of main. */
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
@@ -197,11 +214,15 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 
     signals_find_originals();
     blocks_find_originals();
+    requests_find_original();
     directory = environment_start(environment);
-    if (directory && store_open(directory)) {
+    if (directory && environment_leaves_out(environment)) {
+        leave_no_trace();
+    } else if (directory && store_open(directory)) {
         modules_start(count > 0 ? arguments[0] : "");
         describe_image(arguments, environment);
         write_image();
+        window_start();
 
         sees_exit = patch_replace(modules_libc_function("_exit"), (void *)on_exit_call);
         patch_replace(modules_libc_function("execve"), (void *)on_execve);

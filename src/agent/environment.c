@@ -14,7 +14,9 @@
 
 #include "agent/modules.h"
 #include "agent/system.h"
+#include "format/launcher.h"
 #include "format/plan.h"
+#include "format/scope.h"
 
 #define PRELOAD_PREFIX "LD_PRELOAD="
 #define HIDDEN_PREFIX TRACE_DIRECTORY_VARIABLE "_HIDDEN="
@@ -101,6 +103,14 @@ const char *environment_planner(void)
     const char *path = text_after(planner_entry, PLANNER_PREFIX);
 
     return path && path[0] == '/' ? path : NULL;
+}
+
+bool environment_leaves_out(char *const *environment)
+{
+    TraceImage image;
+
+    launcher_find_rank(environment, &image);
+    return *image.rank_variable && !ranks_include(text_find(settings_entry, "," SCOPE_SETTING_RANKS "="), image.rank);
 }
 
 /* AddressSanitizer refuses to start unless it is the first library, though the agent replaces nothing that it

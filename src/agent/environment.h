@@ -12,6 +12,9 @@ const char *environment_planner(void);
 /* The number that has this NAME in TRACE_SETTINGS_VARIABLE, as environment_start found it; else 0. */
 uint64_t environment_setting(const char *name);
 
+/* Whether the process has a rank that --ranks leaves out. */
+bool environment_leaves_out(char *const *environment);
+
 /* The arguments of execveat. */
 typedef struct {
     int directory;

@@ -11,6 +11,7 @@
 #include "agent/openmp.h"
 #include "agent/pace.h"
 #include "agent/system.h"
+#include "agent/window.h"
 
 enum {
     TIMER_INTERVAL_NS = 20 * 1000, /* far below any tick, so that every tick finds the timer expired */
@@ -32,7 +33,7 @@ static void weigh(Thread *thread, bool is_tick, TraceSample *sample)
 
     sample->user_us = user_us - thread->user_ticks_us;
     sample->kernel_us = passed_us > sample->user_us ? passed_us - sample->user_us : 0;
-    sample->cpu_us = own_clock_us(CLOCK_EXACT);
+    sample->cpu_us = stopwatch_read(&thread->cpu, own_clock_us(CLOCK_EXACT));
     if (is_tick) {
         thread->user_ticks_us = user_us;
         thread->all_ticks_us = all_us;
@@ -73,11 +74,12 @@ static void take_sample(const ucontext_t *context, bool is_tick)
     if (!thread)
         return;
 
+    const bool is_open = window_is_open();
     TraceRecord record = new_sample(thread, is_tick);
 
     /* So many ticks in user mode mean that the signal was blocked. This stack says nothing about them. */
     const bool is_blind = record.sample.user_us > (uint64_t)BLOCKED_AFTER_TICKS * store_header()->tick_us;
-    const bool is_kept = is_blind ? is_tick : pace_weigh(thread, is_tick, &record.sample);
+    const bool is_kept = (is_blind ? is_tick : pace_weigh(thread, is_tick, &record.sample)) && is_open;
 
     if (is_kept && !is_blind)
         walk_stack(&thread->walker, context, &record.sample);
@@ -86,6 +88,7 @@ static void take_sample(const ucontext_t *context, bool is_tick)
 
     const size_t size = is_kept ? write_sample(thread, &record) : 0;
 
+    regions_note_sample(thread, record.sample.cpu_us, is_kept && !is_blind);
     if (openmp_learn_in_handler(thread) ||
         (thread->samples++ % SAMPLES_BETWEEN_NAME_CHECKS == 0 && was_renamed(thread)))
         threads_write_own_state(thread, false);
@@ -179,6 +182,6 @@ void sampler_sample_loading(Thread *thread)
 
     if (only_loaded)
         walk_loader_entry(&thread->walker, &record.sample);
-    if (record.sample.user_us || record.sample.kernel_us)
+    if ((record.sample.user_us || record.sample.kernel_us) && window_is_open())
         write_sample(thread, &record);
 }

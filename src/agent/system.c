@@ -91,6 +91,18 @@ void lock_acquire(Lock *lock)
     lock->holder_mask = mask;
 }
 
+bool lock_try(Lock *lock)
+{
+    KernelSignalSet mask = system_block_signals();
+    const bool taken = __sync_bool_compare_and_swap(&lock->state, UNLOCKED, LOCKED);
+
+    if (taken)
+        lock->holder_mask = mask;
+    else
+        system_restore_signals(mask);
+    return taken;
+}
+
 void lock_release(Lock *lock)
 {
     KernelSignalSet mask = lock->holder_mask;

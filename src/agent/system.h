@@ -43,11 +43,12 @@ KernelSignalSet system_block_signals(void);
 void system_restore_signals(KernelSignalSet mask);
 
 /* All zeros is unlocked. Its holder has every signal blocked, so no handler, ours or the program's, can meet
- * a lock that its own thread holds. The sampling handler takes none. */
+ * a lock that its own thread holds. The sampling handler waits for none. */
 typedef struct {
     int state;
     KernelSignalSet holder_mask;
 } Lock;
 
 void lock_acquire(Lock *lock);
+bool lock_try(Lock *lock); /* never waits, so the handler may */
 void lock_release(Lock *lock);

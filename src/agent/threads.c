@@ -15,6 +15,7 @@
 #include "agent/openmp.h"
 #include "agent/sampler.h"
 #include "agent/system.h"
+#include "agent/window.h"
 
 enum {
     /* The program's SA_ONSTACK handlers run here too, if it has no such stack. Only pages in use cost memory.
@@ -42,6 +43,11 @@ static __thread Thread *self;
 Thread *threads_self(void)
 {
     return self;
+}
+
+Thread *threads_first(void)
+{
+    return __atomic_load_n(&threads.all, __ATOMIC_ACQUIRE);
 }
 
 /* ---- The pool ---- */
@@ -88,12 +94,17 @@ static void give_back(Thread *thread)
 
 /* ---- States ---- */
 
+static uint64_t cpu_clock_us(const Thread *thread)
+{
+    return system_clock_ns(system_thread_clock(thread->tid, CLOCK_EXACT)) / 1000;
+}
+
 static TraceRecord state_of(const Thread *thread, const char *name, bool ended)
 {
     TraceThreadState state = {
         .number = thread->number,
         .time_us = store_now_us(),
-        .cpu_us = system_clock_ns(system_thread_clock(thread->tid, CLOCK_EXACT)) / 1000,
+        .cpu_us = stopwatch_read(&thread->cpu, cpu_clock_us(thread)),
         .omp_thread = openmp_number_of(thread),
         .ended = ended,
         .name = name,
@@ -128,8 +139,9 @@ static void write_state(const Thread *thread, bool ended)
     TraceRecord record = state_of(thread, length ? name : thread->name, ended);
 
     /* A thread that left by the raw system call has no clock any more. */
-    if (record.state.cpu_us)
+    if (cpu_clock_us(thread))
         store_note(&record);
+    regions_write(thread);
 }
 
 void threads_write_all_states(bool ended)
@@ -151,8 +163,8 @@ static void begin_recording(Thread *thread)
     thread->omp_thread = 0;
     thread->samples = thread->all_ticks_us = thread->user_ticks_us = 0;
     stream_set_thread(&thread->stream, (TraceThread){thread->number, thread->tid, store_now_us()});
+    window_admit(thread);
     threads_write_own_state(thread, false);
-    __atomic_store_n(&thread->live, true, __ATOMIC_RELEASE);
     self = thread;
     sampler_enter_thread(thread);
 }
@@ -184,8 +196,10 @@ static void leave(void *data)
     KernelSignalSet mask = system_block_signals();
 
     sampler_leave_thread(thread);
+    window_advance();
     self = NULL;
     threads_write_own_state(thread, true);
+    regions_write(thread);
     signals_leave_thread();
     give_back(thread);
     system_restore_signals(mask);
@@ -223,6 +237,7 @@ static int create_sampled(CreateThread *create, pthread_t *id, const pthread_att
         return blocks_create_thread(create, id, attributes, routine, argument);
     modules_poll();
     openmp_note_new_thread((uintptr_t)routine);
+    regions_note_new_thread(thread, (uintptr_t)routine);
     thread->routine = routine;
     thread->argument = argument;
     thread->stack_size = stack_size_of(attributes);
@@ -277,8 +292,10 @@ void threads_after_fork(void)
         if (thread != self)
             give_back(thread);
     }
-    if (self && store_is_ours())
-        begin_recording(self);
-    else
-        self = NULL;
+
+    Thread *thread = self;
+
+    self = NULL; /* until its stream is ready */
+    if (thread && store_is_ours())
+        begin_recording(thread);
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "agent/pulse.h"
+#include "agent/regions.h"
 #include "agent/signals.h"
+#include "agent/stopwatch.h"
 #include "agent/store.h"
 #include "agent/walk.h"
 
 enum { THREAD_NAME_SIZE = 16 };
 
 /* Never unmapped: a thread that ends leaves this, with the rest of its chunk, to a later one. */
-typedef struct Thread Thread;
 struct Thread {
     Thread *next, *next_free;
     bool live;
@@ -27,6 +28,9 @@ struct Thread {
     uint64_t samples;
     uint64_t all_ticks_us, user_ticks_us; /* at the last sample */
 
+    Stopwatch cpu; /* its CPU time while the window was open */
+    ThreadRegions regions;
+
     SignalStacks signal_stacks;
     Stream stream;
     Walker walker;
@@ -40,6 +44,9 @@ void threads_start(const void *stack_top);
 
 /* In a forked child: forgets the parent's threads, and samples the one that is left if there is a trace. */
 void threads_after_fork(void);
+
+/* The list of all, live or not. It may be walked without a lock. */
+Thread *threads_first(void);
 
 /* NULL in a thread that is not sampled. */
 Thread *threads_self(void);

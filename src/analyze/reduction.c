@@ -267,6 +267,10 @@ static void add_record(Reducer *reducer, TraceRecord *record)
         record->problem.remedy = keep(reducer, record->problem.remedy);
         g_array_append_val(out->problems, record->problem);
         break;
+    case TRACE_PAUSE:
+    case TRACE_REGION:
+    case TRACE_REGION_TIME:
+        break;
     case TRACE_COUNTERS:
     case TRACE_NOT_COUNTED:
     case TRACE_COUNT:

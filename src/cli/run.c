@@ -7,6 +7,7 @@
 #include "cli/pacing.h"
 #include "cli/recording.h"
 #include "cli/run_rank.h"
+#include "cli/scope_options.h"
 #include "cli/status_line.h"
 #include "record/perf/attach.h"
 #include "record/record.h"
@@ -15,6 +16,7 @@ enum { NO_PID = INT_MIN };
 
 static RecordingOptions options;
 static PacingOptions pacing;
+static ScopeOptions scope;
 static char *flops;
 static int pid = NO_PID;
 static Destination destination;
@@ -26,6 +28,7 @@ static const GOptionEntry entries[] = {
     PACING_OPTION_ENTRIES(pacing),
     {"scratch", 0, 0, G_OPTION_ARG_FILENAME, &destination.scratch,
      "keep the traces in DIR until the command ends", "DIR"},
+    SCOPE_OPTION_ENTRIES(scope),
     RUN_CHOICE_ENTRIES(options.choices),
     {NULL},
 };
@@ -75,6 +78,7 @@ static char *record(Manifest *manifest, const char *output, bool replace, GError
     const PlanAudience audience = {show_planning, line};
 
     pacing_record(&pacing, manifest);
+    scope_options_record(&scope, manifest);
     destination.output = output;
     destination.replace = replace;
     if (pid != NO_PID)
@@ -126,7 +130,7 @@ static int run_main(char **command)
     Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record};
     g_autoptr(GError) error = NULL;
 
-    if (!check_flops(&error) || !pacing_check(&pacing, &error) || !check_destination(command, &error))
+    if (!check_flops(&error) || !pacing_check(&pacing, &error) || !scope_options_resolve(&scope, &error) || !check_destination(command, &error))
         return command_misused(&RUN_COMMAND, error);
     if (pid != NO_PID)
         return attach_main(&recorder, command);

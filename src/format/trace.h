@@ -72,7 +72,16 @@ typedef struct {
     uint32_t halvings;     /* of the rate, to keep within that */
     uint32_t tick_us;      /* the kernel's, if the engine depends on it; else 0 */
     uint32_t sleeps;       /* how often a thread gave up its core to wait */
+
+    /* From the agent before an exec to the agent after it: its stopwatches for the process and the thread. */
+    int64_t measured_cpu, exec_measured_cpu;
 } TraceHeader;
+
+/* Whether the agent has paused the process now. */
+static inline bool trace_is_paused(const TraceHeader *header)
+{
+    return header->measured_cpu < 0;
+}
 
 typedef enum {
     TRACE_COUNTS_WANTED = 1,
@@ -128,6 +137,9 @@ typedef enum {
     TRACE_NOT_COUNTED,
     TRACE_COUNT,
     TRACE_SAVED,
+    TRACE_PAUSE,
+    TRACE_REGION,
+    TRACE_REGION_TIME,
 } TraceTag;
 
 /* The process began to run a program: at its start, after a fork, and after each exec. */
@@ -221,6 +233,27 @@ typedef struct {
     uint64_t moving; /* 1 if other threads were still counting */
 } TraceSaved;
 
+/* The whole process stops being measured, or starts again. Any chunk may hold it. Meanwhile nothing is
+ * sampled or counted, and every CPU time in the trace stands still. */
+typedef struct {
+    uint64_t time_us;
+    uint64_t paused; /* 1 or 0 */
+} TracePause;
+
+/* A name within another region. It comes after its parent. */
+typedef struct {
+    uint64_t number; /* unique in the file, and not 0 */
+    uint64_t parent; /* or 0 */
+    const char *name;
+} TraceRegion;
+
+/* What a thread has done in a region since its last such record. Any chunk may hold it. */
+typedef struct {
+    uint64_t thread, region;    /* their numbers */
+    uint64_t calls, elapsed_us; /* with nested regions */
+    uint64_t samples, cpu_us;   /* without them */
+} TraceRegionTime;
+
 typedef struct {
     TraceTag tag;
     union {
@@ -235,6 +268,9 @@ typedef struct {
         TraceNotCounted not_counted;
         TraceCount count;
         TraceSaved saved;
+        TracePause pause;
+        TraceRegion region;
+        TraceRegionTime region_time;
     };
 } TraceRecord;
 

@@ -26,6 +26,11 @@ static const RecordField layouts[][MAX_FIELDS] = {
     [TRACE_NOT_COUNTED] = {NUMBER(not_counted.module), STRING(not_counted.reason)},
     [TRACE_COUNT] = {NUMBER(count.module), NUMBER(count.index), NUMBER(count.value)},
     [TRACE_SAVED] = {NUMBER(saved.image), NUMBER(saved.counts), NUMBER(saved.moving)},
+    [TRACE_PAUSE] = {NUMBER(pause.time_us), NUMBER(pause.paused)},
+    [TRACE_REGION] = {NUMBER(region.number), NUMBER(region.parent), STRING(region.name)},
+    [TRACE_REGION_TIME] = {NUMBER(region_time.thread), NUMBER(region_time.region), NUMBER(region_time.calls),
+                           NUMBER(region_time.elapsed_us), NUMBER(region_time.samples),
+                           NUMBER(region_time.cpu_us)},
 };
 
 const RecordField *trace_record_fields(unsigned tag)

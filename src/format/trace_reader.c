@@ -179,7 +179,7 @@ bool trace_reader_next_record(TraceReader *reader, TraceRecord *record)
     bool ends_file = cursor->end == reader->file + reader->size;
     uint8_t tag = cursor_u8(cursor);
 
-    record->tag = (TraceTag)(tag & TAG_MASK);
+    record->tag = (tag & TAG_MASK) == TRACE_SAMPLE ? TRACE_SAMPLE : (TraceTag)tag;
     if (record->tag == TRACE_SAMPLE)
         read_sample(cursor, &reader->history, tag, &record->sample);
     else

@@ -17,6 +17,11 @@
 /* The peak of all the cores in use, in double precision, in place of the measured one. In decimal. */
 #define SETTING_PEAK_GFLOPS "peak-gflops"
 
+/* The part of the run that was measured: two times in seconds, and a list as in format/scope.h. */
+#define SETTING_START_AFTER "start-after"
+#define SETTING_DURATION "duration"
+#define SETTING_RANKS "ranks"
+
 typedef struct {
     const char *name;
     const char *cpu_model;
@@ -68,6 +73,25 @@ typedef struct {
     int64_t samples;
     int64_t aliased; /* 1 if it woke in step with the tick, which biases its samples */
 } Thread;
+
+/* A stretch of a process's life that was not measured. Sorted by process and time; none overlap. */
+typedef struct {
+    Id process;
+    int64_t start_ns, end_ns;
+} Pause;
+
+/* A part of the program that it named through hotloop.h. */
+typedef struct {
+    Id parent; /* the region that it began in, a smaller id; or NONE */
+    const char *name;
+} NamedRegion;
+
+/* What one thread did in a region. Sorted by thread. */
+typedef struct {
+    Id thread, region;
+    int64_t calls, elapsed_ns; /* with nested regions; 0 in a worker that only inherited the region */
+    int64_t samples, cpu_ns;   /* without them */
+} RegionTime;
 
 /* Where a thread's samples were taken. */
 typedef struct {
@@ -258,6 +282,7 @@ typedef struct {
 typedef struct {
     Facts facts; /* what every kind of experiment has; it owns the strings */
     GArray *hosts, *cpus, *processes, *threads, *thread_cpus;
+    GArray *pauses, *regions, *region_times;
     GArray *modules, *process_modules, *files, *source_lines, *sites, *compilations;
     GArray *functions, *loops, *code_lines, *locations, *stacks, *stack_times, *slices, *counts;
     GArray *wait_frames, *waits;
@@ -279,6 +304,9 @@ ROW_ACCESSOR(Run, run, Cpu, cpu, cpus)
 ROW_ACCESSOR(Run, run, Process, process, processes)
 ROW_ACCESSOR(Run, run, Thread, thread, threads)
 ROW_ACCESSOR(Run, run, ThreadCpu, thread_cpu, thread_cpus)
+ROW_ACCESSOR(Run, run, Pause, pause, pauses)
+ROW_ACCESSOR(Run, run, NamedRegion, region, regions)
+ROW_ACCESSOR(Run, run, RegionTime, region_time, region_times)
 ROW_ACCESSOR(Run, run, Module, module, modules)
 ROW_ACCESSOR(Run, run, ProcessModule, process_module, process_modules)
 ROW_ACCESSOR(Run, run, SourceFile, file, files)

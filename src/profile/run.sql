@@ -63,6 +63,27 @@ CREATE TABLE thread_cpus (                -- where each thread's samples were ta
     samples INTEGER NOT NULL
 );
 
+CREATE TABLE pauses (                     -- when a process was not measured; no time or count includes these
+    process_id INTEGER NOT NULL REFERENCES processes,
+    start_ns INTEGER NOT NULL,
+    end_ns INTEGER NOT NULL
+);
+
+CREATE TABLE regions (                    -- what the program named through hotloop.h
+    id INTEGER PRIMARY KEY,
+    parent_id INTEGER REFERENCES regions, -- the region that it began in
+    name TEXT NOT NULL
+);
+
+CREATE TABLE region_times (               -- what each thread did in each region
+    thread_id INTEGER NOT NULL REFERENCES threads,
+    region_id INTEGER NOT NULL REFERENCES regions,
+    calls INTEGER NOT NULL,               -- 0 in an OpenMP worker that only inherited the region
+    elapsed_ns INTEGER NOT NULL,          -- from those calls to their ends
+    samples INTEGER NOT NULL,             -- this and the next are without nested regions
+    cpu_ns INTEGER NOT NULL
+);
+
 CREATE TABLE modules (
     id INTEGER PRIMARY KEY,
     path TEXT NOT NULL,                   -- with symbolic links resolved; or '[vdso]', '[anonymous]'

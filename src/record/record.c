@@ -10,6 +10,7 @@
 #include "record/recording.h"
 #include "record/remote.h"
 #include "record/scratch.h"
+#include "record/scope.h"
 
 /* Where one hotloop writes: a whole experiment, or a rank's share in one. */
 typedef struct {
@@ -112,6 +113,7 @@ static char **name_settings(char **environment, const Manifest *manifest)
         if (g_strv_contains(names, setting->name))
             g_string_append_printf(words, ",%s=%s", setting->name, setting->value);
     }
+    scope_append_settings(scope_of(manifest), words);
     return words->len ? g_environ_setenv(environment, TRACE_SETTINGS_VARIABLE, words->str, true)
                       : g_environ_unsetenv(environment, TRACE_SETTINGS_VARIABLE);
 }

@@ -40,7 +40,8 @@ static struct {
     OwnFile file;
     Block *all, *free;
     uint32_t count, next_sweep;
-    bool is_volatile;
+    bool is_volatile, paused;
+    char *kept; /* like a block: what blocks in memory had counted when they were paused; or NULL */
     __typeof__(clone) *next_clone;
     uint64_t used_pages[MAX_PAGES / 64];
 } blocks;
@@ -173,14 +174,116 @@ bool blocks_extend(uint64_t offset, uint64_t size)
     return backed;
 }
 
+static void add_counters(uint64_t *sums, const void *block, uint64_t offset, uint64_t count)
+{
+    const uint64_t *counters = (const uint64_t *)((const char *)block + offset);
+
+    for (uint64_t i = 0; i < count; i++)
+        sums[i] += __atomic_load_n(&counters[i], __ATOMIC_RELAXED);
+}
+
 void blocks_sum(uint64_t offset, uint32_t count, uint64_t *sums)
 {
-    for (const Block *block = first_block(); block; block = block->next) {
-        const uint64_t *counters = (const uint64_t *)((const char *)block + offset);
+    static uint64_t page[PLAN_PAGE / sizeof(uint64_t)];
 
-        for (uint32_t i = 0; i < count; i++)
-            sums[i] += __atomic_load_n(&counters[i], __ATOMIC_RELAXED);
+    lock_acquire(&blocks.lock);
+
+    const long file = blocks.paused ? open_file() : -ENOENT, size = count * (long)sizeof *page;
+
+    for (const Block *block = blocks.all; block; block = block->next) {
+        if (!blocks.paused)
+            add_counters(sums, block, offset, count);
+        else if (block->in_file && KERNEL(pread64, file, page, size, block->number * blocks.size + offset) == size)
+            add_counters(sums, page, 0, count);
+        else if (block->in_file)
+            store_mark_counts(TRACE_COUNTS_LOST);
     }
+    if (blocks.kept)
+        add_counters(sums, blocks.kept, offset, count);
+    file_close(&blocks.file, file);
+    lock_release(&blocks.lock);
+}
+
+/* ---- Pauses ---- */
+
+static bool map_from_file(Block *block, long file)
+{
+    char *counters = (char *)block + BLOCKS_FIRST_COUNTER;
+    const uint64_t size = blocks.size - BLOCKS_FIRST_COUNTER;
+
+    if (file < 0 || file_map(&blocks.file, file, counters, block->number * blocks.size + BLOCKS_FIRST_COUNTER, size) < 0)
+        return false;
+    KERNEL(madvise, counters, size, MADV_RANDOM); /* or each fault reads ahead through the holes */
+    return true;
+}
+
+/* The zeros are made elsewhere and then moved, so that a failure leaves no hole under a running thread. */
+static void replace_with_zeros(Block *block)
+{
+    const uint64_t size = blocks.size - BLOCKS_FIRST_COUNTER;
+    const long zeros = KERNEL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    if (zeros >= 0) {
+        KERNEL(madvise, zeros, size, MADV_NOHUGEPAGE);
+        if (KERNEL(mremap, zeros, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, (char *)block + BLOCKS_FIRST_COUNTER) >= 0)
+            return;
+        KERNEL(munmap, zeros, size);
+    }
+    store_mark_counts(TRACE_COUNTS_INEXACT);
+}
+
+/* For counts that the file does not hold. The block stays in memory from then on. */
+static void keep_counts(Block *block)
+{
+    const uint64_t end = blocks.size / PLAN_PAGE;
+
+    block->in_file = false;
+    if (!blocks.kept && !(blocks.kept = system_allocate(blocks.size))) {
+        store_mark_counts(TRACE_COUNTS_LOST);
+        return;
+    }
+    for (uint64_t page = 0; (page = find_page(page, end, true)) < end; page++)
+        add_counters((uint64_t *)(blocks.kept + page * PLAN_PAGE), block, page * PLAN_PAGE, PLAN_PAGE / sizeof(uint64_t));
+}
+
+Lock *blocks_lock(void)
+{
+    return &blocks.lock;
+}
+
+void blocks_start_paused(bool paused)
+{
+    blocks.paused = paused;
+}
+
+void blocks_pause(void)
+{
+    blocks.paused = true;
+    for (Block *block = blocks.all; block; block = block->next) {
+        if (blocks.is_volatile)
+            keep_counts(block);
+        replace_with_zeros(block);
+    }
+}
+
+void blocks_resume(void)
+{
+    const long file = blocks.all ? open_file() : -ENOENT;
+
+    blocks.paused = false;
+    for (Block *block = blocks.all; block; block = block->next) {
+        if (block->in_file && map_from_file(block, file)) {
+            if (blocks.is_volatile) /* the disk filled meanwhile */
+                back_pages(block, file, 0, blocks.size / PLAN_PAGE, true);
+            continue;
+        }
+        if (block->in_file)
+            store_mark_counts(TRACE_COUNTS_LOST | TRACE_COUNTS_VOLATILE);
+        blocks.is_volatile |= block->in_file;
+        block->in_file = false;
+        replace_with_zeros(block);
+    }
+    file_close(&blocks.file, file);
 }
 
 /* ---- The pool ---- */
@@ -188,18 +291,14 @@ void blocks_sum(uint64_t offset, uint32_t count, uint64_t *sums)
 /* Replaces all of BLOCK but its first page with zeros, and adds it to the pool. */
 static bool add_block(Block *block, long file)
 {
-    char *counters = (char *)block + BLOCKS_FIRST_COUNTER;
-    uint64_t size = blocks.size - BLOCKS_FIRST_COUNTER;
-
     block->number = blocks.count;
-    block->in_file = file >= 0 && file_map(&blocks.file, file, counters,
-                                           block->number * blocks.size + BLOCKS_FIRST_COUNTER, size) >= 0;
-    if (block->in_file)
-        KERNEL(madvise, counters, size, MADV_RANDOM); /* or each fault reads ahead through the holes */
-    else
-        map_anonymous(counters, size, PROT_NONE);
+    block->in_file = map_from_file(block, file);
+    if (!block->in_file)
+        map_anonymous((char *)block + BLOCKS_FIRST_COUNTER, blocks.size - BLOCKS_FIRST_COUNTER, PROT_NONE);
     if (!back_pages(block, file, 0, blocks.size / PLAN_PAGE, true))
         return false;
+    if (blocks.paused)
+        replace_with_zeros(block);
     block->next = blocks.all;
     blocks.count++;
     __atomic_store_n(&blocks.all, block, __ATOMIC_RELEASE);
@@ -398,6 +497,9 @@ void blocks_after_fork(void)
         if (block != own)
             KERNEL(munmap, block, blocks.size);
     }
+    if (blocks.kept)
+        KERNEL(munmap, blocks.kept, blocks.size);
+    blocks.kept = NULL;
     blocks.lock = (Lock){0};
     blocks.all = blocks.free = NULL;
     blocks.count = blocks.next_sweep = 0;

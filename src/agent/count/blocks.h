@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agent/system.h"
 #include "format/plan.h"
 
 /* No counter comes before this. The first page is private, so that no kind of fork shares PLAN_SPILL. */
@@ -35,8 +36,17 @@ bool blocks_extend(uint64_t offset, uint64_t size);
 /* Whether some counters are in memory alone, and would not outlive a kill. */
 bool blocks_are_volatile(void);
 
-/* Adds to SUMS the COUNT counters at OFFSET of every block. */
+/* Adds to SUMS the COUNT counters at OFFSET of every block: a page of them at most. */
 void blocks_sum(uint64_t offset, uint32_t count, uint64_t *sums);
+
+/* While paused, every block is scrap memory, and its counts wait in the file. Threads need not know, and none
+ * is stopped. Both calls are async-signal-safe, and the caller holds the lock. */
+Lock *blocks_lock(void);
+void blocks_pause(void);
+void blocks_resume(void);
+
+/* Before blocks_start and blocks_after_fork. */
+void blocks_start_paused(bool paused);
 
 /* Whether more than one thread has had a block. */
 bool blocks_are_many(void);
