@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#include "analyze/phases.h"
+
 /* In the table from a trace's module numbers to the run's ids. */
 enum { AGENT_MODULE = -2 };
 
@@ -14,6 +16,7 @@ struct Merger {
     CodeMap *code;
     Accountant *accountant;
     Numbering stacks;        /* (a StackCaller, a location) → stack id */
+    Numbering regions; /* see phases.h */
     Numbering pids;          /* (host, pid) */
     GArray *latest_with_pid; /* of process ids, by those numbers */
 };
@@ -40,6 +43,7 @@ void merger_free(Merger *merger)
         return;
     numbering_clear(&merger->stacks);
     numbering_clear(&merger->pids);
+    numbering_clear(&merger->regions);
     g_array_unref(merger->latest_with_pid);
     g_free(merger);
 }
@@ -312,6 +316,8 @@ void merger_add(Merger *merger, const Reduction *reduction, Id host, int64_t sta
 
     accountant_add(merger->accountant, &reduction->counts, process, first_module, modules);
     add_threads(run, reduction, process);
+    phases_add_pauses(run, reduction, process, start_ns);
+    phases_add_regions(run, &merger->regions, reduction, first_thread);
     add_thread_cpus(run, reduction, first_thread);
     add_stack_times(run, reduction, stacks, first_thread);
     for (Id i = 0; i < rows_in(reduction->threads); i++)
@@ -326,6 +332,7 @@ void merger_finish(Merger *merger)
 
     for (Id i = 0; i < rows_in(run->processes); i++)
         origin_ns = MIN(origin_ns, run_process(run, i)->start_ns);
+    phases_finish(run, origin_ns);
     for (Id i = 0; i < rows_in(run->processes); i++) {
         run_process(run, i)->start_ns -= origin_ns;
         run_process(run, i)->end_ns -= origin_ns;

@@ -27,6 +27,7 @@ typedef struct {
     Id stack[TRACE_MAX_FRAMES];        /* the last sample's, by depth */
     uint32_t routes[TRACE_MAX_FRAMES]; /* of those stacks: see history.h */
     TraceStackEnd stack_end;
+    Numbering region_keys; /* (a thread's number, a region's) → index in out->region_times */
 } Reducer;
 
 static uint64_t clock_value(uint64_t us)
@@ -234,6 +235,15 @@ static void add_image(Reducer *reducer, const TraceImage *image)
                               image->job_size};
 }
 
+static void add_region_time(Reducer *reducer, const TraceRegionTime *time)
+{
+    TraceRegionTime *sum = tally(&reducer->region_keys, reducer->out->region_times, time->thread, time->region);
+
+    *sum = (TraceRegionTime){time->thread, time->region, clock_value(sum->calls + time->calls),
+        clock_value(sum->elapsed_us + time->elapsed_us), clock_value(sum->samples + time->samples),
+        clock_value(sum->cpu_us + time->cpu_us)};
+}
+
 static void add_record(Reducer *reducer, TraceRecord *record)
 {
     Reduction *out = reducer->out;
@@ -268,8 +278,16 @@ static void add_record(Reducer *reducer, TraceRecord *record)
         g_array_append_val(out->problems, record->problem);
         break;
     case TRACE_PAUSE:
+        record->pause.time_us = clock_value(record->pause.time_us);
+        g_array_append_val(out->pauses, record->pause);
+        note_time(out, record->pause.time_us);
+        break;
     case TRACE_REGION:
+        record->region.name = keep(reducer, record->region.name);
+        g_array_append_val(out->regions, record->region);
+        break;
     case TRACE_REGION_TIME:
+        add_region_time(reducer, &record->region_time);
         break;
     case TRACE_COUNTERS:
     case TRACE_NOT_COUNTED:
@@ -304,6 +322,11 @@ static void finish_threads(Reducer *reducer)
 {
     Reduction *out = reducer->out;
 
+    for (guint i = 0; i < out->region_times->len; i++) {
+        uint64_t *thread = &g_array_index(out->region_times, TraceRegionTime, i).thread;
+
+        *thread = (uint64_t)find_thread(reducer, *thread);
+    }
     for (guint i = 0; i < reducer->states->len; i++)
         apply_state(reducer, &g_array_index(reducer->states, TraceThreadState, i));
     for (Id i = 0; i < rows_in(out->threads); i++) {
@@ -333,6 +356,7 @@ static void read_records(Reduction *reduction, TraceReader *reader, const char *
     }
     reduction->damaged_chunks = reader->damaged_chunks;
     finish_threads(&reducer);
+    numbering_clear(&reducer.region_keys);
     count_reader_finish(counts, path);
 }
 
@@ -380,6 +404,9 @@ Reduction *reduction_new_empty(const TraceHeader *header)
         .threads = g_array_new(false, false, sizeof(ReducedThread)),
         .weights = g_array_new(false, true, sizeof(Weight)),
         .cpu_samples = g_array_new(false, true, sizeof(uint64_t)),
+        .pauses = g_array_new(false, false, sizeof(TracePause)),
+        .regions = g_array_new(false, false, sizeof(TraceRegion)),
+        .region_times = g_array_new(false, true, sizeof(TraceRegionTime)),
         .strings = g_string_chunk_new(1 << 12),
     };
     process_counts_init(&reduction->counts);
@@ -438,6 +465,9 @@ void reduction_free(Reduction *reduction)
     g_array_unref(reduction->weights);
     g_array_unref(reduction->cpu_samples);
     jit_map_free(reduction->jit_map);
+    g_array_unref(reduction->pauses);
+    g_array_unref(reduction->regions);
+    g_array_unref(reduction->region_times);
     process_counts_clear(&reduction->counts);
     numbering_clear(&reduction->stacks);
     numbering_clear(&reduction->stack_keys);

@@ -65,6 +65,10 @@ typedef struct {
     Numbering cpu_keys;   /* (thread, CPU) */
     GArray *cpu_samples;  /* of uint64_t, by those numbers */
 
+    GArray *pauses;       /* of TracePause, in no order */
+    GArray *regions;      /* of TraceRegion */
+    GArray *region_times; /* of TraceRegionTime: sums, with indices into `threads` */
+
     ProcessCounts counts;
 
     JitMap *jit_map; /* or NULL */

@@ -3,6 +3,7 @@
 #include "analyze/waits.h"
 
 #include "analyze/ids.h"
+#include "profile/pauses.h"
 #include "format/wait_log.h"
 
 /* What was seen is stretched this much at most. A virtual CPU that its host took away looks blocked to the
@@ -73,7 +74,7 @@ static int64_t measured_ns(const Reader *reader, Id thread, int64_t from_ns, int
 
     from_ns = MAX(from_ns, row->start_ns);
     to_ns = MIN(to_ns, row->end_ns);
-    return MAX(to_ns - from_ns, 0);
+    return pauses_measured_ns(reader->run, row->process, from_ns, to_ns);
 }
 
 static bool is_agent(const Reduction *reduction, const TraceModule *module)

@@ -3,9 +3,11 @@
 
 #include "base/ranges.h"
 #include "format/plan.h"
+#include "format/scope.h"
 #include "record/rank.h"
+#include "views/scope.h"
 
-typedef enum { RANK_MISSING, RANK_RECORDED, RANK_OUT_OF_REACH } RankState;
+typedef enum { RANK_MISSING, RANK_RECORDED, RANK_OUT_OF_REACH, RANK_LEFT_OUT } RankState;
 
 static bool stands_for_rank(const RunView *view, Id id)
 {
@@ -33,6 +35,12 @@ static GArray *find_states(const RunView *view, guint *job_size)
         *state =
             MAX(*state, g_strcmp0(process->refusal, PLAN_OUT_OF_REACH) ? RANK_RECORDED : RANK_OUT_OF_REACH);
     }
+
+    const char *chosen = scope_ranks(view->run);
+
+    for (guint rank = 0; rank < states->len; rank++)
+        if (!ranks_include(chosen, rank))
+            g_array_index(states, guint8, rank) = RANK_LEFT_OUT;
     return states;
 }
 

@@ -14,6 +14,7 @@ const RunTable RUN_TABLES[] = {
     {"loop-profile", "the same for loops, by their place in the nest", loop_profile_table},
     {"mpi", "the time in each MPI call, by call site and rank", mpi_table, mpi_digest},
     {"waits", "the call stacks that wait most, off the CPU", waits_table},
+    {"regions", "the time in the regions that the program named through hotloop.h", regions_table},
     {"libraries", "every library that was loaded, and the time in its own code", libraries_table},
     {NULL},
 };

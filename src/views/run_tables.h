@@ -20,6 +20,7 @@ Table *function_profile_table(const RunView *view);
 Table *loop_profile_table(const RunView *view);
 Table *libraries_table(const RunView *view);
 Table *waits_table(const RunView *view);
+Table *regions_table(const RunView *view);
 Table *mpi_table(const RunView *view);
 
 /* Functions by inclusive coverage, largest first, each with its loops. The time without samples is a row

@@ -1,3 +1,4 @@
+#include "profile/pauses.h"
 #include "views/run_view.h"
 
 #include "format/plan.h"
@@ -9,6 +10,7 @@
 #include "views/flops.h"
 #include "views/frames.h"
 #include "views/roles.h"
+#include "views/scope.h"
 #include "views/waiting.h"
 
 enum {
@@ -210,6 +212,8 @@ static void total_processes(RunView *view)
     }
     totals->elapsed_ns = end_ns > start_ns ? end_ns - start_ns : 0;
     totals->wall_ns = facts->wall_ns == NONE ? totals->elapsed_ns : facts->wall_ns;
+    if (view->run->pauses->len)
+        totals->elapsed_ns = scope_measured_ns(view);
 }
 
 static void total_layout(RunView *view)
@@ -235,6 +239,14 @@ static void total_layout(RunView *view)
     totals->cores = MIN(totals->cores, totals->computing_threads);
 }
 
+/* Most plans are waited for before the program begins. */
+static int64_t measured_at_start(const Run *run, Id process, int64_t ns)
+{
+    const int64_t start_ns = run_process(run, process)->start_ns;
+
+    return pauses_measured_ns(run, process, start_ns, start_ns + ns);
+}
+
 static int64_t longest_wait_for_plans(const RunView *view)
 {
     g_autofree const char **waits = facts_values(&view->run->facts, SETTING_PLAN_WAIT);
@@ -246,7 +258,7 @@ static int64_t longest_wait_for_plans(const RunView *view)
 
         for (Id id = 0; id < rows_in(view->run->processes); id++)
             if (run_process(view->run, id)->pid == pid && view->processes[id].role != ROLE_LAUNCHER)
-                longest_ns = MAX(longest_ns, ns);
+                longest_ns = MAX(longest_ns, measured_at_start(view->run, id, ns));
     }
     return longest_ns;
 }

@@ -9,6 +9,7 @@
 #include "views/names.h"
 #include "views/run_tables.h"
 #include "views/waiting.h"
+#include "views/scope.h"
 #include "views/words.h"
 
 /* Functions and loops share the lines that MPI's calls leave them. */
@@ -383,6 +384,7 @@ static void note_waiting(Screen *screen, const RunView *view)
 static void add_caveats(Screen *screen, const RunView *view)
 {
     add_trust(screen, view);
+    scope_add_notes(screen, view);
     note_waiting(screen, view);
     if (view->totals.launchers)
         screen_say(screen, screen->notes, "%s took %s of CPU time, which is in no total.",

@@ -17,7 +17,7 @@ static void add_size(Table *table, const RunView *view)
 
     summary_add(table, "wall_s", to_seconds(totals->wall_ns), "s", "wall time of the command");
     summary_add(table, "elapsed_s", to_seconds(totals->elapsed_ns), "s",
-                "first start to last end, without launchers and planning");
+                "first start to last end, without launchers, planning and pauses");
     summary_add(table, "max_thread_s", to_seconds(totals->busiest_ns), "s", "CPU time of the busiest thread");
     summary_add(table, "cpu_s", to_seconds(totals->cpu_ns), "s", "CPU time of all threads");
     summary_add(table, "kernel_s", to_seconds(totals->kernel_ns), "s", "the part of it in the kernel");

@@ -11,6 +11,7 @@
 #include "views/ranks.h"
 #include "views/run_tables.h"
 #include "views/waiting.h"
+#include "views/scope.h"
 #include "views/words.h"
 
 enum {
@@ -110,8 +111,10 @@ static bool is_notable(int64_t ns, int64_t whole_ns)
 static void check_cpu_time(Table *table, const RunView *view)
 {
     const RunTotals *totals = &view->totals;
+    /* The command's CPU time includes what was left out on purpose. */
+    const int64_t command_ns = view->run->pauses->len || scope_ranks(view->run) ? 0 : view->run->facts.cpu_ns;
     int64_t missing_ns =
-        MAX(totals->unseen_ns, view->run->facts.cpu_ns - totals->launcher_ns - totals->cpu_ns);
+        MAX(totals->unseen_ns, command_ns - totals->launcher_ns - totals->cpu_ns);
 
     if (is_notable(totals->unsampled_ns, totals->cpu_ns))
         warnings_add(
@@ -265,7 +268,8 @@ Table *warnings_table(const RunView *view)
 
     check_completeness(table, view);
     ranks_check(table, view, was_recorded(&view->run->facts, "absent-ranks"));
-    check_sample_count(table, view);
+    if (!scope_check(table, view))
+        check_sample_count(table, view);
     check_samples(table, &view->totals);
     check_cpu_time(table, view);
     check_aliasing(table, view);

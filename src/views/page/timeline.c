@@ -2,6 +2,7 @@
  *
  * A band's full height is the most threads that it had alive in a step. Threads that do not compute, such as
  * an MPI library's helpers, count as alive only while they run: else every rank would look mostly idle. */
+#include "profile/pauses.h"
 #include "views/columns.h"
 #include "views/figures.h"
 #include "views/page/run_parts.h"
@@ -61,9 +62,9 @@ static void add_thread(const Timeline *timeline, double *band, Id thread, bool w
     const StackView unsampled = {view->share_count - 1, view->share_count - 1};
     double *alive = layer_of(timeline, band, view->share_count);
 
-    if (whole_life)
-        spread(timeline, alive, facts->start_ns, facts->end_ns,
-               (double)facts->end_ns - (double)facts->start_ns);
+    for (int64_t from_ns = facts->start_ns, end_ns;
+         whole_life && pauses_next_stretch(view->run, facts->process, &from_ns, facts->end_ns, &end_ns); from_ns = end_ns)
+        spread(timeline, alive, from_ns, end_ns, (double)end_ns - (double)from_ns);
     for (Id id = timeline->first_slice[thread]; id != NONE && id < rows_in(view->run->slices); id++) {
         const Slice *slice = run_slice(view->run, id);
         StackView shares = slice->stack == NONE ? unsampled : view->stacks[slice->stack];
