@@ -29,8 +29,8 @@
 #include "agent/requests.h"
 #include "agent/sampler.h"
 #include "agent/system.h"
-#include "format/launcher.h"
 #include "agent/window.h"
+#include "format/launcher.h"
 #include "format/secrets.h"
 
 enum { COMMAND_SIZE = 1024 };

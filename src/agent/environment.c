@@ -110,7 +110,8 @@ bool environment_leaves_out(char *const *environment)
     TraceImage image;
 
     launcher_find_rank(environment, &image);
-    return *image.rank_variable && !ranks_include(text_find(settings_entry, "," SCOPE_SETTING_RANKS "="), image.rank);
+    return *image.rank_variable &&
+           !ranks_include(text_find(settings_entry, "," SCOPE_SETTING_RANKS "="), image.rank);
 }
 
 /* AddressSanitizer refuses to start unless it is the first library, though the agent replaces nothing that it

@@ -8,7 +8,13 @@
 #include "agent/system.h"
 #include "agent/window.h"
 
-enum { MAX_REGIONS = 1024, SLOTS = 2 * MAX_REGIONS, MAX_DEPTH = 32, MAX_NAME = 127, WRITE_PERIOD_US = 1000000 };
+enum {
+    MAX_REGIONS = 1024,
+    SLOTS = 2 * MAX_REGIONS,
+    MAX_DEPTH = 32,
+    MAX_NAME = 127,
+    WRITE_PERIOD_US = 1000000
+};
 
 struct RegionTally {
     Stopwatch elapsed;
@@ -62,9 +68,10 @@ static uint16_t *find_slot(uint32_t parent, const char *name, size_t length, uin
         hash = hash * 131 + (uint8_t)name[i];
     for (hash = hash * 0x9e3779b1 >> 16;; hash++) {
         uint16_t *slot = &regions.slots[hash % SLOTS];
-        const Region *region = &regions.all[*found = __atomic_load_n(slot, __ATOMIC_ACQUIRE)];
+        const Region *region = &regions.all[ *found = __atomic_load_n(slot, __ATOMIC_ACQUIRE)];
 
-        if (!*found || (region->parent == parent && region->length == length && !memcmp(region->name, name, length)))
+        if (!*found ||
+            (region->parent == parent && region->length == length && !memcmp(region->name, name, length)))
             return slot;
     }
 }
@@ -74,7 +81,8 @@ static uint32_t add_region(uint32_t parent, const char *name, size_t length)
     const uint32_t region = regions.last + 1;
 
     if (!regions.last)
-        regions.base = (uint64_t)__atomic_fetch_add(&store_header()->threads, 1, __ATOMIC_RELAXED) * MAX_REGIONS;
+        regions.base =
+            (uint64_t)__atomic_fetch_add(&store_header()->threads, 1, __ATOMIC_RELAXED) * MAX_REGIONS;
     regions.all[region] = (Region){parent, (uint32_t)length};
     memcpy(regions.all[region].name, name, length);
     write_name(region);
@@ -169,14 +177,17 @@ void regions_begin(const char *name, size_t length)
         return;
 
     ThreadRegions *own = &thread->regions;
-    const uint32_t region = own->refused || own->depth == MAX_DEPTH
-                                ? 0
-                                : find_or_add_region(region_of(own), name, length < MAX_NAME ? length : MAX_NAME);
+    const uint32_t region =
+        own->refused || own->depth == MAX_DEPTH
+            ? 0
+            : find_or_add_region(region_of(own), name, length < MAX_NAME ? length : MAX_NAME);
     RegionTally *tally = region ? tally_of(own, region) : NULL;
 
     if (!tally) {
         own->refused++;
-        note_once(&noted, "a process has more than 1,024 regions, or nests more than 32: the others count for the region around them",
+        note_once(&noted,
+                  "a process has more than 1,024 regions, or nests more than 32: the others count for the "
+                  "region around them",
                   "keep numbers out of the names, and end every region that begins");
         return;
     }

@@ -12,10 +12,10 @@ typedef struct RegionTally RegionTally;
 typedef struct {
     RegionTally *tallies; /* by region; NULL until it is in one */
     uint32_t current, depth;
-    uint32_t refused;      /* regions that it is in, beyond a limit */
-    uint32_t shared;       /* the innermost that it entered outside any OpenMP team: its workers are in it too */
-    uint64_t runtime;      /* an address in the OpenMP runtime, once it has workers */
-    const Thread *leader;  /* whose worker it is, or NULL */
+    uint32_t refused; /* regions that it is in, beyond a limit */
+    uint32_t shared;  /* the innermost that it entered outside any OpenMP team: its workers are in it too */
+    uint64_t runtime; /* an address in the OpenMP runtime, once it has workers */
+    const Thread *leader; /* whose worker it is, or NULL */
     uint32_t leader_number;
     uint64_t sampled_cpu_us, written_us;
 } ThreadRegions;

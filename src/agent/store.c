@@ -296,7 +296,8 @@ uint64_t store_now_us(void)
 
 static void update_usage(uint64_t now_us, bool is_last)
 {
-    raise_to(&store.header->cpu_us, stopwatch_read(&store.header->measured_cpu, system_clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000));
+    raise_to(&store.header->cpu_us,
+             stopwatch_read(&store.header->measured_cpu, system_clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000));
     raise_to(&store.header->peak_rss_kb, usage_peak_rss_kb(now_us, is_last));
     store.header->sleeps = usage_sleeps();
     raise_to(&store.header->last_us, now_us);

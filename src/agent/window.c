@@ -1,9 +1,9 @@
-/* The window opens and closes for all threads at once, and the thread that does it disturbs no other: it stops
- * their stopwatches and takes their counters away.
+/* The window opens and closes for all threads at once, and the thread that does it disturbs no other: it
+ * stops their stopwatches and takes their counters away.
  *
- * No timer marks the times of the options, for its signal would interrupt a blocked call, and a thread of ours
- * would change what the program may do. The first thread to be sampled afterwards acts on them. Until then the
- * process has hardly run. */
+ * No timer marks the times of the options, for its signal would interrupt a blocked call, and a thread of
+ * ours would change what the program may do. The first thread to be sampled afterwards acts on them. Until
+ * then the process has hardly run. */
 #include "agent/window.h"
 
 #include "agent/count/blocks.h"
@@ -66,7 +66,8 @@ static void switch_stopwatches(uint64_t time_us)
     press(&window.elapsed, time_us);
     press(&store_header()->measured_cpu, process_cpu_us());
     for (Thread *thread = threads_first(); thread; thread = thread->next) {
-        const uint64_t cpu_us = __atomic_load_n(&thread->live, __ATOMIC_ACQUIRE) ? thread_cpu_us(thread->tid) : 0;
+        const uint64_t cpu_us =
+            __atomic_load_n(&thread->live, __ATOMIC_ACQUIRE) ? thread_cpu_us(thread->tid) : 0;
 
         if (cpu_us)
             press(&thread->cpu, cpu_us);

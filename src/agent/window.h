@@ -1,4 +1,5 @@
-/* Whether this process is being measured: within --start-after and --duration, and not paused by hotloop.h. */
+/* Whether this process is being measured: within --start-after and --duration, and not paused by hotloop.h.
+ */
 #pragma once
 
 #include "agent/threads.h"

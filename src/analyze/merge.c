@@ -16,7 +16,7 @@ struct Merger {
     CodeMap *code;
     Accountant *accountant;
     Numbering stacks;        /* (a StackCaller, a location) → stack id */
-    Numbering regions; /* see phases.h */
+    Numbering regions;       /* see phases.h */
     Numbering pids;          /* (host, pid) */
     GArray *latest_with_pid; /* of process ids, by those numbers */
 };

@@ -237,11 +237,15 @@ static void add_image(Reducer *reducer, const TraceImage *image)
 
 static void add_region_time(Reducer *reducer, const TraceRegionTime *time)
 {
-    TraceRegionTime *sum = tally(&reducer->region_keys, reducer->out->region_times, time->thread, time->region);
+    TraceRegionTime *sum =
+        tally(&reducer->region_keys, reducer->out->region_times, time->thread, time->region);
 
-    *sum = (TraceRegionTime){time->thread, time->region, clock_value(sum->calls + time->calls),
-        clock_value(sum->elapsed_us + time->elapsed_us), clock_value(sum->samples + time->samples),
-        clock_value(sum->cpu_us + time->cpu_us)};
+    *sum = (TraceRegionTime){time->thread,
+                             time->region,
+                             clock_value(sum->calls + time->calls),
+                             clock_value(sum->elapsed_us + time->elapsed_us),
+                             clock_value(sum->samples + time->samples),
+                             clock_value(sum->cpu_us + time->cpu_us)};
 }
 
 static void add_record(Reducer *reducer, TraceRecord *record)

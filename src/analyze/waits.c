@@ -3,8 +3,8 @@
 #include "analyze/waits.h"
 
 #include "analyze/ids.h"
-#include "profile/pauses.h"
 #include "format/wait_log.h"
+#include "profile/pauses.h"
 
 /* What was seen is stretched this much at most. A virtual CPU that its host took away looks blocked to the
  * clocks, and that must not be laid on whichever call was seen once. */

@@ -130,7 +130,8 @@ static int run_main(char **command)
     Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record};
     g_autoptr(GError) error = NULL;
 
-    if (!check_flops(&error) || !pacing_check(&pacing, &error) || !scope_options_resolve(&scope, &error) || !check_destination(command, &error))
+    if (!check_flops(&error) || !pacing_check(&pacing, &error) || !scope_options_resolve(&scope, &error) ||
+        !check_destination(command, &error))
         return command_misused(&RUN_COMMAND, error);
     if (pid != NO_PID)
         return attach_main(&recorder, command);

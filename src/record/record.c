@@ -9,8 +9,8 @@
 #include "record/program.h"
 #include "record/recording.h"
 #include "record/remote.h"
-#include "record/scratch.h"
 #include "record/scope.h"
+#include "record/scratch.h"
 
 /* Where one hotloop writes: a whole experiment, or a rank's share in one. */
 typedef struct {

@@ -34,7 +34,8 @@ void scope_append_settings(Scope scope, GString *words)
     if (scope.start_after_ns)
         g_string_append_printf(words, "," SCOPE_SETTING_OPENS "=%" G_GINT64_FORMAT, opens_ns);
     if (scope.duration_ns)
-        g_string_append_printf(words, "," SCOPE_SETTING_CLOSES "=%" G_GINT64_FORMAT, opens_ns + scope.duration_ns);
+        g_string_append_printf(words, "," SCOPE_SETTING_CLOSES "=%" G_GINT64_FORMAT,
+                               opens_ns + scope.duration_ns);
     if (scope.ranks)
         g_string_append_printf(words, "," SCOPE_SETTING_RANKS "=%s", scope.ranks);
 }

@@ -44,7 +44,8 @@ static void add_time(Total *total, const RegionTime *time)
     total->max_elapsed_ns = MAX(total->max_elapsed_ns, total->thread_ns);
 }
 
-/* By region plus one; the first stands for the whole program. Siblings keep the order of their first calls. */
+/* By region plus one; the first stands for the whole program. Siblings keep the order of their first calls.
+ */
 static Total *total_regions(const RunView *view)
 {
     const Run *run = view->run;
@@ -68,7 +69,8 @@ static Total *total_regions(const RunView *view)
     return totals;
 }
 
-static void add_row(Table *table, const RunView *view, const Total *total, const char *name, const char *path, int depth)
+static void add_row(Table *table, const RunView *view, const Total *total, const char *name, const char *path,
+                    int depth)
 {
     table_add_row(table, (RowShape){depth});
     table_set_text(table, "region", name);
@@ -83,7 +85,8 @@ static void add_row(Table *table, const RunView *view, const Total *total, const
     table_set_integer(table, "samples", total->samples);
 }
 
-static void add_children(Table *table, const RunView *view, const Total *totals, Id parent, const char *above, int depth)
+static void add_children(Table *table, const RunView *view, const Total *totals, Id parent, const char *above,
+                         int depth)
 {
     for (Id place = totals[parent].first_child; place; place = totals[place].next_sibling) {
         const char *name = run_region(view->run, place - 1)->name;

@@ -33,7 +33,8 @@ static void measure_leaf(const RunView *view, Rollup *leaf)
     const Thread *facts = run_thread(view->run, leaf->thread);
 
     leaf->busiest_ns = leaf->cpu_ns = view->threads[leaf->thread].cpu_ns;
-    leaf->off_cpu_ns = MAX(pauses_measured_ns(view->run, facts->process, facts->start_ns, facts->end_ns) - leaf->cpu_ns, 0);
+    leaf->off_cpu_ns =
+        MAX(pauses_measured_ns(view->run, facts->process, facts->start_ns, facts->end_ns) - leaf->cpu_ns, 0);
     leaf->waits = view->waiting->threads[leaf->thread];
     run_view_add_shares(view, leaf->thread, leaf->share_ns);
 }

@@ -1,5 +1,5 @@
-#include "profile/pauses.h"
 #include "views/run_view.h"
+#include "profile/pauses.h"
 
 #include "format/plan.h"
 #include <inttypes.h>

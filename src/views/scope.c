@@ -63,7 +63,8 @@ const char *scope_ranks(const Run *run)
 void scope_add_notes(Screen *screen, const RunView *view)
 {
     if (view->run->pauses->len)
-        screen_say(screen, screen->notes, "Only %s of the run was measured, and the figures are of that part.",
+        screen_say(screen, screen->notes,
+                   "Only %s of the run was measured, and the figures are of that part.",
                    words_duration(view->totals.elapsed_ns).text);
     if (scope_ranks(view->run) && view->totals.ranks)
         screen_say(screen, screen->notes, "Only the ranks in %s were measured.", scope_ranks(view->run));
@@ -83,13 +84,16 @@ static bool has_rank(const Run *run)
 bool scope_check(Table *warnings, const RunView *view)
 {
     const char *ranks = scope_ranks(view->run);
-    const bool lacks_ranks = ranks && !has_rank(view->run), lacks_time = view->run->pauses->len && !view->totals.samples;
+    const bool lacks_ranks = ranks && !has_rank(view->run),
+               lacks_time = view->run->pauses->len && !view->totals.samples;
 
     if (lacks_ranks)
-        warnings_add(warnings, "no-such-rank", table_keep(warnings, "no process had a rank in --ranks %s", ranks),
+        warnings_add(warnings, "no-such-rank",
+                     table_keep(warnings, "no process had a rank in --ranks %s", ranks),
                      "ranks count from 0, and come from a launcher such as mpirun or srun");
     else if (lacks_time)
-        warnings_add(warnings, "empty-window", "no sample was taken while the program was being measured",
-                     "choose a smaller --start-after or a longer --duration, or check where it calls hotloop_resume");
+        warnings_add(
+            warnings, "empty-window", "no sample was taken while the program was being measured",
+            "choose a smaller --start-after or a longer --duration, or check where it calls hotloop_resume");
     return (lacks_ranks || lacks_time) && !view->totals.samples;
 }

@@ -8,8 +8,8 @@
 #include "views/coverage.h"
 #include "views/names.h"
 #include "views/run_tables.h"
-#include "views/waiting.h"
 #include "views/scope.h"
+#include "views/waiting.h"
 #include "views/words.h"
 
 /* Functions and loops share the lines that MPI's calls leave them. */

@@ -77,7 +77,8 @@ static void complete_thread(const RunView *view, Id id, WaitTimes *times)
 
     for (WaitKind kind = 0; kind < WAIT_KINDS; kind++)
         known_ns += times->ns[kind];
-    times->life_ns = MAX(pauses_measured_ns(view->run, thread->process, thread->start_ns, thread->end_ns), known_ns);
+    times->life_ns =
+        MAX(pauses_measured_ns(view->run, thread->process, thread->start_ns, thread->end_ns), known_ns);
     times->ns[WAIT_OTHER] += times->life_ns - known_ns;
 }
 

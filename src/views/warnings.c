@@ -10,8 +10,8 @@
 #include "views/frames.h"
 #include "views/ranks.h"
 #include "views/run_tables.h"
-#include "views/waiting.h"
 #include "views/scope.h"
+#include "views/waiting.h"
 #include "views/words.h"
 
 enum {
@@ -113,8 +113,7 @@ static void check_cpu_time(Table *table, const RunView *view)
     const RunTotals *totals = &view->totals;
     /* The command's CPU time includes what was left out on purpose. */
     const int64_t command_ns = view->run->pauses->len || scope_ranks(view->run) ? 0 : view->run->facts.cpu_ns;
-    int64_t missing_ns =
-        MAX(totals->unseen_ns, command_ns - totals->launcher_ns - totals->cpu_ns);
+    int64_t missing_ns = MAX(totals->unseen_ns, command_ns - totals->launcher_ns - totals->cpu_ns);
 
     if (is_notable(totals->unsampled_ns, totals->cpu_ns))
         warnings_add(

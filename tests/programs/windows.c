@@ -20,15 +20,15 @@ static long microseconds(clockid_t clock)
 }
 
 /* Computes for MS of CPU time, and returns its FLOPs. */
-#define PHASE(name)                                                                                          \
-    __attribute__((noipa)) static long name(long ms)                                                         \
-    {                                                                                                        \
-        const long end = microseconds(CLOCK_THREAD_CPUTIME_ID) + ms * 1000;                                  \
-        long flops = 0;                                                                                      \
-        for (double x = 1; microseconds(CLOCK_THREAD_CPUTIME_ID) < end; flops += STEPS, sink = x)            \
-            for (int i = 0; i < STEPS; i++)                                                                  \
-                x += 1.5;                                                                                    \
-        return flops;                                                                                        \
+#define PHASE(name)                                                                               \
+    __attribute__((noipa)) static long name(long ms)                                              \
+    {                                                                                             \
+        const long end = microseconds(CLOCK_THREAD_CPUTIME_ID) + ms * 1000;                       \
+        long flops = 0;                                                                           \
+        for (double x = 1; microseconds(CLOCK_THREAD_CPUTIME_ID) < end; flops += STEPS, sink = x) \
+            for (int i = 0; i < STEPS; i++)                                                       \
+                x += 1.5;                                                                         \
+        return flops;                                                                             \
     }
 
 PHASE(hidden)

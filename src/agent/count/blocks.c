@@ -193,7 +193,8 @@ void blocks_sum(uint64_t offset, uint32_t count, uint64_t *sums)
     for (const Block *block = blocks.all; block; block = block->next) {
         if (!blocks.paused)
             add_counters(sums, block, offset, count);
-        else if (block->in_file && KERNEL(pread64, file, page, size, block->number * blocks.size + offset) == size)
+        else if (block->in_file &&
+                 KERNEL(pread64, file, page, size, block->number * blocks.size + offset) == size)
             add_counters(sums, page, 0, count);
         else if (block->in_file)
             store_mark_counts(TRACE_COUNTS_LOST);
@@ -211,7 +212,8 @@ static bool map_from_file(Block *block, long file)
     char *counters = (char *)block + BLOCKS_FIRST_COUNTER;
     const uint64_t size = blocks.size - BLOCKS_FIRST_COUNTER;
 
-    if (file < 0 || file_map(&blocks.file, file, counters, block->number * blocks.size + BLOCKS_FIRST_COUNTER, size) < 0)
+    if (file < 0 ||
+        file_map(&blocks.file, file, counters, block->number * blocks.size + BLOCKS_FIRST_COUNTER, size) < 0)
         return false;
     KERNEL(madvise, counters, size, MADV_RANDOM); /* or each fault reads ahead through the holes */
     return true;
@@ -221,11 +223,13 @@ static bool map_from_file(Block *block, long file)
 static void replace_with_zeros(Block *block)
 {
     const uint64_t size = blocks.size - BLOCKS_FIRST_COUNTER;
-    const long zeros = KERNEL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    const long zeros =
+        KERNEL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     if (zeros >= 0) {
         KERNEL(madvise, zeros, size, MADV_NOHUGEPAGE);
-        if (KERNEL(mremap, zeros, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, (char *)block + BLOCKS_FIRST_COUNTER) >= 0)
+        if (KERNEL(mremap, zeros, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                   (char *)block + BLOCKS_FIRST_COUNTER) >= 0)
             return;
         KERNEL(munmap, zeros, size);
     }
@@ -243,7 +247,8 @@ static void keep_counts(Block *block)
         return;
     }
     for (uint64_t page = 0; (page = find_page(page, end, true)) < end; page++)
-        add_counters((uint64_t *)(blocks.kept + page * PLAN_PAGE), block, page * PLAN_PAGE, PLAN_PAGE / sizeof(uint64_t));
+        add_counters((uint64_t *)(blocks.kept + page * PLAN_PAGE), block, page * PLAN_PAGE,
+                     PLAN_PAGE / sizeof(uint64_t));
 }
 
 Lock *blocks_lock(void)

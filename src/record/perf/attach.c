@@ -6,6 +6,7 @@
 #include "machine/topology.h"
 #include "record/build/procfs.h"
 #include "record/recording.h"
+#include "record/scope.h"
 
 enum { POLL_NS = 20 * 1000 * 1000 };
 
@@ -73,7 +74,7 @@ static bool record_into(Experiment *experiment, Manifest *manifest, const Attach
     experiment_keep(experiment);
     if (attachment->begun)
         attachment->begun(attachment->pid);
-    await_end(attachment->pid, 0, stops);
+    await_end(attachment->pid, scope_of(manifest).duration_ns, stops);
 
     const int64_t wall_ns = now_ns() - start_ns;
 
@@ -84,6 +85,8 @@ static bool record_into(Experiment *experiment, Manifest *manifest, const Attach
 char *attach_record(Manifest *manifest, const char *output, bool replace, const Attachment *attachment,
                     GError **error)
 {
+    g_usleep(scope_of(manifest).start_after_ns / 1000);
+
     g_autoptr(Experiment) experiment = recording_claim(manifest->command[0], output, replace, error);
     sigset_t stops, before;
 

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "format/launcher.h"
+#include "format/scope.h"
 #include "record/build/procfs.h"
 #include "record/perf/follower.h"
 #include "record/preload.h"
+#include "record/scope.h"
 
 enum {
     DEFAULT_PERIOD_US = 3989, /* about 250 Hz, and a prime so that it keeps step with no periodic work */
@@ -133,8 +135,18 @@ static void admit(pid_t pid, int gate, void *data)
 
 Engine *engine_for_command(const EngineOptions *options)
 {
+    const Scope scope = scope_of(options->manifest);
+    TraceImage own = {0};
+
+    launcher_find_rank(environ, &own);
+    if (*own.rank_variable && !ranks_include(scope.ranks, own.rank))
+        return NULL;
+
     Engine *engine = engine_new(options, "a static executable is sampled from outside");
 
+    engine->context.opens_ns = now_ns() + scope.start_after_ns;
+    if (scope.duration_ns)
+        engine->context.closes_ns = engine->context.opens_ns + scope.duration_ns;
     engine->usher = (ChildUsher){admit, engine};
     engine->ending = TRACE_RUNNING;
     return engine;

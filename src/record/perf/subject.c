@@ -21,6 +21,24 @@ static void note(Subject *subject, const TraceRecord *record)
     subject->has_changed = true;
 }
 
+static void note_pause(Subject *subject, bool paused, uint64_t time_ns)
+{
+    note(subject, &(TraceRecord){TRACE_PAUSE, .pause = {since_start_us(subject, time_ns), paused}});
+    subject->is_paused = paused;
+}
+
+/* Notes the edges of the window up to TIME_NS. */
+static void note_window(Subject *subject, uint64_t time_ns)
+{
+    const SubjectContext *context = subject->context;
+
+    if (subject->is_paused && !subject->has_opened && time_ns >= context->opens_ns)
+        note_pause(subject, false, context->opens_ns);
+    subject->has_opened = time_ns >= context->opens_ns;
+    if (!subject->is_paused && (!subject->has_opened || time_ns >= context->closes_ns))
+        note_pause(subject, true, subject->has_opened ? context->closes_ns : time_ns);
+}
+
 /* ---- The program ---- */
 
 /* Describes the modules of SAMPLE that are new to the trace. */
@@ -78,6 +96,7 @@ Subject *subject_new(const SubjectContext *context, pid_t pid, const Subject *pa
     subject->threads = g_hash_table_new(NULL, NULL);
     trace_file_create(&subject->file, context->raw, pid, parent ? parent->pid : 0, time_ns,
                       context->events.period_us);
+    note_window(subject, time_ns);
     if (context->not_counted) {
         subject->file.header.count_flags = TRACE_COUNTS_WANTED;
         note(subject, &(TraceRecord){TRACE_NOT_COUNTED, .not_counted = {0, context->not_counted}});
@@ -229,6 +248,8 @@ void subject_flush(Subject *subject, uint64_t time_ns)
     GHashTableIter threads;
     ProcStatus status;
 
+    if (subject->notes.writer.chunk)
+        note_window(subject, time_ns);
     if (!subject->has_changed)
         return;
     trace_file_flush(&subject->file, &subject->notes);
@@ -252,6 +273,7 @@ static void close_trace(Subject *subject, TraceEnding ending, uint64_t time_ns)
 
     for (const GList *thread = threads; thread; thread = thread->next)
         subject_end_thread(thread->data, time_ns);
+    note_window(subject, time_ns);
     trace_file_end_stream(&subject->file, &subject->notes);
     subject->file.header.ended = ending;
     subject->has_changed = true;

@@ -63,7 +63,8 @@ static void add_thread(const Timeline *timeline, double *band, Id thread, bool w
     double *alive = layer_of(timeline, band, view->share_count);
 
     for (int64_t from_ns = facts->start_ns, end_ns;
-         whole_life && pauses_next_stretch(view->run, facts->process, &from_ns, facts->end_ns, &end_ns); from_ns = end_ns)
+         whole_life && pauses_next_stretch(view->run, facts->process, &from_ns, facts->end_ns, &end_ns);
+         from_ns = end_ns)
         spread(timeline, alive, from_ns, end_ns, (double)end_ns - (double)from_ns);
     for (Id id = timeline->first_slice[thread]; id != NONE && id < rows_in(view->run->slices); id++) {
         const Slice *slice = run_slice(view->run, id);
