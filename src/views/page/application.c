@@ -181,6 +181,7 @@ void page_add_application(const RunPage *run)
     add_functions(run, function_times_digest(run->view), "function-times");
     page_add(run->page, flops_table(run->view));
     add_functions(run, not_counted_table(run->view), "not-counted");
+    page_add(run->page, regions_table(run->view));
     add_calls(run);
     page_add(run->page, mpi_digest(run->view));
     page_add(run->page, function_profile_table(run->view));

@@ -67,9 +67,12 @@ export const application = {
     kind: "run",
     mount(root, experiment, all) {
         const heatMap = new HeatMap(experiment), mpi = experiment.table("mpi");
-        const uncounted = experiment.table("not-counted");
+        const uncounted = experiment.table("not-counted"), regions = experiment.table("regions");
 
-        root.append(heatMap.element, categoriesCard(experiment), flopsCard(experiment));
+        root.append(heatMap.element, categoriesCard(experiment));
+        if (regions.rowCount)
+            root.append(gridCard(regions, { address: "region-", zero: "region" }));
+        root.append(flopsCard(experiment));
         if (uncounted.rowCount)
             root.append(gridCard(uncounted, { onChoose: row => go({ view: "code", focus: uncounted.row(row).id }) }));
         if (mpi.rowCount)
