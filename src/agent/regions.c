@@ -59,6 +59,16 @@ static void write_name(uint32_t region)
                               .region = {number_of(region), number_of(named->parent), named->name}});
 }
 
+/* A long name is cut between two UTF-8 characters. */
+static size_t kept_length(const char *name, size_t length)
+{
+    if (length <= MAX_NAME)
+        return length;
+    for (length = MAX_NAME; length && (name[length] & 0xc0) == 0x80;)
+        length--;
+    return length;
+}
+
 /* The slot that holds the region, or else the empty one that would. */
 static uint16_t *find_slot(uint32_t parent, const char *name, size_t length, uint32_t *found)
 {
@@ -177,10 +187,9 @@ void regions_begin(const char *name, size_t length)
         return;
 
     ThreadRegions *own = &thread->regions;
-    const uint32_t region =
-        own->refused || own->depth == MAX_DEPTH
-            ? 0
-            : find_or_add_region(region_of(own), name, length < MAX_NAME ? length : MAX_NAME);
+    const uint32_t region = own->refused || own->depth == MAX_DEPTH
+                                ? 0
+                                : find_or_add_region(region_of(own), name, kept_length(name, length));
     RegionTally *tally = region ? tally_of(own, region) : NULL;
 
     if (!tally) {

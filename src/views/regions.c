@@ -105,7 +105,8 @@ Table *regions_table(const RunView *view)
     table->branch = "▼";
     table->is_listing = true;
     if (!view->run->regions->len)
-        table->note = "The program named no region. It can, with hotloop_region_begin of hotloop.h.";
+        table->note = "No region was named. A dynamically linked program that hotloop starts can call "
+                      "hotloop_region_begin of hotloop.h.";
     add_children(table, view, totals, 0, "", 0);
     return table;
 }
