@@ -43,7 +43,7 @@ hotloop_layer(count format binary)
 hotloop_layer(record base format machine binary count PkgConfig::JANSSON)
 hotloop_layer(profile base PkgConfig::SQLITE)
 hotloop_layer(analyze format machine binary record profile)
-hotloop_layer(views profile m)
+hotloop_layer(views format profile m)
 add_subdirectory(src/render)
 add_subdirectory(src/cli)
 

@@ -1,6 +1,6 @@
 /* Entering and leaving a region costs a look-up and a reading of the clock, and no system call: calls and
- * elapsed time are added up in memory, and CPU time comes from the samples. The sums reach the trace once a
- * second, so a kill loses no more than that of them. */
+ * elapsed time are added up in memory, and CPU time comes from the samples. The sums reach the trace at least
+ * once a second, so a kill loses no more than that of them. */
 #include "agent/regions.h"
 
 #include <string.h>
@@ -277,6 +277,14 @@ void regions_write(const Thread *thread)
         write_tallies(thread, NULL);
 }
 
+/* More often in a young process, of which a second would be too much to lose. */
+static bool is_time_to_write(const ThreadRegions *own)
+{
+    const uint64_t period_us = own->written_us / 16;
+
+    return store_now_us() >= own->written_us + (period_us < WRITE_PERIOD_US ? period_us : WRITE_PERIOD_US);
+}
+
 void regions_note_sample(Thread *thread, uint64_t cpu_us, bool is_sampled)
 {
     ThreadRegions *own = &thread->regions;
@@ -289,7 +297,7 @@ void regions_note_sample(Thread *thread, uint64_t cpu_us, bool is_sampled)
     }
     if (is_sampled)
         own->sampled_cpu_us = cpu_us;
-    if (own->tallies && store_now_us() >= own->written_us + WRITE_PERIOD_US) {
+    if (own->tallies && is_time_to_write(own)) {
         own->written_us = store_now_us();
         write_tallies(thread, &thread->stream);
     }

@@ -1,7 +1,10 @@
-// Named regions of known CPU time, one of which an exception leaves. The arguments name further regions.
+// Named regions of known CPU time, one of which an exception leaves. An argument chooses another
+// scenario; several are the names of empty regions.
+#include <csignal>
 #include <ctime>
 #include <hotloop.h>
 #include <stdexcept>
+#include <unistd.h>
 
 static double thread_seconds()
 {
@@ -28,6 +31,14 @@ static void diverge()
 
 int main(int count, char **names)
 {
+    if (count == 2) {
+        HotloopRegion region(names[1]);
+
+        compute(0.25);
+        if (!strcmp(names[1], "exec"))
+            execl(names[0], names[0], "kill", nullptr);
+        raise(SIGKILL);
+    }
     for (int i = 1; i < count; i++)
         HotloopRegion region(names[i]);
     if (count > 1)

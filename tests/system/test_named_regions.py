@@ -54,6 +54,12 @@ def test_ranks_share_their_regions(phases, tmp_path, each_rank):
     assert_phases(Experiment(tmp_path / "run"), processes=2)
 
 
+def test_open_regions_keep_their_time_through_an_exec_and_a_kill(record, phases):
+    found = regions(record(phases, "exec", options=UNCOUNTED, status=-9))
+    assert {path: (row["calls"], row["cpu_s"]) for path, row in found.items()} == {
+        "exec": (1, about(0.25)), "kill": (1, pytest.approx(0.22, abs=0.07))}
+
+
 def test_names_stay_text(record, phases, browser):
     names = ["<b>bold</b>", 'a,"b"', "'); DROP TABLE regions; --", "Δt"]
     run = record(phases, *names, "\x1b[31m", "é" * 100, options=UNCOUNTED)
