@@ -60,7 +60,8 @@ def library_flags() -> list[str]:
 def standalone_flags(source: Path) -> list[str]:
     """Flags for a program that CMake does not build: an example, a fuzz target, or one that a test compiles."""
     language = ["-std=gnu11", "-D_GNU_SOURCE"] if source.suffix == ".c" else ["-std=gnu++17"]
-    return [*language, "-fopenmp", f"-I{ROOT}/tests/programs", f"-I{ROOT}/src", *library_flags()]
+    return [*language, "-fopenmp", f"-I{ROOT}/tests/programs", f"-I{ROOT}/src", f"-I{ROOT}/include",
+            *library_flags()]
 
 
 def source_checks(source: Path, flags: list[str]) -> Iterator[Check]:

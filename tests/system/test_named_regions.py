@@ -60,6 +60,7 @@ def test_open_regions_keep_their_time_through_an_exec_and_a_kill(record, phases)
         "exec": (1, about(0.25)), "kill": (1, pytest.approx(0.22, abs=0.07))}
 
 
+@pytest.mark.full
 def test_names_stay_text(record, phases, browser):
     names = ["<b>bold</b>", 'a,"b"', "'); DROP TABLE regions; --", "Δt"]
     run = record(phases, *names, "\x1b[31m", "é" * 100, options=UNCOUNTED)
