@@ -27,30 +27,43 @@ static bool read_number(char *const *environment, const char *name, uint64_t *nu
     return true;
 }
 
+const LauncherVariables LAUNCHER_SLURM = {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID"};
+
+const LauncherVariables *launcher_find_inner(char *const *environment)
+{
+    /* A launcher comes before those that may have started its daemons. */
+    static const LauncherVariables launchers[] = {
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"},
+        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MPIRUN_ID"},
+        {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID"},
+        {"PALS_RANKID", "PMI_SIZE", "PALS_APID"},
+        {"PMI_RANK", "PMI_SIZE", "PMI_JOBID"},
+        {"PMI_ID", "PMI_SIZE", "PMI_JOBID"},
+        {"ALPS_APP_PE", "PMI_SIZE", "ALPS_APP_ID"},
+        {"PMIX_RANK", NULL, "PMIX_NAMESPACE"},
+    };
+    uint64_t rank;
+
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++)
+        if (read_number(environment, launchers[i].rank, &rank))
+            return &launchers[i];
+    return NULL;
+}
+
 void launcher_find_rank(char *const *environment, TraceImage *image)
 {
-    /* Slurm's comes last: a batch script has it too, and it is stale under mpirun. PMIx has no variable for
-     * the size, but srun, its usual source besides Open MPI, does. */
-    static const struct {
-        const char *rank, *size;
-    } variables[] = {
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
-        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
-        {"PMI_RANK", "PMI_SIZE"},
-        {"PMI_ID", NULL},
-        {"PALS_RANKID", NULL},
-        {"ALPS_APP_PE", NULL},
-        {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
-        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
-    };
+    const LauncherVariables *inner = launcher_find_inner(environment);
+    const LauncherVariables *launcher = inner ? inner : &LAUNCHER_SLURM;
+    uint64_t task;
 
     image->rank_variable = "";
-    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++)
-        if (read_number(environment, variables[i].rank, &image->rank)) {
-            image->rank_variable = variables[i].rank;
-            image->job_size = 0;
-            read_number(environment, variables[i].size, &image->job_size);
-            return;
-        }
+    if (!read_number(environment, launcher->rank, &image->rank))
+        return;
+    image->rank_variable = launcher->rank;
+    image->job_size = 0;
+
+    /* srun's own PMI and PMIx servers repeat its numbers, but may leave out the size. */
+    if (!read_number(environment, launcher->size, &image->job_size) &&
+        read_number(environment, LAUNCHER_SLURM.rank, &task) && task == image->rank)
+        read_number(environment, LAUNCHER_SLURM.size, &image->job_size);
 }

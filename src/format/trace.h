@@ -19,6 +19,7 @@
 
 #define TRACE_MAGIC "hotloop\x1a"
 #define TRACE_SUFFIX ".trace"
+#define TRACE_OUTSIDE_MARK "outside-" /* before the start, in the name of a trace that no agent writes */
 
 /* Until they are saved in the trace, counters are in a file beside it: TRACE.IMAGE.counters. */
 #define TRACE_COUNTERS_SUFFIX ".counters"

@@ -20,7 +20,6 @@ typedef struct {
     const char *topology;   /* the folder for the host's, or NULL if another rank sees to that */
     Scratch *scratch;       /* or NULL */
 } Place;
-#include "record/waits/watcher.h"
 
 static void place_clear(Place *place)
 {
@@ -137,12 +136,11 @@ static void describe_planning(Manifest *manifest, PlanEffort effort, int64_t wal
 
 static ChildEnd wait_and_watch(Child *child, const char *raw, Manifest *manifest)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Watcher) watcher = watcher_start(child_pid(child), raw, &error);
+    Watcher *watcher = recording_watch(manifest, child_pid(child), false, raw);
+    const ChildEnd end = child_wait(child);
 
-    if (!watcher)
-        manifest_warn(manifest, "no-watcher", NULL, "waits were not recorded: %s", error->message);
-    return child_wait(child);
+    watcher_free(watcher);
+    return end;
 }
 
 char *record_run(Manifest *manifest, Destination *destination, Planning planning, GError **error)

@@ -32,6 +32,16 @@ void recording_describe_start(Manifest *manifest)
     manifest->started = g_date_time_format(now, "%FT%T%:z");
 }
 
+Watcher *recording_watch(Manifest *manifest, pid_t root, bool root_is_old, const char *raw)
+{
+    g_autoptr(GError) error = NULL;
+    Watcher *watcher = watcher_start(root, root_is_old, raw, &error);
+
+    if (!watcher)
+        manifest_warn(manifest, "no-watcher", NULL, "waits were not recorded: %s", error->message);
+    return watcher;
+}
+
 void recording_describe_end(Manifest *manifest, const char *directory, ChildEnd end)
 {
     g_autoptr(GError) error = NULL;

@@ -4,6 +4,7 @@
 #include "record/child.h"
 #include "record/experiment.h"
 #include "record/manifest.h"
+#include "record/waits/watcher.h"
 
 /* Claims OUTPUT or, if that is NULL, a fresh directory named after PROGRAM. */
 Experiment *recording_claim(const char *program, const char *output, bool replace, GError **error);
@@ -14,6 +15,9 @@ char *recording_raw(const char *directory);
 
 /* Fills in where and when. */
 void recording_describe_start(Manifest *manifest);
+
+/* As watcher_start; if that fails, MANIFEST gains a warning. */
+Watcher *recording_watch(Manifest *manifest, pid_t root, bool root_is_old, const char *raw);
 
 /* Fills in END and writes MANIFEST; if that fails, it gains a warning. */
 void recording_describe_end(Manifest *manifest, const char *directory, ChildEnd end);

@@ -62,3 +62,20 @@ void ranks_check(Table *table, const RunView *view, bool missing_are_known)
                                 uncounted),
                      RANKS_REMEDY);
 }
+
+void ranks_add_note(Screen *screen, const RunView *view)
+{
+    const char *chosen = scope_ranks(view->run);
+    guint job_size = 0;
+
+    if (!chosen || !view->totals.ranks)
+        return;
+
+    g_autoptr(GArray) states = find_states(view, &job_size);
+    g_autofree char *left_out = ranges_of_ranks(states, job_size, RANK_LEFT_OUT);
+
+    if (left_out)
+        screen_say(screen, screen->notes, "Of the job's %u ranks, --ranks left out %s.", job_size, left_out);
+    else if (!job_size)
+        screen_say(screen, screen->notes, "Only the ranks in %s were measured.", chosen);
+}

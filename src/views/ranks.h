@@ -3,10 +3,14 @@
 
 #include "views/common_tables.h"
 #include "views/run_view.h"
+#include "views/screen.h"
 
 /* Adds the warnings `missing-ranks` and `uncounted-ranks` to TABLE, where they apply. MISSING_ARE_KNOWN
  * if the recording has named those already. */
 void ranks_check(Table *table, const RunView *view, bool missing_are_known);
 
-/* The remedy for both: the form of the command that records and counts on every node. */
+/* Says which ranks --ranks left out, if it was given. */
+void ranks_add_note(Screen *screen, const RunView *view);
+
+/* The remedy for both warnings: the form of the command that records and counts on every node. */
 #define RANKS_REMEDY "put hotloop inside the launcher: mpirun (or srun) ... hotloop run -o DIR -- PROGRAM"

@@ -2,6 +2,7 @@
 
 #include "profile/pauses.h"
 #include "views/common_tables.h"
+#include "views/ranks.h"
 #include "views/words.h"
 
 typedef struct {
@@ -66,8 +67,7 @@ void scope_add_notes(Screen *screen, const RunView *view)
         screen_say(screen, screen->notes,
                    "Only %s of the run was measured, and the figures are of that part.",
                    words_duration(view->totals.elapsed_ns).text);
-    if (scope_ranks(view->run) && view->totals.ranks)
-        screen_say(screen, screen->notes, "Only the ranks in %s were measured.", scope_ranks(view->run));
+    ranks_add_note(screen, view);
     if (view->run->regions->len)
         screen_say(screen, screen->notes, "The program named %s: see --table regions.",
                    words_count(view->run->regions->len, "region", "regions").text);

@@ -156,3 +156,10 @@ def test_hotloop_inside_counts_all_ranks_and_refuses_a_second_job(job):
     assert second.result.returncode != 0 and "cannot record into" in second.result.stderr
     assert "pid.0" not in second.truth
     assert run.tree("process") == before
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_the_choice_of_ranks_and_the_window_reach_the_other_host(job):
+    run = job.outside(options=["--flops=off", "--ranks", "1, 3", "--duration", "24 h"])
+    assert ranks_of(run) == {1, 3}
+    assert "missing-ranks" not in remedies(run)

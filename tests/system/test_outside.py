@@ -138,6 +138,26 @@ def test_attaching_for_a_duration(waiting, tmp_path):
     assert waiting.poll() is None
 
 
+def test_a_stuck_process_shows_where_it_waits(waiting, tmp_path):
+    screen = hotloop("run", "-o", tmp_path / "run", "-p", waiting.pid, "--duration=0.5").stderr
+    run = Experiment(tmp_path / "run")
+    waits = {row["kind"]: row for row in run.table("waits")}
+    assert "run_when_prompted" in waits["I/O"]["site"] and "Blocked in" in screen
+    reader = max(run.tree("thread"), key=lambda row: row["io_wait_s"])
+    assert reader["tid"] != waiting.pid
+    assert reader["io_wait_s"] == pytest.approx(run.summary()["wall_s"], rel=0.25)
+
+
+@pytest.mark.parametrize("through_exec", [False, True])
+def test_a_static_program_shows_where_it_waits(record, compile_program, static, through_exec):
+    command = [static, "spawn", compile_program("waits.c")] if through_exec else [compile_program("waits.c", "-static")]
+    run = record(*command, "pipe", options=["--flops=off"])
+    thread = next(row for row in run.tree("thread") if row["tid"] == run.truth["pid"])
+    assert thread["io_wait_s"] == pytest.approx(run.truth["blocked"], rel=0.15, abs=0.05)
+    wait = next(row for row in run.table("waits") if row["kind"] == "I/O")
+    assert "receive" in wait["site" if through_exec else "callers"]
+
+
 def test_a_refusal_names_its_cause_and_leaves_nothing(waiting, compile_program, tmp_path):
     def complaint(*arguments, under=()):
         return hotloop("run", "-p", *arguments, under=under, status=125, cwd=tmp_path).stderr

@@ -12,7 +12,7 @@ def as_ranks(ranks, rank_variable, size):
 
 @pytest.mark.parametrize("ranks, variable, size, message", [
     ("0 1", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE=3", "of the job's 3 ranks, rank 2 left no record"),
-    ("5 1 1 2", "PMI_RANK", "PMI_SIZE=8", "of the job's 8 ranks, ranks 0, 3-4, 6-7 left no record"),
+    ("5 1 1 2", "PMI_RANK", "PMI_SIZE=8", "of the job's 8 ranks, ranks 0,3-4,6-7 left no record"),
     ("0", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS=100000", "of the job's 100000 ranks, ranks 1-99999 left no record"),
     ("0", "PMI_RANK", "PMI_SIZE=2000000000", None),
     ("0 1 7", "PMI_RANK", "PMI_SIZE=2", None),

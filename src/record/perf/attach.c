@@ -71,6 +71,9 @@ static bool record_into(Experiment *experiment, Manifest *manifest, const Attach
         g_prefix_error(error, "cannot sample process %d: ", attachment->pid);
         return false;
     }
+
+    Watcher *watcher = recording_watch(manifest, attachment->pid, true, raw);
+
     experiment_keep(experiment);
     if (attachment->begun)
         attachment->begun(attachment->pid);
@@ -78,6 +81,7 @@ static bool record_into(Experiment *experiment, Manifest *manifest, const Attach
 
     const int64_t wall_ns = now_ns() - start_ns;
 
+    watcher_free(watcher);
     recording_describe_end(manifest, directory, (ChildEnd){wall_ns, engine_finish(engine, manifest), -1, -1});
     return true;
 }

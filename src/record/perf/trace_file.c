@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "record/build/procfs.h"
+
 enum { FIRST_CHUNK = 512, LARGEST_CHUNK = 32 << 10 };
 
 static bool write_at(TraceFile *file, int flags, const void *bytes, size_t size, uint64_t offset)
@@ -19,14 +21,25 @@ static bool write_at(TraceFile *file, int flags, const void *bytes, size_t size,
     return written == (ssize_t)size;
 }
 
+/* The watcher of waits finds a trace by the birth of its process. One that is gone needs only a new name. */
+static char *choose_path(const char *raw, pid_t pid, uint64_t start_ns)
+{
+    g_autofree char *host = g_strdelimit(g_strdup(g_get_host_name()), "/", '_');
+    g_autofree char *stem = g_strdup_printf("%s/%s-%d-" TRACE_OUTSIDE_MARK, raw, host, pid);
+    ProcStat stat;
+    g_autofree char *path =
+        procfs_stat(pid, &stat) ? g_strdup_printf("%s%" PRIu64 TRACE_SUFFIX, stem, stat.birth) : NULL;
+
+    return path && access(path, F_OK) != 0 ? g_steal_pointer(&path)
+                                           : g_strdup_printf("%s%" PRIu64 TRACE_SUFFIX, stem, start_ns);
+}
+
 void trace_file_create(TraceFile *file, const char *raw, pid_t pid, pid_t parent, uint64_t start_ns,
                        uint32_t period_us)
 {
     const char padding[TRACE_ALIGNMENT] = {0};
-    g_autofree char *host = g_strdelimit(g_strdup(g_get_host_name()), "/", '_');
 
-    /* The agent's names have clock ticks in the place of START_NS, so the two never meet. */
-    file->path = g_strdup_printf("%s/%s-%d-%" PRIu64 TRACE_SUFFIX, raw, host, pid, start_ns);
+    file->path = choose_path(raw, pid, start_ns);
     file->header = (TraceHeader){
         .version = TRACE_VERSION,
         .pid = pid,

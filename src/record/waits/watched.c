@@ -17,7 +17,8 @@ enum { QUEUE_STEP_US = 1000 };
 typedef struct {
     int descriptor; /* of its schedstat, or -1 to open that at each look */
     Schedule schedule;
-    bool has_run; /* since its children were listed */
+    uint64_t earlier_queued_ns; /* before the recording */
+    bool has_run;               /* since its children were listed */
     bool is_logged;
     WaitLogThread seen, logged;
 } Task;
@@ -25,8 +26,8 @@ typedef struct {
 struct Watched {
     Watch *watch;
     pid_t pid;
-    char *trace;
-    GHashTable *tasks; /* tid → Task */
+    char *agent_trace, *outside_trace; /* the first is NULL once it has been found */
+    GHashTable *tasks;                 /* tid → Task */
     Notebook *notebook;
     uint64_t looks;
     AddressSpace *space;
@@ -46,7 +47,9 @@ Watched *watched_new(Watch *watch, pid_t pid)
     *process = (Watched){
         .watch = watch,
         .pid = pid,
-        .trace = g_strdup_printf("%s-%d-%" PRIu64 TRACE_SUFFIX, watch->trace_prefix, pid, stat.birth),
+        .agent_trace = g_strdup_printf("%s-%d-%" PRIu64 TRACE_SUFFIX, watch->trace_prefix, pid, stat.birth),
+        .outside_trace = g_strdup_printf("%s-%d-" TRACE_OUTSIDE_MARK "%" PRIu64 TRACE_SUFFIX,
+                                         watch->trace_prefix, pid, stat.birth),
         .tasks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .space = address_space_new(watch->files),
     };
@@ -74,8 +77,25 @@ void watched_free(Watched *process)
     notebook_close(process->notebook);
     address_space_free(process->space);
     g_hash_table_unref(process->tasks);
-    g_free(process->trace);
+    g_free(process->agent_trace);
+    g_free(process->outside_trace);
     g_free(process);
+}
+
+static bool read_schedule(const Watched *process, const Task *task, Schedule *schedule)
+{
+    if (task->descriptor >= 0)
+        return task_read_schedule(task->descriptor, schedule);
+
+    const int descriptor = task_open_schedule(process->pid, (pid_t)task->seen.tid);
+
+    if (descriptor < 0)
+        return false;
+
+    const bool was_read = task_read_schedule(descriptor, schedule);
+
+    close(descriptor);
+    return was_read;
 }
 
 static Task *add_task(Watched *process, pid_t tid)
@@ -86,6 +106,8 @@ static Task *add_task(Watched *process, pid_t tid)
     if (process->watch->spare_descriptors > 0)
         task->descriptor = task_open_schedule(process->pid, tid);
     process->watch->spare_descriptors -= task->descriptor >= 0;
+    if (process->watch->threads_are_old && read_schedule(process, task, &task->schedule))
+        task->earlier_queued_ns = task->schedule.queued_ns;
     g_hash_table_insert(process->tasks, GINT_TO_POINTER(tid), task);
     return task;
 }
@@ -111,22 +133,6 @@ void watched_explore(Watched *process, GArray *children)
             task_list_children(process->pid, tid, children);
         task->has_run = false;
     }
-}
-
-static bool read_schedule(const Watched *process, const Task *task, Schedule *schedule)
-{
-    if (task->descriptor >= 0)
-        return task_read_schedule(task->descriptor, schedule);
-
-    const int descriptor = task_open_schedule(process->pid, (pid_t)task->seen.tid);
-
-    if (descriptor < 0)
-        return false;
-
-    const bool was_read = task_read_schedule(descriptor, schedule);
-
-    close(descriptor);
-    return was_read;
 }
 
 /* Returns whether it read them: once in a look is enough. */
@@ -175,7 +181,7 @@ static void examine(Watched *process, Task *task)
 
     seen->state = where.state;
     seen->stack = where.pc && where.state != SEEN_RUNNABLE ? find_stack(process, task, where) : 0;
-    seen->queued_us = task->schedule.queued_ns / 1000;
+    seen->queued_us = (task->schedule.queued_ns - task->earlier_queued_ns) / 1000;
     if (task->is_logged && seen->state == task->logged.state && seen->stack == task->logged.stack &&
         seen->queued_us - task->logged.queued_us < QUEUE_STEP_US)
         return;
@@ -201,13 +207,34 @@ static bool look_at(Watched *process, Task *task)
     return true;
 }
 
-/* A trace appears at the start, or after some exec. Ask a shared file system ever less often. */
+static void start_notebook(Watched *process, Notebook *notebook)
+{
+    GHashTableIter tasks;
+
+    notebook_close(process->notebook);
+    process->notebook = notebook;
+    g_hash_table_iter_init(&tasks, process->tasks);
+    for (void *task; g_hash_table_iter_next(&tasks, NULL, &task);)
+        ((Task *)task)->is_logged = false;
+}
+
+/* A trace appears at the start, or after some exec, when the agent's replaces one from outside. Ask a shared
+ * file system ever less often. */
 static void find_notebook(Watched *process)
 {
     enum { EAGER_LOOKS = 32 };
 
-    if (!process->notebook && (process->looks < EAGER_LOOKS || process->looks % EAGER_LOOKS == 0))
-        process->notebook = notebook_open(process->trace, process->watch->files);
+    if (!process->agent_trace || (process->looks >= EAGER_LOOKS && process->looks % EAGER_LOOKS != 0))
+        return;
+
+    Notebook *notebook = notebook_open(process->agent_trace, process->watch->files);
+
+    if (notebook)
+        g_clear_pointer(&process->agent_trace, g_free);
+    else if (!process->notebook)
+        notebook = notebook_open(process->outside_trace, process->watch->files);
+    if (notebook)
+        start_notebook(process, notebook);
 }
 
 bool watched_look(Watched *process, WaitLogLook look)

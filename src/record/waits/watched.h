@@ -11,6 +11,7 @@ typedef struct {
     char *trace_prefix; /* "RAW/HOST" */
     CodeFiles *files;
     int spare_descriptors; /* how many more threads may keep one open */
+    bool threads_are_old;  /* those found now ran before the recording began */
 } Watch;
 
 typedef struct Watched Watched;

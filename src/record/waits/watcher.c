@@ -140,14 +140,14 @@ static int descriptors_to_keep(void)
     return (int)MIN(limit.rlim_cur / 4, 1024);
 }
 
-Watcher *watcher_start(pid_t root, const char *raw, GError **error)
+Watcher *watcher_start(pid_t root, bool root_is_old, const char *raw, GError **error)
 {
     g_autoptr(Watcher) watcher = g_new0(Watcher, 1);
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(pid_t));
     sigset_t all, inherited;
 
-    watcher->watch =
-        (Watch){g_build_filename(raw, g_get_host_name(), NULL), code_files_new(), descriptors_to_keep()};
+    watcher->watch = (Watch){g_build_filename(raw, g_get_host_name(), NULL), code_files_new(),
+                             descriptors_to_keep(), root_is_old};
     watcher->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)watched_free);
     watcher->loadavg = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     g_mutex_init(&watcher->lock);
@@ -159,6 +159,7 @@ Watcher *watcher_start(pid_t root, const char *raw, GError **error)
     g_array_append_val(found, root);
     for (guint i = 0; i < found->len; i++)
         adopt(watcher, g_array_index(found, pid_t, i), found);
+    watcher->watch.threads_are_old = false;
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &inherited);

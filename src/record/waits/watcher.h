@@ -3,12 +3,14 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 typedef struct Watcher Watcher;
 
-/* Starts a thread, which takes no signal. It is no process, because Yama lets only ancestors look. */
-Watcher *watcher_start(pid_t root, const char *raw, GError **error);
+/* Starts a thread, which takes no signal. It is no process, because Yama lets only ancestors look.
+ * ROOT_IS_OLD if it ran before the recording began. */
+Watcher *watcher_start(pid_t root, bool root_is_old, const char *raw, GError **error);
 
 /* Stops it, and finishes the logs. */
 void watcher_free(Watcher *watcher);
