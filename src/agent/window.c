@@ -91,6 +91,21 @@ static void settle(uint64_t time_us)
     write_switch(threads_self(), time_us);
 }
 
+static uint32_t header_time_ms(uint64_t time_us)
+{
+    const uint64_t ms = (time_us - store_header()->start_monotonic_ns / 1000) / 1000 + 1;
+
+    return ms <= UINT32_MAX ? (uint32_t)ms : 0;
+}
+
+static void announce_switches(void)
+{
+    const bool are_due = window.due_us != NEVER && !window.paused;
+
+    store_header()->resume_due_ms = are_due && !window.in_time ? header_time_ms(window.due_us) : 0;
+    store_header()->pause_due_ms = are_due ? header_time_ms(window.closes_us) : 0;
+}
+
 static bool is_due(uint64_t time_us)
 {
     return time_us >= __atomic_load_n(&window.due_us, __ATOMIC_RELAXED);
@@ -104,6 +119,7 @@ static void catch_up(void)
         settle(window.due_us);
         __atomic_store_n(&window.due_us, window.in_time ? window.closes_us : NEVER, __ATOMIC_RELAXED);
     }
+    announce_switches();
 }
 
 static void take_locks(void)
@@ -156,6 +172,7 @@ void window_set_paused(bool paused)
     catch_up();
     window.paused = paused;
     settle(0);
+    announce_switches();
     release_locks();
 }
 
@@ -192,6 +209,7 @@ static void begin_trace(void)
         (window.open ? stopwatch_start : stopwatch_stop)(&header->measured_cpu, process_cpu_us());
     if (window.open != was_open)
         write_switch(NULL, is_new ? 0 : now_us());
+    announce_switches();
     store_update(TRACE_RUNNING);
 }
 

@@ -12,11 +12,22 @@ static int by_time(const void *a, const void *b)
     return (x->time_us > y->time_us) - (x->time_us < y->time_us);
 }
 
+static void add_due_switches(GArray *switches, const TraceHeader *header)
+{
+    if (header->ended != TRACE_RUNNING)
+        return;
+    if (header->resume_due_ms)
+        g_array_append_vals(switches, &(TracePause){header->resume_due_ms * UINT64_C(1000), false}, 1);
+    if (header->pause_due_ms)
+        g_array_append_vals(switches, &(TracePause){header->pause_due_ms * UINT64_C(1000), true}, 1);
+}
+
 void phases_add_pauses(Run *run, const Reduction *reduction, Id process, int64_t origin_ns)
 {
     g_autoptr(GArray) switches = g_array_copy(reduction->pauses);
     Id open = NONE;
 
+    add_due_switches(switches, &reduction->header);
     g_array_sort(switches, by_time);
     for (guint i = 0; i < switches->len; i++) {
         const TracePause *change = &g_array_index(switches, TracePause, i);
@@ -34,13 +45,18 @@ void phases_add_pauses(Run *run, const Reduction *reduction, Id process, int64_t
 
 void phases_finish(Run *run, int64_t origin_ns)
 {
+    Id kept = 0;
+
     for (Id id = 0; id < rows_in(run->pauses); id++) {
         Pause *pause = run_pause(run, id);
         const Process *process = run_process(run, pause->process);
 
         pause->start_ns = CLAMP(pause->start_ns, process->start_ns, process->end_ns) - origin_ns;
         pause->end_ns = CLAMP(pause->end_ns, process->start_ns, process->end_ns) - origin_ns;
+        if (pause->start_ns < pause->end_ns)
+            *run_pause(run, kept++) = *pause;
     }
+    g_array_set_size(run->pauses, kept);
 }
 
 static int depth_of(const Run *run, Id region)

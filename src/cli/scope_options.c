@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "format/scope.h"
-#include "profile/run.h"
 
 static void replace(char **word, char *value)
 {

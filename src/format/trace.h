@@ -76,6 +76,9 @@ typedef struct {
 
     /* From the agent before an exec to the agent after it: its stopwatches for the process and the thread. */
     int64_t measured_cpu, exec_measured_cpu;
+
+    /* When a TRACE_PAUSE is due, or 0. A process that is asleep then, and is killed, never writes it. */
+    uint32_t resume_due_ms, pause_due_ms;
 } TraceHeader;
 
 /* Whether the agent has paused the process now. */

@@ -17,11 +17,6 @@
 /* The peak of all the cores in use, in double precision, in place of the measured one. In decimal. */
 #define SETTING_PEAK_GFLOPS "peak-gflops"
 
-/* The part of the run that was measured: two times in seconds, and a list as in format/scope.h. */
-#define SETTING_START_AFTER "start-after"
-#define SETTING_DURATION "duration"
-#define SETTING_RANKS "ranks"
-
 typedef struct {
     const char *name;
     const char *cpu_model;

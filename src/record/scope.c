@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "format/scope.h"
-#include "profile/run.h"
 
 static int64_t nanoseconds(const char *seconds)
 {

@@ -1,5 +1,6 @@
 #include "views/scope.h"
 
+#include "format/scope.h"
 #include "profile/pauses.h"
 #include "views/common_tables.h"
 #include "views/ranks.h"

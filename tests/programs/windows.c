@@ -1,5 +1,6 @@
 /* Phases of known CPU time and FLOPs, steered through hotloop.h. The first argument names the scenario. */
-#include <hotloop.h>
+#include "../../include/hotloop.h"
+
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -33,6 +34,7 @@ static long microseconds(clockid_t clock)
 
 PHASE(hidden)
 PHASE(shown)
+PHASE(beside)
 
 static long in_team(long (*phase)(long), long ms)
 {
@@ -80,6 +82,25 @@ static void timed(void)
     shown(120);
     sleep_until(start + 1550000);
     hidden(60);
+}
+
+/* Another thread computes all the while. */
+static void flicker(void)
+{
+    long flops = 0;
+
+#pragma omp parallel num_threads(2)
+    {
+#pragma omp master
+        for (int i = 0; i < 200; i++) {
+            hotloop_pause();
+            hidden(1);
+            hotloop_resume();
+            flops += shown(1);
+        }
+        beside(150);
+    }
+    printf("flops=%ld\n", flops);
 }
 
 static void regions(void)
@@ -133,6 +154,12 @@ int main(int count, char **arguments)
         pauses();
     if (!strcmp(scenario, "killed"))
         raise(SIGKILL);
+    if (!strcmp(scenario, "flicker"))
+        flicker();
+    if (!strcmp(scenario, "stuck")) {
+        alarm(2);
+        pause();
+    }
     if (!strcmp(scenario, "timed"))
         timed();
     if (!strcmp(scenario, "regions"))

@@ -40,6 +40,8 @@ def test_a_pause_holds_for_every_figure_and_thread(record, windows, scenario, st
     assert [row["time_s"] for row in run.table("function-times") if row["function"] == "shown"] == [about(0.16)] * 2
     assert summary["cpu_s"] == about(0.32)
     assert summary["elapsed_s"] == pytest.approx(run.truth["elapsed_us"] / 1e6, abs=0.15)
+    worker = run.tree("thread")[1]
+    assert worker["off_cpu_s"] + 0.16 == pytest.approx(run.truth["elapsed_us"] / 1e6, abs=0.1)
     assert "missing-cpu-time" not in run.warnings()
 
 
@@ -49,6 +51,23 @@ def test_a_stretch_of_time_interrupts_no_sleep_and_survives_a_cleared_environmen
     assert run.seconds_in("hidden") == 0
     assert run.seconds_in("shown") == about(0.12)
     assert run.summary()["elapsed_s"] == pytest.approx(1, abs=0.01)
+
+
+def test_waits_are_of_the_window_even_if_the_program_never_wakes(record, windows):
+    run = record(windows, "stuck", options=["--start-after=0.5", "--duration=0.8", "--flops=off"], status=-14)
+    assert run.summary()["elapsed_s"] == pytest.approx(0.8, abs=0.01)
+    assert run.query("SELECT sum(ns) / 1e9 FROM waits") == [(pytest.approx(0.8, abs=0.1),)]
+    assert run.tree("thread")[0]["off_cpu_s"] == pytest.approx(0.8, abs=0.01)
+
+
+@pytest.mark.parametrize("denied", [None, "shared-mappings"])
+def test_many_pauses_beside_a_running_thread_keep_counts_exact(record, windows, compile_program, denied):
+    under = [compile_program("deny.c"), denied] if denied else []
+    run = record(windows, "flicker", env=PASSIVE, under=under)
+    counted = dict(run.query("""SELECT name, sum(dp_flops) FROM counts
+                                JOIN functions ON functions.id = function_id GROUP BY name"""))
+    assert counted["shown"] == run.truth["flops"]
+    assert not counted.get("hidden")
 
 
 def test_a_window_that_never_opens_is_named(record, windows):
