@@ -14,7 +14,7 @@ LIBC_HEADERS = {f"{name}.h" for name in """
     link malloc math mqueue netdb paths poll pthread sched semaphore setjmp signal spawn stdalign stdarg stdatomic
     stdbool stddef stdint stdio stdlib stdnoreturn string strings threads time ucontext unistd wordexp
 """.split()}
-CONSTANTS_ONLY = {"dwarf.h"}  # these bring no code with them
+CONSTANTS_ONLY = {"dwarf.h", "hotloop.h"}  # these bring no library with them
 
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL)
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
