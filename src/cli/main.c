@@ -7,8 +7,8 @@
 #include "cli/command.h"
 #include "cli/console.h"
 
-static const Command *const commands[] = {&RUN_COMMAND,    &BUILD_COMMAND, &LAUNCH_COMMAND,
-                                          &REPORT_COMMAND, &LOOPS_COMMAND, &DOCTOR_COMMAND};
+static const Command *const commands[] = {&RUN_COMMAND,    &BUILD_COMMAND, &LAUNCH_COMMAND, &REPORT_COMMAND,
+                                          &EXPORT_COMMAND, &LOOPS_COMMAND, &DOCTOR_COMMAND};
 
 static void print_help(FILE *out)
 {

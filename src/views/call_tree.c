@@ -92,7 +92,7 @@ static Id find_caller(CallTree *tree, const Stack *stack)
     if (stack->end == STACK_COMPLETE)
         return NONE;
 
-    g_autofree char *name = g_strdup_printf("(unknown callers: %s)", stack_end_name(stack->end));
+    g_autofree char *name = unknown_callers_name(stack->end);
 
     return find_child(tree, NONE, find_frame(tree, CALL_TRUNCATED, NONE, name), others_share(tree));
 }
@@ -159,6 +159,17 @@ void call_tree_free(CallTree *tree)
     numbering_clear(&tree->node_numbers);
     g_string_chunk_free(tree->names);
     g_free(tree);
+}
+
+void call_tree_path(const CallTree *tree, Id node, GArray *frames)
+{
+    guint depth = 0;
+
+    for (Id id = node; id != NONE; id = call_tree_node(tree, id)->parent)
+        depth++;
+    g_array_set_size(frames, depth);
+    for (Id id = node; id != NONE; id = call_tree_node(tree, id)->parent)
+        g_array_index(frames, Id, --depth) = call_tree_node(tree, id)->frame;
 }
 
 void call_tree_tally_thread(const CallTree *tree, Id thread, Tally *tally)

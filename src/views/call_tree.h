@@ -54,6 +54,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
 ROW_ACCESSOR(CallTree, call_tree, CallFrame, frame, frames)
 ROW_ACCESSOR(CallTree, call_tree, CallNode, node, nodes)
 
+/* The node that has the user time of STACK, or with NONE the unsampled time. */
+static inline Id call_tree_node_of(const CallTree *tree, Id stack)
+{
+    return stack == NONE ? tree->unsampled : tree->of_stack[stack].user;
+}
+
+/* Replaces what FRAMES holds with the ids of the frames from the root down to NODE. */
+void call_tree_path(const CallTree *tree, Id node, GArray *frames);
+
 /* Adds the own time of THREAD in each node to TALLY. */
 void call_tree_tally_thread(const CallTree *tree, Id thread, Tally *tally);
 

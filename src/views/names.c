@@ -175,3 +175,8 @@ const char *stack_end_name(StackEnd end)
 
     return NAMES[end];
 }
+
+char *unknown_callers_name(StackEnd end)
+{
+    return g_strdup_printf("(unknown callers: %s)", stack_end_name(end));
+}

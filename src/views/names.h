@@ -46,3 +46,6 @@ char *site_inline_chain(const Run *run, Id site);
 
 /* Why a stack is truncated, as in "too deep". NULL if it is not. */
 const char *stack_end_name(StackEnd end);
+
+/* The frame that stands for what a truncated stack lacks: "(unknown callers: too deep)". */
+char *unknown_callers_name(StackEnd end);

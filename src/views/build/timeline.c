@@ -204,3 +204,24 @@ int64_t timeline_lone_ns(const GArray *stretches)
     }
     return sum_ns;
 }
+
+/* Rows */
+
+int *timeline_rows(const Build *build)
+{
+    int *rows = g_new(int, build->jobs->len);
+    g_autofree int64_t *free_from_ns = g_new(int64_t, build->jobs->len);
+    int used = 0;
+
+    for (Id id = 0; id < rows_in(build->jobs); id++) {
+        const Job *job = build_job(build, id);
+        int row = 0;
+
+        while (row < used && free_from_ns[row] > job->start_ns)
+            row++;
+        used = MAX(used, row + 1);
+        free_from_ns[row] = job->start_ns + job_wall_ns(job);
+        rows[id] = row;
+    }
+    return rows;
+}

@@ -15,6 +15,9 @@ typedef struct {
  * The caller frees them. */
 GArray *timeline_slices(const Build *build, guint count);
 
+/* The row of each job, from 0: the first that is free when it starts. The caller frees them. */
+int *timeline_rows(const Build *build);
+
 /* A time in which one job ran alone, and left half a core or more idle. A link that keeps all cores busy by
  * itself makes none. */
 typedef struct {

@@ -9,6 +9,7 @@
 
 #include "views/build/critical_path.h"
 #include "views/build/job_figures.h"
+#include "views/build/timeline.h"
 #include "views/columns.h"
 #include "views/figures.h"
 
@@ -159,26 +160,17 @@ static void choose_jobs(Listing *listing)
         list_if_room(listing, ranked_job(slowest, i)->job);
 }
 
-/* Each job takes the first row that is free. Returns false if some had to share one. */
+/* Returns false if some jobs had to share a row. */
 static bool pack_rows(Listing *listing)
 {
     const Build *build = listing->view->build;
-    int64_t free_from_ns[MOST_ROWS] = {0};
+    g_autofree int *rows = timeline_rows(build);
     bool all_fit = true;
 
     for (Id id = 0; id < rows_in(build->jobs); id++) {
-        const Job *job = build_job(build, id);
-        int row = 0;
-
-        while (row < MOST_ROWS && free_from_ns[row] > job->start_ns)
-            row++;
-        if (row == MOST_ROWS) {
-            row = id % MOST_ROWS;
-            all_fit = false;
-        }
-        free_from_ns[row] = MAX(free_from_ns[row], job->end_ns);
-        listing->jobs[id].row = row;
-        listing->rows = MAX(listing->rows, row + 1);
+        all_fit &= rows[id] < MOST_ROWS;
+        listing->jobs[id].row = rows[id] % MOST_ROWS;
+        listing->rows = MAX(listing->rows, listing->jobs[id].row + 1);
     }
     return all_fit;
 }

@@ -1,0 +1,135 @@
+/* hotloop export: an experiment in the format of another tool. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/suggest.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/output.h"
+#include "cli/results.h"
+#include "render/export/export.h"
+
+typedef struct {
+    const char *name;
+    const char *extensions[2]; /* in lower case */
+    bool is_binary;
+    void (*write_run)(const RunView *view, FILE *out);
+    void (*write_build)(const BuildView *view, FILE *out); /* or NULL */
+} Exporter;
+
+static const Exporter exporters[] = {
+    {"folded", {".folded", ".collapsed"}, false, export_folded, NULL},
+    {"pprof", {".pprof", ".pb.gz"}, true, export_pprof, NULL},
+    {"perfetto", {".json", ".perfetto"}, false, export_run_trace, export_build_trace},
+};
+
+static Output output;
+
+static const GOptionEntry entries[] = {
+    {"format", 'f', 0, G_OPTION_ARG_FILENAME, &output.format_name,
+     "folded, pprof or perfetto (default: by FILE)", "FORMAT"},
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output.path, "write to FILE, not to standard output", "FILE"},
+    {NULL},
+};
+
+static void print_details(void)
+{
+    fputs("Formats:\n"
+          "  folded    a run's stacks, in nanoseconds of CPU time, for flamegraph.pl\n"
+          "  pprof     a run's stacks, with lines, ranks and threads, for pprof\n"
+          "  perfetto  a run's threads or a build's jobs over time, as Chrome's JSON\n"
+          "\n"
+          "Examples:\n"
+          "  hotloop export lmp.hotloop --format folded | flamegraph.pl > lmp.svg\n"
+          "  hotloop export lmp.hotloop -o lmp.pb.gz\n"
+          "  hotloop export build.hotloop -o build.json\n",
+          stdout);
+}
+
+static const Exporter *exporter_by_name(const char *name, GError **error)
+{
+    const char *names[G_N_ELEMENTS(exporters) + 1] = {NULL};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(exporters); i++) {
+        if (!g_ascii_strcasecmp(name, exporters[i].name))
+            return &exporters[i];
+        names[i] = exporters[i].name;
+    }
+    fail_unknown(error, "format", name, names);
+    return NULL;
+}
+
+static const Exporter *exporter_by_path(const char *path, GError **error)
+{
+    g_autofree char *lower = g_ascii_strdown(path ? path : "", -1);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(exporters); i++)
+        for (size_t k = 0; k < G_N_ELEMENTS(exporters[i].extensions); k++)
+            if (g_str_has_suffix(lower, exporters[i].extensions[k]))
+                return &exporters[i];
+    fail(error, "no format to export to\nchoose one with --format: folded, pprof or perfetto");
+    return NULL;
+}
+
+static bool check_operands(char **operands, GError **error)
+{
+    if (!operands[0])
+        return fail(error,
+                    "no experiment to export\nname the directory that `hotloop run` or `hotloop build` made");
+    return !operands[1] ||
+           fail(error, "one experiment at a time: '%s' follows '%s'\nthe file to write goes after -o",
+                operands[1], operands[0]);
+}
+
+static bool check_exporter(const Exporter *exporter, const Kind *kind, const char *directory, GError **error)
+{
+    if (kind == &BUILD_KIND && !exporter->write_build)
+        return fail(error, "%s is for a run, but %s holds a build\nexport it with --format perfetto",
+                    exporter->name, directory);
+    return !exporter->is_binary || !output_is_terminal(&output) ||
+           fail(error, "%s is binary, and is not written to a terminal\nname a file, as in -o profile%s",
+                exporter->name, exporter->extensions[0]);
+}
+
+static bool write_export(const Exporter *exporter, const Kind *kind, const char *directory, GError **error)
+{
+    const Choices as_recorded = {0};
+    g_autoptr(Results) results = results_load(kind, directory, &as_recorded, error);
+
+    if (!results || !output_open(&output, error))
+        return false;
+    if (kind == &BUILD_KIND)
+        exporter->write_build(results->view, output.terminal.out);
+    else
+        exporter->write_run(results->view, output.terminal.out);
+    return output_close(&output, error);
+}
+
+static int export_main(char **operands)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!check_operands(operands, &error))
+        return command_misused(&EXPORT_COMMAND, error);
+
+    const Kind *kind = results_kind(operands[0]) ?: &RUN_KIND;
+    const Exporter *exporter = output.format_name ? exporter_by_name(output.format_name, &error)
+                                                  : exporter_by_path(output.path, &error);
+
+    if (!exporter || !check_exporter(exporter, kind, operands[0], &error))
+        return command_misused(&EXPORT_COMMAND, error);
+    if (write_export(exporter, kind, operands[0], &error))
+        return EXIT_SUCCESS;
+    console_complain("%s", error->message);
+    return EXIT_FAILURE;
+}
+
+const Command EXPORT_COMMAND = {
+    .name = "export",
+    .usage = "DIR [OPTION]...",
+    .summary = "Write an experiment for flamegraph.pl, pprof or Perfetto",
+    .options = entries,
+    .print_details = print_details,
+    .usage_status = EXIT_USAGE,
+    .main = export_main,
+};

@@ -1,0 +1,283 @@
+/* Runs and builds in Chrome's Trace Event Format: one JSON object for each event, with times in microseconds.
+ *
+ * Processes and threads are numbered from 1, as the pids of different hosts may be equal. */
+#include <inttypes.h>
+
+#include "render/cells.h"
+#include "render/export/export.h"
+#include "views/build/critical_path.h"
+#include "views/build/job_figures.h"
+#include "views/build/timeline.h"
+#include "views/call_tree.h"
+#include "views/figures.h"
+
+enum { COUNTER_STEPS = 4096 };
+
+/* A thread that was on the CPU for this much of a slice is drawn without a gap. */
+static const double BUSY_SHARE = 0.9;
+
+/* Events */
+
+typedef struct {
+    FILE *out;
+    int pid, tid;
+    bool has_events;
+} Track;
+
+static Track open_trace(FILE *out)
+{
+    fputs("{\"traceEvents\":[", out);
+    return (Track){.out = out, .pid = 1};
+}
+
+static void close_trace(const Track *track)
+{
+    fputs("\n]}\n", track->out);
+}
+
+static void put_time(const Track *track, const char *key, int64_t ns)
+{
+    ns = MAX(ns, 0);
+    fprintf(track->out, ",\"%s\":%" PRId64 ".%03d", key, ns / 1000, (int)(ns % 1000));
+}
+
+/* Leaves out a TEXT that is NULL. */
+static void put_text(const Track *track, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    fprintf(track->out, ",\"%s\":", key);
+    put_json_text(text, track->out);
+}
+
+/* Leaves out a FIGURE that is NONE. */
+static void put_figure(const Track *track, const char *key, int64_t figure)
+{
+    if (figure != NONE)
+        fprintf(track->out, ",\"%s\":%" PRId64, key, figure);
+}
+
+/* The caller adds to the object, and closes it. */
+static void open_event(Track *track, char phase, const char *name, int64_t time_ns)
+{
+    fprintf(track->out, "%s\n{\"ph\":\"%c\",\"pid\":%d,\"tid\":%d", track->has_events ? "," : "", phase,
+            track->pid, track->tid);
+    track->has_events = true;
+    put_time(track, "ts", time_ns);
+    put_text(track, "name", name);
+}
+
+/* WHAT is "process_name" or "thread_name". */
+static void name_track(Track *track, const char *what, const char *name)
+{
+    open_event(track, 'M', what, 0);
+    fputs(",\"args\":{\"name\":", track->out);
+    put_json_text(name, track->out);
+    fputs("}}", track->out);
+}
+
+/* A run */
+
+typedef struct {
+    Id frame;
+    int64_t since_ns; /* the thread's CPU time when it began */
+} OpenFrame;
+
+/* A thread's stacks over time. A frame stays open for as long as the stacks that follow each other share it.
+ */
+typedef struct {
+    Track *track;
+    const CallTree *tree;
+    GArray *open, *path; /* of OpenFrame, and of frames; outermost first */
+    int64_t now_ns, cpu_ns;
+} Chart;
+
+static void close_frames(Chart *chart, guint kept)
+{
+    for (guint depth = chart->open->len; depth-- > kept;) {
+        open_event(chart->track, 'E', NULL, chart->now_ns);
+        fprintf(chart->track->out, ",\"args\":{\"cpu_ns\":%" PRId64 "}}",
+                chart->cpu_ns - g_array_index(chart->open, OpenFrame, depth).since_ns);
+    }
+    g_array_set_size(chart->open, kept);
+}
+
+static void enter_stack(Chart *chart, Id stack)
+{
+    guint depth = 0;
+
+    call_tree_path(chart->tree, call_tree_node_of(chart->tree, stack), chart->path);
+    while (depth < MIN(chart->open->len, chart->path->len) &&
+           g_array_index(chart->open, OpenFrame, depth).frame == g_array_index(chart->path, Id, depth))
+        depth++;
+    close_frames(chart, depth);
+    for (; depth < chart->path->len; depth++) {
+        const OpenFrame opened = {g_array_index(chart->path, Id, depth), chart->cpu_ns};
+
+        open_event(chart->track, 'B', call_tree_frame(chart->tree, opened.frame)->name, chart->now_ns);
+        fputc('}', chart->track->out);
+        g_array_append_val(chart->open, opened);
+    }
+}
+
+static int64_t part_ns(const Slice *part)
+{
+    return MAX(part->user_ns, 0) + MAX(part->kernel_ns, 0);
+}
+
+/* Lays the parts of the slice that starts at the row FIRST end to end. Returns the row after them. */
+static Id draw_slice(Chart *chart, const Run *run, Id first)
+{
+    const Slice *slice = run_slice(run, first);
+    const int64_t length_ns = slice->end_ns - slice->start_ns, before_ns = chart->cpu_ns;
+    int64_t cpu_ns = 0;
+    Id end = first;
+
+    for (; end < rows_in(run->slices) && run_slice(run, end)->thread == slice->thread &&
+           run_slice(run, end)->start_ns == slice->start_ns;
+         end++)
+        cpu_ns += part_ns(run_slice(run, end));
+
+    const int64_t drawn_ns = (double)cpu_ns >= BUSY_SHARE * (double)length_ns ? length_ns : cpu_ns;
+
+    if (slice->start_ns > chart->now_ns) {
+        close_frames(chart, 0);
+        chart->now_ns = slice->start_ns;
+    }
+    for (Id row = first; row < end; row++) {
+        if (part_ns(run_slice(run, row)) == 0)
+            continue;
+        enter_stack(chart, run_slice(run, row)->stack);
+        chart->cpu_ns += part_ns(run_slice(run, row));
+
+        const double done = (double)(chart->cpu_ns - before_ns) / (double)cpu_ns;
+
+        chart->now_ns = MAX(chart->now_ns, slice->start_ns + (int64_t)(done * (double)drawn_ns));
+    }
+    return end;
+}
+
+/* Draws the thread whose slices start at ROW. Returns the row after them. */
+static Id draw_thread(Track *track, const CallTree *tree, Id row)
+{
+    const Run *run = tree->coverage->view->run;
+    const Id thread = run_slice(run, row)->thread;
+    g_autoptr(GArray) open = g_array_new(false, false, sizeof(OpenFrame));
+    g_autoptr(GArray) path = g_array_new(false, false, sizeof(Id));
+    Chart chart = {track, tree, open, path};
+
+    while (row < rows_in(run->slices) && run_slice(run, row)->thread == thread)
+        row = draw_slice(&chart, run, row);
+    close_frames(&chart, 0);
+    return row;
+}
+
+static char *process_name(const RunView *view, Id id)
+{
+    const Process *process = run_process(view->run, id);
+    g_autofree char *program = g_path_get_basename(process->executable ?: "?");
+    GString *name = g_string_new(NULL);
+
+    if (view->processes[id].rank != NONE)
+        g_string_printf(name, "Rank %" PRId64 ": ", view->processes[id].rank);
+    g_string_append_printf(name, "%s (PID %" PRId64 " on %s)", program, process->pid,
+                           run_host(view->run, process->host)->name ?: "?");
+    return g_string_free(name, false);
+}
+
+static void start_thread(Track *track, const RunView *view, Id thread)
+{
+    const Id process = run_thread(view->run, thread)->process;
+    const bool is_new_process = !track->has_events || track->pid != process + 1;
+    g_autofree char *name = run_view_thread_name(view, thread);
+
+    track->pid = process + 1;
+    track->tid = rows_in(view->run->processes) + thread + 1; /* one that equals a pid is that process's */
+    if (is_new_process) {
+        g_autofree char *owner = process_name(view, process);
+
+        name_track(track, "process_name", owner);
+    }
+    name_track(track, "thread_name", name);
+}
+
+void export_run_trace(const RunView *view, FILE *out)
+{
+    g_autoptr(CallTree) tree = call_tree_new(view->coverage);
+    Track track = open_trace(out);
+
+    for (Id row = 0; row < rows_in(view->run->slices);) {
+        const Id thread = run_slice(view->run, row)->thread;
+
+        if (run_view_counts(view, thread)) {
+            start_thread(&track, view, thread);
+            row = draw_thread(&track, tree, row);
+        } else {
+            row++;
+        }
+    }
+    close_trace(&track);
+}
+
+/* A build */
+
+static void draw_job(Track *track, const BuildView *view, Id id, bool is_critical)
+{
+    const Job *job = build_job(view->build, id);
+
+    open_event(track, 'X', job_name(view->build, id), job->start_ns);
+    put_time(track, "dur", job_wall_ns(job));
+    put_text(track, "cat", job_kind_name(job));
+    fprintf(track->out, ",\"args\":{\"critical\":%s", is_critical ? "true" : "false");
+    put_text(track, "component", view->components[view->job_components[id]]);
+    put_figure(track, "cpu_ns", job_cpu_ns(job));
+    put_figure(track, "max_rss_kb", job->max_rss_kb);
+    put_figure(track, "exit_status", job->exit_status);
+    put_figure(track, "signal", job->signal);
+    put_text(track, "command", job->command);
+    fputs("}}", track->out);
+}
+
+static void draw_jobs(Track *track, const BuildView *view)
+{
+    const Id count = rows_in(view->build->jobs);
+    g_autoptr(CriticalPath) path = critical_path_new(view->build);
+    g_autofree int *rows = timeline_rows(view->build);
+    int named = 0;
+
+    for (Id id = 0; id < count; id++) {
+        track->tid = track->pid + 1 + rows[id];
+        if (rows[id] == named) {
+            g_autofree char *name = g_strdup_printf("Row %d", ++named);
+
+            name_track(track, "thread_name", name);
+        }
+        draw_job(track, view, id, critical_path_has(path, id));
+    }
+}
+
+static void draw_memory(Track *track, const Build *build)
+{
+    g_autoptr(GArray) steps = timeline_slices(build, COUNTER_STEPS);
+    int64_t shown_kb = NONE;
+
+    for (guint i = 0; i < steps->len; i++) {
+        const TimeSlice *step = &g_array_index(steps, TimeSlice, i);
+
+        if (step->peak_rss_kb == NONE || step->peak_rss_kb == shown_kb)
+            continue;
+        shown_kb = step->peak_rss_kb;
+        open_event(track, 'C', "Memory", step->start_ns);
+        fprintf(track->out, ",\"args\":{\"MiB\":%.3f}}", to_megabytes(shown_kb));
+    }
+}
+
+void export_build_trace(const BuildView *view, FILE *out)
+{
+    Track track = open_trace(out);
+
+    name_track(&track, "process_name", view->build->facts.command ?: "build");
+    draw_memory(&track, view->build);
+    draw_jobs(&track, view);
+    close_trace(&track);
+}
