@@ -28,11 +28,13 @@ typedef struct {
 #define BY_SOURCE_ENTRY(rules)                                                  \
     {"by-source", 0, 0, G_OPTION_ARG_NONE, &(rules).by_source,                  \
      "merge the loops that came from one source loop"}
-#define BUILD_CHOICE_ENTRIES(choices)                                           \
+#define GROUPING_ENTRIES(choices)                                               \
     {"by", 0, 0, G_OPTION_ARG_FILENAME, &(choices).by,                          \
      "group jobs by project, target, directory or tool", "WHAT"},               \
     {"components", 0, 0, G_OPTION_ARG_FILENAME, &(choices).components,          \
-     "group jobs by the rules or the topology in FILE", "FILE"},                \
+     "group jobs by the rules or the topology in FILE", "FILE"}
+#define BUILD_CHOICE_ENTRIES(choices)                                           \
+    GROUPING_ENTRIES(choices),                                                  \
     {"memory", 0, 0, G_OPTION_ARG_FILENAME, &(choices).memory,                  \
      "find the largest -j that fits SIZE, such as 16G", "SIZE"}
 // clang-format on

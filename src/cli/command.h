@@ -19,8 +19,8 @@ typedef struct {
     int (*main)(char **operands);
 } Command;
 
-extern const Command RUN_COMMAND, BUILD_COMMAND, LAUNCH_COMMAND, REPORT_COMMAND, EXPORT_COMMAND,
-    LOOPS_COMMAND, DOCTOR_COMMAND;
+extern const Command RUN_COMMAND, BUILD_COMMAND, LAUNCH_COMMAND, REPORT_COMMAND, COMPARE_COMMAND,
+    EXPORT_COMMAND, LOOPS_COMMAND, DOCTOR_COMMAND;
 
 /* ARGUMENTS start with the command's name. Returns the exit status. */
 int command_execute(const Command *command, char **arguments);

@@ -7,8 +7,9 @@
 #include "cli/command.h"
 #include "cli/console.h"
 
-static const Command *const commands[] = {&RUN_COMMAND,    &BUILD_COMMAND, &LAUNCH_COMMAND, &REPORT_COMMAND,
-                                          &EXPORT_COMMAND, &LOOPS_COMMAND, &DOCTOR_COMMAND};
+static const Command *const commands[] = {&RUN_COMMAND,    &BUILD_COMMAND,   &LAUNCH_COMMAND,
+                                          &REPORT_COMMAND, &COMPARE_COMMAND, &EXPORT_COMMAND,
+                                          &LOOPS_COMMAND,  &DOCTOR_COMMAND};
 
 static void print_help(FILE *out)
 {

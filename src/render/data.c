@@ -53,9 +53,8 @@ static void put_json_row(const Table *table, guint row, FILE *out)
         if (!is_data(table, column))
             continue;
         fputs_unlocked(separator, out);
-        fputc_unlocked('"', out);
-        fputs_unlocked(table_column(table, column)->key, out);
-        fputs_unlocked("\": ", out);
+        put_json_text(table_column(table, column)->key, out);
+        fputs_unlocked(": ", out);
         put_cell(table, row, column, put_json_text, "null", out);
         separator = ", ";
     }

@@ -1,0 +1,286 @@
+/* hotloop compare: runs or builds side by side, and a gate on their regressions. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/output.h"
+#include "cli/results.h"
+#include "views/compare/compare_tables.h"
+#include "views/compare/difference.h"
+
+/* As of diff and cmp. */
+enum { EXIT_REGRESSION = 1, EXIT_TROUBLE = 2 };
+
+static const char SCALING[] = "scaling";
+static const char *const RUN_TABLE_NAMES[] = {"summary", SCALING, "categories", "functions",
+                                              "loops",   "flops", "libraries",  NULL};
+static const char *const BUILD_TABLE_NAMES[] = {"summary", "components", NULL};
+
+static struct {
+    char *table, *fail_above;
+    gboolean weak;
+    Output output;
+    Choices choices;
+} options;
+
+static const GOptionEntry entries[] = {
+    {"table", 't', 0, G_OPTION_ARG_FILENAME, &options.table, "show only this table", "NAME"},
+    OUTPUT_OPTION_ENTRIES(options.output, "text, md, csv or json"),
+    {"weak", 0, 0, G_OPTION_ARG_NONE, &options.weak, "the work grew with the ranks and threads"},
+    {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &options.fail_above,
+     "exit with 1 if a time rose by more than PCT percent", "PCT"},
+    GROUPING_ENTRIES(options.choices),
+    {NULL},
+};
+
+static void print_details(void)
+{
+    fputs("Tables of runs: summary, scaling, categories, functions, loops, flops, libraries\n"
+          "Tables of builds: summary, components\n"
+          "\n"
+          "The first DIR is the baseline. Experiments that were given the same --name are\n"
+          "repeats, and give the noise between runs; the others go by their directories.\n"
+          "With --fail-above, an error exits with 2.\n"
+          "\n"
+          "Examples:\n"
+          "  hotloop compare gcc.hotloop clang.hotloop\n"
+          "  hotloop compare np1.hotloop np2.hotloop np4.hotloop --table scaling\n"
+          "  hotloop compare main-*.hotloop patch-*.hotloop --fail-above 15\n",
+          stdout);
+}
+
+static bool parse_limit(const char *word, double *percent, GError **error)
+{
+    char *rest;
+
+    *percent = g_ascii_strtod(word, &rest);
+    return (rest != word && isfinite(*percent) && *percent >= 0 && !rest[strspn(rest, " %")]) ||
+           fail(error, "cannot use --fail-above '%s'\ngive a percentage of 0 or more, as in 15", word);
+}
+
+static bool check_arguments(char **directories, double *limit_pct, GError **error)
+{
+    if (g_strv_length(directories) < 2)
+        return fail(error,
+                    "a comparison needs two experiments or more\nname their directories, baseline first");
+    if (!output_choose_format(&options.output, error))
+        return false;
+    if (options.output.format == FORMAT_HTML)
+        return fail(error, "a comparison has no HTML page\nchoose text, md, csv or json");
+    return (!options.fail_above || parse_limit(options.fail_above, limit_pct, error)) &&
+           choices_resolve(&options.choices, error);
+}
+
+/* What ended early is fast for the wrong reason, and must not pass a gate. */
+static bool check_alike(const Results *first, const Results *other, GError **error)
+{
+    const Facts *a = first->profile, *b = other->profile;
+
+    if (first->kind != other->kind)
+        return fail(error, "%s holds a %s, but %s a %s\ncompare runs with runs, and builds with builds",
+                    first->directory, first->kind->name, other->directory, other->kind->name);
+    if (a->exit_status == b->exit_status && a->signal == b->signal)
+        return true;
+    if (options.fail_above)
+        return fail(error,
+                    "%s did not end as %s did, so their times cannot be judged\n"
+                    "record it again, or leave out --fail-above",
+                    other->directory, first->directory);
+    console_complain("%s did not end as %s did, and may have done other work", other->directory,
+                     first->directory);
+    return true;
+}
+
+static bool load_all(char **directories, GPtrArray *all, GError **error)
+{
+    for (char **directory = directories; *directory; directory++) {
+        const Kind *kind = results_kind(*directory);
+        Results *results = results_load(kind ? kind : &RUN_KIND, *directory, &options.choices, error);
+
+        if (!results)
+            return false;
+        g_ptr_array_add(all, results);
+        if (!check_alike(all->pdata[0], results, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_named(const Results *results)
+{
+    const char *name = results->profile->name;
+
+    return name && *name && !g_str_equal(name, MANIFEST_DEFAULT_NAME);
+}
+
+static char *plain_name(const Results *results)
+{
+    if (is_named(results))
+        return g_strdup(results->profile->name);
+
+    g_autofree char *path = g_canonicalize_filename(results->directory, NULL);
+    char *name = g_path_get_basename(path), *suffix = strrchr(name, '.');
+
+    if (suffix && suffix != name && g_str_equal(suffix, ".hotloop"))
+        *suffix = '\0';
+    return name;
+}
+
+/* An experiment without a name of its own is never a repeat: its path, or else a number, sets it apart. */
+static char *side_name(const GPtrArray *all, guint index)
+{
+    const Results *results = all->pdata[index];
+    g_autofree char *name = plain_name(results);
+    bool is_shared = false;
+
+    for (guint i = 0; i < all->len && !is_named(results); i++) {
+        const Results *other = all->pdata[i];
+        g_autofree char *other_name = plain_name(other);
+
+        if (i < index && g_str_equal(other->directory, results->directory))
+            return g_strdup_printf("%s#%u", results->directory, index + 1);
+        is_shared |= i != index && g_str_equal(name, other_name);
+    }
+    return g_strdup(is_shared ? results->directory : name);
+}
+
+static Comparison *compare_all(const GPtrArray *all, const Kind *kind)
+{
+    g_auto(GStrv) names = g_new0(char *, all->len + 1);
+    g_autofree const void **views = g_new(const void *, all->len);
+    const char *const *sides = (const char *const *)names;
+
+    for (guint i = 0; i < all->len; i++) {
+        names[i] = side_name(all, i);
+        views[i] = ((const Results *)all->pdata[i])->view;
+    }
+    return kind == &RUN_KIND ? comparison_of_runs((const RunView *const *)views, sides, (int)all->len)
+                             : comparison_of_builds((const BuildView *const *)views, sides, (int)all->len);
+}
+
+static bool check_sides(const Comparison *comparison, char **directories, GError **error)
+{
+    if (comparison_sides(comparison) < 2)
+        return fail(error,
+                    "all these experiments are named '%s', so they are repeats of one\n"
+                    "add one that was recorded with another --name",
+                    (const char *)comparison->sides->pdata[0]);
+    for (int i = 0; i < comparison->member_count; i++) {
+        const Member *member = &comparison->members[i], *first = comparison_member(comparison, member->side);
+
+        if (member->workers != first->workers)
+            console_complain("%s and %s count as repeats, but have %d and %d computing threads",
+                             directories[first - comparison->members], directories[i], first->workers,
+                             member->workers);
+    }
+    return true;
+}
+
+static void write_table(const Comparison *comparison, const char *name)
+{
+    Subject subject = 0;
+
+    while (subject < SUBJECT_COUNT && !g_str_equal(name, subject_name(subject)))
+        subject++;
+
+    g_autoptr(Table) table =
+        subject < SUBJECT_COUNT ? compare_table(comparison, subject) : scaling_table(comparison);
+
+    output_table(&options.output, table);
+}
+
+static bool write_tables(const Comparison *comparison, const char *const *names, int chosen, GError **error)
+{
+    if (!output_open(&options.output, error))
+        return false;
+    for (int i = 0; names[i]; i++)
+        if (chosen >= 0 ? i == chosen : names[i] != SCALING || comparison_is_scaling(comparison))
+            write_table(comparison, names[i]);
+    return output_close(&options.output, error);
+}
+
+static void name_regression(const Comparison *comparison, const Regression *regression)
+{
+    const Item *item = regression->item;
+    const Difference *difference = &regression->difference;
+    g_autofree char *what =
+        item->subject == SUBJECT_LOOPS        ? g_strdup_printf("loop %s of %s", item->name, item->detail)
+        : item->subject == SUBJECT_FUNCTIONS  ? g_strconcat("function ", item->name, NULL)
+        : item->subject == SUBJECT_COMPONENTS ? g_strconcat("component ", item->name, NULL)
+                                              : g_strdup(item->name);
+    g_autofree char *noise = isnan(difference->noise)
+                                 ? g_strdup("unknown")
+                                 : g_strdup_printf("%.0f%%", 100 * difference->noise / difference->before);
+
+    console_complain("regression in %s: %s rose by %.0f%%, from %.2f s to %.2f s (noise %s)",
+                     (const char *)comparison->sides->pdata[regression->side], what,
+                     100 * difference->change / difference->before, difference->before, difference->after,
+                     noise);
+}
+
+static int gate(const Comparison *comparison, double limit_pct)
+{
+    g_autoptr(GArray) regressions = find_regressions(comparison, limit_pct);
+
+    for (guint i = 0; i < regressions->len; i++)
+        name_regression(comparison, &g_array_index(regressions, Regression, i));
+    if (regressions->len)
+        return EXIT_REGRESSION;
+    console_complain("no regression above %g%% and beyond the noise", limit_pct);
+    return EXIT_SUCCESS;
+}
+
+static bool check_options_fit(const Kind *kind, GError **error)
+{
+    const char *foreign = kind == &RUN_KIND ? BUILD_KIND.own_option(&options.choices)
+                          : options.weak    ? "--weak"
+                                            : NULL;
+
+    return !foreign || fail(error, "%s is not for %ss\nleave it out", foreign, kind->name);
+}
+
+static int trouble(const GError *error)
+{
+    console_complain("%s", error->message);
+    return options.fail_above ? EXIT_TROUBLE : EXIT_FAILURE;
+}
+
+static int compare_main(char **directories)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)results_free);
+    double limit_pct = 0;
+    int chosen;
+
+    if (!check_arguments(directories, &limit_pct, &error))
+        return command_misused(&COMPARE_COMMAND, error);
+    if (!load_all(directories, all, &error))
+        return trouble(error);
+
+    const Kind *kind = ((const Results *)all->pdata[0])->kind;
+    const char *const *names = kind == &RUN_KIND ? RUN_TABLE_NAMES : BUILD_TABLE_NAMES;
+
+    if (!check_options_fit(kind, &error) ||
+        !output_choose_table(&options.output, options.table, names, &chosen, &error))
+        return command_misused(&COMPARE_COMMAND, error);
+
+    g_autoptr(Comparison) comparison = compare_all(all, kind);
+
+    comparison->weak = options.weak;
+    if (!check_sides(comparison, directories, &error) || !write_tables(comparison, names, chosen, &error))
+        return trouble(error);
+    return options.fail_above ? gate(comparison, limit_pct) : EXIT_SUCCESS;
+}
+
+const Command COMPARE_COMMAND = {
+    .name = "compare",
+    .usage = "DIR DIR... [OPTION]...",
+    .summary = "Compare runs or builds, study scaling, or fail on a regression",
+    .options = entries,
+    .print_details = print_details,
+    .usage_status = EXIT_USAGE,
+    .main = compare_main,
+};

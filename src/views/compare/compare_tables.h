@@ -1,0 +1,14 @@
+/* The tables of a comparison: a row for each item, and columns for each side, whose keys end in its name. */
+#pragma once
+
+#include "views/compare/comparison.h"
+#include "views/table.h"
+
+/* The caller frees each table. */
+Table *compare_table(const Comparison *comparison, Subject subject);
+
+/* Speedup and efficiency of the run, and then of each function. Only of runs. */
+Table *scaling_table(const Comparison *comparison);
+
+/* As in --table. */
+const char *subject_name(Subject subject);

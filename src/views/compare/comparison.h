@@ -1,0 +1,88 @@
+/* Experiments of one kind, side by side. Those of one name are repeats and form a side; the first side is the
+ * baseline. An item is something that they all may have, such as a function, with a reading from each. */
+#pragma once
+
+#include "views/build/build_view.h"
+#include "views/run_view.h"
+
+typedef enum {
+    SUBJECT_SUMMARY,
+    SUBJECT_FLOPS,
+    SUBJECT_CATEGORIES, /* from here on, the values are parts of the CPU time, in seconds */
+    SUBJECT_FUNCTIONS,
+    SUBJECT_LOOPS,
+    SUBJECT_LIBRARIES,
+    SUBJECT_COMPONENTS,
+    SUBJECT_COUNT
+} Subject;
+
+/* A part of the CPU time that an experiment lacks has 0 in each; any other figure is unknown. */
+typedef enum { FIGURE_VALUE, FIGURE_BUSIEST_S, FIGURE_FLOPS, FIGURE_COUNT } Figure;
+
+typedef struct {
+    bool present;
+    double figures[FIGURE_COUNT];
+} Reading;
+
+typedef struct {
+    Subject subject;
+    char *name;   /* as in the first experiment that has it */
+    char *detail; /* a metric's unit, a function's module, a loop's function; or NULL */
+    Reading readings[];
+} Item;
+
+typedef struct {
+    int side;
+    double cpu_s;
+    double samples; /* NaN for a build */
+    int ranks, workers;
+} Member;
+
+typedef struct {
+    GPtrArray *sides; /* their names */
+    Member *members;
+    int member_count;
+    bool weak; /* each worker has the same work on every side */
+    GPtrArray *items[SUBJECT_COUNT];
+    GHashTable *by_key[SUBJECT_COUNT];
+} Comparison;
+
+/* NAMES has the side of each of the COUNT views. The comparison keeps nothing of its arguments. */
+Comparison *comparison_of_runs(const RunView *const *views, const char *const *names, int count);
+Comparison *comparison_of_builds(const BuildView *const *views, const char *const *names, int count);
+void comparison_free(Comparison *comparison);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
+
+static inline int comparison_sides(const Comparison *comparison)
+{
+    return (int)comparison->sides->len;
+}
+
+static inline bool subject_is_time(Subject subject)
+{
+    return subject >= SUBJECT_CATEGORIES;
+}
+
+/* The first experiment of a side. */
+const Member *comparison_member(const Comparison *comparison, int side);
+
+/* Whether SIDE has other numbers of ranks or computing threads than the baseline; whether any side has. */
+bool comparison_is_scaled(const Comparison *comparison, int side);
+bool comparison_is_scaling(const Comparison *comparison);
+
+/* The row METRIC of the summary, or NULL. */
+const Item *comparison_metric(const Comparison *comparison, const char *metric);
+
+/* For those that fill a comparison */
+
+Comparison *comparison_new(const char *const *names, int count);
+
+/* The item under KEY, which is made if there is none. Without a KEY it is always a new one. */
+Item *comparison_item(Comparison *comparison, Subject subject, const char *key, const char *name,
+                      const char *detail);
+
+/* Adds to what the item has in the experiment MEMBER. */
+void item_add(Item *item, int member, double value, double busiest_s, double flops);
+
+/* Drops the parts of the time that took none anywhere, except libraries, and puts the largest first. */
+void comparison_rank(Comparison *comparison);

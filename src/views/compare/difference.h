@@ -1,0 +1,29 @@
+/* How a side differs from the baseline, whether that is more than noise, and whether it fails the gate. */
+#pragma once
+
+#include "views/compare/comparison.h"
+
+/* What is unknown is NaN. */
+typedef struct {
+    double before, after; /* the means of the baseline and of the side */
+    double change;        /* a part of the time that one of them lacks counts as 0 there */
+    double sampling;      /* the standard error of the change that comes from sampling alone */
+    double noise;         /* half its 95% interval: by the repeats or by sampling, whichever is wider */
+} Difference;
+
+typedef struct {
+    const Item *item;
+    int side;
+    Difference difference;
+} Regression;
+
+/* The mean over a side's repeats; NaN if none of them has the item. */
+double side_mean(const Comparison *comparison, const Item *item, int side, Figure figure);
+
+/* The item's percentage of the side's CPU time. */
+double side_share_pct(const Comparison *comparison, const Item *item, int side);
+
+Difference difference_of(const Comparison *comparison, const Item *item, int side);
+
+/* An array of Regression: the times that rose by more than LIMIT_PCT, and by more than their noise. */
+GArray *find_regressions(const Comparison *comparison, double limit_pct);
