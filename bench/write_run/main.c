@@ -34,8 +34,9 @@ static const char *suffixed(const Job *job, const char *text)
 static void add_host(const Job *job)
 {
     g_autofree char *name = g_strdup_printf("node%03d", rows_in(job->run->hosts) + 1);
-    const Id host = run_add_host(
-        job->run, &(Host){suffixed(job, name), suffixed(job, "AMD EPYC 7643 48-Core Processor"), CORES});
+    const Id host =
+        run_add_host(job->run, &(Host){suffixed(job, name), suffixed(job, "AMD EPYC 7643 48-Core Processor"),
+                                       CORES, .vector_bits = 256});
 
     for (int cpu = 0; cpu < CORES; cpu++)
         run_add_cpu(job->run, &(Cpu){host, cpu, cpu, cpu / CORES_PER_PACKAGE, cpu / CORES_PER_NUMA_NODE,

@@ -39,6 +39,7 @@ Id hosts_add(Run *run, const char *raw, const char *name)
                               .usable_cores = topology ? count_usable_cores(run, name, topology) : NONE,
                               .sp_peak_mflops = NONE,
                               .dp_peak_mflops = NONE,
+                              .vector_bits = topology ? topology->vector_bits : NONE,
                           });
 
     for (guint i = 0; topology && i < topology->cpus->len; i++) {

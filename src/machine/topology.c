@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "machine/x86/vectors.h"
 
 #define USABLE_CORES "HotloopUsableCores"
+#define VECTOR_BITS "HotloopVectorBits"
 
 typedef struct hwloc_topology Hwloc;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hwloc, hwloc_topology_destroy)
@@ -52,16 +54,30 @@ static int count_usable_cores(Hwloc *hwloc)
     return count;
 }
 
+static void set_number(Hwloc *hwloc, const char *name, int number)
+{
+    char text[16];
+
+    g_snprintf(text, sizeof text, "%d", number);
+    hwloc_obj_add_info(hwloc_get_root_obj(hwloc), name, text);
+}
+
+static int get_number(Hwloc *hwloc, const char *name)
+{
+    const char *text = hwloc_obj_get_info_by_name(hwloc_get_root_obj(hwloc), name);
+
+    return text ? (int)g_ascii_strtoull(text, NULL, 10) : -1;
+}
+
 bool topology_save(const char *raw, GError **error)
 {
     g_autoptr(Hwloc) hwloc = hwloc_new();
     g_autofree char *path = topology_path(raw, g_get_host_name());
-    char cores[16];
 
     if (!hwloc || hwloc_topology_load(hwloc) != 0)
         return fail_errno(error, "cannot read this machine's topology");
-    g_snprintf(cores, sizeof cores, "%d", count_usable_cores(hwloc));
-    hwloc_obj_add_info(hwloc_get_root_obj(hwloc), USABLE_CORES, cores);
+    set_number(hwloc, USABLE_CORES, count_usable_cores(hwloc));
+    set_number(hwloc, VECTOR_BITS, widest_vector_bits());
     return hwloc_topology_export_xml(hwloc, path, 0) == 0 || fail_errno(error, "cannot write %s", path);
 }
 
@@ -104,12 +120,12 @@ Topology *topology_load(const char *raw, const char *host)
         return NULL;
 
     Topology *topology = g_new0(Topology, 1);
-    const char *cores = hwloc_obj_get_info_by_name(hwloc_get_root_obj(hwloc), USABLE_CORES);
 
     topology->cpu_model = g_strdup(find_cpu_model(hwloc));
     if (topology->cpu_model)
         g_strstrip(topology->cpu_model);
-    topology->usable_cores = cores ? (int)g_ascii_strtoull(cores, NULL, 10) : -1;
+    topology->usable_cores = get_number(hwloc, USABLE_CORES);
+    topology->vector_bits = get_number(hwloc, VECTOR_BITS);
     topology->cpus = g_array_new(false, false, sizeof(TopologyCpu));
     for (hwloc_obj_t cpu = NULL; (cpu = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_PU, cpu));) {
         TopologyCpu row = {

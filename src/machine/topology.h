@@ -18,6 +18,7 @@ typedef struct {
     char *cpu_model;  /* or NULL */
     GArray *cpus;     /* of TopologyCpu */
     int usable_cores; /* physical cores in the recording process's affinity mask */
+    int vector_bits;  /* of its widest vectors, or -1 */
 } Topology;
 
 /* Describes this host in the directory RAW. */

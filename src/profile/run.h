@@ -22,6 +22,7 @@ typedef struct {
     const char *cpu_model;
     int64_t usable_cores;                   /* physical cores that the run was allowed */
     int64_t sp_peak_mflops, dp_peak_mflops; /* of one core */
+    int64_t vector_bits;                    /* of its widest vectors */
 } Host;
 
 /* A logical CPU. A host whose topology was not recorded has none. */

@@ -6,7 +6,8 @@ CREATE TABLE hosts (
     cpu_model TEXT,
     usable_cores INTEGER,                 -- physical cores that the run was allowed
     sp_peak_mflops INTEGER,               -- of one core, as measured
-    dp_peak_mflops INTEGER
+    dp_peak_mflops INTEGER,
+    vector_bits INTEGER                   -- the width of its widest vectors
 );
 
 CREATE TABLE cpus (                       -- logical CPUs

@@ -1,11 +1,13 @@
 #include "views/findings/finding.h"
 
+#include "views/findings/code.h"
+
 enum { SMALLEST_GAIN_PCT = 2 };
 
 /* Of two findings with the same gain, that of the earlier rule comes first. */
 static void apply_rules(Findings *findings)
 {
-    (void)findings;
+    find_in_code(findings);
 }
 
 const char *findings_text(Findings *findings, const char *format, ...)

@@ -1,0 +1,273 @@
+/* What holds a hot loop back. The rules are tried from the most telling to the most general, and the first
+ * that fits is the loop's only finding. They judge by the instructions and the counts, not by a model of the
+ * core, so each gain is a generous bound. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "views/findings/code.h"
+
+/* A core runs about this many simple instructions while it does one division or gather, or waits for a sum.
+ */
+enum { SLOW_INSTRUCTION_COST = 12 };
+enum { FEW_TRIPS = 4, FEW_SUMS = 2 };
+
+typedef struct {
+    int64_t ns;
+    const char *callee; /* of the call that took longest */
+    int64_t callee_ns;
+} LibmTime;
+
+typedef struct {
+    const CodeReview *review;
+    Id id;
+    const Region *region;
+    Loop loop;
+    const LibmTime *libm;
+} Suspect;
+
+/* Returns whether the rule fits. */
+typedef bool LoopRule(const Suspect *suspect);
+
+#define TEXT(suspect, ...) findings_text((suspect)->review->findings, __VA_ARGS__)
+
+/* FAULT completes "It takes 40% of the time, and". */
+static bool accuse(const Suspect *suspect, Finding finding, const char *fault, int64_t ns, double fraction)
+{
+    finding.region = suspect->id;
+    finding.evidence =
+        TEXT(suspect, "It takes %.0f%% of the time, and %s.", review_pct(suspect->review, ns), fault);
+    review_add(suspect->review, finding, ns, fraction);
+    return true;
+}
+
+/* Short loops cost the code around them too, which sets up each entry. */
+static int64_t ns_with_setup(const Suspect *suspect)
+{
+    return suspect->region->cpu_ns + suspect->review->coverage->regions[suspect->region->parent].exclusive_ns;
+}
+
+/* With more paths than an `if` has, the slow instructions may be on one that is seldom taken. */
+static bool is_dominated_by(const Suspect *suspect, int64_t slow_instructions)
+{
+    return suspect->loop.paths <= 2 &&
+           slow_instructions * SLOW_INSTRUCTION_COST >= suspect->loop.instructions;
+}
+
+static bool calls_scalar_libm(const Suspect *suspect)
+{
+    const LibmTime *libm = suspect->libm;
+    const int64_t ns = libm->ns + suspect->region->exclusive_ns;
+
+    if (libm->ns <= suspect->region->exclusive_ns / 2)
+        return false;
+    return accuse(
+        suspect,
+        (Finding){"scalar-libm", "Loop calls scalar libm",
+                  .advice = "Get vector versions with -O3 -ffast-math -march=native, or hoist the calls."},
+        TEXT(suspect, "spends %.0f%% of that in %s, one value at a time", percent_of(libm->ns, ns),
+             libm->callee ?: "libm"),
+        ns, 1);
+}
+
+static bool stays_in_remainder(const Suspect *suspect)
+{
+    const CodeReview *review = suspect->review;
+    int64_t body_ns = 0;
+
+    if (suspect->loop.part != PART_REMAINDER || suspect->loop.source_loop == NONE)
+        return false;
+    for (Id id = suspect->loop.source_loop; id < rows_in(review->run->loops); id++) {
+        const Loop *loop = run_loop(review->run, id);
+
+        if (loop->function != suspect->loop.function)
+            break;
+        if (loop->source_loop == suspect->loop.source_loop && loop->part == PART_VECTOR_BODY)
+            body_ns += review->coverage->loop_ns[id];
+    }
+    if (body_ns >= suspect->region->cpu_ns)
+        return false;
+    return accuse(
+        suspect,
+        (Finding){"remainder-loop", "Time goes to a remainder loop",
+                  .advice =
+                      "Make the loop longer, or pad its length to a multiple of the vector body's step."},
+        TEXT(suspect, "is the remainder of a vector loop whose body takes only %.0f%%",
+             review_pct(review, body_ns)),
+        ns_with_setup(suspect), 1);
+}
+
+static bool has_few_trips(const Suspect *suspect)
+{
+    const double trips = operations_trips(&suspect->region->exclusive);
+    const bool is_short = trips * (double)suspect->loop.instructions <= 100; /* or entering it costs little */
+
+    if (!(trips <= FEW_TRIPS) || !is_short || suspect->loop.part == PART_REMAINDER)
+        return false;
+    return accuse(
+        suspect,
+        (Finding){"few-trips", "Loop has very few trips",
+                  .advice =
+                      "Make its length a constant, so that it is unrolled, or put a longer loop innermost."},
+        TEXT(suspect, "makes only %.1f trips each time that it is entered", trips), ns_with_setup(suspect),
+        1);
+}
+
+static bool is_bound_by_division(const Suspect *suspect)
+{
+    const int64_t slow = suspect->loop.divisions + suspect->loop.square_roots;
+
+    if (!is_dominated_by(suspect, slow))
+        return false;
+    return accuse(
+        suspect,
+        (Finding){
+            "division-bound", "Loop is bound by division",
+            .advice =
+                "Multiply by a reciprocal that is computed once, combine divisions, or compare squares."},
+        TEXT(suspect, "has a division or square root in %" PRId64 " of its %" PRId64 " instructions", slow,
+             suspect->loop.instructions),
+        suspect->region->cpu_ns, 1);
+}
+
+static bool is_bound_by_gathers(const Suspect *suspect)
+{
+    if (!is_dominated_by(suspect, suspect->loop.gathers))
+        return false;
+    return accuse(
+        suspect,
+        (Finding){
+            "gather-bound", "Loop is bound by gathers",
+            .advice =
+                "Store the data in the order of its use, so that vectors load from consecutive addresses."},
+        TEXT(suspect, "has a gather or scatter in %" PRId64 " of its %" PRId64 " instructions",
+             suspect->loop.gathers, suspect->loop.instructions),
+        suspect->region->cpu_ns, 1);
+}
+
+static bool is_bound_by_chain(const Suspect *suspect)
+{
+    const LoopCode *code = review_loop_code(suspect->review, suspect->region);
+
+    if (!is_dominated_by(suspect, code->chain) || code->additions > FEW_SUMS * code->chain ||
+        review_waits_for_memory(suspect->review, suspect->region))
+        return false;
+    return accuse(
+        suspect,
+        (Finding){"addition-chain", "Loop waits for a running sum",
+                  .advice =
+                      "Keep several partial sums, or allow that with -ffast-math or omp simd reduction."},
+        "each addition to its sum waits for the one before", suspect->region->cpu_ns, 1);
+}
+
+static bool is_scalar(const Suspect *suspect)
+{
+    const Loop *loop = &suspect->loop;
+    const int64_t flops = loop->sp_flops + loop->dp_flops;
+
+    /* Arithmetic must be a fair part of the work for vectors to help. */
+    if (10 * flops < loop->instructions || 2 * loop->vector_flops > flops || loop->part == PART_REMAINDER ||
+        review_waits_for_memory(suspect->review, suspect->region))
+        return false;
+    return accuse(
+        suspect,
+        (Finding){
+            "scalar-loop", "Loop is not vectorized",
+            .advice =
+                "Try -O3 -march=native, restrict or omp simd; gcc's -fopt-info-vec-missed says why not."},
+        TEXT(suspect, "%.0f%% of its arithmetic is scalar", percent_of(flops - loop->vector_flops, flops)),
+        suspect->region->cpu_ns,
+        1 - (loop->sp_flops > loop->dp_flops ? 32 : 64) /
+                (2 * (double)(suspect->review->vector_bits ?: 512)));
+}
+
+static bool has_narrow_vectors(const Suspect *suspect)
+{
+    const Loop *loop = &suspect->loop;
+    const int64_t widest = suspect->review->vector_bits;
+
+    if (loop->vector_flops == 0 || loop->vector_bits >= widest || loop->part == PART_REMAINDER ||
+        review_waits_for_memory(suspect->review, suspect->region))
+        return false;
+    return accuse(
+        suspect,
+        (Finding){"narrow-vectors", "Loop uses part of the vector width",
+                  .advice = TEXT(suspect,
+                                 "Try -march=native -mprefer-vector-width=%" PRId64
+                                 ", and measure: not every CPU gains.",
+                                 widest)},
+        TEXT(suspect, "computes on %" PRId64 " of the CPU's %" PRId64 " bits", loop->vector_bits, widest),
+        suspect->region->cpu_ns, 1 - (double)loop->vector_bits / (double)widest);
+}
+
+static bool is_in_libm(const Run *run, Id stack)
+{
+    const Location *location = run_location(run, run_stack(run, stack)->location);
+    const char *name = run_module(run, run_function(run, location->function)->module)->name;
+
+    return g_str_has_prefix(name, "libm.so") || g_str_has_prefix(name, "libm-2.");
+}
+
+/* By region: the time in libm of the calls that it makes itself. The caller frees it. */
+static LibmTime *measure_libm(const CodeReview *review)
+{
+    const Run *run = review->run;
+    LibmTime *times = g_new0(LibmTime, review->coverage->region_count);
+    g_autofree int64_t *stack_ns = g_new0(int64_t, run->stacks->len);
+
+    for (Id id = 0; id < rows_in(run->stack_times); id++) {
+        const StackTime *time = run_stack_time(run, id);
+
+        if (run_view_counts(review->view, time->thread) && is_in_libm(run, time->stack))
+            stack_ns[time->stack] += time->user_ns;
+    }
+    for (Id id = rows_in(run->stacks) - 1; id >= 0; id--) {
+        const Stack *stack = run_stack(run, id);
+
+        if (stack_ns[id] == 0)
+            continue;
+        if (is_in_libm(run, id)) {
+            if (stack->parent != NONE)
+                stack_ns[stack->parent] += stack_ns[id];
+            continue;
+        }
+
+        LibmTime *time = &times[coverage_region_at(review->coverage, id)];
+
+        time->ns += stack_ns[id];
+        if (stack_ns[id] > time->callee_ns)
+            *time = (LibmTime){time->ns, run_location(run, stack->location)->callee, stack_ns[id]};
+    }
+    return times;
+}
+
+static void judge(const Suspect *suspect)
+{
+    static LoopRule *const INNERMOST_RULES[] = {
+        stays_in_remainder, is_bound_by_division, is_bound_by_gathers, has_few_trips, is_bound_by_chain,
+        is_scalar,          has_narrow_vectors,
+    };
+    const Region *region = suspect->region;
+
+    if (calls_scalar_libm(suspect))
+        return;
+    /* The other rules read the loop's own instructions, so the time must be in those. */
+    if (region->first_child != NONE || region->with_callees_ns > 2 * region->cpu_ns ||
+        2 * region->kernel_ns > region->cpu_ns)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(INNERMOST_RULES); i++)
+        if (INNERMOST_RULES[i](suspect))
+            return;
+}
+
+void review_loops(const CodeReview *review)
+{
+    g_autofree LibmTime *libm = measure_libm(review);
+
+    for (Id id = 0; id < review->coverage->region_count; id++) {
+        const Region *region = &review->coverage->regions[id];
+
+        if (region->loop != NONE && region->with_callees_ns > 0 && !review->explained[id] &&
+            review_is_users(review, region))
+            judge(&(Suspect){review, id, region, coverage_loop(review->coverage, region), &libm[id]});
+    }
+}

@@ -1,0 +1,71 @@
+#include "views/findings/x86/loop_code.h"
+
+#include <string.h>
+
+enum { REGISTERS = 32 };
+
+typedef struct {
+    int additions[REGISTERS];
+    bool overwritten[REGISTERS];
+} Writes;
+
+/* The number in "%xmm3", "%ymm3" or "%zmm3" at the start of OPERAND; or -1. */
+static int vector_register(const char *operand)
+{
+    if (operand[0] != '%' || !operand[1] || !g_str_has_prefix(operand + 2, "mm"))
+        return -1;
+
+    const guint64 number = g_ascii_strtoull(operand + strlen("%xmm"), NULL, 10);
+
+    return number < REGISTERS ? (int)number : -1;
+}
+
+/* Whether TEXT adds to what is in its last operand, the register TARGET. */
+static bool accumulates(const char *text, const char *target)
+{
+    g_autofree char *mnemonic = g_strndup(text, strcspn(text, " "));
+    g_autofree char *source = g_strconcat(target, ",", NULL);
+
+    if (g_str_has_prefix(mnemonic, "add") || g_str_has_prefix(mnemonic, "sub"))
+        return true;
+    if (g_str_has_prefix(mnemonic, "vadd") || g_str_has_prefix(mnemonic, "vsub"))
+        return strstr(text, source);
+    return g_pattern_match_simple("vf*m*231*", mnemonic);
+}
+
+static void read_instruction(const char *text, LoopCode *code, Writes *writes)
+{
+    const char *comma = strrchr(text, ',');
+    const int target = comma ? vector_register(comma + 1) : -1;
+
+    if (target < 0)
+        return;
+    if (text[0] == 'v')
+        code->avx++;
+    else
+        code->sse++;
+    if (accumulates(text, comma + 1))
+        writes->additions[target]++;
+    else
+        writes->overwritten[target] = true;
+}
+
+LoopCode *loop_code_read(const Run *run)
+{
+    LoopCode *codes = g_new0(LoopCode, run->loops->len);
+    g_autofree Writes *writes = g_new0(Writes, run->loops->len);
+
+    for (Id id = 0; id < rows_in(run->code_lines); id++) {
+        const CodeLine *line = run_code_line(run, id);
+
+        if (line->loop != NONE)
+            read_instruction(line->text, &codes[line->loop], &writes[line->loop]);
+    }
+    for (Id loop = 0; loop < rows_in(run->loops); loop++)
+        for (int i = 0; i < REGISTERS; i++)
+            if (!writes[loop].overwritten[i]) {
+                codes[loop].additions += writes[loop].additions[i];
+                codes[loop].chain = MAX(codes[loop].chain, writes[loop].additions[i]);
+            }
+    return codes;
+}
