@@ -31,6 +31,13 @@ typedef struct {
 
 const CategoryInfo *category_info(Category category);
 
+/* Whether its time is the price of parallelism, rather than work. */
+static inline bool category_is_parallel_runtime(Category category)
+{
+    return category == CATEGORY_MPI || category == CATEGORY_OMP || category == CATEGORY_TBB ||
+           category == CATEGORY_PTHREAD;
+}
+
 /* The category of that name in any letter case; CATEGORY_LIBRARY if there is none. */
 Category category_by_name(const char *name);
 

@@ -48,11 +48,6 @@ static void find_ranges(RunView *view)
     }
 }
 
-static bool is_parallel_runtime(Id bin)
-{
-    return bin == CATEGORY_MPI || bin == CATEGORY_OMP || bin == CATEGORY_TBB || bin == CATEGORY_PTHREAD;
-}
-
 static void add_time(RunView *view, ProcessView *process, const StackTime *time, int64_t *bin_ns)
 {
     StackView bins = view->stacks[time->stack];
@@ -82,7 +77,7 @@ static void measure_thread(RunView *view, Id id, int64_t *bin_ns)
         const StackTime *time = run_stack_time(view->run, row);
 
         sampled_ns += time->user_ns + time->kernel_ns;
-        if (is_parallel_runtime(view->stacks[time->stack].user_share))
+        if (category_is_parallel_runtime(view->stacks[time->stack].user_share))
             runtime_ns += time->user_ns + time->kernel_ns;
         if (counts)
             add_time(view, process, time, bin_ns);

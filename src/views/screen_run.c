@@ -6,6 +6,7 @@
 
 #include "views/columns.h"
 #include "views/coverage.h"
+#include "views/findings/table.h"
 #include "views/names.h"
 #include "views/run_tables.h"
 #include "views/scope.h"
@@ -403,7 +404,10 @@ Screen *screen_of_run(const RunView *view, const char *directory)
     if (view->totals.samples)
         add_bar(screen, view);
 
-    const Id hottest = add_tables(screen, view, &TERMINAL_ROOM);
+    /* The findings name the code that matters, so the lists give up a line for each. */
+    const guint told = findings_tell(screen, view);
+    const Room room = {TERMINAL_ROOM.lines - told, TERMINAL_ROOM.lines_with_mpi - told, TERMINAL_ROOM.calls};
+    const Id hottest = add_tables(screen, view, &room);
 
     add_caveats(screen, view);
     screen_add_warnings(screen, warnings);

@@ -11,7 +11,7 @@ from harness import Experiment, hotloop
 from terminal import shown
 
 TABLES = ["summary", "warnings", "categories", "category-times", "loops", "function-times", "function-profile",
-          "loop-profile", "mpi", "libraries", "flops", "not-counted", "waits", "regions"]
+          "loop-profile", "mpi", "libraries", "flops", "not-counted", "waits", "regions", "findings"]
 
 # A name with something that means something in each format.
 PROGRAM = '=a|b,"c"<i>\x1b[2J計\udcff'

@@ -1,6 +1,7 @@
 #include "views/findings/finding.h"
 
 #include "views/findings/code.h"
+#include "views/findings/parallel.h"
 
 enum { SMALLEST_GAIN_PCT = 2 };
 
@@ -8,6 +9,9 @@ enum { SMALLEST_GAIN_PCT = 2 };
 static void apply_rules(Findings *findings)
 {
     find_in_code(findings);
+    find_misplacement(findings);
+    find_imbalance(findings);
+    find_overheads(findings);
 }
 
 const char *findings_text(Findings *findings, const char *format, ...)

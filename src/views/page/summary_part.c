@@ -99,5 +99,6 @@ void page_add_summary(const RunPage *run)
     add_compilers(facts, run->coverage);
     page_add_screen(run->page, screen);
     page_add(run->page, summary_table(run->view));
+    page_add(run->page, findings_table(run->view));
     page_add(run->page, warnings_table(run->view));
 }

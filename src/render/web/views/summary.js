@@ -6,7 +6,7 @@ import { categoryColour } from "hotloop/colours.js";
 import { card, html } from "hotloop/dom.js";
 import { count, duration, memory, percent, rate } from "hotloop/format.js";
 import {
-    endingTile, factsCard, findingsCard, metrics, metricsCard, sentences, tiles, topList, topTables, warningsCard,
+    endingTile, factsCard, metrics, metricsCard, sentences, tiles, topList, topTables, warningsCard,
 } from "hotloop/overview.js";
 
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
@@ -81,6 +81,22 @@ function categoriesCard(experiment) {
         sentences(experiment, "note").map(text => html("p", { class: "trust" }, text)));
 }
 
+/** @param {import("hotloop/data.js").Row} finding */
+function findingItem({ gain_pct: gain, title, place, evidence, advice, function_id: owner, loop_id: loop }) {
+    const href = place && link({ view: "code", focus: loop ? `loop:${loop}` : owner, lanes: null });
+    return html("li", {},
+        html("strong", {}, `Gain up to ${gain.toFixed(0)}%: ${title}`),
+        place && [", in ", html("a", { href }, place)],
+        `: ${evidence}.`,
+        html("div", { class: "muted" }, `To try: ${advice}.`));
+}
+
+/** @param {Experiment} experiment */
+function gainsCard(experiment) {
+    const findings = experiment.table("findings").rows();
+    return findings.length > 0 && card("Findings", null, html("ul", { class: "advice" }, findings.map(findingItem)));
+}
+
 /** @param {import("hotloop/data.js").Table} table of functions, loops, MPI calls or waits */
 function hottestCard(table) {
     if (table.cells.has("callers"))
@@ -102,7 +118,7 @@ export const summary = {
     kind: "run",
     mount(root, experiment) {
         root.append(...[
-            headline(metrics(experiment)), warningsCard(experiment), findingsCard(experiment),
+            headline(metrics(experiment)), warningsCard(experiment), gainsCard(experiment),
             categoriesCard(experiment),
             html("div", { class: "side-by-side" },
                 topTables(experiment).map(hottestCard), factsCard(experiment, "The run")),

@@ -1,0 +1,272 @@
+/* Work that is spread unevenly: over ranks, over the threads of a process, or left to its first thread.
+ *
+ * Work is the time outside MPI and the threading runtimes, so it is the same whether a wait spins or sleeps. */
+#include <inttypes.h>
+
+#include "views/findings/parallel.h"
+#include "views/words.h"
+
+/* Equal work takes unequal time on cores that differ in speed or in load. */
+enum { NOTABLE_EXCESS_PCT = 10 };
+
+typedef struct {
+    Findings *findings;
+    const RunView *view;
+    Blame *blames;
+    bool *in_region; /* by stack: whether it is within an OpenMP construct, or may be */
+    Tally *one, *all; /* by function; scratch */
+} Survey;
+
+typedef enum { ALL_WORK, SERIAL_WORK, PARALLEL_WORK } Work;
+
+static bool *find_regions(const RunView *view)
+{
+    const Run *run = view->run;
+    bool *inside = g_new(bool, run->stacks->len);
+
+    for (Id id = 0; id < rows_in(run->stacks); id++) {
+        const Stack *stack = run_stack(run, id);
+
+        inside[id] = run_function(run, run_view_leaf(view, id))->kind != FUNCTION_PLAIN ||
+                     view->stacks[id].user_share == CATEGORY_OMP || stack->end != STACK_COMPLETE ||
+                     (stack->parent != NONE && inside[stack->parent]);
+    }
+    return inside;
+}
+
+/* Adds the thread's work to TALLY, under the program's functions that did it or asked for it. Returns it. */
+static int64_t tally_work(const Survey *survey, Id thread, Work work, Tally *tally)
+{
+    const RunView *view = survey->view;
+    int64_t sum_ns = 0;
+
+    for (Id row = view->threads[thread].first_time; row < view->threads[thread].end_time; row++) {
+        const StackTime *time = run_stack_time(view->run, row);
+        const Id frame = survey->blames[time->stack].frame;
+
+        if (category_is_parallel_runtime(view->shares[view->stacks[time->stack].user_share].category) ||
+            (work != ALL_WORK && survey->in_region[time->stack] != (work == PARALLEL_WORK)))
+            continue;
+        tally_add(tally, run_view_leaf(view, frame == NONE ? time->stack : frame),
+                  time->user_ns + time->kernel_ns);
+        sum_ns += time->user_ns + time->kernel_ns;
+    }
+    return sum_ns;
+}
+
+/* Compares the WORK of THREADS. Without a notable excess the finding has no gain. *LOADS is in ns. */
+static Finding compare_loads(const Survey *survey, const GArray *threads, Work work, Spread *loads)
+{
+    Finding finding = {.region = NONE};
+    double largest_excess = 0;
+
+    tally_reset(survey->one);
+    tally_reset(survey->all);
+    for (guint i = 0; i < threads->len; i++) {
+        const Id thread = g_array_index(threads, Id, i);
+
+        spread_add(loads, thread, (double)tally_work(survey, thread, work, survey->all));
+    }
+    if (100 * loads->max <= (100 + NOTABLE_EXCESS_PCT) * loads->mean)
+        return finding;
+    tally_work(survey, loads->largest, work, survey->one);
+    for (guint i = 0; i < survey->one->ids->len; i++) {
+        const Id function = tally_id(survey->one, i);
+        const double excess =
+            (double)survey->one->ns[function] - (double)survey->all->ns[function] / loads->count;
+
+        if (excess > largest_excess) {
+            largest_excess = excess;
+            finding.region = function;
+        }
+    }
+    finding.gain_s = (loads->max - loads->mean) / 1e9;
+    finding.noise_s = blame_noise_s(survey->view, (int64_t)loads->max);
+    return finding;
+}
+
+static const char *describe_loads(Findings *findings, const char *who, const Spread *loads, const char *peers)
+{
+    return findings_text(findings, "%s works for %s, and the average of %d %s for %s", who,
+                         words_duration((int64_t)loads->max).text, loads->count, peers,
+                         words_duration((int64_t)loads->mean).text);
+}
+
+static Id busiest_thread(const RunView *view, Id first, Id end)
+{
+    Id busiest = first;
+
+    for (Id id = first; id < end; id++)
+        if (view->threads[id].useful_ns > view->threads[busiest].useful_ns)
+            busiest = id;
+    return busiest;
+}
+
+/* A rank is as slow as its busiest thread. */
+static void compare_ranks(const Survey *survey)
+{
+    const RunView *view = survey->view;
+    g_autoptr(GArray) threads = g_array_new(false, false, sizeof(Id));
+    Spread loads = {0};
+
+    for (Id id = 0; id < rows_in(view->run->processes); id++) {
+        const ProcessView *process = &view->processes[id];
+        const Id busiest = busiest_thread(view, process->first_thread, process->end_thread);
+
+        if (process->role == ROLE_RANK && busiest < process->end_thread)
+            g_array_append_val(threads, busiest);
+    }
+
+    Finding finding = compare_loads(survey, threads, ALL_WORK, &loads);
+
+    if (finding.gain_s == 0)
+        return;
+
+    const int64_t rank = view->processes[run_thread(view->run, loads.largest)->process].rank;
+
+    finding.code = "rank-imbalance";
+    finding.title = "Imbalance between ranks";
+    finding.evidence = describe_loads(survey->findings, findings_text(survey->findings, "rank %" PRId64, rank),
+                                      &loads, "ranks");
+    finding.advice = "divide the data by the work that it takes, not by its size";
+    findings_add(survey->findings, &finding);
+}
+
+static bool has_team(const RunView *view, const ProcessView *process)
+{
+    for (Id id = process->first_thread + 1; id < process->end_thread; id++)
+        if (run_thread(view->run, id)->omp_thread != NONE)
+            return true;
+    return false;
+}
+
+/* The OpenMP team. Without one, the threads that run the busiest one's hottest function while it lives. */
+static GArray *find_peers(const Survey *survey, const ProcessView *process, bool is_team)
+{
+    const RunView *view = survey->view;
+    const Id busiest = busiest_thread(view, process->first_thread + 1, process->end_thread);
+    const Thread *model = run_thread(view->run, busiest);
+    GArray *peers = g_array_new(false, false, sizeof(Id));
+
+    tally_reset(survey->one);
+    tally_work(survey, busiest, ALL_WORK, survey->one);
+
+    const Id hottest = blame_largest(survey->one);
+
+    for (Id id = process->first_thread; id < process->end_thread; id++) {
+        const Thread *thread = run_thread(view->run, id);
+
+        tally_reset(survey->one);
+        tally_work(survey, id, ALL_WORK, survey->one);
+
+        const bool is_peer = is_team ? id == process->first_thread || thread->omp_thread != NONE
+                                     : view->threads[id].computing && hottest != NONE && survey->one->ns[hottest];
+
+        if (is_peer && thread->start_ns < model->end_ns && model->start_ns < thread->end_ns)
+            g_array_append_val(peers, id);
+    }
+    return peers;
+}
+
+static Finding compare_threads(const Survey *survey, const GArray *peers, bool is_team)
+{
+    Spread loads = {0};
+    Finding finding = compare_loads(survey, peers, is_team ? PARALLEL_WORK : ALL_WORK, &loads);
+
+    if (finding.gain_s == 0)
+        return finding;
+
+    g_autofree char *name = run_view_thread_name(survey->view, loads.largest);
+
+    finding.code = "thread-imbalance";
+    finding.title = "Imbalance between threads";
+    finding.evidence = describe_loads(survey->findings, name, &loads, "threads");
+    finding.advice = is_team ? "try schedule(dynamic) or schedule(guided), or divide the work by its cost"
+                             : "hand out the work in smaller pieces, from a queue";
+    return finding;
+}
+
+/* Without OpenMP, the first thread's work is serial in the functions that no other thread runs, and for as long
+ * as the busiest of those was not on a CPU. Leaves that work in SURVEY->ONE. */
+static int64_t tally_lone_work(const Survey *survey, const ProcessView *process)
+{
+    const RunView *view = survey->view;
+    const Thread *first = run_thread(view->run, process->first_thread);
+    const Id other = busiest_thread(view, process->first_thread + 1, process->end_thread);
+    int64_t ns = 0;
+
+    tally_reset(survey->all);
+    for (Id id = process->first_thread + 1; id < process->end_thread; id++)
+        tally_work(survey, id, ALL_WORK, survey->all);
+    tally_work(survey, process->first_thread, ALL_WORK, survey->one);
+    for (guint i = 0; i < survey->one->ids->len; i++) {
+        const Id function = tally_id(survey->one, i);
+
+        if (survey->all->ns[function])
+            survey->one->ns[function] = 0;
+        ns += survey->one->ns[function];
+    }
+    return MAX(0, MIN(ns, first->end_ns - first->start_ns - view->threads[other].useful_ns));
+}
+
+static Finding measure_serial(const Survey *survey, const ProcessView *process, int peers, bool is_team)
+{
+    tally_reset(survey->one);
+
+    const int64_t ns = is_team ? tally_work(survey, process->first_thread, SERIAL_WORK, survey->one)
+                               : tally_lone_work(survey, process);
+    const double saved = 1 - 1.0 / peers;
+
+    return (Finding){
+        "serial-code",
+        "Serial code",
+        findings_text(survey->findings, "one thread of %d works alone for %s", peers, words_duration(ns).text),
+        "share this work among the threads, or overlap it with theirs",
+        blame_largest(survey->one),
+        saved * to_seconds(ns),
+        saved * blame_noise_s(survey->view, ns),
+    };
+}
+
+static void keep_larger(Finding *kept, Finding other)
+{
+    if (other.gain_s > kept->gain_s)
+        *kept = other;
+}
+
+/* Each fault is told once, of the process that has most of it. */
+static void compare_within_processes(const Survey *survey)
+{
+    const RunView *view = survey->view;
+    Finding imbalance = {0}, serial = {0};
+
+    for (Id id = 0; id < rows_in(view->run->processes); id++) {
+        const ProcessView *process = &view->processes[id];
+
+        if (process->role == ROLE_LAUNCHER || process->end_thread - process->first_thread < 2)
+            continue;
+
+        const bool is_team = has_team(view, process);
+        g_autoptr(GArray) peers = find_peers(survey, process, is_team);
+
+        if (peers->len < 2)
+            continue;
+        keep_larger(&imbalance, compare_threads(survey, peers, is_team));
+        keep_larger(&serial, measure_serial(survey, process, (int)peers->len, is_team));
+    }
+    findings_add(survey->findings, &imbalance);
+    findings_add(survey->findings, &serial);
+}
+
+void find_imbalance(Findings *findings)
+{
+    const RunView *view = findings->view;
+    g_autofree Blame *blames = blame_stacks(view);
+    g_autofree bool *in_region = find_regions(view);
+    g_autoptr(Tally) one = tally_new(rows_in(view->run->functions));
+    g_autoptr(Tally) all = tally_new(rows_in(view->run->functions));
+    const Survey survey = {findings, view, blames, in_region, one, all};
+
+    compare_ranks(&survey);
+    compare_within_processes(&survey);
+}

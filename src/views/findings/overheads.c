@@ -1,0 +1,202 @@
+/* Time that goes to something other than the program's own code, and the place that asks for most of it. */
+#include <string.h>
+
+#include "views/crowding.h"
+#include "views/findings/parallel.h"
+#include "views/frames.h"
+#include "views/mpi_sites.h"
+#include "views/waiting.h"
+#include "views/words.h"
+
+/* Every program has a little of each. */
+enum { NOTABLE_PCT = 5 };
+
+typedef enum { COST_MPI, COST_OPENMP, COST_MALLOC, COST_FAULTS, COST_IO, COSTS, NO_COST = COSTS } Cost;
+
+static const struct {
+    const char *code, *title, *activity, *advice;
+} TEXTS[COSTS] = {
+    [COST_MPI] = {"mpi-time", "Time in MPI", "in MPI calls",
+                  "send fewer and larger messages, or overlap them with work; see --table mpi"},
+    [COST_OPENMP] = {"openmp-time", "Time in OpenMP", "in the OpenMP runtime",
+                     "use fewer and larger parallel regions, chunks and tasks, and fewer barriers"},
+    [COST_MALLOC] = {"malloc-time", "Time in malloc", "allocating and freeing memory",
+                     "allocate once, outside the loop, and reuse the memory"},
+    [COST_FAULTS] = {"page-faults", "Page faults", "in the kernel without calling it",
+                     "reuse memory instead of mapping it anew, or use huge pages"},
+    [COST_IO] = {"io-time", "Time in I/O", "in I/O, on the CPU or blocked",
+                 "read and write less often, in larger blocks, and in binary; see --table waits"},
+};
+
+typedef struct {
+    Spread threads; /* in ns */
+    int64_t ns;
+    Tally *regions;
+} Account;
+
+typedef struct {
+    const RunView *view;
+    const Blame *blames;
+    const MpiSites *sites;
+    Account accounts[COSTS];
+} Ledger;
+
+static bool names_allocator(const char *symbol)
+{
+    static const char *const PARTS[] = {"alloc", "free", "memalign", "_Znw", "_Zna", "_Zdl", "_Zda"};
+
+    for (size_t i = 0; symbol && i < G_N_ELEMENTS(PARTS); i++)
+        if (strstr(symbol, PARTS[i]))
+            return true;
+    return false;
+}
+
+static bool is_allocating(const RunView *view, Blame blame)
+{
+    const Run *run = view->run;
+
+    return blame.entered != NONE &&
+           (names_allocator(run_function(run, run_view_leaf(view, blame.entered))->symbol) ||
+            (blame.frame != NONE &&
+             names_allocator(run_location(run, run_stack(run, blame.frame)->location)->callee)));
+}
+
+/* No change to the program shortens MPI's start and end, or its own threads. */
+static bool is_communicating(const MpiSites *sites, Id stack)
+{
+    if (sites->of_stack[stack] == NONE)
+        return false;
+
+    const char *call = sites->calls->pdata[g_array_index(sites->sites, MpiSite, sites->of_stack[stack]).call];
+
+    return !g_str_has_prefix(call, "MPI_Init") && !g_str_equal(call, "MPI_Finalize") &&
+           !g_str_equal(call, "(background)");
+}
+
+/* The program's own code, and memset and its kin, enter the kernel only by a fault or an interrupt. */
+static Cost classify(const Ledger *ledger, Id stack)
+{
+    const RunView *view = ledger->view;
+    const Blame blame = ledger->blames[stack];
+
+    switch (view->shares[view->stacks[stack].user_share].category) {
+    case CATEGORY_MPI:
+        return is_communicating(ledger->sites, stack) ? COST_MPI : NO_COST;
+    case CATEGORY_OMP:
+        return COST_OPENMP;
+    case CATEGORY_IO:
+        return COST_IO;
+    case CATEGORY_MEMORY:
+        return is_allocating(view, blame) ? COST_MALLOC : COST_FAULTS;
+    default:
+        return blame.entered == NONE ? COST_FAULTS : NO_COST;
+    }
+}
+
+static void enter_thread(Ledger *ledger, Id id)
+{
+    const RunView *view = ledger->view;
+    const ThreadView *thread = &view->threads[id];
+    const Thread *facts = run_thread(view->run, id);
+    const ProcessView *process = &view->processes[facts->process];
+    int64_t sums[COSTS] = {[COST_IO] = view->waiting->threads[id].ns[WAIT_IO]};
+
+    for (Id row = thread->first_time; row < thread->end_time; row++) {
+        const StackTime *time = run_stack_time(view->run, row);
+        const Cost cost = classify(ledger, time->stack);
+        const int64_t ns = time->kernel_ns + (cost == COST_FAULTS ? 0 : time->user_ns);
+        const Id frame = ledger->blames[time->stack].frame;
+
+        if (cost == NO_COST)
+            continue;
+        sums[cost] += ns;
+        if (frame != NONE)
+            tally_add(ledger->accounts[cost].regions, coverage_region_at(view->coverage, frame), ns);
+    }
+    for (Cost cost = 0; cost < COSTS; cost++) {
+        if ((cost == COST_MPI && (process->role != ROLE_RANK || id != process->first_thread)) ||
+            (cost == COST_OPENMP && facts->omp_thread == NONE))
+            continue;
+        spread_add(&ledger->accounts[cost].threads, id, (double)sums[cost]);
+        ledger->accounts[cost].ns += sums[cost];
+    }
+}
+
+static bool is_for_waiting(Cost cost)
+{
+    return cost == COST_MPI || cost == COST_OPENMP;
+}
+
+/* A thread that has lost its core to another program keeps the others waiting. */
+static const char *advise(const RunView *view, Cost cost)
+{
+    enum { DISTURBED_PCT = 20 };
+
+    if (is_for_waiting(cost) && waiting_percent(view->waiting, view->waiting->total.ns[WAIT_CORE]) >= DISTURBED_PCT)
+        return "measure again on an idle machine, since the threads often waited for a core";
+    return TEXTS[cost].advice;
+}
+
+/* What a thread spends in MPI or OpenMP beyond the least of any is waiting, and a matter of balance. */
+static void judge(Findings *findings, Cost cost, const Account *account)
+{
+    const bool is_shared = is_for_waiting(cost);
+    const int64_t ns = (int64_t)(is_shared ? account->threads.min : account->threads.max);
+    const double gain_s = is_shared ? to_seconds(ns) : findings_elapsed_s(findings, account->ns, ns);
+    const char *who = cost == COST_MPI      ? "every rank spends at least"
+                      : cost == COST_OPENMP ? "every thread spends at least"
+                                            : "the program spends";
+
+    if (100 * gain_s < NOTABLE_PCT * to_seconds(findings->view->totals.elapsed_ns))
+        return;
+    findings_add(findings, &(Finding){
+        TEXTS[cost].code, TEXTS[cost].title,
+        findings_text(findings, "%s %s %s", who, words_duration(is_shared ? ns : account->ns).text,
+                      TEXTS[cost].activity),
+        advise(findings->view, cost), blame_largest(account->regions), gain_s,
+        blame_noise_s(findings->view, llround(gain_s * 1e9)),
+    });
+}
+
+static void enter_io_waits(Ledger *ledger)
+{
+    const RunView *view = ledger->view;
+    const Run *run = view->run;
+
+    for (Id id = 0; id < rows_in(run->waits); id++) {
+        const Wait *wait = run_wait(run, id);
+
+        if (wait->kind != WAIT_IO || !view->waiting->works[wait->thread])
+            continue;
+        for (Id frame = wait->frame; frame != NONE; frame = run_wait_frame(run, frame)->parent) {
+            const Id function = run_location(run, run_wait_frame(run, frame)->location)->function;
+
+            if (view->frames->functions[function].kind == CODE_PROGRAM) {
+                tally_add(ledger->accounts[COST_IO].regions, function, wait->ns);
+                break;
+            }
+        }
+    }
+}
+
+void find_overheads(Findings *findings)
+{
+    const RunView *view = findings->view;
+    g_autofree Blame *blames = blame_stacks(view);
+    g_autoptr(MpiSites) sites = mpi_sites_new(view);
+    Ledger ledger = {view, blames, sites};
+    /* Threads that take turns on a core spin for each other, which is another finding's to tell. */
+    const bool is_crowded = crowding_find(view).host != NONE;
+
+    for (Cost cost = 0; cost < COSTS; cost++)
+        ledger.accounts[cost].regions = tally_new(findings->coverage->region_count);
+    for (int i = 0; i < view->totals.threads; i++)
+        if (view->threads[view->thread_order[i]].computing || view->waiting->works[view->thread_order[i]])
+            enter_thread(&ledger, view->thread_order[i]);
+    enter_io_waits(&ledger);
+    for (Cost cost = 0; cost < COSTS; cost++) {
+        if (!is_crowded || !is_for_waiting(cost))
+            judge(findings, cost, &ledger.accounts[cost]);
+        tally_free(ledger.accounts[cost].regions);
+    }
+}
