@@ -20,6 +20,9 @@ typedef struct {
 
 static const Room TERMINAL_ROOM = {12, 8, 3}, PAGE_ROOM = {16, 12, 5};
 
+/* Findings name the code that matters, so the lists make way for them. */
+static const Room ROOM_BESIDE_FINDINGS = {8, 4, 2};
+
 enum { TOP_RANKS = 3 };
 
 /* Shorter waits are those of any start. */
@@ -404,10 +407,7 @@ Screen *screen_of_run(const RunView *view, const char *directory)
     if (view->totals.samples)
         add_bar(screen, view);
 
-    /* The findings name the code that matters, so the lists give up a line for each. */
-    const guint told = findings_tell(screen, view);
-    const Room room = {TERMINAL_ROOM.lines - told, TERMINAL_ROOM.lines_with_mpi - told, TERMINAL_ROOM.calls};
-    const Id hottest = add_tables(screen, view, &room);
+    const Id hottest = add_tables(screen, view, findings_tell(screen, view) ? &ROOM_BESIDE_FINDINGS : &TERMINAL_ROOM);
 
     add_caveats(screen, view);
     screen_add_warnings(screen, warnings);

@@ -1,5 +1,6 @@
-/* parallel_faults FAULT [mended]: a program with one fault in its use of cores or runtimes, or its mended twin.
- * The first thread of rank 0 is on the critical path, so its CPU time is the time on an idle machine. */
+/* parallel_faults FAULT [mended]: a program with one fault in its use of cores or runtimes, or its mended
+ * twin. The first thread of rank 0 is on the critical path, so its CPU time is the time on an idle machine.
+ */
 #include <fcntl.h>
 #include <mpi.h>
 #include <omp.h>
@@ -70,17 +71,19 @@ APART static void messages(void)
 
     even(0.2);
     for (int i = 0; i < (mended ? 1 : 2000000); i++)
-        MPI_Sendrecv(&byte, 1, MPI_CHAR, rank, 0, &copy, 1, MPI_CHAR, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(&byte, 1, MPI_CHAR, rank, 0, &copy, 1, MPI_CHAR, rank, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
 }
 
-APART static void chunks(void)
+APART static void tasks(void)
 {
 #pragma omp parallel num_threads(2)
     {
         even(0.2);
-#pragma omp for schedule(dynamic, mended ? 1000000 : 1)
-        for (int i = 0; i < 30000000; i++)
+        for (int i = 0; i < (mended ? 1 : 20000000); i++) {
+#pragma omp task if (0)
             __asm__ volatile("");
+        }
     }
 }
 
@@ -134,9 +137,11 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } FAULTS[] = {
-        {"rank-imbalance", uneven_ranks}, {"thread-imbalance", uneven_threads}, {"serial-code", serial},
-        {"mpi-time", messages}, {"openmp-time", chunks}, {"malloc-time", allocations},
-        {"page-faults", faults}, {"io-time", writes}, {"oversubscribed", steps},
+        {"rank-imbalance", uneven_ranks}, {"thread-imbalance", uneven_threads},
+        {"serial-code", serial},          {"mpi-time", messages},
+        {"openmp-time", tasks},           {"malloc-time", allocations},
+        {"page-faults", faults},          {"io-time", writes},
+        {"oversubscribed", steps},
     };
 
     mended = argc > 2;

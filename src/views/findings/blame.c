@@ -5,7 +5,7 @@
 Blame *blame_stacks(const RunView *view)
 {
     const Run *run = view->run;
-    Blame *blames = g_new(Blame, run->stacks->len);
+    Blame *blames = g_new0(Blame, run->stacks->len);
 
     for (Id id = 0; id < rows_in(run->stacks); id++) {
         const Id parent = run_stack(run, id)->parent;

@@ -1,6 +1,7 @@
 /* Work that is spread unevenly: over ranks, over the threads of a process, or left to its first thread.
  *
- * Work is the time outside MPI and the threading runtimes, so it is the same whether a wait spins or sleeps. */
+ * Work is the time outside MPI and the threading runtimes, so it is the same whether a wait spins or sleeps.
+ */
 #include <inttypes.h>
 
 #include "views/findings/parallel.h"
@@ -13,7 +14,7 @@ typedef struct {
     Findings *findings;
     const RunView *view;
     Blame *blames;
-    bool *in_region; /* by stack: whether it is within an OpenMP construct, or may be */
+    bool *in_region;  /* by stack: whether it is within an OpenMP construct, or may be */
     Tally *one, *all; /* by function; scratch */
 } Survey;
 
@@ -22,7 +23,7 @@ typedef enum { ALL_WORK, SERIAL_WORK, PARALLEL_WORK } Work;
 static bool *find_regions(const RunView *view)
 {
     const Run *run = view->run;
-    bool *inside = g_new(bool, run->stacks->len);
+    bool *inside = g_new0(bool, run->stacks->len);
 
     for (Id id = 0; id < rows_in(run->stacks); id++) {
         const Stack *stack = run_stack(run, id);
@@ -126,8 +127,8 @@ static void compare_ranks(const Survey *survey)
 
     finding.code = "rank-imbalance";
     finding.title = "Imbalance between ranks";
-    finding.evidence = describe_loads(survey->findings, findings_text(survey->findings, "rank %" PRId64, rank),
-                                      &loads, "ranks");
+    finding.evidence = describe_loads(
+        survey->findings, findings_text(survey->findings, "rank %" PRId64, rank), &loads, "ranks");
     finding.advice = "divide the data by the work that it takes, not by its size";
     findings_add(survey->findings, &finding);
 }
@@ -159,8 +160,9 @@ static GArray *find_peers(const Survey *survey, const ProcessView *process, bool
         tally_reset(survey->one);
         tally_work(survey, id, ALL_WORK, survey->one);
 
-        const bool is_peer = is_team ? id == process->first_thread || thread->omp_thread != NONE
-                                     : view->threads[id].computing && hottest != NONE && survey->one->ns[hottest];
+        const bool is_peer = is_team
+                                 ? id == process->first_thread || thread->omp_thread != NONE
+                                 : view->threads[id].computing && hottest != NONE && survey->one->ns[hottest];
 
         if (is_peer && thread->start_ns < model->end_ns && model->start_ns < thread->end_ns)
             g_array_append_val(peers, id);
@@ -186,8 +188,8 @@ static Finding compare_threads(const Survey *survey, const GArray *peers, bool i
     return finding;
 }
 
-/* Without OpenMP, the first thread's work is serial in the functions that no other thread runs, and for as long
- * as the busiest of those was not on a CPU. Leaves that work in SURVEY->ONE. */
+/* Without OpenMP, the first thread's work is serial in the functions that no other thread runs, and for as
+ * long as the busiest of those was not on a CPU. Leaves that work in SURVEY->ONE. */
 static int64_t tally_lone_work(const Survey *survey, const ProcessView *process)
 {
     const RunView *view = survey->view;
@@ -220,7 +222,8 @@ static Finding measure_serial(const Survey *survey, const ProcessView *process, 
     return (Finding){
         "serial-code",
         "Serial code",
-        findings_text(survey->findings, "one thread of %d works alone for %s", peers, words_duration(ns).text),
+        findings_text(survey->findings, "one thread of %d works alone for %s", peers,
+                      words_duration(ns).text),
         "share this work among the threads, or overlap it with theirs",
         blame_largest(survey->one),
         saved * to_seconds(ns),

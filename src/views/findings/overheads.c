@@ -132,7 +132,8 @@ static const char *advise(const RunView *view, Cost cost)
 {
     enum { DISTURBED_PCT = 20 };
 
-    if (is_for_waiting(cost) && waiting_percent(view->waiting, view->waiting->total.ns[WAIT_CORE]) >= DISTURBED_PCT)
+    if (is_for_waiting(cost) &&
+        waiting_percent(view->waiting, view->waiting->total.ns[WAIT_CORE]) >= DISTURBED_PCT)
         return "measure again on an idle machine, since the threads often waited for a core";
     return TEXTS[cost].advice;
 }
@@ -149,13 +150,17 @@ static void judge(Findings *findings, Cost cost, const Account *account)
 
     if (100 * gain_s < NOTABLE_PCT * to_seconds(findings->view->totals.elapsed_ns))
         return;
-    findings_add(findings, &(Finding){
-        TEXTS[cost].code, TEXTS[cost].title,
-        findings_text(findings, "%s %s %s", who, words_duration(is_shared ? ns : account->ns).text,
-                      TEXTS[cost].activity),
-        advise(findings->view, cost), blame_largest(account->regions), gain_s,
-        blame_noise_s(findings->view, llround(gain_s * 1e9)),
-    });
+    findings_add(findings,
+                 &(Finding){
+                     TEXTS[cost].code,
+                     TEXTS[cost].title,
+                     findings_text(findings, "%s %s %s", who,
+                                   words_duration(is_shared ? ns : account->ns).text, TEXTS[cost].activity),
+                     advise(findings->view, cost),
+                     blame_largest(account->regions),
+                     gain_s,
+                     blame_noise_s(findings->view, llround(gain_s * 1e9)),
+                 });
 }
 
 static void enter_io_waits(Ledger *ledger)

@@ -6,7 +6,8 @@
 /* Code that uses another node's memory is taken to run at no less than half its speed. */
 static const double REMOTE_LOSS = 0.5;
 
-/* The gain is the time for which the cores were taken, less what the work alone needs on all that it could have. */
+/* The gain is the time for which the cores were taken, less what the work alone needs on all that it could
+ * have. */
 static void find_crowding(Findings *findings)
 {
     const RunView *view = findings->view;
@@ -26,17 +27,21 @@ static void find_crowding(Findings *findings)
 
     const int cores = crowding.bound ? crowding.threads : crowding.cpus;
 
-    findings_add(findings, &(Finding){
-        crowding.bound ? "shared-core" : "oversubscribed",
-        crowding.bound ? "Threads share a core" : "More threads than cores",
-        findings_text(findings, "%d threads take turns on %s, and wait for each other in %.0f%% of their CPU time",
-                      crowding.threads, words_count(crowding.cpus, "core", "cores").text,
-                      percent_of(cpu_ns - useful_ns, cpu_ns)),
-        crowding.bound ? "the node has more cores: check mpirun --bind-to, OMP_PLACES and taskset"
-                       : "run one thread a core: use fewer ranks or a smaller OMP_NUM_THREADS",
-        NONE, to_seconds(cpu_ns) / crowding.cpus - to_seconds(useful_ns) / cores,
-        blame_noise_s(view, cpu_ns - useful_ns) / crowding.cpus,
-    });
+    findings_add(
+        findings,
+        &(Finding){
+            crowding.bound ? "shared-core" : "oversubscribed",
+            crowding.bound ? "Threads share a core" : "More threads than cores",
+            findings_text(findings,
+                          "%d threads take turns on %s, and wait for each other in %.0f%% of their CPU time",
+                          crowding.threads, words_count(crowding.cpus, "core", "cores").text,
+                          percent_of(cpu_ns - useful_ns, cpu_ns)),
+            crowding.bound ? "the node has more cores: check mpirun --bind-to, OMP_PLACES and taskset"
+                           : "run one thread a core: use fewer ranks or a smaller OMP_NUM_THREADS",
+            NONE,
+            to_seconds(cpu_ns) / crowding.cpus - to_seconds(useful_ns) / cores,
+            blame_noise_s(view, cpu_ns - useful_ns) / crowding.cpus,
+        });
 }
 
 static gpointer key_of(Id owner, int64_t number)
@@ -88,16 +93,23 @@ static void find_migration(Findings *findings)
         const Stay *stay = &stays[id];
 
         if (view->threads[id].computing && stay->at_home < stay->samples)
-            spread_add(&away, id, (double)view->threads[id].useful_ns *
-                                      (1 - ratio_of((double)stay->at_home, (double)stay->samples)));
+            spread_add(&away, id,
+                       (double)view->threads[id].useful_ns *
+                           (1 - ratio_of((double)stay->at_home, (double)stay->samples)));
     }
-    findings_add(findings, &(Finding){
-        "migration", "Threads migrate",
-        findings_text(findings, "%s moved between NUMA nodes, and worked away from home for up to %s",
-                      words_count(away.count, "thread", "threads").text, words_duration((int64_t)away.max).text),
-        "bind them: OMP_PROC_BIND=true, or mpirun --bind-to core", NONE, REMOTE_LOSS * away.max / 1e9,
-        REMOTE_LOSS * blame_noise_s(view, (int64_t)away.max),
-    });
+    findings_add(
+        findings,
+        &(Finding){
+            "migration",
+            "Threads migrate",
+            findings_text(findings, "%s moved between NUMA nodes, and worked away from home for up to %s",
+                          words_count(away.count, "thread", "threads").text,
+                          words_duration((int64_t)away.max).text),
+            "bind them: OMP_PROC_BIND=true, or mpirun --bind-to core",
+            NONE,
+            REMOTE_LOSS * away.max / 1e9,
+            REMOTE_LOSS * blame_noise_s(view, (int64_t)away.max),
+        });
 }
 
 void find_misplacement(Findings *findings)

@@ -18,7 +18,8 @@ static const Column COLUMNS[] = {
     TEXT_COLUMN("place", "Place", "Place", SHOWN, "the function or loop to look at, and its source lines"),
     TEXT_COLUMN("evidence", "Evidence", "Evidence", SHOWN, "the figures that show it"),
     TEXT_COLUMN("advice", "What to try", "What to try", SHOWN, "what may mend it"),
-    TEXT_COLUMN("function_id", "Function ID", "Function ID", ONLY_DATA, "the function's id in the table loops"),
+    TEXT_COLUMN("function_id", "Function ID", "Function ID", ONLY_DATA,
+                "the function's id in the table loops"),
     TEXT_COLUMN("loop_id", "Loop ID", "Loop ID", ONLY_DATA, "the loop's id there, if the place is a loop"),
 };
 

@@ -83,10 +83,10 @@ function categoriesCard(experiment) {
 
 /** @param {import("hotloop/data.js").Row} finding */
 function findingItem({ gain_pct: gain, title, place, evidence, advice, function_id: owner, loop_id: loop }) {
-    const href = place && link({ view: "code", focus: loop ? `loop:${loop}` : owner, lanes: null });
+    const href = link({ view: "code", focus: loop ? `loop:${loop}` : owner, lanes: null });
     return html("li", {},
         html("strong", {}, `Gain up to ${gain.toFixed(0)}%: ${title}`),
-        place && [", in ", html("a", { href }, place)],
+        place && html("span", {}, ", in ", html("a", { href }, place)),
         `: ${evidence}.`,
         html("div", { class: "muted" }, `To try: ${advice}.`));
 }
