@@ -407,7 +407,8 @@ Screen *screen_of_run(const RunView *view, const char *directory)
     if (view->totals.samples)
         add_bar(screen, view);
 
-    const Id hottest = add_tables(screen, view, findings_tell(screen, view) ? &ROOM_BESIDE_FINDINGS : &TERMINAL_ROOM);
+    const Id hottest =
+        add_tables(screen, view, findings_tell(screen, view) ? &ROOM_BESIDE_FINDINGS : &TERMINAL_ROOM);
 
     add_caveats(screen, view);
     screen_add_warnings(screen, warnings);

@@ -81,7 +81,7 @@ function categoriesCard(experiment) {
         sentences(experiment, "note").map(text => html("p", { class: "trust" }, text)));
 }
 
-/** @param {import("hotloop/data.js").Row} finding */
+/** @param {Record<string, any>} finding */
 function findingItem({ gain_pct: gain, title, place, evidence, advice, function_id: owner, loop_id: loop }) {
     const href = link({ view: "code", focus: loop ? `loop:${loop}` : owner, lanes: null });
     return html("li", {},
