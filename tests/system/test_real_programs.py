@@ -70,7 +70,8 @@ def test_against_perf(record_confined, confined_home, tmp_path, prepare):
     perf_data = tmp_path / "perf.data"
     perf = ["perf", "record", "--event=cpu-clock", "--freq=997", "--no-buildid", "--output", perf_data, "--"]
     command = prepare(confined_home)
-    run = record_confined(*MPIRUN["openmpi"], "-np", 2, *command, under=perf,
+    # perf would charge the counting copies to their plan's file, not to their library.
+    run = record_confined(*MPIRUN["openmpi"], "-np", 2, *command, under=perf, options=["--flops=off"],
                           env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
     ours, theirs = library_shares(run, command[0], perf_data)
     complete, named = complete_stacks_pct(run), named_mpi_pct(run)
