@@ -62,6 +62,25 @@ static void note_clocks(Reduction *reduction, ReducedThread *thread, uint64_t ti
     note_time(reduction, time_us);
 }
 
+/* CPU time without a tick that is too long to be chance. */
+static uint64_t long_gap_us(const Reduction *reduction)
+{
+    const TraceHeader *header = &reduction->header;
+
+    return LONG_GAP_PERIODS * (uint64_t)MAX(header->period_us, header->tick_us)
+           << MIN(header->halvings, TRACE_MAX_HALVINGS);
+}
+
+/* Programs that run in short bursts can dodge the ticks. What those before an exec ran unseen is unsampled:
+ * scaling would share it out to the program after it. */
+static void settle_before_exec(const Reduction *reduction, ReducedThread *thread)
+{
+    const uint64_t seen_us = thread->weight_us + thread->blind_us;
+
+    if (thread->last_sample_us > seen_us + long_gap_us(reduction))
+        thread->blind_us += thread->last_sample_us - seen_us;
+}
+
 static void enter_thread(Reducer *reducer, const TraceThread *record)
 {
     Reduction *out = reducer->out;
@@ -71,6 +90,7 @@ static void enter_thread(Reducer *reducer, const TraceThread *record)
         return;
     if (record->tid == out->header.pid) {
         reducer->thread = 0;
+        settle_before_exec(out, thread_at(out, 0));
     } else {
         uint64_t start_us = clock_value(record->start_us);
         ReducedThread thread = {.tid = (uint32_t)record->tid, .start_us = start_us, .last_us = start_us};
@@ -89,10 +109,8 @@ static void close_gap(const Reduction *reduction, ReducedThread *thread, uint64_
 {
     uint64_t seen_us = thread->last_sample_us + weight_us;
     uint64_t unseen_us = cpu_us > seen_us ? cpu_us - seen_us : 0;
-    uint64_t period_us = (uint64_t)MAX(reduction->header.period_us, reduction->header.tick_us)
-                         << MIN(reduction->header.halvings, TRACE_MAX_HALVINGS);
 
-    if (unseen_us > LONG_GAP_PERIODS * period_us)
+    if (unseen_us > long_gap_us(reduction))
         thread->long_gaps_us += unseen_us;
     thread->last_sample_us = MAX(thread->last_sample_us, cpu_us);
 }
