@@ -1,4 +1,5 @@
 """Builds that hotloop does not wrap: its launcher, and the logs of TheRock's. And secrets, however recorded."""
+import re
 import signal
 
 import pytest
@@ -68,6 +69,11 @@ def test_it_runs_the_command_where_it_cannot_record(record):
         result = launch(directory, "echo", "built")
         assert result.stdout == "built\n" and len(result.stderr.splitlines()) == complaints
     assert run.summary()["processes"] == 1
+
+
+def test_the_launcher_loads_no_heavy_library():
+    needed = re.findall(r"NEEDED +lib([a-z]+)", execute("objdump", "--private-headers", HOTLOOP).stdout, re.IGNORECASE)
+    assert "c" in needed and set(needed) <= {"c", "glib", "jansson"}
 
 
 def therock_log(component, start, real):

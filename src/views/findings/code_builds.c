@@ -36,15 +36,14 @@ static bool is_reference_blas(const CodeReview *review, const Region *region)
 
 static void report_reference_blas(const CodeReview *review, const Culprit *culprit)
 {
-    const char *evidence = findings_text(review->findings, "%.0f%% of the time is in %s, the reference BLAS.",
+    const char *evidence = findings_text(review->findings, "%.0f%% of the time is in %s, the reference BLAS",
                                          review_pct(review, culprit->ns), culprit->module->path);
 
-    review_add(
-        review,
-        (Finding){"reference-blas", "Untuned BLAS", evidence,
-                  "Link OpenBLAS, BLIS or MKL in its place: they block for the caches and use vectors.",
-                  culprit->hottest},
-        culprit->ns, 1);
+    review_add(review,
+               (Finding){"reference-blas", "Untuned BLAS", evidence,
+                         "link OpenBLAS, BLIS or MKL in its place: they block for the caches and use vectors",
+                         culprit->hottest},
+               culprit->ns, 1);
 }
 
 /* The width that an OpenBLAS kernel was written for, by the CPU that ends its name; 0 for any other code. */
@@ -81,10 +80,10 @@ static void report_old_blas_kernel(const CodeReview *review, const Culprit *culp
     const int64_t bits = openblas_kernel_bits(function);
     const char *evidence = findings_text(review->findings,
                                          "%.0f%% of the time is in OpenBLAS kernels for %" PRId64
-                                         "-bit vectors; the CPU has %" PRId64 ".",
+                                         "-bit vectors; the CPU has %" PRId64,
                                          review_pct(review, culprit->ns), bits, review->vector_bits);
     const char *advice =
-        findings_text(review->findings, "Set OPENBLAS_CORETYPE=%s, or use an OpenBLAS that knows this CPU.",
+        findings_text(review->findings, "set OPENBLAS_CORETYPE=%s, or use an OpenBLAS that knows this CPU",
                       review->vector_bits >= 512 ? "SkylakeX" : "Haswell");
 
     /* Fused multiply-adds may double the gain of the width. */
@@ -112,12 +111,12 @@ static bool is_unoptimized(const CodeReview *review, const Region *region)
 static void report_unoptimized(const CodeReview *review, const Culprit *culprit)
 {
     const char *evidence =
-        findings_text(review->findings, "%.0f%% of the time is in code of %s that was compiled at -O0.",
+        findings_text(review->findings, "%.0f%% of the time is in code of %s that was compiled at -O0",
                       review_pct(review, culprit->ns), culprit->module->name);
 
     review_add(review,
                (Finding){"unoptimized", "Built without optimization", evidence,
-                         "Compile with -O2 or -O3; with CMake, set CMAKE_BUILD_TYPE=RelWithDebInfo.",
+                         "compile with -O2 or -O3; with CMake, set CMAKE_BUILD_TYPE=RelWithDebInfo",
                          culprit->hottest},
                culprit->ns, 1);
 }
@@ -139,13 +138,13 @@ static void report_old_vector_code(const CodeReview *review, const Culprit *culp
 {
     const char *evidence = findings_text(
         review->findings,
-        "%.0f%% of the time is in loops of %s that use 128-bit SSE; the CPU has %" PRId64 "-bit vectors.",
+        "%.0f%% of the time is in loops of %s that use 128-bit SSE; the CPU has %" PRId64 "-bit vectors",
         review_pct(review, culprit->ns), culprit->module->name, review->vector_bits);
     const char *advice =
         g_str_has_prefix(culprit->module->name, "libgromacs")
-            ? findings_text(review->findings, "Use a GROMACS that was built with -DGMX_SIMD=%s.",
+            ? findings_text(review->findings, "use a GROMACS that was built with -DGMX_SIMD=%s",
                             review->vector_bits >= 512 ? "AVX_512" : "AVX2_256")
-            : "Compile with -march=native, or use a build that was made for this CPU.";
+            : "compile with -march=native, or use a build that was made for this CPU";
 
     review_add(review,
                (Finding){"old-instruction-set", "Built for an older CPU", evidence, advice, culprit->hottest},

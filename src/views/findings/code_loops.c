@@ -30,12 +30,12 @@ typedef bool LoopRule(const Suspect *suspect);
 
 #define TEXT(suspect, ...) findings_text((suspect)->review->findings, __VA_ARGS__)
 
-/* FAULT completes "It takes 40% of the time, and". */
+/* FAULT completes "it takes 40% of the time, and". */
 static bool accuse(const Suspect *suspect, Finding finding, const char *fault, int64_t ns, double fraction)
 {
     finding.region = suspect->id;
     finding.evidence =
-        TEXT(suspect, "It takes %.0f%% of the time, and %s.", review_pct(suspect->review, ns), fault);
+        TEXT(suspect, "it takes %.0f%% of the time, and %s", review_pct(suspect->review, ns), fault);
     review_add(suspect->review, finding, ns, fraction);
     return true;
 }
@@ -63,7 +63,7 @@ static bool calls_scalar_libm(const Suspect *suspect)
     return accuse(
         suspect,
         (Finding){"scalar-libm", "Loop calls scalar libm",
-                  .advice = "Get vector versions with -O3 -ffast-math -march=native, or hoist the calls."},
+                  .advice = "get vector versions with -O3 -ffast-math -march=native, or hoist the calls"},
         TEXT(suspect, "spends %.0f%% of that in %s, one value at a time", percent_of(libm->ns, ns),
              libm->callee ?: "libm"),
         ns, 1);
@@ -90,7 +90,7 @@ static bool stays_in_remainder(const Suspect *suspect)
         suspect,
         (Finding){"remainder-loop", "Time goes to a remainder loop",
                   .advice =
-                      "Make the loop longer, or pad its length to a multiple of the vector body's step."},
+                      "make the loop longer, or pad its length to a multiple of the vector body's step"},
         TEXT(suspect, "is the remainder of a vector loop whose body takes only %.0f%%",
              review_pct(review, body_ns)),
         ns_with_setup(suspect), 1);
@@ -107,7 +107,7 @@ static bool has_few_trips(const Suspect *suspect)
         suspect,
         (Finding){"few-trips", "Loop has very few trips",
                   .advice =
-                      "Make its length a constant, so that it is unrolled, or put a longer loop innermost."},
+                      "make its length a constant, so that it is unrolled, or put a longer loop innermost"},
         TEXT(suspect, "makes only %.1f trips each time that it is entered", trips), ns_with_setup(suspect),
         1);
 }
@@ -123,7 +123,7 @@ static bool is_bound_by_division(const Suspect *suspect)
         (Finding){
             "division-bound", "Loop is bound by division",
             .advice =
-                "Multiply by a reciprocal that is computed once, combine divisions, or compare squares."},
+                "multiply by a reciprocal that is computed once, combine divisions, or compare squares"},
         TEXT(suspect, "has a division or square root in %" PRId64 " of its %" PRId64 " instructions", slow,
              suspect->loop.instructions),
         suspect->region->cpu_ns, 1);
@@ -138,7 +138,7 @@ static bool is_bound_by_gathers(const Suspect *suspect)
         (Finding){
             "gather-bound", "Loop is bound by gathers",
             .advice =
-                "Store the data in the order of its use, so that vectors load from consecutive addresses."},
+                "store the data in the order of its use, so that vectors load from consecutive addresses"},
         TEXT(suspect, "has a gather or scatter in %" PRId64 " of its %" PRId64 " instructions",
              suspect->loop.gathers, suspect->loop.instructions),
         suspect->region->cpu_ns, 1);
@@ -155,7 +155,7 @@ static bool is_bound_by_chain(const Suspect *suspect)
         suspect,
         (Finding){"addition-chain", "Loop waits for a running sum",
                   .advice =
-                      "Keep several partial sums, or allow that with -ffast-math or omp simd reduction."},
+                      "keep several partial sums, or allow that with -ffast-math or omp simd reduction"},
         "each addition to its sum waits for the one before", suspect->region->cpu_ns, 1);
 }
 
@@ -173,7 +173,7 @@ static bool is_scalar(const Suspect *suspect)
         (Finding){
             "scalar-loop", "Loop is not vectorized",
             .advice =
-                "Try -O3 -march=native, restrict or omp simd; gcc's -fopt-info-vec-missed says why not."},
+                "try -O3 -march=native, restrict or omp simd; gcc's -fopt-info-vec-missed says why not"},
         TEXT(suspect, "%.0f%% of its arithmetic is scalar", percent_of(flops - loop->vector_flops, flops)),
         suspect->region->cpu_ns,
         1 - (loop->sp_flops > loop->dp_flops ? 32 : 64) /
@@ -192,8 +192,8 @@ static bool has_narrow_vectors(const Suspect *suspect)
         suspect,
         (Finding){"narrow-vectors", "Loop uses part of the vector width",
                   .advice = TEXT(suspect,
-                                 "Try -march=native -mprefer-vector-width=%" PRId64
-                                 ", and measure: not every CPU gains.",
+                                 "try -march=native -mprefer-vector-width=%" PRId64
+                                 ", and measure: not every CPU gains",
                                  widest)},
         TEXT(suspect, "computes on %" PRId64 " of the CPU's %" PRId64 " bits", loop->vector_bits, widest),
         suspect->region->cpu_ns, 1 - (double)loop->vector_bits / (double)widest);
@@ -204,7 +204,7 @@ static bool is_in_libm(const Run *run, Id stack)
     const Location *location = run_location(run, run_stack(run, stack)->location);
     const char *name = run_module(run, run_function(run, location->function)->module)->name;
 
-    return g_str_has_prefix(name, "libm.so") || g_str_has_prefix(name, "libm-2.");
+    return g_str_has_prefix(name, "libm.so") || g_str_has_prefix(name, "libm-2");
 }
 
 /* By region: the time in libm of the calls that it makes itself. The caller frees it. */
