@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(hotloop VERSION 0.1.0 LANGUAGES C
+project(hotloop VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "A profiler for MPI + OpenMP programs and for large builds")
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")

@@ -85,9 +85,7 @@ static void share_topology(const Job *job, const char *host)
 static bool write_rank(const Job *job, int rank, GError **error)
 {
     const int ranks_a_host = CORES / job->threads, place = rank % ranks_a_host;
-    TraceHeader header = {.magic = TRACE_MAGIC,
-                          .version = TRACE_VERSION,
-                          .pid = 41000 + 100 * place,
+    TraceHeader header = {.pid = 41000 + 100 * place,
                           .period_us = PERIOD_US,
                           .start_realtime_ns = START_NS + place,
                           .start_monotonic_ns = place,
@@ -95,6 +93,7 @@ static bool write_rank(const Job *job, int rank, GError **error)
                           .last_us = job->wall_us,
                           .cpu_us = job->wall_us * job->threads};
 
+    trace_header_stamp(&header);
     g_snprintf(header.host, sizeof header.host, "node%04d", rank / ranks_a_host + 1);
     if (place == 0)
         share_topology(job, header.host);
@@ -105,7 +104,7 @@ static bool write_rank(const Job *job, int rank, GError **error)
     if (!stream.file)
         return fail_errno(error, "cannot write %s", path);
     fwrite(&header, sizeof header, 1, stream.file);
-    fseek(stream.file, TRACE_ALIGNMENT, SEEK_SET);
+    fseek(stream.file, TRACE_FIRST_CHUNK, SEEK_SET);
     put(&stream, &(TraceRecord){TRACE_IMAGE, .image = {0, job->file, "lmp", "OMPI_COMM_WORLD_RANK", rank}});
     put(&stream,
         &(TraceRecord){TRACE_MODULE, .module = {STACKS_MODULE, TRACE_EXECUTABLE, job->file, job->build_id}});

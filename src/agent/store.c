@@ -22,8 +22,6 @@ enum {
     KEEP_ALIVE_US = 100 * 1000,
 };
 
-_Static_assert(sizeof(TraceHeader) <= TRACE_ALIGNMENT, "the first chunk follows the header");
-
 static struct {
     OwnFile file;
     bool mapped;
@@ -34,11 +32,6 @@ static struct {
     Lock notes_lock;
     Stream notes;
 } store;
-
-static uint64_t round_to_chunk(uint64_t size)
-{
-    return (size + TRACE_ALIGNMENT - 1) / TRACE_ALIGNMENT * TRACE_ALIGNMENT;
-}
 
 static void raise_to(uint64_t *value, uint64_t least)
 {
@@ -148,7 +141,7 @@ static bool append_to_chunk(Stream *stream, const TraceRecord *record)
 static size_t next_chunk_size(const Stream *stream)
 {
     size_t least = stream->head.tag ? THREAD_CHUNK : NOTES_CHUNK;
-    uint64_t size = round_to_chunk(stream->total / GROWTH_DIVISOR);
+    uint64_t size = trace_align(stream->total / GROWTH_DIVISOR);
 
     /* Many threads only sleep, or run for a moment. */
     if (stream->head.tag && stream->total < least)
@@ -207,7 +200,6 @@ static TraceHeader new_header(const char *host)
     KERNEL(clock_getres, system_thread_clock(0, CLOCK_ALL_TICKS), &tick);
 
     TraceHeader header = {
-        .version = TRACE_VERSION,
         .pid = (uint32_t)KERNEL(getpid),
         .parent_pid = (uint32_t)KERNEL(getppid),
         .period_us = (uint32_t)(tick.tv_nsec / 1000),
@@ -218,7 +210,7 @@ static TraceHeader new_header(const char *host)
     };
     Text name = text_over(header.host, sizeof header.host);
 
-    memcpy(header.magic, TRACE_MAGIC, sizeof header.magic);
+    trace_header_stamp(&header);
     text_add(&name, host);
     return header;
 }
@@ -244,7 +236,7 @@ static bool load_header(long file, const char *host)
     store.header = store.mapped ? (TraceHeader *)mapping : header;
     store.end = header->size;
     raise_to(&store.end, (uint64_t)status.st_size);
-    store.end = round_to_chunk(store.end);
+    store.end = trace_align(store.end);
     return true;
 }
 

@@ -2,7 +2,11 @@
  *
  *     file    TraceHeader, then chunks, each at a multiple of TRACE_ALIGNMENT
  *     chunk   TraceChunk, then records
- *     record  a tag byte, then its fields as ULEB128 numbers and NUL-terminated strings
+ *     record  a tag byte, the length of its fields, then those as ULEB128 numbers and NUL-terminated strings
+ *
+ * A reader skips the records and the last fields that it does not know, and takes those that a record or the
+ * header lacks for 0 or "". So add at the end. A sample alone has no length: it is the difference from the
+ * one before, and cannot be skipped.
  *
  * One writer at a time owns a chunk. It appends a record, then commits it with one store, so that a kill at
  * any instant leaves only whole records. A chunk is read without any other, and damage loses that chunk
@@ -35,7 +39,7 @@
 enum { TRACE_MAX_RATE = 10000, TRACE_MAX_HALVINGS = 24 };
 
 enum {
-    TRACE_VERSION = 1,
+    TRACE_VERSION = 2,
     TRACE_ALIGNMENT = 256,
     TRACE_MAX_FRAMES = 512, /* a deeper stack keeps its innermost frames, and is marked */
     TRACE_MAX_MODULES = 0xffff,
@@ -79,7 +83,17 @@ typedef struct {
 
     /* When a TRACE_PAUSE is due, or 0. A process that is asleep then, and is killed, never writes it. */
     uint32_t resume_due_ms, pause_due_ms;
+
+    uint32_t header_size;  /* of this structure, as the writer knew it */
+    uint32_t architecture; /* the e_machine of the process's ELF files */
 } TraceHeader;
+
+static inline uint64_t trace_align(uint64_t size)
+{
+    return (size + TRACE_ALIGNMENT - 1) / TRACE_ALIGNMENT * TRACE_ALIGNMENT;
+}
+
+enum { TRACE_FIRST_CHUNK = (sizeof(TraceHeader) + TRACE_ALIGNMENT - 1) / TRACE_ALIGNMENT * TRACE_ALIGNMENT };
 
 /* Whether the agent has paused the process now. */
 static inline bool trace_is_paused(const TraceHeader *header)
@@ -129,6 +143,7 @@ static inline TraceFrame trace_frame(uint32_t module, uint64_t address)
     return (uint64_t)module << TRACE_ADDRESS_BITS | trace_frame_address(address);
 }
 
+/* No other tag may equal TRACE_SAMPLE modulo 16, for a sample keeps flags in the upper bits of its own. */
 typedef enum {
     TRACE_IMAGE = 1,
     TRACE_MODULE,
@@ -296,6 +311,10 @@ typedef struct {
     TraceHistory history;
 } TraceWriter;
 
+/* Fills in what is the same in every header that this hotloop writes: its magic, version, size and
+ * architecture. */
+void trace_header_stamp(TraceHeader *header);
+
 /* Starts a chunk in SIZE bytes of MEMORY, which the caller owns. */
 void trace_writer_start(TraceWriter *writer, void *memory, uint32_t size);
 
@@ -313,6 +332,7 @@ static inline size_t trace_chunk_used(const TraceChunk *chunk)
 typedef struct {
     const uint8_t *file;
     size_t size, next_chunk, chunk_end;
+    uint32_t version;
     Cursor records;
     TraceHistory history;
     char path[TRACE_MAX_PATH], build_id[TRACE_MAX_BUILD_ID + 1];

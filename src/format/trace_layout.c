@@ -9,7 +9,7 @@
 #define HEX(field) {offsetof(TraceRecord, field), FIELD_HEX}
 /* clang-format on */
 
-enum { MAX_FIELDS = 8 };
+enum { MAX_FIELDS = 12 };
 
 static const RecordField layouts[][MAX_FIELDS] = {
     [TRACE_IMAGE] = {NUMBER(image.time_us), STRING(image.executable), STRING(image.command),

@@ -3,22 +3,48 @@
 
 #include "format/trace_layout.h"
 
-enum { FIRST_CHUNK = (sizeof(TraceHeader) + TRACE_ALIGNMENT - 1) / TRACE_ALIGNMENT * TRACE_ALIGNMENT };
+/* Version 1 differs in what it lacks: its header ends before header_size, and its records have no length, but
+ * these many fields. */
+enum { HEADER_SIZE_1 = offsetof(TraceHeader, header_size), ARCHITECTURE_1 = 62 };
+static const uint8_t FIELD_COUNTS_1[] = {
+    [TRACE_IMAGE] = 6,      [TRACE_MODULE] = 6,  [TRACE_THREAD] = 3,   [TRACE_THREAD_STATE] = 6,
+    [TRACE_EXEC] = 2,       [TRACE_PROBLEM] = 2, [TRACE_COUNTERS] = 6, [TRACE_NOT_COUNTED] = 2,
+    [TRACE_COUNT] = 3,      [TRACE_SAVED] = 2,   [TRACE_PAUSE] = 2,    [TRACE_REGION] = 3,
+    [TRACE_REGION_TIME] = 6};
+
+/* The bytes of the header that begins with HEADER, or 0 if it is too short to be one. */
+static size_t stored_header_size(const TraceHeader *header)
+{
+    if (header->version == 1)
+        return HEADER_SIZE_1;
+    return header->header_size > HEADER_SIZE_1 ? header->header_size : 0;
+}
 
 TraceVerdict trace_reader_start(TraceReader *reader, const void *file, size_t size, TraceHeader *header)
 {
-    if (size < sizeof *header)
+    if (size < HEADER_SIZE_1)
         return TRACE_TOO_SHORT;
-    memcpy(header, file, sizeof *header);
+    *header = (TraceHeader){0};
+    memcpy(header, file, size < sizeof *header ? size : sizeof *header);
     header->host[sizeof header->host - 1] = '\0';
     if (memcmp(header->magic, TRACE_MAGIC, sizeof header->magic) != 0)
         return TRACE_FOREIGN;
     if (header->version > TRACE_VERSION)
         return TRACE_TOO_NEW;
 
+    const size_t stored = stored_header_size(header);
+
+    if (!stored || stored > size)
+        return TRACE_TOO_SHORT;
+    if (stored < sizeof *header)
+        memset((char *)header + stored, 0, sizeof *header - stored);
+    if (header->version == 1)
+        header->architecture = ARCHITECTURE_1;
+
     reader->file = file;
     reader->size = size;
-    reader->next_chunk = reader->chunk_end = FIRST_CHUNK;
+    reader->version = header->version;
+    reader->next_chunk = reader->chunk_end = trace_align(stored);
     reader->records = cursor_over(file, 0);
     reader->damaged_chunks = 0;
     return TRACE_READABLE;
@@ -75,14 +101,14 @@ bool trace_reader_next_chunk(TraceReader *reader)
     return false;
 }
 
-static const char *read_path(TraceReader *reader)
+static const char *read_path(TraceReader *reader, Cursor *fields)
 {
-    uint64_t shared = cursor_uleb(&reader->records);
-    const char *rest = cursor_string(&reader->records);
+    uint64_t shared = cursor_uleb(fields);
+    const char *rest = cursor_string(fields);
     size_t size = strlen(rest) + 1;
 
     if (shared > strlen(reader->history.path) || shared + size > sizeof reader->path) {
-        cursor_fail(&reader->records);
+        cursor_fail(fields);
         return "";
     }
     memcpy(reader->path, reader->history.path, shared);
@@ -90,13 +116,13 @@ static const char *read_path(TraceReader *reader)
     return reader->path;
 }
 
-static const char *read_hex(TraceReader *reader)
+static const char *read_hex(TraceReader *reader, Cursor *fields)
 {
-    uint64_t count = cursor_uleb(&reader->records);
-    const uint8_t *bytes = cursor_take(&reader->records, (count + 1) / 2);
+    uint64_t count = cursor_uleb(fields);
+    const uint8_t *bytes = cursor_take(fields, (count + 1) / 2);
 
     if (!bytes || count > TRACE_MAX_BUILD_ID) {
-        cursor_fail(&reader->records);
+        cursor_fail(fields);
         return "";
     }
     for (size_t i = 0; i < count; i++)
@@ -105,29 +131,54 @@ static const char *read_hex(TraceReader *reader)
     return reader->build_id;
 }
 
-static const char *read_text(TraceReader *reader, FieldType type)
+static const char *read_text(TraceReader *reader, Cursor *fields, FieldType type)
 {
     if (type == FIELD_PATH)
-        return read_path(reader);
-    return type == FIELD_HEX ? read_hex(reader) : cursor_string(&reader->records);
+        return read_path(reader, fields);
+    return type == FIELD_HEX ? read_hex(reader, fields) : cursor_string(fields);
 }
 
-static void read_fields(TraceReader *reader, TraceRecord *record)
+/* Fills RECORD, whose tag is known. FIELDS holds its first COUNT fields, or else ends after the last. */
+static void read_fields(TraceReader *reader, Cursor *fields, unsigned count, TraceRecord *record)
 {
-    const RecordField *field = trace_record_fields(record->tag);
+    const RecordField *const first = trace_record_fields(record->tag);
 
-    if (!field) {
-        cursor_fail(&reader->records);
-        return;
-    }
-    for (; field->offset; field++) {
+    for (const RecordField *field = first; field->offset; field++) {
+        const bool is_stored = count ? field - first < count : cursor_left(fields) > 0;
         void *value = (char *)record + field->offset;
 
         if (field->type == FIELD_NUMBER)
-            *(uint64_t *)value = cursor_uleb(&reader->records);
+            *(uint64_t *)value = is_stored ? cursor_uleb(fields) : 0;
         else
-            *(const char **)value = read_text(reader, field->type);
+            *(const char **)value = is_stored ? read_text(reader, fields, field->type) : "";
     }
+}
+
+/* Returns false for a record that this hotloop does not know. */
+static bool read_record(TraceReader *reader, TraceRecord *record)
+{
+    Cursor *records = &reader->records;
+
+    if (reader->version == 1) {
+        if (record->tag >= sizeof FIELD_COUNTS_1 || !FIELD_COUNTS_1[record->tag])
+            cursor_fail(records);
+        else
+            read_fields(reader, records, FIELD_COUNTS_1[record->tag], record);
+        return true;
+    }
+
+    const uint64_t size = cursor_uleb(records);
+    const uint8_t *bytes = cursor_take(records, size);
+
+    if (records->failed || !trace_record_fields(record->tag))
+        return false;
+
+    Cursor fields = cursor_over(bytes, size);
+
+    read_fields(reader, &fields, 0, record);
+    if (fields.failed)
+        cursor_fail(records);
+    return true;
 }
 
 static TraceFrame read_frame(Cursor *cursor, const TraceHistory *history)
@@ -172,21 +223,24 @@ static void read_sample(Cursor *cursor, TraceHistory *history, uint8_t tag, Trac
 bool trace_reader_next_record(TraceReader *reader, TraceRecord *record)
 {
     Cursor *cursor = &reader->records;
+    const bool ends_file = cursor->end == reader->file + reader->size;
 
-    if (!cursor_left(cursor))
-        return false;
+    while (cursor_left(cursor)) {
+        const uint8_t tag = cursor_u8(cursor);
+        bool is_known = true;
 
-    bool ends_file = cursor->end == reader->file + reader->size;
-    uint8_t tag = cursor_u8(cursor);
-
-    record->tag = (tag & TAG_MASK) == TRACE_SAMPLE ? TRACE_SAMPLE : (TraceTag)tag;
-    if (record->tag == TRACE_SAMPLE)
-        read_sample(cursor, &reader->history, tag, &record->sample);
-    else
-        read_fields(reader, record);
-    if (!cursor->failed)
-        history_remember(&reader->history, record, record->tag == TRACE_SAMPLE ? record->sample.shared : 0);
-    if (cursor->failed && !ends_file)
-        reader->damaged_chunks++;
-    return !cursor->failed;
+        record->tag = (tag & TAG_MASK) == TRACE_SAMPLE ? TRACE_SAMPLE : (TraceTag)tag;
+        if (record->tag == TRACE_SAMPLE)
+            read_sample(cursor, &reader->history, tag, &record->sample);
+        else
+            is_known = read_record(reader, record);
+        if (cursor->failed) {
+            reader->damaged_chunks += !ends_file;
+        } else if (is_known) {
+            history_remember(&reader->history, record,
+                             record->tag == TRACE_SAMPLE ? record->sample.shared : 0);
+            return true;
+        }
+    }
+    return false;
 }

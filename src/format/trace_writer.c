@@ -1,4 +1,5 @@
 /* Records to bytes. This runs in the agent's signal handler. */
+#include <link.h>
 #include <string.h>
 
 #include "format/sink.h"
@@ -42,7 +43,6 @@ static void put_text(Sink *sink, const TraceHistory *history, FieldType type, co
 
 static void put_fields(Sink *sink, const TraceHistory *history, const TraceRecord *record)
 {
-    sink_u8(sink, (uint8_t)record->tag);
     for (const RecordField *field = trace_record_fields(record->tag); field->offset; field++) {
         const void *value = (const char *)record + field->offset;
 
@@ -51,6 +51,16 @@ static void put_fields(Sink *sink, const TraceHistory *history, const TraceRecor
         else
             put_text(sink, history, field->type, *(const char *const *)value);
     }
+}
+
+static void put_record(Sink *sink, const TraceHistory *history, const TraceRecord *record)
+{
+    Sink measure = {0};
+
+    put_fields(&measure, history, record);
+    sink_u8(sink, (uint8_t)record->tag);
+    sink_uleb(sink, measure.size);
+    put_fields(sink, history, record);
 }
 
 static uint32_t frames_in_common(const TraceHistory *history, const TraceSample *sample)
@@ -96,6 +106,17 @@ static void put_sample(Sink *sink, const TraceHistory *history, const TraceSampl
         put_frame(sink, history, sample->frames[i]);
 }
 
+void trace_header_stamp(TraceHeader *header)
+{
+    /* The linker's name for the ELF header of the file that holds this code. */
+    extern const ElfW(Ehdr) own_elf_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+
+    memcpy(header->magic, TRACE_MAGIC, sizeof header->magic);
+    header->version = TRACE_VERSION;
+    header->header_size = sizeof *header;
+    header->architecture = own_elf_header.e_machine;
+}
+
 void trace_writer_start(TraceWriter *writer, void *memory, uint32_t size)
 {
     TraceChunk *chunk = memory;
@@ -123,7 +144,7 @@ bool trace_writer_append(TraceWriter *writer, const TraceRecord *record)
         shared = frames_in_common(&writer->history, &record->sample);
         put_sample(&sink, &writer->history, &record->sample, shared);
     } else {
-        put_fields(&sink, &writer->history, record);
+        put_record(&sink, &writer->history, record);
     }
     if (sink_overflowed(&sink))
         return false;

@@ -71,6 +71,11 @@ Database *database_open(const char *path, int flags, GError **error)
     return g_steal_pointer(&database);
 }
 
+bool database_execute(Database *database, const char *sql, GError **error)
+{
+    return sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK || database_fail(database, error);
+}
+
 Statement *database_prepare(Database *database, const char *sql, GError **error)
 {
     Statement *statement = NULL;

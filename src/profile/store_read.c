@@ -16,6 +16,17 @@ static bool read_number(Database *database, const char *sql, int *value, GError 
     return true;
 }
 
+static char *read_kind(Database *database, GError **error)
+{
+    g_autoptr(Statement) query = database_prepare(database, "SELECT ifnull(kind, '') FROM experiment", error);
+
+    if (query && sqlite3_step(query) == SQLITE_ROW)
+        return g_strdup((const char *)sqlite3_column_text(query, 0));
+    if (query)
+        fail(error, "the table experiment is empty");
+    return NULL;
+}
+
 static bool read_enum(const StoreField *field, const char *word, unsigned *value)
 {
     for (*value = 0; field->words[*value]; ++*value)
@@ -134,12 +145,21 @@ static bool read_database(const StoreSchema *schema, Facts *owner, const char *p
                     version, PROFILE_VERSION);
     if (version < 1)
         return fail(error, "it has format version %d, which no hotloop wrote" REANALYSE, version);
-    if (!read_experiment(database, owner, &damage))
+
+    g_autofree char *kind = read_kind(database, &damage);
+
+    if (!kind)
         return advise_reanalysis(error, damage);
-    if (strcmp(owner->kind, schema->kind) != 0)
-        return fail(error, "it holds a %s, not a %s", owner->kind, schema->kind);
-    if (!read_tables(database, facts_tables, owner, &damage) ||
-        !read_tables(database, schema->tables, owner, &damage))
+    if (strcmp(kind, schema->kind) != 0)
+        return fail(error, "it holds a %s, not a %s", kind, schema->kind);
+
+    g_autoptr(Database) migrated =
+        version < PROFILE_VERSION ? database_migrate(database, version, kind, &damage) : NULL;
+    Database *current = migrated ? migrated : database;
+
+    if (damage || !read_experiment(current, owner, &damage) ||
+        !read_tables(current, facts_tables, owner, &damage) ||
+        !read_tables(current, schema->tables, owner, &damage))
         return advise_reanalysis(error, damage);
     return true;
 }
@@ -155,9 +175,7 @@ bool store_read(const StoreSchema *schema, Facts *owner, const char *path, GErro
 bool profile_holds(const char *path, const char *kind)
 {
     g_autoptr(Database) database = database_open(path, SQLITE_OPEN_READONLY, NULL);
-    g_autoptr(Statement) query =
-        database ? database_prepare(database, "SELECT kind FROM experiment", NULL) : NULL;
+    g_autofree char *stored = database ? read_kind(database, NULL) : NULL;
 
-    return query && sqlite3_step(query) == SQLITE_ROW &&
-           !g_strcmp0((const char *)sqlite3_column_text(query, 0), kind);
+    return !g_strcmp0(stored, kind);
 }

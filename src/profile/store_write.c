@@ -10,11 +10,6 @@
 
 EMBED_TEXT(facts_sql, "profile/facts.sql")
 
-static bool execute(Database *database, const char *sql, GError **error)
-{
-    return sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK || database_fail(database, error);
-}
-
 /* A word at a time, which GLib's tests are not. */
 static bool is_ascii(const char *text, size_t length)
 {
@@ -142,11 +137,12 @@ static bool write_database(const StoreSchema *schema, const Facts *owner, const 
                                              "PRAGMA application_id = %d; PRAGMA user_version = %d;",
                                              PROFILE_APPLICATION_ID, PROFILE_VERSION);
 
-    return database && execute(database, begin, error) && execute(database, facts_sql, error) &&
-           execute(database, schema->sql, error) &&
+    return database && database_execute(database, begin, error) &&
+           database_execute(database, facts_sql, error) && database_execute(database, schema->sql, error) &&
            insert_rows(database, &experiment_table, owner, 1, error) &&
            insert_tables(database, facts_tables, owner, error) &&
-           insert_tables(database, schema->tables, owner, error) && execute(database, "COMMIT", error);
+           insert_tables(database, schema->tables, owner, error) &&
+           database_execute(database, "COMMIT", error);
 }
 
 /* Of writers that were killed, or that are still making what is now there. */

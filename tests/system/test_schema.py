@@ -26,7 +26,7 @@ def line_marked(mark):
 def test_the_documented_tables_and_columns_are_the_stored_ones(record, record_build):
     for heading, experiment in (("A run", record("true")), ("A build", record_build("true"))):
         assert stored(experiment) == documented("Every profile") | documented(heading)
-        assert experiment.query("PRAGMA user_version") == [(1,)]
+        assert experiment.query("PRAGMA user_version") == [(2,)]
 
 
 def test_the_documented_queries_give_what_the_program_did(record, compile_program):

@@ -38,11 +38,10 @@ static char *choose_path(const char *raw, pid_t pid, uint64_t start_ns)
 void trace_file_create(TraceFile *file, const char *raw, pid_t pid, pid_t parent, uint64_t start_ns,
                        uint32_t period_us)
 {
-    const char padding[TRACE_ALIGNMENT] = {0};
+    const char padding[TRACE_FIRST_CHUNK] = {0};
 
     file->path = choose_path(raw, pid, start_ns);
     file->header = (TraceHeader){
-        .version = TRACE_VERSION,
         .pid = pid,
         .parent_pid = parent,
         .period_us = period_us,
@@ -50,7 +49,7 @@ void trace_file_create(TraceFile *file, const char *raw, pid_t pid, pid_t parent
         .start_monotonic_ns = start_ns,
         .size = sizeof padding,
     };
-    memcpy(file->header.magic, TRACE_MAGIC, sizeof file->header.magic);
+    trace_header_stamp(&file->header);
     g_strlcpy(file->header.host, g_get_host_name(), sizeof file->header.host);
     write_at(file, O_CREAT | O_EXCL, padding, sizeof padding, 0);
     trace_file_flush_header(file);

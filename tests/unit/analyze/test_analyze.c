@@ -13,7 +13,7 @@ enum { PERIOD = 4000, LIBRARY = 1, AGENT = 2, CHUNK = 8192 };
 typedef struct {
     union {
         TraceHeader header;
-        uint8_t padding[TRACE_ALIGNMENT];
+        uint8_t padding[TRACE_FIRST_CHUNK];
     };
     uint8_t chunk[CHUNK];
     TraceWriter writer;
@@ -29,9 +29,13 @@ static Trace *trace_new(uint32_t pid, uint32_t parent_pid, int64_t start_ns)
 {
     Trace *trace = g_new0(Trace, 1);
 
-    trace->header = (TraceHeader){
-        TRACE_MAGIC,    TRACE_VERSION,        pid, parent_pid, PERIOD, .start_monotonic_ns = start_ns,
-        .host = "node", .ended = TRACE_EXITED};
+    trace->header = (TraceHeader){.pid = pid,
+                                  .parent_pid = parent_pid,
+                                  .period_us = PERIOD,
+                                  .start_monotonic_ns = start_ns,
+                                  .host = "node",
+                                  .ended = TRACE_EXITED};
+    trace_header_stamp(&trace->header);
     trace_writer_start(&trace->writer, trace->chunk, CHUNK);
     put(trace, (TraceRecord){TRACE_MODULE, .module = {LIBRARY, TRACE_LIBRARY, "/gone/libx.so", "ab12"}});
     put(trace, (TraceRecord){TRACE_MODULE, .module = {AGENT, TRACE_AGENT, "/gone/agent.so", ""}});

@@ -7,8 +7,10 @@
 enum { MODULE = 1, COUNTERS = 3, BLOCK = 2 * PLAN_PAGE, CHUNK = 1024, CHECKSUM = 77 };
 
 typedef struct {
-    TraceHeader header;
-    uint8_t padding[TRACE_ALIGNMENT - sizeof(TraceHeader)];
+    union {
+        TraceHeader header;
+        uint8_t padding[TRACE_FIRST_CHUNK];
+    };
     uint64_t chunk[CHUNK / sizeof(uint64_t)];
     TraceWriter writer;
 } Trace;
@@ -20,7 +22,8 @@ static void put(Trace *trace, TraceRecord record)
 
 static void start(Trace *trace, uint64_t offset)
 {
-    *trace = (Trace){{TRACE_MAGIC, TRACE_VERSION, .counted_images = 1, .count_flags = TRACE_COUNTS_WANTED}};
+    *trace = (Trace){.header = {.counted_images = 1, .count_flags = TRACE_COUNTS_WANTED}};
+    trace_header_stamp(&trace->header);
     trace_writer_start(&trace->writer, trace->chunk, CHUNK);
     put(trace, (TraceRecord){TRACE_MODULE, .module = {MODULE, TRACE_LIBRARY, "/gone/libx.so", "ab12"}});
     put(trace, (TraceRecord){TRACE_COUNTERS, .counters = {1, BLOCK, MODULE, CHECKSUM, offset, COUNTERS}});

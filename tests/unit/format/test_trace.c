@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "format/trace.h"
+#include "format/trace_layout.h"
 #include "unit.h"
 
 enum {
@@ -10,7 +10,7 @@ enum {
     CHUNKS = 8,
     MAX_SAMPLES = 1000,
     DEPTH = 12,
-    FILE_SIZE = TRACE_ALIGNMENT + CHUNKS * CHUNK
+    FILE_SIZE = TRACE_FIRST_CHUNK + CHUNKS * CHUNK
 };
 
 typedef struct {
@@ -49,10 +49,9 @@ static Written *write_trace(GRand *random)
     Written *written = g_new0(Written, 1);
     TraceWriter writer;
 
-    memcpy(written->file, &(TraceHeader){.magic = TRACE_MAGIC, .version = TRACE_VERSION},
-           sizeof(TraceHeader));
+    trace_header_stamp((TraceHeader *)written->file);
     for (int chunk = 0; chunk < CHUNKS; chunk++) {
-        size_t start = TRACE_ALIGNMENT + (size_t)chunk * CHUNK;
+        size_t start = TRACE_FIRST_CHUNK + (size_t)chunk * CHUNK;
 
         trace_writer_start(&writer, written->file + start, CHUNK);
         for (;; written->count++) {
@@ -121,7 +120,7 @@ TEST(a_chunk_without_its_header_is_reported)
 
     for (int i = 0; i < written->count; i++)
         others += written->chunk_of[i] != 3;
-    memset(written->file + TRACE_ALIGNMENT + (size_t)3 * CHUNK, 0, sizeof(TraceChunk));
+    memset(written->file + TRACE_FIRST_CHUNK + (size_t)3 * CHUNK, 0, sizeof(TraceChunk));
     assert_int_equal(read_trace(written, FILE_SIZE, 1), others);
 }
 
@@ -130,7 +129,7 @@ TEST(a_cut_file_keeps_every_whole_record)
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     g_autofree Written *written = write_trace(random);
 
-    for (size_t size = TRACE_ALIGNMENT; size < FILE_SIZE; size += 7) {
+    for (size_t size = TRACE_FIRST_CHUNK; size < FILE_SIZE; size += 7) {
         int whole = 0;
 
         while (whole < written->count && written->end_of[whole] <= size)
@@ -144,10 +143,41 @@ TEST(other_files_are_told_apart)
     TraceHeader file = {.magic = TRACE_MAGIC, .version = TRACE_VERSION + 1}, header;
     TraceReader reader;
 
-    assert_int_equal(trace_reader_start(&reader, &file, sizeof file - 1, &header), TRACE_TOO_SHORT);
+    assert_int_equal(trace_reader_start(&reader, &file, sizeof file / 2, &header), TRACE_TOO_SHORT);
     assert_int_equal(trace_reader_start(&reader, &file, sizeof file, &header), TRACE_TOO_NEW);
     file.magic[0] = 'H';
     assert_int_equal(trace_reader_start(&reader, &file, sizeof file, &header), TRACE_FOREIGN);
+}
+
+TEST(what_a_later_or_an_earlier_hotloop_wrote_is_read)
+{
+    static const uint8_t records[] = {
+        0x7e,        3, 1, 2, 3,  /* of an unknown kind */
+        TRACE_PAUSE, 3, 7, 1, 99, /* with a field more */
+        TRACE_EXEC,  1, 9,        /* with a field less */
+    };
+    enum { LONGER_HEADER = TRACE_FIRST_CHUNK + TRACE_ALIGNMENT };
+    _Alignas(8) uint8_t file[LONGER_HEADER + CHUNK] = {0};
+    TraceChunk *chunk = (TraceChunk *)(file + LONGER_HEADER);
+    TraceReader reader;
+    TraceHeader header;
+    TraceRecord record;
+
+    memset(file + TRACE_FIRST_CHUNK, 0xff, TRACE_ALIGNMENT);
+    trace_header_stamp((TraceHeader *)file);
+    ((TraceHeader *)file)->header_size = LONGER_HEADER;
+    *chunk = (TraceChunk){CHUNK_MAGIC, CHUNK,
+                          (uint64_t)checksum_extend(0, records, sizeof records) << 32 | sizeof records};
+    memcpy(chunk + 1, records, sizeof records);
+
+    assert_int_equal(trace_reader_start(&reader, file, sizeof file, &header), TRACE_READABLE);
+    assert_true(trace_reader_next_chunk(&reader));
+    assert_true(trace_reader_next_record(&reader, &record));
+    assert_true(record.tag == TRACE_PAUSE && record.pause.time_us == 7 && record.pause.paused == 1);
+    assert_true(trace_reader_next_record(&reader, &record));
+    assert_true(record.tag == TRACE_EXEC && record.exec.time_us == 9 && !*record.exec.path);
+    assert_false(trace_reader_next_record(&reader, &record));
+    assert_int_equal(reader.damaged_chunks, 0);
 }
 
 int main(void)
@@ -158,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_chunk_without_its_header_is_reported),
         cmocka_unit_test(a_cut_file_keeps_every_whole_record),
         cmocka_unit_test(other_files_are_told_apart),
+        cmocka_unit_test(what_a_later_or_an_earlier_hotloop_wrote_is_read),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

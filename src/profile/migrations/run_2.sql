@@ -1,0 +1,1 @@
+-- A run's profile, from version 1 to version 2.
