@@ -11,12 +11,42 @@ from harness import Experiment, hotloop, number_or_text
 RELEASES = sorted(path.parent for path in promises.FIXTURES.glob("*/interface.json"))
 EXPERIMENTS = (*promises.RUNS, *promises.BUILDS)
 
-# Sentences may be reworded and advice may get better, so of these only the keys are promised.
-PROSE = {"meaning", "remark", "reason", "not_counted", "evidence"}
-JUDGEMENTS = {"findings", "warnings", "about"}
+# What was measured must come back exactly: times, samples, counts and names. Estimates, judgements and sentences may
+# get better, so of the columns and tables that are not listed here only the keys are promised.
+THREAD = ["host", "rank", "pid", "tid", "omp_thread"]
+SAMPLES = ["id", "samples", "callee_samples", "time_s", "callee_time_s"]
+COMPARED = [f"{key}_{side}" for key in ("time_s", "share_pct", "flops") for side in ("ranks", "run")]
+FACTS = {
+    "assembly": [*SAMPLES, "address", "instruction", "file", "line"],
+    "callers": [*SAMPLES, "depth", "function", "file", "line", "module"],
+    "categories": ["level", *THREAD, "time_s", "cpu_s", "off_cpu_s", "peak_rss_mb", "core_wait_s"],
+    "ceilings": ["ceiling", "unit", "one_core", "all_cores", "measured_cores"],
+    "efficiency": ["metric", "depth"],
+    "flops": ["precision", "flops", "metric", "unit"],
+    "function-times": ["function", "module", *THREAD, "time_s"],
+    "functions": ["function", "module", *COMPARED],
+    "jobs": ["job", "kind", "output", "source", "tool", "command", "directory", "start_s", "wall_s", "user_s", "sys_s",
+             "max_rss_mb", "exit_status", "signal", "cache_hit"],
+    "libraries": ["library", "run", "found", "time_pct", "path", *COMPARED],
+    "loops": ["kind", "depth", "id", "parent_id", "function", "symbol", "module", "file", "first_line", "last_line",
+              "address", "exclusive_pct", "inclusive_pct", "with_callees_pct", "max_exclusive_s", "max_inclusive_s",
+              "threads", "samples", "kernel_pct", "flops", "inclusive_flops", "trips", "iterations", "bytes",
+              "instructions", "iteration_flops", "loads", "stores", "vector_bits", *COMPARED],
+    "mpi": ["call", "caller", "file", "line", *THREAD, "time_s"],
+    "regions": ["region", "path", "cpu_s", "self_s", "mean_elapsed_s", "max_elapsed_s", "calls", "threads", "samples"],
+    "roofline": ["id", "function", "exclusive_pct", "flops_per_byte"],
+    "slowest": ["name", "wall_s", "cpu_s", "max_rss_mb", "start_s"],
+    "source": [*SAMPLES, "function", "file", "line", "text"],
+    "summary": ["metric", "unit"],
+    "threads": [*SAMPLES, *THREAD],
+    "timeline": ["start_s", "end_s", "avg_concurrency", "peak_concurrency", "peak_total_rss_mb"],
+}
+MEASURED_METRICS = {"wall_s", "max_thread_s", "cpu_s", "kernel_s", "launcher_cpu_s", "hosts", "processes", "ranks",
+                    "threads", "peak_rss_mb", "samples", "lost_samples", "truncated_stacks", "unsampled_s", "flops",
+                    "exit_status", "signal", "jobs", "failed_jobs"}
 
 # What raw/ tells without the binaries and the build tree, which are gone, and without this machine's libraries.
-THREAD_KEYS = ["level", "host", "rank", "pid", "tid", "omp_thread", "cpu_s", "peak_rss_mb", "lock_wait_s", "sleep_s"]
+THREAD_KEYS = ["level", *THREAD, "cpu_s", "peak_rss_mb", "lock_wait_s", "sleep_s"]
 REGION_KEYS = ["path", "calls", "threads", "samples", "max_elapsed_s"]
 JOB_KEYS = ["kind", "output", "source", "command", "start_s", "wall_s", "user_s", "sys_s", "max_rss_mb", "exit_status"]
 KEPT_IN_RAW = {
@@ -32,12 +62,19 @@ def is_same(recorded, value):
     return value == (pytest.approx(recorded, rel=1e-9) if isinstance(recorded, float) else recorded)
 
 
+def facts_of(table, row):
+    keys = FACTS[table]
+    if table == "summary" and row["metric"] in MEASURED_METRICS:
+        keys = [*keys, "value", "value_ranks", "value_run"]
+    return {key: row[key] for key in keys if key in row}
+
+
 def lost_rows(recorded_rows, rows):
     """Those of RECORDED_ROWS that no row of their own bears out."""
     unused, lost = list(rows), []
     for recorded in recorded_rows:
         for row in unused:
-            if all(key in row and (key in PROSE or is_same(value, row[key])) for key, value in recorded.items()):
+            if all(key in row and is_same(value, row[key]) for key, value in recorded.items()):
                 unused.remove(row)
                 break
         else:
@@ -92,10 +129,10 @@ def fresh(tmp_path_factory):
 
 
 def test_the_check_passes_additions_alone():
-    row = {"name": "a", "time_s": 1.5, "flops": None, "meaning": "old words"}
+    row = {"name": "a", "time_s": 1.5, "flops": None}
 
-    assert not lost_rows([row], [{"name": "b"}, {**row, "added": 1, "meaning": "new words"}])
-    for changed in ({**row, "time_s": 1.5001}, {**row, "flops": 0}, {"name": "a", "time_s": 1.5, "flops": None}):
+    assert not lost_rows([row], [{"name": "b"}, {**row, "added": 1}])
+    for changed in ({**row, "time_s": 1.5001}, {**row, "flops": 0}, {"name": "a", "time_s": 1.5}):
         assert lost_rows([row], [changed])
     assert lost_rows([row, row], [row])
 
@@ -110,13 +147,12 @@ def test_the_recorded_tables_stay(release, report, tmp_path):
         form = file.suffix[1:]
         recorded_keys, recorded_rows = parse(file.read_text(), form)
         keys, rows = parse(promises.table_text(report, file.stem, form, tmp_path), form)
-        if file.stem in JUDGEMENTS:
-            assert not rows or recorded_keys <= keys, file
-        elif report in ("launched", "compare-builds"):
-            # Without a profile, components need the build tree.
-            assert recorded_keys <= keys, file
-        else:
-            assert recorded_keys <= keys and not lost_rows(recorded_rows, rows), file
+        # JSON names its keys only in rows, and findings and warnings may have none.
+        assert recorded_keys <= keys or (form == "json" and not rows), file
+        # Without a profile, jobs need the build tree.
+        if file.stem in FACTS and report not in ("launched", "compare-builds"):
+            facts = [facts_of(file.stem, row) for row in recorded_rows]
+            assert not lost_rows(facts, rows), file
     assert_opens(tmp_path, report)
 
 
