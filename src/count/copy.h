@@ -23,8 +23,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Copy, copy_free)
  * use, if the file is out of reach from there. */
 bool copy_link(Copy *copy, int64_t address, uint32_t counter_offset);
 
-/* Writes the PLAN_JUMP_SIZE BYTES that lead from the address FROM to TO. */
-void copy_write_patch(uint8_t *bytes, int64_t from, int64_t to);
-
 /* Grows CODE to a multiple of ALIGNMENT, with instructions that trap. */
 void copy_pad(GByteArray *code, unsigned alignment);

@@ -6,8 +6,7 @@ enum {
     CODE_LIMIT = 256 << 20,
     COUNTER_LIMIT = 2 << 20,
     LARGE_CODE = 64 << 10, /* relocating less costs a process little memory */
-    STRETCH_GAP = 16,      /* pages. So few are better taken along than made a mapping of their own */
-    LONG_STRETCH = 512,    /* pages. A stretch is resident while the agent checks it */
+    LONG_STRETCH = 512,    /* pages */
 };
 
 typedef struct {
@@ -114,6 +113,7 @@ static void append_copy(Linker *linker, const Outcome *outcome)
         PlanPatch patch = {(uint32_t)g_array_index(outcome->patching->patches, uint64_t, i),
                            start + g_array_index(copy->entries, uint32_t, i)};
 
+        memcpy(patch.replaced, image_bytes_from(linker->image, patch.address).data, sizeof patch.replaced);
         g_array_append_val(linker->patches, patch);
     }
     for (unsigned i = 0; i < outcome->pages->len; i++) {
@@ -194,25 +194,16 @@ static PlanSection append_array(GByteArray *plan, GArray *array)
     return append_section(plan, array->data, array->len, g_array_get_element_size(array), sizeof(uint64_t));
 }
 
-/* Appends the pages from FIRST to LAST as the loader maps them for SEGMENT, and patches them. */
-static void append_stretch(Linker *linker, GByteArray *plan, const Elf64_Phdr *segment, uint64_t first,
-                           uint64_t last)
+/* The pages from FIRST up to END, as the loader maps them for SEGMENT. */
+static void add_stretch(Linker *linker, const Elf64_Phdr *segment, uint64_t first, uint64_t end)
 {
     const Image *image = linker->image;
-    PlanStretch stretch = {first * PLAN_PAGE, (last + 1 - first) * PLAN_PAGE};
+    PlanStretch stretch = {first * PLAN_PAGE, (end - first) * PLAN_PAGE};
     uint64_t offset = MIN(segment->p_offset + (stretch.address - segment->p_vaddr), image->size);
-    uint64_t in_file = MIN(stretch.size, image->size - offset);
+    g_autofree uint8_t *pages = g_malloc0(stretch.size);
 
-    stretch.patched = append_section(plan, image->bytes + offset, in_file, 1, PLAN_PAGE).offset;
-    append_zeros(plan, stretch.size - in_file);
-    stretch.checksum = plan_checksum(plan->data + stretch.patched, stretch.size);
-    for (unsigned i = 0; i < linker->patches->len; i++) {
-        const PlanPatch *patch = &g_array_index(linker->patches, PlanPatch, i);
-
-        if (patch->address - stretch.address <= stretch.size - PLAN_JUMP_SIZE)
-            copy_write_patch(plan->data + stretch.patched + (patch->address - stretch.address),
-                             patch->address, linker->header.code_address + patch->target);
-    }
+    memcpy(pages, image->bytes + offset, MIN(stretch.size, image->size - offset));
+    stretch.checksum = plan_checksum(pages, stretch.size);
     g_array_append_val(linker->stretches, stretch);
 }
 
@@ -231,23 +222,20 @@ static bool is_time_to_cut(const Linker *linker, uint64_t first, uint64_t page)
                     sizeof(PlanPatch), compare_with_page_start);
 }
 
-static void append_stretches(Linker *linker, GByteArray *plan, const Elf64_Phdr *segment)
+static void add_stretches(Linker *linker, const Elf64_Phdr *segment)
 {
     const bool *is_needed = (const bool *)linker->pages->data;
     uint64_t end =
         MIN(round_up(segment->p_vaddr + segment->p_filesz, PLAN_PAGE) / PLAN_PAGE, linker->pages->len);
 
-    for (uint64_t first = segment->p_vaddr / PLAN_PAGE; first < end; first++) {
-        uint64_t last = first;
+    for (uint64_t page = segment->p_vaddr / PLAN_PAGE; page < end;) {
+        const uint64_t first = page++;
 
         if (!is_needed[first])
             continue;
-        for (uint64_t page = first;
-             page < end && page <= last + STRETCH_GAP && !is_time_to_cut(linker, first, page); page++)
-            if (is_needed[page])
-                last = page;
-        append_stretch(linker, plan, segment, first, last);
-        first = last;
+        while (page < end && is_needed[page] && !is_time_to_cut(linker, first, page))
+            page++;
+        add_stretch(linker, segment, first, page);
     }
 }
 
@@ -273,7 +261,7 @@ static GBytes *write_plan(Linker *linker, GArray *rules)
         const Elf64_Phdr *segment = &g_array_index(linker->image->segments, Elf64_Phdr, i);
 
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
-            append_stretches(linker, plan, segment);
+            add_stretches(linker, segment);
     }
     header->stretches = append_array(plan, linker->stretches);
     header->patches = append_array(plan, linker->patches);

@@ -15,8 +15,7 @@ static bool holds_stretches(const PlanHeader *plan)
     const PlanStretch *stretches = plan_section(plan, plan->stretches);
 
     for (uint64_t i = 0; i < plan->stretches.count; i++)
-        if (stretches[i].address % PLAN_PAGE != 0 || stretches[i].size % PLAN_PAGE != 0 ||
-            !holds(plan, (PlanSection){stretches[i].patched, stretches[i].size}, 1, PLAN_PAGE))
+        if (stretches[i].address % PLAN_PAGE != 0 || stretches[i].size % PLAN_PAGE != 0)
             return false;
     return true;
 }
@@ -104,6 +103,22 @@ uint64_t plan_original(const PlanHeader *plan, uint32_t offset, PlaceState *stat
     const PlanPlace *place = &places[low - 1];
     *state = place->state;
     return (uint64_t)place->address + (place->in_step ? offset - place->offset : 0);
+}
+
+const PlanPatch *plan_patch_from(const PlanHeader *plan, uint64_t address)
+{
+    const PlanPatch *patches = plan_section(plan, plan->patches);
+    uint64_t low = 0, high = plan->patches.count;
+
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+
+        if (patches[middle].address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return patches + low;
 }
 
 const PlanRule *plan_rule_at(const PlanRule *rules, uint64_t count, uint64_t address)

@@ -2,8 +2,8 @@
  *
  * A plan holds counting copies of the file's functions, the jumps that lead from the originals into them, and
  * the way back from a copy's address to the original's. Its code is linked for one place and one range of
- * counters. A process that can grant both shares the plan's pages with all others; otherwise it relocates
- * them. It also holds unwind rules for the functions that have none in the file.
+ * counters. A process that can grant both shares that code with all others; otherwise it relocates
+ * it. It also holds unwind rules for the functions that have none in the file.
  *
  * Addresses are those of the ELF file. Everything here is async-signal-safe. */
 #pragma once
@@ -15,7 +15,7 @@
 #define PLAN_MAGIC "hotplan\x1a"
 
 enum {
-    PLAN_VERSION = 2, /* changes whenever the same file would get another plan */
+    PLAN_VERSION = 3, /* changes whenever the same file would get another plan */
     PLAN_PAGE = 4096,
     PLAN_JUMP_SIZE = 5,
     PLAN_SAVED_COUNT = 6,
@@ -74,13 +74,14 @@ typedef struct {
 typedef struct {
     uint32_t address;
     uint32_t target; /* an offset in the code */
+    uint8_t replaced[PLAN_JUMP_SIZE];
+    uint8_t unused[3];
 } PlanPatch;
 
-/* Whole pages of the file's code, which hold every patch and every function that is copied. Sorted. */
+/* The pages of the file's code that hold a patch or a function that is copied. Sorted. */
 typedef struct {
     uint64_t address, size;
     uint64_t checksum; /* of the original bytes. If memory differs, nothing may be patched */
-    uint64_t patched;  /* the offset in the plan of the same pages with their patches; page-aligned */
 } PlanStretch;
 
 /* How to find the caller from ADDRESS up to the next rule, with the members of an UnwindRule. Sorted. */
@@ -110,6 +111,9 @@ static inline const void *plan_section(const PlanHeader *plan, PlanSection secti
 
 /* The original's address for an OFFSET in the code, and the state there. */
 uint64_t plan_original(const PlanHeader *plan, uint32_t offset, PlaceState *state);
+
+/* The first patch at ADDRESS or after it, or the end of the patches. */
+const PlanPatch *plan_patch_from(const PlanHeader *plan, uint64_t address);
 
 /* The known rule for ADDRESS among COUNT RULES, or NULL. */
 const PlanRule *plan_rule_at(const PlanRule *rules, uint64_t count, uint64_t address);

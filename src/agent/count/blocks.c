@@ -1,5 +1,9 @@
-/* Block N is a shared mapping of a sparse file, at N times the size of a block. Only the pages that hold
- * counters take room on the disk. Where the file cannot have them, anonymous memory stands in. */
+/* Block N is a shared mapping of a sparse file, at N times the size of a block. Where the file cannot have a
+ * page, anonymous memory stands in.
+ *
+ * Only the pages that hold counters are mapped, since limits on address space and on locked memory count
+ * every mapping. The rest of a block must stay free for libraries that are loaded later. So blocks lie in the
+ * slots of an arena, far from where the kernel is placing the program's mappings. */
 #include "agent/count/blocks.h"
 
 #include <errno.h>
@@ -12,19 +16,32 @@
 #include "agent/system.h"
 #include "agent/text.h"
 
-enum { SMALL_BLOCK_SIZE = 4 << 20, MAX_PAGES = PLAN_BLOCK_SIZE / PLAN_PAGE };
+enum {
+    SMALL_BLOCK_SIZE = 4 << 20,
+    MAX_PAGES = PLAN_BLOCK_SIZE / PLAN_PAGE,
+    MAX_MAPPINGS = 8192, /* an eighth of what the kernel allows a process by default */
+    MAX_SLOTS = MAX_MAPPINGS,
+};
+
+#define ARENA_DISTANCE (UINT64_C(2) << 40)
+
+/* Consecutive pages of a block, in bytes. */
+typedef struct {
+    uint64_t offset, size;
+} Run;
 
 _Static_assert(offsetof(Block, spill) == PLAN_SPILL, "copies spill there");
 
 static struct {
     Lock lock;
-    uint64_t size;
+    uint64_t size, arena;
     OwnFile file;
     Block *all, *free;
-    uint32_t count, next_sweep;
+    uint32_t count, next_sweep, next_slot;
     bool is_volatile, paused;
     char *kept; /* like a block: what blocks in memory had counted when they were paused; or NULL */
     uint64_t used_pages[MAX_PAGES / 64];
+    bool has_block[MAX_SLOTS];
 } blocks;
 
 uint64_t blocks_size(void)
@@ -32,19 +49,17 @@ uint64_t blocks_size(void)
     return blocks.size;
 }
 
-static Block *first_block(void)
+static uint64_t slot_of(const Block *block)
 {
-    return __atomic_load_n(&blocks.all, __ATOMIC_ACQUIRE);
+    return ((uintptr_t)block - blocks.arena) / PLAN_BLOCK_SIZE;
 }
 
 Block *blocks_own(void)
 {
-    Block *block = first_block();
-    const void *base = block ? kernel_counter_base() : NULL;
+    Block *base = __atomic_load_n(&blocks.all, __ATOMIC_ACQUIRE) ? kernel_counter_base() : NULL;
+    const uint64_t slot = slot_of(base);
 
-    while (block && block != base)
-        block = block->next;
-    return block;
+    return (uintptr_t)base % PLAN_BLOCK_SIZE == 0 && slot < MAX_SLOTS && blocks.has_block[slot] ? base : NULL;
 }
 
 /* ---- The file ---- */
@@ -95,54 +110,112 @@ static uint64_t find_page(uint64_t page, uint64_t end, bool used)
     return page < end ? page : end;
 }
 
-static bool map_anonymous(void *address, size_t size, int protection)
+/* Moves RUN on to the next pages before the offset END that are USED or not, as asked. */
+static bool next_run(Run *run, uint64_t end, bool used)
 {
-    return KERNEL(mmap, address, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED,
-                  -1, 0) >= 0;
+    const uint64_t first = find_page((run->offset + run->size) / PLAN_PAGE, end / PLAN_PAGE, used);
+
+    *run = (Run){first * PLAN_PAGE, (find_page(first, end / PLAN_PAGE, !used) - first) * PLAN_PAGE};
+    return run->size > 0;
 }
 
-static bool back_range(Block *block, long file, uint64_t offset, uint64_t size)
+static bool next_used_run(Run *run)
 {
-    if (block->in_file && file_allocate(&blocks.file, file, block->number * blocks.size + offset, size) == 0)
-        return true;
+    return next_run(run, blocks.size, true);
+}
+
+static long map_zeros(void *address, size_t size, int flags)
+{
+    return KERNEL(mmap, address, size, PROT_READ | PROT_WRITE,
+                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+}
+
+/* Maps zeros there, unless the addresses are taken. */
+static bool occupy(Block *block, Run run)
+{
+    char *wanted = (char *)block + run.offset;
+    const long got = map_zeros(wanted, run.size, 0);
+
+    if (got >= 0 && got != (long)wanted)
+        KERNEL(munmap, got, run.size);
+    return got == (long)wanted;
+}
+
+static void vacate(Block *block, Run run)
+{
+    KERNEL(munmap, (char *)block + run.offset, run.size);
+}
+
+static bool map_run(Block *block, long file, Run run)
+{
+    char *counters = (char *)block + run.offset;
+
+    if (file < 0 ||
+        file_map(&blocks.file, file, counters, block->number * blocks.size + run.offset, run.size) < 0)
+        return false;
+    KERNEL(madvise, counters, run.size, MADV_RANDOM); /* or each fault reads ahead through the holes */
+    return true;
+}
+
+static bool keep_in_memory(Block *block, Run run)
+{
     blocks.is_volatile = true;
     store_mark_counts(TRACE_COUNTS_VOLATILE);
-    return map_anonymous((char *)block + offset, size, PROT_READ | PROT_WRITE);
+    return map_zeros((char *)block + run.offset, run.size, MAP_FIXED) >= 0;
 }
 
-/* Backs those pages between PAGE and END that are USED or not, as asked. */
-static bool back_pages(Block *block, long file, uint64_t page, uint64_t end, bool used)
+static bool allocate_run(const Block *block, long file, Run run)
 {
-    while ((page = find_page(page, end, used)) < end) {
-        uint64_t start = page;
+    return block->in_file &&
+           file_allocate(&blocks.file, file, block->number * blocks.size + run.offset, run.size) == 0;
+}
 
-        page = find_page(start, end, !used);
-        if (!back_range(block, file, start * PLAN_PAGE, (page - start) * PLAN_PAGE))
+static bool back_used_runs(Block *block, long file)
+{
+    for (Run run = {0}; next_used_run(&run);)
+        if (!allocate_run(block, file, run) && !keep_in_memory(block, run))
             return false;
+    return true;
+}
+
+static void mark_used(Run run)
+{
+    for (uint64_t page = run.offset / PLAN_PAGE; page < (run.offset + run.size) / PLAN_PAGE; page++)
+        blocks.used_pages[page / 64] |= UINT64_C(1) << page % 64;
+}
+
+/* To every block or to none. */
+static bool add_run(Run run)
+{
+    Block *failed = blocks.all;
+
+    while (failed && occupy(failed, run))
+        failed = failed->next;
+    if (failed) {
+        for (Block *block = blocks.all; block != failed; block = block->next)
+            vacate(block, run);
+        return false;
     }
+
+    const long file = open_file();
+
+    for (Block *block = blocks.all; block; block = block->next)
+        if (!allocate_run(block, file, run) || !(blocks.paused || map_run(block, file, run)))
+            keep_in_memory(block, run);
+    file_close(&blocks.file, file);
+    mark_used(run);
     return true;
 }
 
 bool blocks_extend(uint64_t offset, uint64_t size)
 {
-    uint64_t end = (offset + size + PLAN_PAGE - 1) / PLAN_PAGE;
-    bool backed = true;
+    bool added = true;
 
     lock_acquire(&blocks.lock);
-
-    uint64_t first = find_page(offset / PLAN_PAGE, end, false);
-
-    if (first < end) {
-        long file = open_file();
-
-        for (Block *block = blocks.all; block && backed; block = block->next)
-            backed = back_pages(block, file, first, end, false);
-        file_close(&blocks.file, file);
-    }
-    for (uint64_t page = first; page < end && backed; page++)
-        blocks.used_pages[page / 64] |= UINT64_C(1) << page % 64;
+    for (Run run = {offset}; added && next_run(&run, offset + size + PLAN_PAGE - 1, false);)
+        added = add_run(run);
     lock_release(&blocks.lock);
-    return backed;
+    return added;
 }
 
 static void add_counters(uint64_t *sums, const void *block, uint64_t offset, uint64_t count)
@@ -214,46 +287,39 @@ void blocks_sum(uint64_t offset, uint32_t count, uint64_t *sums)
 
 static bool map_from_file(Block *block, long file)
 {
-    char *counters = (char *)block + PLAN_FIRST_COUNTER;
-    const uint64_t size = blocks.size - PLAN_FIRST_COUNTER;
-
-    if (file < 0 ||
-        file_map(&blocks.file, file, counters, block->number * blocks.size + PLAN_FIRST_COUNTER, size) < 0)
-        return false;
-    KERNEL(madvise, counters, size, MADV_RANDOM); /* or each fault reads ahead through the holes */
+    for (Run run = {0}; next_used_run(&run);)
+        if (!map_run(block, file, run))
+            return false;
     return true;
 }
 
 /* The zeros are made elsewhere and then moved, so that a failure leaves no hole under a running thread. */
 static void replace_with_zeros(Block *block)
 {
-    const uint64_t size = blocks.size - PLAN_FIRST_COUNTER;
-    const long zeros =
-        KERNEL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    for (Run run = {0}; next_used_run(&run);) {
+        const long zeros = map_zeros(NULL, run.size, 0);
 
-    if (zeros >= 0) {
-        KERNEL(madvise, zeros, size, MADV_NOHUGEPAGE);
-        if (KERNEL(mremap, zeros, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
-                   (char *)block + PLAN_FIRST_COUNTER) >= 0)
-            return;
-        KERNEL(munmap, zeros, size);
+        if (zeros >= 0) {
+            KERNEL(madvise, zeros, run.size, MADV_NOHUGEPAGE);
+            if (KERNEL(mremap, zeros, run.size, run.size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                       (char *)block + run.offset) >= 0)
+                continue;
+            KERNEL(munmap, zeros, run.size);
+        }
+        store_mark_counts(TRACE_COUNTS_INEXACT);
     }
-    store_mark_counts(TRACE_COUNTS_INEXACT);
 }
 
 /* For counts that the file does not hold. The block stays in memory from then on. */
 static void keep_counts(Block *block)
 {
-    const uint64_t end = blocks.size / PLAN_PAGE;
-
     block->in_file = false;
     if (!blocks.kept && !(blocks.kept = system_allocate(blocks.size))) {
         store_mark_counts(TRACE_COUNTS_LOST);
         return;
     }
-    for (uint64_t page = 0; (page = find_page(page, end, true)) < end; page++)
-        add_counters((uint64_t *)(blocks.kept + page * PLAN_PAGE), block, page * PLAN_PAGE,
-                     PLAN_PAGE / sizeof(uint64_t));
+    for (Run run = {0}; next_used_run(&run);)
+        add_counters((uint64_t *)(blocks.kept + run.offset), block, run.offset, run.size / sizeof(uint64_t));
 }
 
 Lock *blocks_lock(void)
@@ -284,7 +350,7 @@ void blocks_resume(void)
     for (Block *block = blocks.all; block; block = block->next) {
         if (block->in_file && map_from_file(block, file)) {
             if (blocks.is_volatile) /* the disk filled meanwhile */
-                back_pages(block, file, 0, blocks.size / PLAN_PAGE, true);
+                back_used_runs(block, file);
             continue;
         }
         if (block->in_file)
@@ -303,27 +369,65 @@ static bool add_block(Block *block, long file)
 {
     block->number = blocks.count;
     block->in_file = map_from_file(block, file);
-    if (!block->in_file)
-        map_anonymous((char *)block + PLAN_FIRST_COUNTER, blocks.size - PLAN_FIRST_COUNTER, PROT_NONE);
-    if (!back_pages(block, file, 0, blocks.size / PLAN_PAGE, true))
+    if (!back_used_runs(block, file))
         return false;
     if (blocks.paused)
         replace_with_zeros(block);
     block->next = blocks.all;
     blocks.count++;
+    blocks.has_block[slot_of(block)] = true;
     __atomic_store_n(&blocks.all, block, __ATOMIC_RELEASE);
     return true;
+}
+
+/* Its first page, and its counters before the offset END. */
+static void unmap_block(Block *block, uint64_t end)
+{
+    for (Run run = {0}; next_run(&run, end, true);)
+        vacate(block, run);
+    vacate(block, (Run){0, PLAN_PAGE});
+}
+
+static bool occupy_slot(Block *block)
+{
+    if (!occupy(block, (Run){0, PLAN_PAGE}))
+        return false;
+    for (Run run = {0}; next_used_run(&run);) {
+        if (!occupy(block, run)) {
+            unmap_block(block, run.offset);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool has_mappings_to_spare(void)
+{
+    uint32_t each = 1;
+
+    for (Run run = {0}; next_used_run(&run);)
+        each++;
+    return (blocks.count + 1) * each <= MAX_MAPPINGS;
+}
+
+static Block *occupy_free_slot(void)
+{
+    while (blocks.next_slot < MAX_SLOTS) {
+        Block *block = (Block *)(blocks.arena + blocks.next_slot++ * (uint64_t)PLAN_BLOCK_SIZE);
+
+        if (occupy_slot(block))
+            return block;
+    }
+    return NULL;
 }
 
 /* Closes FILE. */
 static Block *map_block(long file)
 {
-    long address =
-        KERNEL(mmap, NULL, blocks.size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    Block *block = address < 0 ? NULL : (Block *)address;
+    Block *block = has_mappings_to_spare() ? occupy_free_slot() : NULL;
 
-    if (block && !(map_anonymous(block, PLAN_PAGE, PROT_READ | PROT_WRITE) && add_block(block, file))) {
-        KERNEL(munmap, block, blocks.size);
+    if (block && !add_block(block, file)) {
+        unmap_block(block, blocks.size);
         block = NULL;
     }
     file_close(&blocks.file, file);
@@ -386,19 +490,29 @@ void blocks_give_back(Block *block)
 
 /* ---- The process ---- */
 
-static bool is_limited(int resource)
+static bool limits_file_size(void)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
 
-    KERNEL(getrlimit, resource, &limit);
+    KERNEL(getrlimit, RLIMIT_FSIZE, &limit);
     return limit.rlim_cur != RLIM_INFINITY;
+}
+
+/* The agent is among the libraries, from which the kernel works its way up or down. */
+static uint64_t choose_arena(void)
+{
+    const uint64_t here = (uintptr_t)&blocks / PLAN_BLOCK_SIZE * PLAN_BLOCK_SIZE;
+
+    return here > 2 * ARENA_DISTANCE ? here - ARENA_DISTANCE : here + ARENA_DISTANCE;
 }
 
 const char *blocks_start(void)
 {
     if (kernel_counter_base())
         return PLAN_USES_GS;
-    blocks.size = is_limited(RLIMIT_AS) || is_limited(RLIMIT_FSIZE) ? SMALL_BLOCK_SIZE : PLAN_BLOCK_SIZE;
+    blocks.size = limits_file_size() ? SMALL_BLOCK_SIZE : PLAN_BLOCK_SIZE;
+    blocks.arena = choose_arena();
+    mark_used((Run){PLAN_FIRST_COUNTER, PLAN_PAGE}); /* which shows at once whether the file can be mapped */
 
     Block *block = map_block(create_file());
 
@@ -414,15 +528,16 @@ void blocks_after_fork(void)
 
     for (Block *block = blocks.all, *next; block; block = next) {
         next = block->next;
+        blocks.has_block[slot_of(block)] = false;
         if (block != own)
-            KERNEL(munmap, block, blocks.size);
+            unmap_block(block, blocks.size);
     }
     if (blocks.kept)
         KERNEL(munmap, blocks.kept, blocks.size);
     blocks.kept = NULL;
     blocks.lock = (Lock){0};
     blocks.all = blocks.free = NULL;
-    blocks.count = blocks.next_sweep = 0;
+    blocks.count = blocks.next_sweep = blocks.next_slot = 0;
     blocks.is_volatile = false;
     if (!own)
         return;

@@ -34,7 +34,7 @@ void blocks_after_fork(void);
 /* Gives %gs back to the program. No counted code may exist. */
 void blocks_stop(void);
 
-/* Of each block. It is less than PLAN_BLOCK_SIZE under a limit on address space or on the size of files. */
+/* Of each block. It is less than PLAN_BLOCK_SIZE under a limit on the size of files. */
 uint64_t blocks_size(void);
 
 /* Makes a range usable in every block, present and future. */

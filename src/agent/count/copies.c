@@ -29,8 +29,8 @@ typedef struct {
 } Question;
 
 static struct {
-    const char *planner; /* the socket's path; NULL if counting has never begun */
-    bool may_patch;
+    const char *planner;         /* the socket's path; NULL if counting has never begun */
+    bool may_patch, is_counting; /* the second lasts until the patches are gone */
     Lock lock;
     Slot slots[MAX_COPIES];
     uint32_t slot_count;
@@ -122,7 +122,7 @@ static const char *apply(const Module *module, int plan_file)
         return reason;
     }
     __atomic_store_n(&slot->size, slot->copy.plan->code.count, __ATOMIC_RELEASE);
-    reason = copy_patch(&slot->copy, plan_file);
+    reason = copy_patch(&slot->copy);
     slot->is_withdrawn = reason != NULL;
     return reason;
 }
@@ -151,8 +151,14 @@ void copies_give_up(const char *reason)
             copy_unpatch(&slot->copy);
         slot->is_withdrawn = true;
     }
+    __atomic_store_n(&copies.is_counting, false, __ATOMIC_RELEASE);
     counters_note_refusal(NULL, reason);
     lock_release(&copies.lock);
+}
+
+bool copies_are_given_up(void)
+{
+    return !__atomic_load_n(&copies.is_counting, __ATOMIC_ACQUIRE);
 }
 
 /* ---- Asking ---- */
@@ -288,10 +294,10 @@ void copies_start(const char *planner)
         return;
     }
     copies.planner = planner;
-    copies.may_patch = true;
+    copies.may_patch = copies.is_counting = true;
     count_new_modules(NULL);
     if (asking_found_nobody()) {
-        copies.may_patch = false;
+        copies.may_patch = copies.is_counting = false;
         counters_note_refusal(NULL, PLAN_OUT_OF_REACH);
     }
 }

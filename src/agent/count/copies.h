@@ -14,6 +14,9 @@ void copies_follow_modules(void);
 /* Takes every patch back, for good, and notes the REASON. */
 void copies_give_up(const char *reason);
 
+/* Or counting has never begun. */
+bool copies_are_given_up(void);
+
 void copies_after_fork(void);
 
 /* Both are async-signal-safe, and take no lock. */

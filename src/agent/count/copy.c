@@ -1,6 +1,6 @@
-/* Pages are prepared aside and then take the place of the old ones in one step, so the program's code is
- * never writable, missing or half written. Those that need no change stay the plan's, which all processes
- * share. */
+/* The copies are mapped from the plan, and all processes share the pages that need no relocation. The patches
+ * are written into the module's own mapping, so /proc/PID/maps goes on naming its file: symbolizers and
+ * libraries that look for their data rely on that. */
 #include "agent/count/copy.h"
 
 #include <fcntl.h>
@@ -14,6 +14,7 @@
 #include "agent/system.h"
 
 enum { SEARCH_STEP = 4 << 20, LOWEST_ADDRESS = 1 << 20, STACK_GUARD = 1 << 20 };
+enum { POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE, from Linux 5.14 */ };
 
 #define NO_MAPPING "the system refused to map the counting code"
 
@@ -219,73 +220,87 @@ static bool is_as_planned(const Copy *copy, const PlanStretch *stretch)
     return is_same;
 }
 
-static void aim_jumps(const Copy *copy, const PlanStretch *stretch, uint8_t *draft)
+static void encode_patch(const Copy *copy, const PlanPatch *patch, uint8_t *jump)
 {
-    const PlanPatch *patches = plan_section(copy->plan, copy->plan->patches);
-
-    for (const PlanPatch *patch = patches; patch < patches + copy->plan->patches.count; patch++)
-        if (patch->address - stretch->address < stretch->size)
-            patch_encode_jump(draft + (patch->address - stretch->address), copy->bias + patch->address,
-                              (uintptr_t)copy->code + patch->target);
+    patch_encode_jump(jump, copy->bias + patch->address, (uintptr_t)copy->code + patch->target);
 }
 
-static const char *patch_stretch(const Copy *copy, const PlanStretch *stretch, int plan_file)
+static bool holds_patch(const Copy *copy, const PlanPatch *patch, const uint8_t *bytes)
 {
-    if (!is_as_planned(copy, stretch))
-        return "its code in memory differs from the file (a debugger's breakpoint?)";
+    uint8_t jump[PLAN_JUMP_SIZE];
 
-    uint8_t *draft = draft_from_file(plan_file, stretch->patched, stretch->size);
-
-    if (!draft)
-        return NO_MAPPING;
-    if ((uintptr_t)copy->code != linked_address(copy))
-        aim_jumps(copy, stretch, draft);
-    patch_redo_in(draft, memory_of(copy, stretch), stretch->size);
-    return install(draft, stretch->size, memory_of(copy, stretch)) ? NULL : NO_MAPPING;
+    encode_patch(copy, patch, jump);
+    return memcmp(bytes, jump, sizeof jump) == 0;
 }
 
-static void restore_stretch(const Copy *copy, const PlanStretch *stretch, int file)
+/* All of it, or the kernel would split its mapping for good. */
+static bool protect_segment(const Copy *copy, const Elf64_Phdr *segment, int protection)
 {
-    const Elf64_Phdr *segment = segment_of(&copy->module->loaded, stretch);
-    const uint64_t offset = segment->p_offset + stretch->address - segment->p_vaddr;
-    uint8_t *draft = draft_from_file(file, offset, stretch->size);
+    const uint64_t start = segment->p_vaddr / PLAN_PAGE * PLAN_PAGE;
 
-    if (!draft)
-        return;
-    /* The file may have been replaced, by a shorter one too. */
-    if (system_is_readable((uintptr_t)draft + stretch->size - PLAN_PAGE) &&
-        plan_checksum(draft, stretch->size) == stretch->checksum) {
-        patch_redo_in(draft, memory_of(copy, stretch), stretch->size);
-        install(draft, stretch->size, memory_of(copy, stretch));
-    } else {
-        KERNEL(munmap, draft, stretch->size);
+    return KERNEL(mprotect, copy->bias + start, whole_pages(segment->p_vaddr + segment->p_filesz) - start,
+                  protection) == 0;
+}
+
+/* One call for each run of pages with patches costs far less than a fault for each page. */
+static void make_private(const Copy *copy, const PlanPatch *patch, const PlanPatch *end)
+{
+    while (patch < end) {
+        const uint64_t first = patch->address / PLAN_PAGE;
+        uint64_t last = first;
+
+        for (; patch < end && patch->address / PLAN_PAGE <= last + 1; patch++)
+            last = patch->address / PLAN_PAGE;
+        KERNEL(madvise, copy->bias + first * PLAN_PAGE, (last + 1 - first) * PLAN_PAGE, POPULATE_WRITE);
     }
 }
 
-/* A stretch that cannot be restored still computes the same, as long as the copy stays mapped. */
-static void restore_first(const Copy *copy, uint64_t count)
+/* As a debugger does it, where a policy forbids memory that is both writable and executable. */
+static bool patch_through_proc(const Copy *copy, const PlanPatch *patch, const PlanPatch *end)
 {
-    const PlanStretch *stretches = plan_section(copy->plan, copy->plan->stretches);
-    long file = KERNEL(openat, AT_FDCWD, copy->module->record.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const long file = KERNEL(openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+    uint8_t jump[PLAN_JUMP_SIZE];
 
     if (file < 0)
-        return;
-    for (uint64_t i = 0; i < count; i++)
-        restore_stretch(copy, &stretches[i], (int)file);
+        return false;
+    for (; patch < end; patch++) {
+        encode_patch(copy, patch, jump);
+        if (KERNEL(pwrite64, file, jump, sizeof jump, copy->bias + patch->address) != sizeof jump)
+            break;
+    }
     KERNEL(close, file);
+    return patch == end;
 }
 
-/* Checking all the stretches first would have the whole of a large library resident at once. */
-const char *copy_patch(const Copy *copy, int plan_file)
+/* The pages stay executable throughout: a policy may forbid making changed ones so again. */
+static bool patch_segment(const Copy *copy, const Elf64_Phdr *segment)
+{
+    const PlanPatch *patch = plan_patch_from(copy->plan, segment->p_vaddr),
+                    *end = plan_patch_from(copy->plan, segment->p_vaddr + segment->p_filesz);
+
+    if (patch == end)
+        return true;
+    if (!protect_segment(copy, segment, PROT_READ | PROT_WRITE | PROT_EXEC))
+        return patch_through_proc(copy, patch, end);
+    make_private(copy, patch, end);
+    for (; patch < end; patch++)
+        encode_patch(copy, patch, (uint8_t *)(copy->bias + patch->address));
+    protect_segment(copy, segment, PROT_READ | PROT_EXEC);
+    return true;
+}
+
+const char *copy_patch(const Copy *copy)
 {
     const PlanStretch *stretches = plan_section(copy->plan, copy->plan->stretches);
+    const Loaded *loaded = &copy->module->loaded;
 
-    for (uint64_t i = 0; i < copy->plan->stretches.count; i++) {
-        const char *reason = patch_stretch(copy, &stretches[i], plan_file);
-
-        if (reason) {
-            restore_first(copy, i);
-            return reason;
+    for (uint64_t i = 0; i < copy->plan->stretches.count; i++)
+        if (!is_as_planned(copy, &stretches[i]))
+            return "its code in memory differs from the file (a debugger's breakpoint?)";
+    for (size_t i = 0; i < loaded->segment_count; i++) {
+        if (loaded->segments[i].p_type == PT_LOAD && !patch_segment(copy, &loaded->segments[i])) {
+            copy_unpatch(copy);
+            return "the system forbids writing to its code";
         }
     }
     /* Each read made its neighbourhood resident, by the megabyte. Only a sample in the copy will read again.
@@ -294,7 +309,75 @@ const char *copy_patch(const Copy *copy, int plan_file)
     return NULL;
 }
 
+bool copy_depends_on(const Copy *copy, uint64_t start, uint64_t end)
+{
+    const PlanStretch *stretches = plan_section(copy->plan, copy->plan->stretches);
+
+    if (end <= copy->module->loaded.start || start >= copy->module->loaded.end)
+        return false;
+    for (const PlanStretch *at = stretches; at < stretches + copy->plan->stretches.count; at++)
+        if (copy->bias + at->address < end && start < copy->bias + at->address + at->size)
+            return true;
+    return false;
+}
+
+/* ---- Taking them back ---- */
+
+/* The file's pages take the place of the patched ones in one step, so no thread meets half a jump. */
+static bool restore_from_file(const Copy *copy, const PlanStretch *stretch, int file)
+{
+    const Elf64_Phdr *segment = segment_of(&copy->module->loaded, stretch);
+    uint8_t *draft =
+        draft_from_file(file, segment->p_offset + stretch->address - segment->p_vaddr, stretch->size);
+
+    if (!draft)
+        return false;
+    /* The file may have been replaced, by a shorter one too. */
+    if (!system_is_readable((uintptr_t)draft + stretch->size - PLAN_PAGE) ||
+        plan_checksum(draft, stretch->size) != stretch->checksum) {
+        KERNEL(munmap, draft, stretch->size);
+        return false;
+    }
+    patch_redo_in(draft, memory_of(copy, stretch), stretch->size);
+    return install(draft, stretch->size, memory_of(copy, stretch));
+}
+
+/* With a single store, that stays within a cache line if the patch does. */
+static void write_replaced(uint8_t *at, const PlanPatch *patch)
+{
+    typedef uint64_t Word __attribute__((aligned(1), may_alias));
+    enum { CACHE_LINE = 64, SPARE = sizeof(Word) - PLAN_JUMP_SIZE };
+    const size_t lead = (uintptr_t)at % CACHE_LINE < CACHE_LINE / 2 ? 0 : SPARE;
+    volatile Word *place = (Word *)(at - lead);
+    uint64_t word = *place;
+
+    memcpy((uint8_t *)&word + lead, patch->replaced, PLAN_JUMP_SIZE);
+    *place = word;
+}
+
+static void restore_in_place(const Copy *copy, const PlanStretch *stretch)
+{
+    const PlanPatch *end = plan_patch_from(copy->plan, stretch->address + stretch->size);
+
+    if (KERNEL(mprotect, memory_of(copy, stretch), stretch->size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+        return;
+    for (const PlanPatch *patch = plan_patch_from(copy->plan, stretch->address); patch < end; patch++) {
+        uint8_t *at = (uint8_t *)(copy->bias + patch->address);
+
+        if (holds_patch(copy, patch, at))
+            write_replaced(at, patch);
+    }
+    KERNEL(mprotect, memory_of(copy, stretch), stretch->size, PROT_READ | PROT_EXEC);
+}
+
 void copy_unpatch(const Copy *copy)
 {
-    restore_first(copy, copy->plan->stretches.count);
+    const PlanStretch *stretches = plan_section(copy->plan, copy->plan->stretches);
+    long file = KERNEL(openat, AT_FDCWD, copy->module->record.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    for (uint64_t i = 0; i < copy->plan->stretches.count; i++)
+        if (!restore_from_file(copy, &stretches[i], (int)file))
+            restore_in_place(copy, &stretches[i]);
+    if (file >= 0)
+        KERNEL(close, file);
 }

@@ -18,7 +18,10 @@ const char *copy_map(Copy *copy, const Module *module, int plan_file);
 
 /* Leads the module's functions into their copies: all of them or, with a reason, none. No other thread may be
  * running the module's code. */
-const char *copy_patch(const Copy *copy, int plan_file);
+const char *copy_patch(const Copy *copy);
+
+/* Whether a page from START up to END holds a patch, or a function that has been copied. */
+bool copy_depends_on(const Copy *copy, uint64_t start, uint64_t end);
 
 /* Gives the module its own code back, even while it runs. Threads leave the copies by their next call. */
 void copy_unpatch(const Copy *copy);

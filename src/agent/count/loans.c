@@ -7,18 +7,23 @@
 #include <stdarg.h>
 
 #include "agent/count/blocks.h"
+#include "agent/count/copies.h"
 #include "agent/store.h"
 
 enum { LOAN_PATIENCE_S = 1 };
 
 static __typeof__(clone) *next_clone;
 
+/* Two threads with one block would take each other's %rax from PLAN_SPILL. */
 static Block *borrow_block(void)
 {
+    if (copies_are_given_up())
+        return NULL;
+
     Block *block = blocks_take();
 
     if (!block) {
-        store_mark_counts(TRACE_COUNTS_INEXACT);
+        copies_give_up("the process has more threads than there is room for counters");
         return NULL;
     }
     block->lent = true;

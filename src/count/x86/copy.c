@@ -326,14 +326,6 @@ bool copy_link(Copy *copy, int64_t address, uint32_t counter_offset)
            add_to_fields(copy->code, copy->to_counters, counter_offset);
 }
 
-void copy_write_patch(uint8_t *bytes, int64_t from, int64_t to)
-{
-    int32_t distance = (int32_t)(to - (from + PLAN_JUMP_SIZE));
-
-    bytes[0] = JMP_REL32;
-    memcpy(bytes + 1, &distance, sizeof distance);
-}
-
 void copy_pad(GByteArray *code, unsigned alignment)
 {
     static const uint8_t trap = INT3;

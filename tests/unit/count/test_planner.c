@@ -24,24 +24,20 @@ TEST(a_file_always_gets_the_same_plan)
     assert_true(g_bytes_equal(libm, again));
 }
 
-TEST(every_patch_jumps_to_its_place_in_the_code)
+TEST(every_patch_lies_in_a_stretch_and_leads_to_a_place_in_the_code)
 {
     const PlanHeader *plan = g_bytes_get_data(libm, NULL);
     const PlanPatch *patches = plan_section(plan, plan->patches);
     const PlanStretch *stretch = plan_section(plan, plan->stretches);
     PlaceState where;
-    int32_t distance;
 
     assert_true(plan->patches.count > 1000);
     for (const PlanPatch *patch = patches; patch < patches + plan->patches.count; patch++) {
         while (patch->address >= stretch->address + stretch->size)
             stretch++;
 
-        const uint8_t *jump = (const uint8_t *)plan + stretch->patched + (patch->address - stretch->address);
-        memcpy(&distance, jump + 1, sizeof distance);
-        assert_int_equal(jump[0], 0xe9);
-        assert_int_equal((int64_t)patch->address + PLAN_JUMP_SIZE + distance,
-                         plan->code_address + patch->target);
+        assert_in_range(patch->address, stretch->address, stretch->address + stretch->size - PLAN_JUMP_SIZE);
+        assert_ptr_equal(plan_patch_from(plan, patch->address), patch);
         assert_true(patch == patches || patch[-1].address + PLAN_JUMP_SIZE <= patch->address);
         assert_int_not_equal(plan_original(plan, patch->target, &where), 0);
         assert_int_equal(where, PLACE_SAME);
