@@ -7,6 +7,7 @@
 
 #include "agent/system.h"
 #include "agent/window.h"
+#include "format/secrets.h"
 
 enum {
     MAX_REGIONS = 1024,
@@ -47,10 +48,11 @@ static uint64_t number_of(uint32_t region)
 
 static void write_name(uint32_t region)
 {
-    const Region *named = &regions.all[region];
+    Region named = regions.all[region];
 
+    secrets_mask_text(named.name, SECRETS_IN_PROSE);
     store_note(&(TraceRecord){.tag = TRACE_REGION,
-                              .region = {number_of(region), number_of(named->parent), named->name}});
+                              .region = {number_of(region), number_of(named.parent), named.name}});
 }
 
 /* A long name is cut between two UTF-8 characters. */

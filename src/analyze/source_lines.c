@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/source_file.h"
+#include "profile/masking.h"
 
 enum {
     CONTEXT_LINES = 3,
@@ -66,8 +67,8 @@ static const char *keep_line(Facts *facts, const char *line)
 {
     size_t size = strnlen(line, LONGEST_LINE);
 
-    /* Not in the middle of a UTF-8 character. */
-    while (size > 0 && (line[size] & 0xc0) == 0x80)
+    /* Not within a word: it might be a secret that only its end would give away. */
+    while (size > 0 && line[size] && !strchr(" \t,;", line[size]))
         size--;
 
     g_autofree char *kept = g_strndup(line, size);
@@ -172,4 +173,5 @@ void source_lines_read(Run *run, const Run *earlier)
     g_array_unref(run->source_lines);
     run->source_lines = lines;
     warn_of_changes(run);
+    run_mask_secrets(&run->facts);
 }

@@ -3,6 +3,7 @@
 
 #include "base/embed.h"
 #include "base/error.h"
+#include "profile/masking.h"
 #include "profile/store.h"
 
 EMBED_TEXT(build_sql, "profile/build.sql")
@@ -50,7 +51,7 @@ static const StoreTable tables[] = {
 };
 /* clang-format on */
 
-static const StoreSchema schema = {"build", build_sql, tables};
+static const StoreSchema schema = {"build", build_sql, tables, build_mask_secrets};
 
 Build *build_new(void)
 {

@@ -2,6 +2,7 @@
 #include "profile/run.h"
 
 #include "base/embed.h"
+#include "profile/masking.h"
 #include "profile/store.h"
 
 EMBED_TEXT(run_sql, "profile/run.sql")
@@ -203,7 +204,7 @@ static const StoreTable tables[] = {
 };
 /* clang-format on */
 
-static const StoreSchema schema = {"run", run_sql, tables};
+static const StoreSchema schema = {"run", run_sql, tables, run_mask_secrets};
 
 Run *run_new(void)
 {

@@ -52,7 +52,8 @@ typedef struct {
 typedef struct {
     const char *kind;
     const char *sql;
-    const StoreTable *tables; /* ends with a table without a name */
+    const StoreTable *tables;           /* ends with a table without a name */
+    void (*mask_secrets)(Facts *owner); /* for a profile of an earlier release, which masked fewer */
 } StoreSchema;
 
 void store_init(const StoreSchema *schema, Facts *owner);

@@ -161,6 +161,8 @@ static bool read_database(const StoreSchema *schema, Facts *owner, const char *p
         !read_tables(current, facts_tables, owner, &damage) ||
         !read_tables(current, schema->tables, owner, &damage))
         return advise_reanalysis(error, damage);
+    if (migrated)
+        schema->mask_secrets(owner);
     return true;
 }
 

@@ -41,6 +41,7 @@ Manifest *manifest_new(const char *kind)
     Manifest *manifest = g_new0(Manifest, 1);
 
     manifest->kind = g_strdup(kind);
+    manifest->secrets_revision = SECRETS_REVISION;
     manifest->wall_ns = manifest->cpu_ns = manifest->exit_status = manifest->signal = -1;
     manifest->warnings = g_ptr_array_new_with_free_func(warning_free);
     manifest->settings = g_ptr_array_new_with_free_func(setting_free);
@@ -79,6 +80,7 @@ void manifest_warn(Manifest *manifest, const char *code, const char *remedy, con
     va_start(arguments, format);
     *warning = (ManifestWarning){g_strdup(code), g_strdup_vprintf(format, arguments), g_strdup(remedy)};
     va_end(arguments);
+    secrets_mask_text(warning->message, SECRETS_IN_PROSE);
     g_ptr_array_add(manifest->warnings, warning);
 }
 
@@ -152,6 +154,7 @@ static Manifest *from_json(const json_t *root)
     manifest->cpu_ns = get_count(root, "cpu_ns");
     manifest->exit_status = get_count(root, "exit_status");
     manifest->signal = get_count(root, "signal");
+    manifest->secrets_revision = get_count(root, "secrets_revision");
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         const json_t *warning = json_array_get(warnings, i);
 
@@ -297,11 +300,14 @@ static json_t *settings_value(const GPtrArray *settings)
 static json_t *to_json(const Manifest *manifest)
 {
     json_t *root = json_object();
+    g_autofree char *name = g_strdup(manifest->name);
 
+    if (name)
+        secrets_mask_text(name, SECRETS_IN_PROSE);
     json_object_set_new(root, "format", json_string(FORMAT_NAME));
     json_object_set_new(root, "format_version", json_integer(MANIFEST_VERSION));
     json_object_set_new(root, "kind", text_value(manifest->kind));
-    json_object_set_new(root, "name", text_value(manifest->name));
+    json_object_set_new(root, "name", text_value(name));
     json_object_set_new(root, "command", command_value(manifest));
     json_object_set_new(root, "directory", text_value(manifest->directory));
     json_object_set_new(root, "host", text_value(manifest->host));
@@ -310,6 +316,7 @@ static json_t *to_json(const Manifest *manifest)
     json_object_set_new(root, "cpu_ns", count_value(manifest->cpu_ns));
     json_object_set_new(root, "exit_status", count_value(manifest->exit_status));
     json_object_set_new(root, "signal", count_value(manifest->signal));
+    json_object_set_new(root, "secrets_revision", count_value(manifest->secrets_revision));
     json_object_set_new(root, "warnings", warnings_value(manifest->warnings));
     json_object_set_new(root, "settings", settings_value(manifest->settings));
     return root;

@@ -37,8 +37,9 @@ typedef struct {
     int64_t cpu_ns; /* of the command and all that it waited for */
     int64_t exit_status, signal;
 
-    GPtrArray *warnings; /* of ManifestWarning */
-    GPtrArray *settings; /* of ManifestSetting */
+    GPtrArray *warnings;      /* of ManifestWarning */
+    GPtrArray *settings;      /* of ManifestSetting */
+    int64_t secrets_revision; /* by which the commands in raw/ were masked */
 } Manifest;
 
 /* An empty manifest, in which nothing has ended. It owns all that its fields point to. */

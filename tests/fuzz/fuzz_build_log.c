@@ -1,4 +1,4 @@
-/* A build log, and a command whose secrets are to be masked. */
+/* A build log, and a text whose secrets are to be masked. */
 #include "format/build_log.h"
 #include "format/secrets.h"
 #include "fuzz.h"
@@ -16,5 +16,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const size_t masked = secrets_mask_arguments(arguments, size + 1);
 
     g_assert(masked > 0 && masked <= size + 1 && !arguments[masked - 1]);
+    for (SecretsSyntax syntax = SECRETS_IN_PROSE; syntax <= SECRETS_IN_SOURCE; syntax++) {
+        g_autofree char *text = g_strndup((const char *)data, size);
+
+        secrets_mask_text(text, syntax);
+        g_assert(strlen(text) <= size);
+    }
     return 0;
 }

@@ -4,6 +4,8 @@
 #include "analyze/build/jobs.h"
 #include "analyze/build/project.h"
 #include "analyze/manifest_facts.h"
+#include "format/secrets.h"
+#include "profile/masking.h"
 
 static bool read_jobs(Build *build, const char *directory, Progress *progress, GError **error)
 {
@@ -28,5 +30,10 @@ Build *analyze_build(const char *directory, const Manifest *manifest, Progress *
     progress_update(progress, "finding jobs", 0.5);
     projects_assign(build);
     dependencies_find(build);
+    /* The commands of a large build come to gigabytes. */
+    if (manifest->secrets_revision >= SECRETS_REVISION)
+        facts_mask_secrets(&build->facts);
+    else
+        build_mask_secrets(&build->facts);
     return g_steal_pointer(&build);
 }
