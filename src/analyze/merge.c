@@ -63,9 +63,14 @@ static Id *latest_with_pid(Merger *merger, Id host, uint32_t pid)
     return &g_array_index(merger->latest_with_pid, Id, number);
 }
 
-/* A process that outlives the command is cut short by the end of the run. */
-static ProcessEnding ending_of(const Reduction *reduction, const Facts *facts)
+/* A process that outlives the command is cut short by the end of the run. One that never came to exit need
+ * not be: Go makes that system call itself, and pools end their workers with a signal. So the command's own
+ * word decides: its success vouches for all its processes, and any status for itself. */
+static ProcessEnding ending_of(const Reduction *reduction, const Facts *facts, bool is_command)
 {
+    const bool is_vouched_for =
+        facts->signal == NONE && (is_command ? facts->exit_status != NONE : facts->exit_status == 0);
+
     if (reduction->running && facts->wall_ns == NONE)
         return PROCESS_RUNNING;
     switch (reduction->header.ended) {
@@ -74,7 +79,7 @@ static ProcessEnding ending_of(const Reduction *reduction, const Facts *facts)
     case TRACE_LEFT_AGENT:
         return PROCESS_LEFT_AGENT;
     default:
-        return PROCESS_CUT_SHORT;
+        return is_vouched_for && !reduction->running ? PROCESS_ENDED : PROCESS_CUT_SHORT;
     }
 }
 
@@ -100,7 +105,7 @@ static Id add_process(Merger *merger, const Reduction *reduction, Id host, int64
         .peak_rss_kb = (int64_t)header->peak_rss_kb > 0 ? (int64_t)header->peak_rss_kb : NONE,
         .period_ns = header->period_us ? ns(header->period_us) : NONE,
         .lost_samples = MAX((int64_t)header->lost_samples, 0),
-        .ending = ending_of(reduction, facts),
+        .ending = ending_of(reduction, facts, merger->run->processes->len == 0),
         .thinning = INT64_C(1) << MIN(header->halvings, TRACE_MAX_HALVINGS),
     };
 

@@ -52,7 +52,7 @@ static const StoreTable tables[] = {
                 STORE_INTEGER_OR_NONE(Process, period_ns),
                 STORE_INTEGER(Process, thinning),
                 STORE_INTEGER(Process, lost_samples),
-                STORE_ENUM(Process, ending, "ending", "exited", "cut short", "left agent", "running"),
+                STORE_ENUM(Process, ending, "ending", "exited", "cut short", "left agent", "running", "ended"),
                 STORE_ENUM(Process, counting, "counting", "", "exact", "shared", "incomplete"),
                 STORE_TEXT_OR_NULL(Process, refusal)),
     STORE_TABLE(Run, threads, Thread, WITH_ID,

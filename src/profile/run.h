@@ -44,7 +44,13 @@ typedef struct {
     int64_t disturbed; /* 1 if the host was busy as it was measured */
 } Ceiling;
 
-typedef enum { PROCESS_EXITED, PROCESS_CUT_SHORT, PROCESS_LEFT_AGENT, PROCESS_RUNNING } ProcessEnding;
+typedef enum {
+    PROCESS_EXITED,
+    PROCESS_CUT_SHORT,
+    PROCESS_LEFT_AGENT,
+    PROCESS_RUNNING,
+    PROCESS_ENDED, /* not through exit, but as the program meant it to */
+} ProcessEnding;
 
 /* How far a process's counts can be trusted. The last two are lower bounds. */
 typedef enum { COUNTING_OFF, COUNTING_EXACT, COUNTING_SHARED, COUNTING_INCOMPLETE } Counting;

@@ -49,7 +49,7 @@ CREATE TABLE processes (                  -- launchers included; exec does not m
     period_ns INTEGER,                    -- the CPU time between samples that was aimed at
     thinning INTEGER NOT NULL DEFAULT 1,  -- by how much --max-size had divided the rate in the end
     lost_samples INTEGER NOT NULL,        -- taken, but not recorded
-    ending TEXT NOT NULL,                 -- 'exited', 'cut short', 'running', or 'left agent' by an exec
+    ending TEXT NOT NULL,                 -- 'exited', 'ended' otherwise, 'cut short', 'running', or 'left agent' by an exec
     counting TEXT,                        -- NULL if off; 'exact'; 'shared' or 'incomplete' if counts were lost
     refusal TEXT                          -- why it, or one of the programs that it ran, was not counted
 );

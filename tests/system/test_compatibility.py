@@ -46,11 +46,12 @@ MEASURED_METRICS = {"wall_s", "max_thread_s", "cpu_s", "kernel_s", "launcher_cpu
                     "exit_status", "signal", "jobs", "failed_jobs"}
 
 # What raw/ tells without the binaries and the build tree, which are gone, and without this machine's libraries.
-THREAD_KEYS = ["level", *THREAD, "cpu_s", "peak_rss_mb", "lock_wait_s", "sleep_s"]
+THREAD_KEYS = ["level", *THREAD, "cpu_s", "peak_rss_mb", "core_wait_s"]
 REGION_KEYS = ["path", "calls", "threads", "samples", "max_elapsed_s"]
 JOB_KEYS = ["kind", "output", "source", "command", "start_s", "wall_s", "user_s", "sys_s", "max_rss_mb", "exit_status"]
 KEPT_IN_RAW = {
-    "run": {"categories": THREAD_KEYS, "regions": REGION_KEYS, "ceilings": ["ceiling", "one_core", "all_cores"]},
+    "run": {"categories": [*THREAD_KEYS, "lock_wait_s", "sleep_s"], "regions": REGION_KEYS,
+            "ceilings": ["ceiling", "one_core", "all_cores"]},
     "ranks": {"categories": THREAD_KEYS, "regions": REGION_KEYS},
     "build": {"jobs": JOB_KEYS},
     "launched": {"jobs": JOB_KEYS},

@@ -20,7 +20,8 @@ def test_a_hybrid_run_loses_its_balance_between_the_ranks(record, compile_mpi):
         assert rows[metric]["efficiency_pct"] == pytest.approx(expected, abs=4)
     assert rows["speedup_perfect_balance"]["speedup"] / rows["speedup_perfect_runtimes"]["speedup"] == \
         pytest.approx(4 / 3, rel=0.06)
-    assert rows["parallel_efficiency_pct"]["efficiency_pct"] == pytest.approx(150 / run.summary()["elapsed_s"], rel=0.1)
+    assert rows["parallel_efficiency_pct"]["efficiency_pct"] == \
+        pytest.approx(150 / run.summary()["undisturbed_s"], rel=0.1)
 
 
 @pytest.mark.full

@@ -115,6 +115,6 @@ def test_helpers_and_launchers_of_mpi_do_not_count(record, compile_mpi):
                  env={"OMP_NUM_THREADS": "1"})
     rows = run.table("waits")
 
-    assert any(row["helper"] and row["kind"] == "I/O" for row in rows)
+    assert any(row["helper"] and row["kind"] == "MPI upkeep" for row in rows)
     assert run.summary()["io_wait_s"] < sum(row["time_s"] for row in rows if row["helper"]) / 4
     assert "epoll_wait" not in hotloop("report", run.directory).stdout

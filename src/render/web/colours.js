@@ -2,7 +2,9 @@
 
 import { html } from "hotloop/dom.js";
 
-const CATEGORIES = ["Binary", "MPI", "OMP", "TBB", "Math", "System", "Pthread", "IO", "String", "Memory", "Others"];
+const CATEGORIES = [
+    "Binary", "MPI", "OMP", "TBB", "Math", "System", "Pthread", "IO", "String", "Memory", "GPU", "Others",
+];
 const SERIES_COLOURS = 8, LIBRARY_COLOURS = 3;
 
 /** @type {Map<string, number>} */

@@ -1,23 +1,23 @@
 #include "views/efficiency/efficiency.h"
 
 #include "views/figures.h"
+#include "views/run/computing.h"
 
 static const Factors ABSENT = {NAN, NAN, NAN}, PERFECT = {1, 1, 1};
 
-/* The useful time of the computing threads. */
 static Spread spread_useful(const RunView *view)
 {
     Spread useful = {0};
 
-    for (Id id = 0; id < rows_in(view->run->threads); id++)
-        if (view->threads[id].computing)
-            spread_add(&useful, id, to_seconds(view->threads[id].useful_ns));
+    for (Id id = 0; id < view->totals.computing_threads; id++)
+        spread_add(&useful, id, to_seconds(view->slots[id].useful_ns));
     return useful;
 }
 
-/* The time of each rank's first thread outside MPI. */
+/* The time outside MPI of the ranks' first threads, over the slots that have any. */
 static Spread spread_outside_mpi(const RunView *view)
 {
+    g_autoptr(Tally) slots = tally_new(view->totals.computing_threads);
     Spread outside = {0};
 
     for (Id id = 0; id < rows_in(view->run->processes); id++) {
@@ -26,11 +26,14 @@ static Spread spread_outside_mpi(const RunView *view)
         if (process->role != ROLE_RANK || process->first_thread == process->end_thread)
             continue;
 
+        const ThreadView *first = &view->threads[process->first_thread];
         g_autofree int64_t *share_ns = g_new0(int64_t, view->share_count);
+
         run_view_add_shares(view, process->first_thread, share_ns);
-        spread_add(&outside, id,
-                   to_seconds(view->threads[process->first_thread].cpu_ns - share_ns[CATEGORY_MPI]));
+        tally_add(slots, first->slot, MAX(first->cpu_ns - share_ns[CATEGORY_MPI], 1));
     }
+    for (guint i = 0; i < slots->ids->len; i++)
+        spread_add(&outside, tally_id(slots, i), to_seconds(slots->ns[tally_id(slots, i)]));
     return outside;
 }
 
@@ -62,8 +65,8 @@ static Factors quotients(Factors whole, Factors part)
 
 Efficiency efficiency_of_run(const RunView *view)
 {
-    const double busiest_s = to_seconds(view->totals.busiest_ns);
-    const double elapsed_s = to_seconds(view->totals.elapsed_ns);
+    const double busiest_s = to_seconds(computing_largest(view).cpu_ns);
+    const double elapsed_s = to_seconds(view->totals.undisturbed_ns);
     const Spread useful = spread_useful(view), outside = spread_outside_mpi(view);
     const Factors all = factors_of(&useful, elapsed_s), mpi = factors_of(&outside, elapsed_s);
     const Factors omp = has_openmp_teams(view) ? quotients(all, view->totals.ranks ? mpi : PERFECT) : ABSENT;

@@ -6,6 +6,7 @@
 #include "views/common_tables.h"
 #include "views/efficiency/efficiency.h"
 #include "views/figures.h"
+#include "views/run/computing.h"
 #include "views/run/run_tables.h"
 
 /* No leaf above this is worth a mark. */
@@ -93,7 +94,8 @@ static const Metric *worst_leaf(const Efficiency *efficiency)
 /* The times are CPU times, so the figures that divide by the elapsed time also hold what was spent off it. */
 static bool is_lost_off_cpu(const RunView *view, const Efficiency *efficiency, const Metric *leaf)
 {
-    const double off_cpu = 1 - ratio_of((double)view->totals.busiest_ns, (double)view->totals.elapsed_ns);
+    const double off_cpu =
+        1 - ratio_of((double)computing_largest(view).cpu_ns, (double)view->totals.undisturbed_ns);
 
     return (leaf->offset == AT(all.communication) || leaf->offset == AT(mpi.communication)) &&
            2 * off_cpu > 1 - value_of(efficiency, leaf);
@@ -105,8 +107,9 @@ static const char *verdict(Table *table, const RunView *view, const Efficiency *
     if (!isfinite(efficiency->all.load_balance))
         return "No thread of this run did any work that was measured.";
     if (!worst)
-        return view->totals.computing_threads > 1 ? "No factor loses more than 5%."
-                                                  : "Only one thread computed, and it seldom waited.";
+        return view->totals.computing_threads > 1
+                   ? "No factor loses more than 5%."
+                   : "Only one thread computed at a time, and it seldom waited.";
     return table_keep(
         table, "%s loses most: %s.", worst->name,
         is_lost_off_cpu(view, efficiency, worst)

@@ -135,7 +135,7 @@ static int count_loops_for_most(const WhatIfs *what_ifs, Scenario scenario)
  * gain more than any one of them: the CPU time that is saved, over the number that run at once. */
 static void accumulate(WhatIfs *what_ifs, const RunView *view, Scenario scenario)
 {
-    const double elapsed_ns = (double)view->totals.elapsed_ns;
+    const double elapsed_ns = (double)view->totals.undisturbed_ns;
     const double parallelism = run_view_parallelism(view);
     double cpu_ns = 0;
 
@@ -166,7 +166,7 @@ WhatIfs *what_ifs_new(const RunView *view)
     *what_ifs =
         (WhatIfs){common_vector_bits(view->run), g_array_new(false, false, sizeof(WhatIf)), {NAN, NAN}};
     if (what_ifs->vector_bits == 0 || view->run->loops->len == 0 || view->totals.samples == 0 ||
-        view->totals.elapsed_ns <= 0)
+        view->totals.undisturbed_ns <= 0)
         return what_ifs;
     for (const Region *region = coverage->regions; region < coverage->regions + coverage->region_count;
          region++)

@@ -26,7 +26,7 @@ const char *findings_text(Findings *findings, const char *format, ...)
 
 void findings_add(Findings *findings, const Finding *finding)
 {
-    const double elapsed_s = to_seconds(findings->view->totals.elapsed_ns);
+    const double elapsed_s = to_seconds(findings->view->totals.undisturbed_ns);
     Finding kept = *finding;
 
     kept.gain_s = MIN(elapsed_s, kept.gain_s);

@@ -9,7 +9,7 @@ typedef struct {
     const char *evidence; /* the figures that show it, in a sentence */
     const char *advice;   /* what to try */
     Id region;            /* of the coverage: the function or loop to look at; or NONE */
-    double gain_s;        /* the most that mending it could take off the run's time */
+    double gain_s;        /* the most that mending it could take off the undisturbed run's time */
     double noise_s;       /* the sampling error of that. A finding within its noise is dropped */
 } Finding;
 

@@ -104,6 +104,26 @@ static Id busiest_thread(const RunView *view, Id first, Id end)
     return busiest;
 }
 
+static bool overlap(const Thread *a, const Thread *b)
+{
+    return a->start_ns < b->end_ns && b->start_ns < a->end_ns;
+}
+
+/* The jobs of a script do not wait for each other. Keeps those THREADS that lived with the busiest. */
+static void keep_one_job(const RunView *view, GArray *threads)
+{
+    Id *ids = (Id *)threads->data, busiest = NONE;
+    guint kept = 0;
+
+    for (guint i = 0; i < threads->len; i++)
+        if (busiest == NONE || view->threads[ids[i]].useful_ns > view->threads[busiest].useful_ns)
+            busiest = ids[i];
+    for (guint i = 0; i < threads->len; i++)
+        if (overlap(run_thread(view->run, ids[i]), run_thread(view->run, busiest)))
+            ids[kept++] = ids[i];
+    g_array_set_size(threads, kept);
+}
+
 /* A rank is as slow as its busiest thread. */
 static void compare_ranks(const Survey *survey)
 {
@@ -118,6 +138,7 @@ static void compare_ranks(const Survey *survey)
         if (process->role == ROLE_RANK && busiest < process->end_thread)
             g_array_append_val(threads, busiest);
     }
+    keep_one_job(view, threads);
 
     Finding finding = compare_loads(survey, threads, ALL_WORK, &loads);
 
@@ -165,7 +186,7 @@ static GArray *find_peers(const Survey *survey, const ProcessView *process, bool
                                  ? id == process->first_thread || thread->omp_thread != NONE
                                  : view->threads[id].computing && hottest != NONE && survey->one->ns[hottest];
 
-        if (is_peer && thread->start_ns < model->end_ns && model->start_ns < thread->end_ns)
+        if (is_peer && overlap(thread, model))
             g_array_append_val(peers, id);
     }
     return peers;

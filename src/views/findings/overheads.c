@@ -39,6 +39,7 @@ typedef struct {
     const Blame *blames;
     const MpiSites *sites;
     Account accounts[COSTS];
+    Tally *besides_io; /* by slot: its useful time outside I/O */
 } Ledger;
 
 static bool names_allocator(const char *symbol)
@@ -105,7 +106,8 @@ static void enter_thread(Ledger *ledger, Id id)
     const ThreadView *thread = &view->threads[id];
     const Thread *facts = run_thread(view->run, id);
     const ProcessView *process = &view->processes[facts->process];
-    int64_t sums[COSTS] = {[COST_IO] = view->waiting->threads[id].ns[WAIT_IO]};
+    const int64_t *blocked_ns = view->waiting->threads[id].ns;
+    int64_t sums[COSTS] = {0};
 
     for (Id row = thread->first_time; row < thread->end_time; row++) {
         const StackTime *time = run_stack_time(view->run, row);
@@ -118,6 +120,12 @@ static void enter_thread(Ledger *ledger, Id id)
         sums[cost] += ns;
         if (frame != NONE)
             tally_add(ledger->accounts[cost].regions, coverage_region_at(view->coverage, frame), ns);
+    }
+    if (thread->computing)
+        tally_add(ledger->besides_io, thread->slot, thread->useful_ns - sums[COST_IO]);
+    if (view->waiting->works[id]) {
+        sums[COST_IO] += blocked_ns[WAIT_IO];
+        sums[COST_MPI] += blocked_ns[WAIT_MPI];
     }
     for (Cost cost = 0; cost < COSTS; cost++) {
         if ((cost == COST_MPI && (process->role != ROLE_RANK || id != process->first_thread)) ||
@@ -144,17 +152,28 @@ static const char *advise(const RunView *view, Cost cost)
     return TEXTS[cost].advice;
 }
 
-/* What a thread spends in MPI or OpenMP beyond the least of any is waiting, and a matter of balance. */
-static void judge(Findings *findings, Cost cost, const Account *account)
+/* A thread that reads a pipe may be waiting for the work of another, which no change to I/O shortens. */
+static double most_gain_s(const Ledger *ledger, Cost cost)
 {
+    const Id busiest = cost == COST_IO ? blame_largest(ledger->besides_io) : NONE;
+
+    return to_seconds(MAX(0, ledger->view->totals.undisturbed_ns -
+                                 (busiest == NONE ? 0 : ledger->besides_io->ns[busiest])));
+}
+
+/* What a thread spends in MPI or OpenMP beyond the least of any is waiting, and a matter of balance. */
+static void judge(Findings *findings, const Ledger *ledger, Cost cost)
+{
+    const Account *account = &ledger->accounts[cost];
     const bool is_shared = is_for_waiting(cost);
     const int64_t ns = (int64_t)(is_shared ? account->threads.min : account->threads.max);
-    const double gain_s = is_shared ? to_seconds(ns) : findings_elapsed_s(findings, account->ns, ns);
+    const double gain_s = fmin(most_gain_s(ledger, cost),
+                               is_shared ? to_seconds(ns) : findings_elapsed_s(findings, account->ns, ns));
     const char *who = cost == COST_MPI      ? "every rank spends at least"
                       : cost == COST_OPENMP ? "every thread spends at least"
                                             : "the program spends";
 
-    if (100 * gain_s < NOTABLE_PCT * to_seconds(findings->view->totals.elapsed_ns))
+    if (100 * gain_s < NOTABLE_PCT * to_seconds(findings->view->totals.undisturbed_ns))
         return;
     findings_add(findings,
                  &(Finding){
@@ -169,21 +188,23 @@ static void judge(Findings *findings, Cost cost, const Account *account)
                  });
 }
 
-static void enter_io_waits(Ledger *ledger)
+static void blame_waits(Ledger *ledger)
 {
     const RunView *view = ledger->view;
     const Run *run = view->run;
 
     for (Id id = 0; id < rows_in(run->waits); id++) {
         const Wait *wait = run_wait(run, id);
+        const WaitCause cause = view->waiting->causes[id];
+        const Cost cost = cause == WAIT_IO ? COST_IO : cause == WAIT_MPI ? COST_MPI : NO_COST;
 
-        if (wait->kind != WAIT_IO || !view->waiting->works[wait->thread])
+        if (cost == NO_COST || !view->waiting->works[wait->thread])
             continue;
         for (Id frame = wait->frame; frame != NONE; frame = run_wait_frame(run, frame)->parent) {
             const Id function = run_location(run, run_wait_frame(run, frame)->location)->function;
 
             if (view->frames->functions[function].kind == CODE_PROGRAM) {
-                tally_add(ledger->accounts[COST_IO].regions, function, wait->ns);
+                tally_add(ledger->accounts[cost].regions, function, wait->ns);
                 break;
             }
         }
@@ -195,7 +216,8 @@ void find_overheads(Findings *findings)
     const RunView *view = findings->view;
     g_autofree Blame *blames = blame_stacks(view);
     g_autoptr(MpiSites) sites = mpi_sites_new(view);
-    Ledger ledger = {view, blames, sites};
+    g_autoptr(Tally) besides_io = tally_new(view->totals.computing_threads);
+    Ledger ledger = {view, blames, sites, .besides_io = besides_io};
     /* Threads that take turns on a core spin for each other, which is another finding's to tell. */
     const bool is_crowded = crowding_find(view).host != NONE;
 
@@ -204,10 +226,10 @@ void find_overheads(Findings *findings)
     for (int i = 0; i < view->totals.threads; i++)
         if (view->threads[view->thread_order[i]].computing || view->waiting->works[view->thread_order[i]])
             enter_thread(&ledger, view->thread_order[i]);
-    enter_io_waits(&ledger);
+    blame_waits(&ledger);
     for (Cost cost = 0; cost < COSTS; cost++) {
         if (!is_crowded || !is_for_waiting(cost))
-            judge(findings, cost, &ledger.accounts[cost]);
+            judge(findings, &ledger, cost);
         tally_free(ledger.accounts[cost].regions);
     }
 }

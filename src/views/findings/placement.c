@@ -3,7 +3,6 @@
 #include "views/run/cores.h"
 #include "views/run/crowding.h"
 #include "views/run/memory_bound.h"
-#include "views/run/waiting.h"
 #include "views/words.h"
 
 /* Code that uses another node's memory is taken to run at no less than half its speed. */
@@ -19,11 +18,6 @@ enum { STUCK_SAMPLES_PCT = 80, STUCK_WAITING_PCT = 25 };
 static gpointer key_of(Id owner, int64_t number)
 {
     return GSIZE_TO_POINTER((gsize)owner << 32 | (guint32)number);
-}
-
-static int64_t core_wait_ns(const RunView *view, Id thread)
-{
-    return view->waiting->threads[thread].ns[WAIT_CORE];
 }
 
 /* Threads that take turns. */
@@ -78,7 +72,7 @@ static bool is_stuck(const RunView *view, const ThreadCpu *seen)
 
     return thread->computing &&
            percent_of(seen->samples, run_thread(view->run, seen->thread)->samples) >= STUCK_SAMPLES_PCT &&
-           percent_of(core_wait_ns(view, seen->thread), thread->cpu_ns) >= STUCK_WAITING_PCT;
+           percent_of(thread->core_wait_ns, thread->cpu_ns) >= STUCK_WAITING_PCT;
 }
 
 /* The threads that are stuck on one CPU, and the stretch in which all of them lived. */
@@ -209,10 +203,7 @@ static Finding measure_hopping(Findings *findings)
         return (Finding){0};
 
     const Thread *worst = run_thread(view->run, moves.largest);
-    /* A thread that gets half of a core takes twice as long. */
-    const double stretch =
-        1 + fmax(0, ratio_of((double)core_wait_ns(view, moves.largest), (double)worst->cpu_ns));
-    const double refill_s = stretch * core_cache_bytes(view->run) / REFILL_RATE;
+    const double refill_s = core_cache_bytes(view->run) / REFILL_RATE;
     g_autofree char *name = run_view_thread_name(view, moves.largest);
 
     return (Finding){

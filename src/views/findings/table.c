@@ -11,7 +11,8 @@ static const Column COLUMNS[] = {
     TEXT_COLUMN("gain", "Gain", "Gain", ONLY_TEXT, "gain_pct, for people"),
     REAL_COLUMN("gain_pct", "Gain(%)", "Gain", "%", IN_MARKDOWN | NOT_IN_TEXT,
                 "the most that mending it could take off the run's elapsed time"),
-    REAL_COLUMN("gain_s", "Gain(s)", "Gain", "s", IN_MARKDOWN, "the same in seconds"),
+    REAL_COLUMN("gain_s", "Gain(s)", "Gain", "s", IN_MARKDOWN,
+                "the same in seconds, of a run that no other program disturbs"),
     REAL_COLUMN("noise_s", "Noise(s)", "Noise", "s", 0, "the sampling error of that"),
     TEXT_COLUMN("code", "Code", "Code", 0, "a word for scripts that never changes"),
     TEXT_COLUMN("title", "Finding", "Finding", SHOWN | IS_LABEL, "what is wrong"),
@@ -50,7 +51,7 @@ static char *describe_place(const Coverage *coverage, const Finding *finding)
 
 static double gain_pct(const RunView *view, const Finding *finding)
 {
-    return 100 * ratio_of(finding->gain_s, to_seconds(view->totals.elapsed_ns));
+    return 100 * ratio_of(finding->gain_s, to_seconds(view->totals.undisturbed_ns));
 }
 
 static void set_ids(Table *table, const Run *run, const Region *region)

@@ -10,9 +10,9 @@ enum { MOST_TREE_ROWS = 6000, MOST_FUNCTIONS = 1000, MOST_CHARTED_CALLS = 7 };
 /* Every column with a unit is a measure that the heat map offers. One for each share follows these. */
 static const Column MEASURE_COLUMNS[] = {
     REAL_COLUMN("runtime_pct", "Waiting and runtimes", "Waiting", "%", SHOWN,
-                "the share of CPU time in MPI, OMP, TBB and Pthread, which is mostly waiting"),
+                "the share of CPU time in MPI, OMP, TBB, Pthread and GPU, which is mostly waiting"),
     REAL_COLUMN("useful_s", "Useful time", "Useful", "s", SHOWN,
-                "a thread's CPU time outside MPI, OMP, TBB and Pthread"),
+                "a thread's CPU time outside MPI, OMP, TBB, Pthread and GPU"),
     REAL_COLUMN("cpu_s", "CPU time", "CPU", "s", SHOWN, "a thread's CPU time"),
     {"computing", "Computing", "Computing", NULL, "whether any of its threads computes", COLUMN_BOOLEAN, 0,
      SHOWN},

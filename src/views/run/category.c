@@ -6,15 +6,16 @@
 
 static const CategoryInfo CATEGORIES[CATEGORY_COUNT] = {
     [CATEGORY_BINARY] = {"Binary", "binary_pct", "the executable's own code"},
-    [CATEGORY_MPI] = {"MPI", "mpi_pct", "MPI and its transports, waiting included"},
+    [CATEGORY_MPI] = {"MPI", "mpi_pct", "MPI, SHMEM, NCCL and their transports, waiting included"},
     [CATEGORY_OMP] = {"OMP", "omp_pct", "the OpenMP runtime, mostly waiting at barriers"},
     [CATEGORY_TBB] = {"TBB", "tbb_pct", "the Threading Building Blocks runtime"},
     [CATEGORY_MATH] = {"Math", "math_pct", "libm, BLAS, LAPACK, FFTW and their kin"},
     [CATEGORY_SYSTEM] = {"System", "system_pct", "page faults, the loader and the rest of the C library"},
-    [CATEGORY_PTHREAD] = {"Pthread", "pthread_pct", "creating and synchronising threads"},
+    [CATEGORY_PTHREAD] = {"Pthread", "pthread_pct", "creating and synchronising threads, and spinning"},
     [CATEGORY_IO] = {"IO", "io_pct", "reading and writing files, and libraries such as HDF5"},
     [CATEGORY_STRING] = {"String", "string_pct", "searching, comparing and formatting strings"},
     [CATEGORY_MEMORY] = {"Memory", "memory_pct", "allocating, copying and filling memory"},
+    [CATEGORY_GPU] = {"GPU", "gpu_pct", "a GPU's driver, mostly waiting for the device"},
     [CATEGORY_LIBRARY] = {"Libraries", "libraries_pct", "libraries that have a column of their own"},
     [CATEGORY_OTHERS] = {"Others", "others_pct", "the remaining libraries, and time without samples"},
 };

@@ -18,6 +18,7 @@ typedef enum {
     CATEGORY_IO,
     CATEGORY_STRING,
     CATEGORY_MEMORY,
+    CATEGORY_GPU,
     CATEGORY_LIBRARY, /* any library, or group of them, that has a column of its own */
     CATEGORY_OTHERS,
     CATEGORY_COUNT
@@ -35,7 +36,7 @@ const CategoryInfo *category_info(Category category);
 static inline bool category_is_parallel_runtime(Category category)
 {
     return category == CATEGORY_MPI || category == CATEGORY_OMP || category == CATEGORY_TBB ||
-           category == CATEGORY_PTHREAD;
+           category == CATEGORY_PTHREAD || category == CATEGORY_GPU;
 }
 
 /* The category of that name in any letter case; CATEGORY_LIBRARY if there is none. */

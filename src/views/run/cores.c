@@ -31,3 +31,26 @@ CoreCount *cores_count_sampled(const RunView *view)
     }
     return counts;
 }
+
+int64_t cores_busiest_ns(const RunView *view)
+{
+    const Run *run = view->run;
+    g_autoptr(GHashTable) sums = g_hash_table_new(packed_hash, NULL);
+    int64_t busiest_ns = 0;
+
+    for (Id id = 0; id < rows_in(run->thread_cpus); id++) {
+        const ThreadCpu *seen = run_thread_cpu(run, id);
+        const double share = ratio_of((double)seen->samples, (double)run_thread(run, seen->thread)->samples);
+        const gpointer key = key_of(host_of_thread(run, seen->thread), 0, seen->cpu);
+
+        if (!run_view_counts(view, seen->thread) || !(share > 0))
+            continue;
+
+        const int64_t ns = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(sums, key)) +
+                           llround(fmin(share, 1) * (double)view->threads[seen->thread].cpu_ns);
+
+        g_hash_table_insert(sums, key, GSIZE_TO_POINTER(ns));
+        busiest_ns = MAX(busiest_ns, ns);
+    }
+    return busiest_ns;
+}

@@ -11,6 +11,9 @@ typedef struct {
 /* By host, without the launchers' samples. The caller frees it. */
 CoreCount *cores_count_sampled(const RunView *view);
 
+/* The most CPU time that the program had on any one logical CPU. */
+int64_t cores_busiest_ns(const RunView *view);
+
 static inline Id host_of_thread(const Run *run, Id thread)
 {
     return run_process(run, run_thread(run, thread)->process)->host;

@@ -456,8 +456,7 @@ bool coverage_is_runtime(const Coverage *coverage, const Region *region)
 {
     const char *category = coverage_category(coverage, region);
 
-    return category == coverage->view->shares[CATEGORY_MPI].name ||
-           category == coverage->view->shares[CATEGORY_OMP].name;
+    return category && category_is_parallel_runtime(category_by_name(category));
 }
 
 bool coverage_is_users(const Coverage *coverage, const Region *region)

@@ -93,7 +93,7 @@ const char *coverage_module(const Coverage *coverage, const Region *region);
 /* The share that most of a function's time is in; NULL if it has no time of its own. */
 const char *coverage_category(const Coverage *coverage, const Region *region);
 
-/* Whether that share is MPI or OMP. */
+/* Whether that share is MPI or another parallel runtime. */
 bool coverage_is_runtime(const Coverage *coverage, const Region *region);
 
 /* Whether the user can change the function of REGION: it is in no runtime, system or math library. */

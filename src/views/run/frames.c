@@ -5,11 +5,16 @@
  *  3. The program's, as the leaf, gives Binary or its library, and System for the time in the kernel.
  *  4. Otherwise the service function that the program called decides.
  *
+ * But waiting for other threads is no work, whoever does it: a spin loop is Pthread's, and so is the
+ * synchronising that a library of mathematics or I/O asks of a service.
+ *
  * Each stack follows from its caller's verdict and its own frame, so one pass over the tree does them all. */
 #include "views/run/frames.h"
 
 #include <fnmatch.h>
 #include <string.h>
+
+#include "views/x86/loop_code.h"
 
 static Id find_bin(Frames *frames, const char *name, bool wanted)
 {
@@ -187,35 +192,64 @@ static Category callee_category(const Frames *frames, GHashTable *cache, const c
     return category;
 }
 
-static StackView bin_stack(const Frames *frames, GHashTable *callees, const StackView *done,
-                           const Stack *stack)
+/* By loop: whether it is small, computes nothing, and pauses or yields. */
+static bool *find_spin_loops(const Run *run, const LoopCode *codes)
+{
+    enum { MOST_INSTRUCTIONS = 32 };
+    bool *spins = g_new0(bool, run->loops->len);
+
+    for (Id id = 0; id < rows_in(run->locations); id++) {
+        const Location *call = run_location(run, id);
+
+        if (call->loop != NONE && !g_strcmp0(call->callee, "sched_yield"))
+            spins[call->loop] = true;
+    }
+    for (Id id = 0; id < rows_in(run->loops); id++) {
+        const Loop *loop = run_loop(run, id);
+
+        spins[id] = (spins[id] || codes[id].pauses) && loop->instructions <= MOST_INSTRUCTIONS &&
+                    loop->sp_flops == 0 && loop->dp_flops == 0;
+    }
+    return spins;
+}
+
+static StackView bin_stack(const Frames *frames, GHashTable *callees, const bool *spins,
+                           const StackView *done, const Stack *stack)
 {
     const Run *run = frames->run;
-    FrameClass frame = frames->functions[run_location(run, stack->location)->function];
+    const Location *location = run_location(run, stack->location);
+    FrameClass frame = frames->functions[location->function];
     bool under_mpi = stack->parent != NONE && done[stack->parent].user_share == CATEGORY_MPI;
 
     if (under_mpi && (frame.unknown || frame.kind == CODE_SERVICE))
         return done[stack->parent];
+    if (location->loop != NONE && spins[location->loop] && frame.kind != CODE_SERVICE &&
+        !category_is_parallel_runtime(frame.bin))
+        return (StackView){CATEGORY_PTHREAD, CATEGORY_PTHREAD};
     if (frame.kind == CODE_PROGRAM)
         return (StackView){frame.bin, CATEGORY_SYSTEM};
     if (frame.kind == CODE_RUNTIME || stack->parent == NONE)
         return (StackView){frame.bin, frame.bin};
 
     const Location *call = run_location(run, run_stack(run, stack->parent)->location);
-    if (frames->functions[call->function].kind != CODE_PROGRAM)
+    const FrameClass caller = frames->functions[call->function];
+
+    if (caller.kind == CODE_SERVICE || category_is_parallel_runtime(caller.bin))
         return done[stack->parent];
 
     Category called = callee_category(frames, callees, call->callee);
     Id bin = called == CATEGORY_BINARY ? frame.bin : (Id)called;
-    return (StackView){bin, bin};
+    return caller.kind == CODE_PROGRAM || bin == CATEGORY_PTHREAD ? (StackView){bin, bin}
+                                                                  : done[stack->parent];
 }
 
-StackView *frames_bin_stacks(const Frames *frames)
+StackView *frames_bin_stacks(const Frames *frames, const LoopCode *loop_codes)
 {
+    g_autofree bool *spins = find_spin_loops(frames->run, loop_codes);
     g_autoptr(GHashTable) callees = g_hash_table_new(g_str_hash, g_str_equal);
     StackView *stacks = g_new0(StackView, frames->run->stacks->len);
 
     for (Id id = 0; id < rows_in(frames->run->stacks); id++)
-        stacks[id] = bin_stack(frames, callees, stacks, run_stack(frames->run, id));
+        stacks[id] = bin_stack(frames, callees, spins, stacks, run_stack(frames->run, id));
     return stacks;
 }

@@ -31,7 +31,7 @@ Frames *frames_new(const Run *run, const ViewOptions *options);
 void frames_free(Frames *frames);
 
 /* The bins of every stack, in place of shares. The caller frees them. */
-StackView *frames_bin_stacks(const Frames *frames);
+StackView *frames_bin_stacks(const Frames *frames, const struct LoopCode *loop_codes);
 
 static inline bool frames_is_mpi(const Frames *frames, Id function)
 {

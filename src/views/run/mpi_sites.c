@@ -34,6 +34,12 @@ char *mpi_call_name(const char *symbol)
     if (!symbol)
         return NULL;
 
+    const char *public = symbol + (symbol[0] == 'p');
+
+    if (g_str_has_prefix(public, "shmem_") || g_str_has_prefix(public, "nvshmem_") ||
+        g_str_has_prefix(public, "nccl"))
+        return g_strndup(public, strcspn(public, "@."));
+
     g_autofree char *lower = g_ascii_strdown(symbol, (gssize)strcspn(symbol, "@."));
     bool is_open_mpi_fortran = lower[0] == 'o' && g_str_has_suffix(lower, "_f");
     char *name = lower + (lower[0] == 'p' || is_open_mpi_fortran);
@@ -46,6 +52,18 @@ char *mpi_call_name(const char *symbol)
         cut_suffix(rest, SUFFIXES[i]);
     rest[0] = g_ascii_toupper(rest[0]);
     return *rest ? g_strconcat(name[3] == 'x' ? "MPIX_" : "MPI_", rest, NULL) : NULL;
+}
+
+bool mpi_call_starts_or_ends(const char *call)
+{
+    static const char *const PATTERNS[] = {
+        "MPI_Init",    "MPI_Init_thread",    "MPI_Finalize",    "MPI_Session_init", "MPI_Session_finalize",
+        "*shmem_init", "*shmem_init_thread", "*shmem_finalize", "ncclCommInit*",    "ncclCommDestroy"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(PATTERNS); i++)
+        if (g_pattern_match_simple(PATTERNS[i], call))
+            return true;
+    return false;
 }
 
 static Id find_call(Finder *finder, const char *symbol)

@@ -23,10 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MpiSites, mpi_sites_free)
 const char *mpi_site_caller(const Run *run, const MpiSite *site);
 
 /* The standard's name for an entry point of any language binding: PMPI_Send, mpi_send_, MPI_SEND, ompi_send_f
- * and mpi_send_f08ts_ are all MPI_Send. NULL for any other SYMBOL, and for NULL. The caller frees it. */
+ * and mpi_send_f08ts_ are all MPI_Send. SHMEM's and NCCL's keep their own. NULL for any other SYMBOL, and
+ * for NULL. The caller frees it. */
 char *mpi_call_name(const char *symbol);
 
-static inline bool mpi_call_starts_or_ends(const char *call)
-{
-    return g_str_has_prefix(call, "MPI_Init") || g_str_equal(call, "MPI_Finalize");
-}
+bool mpi_call_starts_or_ends(const char *call);

@@ -12,8 +12,9 @@ typedef struct {
 #define RUNTIME(category) {CODE_RUNTIME, CATEGORY_##category}
 #define SERVICE(category) {CODE_SERVICE, CATEGORY_##category}
 
-/* A library's file name: its stem, then perhaps a version or a hash (libgomp-a34b3233.so.1 in a wheel). */
-#define LIBRARY(stems) "(" stems ") (-(r?\\d.* | [0-9a-f]{8}))? \\.so (\\..*)?"
+/* A library's file name: its stem, then perhaps a version, or a hash from each wheel that it went through
+ * (libgomp-a34b3233.so.1). */
+#define LIBRARY(stems) "(" stems ") (-r?\\d.* | (-[0-9a-f]{8})*) \\.so (\\..*)?"
 
 #define MPI_INTERFACE "libmpi | libmpi_.* | libmpich.* | libmpi(fort|cxx|gf|gc4|trampoline) | libmvapich.*"
 
@@ -22,21 +23,28 @@ static const Rule MODULE_RULES[] = {
         "| libopen-(pal|rte) | libprrte | mca_.* | libmca_.* | pmix_mca_.* | libompitrace | libpmix"
         "| libpmi2? | libpals | libuc[cmpst] | libuc[cmst]_.* | libfabric | lib.*-fi | libpsm2"
         "| libpsm_infinipath | libinfinipath | libibverbs | librdmacm | libmlx[45] | libefa | libcxi"
-        "| libxpmem | libhcoll | libugni")},
+        "| libxpmem | libhcoll | libugni | libucc(_.*)? | libsharp.* | libdmapp | libgasnet.* | libcaf_mpi"
+        "| lib[nr]ccl(-net.*)? | lib(o|nv|roc|open|pgas-)?shmem(_.*)? | nvshmem_.* | libsma")},
+    {RUNTIME(GPU), LIBRARY(
+        "  libcuda(rt)? | libnvidia-.* | libacc(host|cuda|device|devaux) | libamdhip64 | libhsa-runtime64"
+        "| libhsakmt | libze_(loader|intel_gpu) | libomptarget\\.rtl\\.(cuda|amdgpu) | libgomp-plugin-.*")},
     {RUNTIME(OMP), LIBRARY("libgomp | libomp5? | libiomp5 | libomptarget | libnvomp | libcraymp")},
     {RUNTIME(TBB), LIBRARY("libtbb(_debug)? | libtbbbind.*")},
     {RUNTIME(MATH), LIBRARY(
-        "  libm | libmvec | libquadmath | lib(c|f77|gslc)?blas(64)? | lib(scipy_)?openblas.*"
-        "| libflexiblas.* | lib[st]?atlas | liblapacke?(64)? | libscalapack.* | libmkl_.* | libblis.*"
+        "  libm | libmvec | libquadmath | lib(c|f77|gslc)?blas(64|_i?lp64)? | lib(scipy_)?openblas.*"
+        "| libflexiblas.* | lib[st]?atlas | liblapacke?(64|_i?lp64)? | libscalapack.* | libmkl_.* | libblis.*"
         "| libflame | libfftw.* | libsvml | libimf | libamdlibm.* | libalm | libaocl.* | libsci_.*"
-        "| libsleef.* | libpgmath | libnvcpumath")},
+        "| libsleef.* | libpgmath | libnvcpumath(-.*)? | libcraymath | libarmpl.* | libamath | libnvpl_.*"
+        "| libessl.* | libblastrampoline | libopenlibm"
+        "| lib(cu|roc|hip)(blas|sparse)(Lt|lt)? | lib(cu|roc|hip)(fftw?|solver|rand)")},
     {RUNTIME(IO), LIBRARY("libhdf5.* | libnetcdf.* | libpnetcdf | libadios.* | libcgns | libsion.*")},
     {SERVICE(MEMORY), LIBRARY("libjemalloc | libtcmalloc.* | libmimalloc.* | libtbbmalloc.* | libhoard")},
     {SERVICE(PTHREAD), LIBRARY("libpthread")},
     {SERVICE(SYSTEM), LIBRARY(
         "  libc | ld | ld-linux.* | ld-musl.* | libdl | librt | libutil | libnss_.* | libgcc_s | libatomic"
         "| libstdc\\+\\+ | libc\\+\\+(abi)? | libgfortran | libifcore(mt)? | libifport | libintlc | libirc"
-        "| libflang(rti)? | libnvf")},
+        "| libflang(rti|_rt\\.\\w+)? | libFortran(Runtime|Decimal) | libnv[cf] | libnvhpcatm | libfi"
+        "| libcsup | libcray-c\\+\\+-rts | libastring")},
 };
 
 /* These meet the program's own names, so they are narrow: stream_triad is no string function, a Fortran
@@ -44,7 +52,7 @@ static const Rule MODULE_RULES[] = {
 static const Rule SYMBOL_RULES[] = {
     {RUNTIME(MPI),
         "  P?MPIX?_[A-Z][a-z0-9_]+ | pmpi_\\w+ | MPI(R|C|DI?|DU|DIG|U)_\\w+ | (ompi|opal|orte)_\\w+"
-        "| mca_(pml|btl|mtl|coll|osc|base)_\\w+ | PMIx?_\\w+ | uc[pst]_\\w+"},
+        "| mca_(pml|btl|mtl|coll|osc|base)_\\w+ | PMIx?_\\w+ | uc[pst]_\\w+ | pshmem_\\w+ | pnccl[A-Z]\\w+"},
     {RUNTIME(OMP), "GOMP_\\w+ | gomp_\\w+ | __kmpc?_\\w+ | _Z.*__kmp_.* | omp_(get|set|unset|test)_\\w+"},
     {RUNTIME(TBB), "_ZNK?3tbb6detail2r1.*"},
     {RUNTIME(MATH),
@@ -63,7 +71,8 @@ static const Rule SYMBOL_RULES[] = {
         "| (je|tc|mi)_(malloc|calloc|realloc|free)\\w* | _+intel_\\w*mem(cpy|move|set)\\w*"},
     {SERVICE(SYSTEM),
         "  mem(cpy|move|set|cmp|chr) | str(len|cmp|cpy|chr) | __libc_\\w+ | _IO_\\w+ | _gfortrani?_\\w+"
-        "| __(mem|str)[a-z]+_(sse|ssse|avx|evex|erms)\\w* | for_(write|read)_(seq|int|dir)\\w*"},
+        "| __(mem|str)[a-z]+_(sse|ssse|avx|evex|erms)\\w* | for_(write|read)_(seq|int|dir)\\w*"
+        "| _FortranA\\w+ | _ZNK?7Fortran7(runtime|decimal).* | (__)?sched_yield"},
 };
 
 /* glibc's debug symbols dress a public name up: __GI___libc_read, __memmove_avx_unaligned_erms. */
@@ -77,6 +86,7 @@ static const Rule SERVICE_RULES[] = {
              "| int_(malloc|free|realloc) | m(un|re)?map | madvise | mprotect | s?brk"
              "| w?mem(p?cpy|move|set) | bzero | bcopy")
         "| _Z(n[wa]m|d[la]Pv).* | _gfortran_internal_(un)?pack | for_(de)?alloc\\w*"
+        "| _FortranA(Allocatable|Pointer)(Allocate|Deallocate)\\w*"
         "| _+intel_\\w*mem(cpy|move|set)\\w*"},
     {SERVICE(STRING),
         LIBC("  (str|wcs)(n?len | n?(case)?cmp | [nl]?cpy | [nl]?cat | r?chr(nul)? | (case)?str | c?spn"
@@ -84,9 +94,11 @@ static const Rule SERVICE_RULES[] = {
              "| stpn?cpy | (raw|w)?mem(cmp(eq)?|r?chr|mem) | bcmp | r?index | v?(a?s|sn)printf | v?sscanf"
              "| ato(f|i|ll?)")
         "| _ZNK?St7__cxx1112basic_string.* | _ZNK?Ss.*"
-        "| _gfortran_(string_|compare_string|concat_string|adjust).*"},
+        "| _gfortran_(string_|compare_string|concat_string|adjust).*"
+        "| _FortranA(Character|Adjust|Trim|LenTrim|Index|Scan|Verify).*"},
+    {SERVICE(MATH), "_gfortran_matmul_\\w+ | _FortranA(Matmul|DotProduct)\\w*"},
     {SERVICE(PTHREAD),
-        LIBC("pthread_\\w+ | sem_\\w+ | (thrd|mtx|cnd)_\\w+ | lll_lock_\\w+")
+        LIBC("pthread_\\w+ | sem_\\w+ | (thrd|mtx|cnd)_\\w+ | lll_lock_\\w+ | sched_yield")
         "| _ZNSt(6thread|18condition_variable).*"},
     {SERVICE(IO),
         LIBC("  v?[fd]?w?printf | v?f?w?scanf | f?(put|get)w?[cs] | (put|get)char | ungetc | get(line|delim)"

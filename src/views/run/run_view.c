@@ -5,6 +5,7 @@
 #include "format/plan.h"
 #include "profile/pauses.h"
 #include "views/figures.h"
+#include "views/run/computing.h"
 #include "views/run/cores.h"
 #include "views/run/coverage.h"
 #include "views/run/flops.h"
@@ -14,10 +15,7 @@
 #include "views/run/waiting.h"
 #include "views/x86/loop_code.h"
 
-enum {
-    OWN_COLUMN_PCT = 1, /* of all time, from which a library has a column */
-    COMPUTING_PCT = 5,  /* of the busiest thread's useful time, from which any thread computes */
-};
+enum { OWN_COLUMN_PCT = 1 }; /* of all time, from which a library has a column */
 
 bool run_view_counts(const RunView *view, Id thread)
 {
@@ -144,23 +142,6 @@ static void measure_threads(RunView *view)
     choose_shares(view, bin_ns);
 }
 
-static void find_computing_threads(RunView *view)
-{
-    int64_t most_useful_ns = 0;
-
-    for (int i = 0; i < view->totals.threads; i++)
-        most_useful_ns = MAX(most_useful_ns, view->threads[view->thread_order[i]].useful_ns);
-    for (int i = 0; i < view->totals.threads; i++) {
-        Id id = view->thread_order[i];
-        const Thread *facts = run_thread(view->run, id);
-        ThreadView *thread = &view->threads[id];
-
-        thread->computing = id == view->processes[facts->process].first_thread || facts->omp_thread != NONE ||
-                            percent_of(thread->useful_ns, most_useful_ns) >= COMPUTING_PCT;
-        view->totals.computing_threads += thread->computing;
-    }
-}
-
 /* As unsigned numbers, a missing rank or OpenMP number comes last. The sort is stable, which does the rest.
  */
 static int compare_threads(gconstpointer first, gconstpointer second, gpointer data)
@@ -220,10 +201,8 @@ static void total_layout(RunView *view)
 
     for (Id id = 0; id < rows_in(view->run->processes); id++) {
         const ProcessView *process = &view->processes[id];
-        int computing = 0;
+        const int computing = computing_slots_of_process(view, process);
 
-        for (Id thread = process->first_thread; thread < process->end_thread; thread++)
-            computing += view->threads[thread].computing;
         if (process->role == ROLE_RANK || totals->ranks == 0)
             totals->threads_per_process = MAX(totals->threads_per_process, computing);
         used[run_process(view->run, id)->host] |= process->role != ROLE_LAUNCHER;
@@ -276,7 +255,8 @@ RunView *run_view_new(const Run *run, const ViewOptions *options)
 
     view->run = run;
     view->frames = frames_new(run, options);
-    view->stacks = frames_bin_stacks(view->frames);
+    view->loop_codes = loop_code_read(run);
+    view->stacks = frames_bin_stacks(view->frames, view->loop_codes);
     view->processes = g_new0(ProcessView, run->processes->len);
     view->threads = g_new0(ThreadView, run->threads->len);
     view->thread_order = g_new0(Id, run->threads->len);
@@ -285,12 +265,12 @@ RunView *run_view_new(const Run *run, const ViewOptions *options)
     roles_assign(view->frames, view->processes);
     find_ranges(view);
     measure_threads(view);
-    find_computing_threads(view);
+    computing_assign_slots(view);
     g_qsort_with_data(view->thread_order, view->totals.threads, sizeof(Id), compare_threads, view);
     total_processes(view);
     total_layout(view);
     discount_planning(view);
-    view->loop_codes = loop_code_read(run);
+    view->totals.undisturbed_ns = computing_undisturbed_ns(view);
     view->waiting = waiting_new(view);
     view->flops = flops_new(view, options ? options->peak_gflops : 0);
     view->coverage = coverage_new(view);
@@ -314,6 +294,7 @@ void run_view_free(RunView *view)
     g_free(view->processes);
     g_free(view->threads);
     g_free(view->stacks);
+    g_free(view->slots);
     g_free(view->shares);
     g_free(view->thread_order);
     g_free(view->module_ns);
@@ -352,5 +333,5 @@ double run_view_sampling_rate(const RunView *view)
 
 double run_view_parallelism(const RunView *view)
 {
-    return fmax(1, ratio_of((double)view->totals.cpu_ns, (double)view->totals.elapsed_ns));
+    return fmax(1, ratio_of((double)view->totals.cpu_ns, (double)view->totals.undisturbed_ns));
 }

@@ -26,12 +26,20 @@ typedef struct {
 } ProcessView;
 
 typedef struct {
-    bool computing;
+    bool helper;             /* MPI or a GPU's driver started it, for ends of its own */
+    bool computing;          /* it has a slot */
+    Id slot;                 /* or NONE */
     Id first_time, end_time; /* its StackTimes are [first, end) */
     int64_t cpu_ns;          /* Tᵢ */
     int64_t unsampled_ns;
-    int64_t useful_ns; /* Tᵢ less MPI, OMP, TBB and Pthread time */
+    int64_t useful_ns; /* Tᵢ less MPI, OMP, TBB, Pthread and GPU time */
+    int64_t core_wait_ns;
 } ThreadView;
+
+/* The summed times of computing threads that follow each other, and so need one core between them. */
+typedef struct {
+    int64_t cpu_ns, useful_ns, core_wait_ns;
+} Slot;
 
 /* A column of the categorization: a built-in category, or a library or group of libraries. */
 typedef struct {
@@ -45,17 +53,19 @@ typedef struct {
 } StackView;
 
 typedef struct {
-    int64_t wall_ns;    /* of the command; elapsed_ns if hotloop did not see it end */
-    int64_t elapsed_ns; /* R: the program's first start to its last end, less its wait for plans */
-    int64_t busiest_ns; /* W: max Tᵢ */
-    int64_t cpu_ns;     /* Σ Tᵢ */
+    int64_t wall_ns;        /* of the command; elapsed_ns if hotloop did not see it end */
+    int64_t elapsed_ns;     /* R: the program's first start to its last end, less its wait for plans */
+    int64_t undisturbed_ns; /* R, less what was lost to other programs on the same cores */
+    int64_t busiest_ns;     /* W: max Tᵢ */
+    int64_t cpu_ns;         /* Σ Tᵢ */
     int64_t kernel_ns, unsampled_ns; /* parts of cpu_ns */
     int64_t unseen_ns;               /* beyond cpu_ns, in threads that were never seen */
     int64_t launcher_ns;
     int64_t samples, lost_samples, truncated_samples;
     int64_t deep_samples; /* those of the truncated whose stacks were too deep */
     int64_t peak_rss_kb;  /* of the largest process, or NONE */
-    int hosts, processes, ranks, launchers, threads, computing_threads;
+    int hosts, processes, ranks, launchers, threads, helper_threads;
+    int computing_threads;   /* at one time: the number of slots */
     int threads_per_process; /* the most computing threads that a rank has; without MPI, that a process has */
     int cores;               /* physical ones that samples were taken on, at most computing_threads */
     bool complete, running;
@@ -68,6 +78,7 @@ typedef struct {
     ProcessView *processes; /* these three by the ids of the run */
     ThreadView *threads;
     StackView *stacks;
+    Slot *slots;
     Share *shares; /* in the order of their columns: Binary to Memory, libraries, Others */
     Id share_count;
     Id *thread_order;            /* the totals.threads threads that count, by host, rank and OpenMP number */
@@ -100,5 +111,5 @@ char *run_view_thread_name(const RunView *view, Id thread);
 /* Samples a second of sampled CPU time; NaN without any. */
 double run_view_sampling_rate(const RunView *view);
 
-/* How many threads ran at once, on average, but at least 1. */
+/* How many threads run at once when undisturbed, on average, but at least 1. */
 double run_view_parallelism(const RunView *view);

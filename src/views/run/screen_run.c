@@ -7,8 +7,8 @@
 #include "views/columns.h"
 #include "views/efficiency/efficiency.h"
 #include "views/findings/table.h"
+#include "views/run/computing.h"
 #include "views/run/coverage.h"
-#include "views/run/mpi_sites.h"
 #include "views/run/names.h"
 #include "views/run/run_tables.h"
 #include "views/run/scope.h"
@@ -84,13 +84,15 @@ static double percent(int64_t part, int64_t whole)
 
 static void add_size(Screen *screen, const RunTotals *totals)
 {
+    const int threads = totals->threads - totals->helper_threads;
+
     if (totals->ranks)
         screen_say(screen, screen->headline, "%s × %s", words_count(totals->ranks, "rank", "ranks").text,
                    words_count(totals->threads_per_process, "thread", "threads").text);
     else if (totals->processes > 1)
-        screen_say(screen, screen->headline, "%d processes, %d threads", totals->processes, totals->threads);
+        screen_say(screen, screen->headline, "%d processes, %d threads", totals->processes, threads);
     else
-        screen_say(screen, screen->headline, "%s", words_count(totals->threads, "thread", "threads").text);
+        screen_say(screen, screen->headline, "%s", words_count(threads, "thread", "threads").text);
     if (totals->hosts > 1)
         screen_say(screen, screen->headline, "%d nodes", totals->hosts);
     if (totals->peak_rss_kb != NONE)
@@ -260,9 +262,9 @@ static bool is_notable_wait(const RunView *view, double share_pct)
 }
 
 /* MPI sleeps while it starts and ends, which is worth a line only if that is much of the run. */
-static bool is_routine(const char *call, double share_pct)
+static bool is_routine(const char *kind, double share_pct)
 {
-    return call && mpi_call_starts_or_ends(call) && share_pct < NOTABLE_START_PERCENT;
+    return g_str_equal(kind, wait_info(WAIT_MPI_UPKEEP)->name) && share_pct < NOTABLE_START_PERCENT;
 }
 
 /* The wait for a core has no call, and is left to the note. */
@@ -277,7 +279,7 @@ static Table *top_waits(const RunView *view, guint most)
         const double share_pct = table_number(source, row, "time_pct");
 
         if (share_pct >= NOTABLE_WAIT_PERCENT / 2.0 &&
-            !is_routine(table_text(source, row, "call"), share_pct) &&
+            !is_routine(table_text(source, row, "kind"), share_pct) &&
             !g_str_equal(table_text(source, row, "kind"), wait_info(WAIT_CORE)->name))
             quote_row(table, source, row);
     }
@@ -385,16 +387,16 @@ static void note_waiting(Screen *screen, const RunView *view)
     const RunTotals *totals = &view->totals;
     const double waiting_pct =
         waiting_blocked_percent(waiting) + waiting_percent(waiting, waiting->total.ns[WAIT_CORE]);
+    const double running_pct = percent(computing_largest(view).cpu_ns, totals->elapsed_ns);
     g_autofree char *kinds = waiting_describe(waiting);
 
     if (is_notable_wait(view, waiting_pct))
         screen_say(screen, screen->notes, "Threads were off-CPU for %.0f%% of their time: %s.", waiting_pct,
                    kinds);
-    else if (!waiting->total.watched &&
-             is_notable_wait(view, 100 - percent(totals->busiest_ns, totals->elapsed_ns)))
+    else if (!waiting->total.watched && is_notable_wait(view, 100 - running_pct))
         screen_say(screen, screen->notes,
                    "No thread ran for more than %.0f%% of the time; what they waited for was not seen.",
-                   percent(totals->busiest_ns, totals->elapsed_ns));
+                   running_pct);
 }
 
 static void add_caveats(Screen *screen, const RunView *view)

@@ -3,11 +3,22 @@
 
 #include "views/run/run_view.h"
 
+/* The kernel knows only the system call, and a runtime waits for its peers with the same ones that serve I/O.
+ * These kinds follow those of WaitKind, and take their place by the stack. */
+enum {
+    WAIT_MPI = WAIT_KINDS, /* in a call that communicates */
+    WAIT_MPI_UPKEEP,       /* in its start and end, or in its own threads */
+    WAIT_GPU,
+    WAIT_CAUSES
+};
+
+typedef int WaitCause; /* a WaitKind, or one of those */
+
 /* Of one thread, or summed over several. */
 typedef struct {
     int watched; /* threads. Those that were too short-lived, or out of sight, add nothing */
     int64_t life_ns;
-    int64_t ns[WAIT_KINDS]; /* WAIT_OTHER takes what no other kind explains */
+    int64_t ns[WAIT_CAUSES]; /* WAIT_OTHER takes what no other kind explains */
 } WaitTimes;
 
 void wait_times_add(WaitTimes *sum, const WaitTimes *times);
@@ -22,14 +33,15 @@ typedef struct {
     const char *help;
 } WaitInfo;
 
-const WaitInfo *wait_info(WaitKind kind);
+const WaitInfo *wait_info(WaitCause cause);
 
-/* The threads that work are those that compute, and those that wait for the program's own I/O. The others are
- * helpers, of MPI for example, whose waiting holds nothing up. */
+/* The threads that work are those that compute, and those whose waits leave the computing ones idle. The
+ * others are helpers, such as MPI's threads or the `tee` at the end of a pipe, which hold nothing up. */
 typedef struct Waiting {
     WaitTimes *threads; /* these two by the ids of the run */
     bool *works;
-    WaitTimes total; /* of the threads that work */
+    WaitCause *causes; /* by wait */
+    WaitTimes total;   /* of the threads that work */
 } Waiting;
 
 Waiting *waiting_new(const RunView *view);
@@ -39,7 +51,7 @@ void waiting_free(Waiting *waiting);
  * processes, whose own time counts instead, and for hotloop's plans. */
 double waiting_percent(const Waiting *waiting, int64_t ns);
 
-/* The share of that time in I/O, locks and sleep. */
+/* The share of that time for which they were blocked. */
 double waiting_blocked_percent(const Waiting *waiting);
 
 /* "48% in I/O, 3% asleep": the kinds that make up that time, largest first. The caller frees it. */

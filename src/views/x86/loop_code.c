@@ -82,6 +82,7 @@ static void read_instruction(const char *text, LoopCode *code, Writes *writes)
     const char *comma = strrchr(text, ',');
     const int target = comma ? vector_register(comma + 1) : -1;
 
+    code->pauses += g_str_has_prefix(text, "pause");
     if (strstr(text, "mm") && (address_registers(text) & writes->indices))
         code->indirect++;
     if (comma && general_register(comma + 1))

@@ -141,6 +141,16 @@ Id sketch_time(Run *run, const char *stack, double user_s, double kernel_s)
     return id;
 }
 
+void sketch_wait(Run *run, WaitKind kind, const char *stack, double seconds)
+{
+    g_auto(GStrv) frames = g_strsplit(stack ?: "", " ", -1);
+    Id id = NONE;
+
+    for (char **frame = frames; *frame; frame++)
+        id = run_add_wait_frame(run, &(WaitFrame){id, add_location(run, *frame)});
+    run_add_wait(run, &(Wait){rows_in(run->threads) - 1, kind, id, SECONDS(seconds)});
+}
+
 Table *sketch_table(const Run *run, MakeRunTable *make)
 {
     g_autoptr(RunView) view = run_view_new(run, NULL);

@@ -21,6 +21,9 @@ Id sketch_thread(Run *run, int64_t omp_thread);
  * it is in the executable, "app". The symbol "?" is none. A stack that starts with "... " is truncated. */
 Id sketch_time(Run *run, const char *stack, double user_s, double kernel_s);
 
+/* Adds a wait to the last thread. STACK is as above, or NULL. */
+void sketch_wait(Run *run, WaitKind kind, const char *stack, double seconds);
+
 /* A loop of FUNCTION, [MODULE:]SYMBOL, on lines of /src/app.c; without lines if FIRST_LINE is NONE. Needs a
  * process. Returns its id, which is the LOOP of a frame. */
 Id sketch_loop(Run *run, const char *function, Id parent, int64_t first_line, int64_t last_line);

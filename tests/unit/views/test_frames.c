@@ -60,6 +60,31 @@ TEST(libraries_are_known_by_name)
           {"libcrypto.so.3:?", "libcrypto.so.3", "System"}, {"libc-client.so:?", "libc-client.so", "System"});
 }
 
+TEST(so_are_those_of_vendors_and_wheels)
+{
+    CHECK(NULL, {"libcraymath.so.1:?", "Math"}, {"libsci_cray_mp.so.5:?", "Math"},
+          {"libblas_lp64.so.0:?", "Math"}, {"liblapack_ilp64.so.0:?", "Math"},
+          {"libarmpl_lp64_mp.so:?", "Math"}, {"libamath.so:?", "Math"}, {"libcublasLt.so.12:?", "Math"},
+          {"libnccl.so.2:?", "MPI"}, {"librccl.so.1.0:?", "MPI"}, {"liboshmem.so.40:?", "MPI"},
+          {"libsma.so.0:?", "MPI"}, {"libnvshmem_host.so.3:?", "MPI"}, {"libcuda.so.550.54.15:?", "GPU"},
+          {"libhsa-runtime64.so.1:?", "GPU"}, {"main libflang_rt.runtime.so:_FortranAioOutputAscii", "IO"},
+          {"main _FortranAioOutputReal64", "IO"},
+          {"main _FortranAAssign _ZN7Fortran7runtime6AssignEv", "System"},
+          {"main libgfortran-daac5196-038a5e3c.so.5.0.0:_gfortran_st_write", "IO"},
+          {"main libgfortran.so.5:_gfortran_matmul_r8", "Math"}, {"libgomp-a34b3233-0cf96a72.so.1:?", "OMP"},
+          {"libcudart-d0da41ae.so.11.0:?", "GPU"});
+}
+
+TEST(waiting_for_other_threads_is_no_mathematics)
+{
+    CHECK(NULL, {"libopenblas.so.0:?" LIBC "__sched_yield", "Pthread"},
+          {"libopenblas.so.0:?>pthread_cond_wait" LIBC "?", "Pthread"},
+          {"main" LIBC "sched_yield", "Pthread"}, {"libopenblas.so.0:?" LIBC "memcpy", "Math"},
+          {"main" MPI "MPI_Wait" LIBC "sched_yield", "MPI"},
+          {"main libcudart.so.12:cudaDeviceSynchronize libcuda.so.1:?" LIBC "sched_yield", "GPU"},
+          {"main" LIBC "fwrite" LIBC "__lll_lock_wait_private", "IO"});
+}
+
 TEST(the_service_that_was_called_decides)
 {
     CHECK(NULL, {"main" LIBC "__memmove_avx_unaligned_erms", "Memory"},
@@ -124,6 +149,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_frame_that_is_no_service_decides),
         cmocka_unit_test(libraries_are_known_by_name),
+        cmocka_unit_test(so_are_those_of_vendors_and_wheels),
+        cmocka_unit_test(waiting_for_other_threads_is_no_mathematics),
         cmocka_unit_test(the_service_that_was_called_decides),
         cmocka_unit_test(a_call_site_names_what_a_tail_call_hid),
         cmocka_unit_test(a_static_copy_is_known_by_its_symbols),

@@ -24,13 +24,12 @@ static void append_column(Table *table, const Column *column)
     table_insert_column(table, table->columns->len, column);
 }
 
-static void append_category(Table *table, Category category)
+static void append_category(Table *table, Category category, bool is_shown)
 {
     const CategoryInfo *info = category_info(category);
 
-    append_column(table,
-                  &(Column)REAL_COLUMN(info->key, table_keep(table, "%s(%%)", info->name), info->name, "%",
-                                       category == CATEGORY_LIBRARY ? ONLY_DATA : SHOWN, info->help));
+    append_column(table, &(Column)REAL_COLUMN(info->key, table_keep(table, "%s(%%)", info->name), info->name,
+                                              "%", is_shown ? SHOWN : ONLY_DATA, info->help));
 }
 
 /* Returns the column's key. Scripts do not see these columns: their keys must be the same in every run. */
@@ -57,8 +56,8 @@ static const char **append_shares(Table *table, const RunView *view)
             continue;
         }
         if (share->category == CATEGORY_OTHERS)
-            append_category(table, CATEGORY_LIBRARY);
-        append_category(table, share->category);
+            append_category(table, CATEGORY_LIBRARY, false);
+        append_category(table, share->category, share->category != CATEGORY_GPU || share->cpu_ns > 0);
         keys[id] = category_info(share->category)->key;
     }
     return keys;

@@ -14,6 +14,8 @@ static void add_size(Table *table, const RunView *view)
     summary_add(table, "wall_s", to_seconds(totals->wall_ns), "s", "wall time of the command");
     summary_add(table, "elapsed_s", to_seconds(totals->elapsed_ns), "s",
                 "first start to last end, without launchers, planning and pauses");
+    summary_add(table, "undisturbed_s", to_seconds(totals->undisturbed_ns), "s",
+                "the same, less the time lost to other programs");
     summary_add(table, "max_thread_s", to_seconds(totals->busiest_ns), "s", "CPU time of the busiest thread");
     summary_add(table, "cpu_s", to_seconds(totals->cpu_ns), "s", "CPU time of all threads");
     summary_add(table, "kernel_s", to_seconds(totals->kernel_ns), "s", "the part of it in the kernel");
@@ -25,7 +27,7 @@ static void add_size(Table *table, const RunView *view)
     summary_add(table, "launchers", totals->launchers, NULL, "ancestors of ranks, and MPI's daemons");
     summary_add(table, "threads", totals->threads, NULL, "threads of those processes");
     summary_add(table, "computing_threads", totals->computing_threads, NULL,
-                "the same without idle helper threads");
+                "the most of them that computed at one time");
     summary_add(table, "cores", totals->cores ? (double)totals->cores : NAN, NULL, "physical cores in use");
     summary_add(table, "peak_rss_mb", to_megabytes(totals->peak_rss_kb), "MiB",
                 "peak memory of the largest process");
@@ -53,7 +55,7 @@ static void add_trust(Table *table, const RunView *view)
 static void add_waits(Table *table, const Waiting *waiting)
 {
     summary_add(table, "blocked_pct", waiting_blocked_percent(waiting), "%",
-                "working threads' time in I/O, locks and sleep");
+                "working threads' time in I/O, locks, sleep or MPI");
     for (WaitKind kind = 0; wait_info(kind)->key; kind++)
         summary_add(table, wait_info(kind)->key, wait_times_seconds(&waiting->total, kind), "s",
                     wait_info(kind)->help);

@@ -13,7 +13,8 @@ static const Column COLUMNS[] = {
     REAL_COLUMN("time_pct", "Time(%)", "Time %", "%", SHOWN,
                 "its share of the time of the threads that work"),
     REAL_COLUMN("time_s", "Time(s)", "Time", "s", SHOWN, "the wait, summed over threads"),
-    TEXT_COLUMN("kind", "Kind", "Kind", SHOWN, "core, I/O, lock, sleep, child, planning, hidden or other"),
+    TEXT_COLUMN("kind", "Kind", "Kind", SHOWN,
+                "core, I/O, lock, sleep, child, MPI, MPI upkeep, GPU, planning, hidden or other"),
     INTEGER_COLUMN("threads", "Threads", "Threads", SHOWN, "the threads that waited here"),
     TEXT_COLUMN("call", "Call", "Call", SHOWN | IS_LABEL, "what the program called"),
     TEXT_COLUMN("site", "Site", "From", SHOWN, "the function and line that called it"),
@@ -29,7 +30,7 @@ typedef struct {
 
 typedef struct {
     Story story;
-    WaitKind kind;
+    WaitCause kind;
     bool helper;
     int64_t ns;
     int threads;
@@ -129,7 +130,7 @@ static guint hash_row(const void *key)
     const Row *row = key;
 
     return g_direct_hash(row->story.call) + 31 * g_direct_hash(row->story.site) +
-           961 * g_direct_hash(row->story.callers) + row->kind;
+           961 * g_direct_hash(row->story.callers) + (guint)row->kind;
 }
 
 static gboolean same_row(const void *left, const void *right)
@@ -146,9 +147,9 @@ typedef struct {
     GPtrArray *rows;
 } Grouping;
 
-static void add_wait(Grouping *grouping, Story story, Wait wait)
+static void add_wait(Grouping *grouping, Story story, Wait wait, WaitCause cause)
 {
-    const Row key = {story, wait.kind, !grouping->view->waiting->works[wait.thread], .last_thread = NONE};
+    const Row key = {story, cause, !grouping->view->waiting->works[wait.thread], .last_thread = NONE};
     Row *row = g_hash_table_lookup(grouping->index, &key);
 
     if (wait.ns <= 0 || !run_view_counts(grouping->view, wait.thread))
@@ -182,7 +183,8 @@ static GPtrArray *group_waits(const RunView *view, GStringChunk *strings)
 
         if (wait->frame != NONE && !stories[wait->frame].call)
             stories[wait->frame] = tell(view, wait->frame, strings);
-        add_wait(&grouping, wait->frame == NONE ? (Story){0} : stories[wait->frame], *wait);
+        add_wait(&grouping, wait->frame == NONE ? (Story){0} : stories[wait->frame], *wait,
+                 view->waiting->causes[id]);
     }
     g_ptr_array_sort(grouping.rows, workers_first_by_time);
     return grouping.rows;

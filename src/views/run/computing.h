@@ -1,0 +1,17 @@
+/* Which threads compute, how many do at one time, and how long the run takes when nothing else runs. */
+#pragma once
+
+#include "views/run/run_view.h"
+
+/* Sets each thread's helper, computing and slot, the view's slots, and their totals. Needs the threads'
+ * times. */
+void computing_assign_slots(RunView *view);
+
+/* The most threads of PROCESS that compute at one time. */
+int computing_slots_of_process(const RunView *view, const ProcessView *process);
+
+/* The slot with most CPU time; all zeros if there is none. */
+Slot computing_largest(const RunView *view);
+
+/* The elapsed time, less what was lost to other programs on the same cores. Needs the other totals. */
+int64_t computing_undisturbed_ns(const RunView *view);
