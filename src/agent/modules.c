@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "agent/count/copies.h"
+#include "agent/keep.h"
 #include "agent/store.h"
 #include "agent/system.h"
 
@@ -247,6 +248,8 @@ static void add_if_new(const struct link_map *map)
     module->loaded = loaded;
     module->openmp = find_openmp(&loaded);
     eh_frame_from_module(&module->unwind_data, loaded.segments, loaded.segment_count, loaded.bias);
+    if (!module->recorded)
+        keep_file_of(&module->record);
     record_once(module);
     __atomic_store_n(&module->present, true, __ATOMIC_RELEASE);
 }

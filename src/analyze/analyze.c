@@ -205,9 +205,12 @@ Run *analyze_run(const char *directory, const Manifest *manifest, Progress *prog
     g_autoptr(Merger) merger = merger_new(run, code, accountant);
     g_autoptr(WaitMerger) waits = wait_merger_new(code);
 
+    code->raw = raw;
     merge_traces(run, merger, waits, raw, traces, progress);
     symbolize(code, progress);
     accountant_finish(accountant);
+    if (manifest->wall_ns >= 0)
+        code_map_settle_copies(code);
     hosts_add_peaks(run, raw);
     hosts_add_ceilings(run, raw);
     adopt_workers(run);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyze/ids.h"
+#include "record/kept_files.h"
 
 /* Above all that a trace can hold. */
 #define FIRST_NAMED_ADDRESS (UINT64_C(1) << TRACE_ADDRESS_BITS)
@@ -14,7 +15,7 @@ CodeMap *code_map_new(Run *run)
 
     map->run = run;
     map->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    map->stamps = g_array_new(false, false, sizeof(FileStamp));
+    map->files = g_array_new(false, false, sizeof(ModuleFile));
     map->names = g_ptr_array_new_with_free_func(g_free);
     map->name_ids = g_hash_table_new(g_str_hash, g_str_equal);
     return map;
@@ -25,7 +26,7 @@ void code_map_free(CodeMap *map)
     if (!map)
         return;
     g_hash_table_unref(map->modules);
-    g_array_unref(map->stamps);
+    g_array_unref(map->files);
     g_hash_table_unref(map->name_ids);
     g_ptr_array_unref(map->names);
     numbering_clear(&map->locations);
@@ -48,7 +49,10 @@ static Id find_or_add(CodeMap *map, const TraceModule *module, const char *path,
 
     Facts *facts = &map->run->facts;
     g_autofree char *name = g_path_get_basename(path);
-    FileStamp stamp = {module->file_size, module->file_mtime_ns};
+    ModuleFile file = {module->file_size, module->file_mtime_ns};
+
+    if (module->path)
+        file.copy = kept_file_name(module);
 
     id = run_add_module(map->run,
                         &(Module){
@@ -59,7 +63,7 @@ static Id find_or_add(CodeMap *map, const TraceModule *module, const char *path,
                             .has_symbols = NONE,
                             .has_debug_info = NONE,
                         });
-    g_array_append_val(map->stamps, stamp);
+    g_array_append_val(map->files, file);
     return id_remember(map->modules, g_steal_pointer(&description), id);
 }
 
@@ -75,11 +79,34 @@ Id code_map_module(CodeMap *map, const TraceModule *module)
     if (id == NONE) {
         g_autofree char *resolved = realpath(module->path, NULL);
 
+        if (!resolved && g_path_is_absolute(module->path))
+            resolved = g_canonicalize_filename(module->path, NULL);
         id = find_or_add(map, module, resolved ? resolved : module->path,
                          module->kind == TRACE_EXECUTABLE ? MODULE_EXECUTABLE : MODULE_LIBRARY);
         id_remember(map->modules, g_steal_pointer(&recorded), id);
     }
     return id;
+}
+
+char *code_map_file(const CodeMap *map, Id module)
+{
+    ModuleFile *file = &g_array_index(map->files, ModuleFile, module);
+    const char *path = run_module(map->run, module)->path;
+    char *copy = map->raw && *file->copy.text ? kept_files_find(map->raw, &file->copy, path) : NULL;
+
+    file->needs_copy |= copy != NULL;
+    return copy ? copy : g_strdup(path);
+}
+
+void code_map_settle_copies(const CodeMap *map)
+{
+    for (guint i = 0; i < map->files->len; i++) {
+        const ModuleFile *file = &g_array_index(map->files, ModuleFile, i);
+
+        if (file->needs_copy)
+            kept_files_retain(map->raw, &file->copy);
+    }
+    kept_files_discard(map->raw);
 }
 
 Id code_map_anonymous_module(CodeMap *map)

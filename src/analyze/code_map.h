@@ -2,18 +2,20 @@
 #pragma once
 
 #include "analyze/numbering.h"
-#include "format/trace.h"
+#include "format/kept_file.h"
 #include "profile/run.h"
 
-/* What tells a file from another at the same path, where it has no build-id. */
 typedef struct {
-    uint64_t size, mtime_ns;
-} FileStamp;
+    uint64_t size, mtime_ns; /* tell it from another at the same path, where it has no build-id */
+    KeptName copy;
+    bool needs_copy; /* as code_map_file has found */
+} ModuleFile;
 
 typedef struct {
     Run *run;
+    const char *raw;      /* where copies of files may be, or NULL */
     GHashTable *modules;  /* a description, as recorded or resolved → module id plus one */
-    GArray *stamps;       /* of FileStamp, by module id */
+    GArray *files;        /* of ModuleFile, by module id */
     Numbering locations;  /* (module id, address) → location id */
     GPtrArray *names;     /* that JIT compilers gave their code */
     GHashTable *name_ids; /* such a name → its index plus one */
@@ -25,6 +27,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeMap, code_map_free)
 
 /* The run's module for a trace's, whatever symbolic link it was loaded through. */
 Id code_map_module(CodeMap *map, const TraceModule *module);
+
+/* Where to read MODULE: its own path, or that of its copy if it has changed since it ran. The caller frees
+ * it. Threads may ask about different modules at once. */
+char *code_map_file(const CodeMap *map, Id module);
+
+/* Of an ended run: deletes the copies that nothing needed. */
+void code_map_settle_copies(const CodeMap *map);
 
 /* The module of all code that belongs to no file. */
 Id code_map_anonymous_module(CodeMap *map);

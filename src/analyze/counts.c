@@ -57,8 +57,10 @@ static const Source *source_of(Accountant *accountant, Id module)
     g_autoptr(GError) error = NULL;
 
     if (!source->sought) {
+        g_autofree char *path = code_map_file(accountant->code, module);
+
         source->sought = true;
-        source->plan = plan_obtain(run_module(accountant->run, module)->path, &error);
+        source->plan = plan_obtain(path, &error);
         source->refusal = facts_keep(&accountant->run->facts, error ? error->message : NULL);
     }
     return source;

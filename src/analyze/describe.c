@@ -49,7 +49,7 @@ Describer *describer_new(Run *run, Id module_id, Binary *binary)
         .binary = binary,
         .sources = sources,
         .outlines = outlines_new(binary, sources, module->name),
-        .built_ns = modified_ns(module->path),
+        .built_ns = modified_ns(binary_path(binary)),
         .described = g_ptr_array_new(),
         .functions = g_hash_table_new(NULL, NULL),
         .sites = g_hash_table_new(NULL, NULL),

@@ -17,7 +17,7 @@ typedef struct {
     const char **debug_dirs;
 } Context;
 
-static bool has_stamp(const char *path, const FileStamp *stamp)
+static bool has_stamp(const char *path, const ModuleFile *stamp)
 {
     struct stat file;
 
@@ -25,33 +25,51 @@ static bool has_stamp(const char *path, const FileStamp *stamp)
            (uint64_t)stat_modified_ns(&file) == stamp->mtime_ns;
 }
 
-static bool check_identity(const Module *module, const FileStamp *stamp, const Binary *binary, GError **error)
+static bool check_identity(const Module *module, const ModuleFile *stamp, const Binary *binary,
+                           GError **error)
 {
     const char *found = binary_build_id(binary);
 
     if (g_strcmp0(module->build_id, found) != 0)
         return fail(error, "%s has changed since the run: its build-id was %s and is %s", module->path,
                     module->build_id ? module->build_id : "absent", found ? found : "absent");
-    if (!module->build_id && module->kind != MODULE_VDSO && !has_stamp(module->path, stamp))
+    if (!module->build_id && module->kind != MODULE_VDSO && !stamp->needs_copy &&
+        !has_stamp(module->path, stamp))
         return fail(error, "%s has changed since the run: it has no build-id, and another size or time",
                     module->path);
     return true;
+}
+
+/* The debug file of a copy still lies near the original. */
+static Binary *open_file(const Part *part, const Context *context, GError **error)
+{
+    const char *original = run_module(part->run, PART_MODULE)->path;
+    g_autofree char *path = code_map_file(context->code, part->module);
+    g_autoptr(GPtrArray) directories = g_ptr_array_new();
+    g_autofree char *home = g_path_get_dirname(original), *hidden = g_build_filename(home, ".debug", NULL);
+
+    if (!g_str_equal(path, original)) {
+        g_ptr_array_add(directories, hidden);
+        g_ptr_array_add(directories, home);
+    }
+    for (const char **directory = context->debug_dirs; directory && *directory; directory++)
+        g_ptr_array_add(directories, (char *)*directory);
+    g_ptr_array_add(directories, NULL);
+    return binary_open_searching(path, (char *const *)directories->pdata, error);
 }
 
 /* The file that ran, or NULL with a warning. */
 static Binary *open_module(const Part *part, const Context *context)
 {
     const Module *module = run_module(part->run, PART_MODULE);
-    const FileStamp *stamp = &g_array_index(context->code->stamps, FileStamp, part->module);
+    const ModuleFile *stamp = &g_array_index(context->code->files, ModuleFile, part->module);
     g_autoptr(GError) error = NULL;
 
     if (module->kind != MODULE_VDSO && !g_path_is_absolute(module->path))
         return NULL;
 
     g_autoptr(Binary) binary =
-        module->kind == MODULE_VDSO
-            ? binary_open_vdso(&error)
-            : binary_open_searching(module->path, (char *const *)context->debug_dirs, &error);
+        module->kind == MODULE_VDSO ? binary_open_vdso(&error) : open_file(part, context, &error);
 
     if (binary && check_identity(module, stamp, binary, &error))
         return g_steal_pointer(&binary);

@@ -1,6 +1,6 @@
 #include "base/parallel.h"
 
-#include <glib.h>
+#include <signal.h>
 
 /* A job may hold one binary's debug information, which can take gigabytes. */
 enum { MOST_THREADS = 8 };
@@ -11,6 +11,35 @@ typedef struct {
     void *context;
     int next; /* atomic */
 } Queue;
+
+typedef struct {
+    GThreadFunc body;
+    void *data;
+} Start;
+
+static void *run_with_signal_stack(void *data)
+{
+    g_autofree Start *start = data;
+    char stack[64 * 1024];
+    stack_t previous;
+
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, &previous);
+
+    void *result = start->body(start->data);
+
+    sigaltstack(&previous, NULL);
+    return result;
+}
+
+GThread *parallel_start_thread(const char *name, GThreadFunc body, void *data, GError **error)
+{
+    Start *start = g_memdup2(&(Start){body, data}, sizeof(Start));
+    GThread *thread = g_thread_try_new(name, run_with_signal_stack, start, error);
+
+    if (!thread)
+        g_free(start);
+    return thread;
+}
 
 static void drain(Queue *queue, Progress *progress, const char *stage)
 {
@@ -39,7 +68,7 @@ void parallel_run(ParallelJob *job, int count, void *context, Progress *progress
     GThread *helpers[MOST_THREADS];
     int started = 0;
 
-    while (started < wanted && (helpers[started] = g_thread_try_new("parallel", help, &queue, NULL)))
+    while (started < wanted && (helpers[started] = parallel_start_thread("parallel", help, &queue, NULL)))
         started++;
     drain(&queue, progress, stage);
     while (started > 0)

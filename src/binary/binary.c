@@ -72,6 +72,11 @@ void binary_free(Binary *binary)
     g_free(binary);
 }
 
+const char *binary_path(const Binary *binary)
+{
+    return binary->image->name;
+}
+
 const char *binary_build_id(const Binary *binary)
 {
     return binary->image->build_id;

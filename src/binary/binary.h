@@ -28,6 +28,7 @@ Binary *binary_open_vdso(GError **error);
 void binary_free(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 
+const char *binary_path(const Binary *binary);     /* as it was opened */
 const char *binary_build_id(const Binary *binary); /* in hexadecimal, or NULL */
 const char *binary_soname(const Binary *binary);   /* or NULL */
 bool binary_is_truncated(const Binary *binary);    /* so that names, lines or code may be missing */

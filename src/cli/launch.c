@@ -1,6 +1,7 @@
 /* hotloop launch: stands in for a compiler, and records what it cost. Whatever goes wrong, it still compiles.
  */
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -43,9 +44,11 @@ static int launch_main(char **command)
     if (!directory || !*directory || g_getenv(LAUNCH_OBSERVED_VARIABLE))
         return execute(command);
 
+    const sighandler_t inherited = signal(SIGXFSZ, SIG_IGN);
     g_autoptr(Launch) launch = launch_new(directory, command, &problem);
 
     warn(problem);
+    signal(SIGXFSZ, inherited);
     if (!launch || !launch_fork(launch))
         return execute(command);
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "cli/console.h"
 #include "record/manifest.h"
+#include "record/own_files.h"
 #include "render/render.h"
 
 Term format_terms(int index)
@@ -109,6 +110,7 @@ static bool is_of_an_experiment(const char *path)
         const char *name = slash + 1;
 
         *slash = '\0';
+        name += g_str_has_prefix(name, OWN_FILE_PREFIX) ? strlen(OWN_FILE_PREFIX) : 0;
         if (g_strv_contains(
                 (const char *const[]){EXPERIMENT_MANIFEST, EXPERIMENT_PROFILE, EXPERIMENT_RAW, NULL}, name) &&
             manifest_version(file))

@@ -1,11 +1,15 @@
 #include "cli/recording.h"
 
-#include <signal.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "cli/console.h"
 #include "cli/report_page.h"
 #include "record/child.h"
+#include "record/signals.h"
 
 static bool check_arguments(const Recorder *recorder, RecordingOptions *options, char **command,
                             GError **error)
@@ -51,10 +55,50 @@ static void conclude(const Kind *kind, const char *directory, const Manifest *ma
     }
 }
 
+static int end_like(int64_t exit_status, int64_t signal)
+{
+    return signal > 0 ? die_of((int)signal) : (int)MAX(exit_status, 0);
+}
+
+static void say_unbuffered(const char *text)
+{
+    G_GNUC_UNUSED const ssize_t written = write(STDERR_FILENO, text, strlen(text));
+}
+
+/* In a signal handler. Whatever becomes of hotloop, the command goes on, and its status is the job's. */
+static void on_crash(int number)
+{
+    static int crashes; /* atomic */
+    const bool is_first = g_atomic_int_add(&crashes, 1) == 0;
+    ChildEnd end;
+    const bool ran = child_outlast(&end);
+
+    if (is_first) {
+        say_unbuffered("hotloop: hotloop itself failed (");
+        say_unbuffered(sigdescr_np(number));
+        say_unbuffered("), perhaps for want of memory (see ulimit -v)\n");
+        say_unbuffered(
+            ran ? "         the command was not affected; `hotloop report` analyses what was recorded\n"
+                : "         the command did not run\n");
+    }
+    _exit(ran ? end_like(end.exit_status, end.signal) : EXIT_OWN_FAILURE);
+}
+
+/* Each thread's own heap would take 64 MB of the address space. */
+static void fit_address_space(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
+}
+
 int recording_main(const Recorder *recorder, RecordingOptions *options, char **command)
 {
     g_autoptr(GError) error = NULL;
 
+    signals_guard(on_crash);
+    fit_address_space();
     if (!check_arguments(recorder, options, command, &error))
         return command_misused(recorder->command, error);
 
@@ -66,13 +110,9 @@ int recording_main(const Recorder *recorder, RecordingOptions *options, char **c
         return error->domain == CHILD_ERROR ? error->code : EXIT_OWN_FAILURE;
     }
 
-    /* Neither a closed pipe nor a limit on the size of files may take the place of the command's status. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-
     g_autoptr(Manifest) whole = recorder->hand_in ? recorder->hand_in(manifest) : NULL;
 
     if (whole || !recorder->hand_in)
         conclude(recorder->kind, directory, whole ? whole : manifest, options);
-    return manifest->signal > 0 ? die_of((int)manifest->signal) : (int)MAX(manifest->exit_status, 0);
+    return end_like(manifest->exit_status, manifest->signal);
 }

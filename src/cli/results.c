@@ -3,15 +3,17 @@
 
 #include "analyze/build/therock.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "cli/console.h"
 #include "record/gather.h"
+#include "record/own_files.h"
 #include "render/screen.h"
 
 static const Kind *const kinds[] = {&RUN_KIND, &BUILD_KIND};
 
 static char *profile_path(const char *directory)
 {
-    return g_build_filename(directory, EXPERIMENT_PROFILE, NULL);
+    return own_file_path(directory, EXPERIMENT_PROFILE);
 }
 
 static const Kind *recorded_kind(const char *directory)
@@ -50,7 +52,7 @@ static Facts *analyze(const Results *results, const Manifest *manifest, bool qui
 static void *store(void *data)
 {
     const Results *results = data;
-    g_autofree char *path = profile_path(results->directory);
+    g_autofree char *path = own_file_path_to_write(results->directory, EXPERIMENT_PROFILE);
     g_autoptr(GError) problem = NULL;
 
     if (!results->kind->write(results->profile, path, &problem))
@@ -62,7 +64,7 @@ static void *store(void *data)
 /* Views only read the profile, so they need not wait for the disk. */
 static void start_storing(Results *results)
 {
-    results->storing = g_thread_try_new("store", store, results, NULL);
+    results->storing = parallel_start_thread("store", store, results, NULL);
     if (!results->storing)
         store(results);
 }
@@ -199,7 +201,7 @@ void results_free(Results *results)
 
 char *results_page_path(const Results *results)
 {
-    return g_build_filename(results->directory, EXPERIMENT_PAGE, NULL);
+    return own_file_path_to_write(results->directory, EXPERIMENT_PAGE);
 }
 
 void results_show_screen(const Results *results, const Terminal *terminal)

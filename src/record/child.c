@@ -2,34 +2,36 @@
  *
  * Signals are blocked and fetched with sigwaitinfo, so there is no handler. The command shares our process
  * group: what is sent to the group (Ctrl-C, `kill %1`, timeout(1)) reaches it without us, and a second copy
- * would do harm, for mpirun takes a second SIGINT as an order to skip its clean-up. Nothing in a signal says
- * whether it went to the group, so a witness sits in the group too: an idle cat(1), which dies of it. */
+ * would do harm, for mpirun takes a second SIGINT as an order to skip its clean-up. witness.h tells the two
+ * apart.
+ *
+ * A shell sees a job stop when its own child does, and that is us. So after a signal such as SIGTSTP we stop
+ * once the command has, and not if it carries on. A traced process gets its signals only from our hands, so
+ * we give the rest of a build a moment first. */
 #include "record/child.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "record/procfs.h"
 #include "record/signals.h"
+#include "record/witness.h"
 
 G_DEFINE_QUARK(hotloop_child, child_error)
 
-/* Batch systems signal a job's processes one by one. */
-enum { WITNESS_PATIENCE_MS = 50 };
+enum { MS = 1000000, SECOND = 1000 * MS, STOP_DELAY_NS = 100 * MS, GLANCE_NS = 20 * MS };
 
-typedef struct {
-    pid_t pid;  /* 0 if there is none */
-    int input;  /* our end of its standard input; it ends when we do */
-    int status; /* as wait gave it */
-} Witness;
+/* A command that has not stopped by then has caught the signal. */
+static const int64_t STOP_PATIENCE_NS = 10 * (int64_t)SECOND;
 
 struct Child {
     pid_t pid;
@@ -37,56 +39,18 @@ struct Child {
     Witness witness;
     sigset_t awaited, inherited_mask;
     struct sigaction inherited_sigchld;
+    int stop_signal; /* that we have yet to stop for, or 0 */
+    int64_t stop_signal_ns;
 };
 
-/* The witness */
-
-static Witness witness_start(void)
-{
-    char *const command[] = {"cat", NULL}, *const environment[] = {NULL};
-    Witness witness = {0};
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    sigset_t all, blocked;
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC))
-        return witness;
-    sigfillset(&all);
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGQUIT); /* it would dump core */
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &blocked);
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, ends[0], STDIN_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    if (posix_spawnp(&witness.pid, command[0], &files, &attributes, command, environment) == 0) {
-        witness.input = ends[1];
-    } else {
-        witness.pid = 0;
-        close(ends[1]);
-    }
-    close(ends[0]);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    return witness;
-}
-
-/* Returns the signal that it died of. A fatal signal settles that as it is sent, so our SIGKILL comes second
- * even to one that the witness has had no CPU to act on. */
-static int witness_stop(Witness *witness, int patience_ms)
-{
-    if (witness->pid) {
-        poll(&(struct pollfd){.fd = witness->input}, 1, patience_ms);
-        kill(witness->pid, SIGKILL);
-        waitpid(witness->pid, &witness->status, 0);
-        close(witness->input);
-        witness->pid = 0;
-    }
-    return WIFSIGNALED(witness->status) ? WTERMSIG(witness->status) : 0;
-}
+/* For child_outlast, which may run in any thread and after child_free. */
+static struct {
+    Child *_Atomic child;  /* NULL unless the command runs */
+    _Atomic pid_t pid;     /* 0 until it does */
+    _Atomic pid_t at_gate; /* its process, while an usher holds that back */
+    _Atomic bool has_ended;
+    ChildEnd end;
+} latest;
 
 /* Starting */
 
@@ -135,7 +99,8 @@ bool child_check_program(const char *name, GError **error)
 
 static void take_signals(Child *child)
 {
-    child->awaited = signals_awaited();
+    sigfillset(&child->awaited);
+    signals_leave_out_crashes(&child->awaited);
     sigprocmask(SIG_BLOCK, &child->awaited, &child->inherited_mask);
 
     /* With SIGCHLD ignored, the kernel would throw the command's status away. */
@@ -159,10 +124,12 @@ static pid_t fork_through_gate(const ChildUsher *usher)
 
     pid_t pid = fork();
 
+    latest.at_gate = MAX(pid, 0);
     if (pid > 0)
         usher->admit(pid, gate[1], usher->data);
     else
         close(gate[1]);
+    latest.at_gate = 0;
     while (pid == 0 && read(gate[0], &nothing, 1) < 0 && errno == EINTR)
         continue;
     close(gate[0]);
@@ -183,6 +150,7 @@ static bool spawn(Child *child, char *const *command, char *const *environment, 
     child->pid = usher ? fork_through_gate(usher) : fork();
     if (child->pid == 0) {
         restore_signals(child);
+        signals_unguard();
         if (binary)
             execve(path, command, environment); /* execvpe would hand a foreign binary to sh */
         else
@@ -208,7 +176,12 @@ Child *child_start(char *const *command, char *const *environment, const ChildUs
 
     take_signals(child);
     child->witness = witness_start();
-    return spawn(child, command, environment, usher, error) ? g_steal_pointer(&child) : NULL;
+    if (!spawn(child, command, environment, usher, error))
+        return NULL;
+    latest.has_ended = false;
+    latest.pid = child->pid;
+    latest.child = child;
+    return g_steal_pointer(&child);
 }
 
 pid_t child_pid(const Child *child)
@@ -216,43 +189,161 @@ pid_t child_pid(const Child *child)
     return child->pid;
 }
 
-/* Waiting */
+/* Passing signals on */
+
+static bool is_stop_signal(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+/* SIGCONT and the stop signals cancel each other, in the witness too. */
+static bool is_cancelled(int number)
+{
+    sigset_t pending;
+
+    sigpending(&pending);
+    if (is_stop_signal(number))
+        return sigismember(&pending, SIGCONT);
+    return number == SIGCONT && (sigismember(&pending, SIGTSTP) || sigismember(&pending, SIGTTIN) ||
+                                 sigismember(&pending, SIGTTOU));
+}
+
+static sigset_t set_of(int number)
+{
+    sigset_t only;
+
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    return only;
+}
+
+static bool went_to_group(const Child *child, const siginfo_t *signal)
+{
+    const sigset_t only = set_of(signal->si_signo);
+    siginfo_t again;
+
+    if (!witness_saw(&child->witness, signal))
+        return signal_is_from_keyboard(signal);
+
+    /* Two signals in a row may have been one for the witness, as they may for the command. */
+    if (signal->si_signo < SIGRTMIN && sigtimedwait(&only, &again, &(struct timespec){0}) > 0)
+        witness_saw(&child->witness, &again);
+    return true;
+}
 
 static void relay(Child *child, const siginfo_t *signal)
 {
-    bool to_group = witness_stop(&child->witness, WITNESS_PATIENCE_MS) == signal->si_signo ||
-                    signal_is_from_keyboard(signal);
+    const int number = signal->si_signo;
 
-    child->witness = witness_start();
-    if (!to_group || getpgid(child->pid) != getpgrp())
-        kill(child->pid, signal->si_signo);
+    if (!child->pid || signal_is_ours(signal))
+        return;
+    if (is_stop_signal(number) || number == SIGCONT) {
+        child->stop_signal = number == SIGCONT ? 0 : number;
+        child->stop_signal_ns = monotonic_ns();
+    }
+    if ((went_to_group(child, signal) && getpgid(child->pid) == getpgrp()) || is_cancelled(number))
+        return;
+    if (signal->si_code == SI_QUEUE)
+        sigqueue(child->pid, number, signal->si_value);
+    else
+        kill(child->pid, number);
+}
+
+static void stop_with_command(Child *child)
+{
+    const int64_t waited_ns = monotonic_ns() - child->stop_signal_ns;
+    const sigset_t only = set_of(child->stop_signal);
+    ProcStat stat;
+
+    if (waited_ns < STOP_DELAY_NS)
+        return;
+    if (procfs_stat(child->pid, &stat) && stat.is_stopped && !is_cancelled(child->stop_signal)) {
+        raise(child->stop_signal);
+        sigprocmask(SIG_UNBLOCK, &only, NULL);
+        sigprocmask(SIG_BLOCK, &only, NULL);
+        child->stop_signal = 0;
+    } else if (waited_ns > STOP_PATIENCE_NS) {
+        child->stop_signal = 0;
+    }
+}
+
+void child_pause(Child *child, int64_t timeout_ns)
+{
+    const int64_t ns = child->stop_signal ? MIN(timeout_ns, GLANCE_NS) : timeout_ns;
+    siginfo_t signal;
+
+    if (signals_take_kept(&signal) ||
+        sigtimedwait(&child->awaited, &signal, &(struct timespec){ns / SECOND, ns % SECOND}) > 0)
+        relay(child, &signal);
+    else if (child->stop_signal && timeout_ns > 0) /* so no tracee is stopped only to be served */
+        stop_with_command(child);
+}
+
+/* Waiting */
+
+/* It leaves the command a zombie, so that its end is never known to one thread alone. */
+static bool has_ended(void)
+{
+    siginfo_t death = {0};
+
+    if (!latest.has_ended && waitid(P_PID, latest.pid, &death, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+        death.si_pid && death.si_code != CLD_TRAPPED) {
+        latest.end.exit_status = death.si_code == CLD_EXITED ? death.si_status : -1;
+        latest.end.signal = death.si_code == CLD_EXITED ? -1 : death.si_status;
+        latest.has_ended = true;
+    }
+    return latest.has_ended;
 }
 
 ChildEnd child_wait(Child *child)
 {
     struct rusage usage = {0};
-    siginfo_t signal;
-    int status = 0;
 
-    while (wait4(child->pid, &status, WNOHANG, &usage) == 0)
-        if (sigwaitinfo(&child->awaited, &signal) > 0 && signal.si_signo != SIGCHLD)
-            relay(child, &signal);
+    while (!has_ended())
+        child_pause(child, 3600 * (int64_t)SECOND);
+    wait4(child->pid, NULL, 0, &usage);
     child->pid = 0; /* the number is free for another process */
     return (ChildEnd){
         .wall_ns = monotonic_ns() - child->start_ns,
         .cpu_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime),
-        .exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
-        .signal = WIFSIGNALED(status) ? WTERMSIG(status) : -1,
+        .exit_status = latest.end.exit_status,
+        .signal = latest.end.signal,
     };
 }
 
-void child_pause(Child *child, int64_t timeout_ns)
+/* Lets go of one process that waits for us as its tracer or parent. False if none does. */
+static bool release_one(Child *child)
 {
-    struct timespec timeout = {timeout_ns / 1000000000, timeout_ns % 1000000000};
-    siginfo_t signal;
+    enum { SIGNAL_MASK = 0x7f };
+    siginfo_t event = {0};
 
-    if (sigtimedwait(&child->awaited, &signal, &timeout) > 0 && signal.si_signo != SIGCHLD && child->pid)
-        relay(child, &signal);
+    if (waitid(P_ALL, 0, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) || !event.si_pid)
+        return false;
+    if (event.si_code == CLD_TRAPPED)
+        ptrace(PTRACE_DETACH, event.si_pid, 0L, event.si_status > SIGNAL_MASK ? 0L : (long)event.si_status);
+    else if (child_is_witness(child, event.si_pid))
+        child_reap_witness(child);
+    else if (event.si_pid != child->pid)
+        waitpid(event.si_pid, NULL, __WALL);
+    return true;
+}
+
+bool child_outlast(ChildEnd *end)
+{
+    const bool is_first_thread = syscall(SYS_gettid) == getpid();
+
+    if (latest.at_gate)
+        kill(latest.at_gate, SIGKILL);
+    while (latest.pid && !has_ended()) {
+        if (!is_first_thread || !latest.child) {
+            nanosleep(&(struct timespec){.tv_nsec = GLANCE_NS}, NULL);
+        } else if (!release_one(latest.child)) {
+            latest.child->stop_signal = 0; /* to follow it takes memory */
+            child_pause(latest.child, GLANCE_NS);
+        }
+    }
+    *end = latest.end;
+    return latest.pid;
 }
 
 bool child_is_witness(const Child *child, pid_t pid)
@@ -262,14 +353,28 @@ bool child_is_witness(const Child *child, pid_t pid)
 
 void child_reap_witness(Child *child)
 {
-    witness_stop(&child->witness, 0);
+    witness_stop(&child->witness);
+}
+
+/* A batch system's warnings are for a command that has ended, and must not take the place of its status. */
+static void stay_deaf_to_warnings(Child *child)
+{
+    static const int heeded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCHLD};
+    sigset_t warnings = child->awaited;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(heeded); i++)
+        sigdelset(&warnings, heeded[i]);
+    sigorset(&child->inherited_mask, &child->inherited_mask, &warnings);
 }
 
 void child_free(Child *child)
 {
     if (!child)
         return;
-    witness_stop(&child->witness, 0);
+    witness_stop(&child->witness);
+    if (latest.child == child)
+        stay_deaf_to_warnings(child);
+    latest.child = NULL;
 
     /* Our copy of the signal that ended the command may still be pending. */
     while (sigtimedwait(&child->awaited, NULL, &(struct timespec){0}) > 0)

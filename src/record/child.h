@@ -29,8 +29,8 @@ typedef struct {
 /* Fails as child_start would, if NAME is no executable file. */
 bool child_check_program(const char *name, GError **error);
 
-/* From here to child_free, the signals that ask a program to stop cannot end hotloop. Call it from the only
- * thread. USHER may be NULL. */
+/* From here to child_free, signals are the command's, and none but SIGKILL ends hotloop. Call it from the
+ * first thread, while any other is deaf. USHER may be NULL. */
 Child *child_start(char *const *command, char *const *environment, const ChildUsher *usher, GError **error);
 
 pid_t child_pid(const Child *child);
@@ -42,8 +42,12 @@ ChildEnd child_wait(Child *child);
  * for TIMEOUT_NS at most. */
 void child_pause(Child *child, int64_t timeout_ns);
 
-/* Such a caller will meet one more child, which tells us where signals went. Only child_reap_witness may reap
- * it. */
+/* For a hotloop that has crashed: waits for the command, if that still runs, and gives the status or signal
+ * in *END. False if it never started. Async-signal-safe. */
+bool child_outlast(ChildEnd *end);
+
+/* A caller of child_pause will meet one more child, which tells us where signals went. Only
+ * child_reap_witness may reap it. */
 bool child_is_witness(const Child *child, pid_t pid);
 void child_reap_witness(Child *child);
 

@@ -1,7 +1,14 @@
-/* The life of an experiment's directory. Making raw/ is the claim: of two rivals, one mkdir fails. */
+/* The life of an experiment's directory.
+ *
+ * Making raw/ is the claim to an empty one: of two rivals, one mkdir fails. A hotloop that records holds a
+ * shared lock on a file in raw/ until it exits, and to replace an experiment takes the exclusive one. It is
+ * fcntl's, which network file systems know and no child inherits, and which closing any descriptor of the
+ * file ends. */
 #include "record/experiment.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,30 +18,17 @@
 #include "format/build_log.h"
 #include "format/trace.h"
 #include "machine/topology.h"
+#include "record/own_files.h"
+#include "record/procfs.h"
 #include "record/share.h"
-
-/* All that an experiment holds. */
-static const char *const contents[] = {EXPERIMENT_PAGE, EXPERIMENT_PROFILE, EXPERIMENT_RAW,
-                                       EXPERIMENT_MANIFEST};
 
 struct Experiment {
     char *directory;
     GSList *made;    /* the directories made on the way to it, innermost first */
     char *set_aside; /* where the earlier experiment waits, or NULL */
-    bool claimed, kept;
+    int lock;        /* a descriptor, or -1 */
+    bool made_raw, made_lock, claimed, kept;
 };
-
-static bool move_contents(const char *from, const char *to)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(contents); i++) {
-        g_autofree char *source = g_build_filename(from, contents[i], NULL);
-        g_autofree char *target = g_build_filename(to, contents[i], NULL);
-
-        if (rename(source, target) && errno != ENOENT)
-            return false;
-    }
-    return true;
-}
 
 static bool refuse(const char *directory, const char *reason, const char *or_else, GError **error)
 {
@@ -67,25 +61,18 @@ static bool set_aside(Experiment *experiment, GError **error)
     if (!g_mkdtemp(place))
         return refuse_errno(experiment->directory, error);
     experiment->set_aside = g_steal_pointer(&place);
-    return move_contents(experiment->directory, experiment->set_aside) ||
+    return own_files_move(experiment->directory, experiment->set_aside) ||
            refuse_errno(experiment->directory, error);
 }
 
-/* Files are written as NAME.SOMETHING and then renamed, so a kill may leave one behind. */
-static bool is_temporary(const char *name)
+static bool is_topology_or_lock(const char *name)
 {
-    return g_regex_match_simple(
-        "^(profile\\.db\\.[0-9a-f]{8}\\.tmp|manifest\\.json\\.new|report\\.html\\.[0-9A-Z]{6})$", name, 0, 0);
-}
-
-static bool is_topology(const char *name)
-{
-    return g_str_has_suffix(name, TOPOLOGY_SUFFIX);
+    return g_str_has_suffix(name, TOPOLOGY_SUFFIX) || g_str_equal(name, OWN_FILE_LOCK);
 }
 
 static bool is_raw_or_temporary(const char *name)
 {
-    return g_str_equal(name, EXPERIMENT_RAW) || is_temporary(name);
+    return g_str_equal(name, EXPERIMENT_RAW) || own_file_is_temporary(name);
 }
 
 static bool holds_only(const char *directory, bool (*matches)(const char *name))
@@ -103,13 +90,85 @@ static bool was_only_claimed(const char *directory)
 {
     g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
 
-    return holds_only(directory, is_raw_or_temporary) && holds_only(raw, is_topology);
+    return holds_only(directory, is_raw_or_temporary) && holds_only(raw, is_topology_or_lock);
 }
 
-static bool make_room(Experiment *experiment, bool replace, GError **error)
+/* Who else is recording */
+
+static int open_lock(const char *directory, bool *made)
+{
+    g_autofree char *path = g_build_filename(directory, EXPERIMENT_RAW, OWN_FILE_LOCK, NULL);
+
+    *made = access(path, F_OK) != 0;
+    return open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666);
+}
+
+typedef enum { LOCK_TAKEN, LOCK_BUSY, LOCK_UNSUPPORTED } LockResult;
+
+static LockResult take_lock(int lock, short type)
+{
+    if (fcntl(lock, F_SETLK, &(struct flock){.l_type = type, .l_whence = SEEK_SET}) == 0)
+        return LOCK_TAKEN;
+    return errno == EAGAIN || errno == EACCES ? LOCK_BUSY : LOCK_UNSUPPORTED;
+}
+
+void experiment_hold(const char *directory)
+{
+    take_lock(open_lock(directory, &(bool){0}), F_RDLCK);
+}
+
+/* A process of this host that has a trace in FOLDER, and has outlived its hotloop; or 0. */
+static pid_t find_survivor(const char *folder)
+{
+    g_autofree char *prefix = g_strconcat(g_get_host_name(), "-", NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    pid_t survivor = 0;
+
+    for (const char *name; !survivor && listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        char *rest;
+        const pid_t pid =
+            g_str_has_prefix(name, prefix) ? (pid_t)strtol(name + strlen(prefix), &rest, 10) : 0;
+        ProcStat stat;
+
+        if (pid > 0 && pid != getpid() && procfs_stat(pid, &stat) && !stat.has_ended) {
+            g_autofree char *own = g_strdup_printf("-%" PRIu64 TRACE_SUFFIX, stat.birth);
+
+            survivor = g_str_equal(rest, own) ? pid : 0;
+        } else if (share_rank_of(name) >= 0) {
+            survivor = find_survivor(path);
+        }
+    }
+    return survivor;
+}
+
+static bool refuse_busy(const char *directory, GError **error)
+{
+    return refuse(directory, "another hotloop is recording into it", "", error);
+}
+
+static bool check_at_rest(const Experiment *experiment, const char *raw, GError **error)
 {
     const char *directory = experiment->directory;
+    const LockResult result = take_lock(experiment->lock, F_WRLCK);
+    g_autoptr(Manifest) manifest = result == LOCK_UNSUPPORTED ? manifest_read(directory, NULL) : NULL;
 
+    if (result == LOCK_BUSY)
+        return refuse_busy(directory, error);
+    if (manifest && manifest->wall_ns < 0)
+        return refuse(directory, "its recording has not ended, and no lock can tell whether it goes on",
+                      ", or remove this one", error);
+
+    const pid_t survivor = find_survivor(raw);
+    g_autofree char *reason = g_strdup_printf("process %d of an earlier run still records into it", survivor);
+
+    return !survivor || refuse(directory, reason, ", or end that process", error);
+}
+
+/* Claiming */
+
+static bool check_directory(const char *directory, bool replace, bool *is_used, GError **error)
+{
     if (!g_file_test(directory, G_FILE_TEST_IS_DIR))
         return refuse(directory, "it is not a directory", "", error);
     if (access(directory, R_OK | W_OK | X_OK))
@@ -119,46 +178,59 @@ static bool make_room(Experiment *experiment, bool replace, GError **error)
 
     if (!listing)
         return false;
-    if (!g_dir_read_name(listing))
+    *is_used = g_dir_read_name(listing);
+    if (!*is_used)
         return true;
     if (!manifest_version(directory) && !experiment_has_traces(directory) &&
         !experiment_has_build_logs(directory) && !was_only_claimed(directory))
         return refuse(directory, "it holds other files and is not an experiment",
                       replace ? "; --force replaces only experiments" : "", error);
-    if (!replace)
-        return refuse(directory, "it holds an earlier experiment", ", or replace it with --force", error);
-    return set_aside(experiment, error);
+    return replace ||
+           refuse(directory, "it holds an earlier experiment", ", or replace it with --force", error);
 }
 
-static bool claim(Experiment *experiment, GError **error)
+static bool claim(Experiment *experiment, bool is_used, GError **error)
 {
-    g_autofree char *raw = g_build_filename(experiment->directory, EXPERIMENT_RAW, NULL);
+    const char *directory = experiment->directory;
+    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
 
-    experiment->claimed = mkdir(raw, 0777) == 0;
-    if (!experiment->claimed && errno == EEXIST)
-        return refuse(experiment->directory, "another hotloop is recording into it", "", error);
-    return experiment->claimed || refuse_errno(experiment->directory, error);
+    experiment->made_raw = mkdir(raw, 0777) == 0;
+    if (!experiment->made_raw && errno != EEXIST)
+        return refuse_errno(directory, error);
+    if (!experiment->made_raw && !is_used)
+        return refuse_busy(directory, error);
+    experiment->lock = open_lock(directory, &experiment->made_lock);
+    if (experiment->lock < 0)
+        return refuse_errno(directory, error);
+    if (is_used && !(check_at_rest(experiment, raw, error) && set_aside(experiment, error)))
+        return false;
+    experiment->claimed = take_lock(experiment->lock, F_RDLCK) != LOCK_BUSY;
+    return experiment->claimed || refuse_busy(directory, error);
+}
+
+static Experiment *experiment_new(char *directory)
+{
+    return g_memdup2(&(Experiment){.directory = directory, .lock = -1}, sizeof(Experiment));
 }
 
 Experiment *experiment_create(const char *directory, bool replace, GError **error)
 {
-    g_autoptr(Experiment) experiment = g_new0(Experiment, 1);
+    g_autoptr(Experiment) experiment = experiment_new(g_strdup(directory));
+    bool is_used = false;
 
-    experiment->directory = g_strdup(directory);
     if (!make_directories(experiment, directory)) {
         refuse_errno(directory, error);
         return NULL;
     }
-    if (!make_room(experiment, replace, error) || !claim(experiment, error))
+    if (!check_directory(directory, replace, &is_used, error) || !claim(experiment, is_used, error))
         return NULL;
     return g_steal_pointer(&experiment);
 }
 
 Experiment *experiment_create_fresh(const char *program, GError **error)
 {
-    g_autoptr(Experiment) experiment = g_new0(Experiment, 1);
+    g_autoptr(Experiment) experiment = experiment_new(g_strdup_printf("%s.hotloop", program));
 
-    experiment->directory = g_strdup_printf("%s.hotloop", program);
     for (unsigned number = 2; mkdir(experiment->directory, 0777); number++) {
         if (errno != EEXIST) {
             refuse_errno(experiment->directory, error);
@@ -168,7 +240,7 @@ Experiment *experiment_create_fresh(const char *program, GError **error)
         experiment->directory = g_strdup_printf("%s.%u.hotloop", program, number);
     }
     experiment->made = g_slist_prepend(NULL, g_strdup(experiment->directory));
-    return claim(experiment, error) ? g_steal_pointer(&experiment) : NULL;
+    return claim(experiment, false, error) ? g_steal_pointer(&experiment) : NULL;
 }
 
 const char *experiment_directory(const Experiment *experiment)
@@ -185,13 +257,19 @@ void experiment_keep(Experiment *experiment)
 
 static void undo(const Experiment *experiment)
 {
-    for (size_t i = 0; experiment->claimed && i < G_N_ELEMENTS(contents); i++) {
-        g_autofree char *path = g_build_filename(experiment->directory, contents[i], NULL);
+    g_autofree char *raw = g_build_filename(experiment->directory, EXPERIMENT_RAW, NULL);
+    g_autofree char *lock = g_build_filename(raw, OWN_FILE_LOCK, NULL);
 
-        files_remove_tree(path);
-    }
-    if (experiment->set_aside && move_contents(experiment->set_aside, experiment->directory))
-        rmdir(experiment->set_aside);
+    if (experiment->claimed)
+        own_files_remove(experiment->directory);
+    if (experiment->set_aside && own_files_move(experiment->set_aside, experiment->directory))
+        files_remove_tree(experiment->set_aside);
+    if (experiment->made_lock && (experiment->claimed || take_lock(experiment->lock, F_WRLCK) != LOCK_BUSY))
+        unlink(lock);
+    if (experiment->lock >= 0)
+        close(experiment->lock);
+    if (experiment->made_raw)
+        rmdir(raw);
     for (const GSList *made = experiment->made; made; made = made->next)
         rmdir(made->data);
 }
@@ -211,7 +289,7 @@ void experiment_free(Experiment *experiment)
 static bool is_trace(const char *path)
 {
     char magic[sizeof TRACE_MAGIC] = "";
-    FILE *file = fopen(path, "re");
+    FILE *file = g_str_has_suffix(path, TRACE_SUFFIX) ? fopen(path, "re") : NULL;
 
     if (!file)
         return false;
@@ -222,10 +300,12 @@ static bool is_trace(const char *path)
     return matches;
 }
 
-static bool is_build_log(const char *path)
+bool experiment_is_build_log(const char *path)
 {
     g_autoptr(GMappedFile) file =
-        g_str_has_suffix(path, BUILD_LOG_SUFFIX) ? g_mapped_file_new(path, false, NULL) : NULL;
+        g_str_has_suffix(path, BUILD_LOG_SUFFIX) && g_file_test(path, G_FILE_TEST_IS_REGULAR)
+            ? g_mapped_file_new(path, false, NULL)
+            : NULL;
     const uint8_t *bytes = file ? (const uint8_t *)g_mapped_file_get_contents(file) : NULL;
 
     return bytes && build_log_next(&(BuildLogReader){bytes, bytes + g_mapped_file_get_length(file)},
@@ -261,5 +341,5 @@ bool experiment_has_traces(const char *directory)
 
 bool experiment_has_build_logs(const char *directory)
 {
-    return raw_holds(directory, is_build_log);
+    return raw_holds(directory, experiment_is_build_log);
 }

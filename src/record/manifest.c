@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/secrets.h"
+#include "record/own_files.h"
 
 /* Other programs write a manifest.json too. This value of "format" tells ours from theirs. */
 #define FORMAT_NAME "hotloop"
@@ -195,7 +196,7 @@ static bool read_text(const char *directory, const char *path, char **text, gsiz
 /* The JSON of a manifest of ours, whatever its version. */
 static json_t *load(const char *directory, GError **error)
 {
-    g_autofree char *path = g_build_filename(directory, EXPERIMENT_MANIFEST, NULL);
+    g_autofree char *path = own_file_path(directory, EXPERIMENT_MANIFEST);
     g_autofree char *text = NULL;
     gsize size = 0;
     json_error_t problem;
@@ -325,7 +326,7 @@ static json_t *to_json(const Manifest *manifest)
 bool manifest_write(const Manifest *manifest, const char *directory, GError **error)
 {
     g_autoptr(json_t) root = to_json(manifest);
-    g_autofree char *path = g_build_filename(directory, EXPERIMENT_MANIFEST, NULL);
+    g_autofree char *path = own_file_path_to_write(directory, EXPERIMENT_MANIFEST);
     g_autofree char *temporary = g_strconcat(path, ".new", NULL);
 
     /* Not g_file_set_contents: its fsync would hold up the command for as long as the disk is busy. */

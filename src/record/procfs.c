@@ -93,11 +93,13 @@ bool procfs_stat(pid_t pid, ProcStat *stat)
         THREADS = 20,
         START_TIME = 22,
         END_CODE = 27,
-        START_STACK = 28
+        START_STACK = 28,
+        ARG_START = 48,
+        ARG_END = 49,
     };
     enum { FORKED_BUT_NOT_EXECUTED = 0x40 };
     g_autoptr(GString) text = g_string_sized_new(CHUNK);
-    uint64_t fields[START_STACK + 1]; /* numbered as in proc(5) */
+    uint64_t fields[ARG_END + 1]; /* numbered as in proc(5) */
 
     procfs_read(pid, "stat", text);
 
@@ -107,16 +109,20 @@ bool procfs_stat(pid_t pid, ProcStat *stat)
         return false;
 
     const bool is_zombie = strchr("ZX", next[strlen(") ")]);
+    const bool is_stopped = strchr("Tt", next[strlen(") ")]);
 
     next += strlen(") S");
-    for (int i = PARENT; i <= START_STACK; i++)
+    for (int i = PARENT; i <= ARG_END; i++)
         fields[i] = strtoull(next, &next, 10);
     *stat = (ProcStat){
         .parent = (pid_t)fields[PARENT],
         .has_executed = !(fields[FLAGS] & FORKED_BUT_NOT_EXECUTED),
         .has_ended = is_zombie && fields[THREADS] <= 1,
+        .is_stopped = is_stopped,
         .birth = fields[START_TIME],
         .image = fields[END_CODE] + fields[START_STACK] + 1,
+        .arguments_start = fields[ARG_START],
+        .arguments_end = fields[ARG_END],
         .own = from_ticks(fields + UTIME),
         .reaped = from_ticks(fields + CUTIME),
     };

@@ -19,8 +19,10 @@ typedef struct {
     pid_t parent;
     bool has_executed; /* since it was forked */
     bool has_ended;    /* all its threads: the first may be a zombie while others run */
+    bool is_stopped;   /* by a signal, or for its tracer */
     uint64_t birth;    /* differs between two processes that had the same id */
     uint64_t image;    /* changes when it executes something */
+    uintptr_t arguments_start, arguments_end; /* where it keeps its command line */
     CpuTime own,
         reaped; /* in clock ticks' steps; reaped is that of all the children that it has waited for */
 } ProcStat;

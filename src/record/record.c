@@ -3,6 +3,7 @@
 
 #include "format/plan.h"
 #include "format/trace.h"
+#include "record/kept_files.h"
 #include "record/perf/engine.h"
 #include "record/preload.h"
 #include "record/program.h"
@@ -52,6 +53,7 @@ static bool claim_share(Place *place, Destination *destination, Manifest *manife
 
     if (!share)
         return false;
+    experiment_hold(destination->output);
     place->folder = place->raw = g_strdup(share_folder(share));
     place->topology = share_is_first_on_host(share) ? share_raw(share) : NULL;
     return true;
@@ -153,11 +155,14 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
         recording_save_topology(manifest, place.topology);
     if (!manifest_write(manifest, place.folder, error))
         return NULL;
+    kept_files_prepare(destination->share ? share_raw(destination->share) : place.raw, raw);
 
     g_autoptr(Child) child = child_start(manifest->command, environment, engine_usher(outside), error);
 
-    if (!child)
+    if (!child) {
+        kept_files_leave(raw);
         return NULL;
+    }
     if (place.experiment)
         experiment_keep(place.experiment);
 
@@ -167,6 +172,7 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
         engine_finish(outside, manifest);
     if (planner)
         describe_planning(manifest, plan_server_finish(planner), end.wall_ns);
+    kept_files_leave(raw);
     if (place.scratch)
         scratch_empty(place.scratch, place.raw, manifest);
     recording_describe_end(manifest, place.folder, end);

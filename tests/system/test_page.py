@@ -38,10 +38,11 @@ def test_every_recording_writes_its_page_and_names_it(browser, tmp_path, kind):
 
 
 def test_a_page_that_cannot_be_written_changes_nothing_else(tmp_path):
-    result = hotloop("run", "-o", "out", "--", "sh", "-c", "mkdir out/report.html; exit 3", cwd=tmp_path, status=3)
-    assert "cannot write out/report.html" in result.stderr and "The experiment is in out" in result.stderr
+    result = hotloop("run", "-o", "out", "--", "sh", "-c", "mkdir out/report.html out/hotloop-report.html; exit 3",
+                     cwd=tmp_path, status=3)
+    assert "cannot write out/hotloop-report.html" in result.stderr and "The experiment is in out" in result.stderr
     assert "In a browser" not in result.stderr
-    assert sorted(os.listdir(tmp_path / "out")) == ["manifest.json", "profile.db", "raw", "report.html"]
+    assert sorted(os.listdir(tmp_path / "out")) == ["hotloop-report.html", "manifest.json", "profile.db", "raw", "report.html"]
 
 
 def test_report_makes_the_same_page_again(record, tmp_path):

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "record/kept_files.h"
 #include "record/procfs.h"
 #include "record/recording.h"
 #include "record/scope.h"
@@ -54,6 +55,7 @@ static bool record_into(Experiment *experiment, Manifest *manifest, const Attach
     recording_save_topology(manifest, raw);
     if (!manifest_write(manifest, directory, error))
         return false;
+    kept_files_prepare(raw, raw);
 
     g_autoptr(Engine) engine = engine_attach(&options, attachment->pid, error);
     const int64_t start_ns = monotonic_ns();

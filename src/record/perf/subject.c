@@ -4,6 +4,7 @@
 
 #include "format/launcher.h"
 #include "format/secrets.h"
+#include "record/kept_files.h"
 #include "record/procfs.h"
 
 enum { LONGEST_COMMAND = 4096 };
@@ -50,12 +51,14 @@ static void note_modules(Subject *subject, const TraceSample *sample)
         if (!number || !g_hash_table_add(subject->modules, GUINT_TO_POINTER(number)))
             continue;
 
-        TraceModule module = code_files_numbered(subject->context->files, number)->module;
+        const CodeFile *file = code_files_numbered(subject->context->files, number);
+        TraceModule module = file->module;
 
         if (g_strcmp0(module.path, subject->executable) == 0)
             module.kind = TRACE_EXECUTABLE;
         subject->file.header.modules = MAX(subject->file.header.modules, number);
         note(subject, &(TraceRecord){TRACE_MODULE, .module = module});
+        kept_files_add(subject->context->raw, &module, file->image);
     }
 }
 
