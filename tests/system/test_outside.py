@@ -153,7 +153,7 @@ def test_a_static_program_shows_where_it_waits(record, compile_program, static, 
     thread = next(row for row in run.tree("thread") if row["tid"] == run.truth["pid"])
     assert thread["io_wait_s"] == pytest.approx(run.truth["blocked"], rel=0.15, abs=0.05)
     wait = next(row for row in run.table("waits") if row["kind"] == "I/O")
-    assert "receive" in wait["site" if through_exec else "callers"]
+    assert "receive" in wait["site"]
 
 
 def test_a_refusal_names_its_cause_and_leaves_nothing(waiting, compile_program, tmp_path):

@@ -152,6 +152,16 @@ static const char *advise(const RunView *view, Cost cost)
     return TEXTS[cost].advice;
 }
 
+/* How long a thread may have spun for peers whose cores other programs had: the time that the run lost to
+ * those, while it had a core itself. */
+static double forced_spinning_s(const RunView *view)
+{
+    const RunTotals *totals = &view->totals;
+
+    return to_seconds(totals->elapsed_ns - totals->undisturbed_ns) *
+           ratio_of((double)totals->undisturbed_ns, (double)totals->elapsed_ns);
+}
+
 /* A thread that reads a pipe may be waiting for the work of another, which no change to I/O shortens. */
 static double most_gain_s(const Ledger *ledger, Cost cost)
 {
@@ -184,7 +194,8 @@ static void judge(Findings *findings, const Ledger *ledger, Cost cost)
                      advise(findings->view, cost),
                      blame_largest(account->regions),
                      gain_s,
-                     blame_noise_s(findings->view, llround(gain_s * 1e9)),
+                     blame_noise_s(findings->view, llround(gain_s * 1e9)) +
+                         (is_shared && account->threads.count > 1 ? forced_spinning_s(findings->view) : 0),
                  });
 }
 

@@ -125,7 +125,23 @@ static FrameClass classify_module(Frames *frames, const Module *module)
     return (FrameClass){CODE_PROGRAM, library_bin(frames, module, false), module->kind == MODULE_LIBRARY};
 }
 
-static FrameClass classify_function(const Frames *frames, const Function *function)
+/* By module: whether it ran beside any library. An executable that did not has the C library within it. */
+static bool *find_dynamic_modules(const Run *run)
+{
+    bool *is_dynamic = g_new0(bool, run->modules->len);
+    g_autofree bool *has_library = g_new0(bool, run->processes->len);
+
+    for (Id id = 0; id < rows_in(run->process_modules); id++) {
+        const ProcessModule *held = run_process_module(run, id);
+
+        has_library[held->process] |= run_module(run, held->module)->kind == MODULE_LIBRARY;
+    }
+    for (Id id = 0; id < rows_in(run->process_modules); id++)
+        is_dynamic[run_process_module(run, id)->module] |= has_library[run_process_module(run, id)->process];
+    return is_dynamic;
+}
+
+static FrameClass classify_function(const Frames *frames, const Function *function, bool is_dynamic)
 {
     FrameClass frame = frames->modules[function->module];
 
@@ -135,6 +151,9 @@ static FrameClass classify_function(const Frames *frames, const Function *functi
         if (linked.kind != CODE_PROGRAM)
             frame = (FrameClass){linked.kind, linked.category};
     }
+    if (frame.bin == CATEGORY_BINARY && !is_dynamic &&
+        rules_service_category(frames->rules, function->symbol, CATEGORY_BINARY) != CATEGORY_BINARY)
+        frame = (FrameClass){CODE_SERVICE, CATEGORY_SYSTEM};
     if (frame.kind == CODE_SERVICE)
         frame.bin = rules_service_category(frames->rules, function->symbol, frame.bin);
     return frame;
@@ -143,6 +162,7 @@ static FrameClass classify_function(const Frames *frames, const Function *functi
 Frames *frames_new(const Run *run, const ViewOptions *options)
 {
     Frames *frames = g_new0(Frames, 1);
+    g_autofree bool *is_dynamic = find_dynamic_modules(run);
 
     frames->run = run;
     frames->rules = rules_new();
@@ -156,7 +176,8 @@ Frames *frames_new(const Run *run, const ViewOptions *options)
         frames->modules[id] = classify_module(frames, run_module(run, id));
     apply_user_rules(frames, options);
     for (Id id = 0; id < rows_in(run->functions); id++)
-        frames->functions[id] = classify_function(frames, run_function(run, id));
+        frames->functions[id] =
+            classify_function(frames, run_function(run, id), is_dynamic[run_function(run, id)->module]);
     return frames;
 }
 

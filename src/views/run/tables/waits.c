@@ -85,21 +85,25 @@ static void append_frame(GString *text, const Run *run, Id frame)
         g_string_append_printf(text, " (%s)", place);
 }
 
-/* Without the frames of the C library, and the entry code above it. */
+/* Without the frames of the C library, and the entry code above it. Every thread starts there, so a stack
+ * that does not lead there is truncated. */
 static void append_callers(GString *text, const RunView *view, Id frame)
 {
     const Run *run = view->run;
+    bool is_complete = code_kind(view, frame) == CODE_SERVICE;
 
     for (int count = 0; (frame = run_wait_frame(run, frame)->parent) != NONE;) {
-        if (code_kind(view, frame) == CODE_SERVICE || run_wait_frame(run, frame)->parent == NONE)
-            continue;
-        g_string_append(text, count ? " < " : "");
-        if (count++ == MOST_CALLERS) {
-            g_string_append(text, "…");
+        if (is_complete && run_wait_frame(run, frame)->parent == NONE)
             return;
-        }
+        if ((is_complete = code_kind(view, frame) == CODE_SERVICE))
+            continue;
+        if (count++ == MOST_CALLERS)
+            break;
+        g_string_append(text, text->len ? " < " : "");
         append_frame(text, run, frame);
     }
+    if (!is_complete)
+        g_string_append(text, text->len ? " < …" : "…");
 }
 
 static Story tell(const RunView *view, Id frame, GStringChunk *strings)
