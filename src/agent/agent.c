@@ -14,6 +14,7 @@
  *  5. A child of vfork shares our memory. Ask store_is_ours() before changing anything.
  *  6. Check every address that comes from a stack before reading it.
  *  7. The process may be killed at any instruction. Buffer nothing.
+ *  8. Any system call may fail: in a sandbox they all do (sandbox.c).
  *
  * This file follows the life of a process: start, fork, exec and exit. Read threads.c and sampler.c next. */
 #include <errno.h>
@@ -29,6 +30,7 @@
 #include "agent/openmp.h"
 #include "agent/requests.h"
 #include "agent/sampler.h"
+#include "agent/sandbox.h"
 #include "agent/system.h"
 #include "agent/window.h"
 #include "format/launcher.h"
@@ -57,10 +59,13 @@ static void write_ending(TraceEnding ending)
 
 static void on_fork_in_child(void)
 {
+    if (kernel_is_off_limits)
+        return;
+
     KernelSignalSet mask = system_block_signals();
 
-    store_forget();
-    if (store_open(directory))
+    signal_stacks_start();
+    if (store_open_in_child(directory))
         write_image();
     window_after_fork();
     counters_after_fork();
@@ -142,7 +147,7 @@ static void on_exit_call(int status)
     }
     counters_note_stray();
     for (;;)
-        KERNEL(exit_group, status);
+        KERNEL_FOR_PROGRAM(exit_group, status);
 }
 
 __attribute__((destructor)) static void finish(void)
@@ -152,6 +157,15 @@ __attribute__((destructor)) static void finish(void)
     modules_poll();
     if (!sees_exit)
         write_ending(TRACE_EXITED);
+}
+
+/* To the trace, a sandbox that forbids the agent's calls is the end of the process. */
+static void leave_before_sandbox(void)
+{
+    sampler_stop();
+    write_ending(TRACE_LEFT_AGENT);
+    copies_give_up("the process has put itself in a seccomp sandbox");
+    counters_save(true);
 }
 
 /* ---- The start ---- */
@@ -191,6 +205,7 @@ static void start_sampling(const void *stack_top)
     KernelSignalSet mask = system_block_signals();
 
     walk_start();
+    signal_stacks_start();
     sampler_start();
     threads_start(stack_top);
     if (threads_self())
@@ -214,6 +229,8 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     int error = errno;
 
     signals_find_originals();
+    signal_stacks_find_originals();
+    sandbox_find_originals();
     loans_find_original();
     requests_find_original();
     directory = environment_start(environment);
@@ -233,6 +250,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 
         start_sampling(arguments);
         copies_start(environment_planner());
+        sandbox_start(leave_before_sandbox);
     }
     errno = error;
 }

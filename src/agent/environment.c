@@ -2,17 +2,19 @@
  *
  * `env -i`, and any launcher that builds an environment of its own, drops the variables that load and
  * direct the agent. They are then appended at exec, where the loader heeds the last LD_PRELOAD, and the next
- * agent takes them off again before the program can look. */
+ * agent takes them off again before the program can look. The other way round, the agent is taken out of
+ * LD_PRELOAD for a program that it would harm. */
 #include "agent/environment.h"
 
 #include <alloca.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/modules.h"
+#include "agent/program_kind.h"
+#include "agent/store.h"
 #include "agent/system.h"
 #include "format/launcher.h"
 #include "format/plan.h"
@@ -24,7 +26,7 @@
 #define SETTINGS_PREFIX TRACE_SETTINGS_VARIABLE "_HIDDEN="
 
 /* The new environment is built on the stack, of which a child of posix_spawn has some 32 kB. */
-enum { MAX_ADDED_BYTES = 20 * 1024, PROGRAM_START_SIZE = 1024 };
+enum { MAX_ADDED_BYTES = 20 * 1024 };
 
 /* What exec adds: the entries of the planner, LD_PRELOAD, the directory and the settings, in that order. */
 enum { ADDED_ENTRIES = 4, SETTINGS_SIZE = 1024 };
@@ -123,84 +125,147 @@ const char *asan_default_options(void)
     return "verify_asan_link_order=0";
 }
 
-/* A static program would keep the added variables in view, and another loader would complain of the agent. */
-__attribute__((noinline)) static bool can_take_agent(const char *path)
-{
-    union {
-        char bytes[PROGRAM_START_SIZE];
-        Elf64_Ehdr header;
-    } start = {0};
-    struct stat status = {0};
+/* ---- Exec ---- */
 
-    if (KERNEL(newfstatat, AT_FDCWD, path, &status, 0) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_mode & (S_ISUID | S_ISGID))
-        return false;
-
-    size_t size = system_read_file(path, start.bytes, sizeof start.bytes);
-
-    if (text_after(start.bytes, "#!"))
-        return true;
-    if (!text_after(start.bytes, ELFMAG) || start.header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        start.header.e_machine != KERNEL_ELF_MACHINE)
-        return false;
-
-    /* Linkers put the interpreter's path right after the program headers. */
-    for (size_t i = 0; i < size; i++)
-        if (text_after(start.bytes + i, KERNEL_GLIBC_LOADER))
-            return true;
-    return false;
-}
-
-/* The path of the agent, if CALL needs it added and that is harmless; else NULL. */
-static const char *agent_to_add(const ExecCall *call, const char *preload)
+static const char *agent_path(void)
 {
     const Module *agent = modules_find((uintptr_t)hidden_entry);
 
-    if (!agent || call->directory != AT_FDCWD)
-        return NULL;
-
-    const char *path = agent->record.path;
-
-    if (preload && text_find(preload, text_after_last(path, '/')) &&
-        value_of(call->environment, TRACE_DIRECTORY_VARIABLE))
-        return NULL;
-    return KERNEL(faccessat, AT_FDCWD, path, R_OK) == 0 && can_take_agent(call->path) ? path : NULL;
+    return agent ? agent->record.path : "";
 }
 
 static long exec_with(const ExecCall *call, char *const *environment)
 {
     if (call->directory == AT_FDCWD && !call->flags)
-        return KERNEL(execve, call->path, call->arguments, environment);
-    return KERNEL(execveat, call->directory, call->path, call->arguments, environment, call->flags);
+        return KERNEL_FOR_PROGRAM(execve, call->path, call->arguments, environment);
+    return KERNEL_FOR_PROGRAM(execveat, call->directory, call->path, call->arguments, environment,
+                              call->flags);
+}
+
+static ProgramKind kind_of_program(const ExecCall *call)
+{
+    char path[32];
+    Text text = text_over(path, sizeof path);
+
+    if (*call->path || !(call->flags & AT_EMPTY_PATH))
+        return program_kind(call->directory, call->path);
+    text_add(&text, "/proc/self/fd/");
+    text_add_number(&text, (uint64_t)call->directory);
+    return program_kind(AT_FDCWD, path);
+}
+
+/* The loader opens the agent with the rights that it has after the exec, and so does the agent its trace. */
+static bool is_within_reach(void)
+{
+    return KERNEL(faccessat, AT_FDCWD, agent_path(), R_OK) == 0 &&
+           KERNEL(faccessat, AT_FDCWD, text_after(hidden_entry, HIDDEN_PREFIX), W_OK | X_OK) == 0;
+}
+
+static bool is_separator(char letter)
+{
+    return letter == ':' || letter == ' ';
+}
+
+/* Writes to ENTRY an LD_PRELOAD of the libraries in PRELOAD but the agent. Returns whether there are any. */
+static bool write_other_preloads(char *entry, const char *preload)
+{
+    const char *name = text_after_last(agent_path(), '/');
+    char *const list = (char *)memcpy(entry, PRELOAD_PREFIX, sizeof PRELOAD_PREFIX) + strlen(PRELOAD_PREFIX);
+    char *end = list;
+
+    while (*preload) {
+        char *library = end;
+
+        while (*preload && !is_separator(*preload))
+            *end++ = *preload++;
+        *end = '\0';
+
+        const bool is_agent = strcmp(text_after_last(library, '/'), name) == 0;
+
+        if (*preload)
+            *end++ = *preload++;
+        if (is_agent)
+            end = *preload || library == list ? library : library - 1;
+        *end = '\0';
+    }
+    return end > list;
+}
+
+/* ENVIRONMENT and ENTRY have room for what these two put there. */
+static void leave_agent_out(const ExecCall *call, const char *preload, char **environment, char *entry)
+{
+    const bool has_others = write_other_preloads(entry, preload);
+
+    for (char *const *variable = call->environment; *variable; variable++)
+        if (!text_after(*variable, PRELOAD_PREFIX))
+            *environment++ = *variable;
+        else if (has_others)
+            *environment++ = entry;
+    *environment = NULL;
+}
+
+static void add_agent(const ExecCall *call, const char *preload, char **environment, char *entry, size_t size)
+{
+    Text text = text_over(entry, size);
+
+    text_add(&text, PRELOAD_PREFIX);
+    text_add(&text, agent_path());
+    text_add(&text, preload ? ":" : "");
+    text_add(&text, preload ? preload : "");
+    for (char *const *variable = call->environment; variable && *variable; variable++)
+        *environment++ = *variable;
+    *environment++ = planner_entry;
+    *environment++ = entry;
+    *environment++ = hidden_entry;
+    *environment++ = settings_entry;
+    *environment = NULL;
+}
+
+static long exec_changed(const ExecCall *call, const char *preload, bool adds)
+{
+    const size_t list_size = (count_entries(call->environment) + ADDED_ENTRIES + 1) * sizeof(char *);
+    const size_t entry_size =
+        sizeof PRELOAD_PREFIX + strlen(agent_path()) + 1 + (preload ? strlen(preload) : 0);
+    const bool fits_stack = list_size + entry_size <= MAX_ADDED_BYTES;
+    char **environment =
+        fits_stack ? alloca(list_size + entry_size) : system_allocate(list_size + entry_size);
+
+    if (!environment)
+        return exec_with(call, call->environment);
+    if (adds)
+        add_agent(call, preload, environment, (char *)environment + list_size, entry_size);
+    else
+        leave_agent_out(call, preload, environment, (char *)environment + list_size);
+
+    const long result = exec_with(call, environment);
+
+    if (!fits_stack)
+        KERNEL(munmap, environment, list_size + entry_size);
+    return result;
 }
 
 long environment_exec(const ExecCall *call)
 {
+    if (!*agent_path())
+        return exec_with(call, call->environment);
+
     const char *preload = value_of(call->environment, "LD_PRELOAD");
-    const char *agent = agent_to_add(call, preload);
+    const bool has_agent = preload && text_find(preload, text_after_last(agent_path(), '/'));
+    const ProgramKind kind = kind_of_program(call);
+    const TraceEscapes escape = kernel_is_off_limits                            ? TRACE_ESCAPE_SANDBOX
+                                : kind == PROGRAM_FOREIGN                       ? TRACE_ESCAPE_FOREIGN
+                                : kind != PROGRAM_MISSING && !is_within_reach() ? TRACE_ESCAPE_UNREACHABLE
+                                                                                : 0;
 
-    if (!agent)
-        return exec_with(call, call->environment);
+    /* Another loader would complain of the agent, or die of it; and so would ours, where it cannot open it.
+     */
+    if (escape) {
+        store_mark_escape(escape);
+        return has_agent ? exec_changed(call, preload, false) : exec_with(call, call->environment);
+    }
 
-    size_t count = count_entries(call->environment), list_size = (count + ADDED_ENTRIES + 1) * sizeof(char *);
-    size_t entry_size = sizeof PRELOAD_PREFIX + strlen(agent) + 1 + (preload ? strlen(preload) : 0);
-
-    if (list_size + entry_size > MAX_ADDED_BYTES)
-        return exec_with(call, call->environment);
-
-    char **environment = alloca(list_size), *entry = alloca(entry_size);
-    Text text = text_over(entry, entry_size);
-
-    text_add(&text, PRELOAD_PREFIX);
-    text_add(&text, agent);
-    text_add(&text, preload ? ":" : "");
-    text_add(&text, preload ? preload : "");
-    for (size_t i = 0; i < count; i++)
-        environment[i] = call->environment[i];
-    environment[count++] = planner_entry;
-    environment[count++] = entry;
-    environment[count++] = hidden_entry;
-    environment[count++] = settings_entry;
-    environment[count] = NULL;
-    return exec_with(call, environment);
+    /* A program that does not load the agent would keep the added variables in view. */
+    if (kind == PROGRAM_GLIBC && !(has_agent && value_of(call->environment, TRACE_DIRECTORY_VARIABLE)))
+        return exec_changed(call, preload, true);
+    return exec_with(call, call->environment);
 }

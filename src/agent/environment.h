@@ -24,5 +24,6 @@ typedef struct {
 } ExecCall;
 
 /* Makes CALL. If its environment has lost the agent, and the new program can take it, the agent is added in a
- * way that the program does not see. Returns minus the error number. Safe in a child of vfork. */
+ * way that the program does not see. If it would harm the program, it is taken out. Returns minus the error
+ * number. Safe in a child of vfork. */
 long environment_exec(const ExecCall *call);

@@ -15,7 +15,7 @@
 #include "agent/store.h"
 #include "agent/system.h"
 
-enum { HINT_COUNT = 1024, HINT_SHIFT = 14, STRING_BLOCK = 64 * 1024 };
+enum { HINT_COUNT = 1024, HINT_SHIFT = 14, STRING_BLOCK = 16 * 1024, BLOCK_MODULES = 64 };
 
 /* glibc's r_debug_extended, which older headers lack. NEXT exists from version 2. */
 typedef struct Namespace {
@@ -24,7 +24,7 @@ typedef struct Namespace {
 } Namespace;
 
 static struct {
-    Module all[MODULES_MAX];
+    Module first[BLOCK_MODULES], *blocks[MODULES_MAX / BLOCK_MODULES]; /* the first is block 0 */
     uint32_t count;
     uint16_t hints[HINT_COUNT]; /* by address: the index of the module that was last found there */
     Lock lock;
@@ -35,6 +35,20 @@ static struct {
     size_t strings_left;
 } modules;
 
+static Module *entry_at(uint32_t index)
+{
+    return &(index < BLOCK_MODULES ? modules.first
+                                   : modules.blocks[index / BLOCK_MODULES])[index % BLOCK_MODULES];
+}
+
+/* The entry after MODULE, or the first for NULL; NULL after the last. */
+static Module *entry_after(const Module *module)
+{
+    const uint32_t index = module ? module->index + 1 : 0;
+
+    return index < __atomic_load_n(&modules.count, __ATOMIC_ACQUIRE) ? entry_at(index) : NULL;
+}
+
 static bool holds(const Module *module, uint64_t address)
 {
     return __atomic_load_n(&module->present, __ATOMIC_ACQUIRE) && address >= module->loaded.start &&
@@ -44,14 +58,14 @@ static bool holds(const Module *module, uint64_t address)
 static Module *find(uint64_t address)
 {
     uint16_t *hint = &modules.hints[(address >> HINT_SHIFT) % HINT_COUNT];
-    Module *module = &modules.all[__atomic_load_n(hint, __ATOMIC_RELAXED)];
+    Module *module = entry_at(__atomic_load_n(hint, __ATOMIC_ACQUIRE));
 
     if (holds(module, address))
         return module;
     for (uint32_t i = 0, count = __atomic_load_n(&modules.count, __ATOMIC_ACQUIRE); i < count; i++) {
-        if (holds(&modules.all[i], address)) {
-            __atomic_store_n(hint, (uint16_t)i, __ATOMIC_RELAXED);
-            return &modules.all[i];
+        if (holds(entry_at(i), address)) {
+            __atomic_store_n(hint, (uint16_t)i, __ATOMIC_RELEASE);
+            return entry_at(i);
         }
     }
     return NULL;
@@ -64,12 +78,12 @@ const Module *modules_find(uint64_t address)
 
 const Module *modules_at(uint32_t index)
 {
-    return index < __atomic_load_n(&modules.count, __ATOMIC_ACQUIRE) ? &modules.all[index] : NULL;
+    return index < __atomic_load_n(&modules.count, __ATOMIC_ACQUIRE) ? entry_at(index) : NULL;
 }
 
 uint32_t modules_index(const Module *module)
 {
-    return (uint32_t)(module - modules.all);
+    return module->index;
 }
 
 bool modules_may_be_stale(void)
@@ -180,7 +194,7 @@ static Module *entry_for(const TraceModule *record)
 {
     const Module *twin = NULL;
 
-    for (Module *module = modules.all; module < modules.all + modules.count; module++) {
+    for (Module *module = entry_after(NULL); module; module = entry_after(module)) {
         if (!is_same_file(&module->record, record))
             continue;
         if (!module->present)
@@ -190,8 +204,14 @@ static Module *entry_for(const TraceModule *record)
     if (modules.count == MODULES_MAX || store_header()->modules == TRACE_MAX_MODULES)
         return NULL;
 
-    Module *module = &modules.all[modules.count];
+    Module **block = &modules.blocks[modules.count / BLOCK_MODULES];
 
+    if (modules.count >= BLOCK_MODULES && !*block && !(*block = system_allocate(sizeof modules.first)))
+        return NULL;
+
+    Module *module = entry_at(modules.count);
+
+    module->index = modules.count;
     if (twin) {
         module->record = twin->record;
     } else {
@@ -209,7 +229,7 @@ static void record_once(const Module *module)
     if (module->recorded)
         return;
     store_note(&(TraceRecord){.tag = TRACE_MODULE, .module = module->record});
-    for (Module *twin = modules.all; twin < modules.all + modules.count; twin++)
+    for (Module *twin = entry_after(NULL); twin; twin = entry_after(twin))
         twin->recorded |= twin->record.number == module->record.number;
 }
 
@@ -271,7 +291,7 @@ static void scan(void)
 {
     lock_acquire(&modules.lock);
     for_each_map(mark_seen);
-    for (Module *module = modules.all; module < modules.all + modules.count; module++) {
+    for (Module *module = entry_after(NULL); module; module = entry_after(module)) {
         if (module->present && !module->seen)
             __atomic_store_n(&module->present, false, __ATOMIC_RELEASE);
         module->seen = false;
@@ -320,12 +340,12 @@ void modules_after_fork(void)
     modules.lock = (Lock){0};
     if (!store_is_ours())
         return;
-    for (Module *module = modules.all; module < modules.all + modules.count; module++) {
+    for (Module *module = entry_after(NULL); module; module = entry_after(module)) {
         module->recorded = false;
         if (module->record.number > store_header()->modules)
             store_header()->modules = (uint32_t)module->record.number;
     }
-    for (const Module *module = modules.all; module < modules.all + modules.count; module++)
+    for (const Module *module = entry_after(NULL); module; module = entry_after(module))
         if (module->present)
             record_once(module);
 }
@@ -350,7 +370,7 @@ void modules_poll(void)
 
 const char *modules_executable_path(void)
 {
-    return modules.count ? modules.all[0].record.path : modules.program;
+    return modules.count ? modules.first[0].record.path : modules.program;
 }
 
 Function modules_libc_function(const char *name)
@@ -361,8 +381,8 @@ Function modules_libc_function(const char *name)
     static const char *const libraries[] = {"libpthread.so.0", "libc.so.6"};
 
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        for (const Module *module = modules.all; module < modules.all + modules.count && !function.start;
-             module++)
+        for (const Module *module = entry_after(NULL); module && !function.start;
+             module = entry_after(module))
             if (module->present && strcmp(text_after_last(module->record.path, '/'), libraries[i]) == 0)
                 function = loaded_function(&module->loaded, name);
     return function;

@@ -16,6 +16,7 @@ typedef struct {
 /* Never freed or moved. A file that is loaded again gets its old entry back, perhaps at another address. */
 typedef struct {
     bool present; /* mapped now; all but the record is stale otherwise */
+    uint32_t index;
     Loaded loaded;
     EhFrame unwind_data;
     OpenMpRuntime openmp; /* all zeros unless this is such a runtime */

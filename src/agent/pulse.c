@@ -8,38 +8,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
-#include <sys/resource.h>
 
 #include "agent/signals.h"
 #include "agent/system.h"
 
-/* Events take the last quarter of the descriptors below this number or the process's limit. */
-enum { DESCRIPTORS_END = 4096 };
-
 /* Each event needs one place in the user's queue of signals. */
 static bool has_room_for_signals(void)
 {
-    struct rlimit limit = {0};
-
-    KERNEL(getrlimit, RLIMIT_SIGPENDING, &limit);
-    return limit.rlim_cur >= DESCRIPTORS_END;
-}
-
-/* Out of the way of a program that expects the lowest free number, or names small ones itself. */
-static long move_up(long descriptor)
-{
-    struct rlimit limit = {0};
-
-    KERNEL(getrlimit, RLIMIT_NOFILE, &limit);
-
-    const long end = limit.rlim_cur < DESCRIPTORS_END ? (long)limit.rlim_cur : DESCRIPTORS_END;
-    const long moved = KERNEL(fcntl, descriptor, F_DUPFD_CLOEXEC, end - end / 4);
-
-    KERNEL(close, descriptor);
-    if (moved < end)
-        return moved;
-    KERNEL(close, moved);
-    return -EMFILE;
+    return system_limit(RLIMIT_SIGPENDING) >= SYSTEM_DESCRIPTORS_END;
 }
 
 static long direct_signal(long descriptor)
@@ -68,7 +44,7 @@ long pulse_open(Pulse *pulse, uint32_t period_us)
 
     *pulse = (Pulse){0};
     if (descriptor >= 0)
-        descriptor = move_up(descriptor);
+        descriptor = system_move_descriptor(descriptor);
     if (descriptor < 0)
         return descriptor;
     pulse->descriptor = (int)descriptor;

@@ -1,13 +1,18 @@
 /* One timer on each thread's CPU clock, and the sample that its signal takes.
  *
  * The kernel looks at such timers once a tick, and only in a thread that is running. So a sleeping thread is
- * never woken, and no permission is needed. */
+ * never woken, and no permission is needed.
+ *
+ * Since Linux 5.9 the signal is raised on the way back to user mode. Older kernels raise it in the tick
+ * itself, where it cuts a system call short. There the timer is on user time, which no tick in the kernel
+ * advances. */
 #include "agent/sampler.h"
 
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 
+#include "agent/environment.h"
 #include "agent/openmp.h"
 #include "agent/pace.h"
 #include "agent/system.h"
@@ -17,7 +22,13 @@ enum {
     TIMER_INTERVAL_NS = 20 * 1000, /* far below any tick, so that every tick finds the timer expired */
     SAMPLES_BETWEEN_NAME_CHECKS = 64,
     BLOCKED_AFTER_TICKS = 12,
+    HANDLER_PATIENCE_MS = 1000,
+    /* The loader's own user time is far below these. */
+    LOADING_BASE_US = 20 * 1000,
+    LOADING_US_PER_RELOCATION = 2,
 };
+
+static TraceTimer timer_kind;
 
 /* A system call delays the signal, and many ticks may pass in it. The weights say how many, and in which
  * mode. A pulse leaves them for the tick's own signal. */
@@ -63,18 +74,34 @@ static size_t write_sample(Thread *thread, const TraceRecord *record)
     return stream_used(&thread->stream) - before;
 }
 
-static void take_sample(const ucontext_t *context, bool is_tick)
+/* With a timer on user time, the ticks in the kernel belong to calls that have long returned. */
+static void leave_out_kernel_time(Thread *thread, TraceSample *sample)
 {
-    Thread *thread = threads_self();
-
-    if (!thread)
+    if (timer_kind != TRACE_TIMER_USER_TIME || !sample->kernel_us)
         return;
 
+    const uint64_t end_us = sample->cpu_us > sample->user_us ? sample->cpu_us - sample->user_us : 0;
+
+    if (window_is_open())
+        write_sample(thread, &(TraceRecord){.tag = TRACE_SAMPLE,
+                                            .sample = {.time_us = sample->time_us,
+                                                       .cpu_us = end_us,
+                                                       .kernel_us = sample->kernel_us,
+                                                       .cpu = sample->cpu}});
+    sample->kernel_us = 0;
+}
+
+static void take_sample(Thread *thread, const ucontext_t *context, bool is_tick)
+{
     const bool is_open = window_is_open();
     TraceRecord record = new_sample(thread, is_tick);
 
+    if (is_tick)
+        leave_out_kernel_time(thread, &record.sample);
+
     /* So many ticks in user mode mean that the signal was blocked. This stack says nothing about them. */
-    const bool is_blind = record.sample.user_us > (uint64_t)BLOCKED_AFTER_TICKS * store_header()->tick_us;
+    const bool is_blind = signal_stacks_delayed(&thread->signal_stacks, context) ||
+                          record.sample.user_us > (uint64_t)BLOCKED_AFTER_TICKS * store_header()->tick_us;
     const bool is_kept = (is_blind ? is_tick : pace_weigh(thread, is_tick, &record.sample)) && is_open;
 
     if (is_kept && !is_blind)
@@ -92,6 +119,32 @@ static void take_sample(const ucontext_t *context, bool is_tick)
     pace_continue(thread, is_tick, size);
 }
 
+static void on_signal(const ucontext_t *context, bool is_tick)
+{
+    Thread *thread = threads_self();
+
+    if (!thread || timer_kind == TRACE_TIMER_NONE)
+        return;
+    __atomic_store_n(&thread->in_handler, true, __ATOMIC_RELAXED);
+    take_sample(thread, context, is_tick);
+    __atomic_store_n(&thread->in_handler, false, __ATOMIC_RELAXED);
+}
+
+static void choose_timer(void)
+{
+    timer_kind = (TraceTimer)environment_setting(TRACE_SETTING_TIMER);
+    if (timer_kind == TRACE_TIMER_NONE) {
+        store_mark_escape(TRACE_ESCAPE_NO_TIMER);
+    } else if (signals_can_be_reset_unseen()) {
+        store_mark_escape(TRACE_ESCAPE_SIGNAL);
+        timer_kind = TRACE_TIMER_NONE;
+    } else if (timer_kind == TRACE_TIMER_USER_TIME) {
+        store_note_problem(
+            "time in the kernel is (unsampled): this kernel would interrupt system calls to sample it",
+            "to see who spends it, use Linux 5.9 or later");
+    }
+}
+
 void sampler_start(void)
 {
     const Module *vdso = modules_find(getauxval(AT_SYSINFO_EHDR));
@@ -100,7 +153,8 @@ void sampler_start(void)
         system_use_vdso(loaded_function(&vdso->loaded, KERNEL_VDSO_CLOCK).start,
                         loaded_function(&vdso->loaded, KERNEL_VDSO_CPU).start);
     pace_start();
-    signals_start(take_sample);
+    choose_timer();
+    signals_start(on_signal);
 }
 
 static void note_missing_timer(void)
@@ -117,12 +171,18 @@ void sampler_enter_thread(Thread *thread)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL};
     /* Expired from the start, or a thread shorter than the interval could never be sampled. */
     const struct itimerspec period = {.it_value.tv_nsec = 1, .it_interval.tv_nsec = TIMER_INTERVAL_NS};
+    const ThreadClock clock = timer_kind == TRACE_TIMER_USER_TIME ? CLOCK_USER_TICKS : CLOCK_EXACT;
+
+    thread->timer = -1;
+    thread->in_handler = false;
+    if (timer_kind == TRACE_TIMER_NONE)
+        return;
+
     const KernelSignalSet mask = system_block_signals();
 
     pace_enter_thread(thread);
     event._sigev_un._tid = (pid_t)thread->tid;
-    thread->timer = -1;
-    if (KERNEL(timer_create, system_thread_clock(0, CLOCK_EXACT), &event, &thread->timer) != 0 ||
+    if (KERNEL(timer_create, system_thread_clock(0, clock), &event, &thread->timer) != 0 ||
         KERNEL(timer_settime, thread->timer, 0, &period, NULL) != 0)
         note_missing_timer();
     system_restore_signals(mask);
@@ -137,6 +197,31 @@ void sampler_leave_thread(Thread *thread)
     thread->timer = -1;
     pace_leave_thread(thread);
     system_restore_signals(mask);
+}
+
+void sampler_settle_thread(Thread *thread)
+{
+    if (timer_kind == TRACE_TIMER_USER_TIME) {
+        TraceRecord record = new_sample(thread, true);
+
+        leave_out_kernel_time(thread, &record.sample);
+    }
+}
+
+void sampler_stop(void)
+{
+    static const struct timespec millisecond = {.tv_nsec = 1000 * 1000};
+
+    __atomic_store_n(&timer_kind, TRACE_TIMER_NONE, __ATOMIC_SEQ_CST);
+    for (Thread *thread = threads_first(); thread; thread = thread->next) {
+        for (int i = 0; i < HANDLER_PATIENCE_MS && __atomic_load_n(&thread->in_handler, __ATOMIC_RELAXED);
+             i++)
+            KERNEL(nanosleep, &millisecond, NULL);
+        if (__atomic_load_n(&thread->live, __ATOMIC_ACQUIRE))
+            sampler_leave_thread(thread);
+    }
+    if (threads_first() && threads_first()->next) /* for signals that are on their way in or out */
+        KERNEL(nanosleep, &millisecond, NULL);
 }
 
 /* ---- Across exec ---- */
@@ -159,12 +244,27 @@ void sampler_note_exec(const char *path)
     header->exec_path_hash = hash_path(path);
 }
 
+static uint64_t longest_loading_us(void)
+{
+    uint64_t bytes = 0;
+
+    for (uint32_t i = 0; modules_at(i); i++)
+        bytes += loaded_dynamic_value(modules_at(i)->loaded.dynamic, DT_RELASZ) +
+                 loaded_dynamic_value(modules_at(i)->loaded.dynamic, DT_PLTRELSZ);
+    return LOADING_BASE_US + bytes / sizeof(Elf64_Rela) * LOADING_US_PER_RELOCATION;
+}
+
+/* Otherwise a program without the agent ran first. Where no agent noted the exec, only the time can tell. */
+static bool has_only_loaded(const TraceSample *sample)
+{
+    const uint64_t noted = store_header()->exec_path_hash;
+
+    return noted ? noted == hash_path((char *)getauxval(AT_EXECFN)) : sample->user_us <= longest_loading_us();
+}
+
 void sampler_sample_loading(Thread *thread)
 {
     const TraceHeader *header = store_header();
-    /* Otherwise a program without the agent ran in between. */
-    bool only_loaded =
-        !header->exec_path_hash || header->exec_path_hash == hash_path((char *)getauxval(AT_EXECFN));
 
     /* Clocks that are behind the note are another thread's, which has since made an exec unseen. */
     if (header->exec_all_ticks_us <= system_thread_clock_us(0, CLOCK_ALL_TICKS) &&
@@ -175,7 +275,7 @@ void sampler_sample_loading(Thread *thread)
 
     TraceRecord record = new_sample(thread, true);
 
-    if (only_loaded)
+    if (timer_kind != TRACE_TIMER_NONE && has_only_loaded(&record.sample))
         walk_loader_entry(&thread->walker, &record.sample);
     if ((record.sample.user_us || record.sample.kernel_us) && window_is_open())
         write_sample(thread, &record);

@@ -1,4 +1,4 @@
-/* The sampling signal and the stack that it is handled on, both kept out of the program's sight. */
+/* The sampling signal, kept out of the program's sight. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,12 +7,6 @@
 
 /* glibc's SIGSETXID. libc lets no program block it, wait for it, or change its action. */
 enum { SAMPLING_SIGNAL = 33 };
-
-/* What the agent knows of one thread's alternate stacks. */
-typedef struct {
-    stack_t ours;
-    stack_t unused; /* the program's, when that is too small to take a signal; else of size 0 */
-} SignalStacks;
 
 /* Call first of all: the program's calls go through this file even when nothing is recorded. */
 void signals_find_originals(void);
@@ -24,9 +18,9 @@ void signals_start(void (*on_sample)(const ucontext_t *context, bool is_tick));
 /* Takes the signal back from libc, which claims it when it creates its first thread. */
 void signals_reclaim(void);
 
-/* Lets the calling thread take the signal, on STACKS->ours unless the program has a stack of its own. */
-void signals_enter_thread(SignalStacks *stacks);
-void signals_leave_thread(void);
+/* Whether the executable has `syscall` instructions of its own that set the actions of signals. The default
+ * action of ours is to kill. */
+bool signals_can_be_reset_unseen(void);
 
 static inline KernelSignalSet signals_without_ours(KernelSignalSet set)
 {

@@ -1,6 +1,6 @@
 /* The trace file, written through shared mappings so that a kill loses nothing.
  *
- * Where shared mappings are refused, each record is written out at once instead. */
+ * Where shared mappings are refused or unsafe, each record is written out at once instead. */
 #include "agent/store.h"
 
 #include <errno.h>
@@ -29,6 +29,8 @@ static struct {
     TraceHeader header_copy;
     uint64_t end; /* where the next chunk goes */
     uint64_t updated_us;
+    uint32_t streams_behind;
+    bool has_lost; /* for good */
     Lock notes_lock;
     Stream notes;
 } store;
@@ -60,36 +62,47 @@ static void flush_header(void)
 
 /* ---- Chunks ---- */
 
-/* Returns the address of the memory for a chunk. */
-static long back_chunk(uint64_t offset, size_t size)
+static long chunk_in_memory(size_t size)
 {
-    long file = file_open(&store.file);
+    void *memory = system_allocate(size);
 
-    if (file < 0)
-        return file;
+    return memory ? (long)memory : -ENOMEM;
+}
 
-    long result = file_allocate(&store.file, file, offset, size);
+/* Returns the address of the memory for a chunk. */
+static long back_chunk(long file, uint64_t offset, size_t size)
+{
+    const long result = file < 0 ? file : file_allocate(&store.file, file, offset, size);
 
-    if (result == 0 && store.mapped) {
-        result = file_map(&store.file, file, NULL, offset, size);
-    } else if (result == 0) {
-        void *memory = system_allocate(size);
+    if (result < 0)
+        return result;
+    return store.mapped ? file_map(&store.file, file, NULL, offset, size) : chunk_in_memory(size);
+}
 
-        result = memory ? (long)memory : -ENOMEM;
-    }
-    file_close(&store.file, file);
-    return result;
+static void note_loss(long error)
+{
+    store.has_lost = true;
+    store.header->write_errno = (uint32_t)-error;
 }
 
 static bool start_chunk(Stream *stream, size_t size)
 {
-    uint64_t offset = __atomic_fetch_add(&store.end, size, __ATOMIC_RELAXED);
-    long memory = back_chunk(offset, size);
+    const long file = file_open(&store.file);
 
+    /* A program that has used up its descriptors will soon close one, and the records can wait for that. */
+    const bool must_wait = file == -EMFILE || file == -ENFILE;
+
+    if (must_wait)
+        size = LARGEST_CHUNK;
+
+    const uint64_t offset = __atomic_fetch_add(&store.end, size, __ATOMIC_RELAXED);
+    const long memory = must_wait ? chunk_in_memory(size) : back_chunk(file, offset, size);
+
+    file_close(&store.file, file);
     if (memory < 0) {
         /* If another thread has gone further, a hole stays, which readers skip. */
         __sync_bool_compare_and_swap(&store.end, offset + size, offset);
-        store.header->write_errno = (uint32_t)-memory;
+        note_loss(memory);
         return false;
     }
 
@@ -104,28 +117,57 @@ static bool start_chunk(Stream *stream, size_t size)
     stream->total += size;
     stream->flushed = sizeof(TraceChunk);
     stream->head_written = false;
-    raise_to(&store.header->size, offset + size);
+    stream->is_mapped = store.mapped && !must_wait;
+    stream->is_allocated = !must_wait;
+    if (stream->is_allocated)
+        raise_to(&store.header->size, offset + size);
     flush_header();
     return true;
 }
 
-/* The records first and then their commit, as in memory. What fails is tried again with the next record. */
-static void flush_chunk(Stream *stream)
+/* The records first and then their commit, as in memory. */
+static long write_chunk(Stream *stream, long file)
 {
     const TraceChunk *chunk = stream->writer.chunk;
-    size_t from = stream->flushed, to = trace_chunk_used(chunk);
-    long file = file_open(&store.file), result = file;
+    const size_t from = stream->flushed, to = trace_chunk_used(chunk);
+    long result = stream->is_allocated ? 0 : file_allocate(&store.file, file, stream->offset, chunk->size);
 
-    if (file >= 0) {
-        result = file_write(&store.file, file, (const char *)chunk + from, to - from, stream->offset + from);
-        if (result == 0)
-            result = file_write(&store.file, file, chunk, sizeof *chunk, stream->offset);
-        file_close(&store.file, file);
-    }
+    if (result < 0)
+        return result;
+    stream->is_allocated = true;
+    raise_to(&store.header->size, stream->offset + chunk->size);
+    result = file_write(&store.file, file, (const char *)chunk + from, to - from, stream->offset + from);
+    if (result == 0)
+        result = file_write(&store.file, file, chunk, sizeof *chunk, stream->offset);
     if (result == 0)
         stream->flushed = to;
-    else
+    return result;
+}
+
+/* The header calls it a loss for as long as it fails, since the process may end at any moment. */
+static void flush_chunk(Stream *stream, bool has_new_sample)
+{
+    const long file = file_open(&store.file), result = file < 0 ? file : write_chunk(stream, file);
+
+    file_close(&store.file, file);
+    if (result < 0) {
+        __atomic_fetch_add(&store.streams_behind, !stream->is_behind, __ATOMIC_SEQ_CST);
+        __atomic_fetch_add(&store.header->lost_samples, has_new_sample, __ATOMIC_RELAXED);
+        stream->unflushed_samples += has_new_sample;
         store.header->write_errno = (uint32_t)-result;
+    } else if (stream->is_behind) {
+        __atomic_fetch_sub(&store.header->lost_samples, stream->unflushed_samples, __ATOMIC_RELAXED);
+        stream->unflushed_samples = 0;
+        if (__atomic_sub_fetch(&store.streams_behind, 1, __ATOMIC_SEQ_CST) == 0 && !store.has_lost)
+            store.header->write_errno = 0;
+    }
+    stream->is_behind = result < 0;
+}
+
+void stream_catch_up(Stream *stream)
+{
+    if (stream->is_behind)
+        flush_chunk(stream, false);
 }
 
 static bool append_to_chunk(Stream *stream, const TraceRecord *record)
@@ -153,11 +195,14 @@ static size_t next_chunk_size(const Stream *stream)
 
 bool stream_append(Stream *stream, const TraceRecord *record)
 {
-    for (size_t size = next_chunk_size(stream); !append_to_chunk(stream, record); size *= 4)
-        if (size > LARGEST_CHUNK || !start_chunk(stream, size))
+    for (size_t size = next_chunk_size(stream); !append_to_chunk(stream, record); size *= 4) {
+        stream_catch_up(stream);
+        store.has_lost |= stream->is_behind;
+        if (size > LARGEST_CHUNK || stream->is_behind || !start_chunk(stream, size))
             return false;
-    if (!store.mapped)
-        flush_chunk(stream);
+    }
+    if (!stream->is_mapped)
+        flush_chunk(stream, record->tag == TRACE_SAMPLE);
     return true;
 }
 
@@ -172,7 +217,8 @@ void stream_discard(Stream *stream)
     if (stream->writer.chunk)
         unmap_range(stream->writer.chunk, stream->writer.chunk->size);
     stream->writer.chunk = NULL;
-    stream->total = 0;
+    stream->total = stream->unflushed_samples = 0;
+    stream->is_behind = false;
 }
 
 /* ---- The header ---- */
@@ -234,6 +280,8 @@ static bool load_header(long file, const char *host)
 
     store.mapped = mapping >= 0;
     store.header = store.mapped ? (TraceHeader *)mapping : header;
+    store.has_lost = header->write_errno;
+    store.streams_behind = 0;
     store.end = header->size;
     raise_to(&store.end, (uint64_t)status.st_size);
     store.end = trace_align(store.end);
@@ -271,6 +319,27 @@ void store_forget(void)
     stream_discard(&store.notes);
 }
 
+bool store_open_in_child(const char *directory)
+{
+    TraceHeader *parents = store.mapped ? store.header : NULL;
+
+    store.header = NULL;
+    store_forget();
+    if (!store_open(directory) && parents)
+        __atomic_fetch_or(&parents->escapes, TRACE_ESCAPE_UNREACHABLE, __ATOMIC_RELAXED);
+    if (parents)
+        unmap_range(parents, sizeof *parents);
+    return store.header;
+}
+
+void store_mark_escape(TraceEscapes escape)
+{
+    if (store.header)
+        __atomic_fetch_or(&store.header->escapes, escape, __ATOMIC_RELAXED);
+    if (store_is_ours())
+        flush_header();
+}
+
 bool store_is_ours(void)
 {
     return store.header && store.header_copy.pid == KERNEL(getpid);
@@ -305,6 +374,11 @@ void store_update(TraceEnding ending)
 {
     uint64_t now_us = store_now_us();
 
+    if (store.notes.is_behind) {
+        lock_acquire(&store.notes_lock);
+        stream_catch_up(&store.notes);
+        lock_release(&store.notes_lock);
+    }
     store.header->ended = ending;
     __atomic_store_n(&store.updated_us, now_us, __ATOMIC_RELAXED);
     update_usage(now_us, ending != TRACE_RUNNING);

@@ -11,13 +11,23 @@ typedef struct {
     size_t flushed;   /* bytes of the current chunk that are in the file, where it is not mapped */
     TraceRecord head; /* if it has a tag, it comes before the next record and opens each later chunk */
     bool head_written;
+    bool is_mapped;    /* the current chunk; else it is memory, and is written out record by record */
+    bool is_allocated; /* the current chunk has its blocks */
+    bool is_behind;    /* the last attempt to write it out failed */
+    uint32_t unflushed_samples; /* which count as lost until one succeeds */
 } Stream;
 
 /* Creates the trace in DIRECTORY, or continues the one from before an exec. */
 bool store_open(const char *directory);
 
-/* In a forked child: lets go of the parent's file. Streams must be discarded too. */
+/* Lets go of the file. Streams must be discarded too. */
 void store_forget(void);
+
+/* In a forked child: exchanges the parent's trace for a new one. If that fails, the parent's says so. */
+bool store_open_in_child(const char *directory);
+
+/* Adds to the header's TraceEscapes. Any child that still has the header may, whichever way it was made. */
+void store_mark_escape(TraceEscapes escape);
 
 /* False in a process that has no trace, and in a child of vfork or of a raw clone, which must leave the
  * agent's state alone: it is the parent's. */
@@ -51,6 +61,9 @@ void stream_set_thread(Stream *stream, TraceThread thread);
 
 /* Returns false if the file cannot grow; the header then says why. */
 bool stream_append(Stream *stream, const TraceRecord *record);
+
+/* Tries again to write what could not be written. */
+void stream_catch_up(Stream *stream);
 
 /* How far STREAM has come, in bytes. */
 static inline uint64_t stream_used(const Stream *stream)

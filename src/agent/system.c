@@ -27,7 +27,7 @@ unsigned system_current_cpu(void)
 {
     unsigned cpu = 0;
 
-    if (vdso_cpu)
+    if (vdso_cpu && !kernel_is_off_limits)
         vdso_cpu(&cpu, NULL, NULL);
     else
         KERNEL(getcpu, &cpu);
@@ -38,7 +38,7 @@ uint64_t system_clock_ns(clockid_t clock)
 {
     struct timespec time = {0};
 
-    if (vdso_clock)
+    if (vdso_clock && !kernel_is_off_limits) /* it may make the system call */
         vdso_clock(clock, &time);
     else
         KERNEL(clock_gettime, clock, &time);
@@ -60,15 +60,45 @@ size_t system_read_file(const char *path, char *buffer, size_t size)
     return (size_t)length;
 }
 
+long system_move_descriptor(long descriptor)
+{
+    const uint64_t limit = system_limit(RLIMIT_NOFILE);
+    const long end = limit < SYSTEM_DESCRIPTORS_END ? (long)limit : SYSTEM_DESCRIPTORS_END;
+    const long moved = KERNEL(fcntl, descriptor, F_DUPFD_CLOEXEC, end - end / 4);
+
+    KERNEL(close, descriptor);
+    if (moved < end)
+        return moved;
+    KERNEL(close, moved);
+    return -EMFILE;
+}
+
+uint64_t system_limit(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+    KERNEL(getrlimit, resource, &limit);
+    return limit.rlim_cur;
+}
+
+long system_libc_result(long result)
+{
+    if (result < 0)
+        errno = (int)-result;
+    return result < 0 ? -1 : result;
+}
+
 bool system_is_readable(uint64_t address)
 {
     /* The kernel copies the set before it looks at the operation, which is nonsense here. */
     return address && KERNEL(rt_sigprocmask, -1, address, NULL, sizeof(KernelSignalSet)) == -EINVAL;
 }
 
+enum { NOT_BLOCKED = 1 << (SIGKILL - 1) }; /* in no mask that the kernel gives */
+
 KernelSignalSet system_block_signals(void)
 {
-    KernelSignalSet all = ~(KernelSignalSet)0, before = 0;
+    KernelSignalSet all = ~(KernelSignalSet)0, before = NOT_BLOCKED;
 
     KERNEL(rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
     return before;
@@ -76,7 +106,9 @@ KernelSignalSet system_block_signals(void)
 
 void system_restore_signals(KernelSignalSet mask)
 {
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    /* Even if the kernel has since been put off limits. */
+    if (!(mask & NOT_BLOCKED))
+        KERNEL_FOR_PROGRAM(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
 }
 
 enum { UNLOCKED, LOCKED, CONTENDED };

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "agent/x86/kernel.h"
@@ -39,6 +40,18 @@ static inline uint64_t system_thread_clock_us(uint32_t tid, ThreadClock kind)
 
 /* Reads the start of a file into BUFFER, ends it with a NUL, and returns its length: 0 on failure. */
 size_t system_read_file(const char *path, char *buffer, size_t size);
+
+/* Moves a descriptor that the agent keeps out of the way of a program that expects the lowest free number, or
+ * names small ones itself: into the last quarter of those below the limit and below SYSTEM_DESCRIPTORS_END.
+ */
+enum { SYSTEM_DESCRIPTORS_END = 4096 };
+long system_move_descriptor(long descriptor);
+
+/* The soft limit. */
+uint64_t system_limit(int resource);
+
+/* What libc would return for the RESULT of a system call. Sets errno as it would. */
+long system_libc_result(long result);
 
 /* Whether the 8 bytes at ADDRESS can be read now. It costs a system call. */
 bool system_is_readable(uint64_t address);

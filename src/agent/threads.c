@@ -9,7 +9,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include "agent/count/loans.h"
 #include "agent/openmp.h"
@@ -18,9 +17,16 @@
 #include "agent/window.h"
 
 enum {
-    /* The program's SA_ONSTACK handlers run here too, if it has no such stack. Only pages in use cost memory.
-     */
+    /* A few of the program's handlers run here too (see signal_stacks.c). Only pages in use cost memory. */
     SIGNAL_STACK_SIZE = 256 * 1024,
+    SMALL_SIGNAL_STACK_SIZE = 40 * 1024, /* under a limit on address space */
+    /* Beyond a few, the threads that are sampled at one time take only these parts of the process's limits.
+     */
+    FEW_THREADS = 64,
+    MEMORY_DIVISOR = 32,
+    TIMER_DIVISOR = 2,
+    MAPPING_DIVISOR = 5,
+    MAPPINGS_PER_THREAD = 3,
     /* A thread's descriptor lies no further than this below the top of its stack's mapping. */
     DESCRIPTOR_MARGIN = 2 * KERNEL_PAGE_SIZE,
     LARGEST_TRUSTED_STACK = 1 << 30,
@@ -32,8 +38,9 @@ enum {
 static struct {
     Lock lock;
     Thread *all, *free;
+    uint64_t count;    /* of all */
     pthread_key_t key; /* its destructor sees a thread end, by return, pthread_exit or cancellation */
-    bool started;
+    bool started, ran_out;
     CreateThread *patched_create, *next_create;
     __typeof__(pthread_attr_getstacksize) *get_stack_size;
 } threads;
@@ -52,18 +59,42 @@ Thread *threads_first(void)
 
 /* ---- The pool ---- */
 
+static uint64_t memory_limit(void)
+{
+    const uint64_t all = system_limit(RLIMIT_AS), data = system_limit(RLIMIT_DATA);
+
+    return all < data ? all : data;
+}
+
+static bool has_room_for_thread(size_t size)
+{
+    static uint64_t mapping_limit;
+    char text[24];
+
+    if (threads.count < FEW_THREADS)
+        return true;
+    if (!mapping_limit && system_read_file("/proc/sys/vm/max_map_count", text, sizeof text))
+        mapping_limit = text_number(text);
+    return threads.count * size < memory_limit() / MEMORY_DIVISOR &&
+           threads.count < system_limit(RLIMIT_SIGPENDING) / TIMER_DIVISOR &&
+           (!mapping_limit || threads.count * MAPPINGS_PER_THREAD < mapping_limit / MAPPING_DIVISOR);
+}
+
 /* One mapping: a guard page, the signal stack, and the Thread. */
 static Thread *map_thread(void)
 {
-    char *memory = system_allocate(KERNEL_PAGE_SIZE + SIGNAL_STACK_SIZE + sizeof(Thread));
+    const size_t stack_size = memory_limit() == RLIM_INFINITY ? SIGNAL_STACK_SIZE : SMALL_SIGNAL_STACK_SIZE;
+    const size_t size = KERNEL_PAGE_SIZE + stack_size + sizeof(Thread);
+    char *memory = has_room_for_thread(size) ? system_allocate(size) : NULL;
 
     if (!memory)
         return NULL;
     KERNEL(mprotect, memory, KERNEL_PAGE_SIZE, PROT_NONE);
 
-    Thread *thread = (Thread *)(memory + KERNEL_PAGE_SIZE + SIGNAL_STACK_SIZE);
+    Thread *thread = (Thread *)(memory + KERNEL_PAGE_SIZE + stack_size);
 
-    thread->signal_stacks.ours = (stack_t){.ss_sp = memory + KERNEL_PAGE_SIZE, .ss_size = SIGNAL_STACK_SIZE};
+    threads.count++;
+    thread->signal_stacks.ours = (stack_t){.ss_sp = memory + KERNEL_PAGE_SIZE, .ss_size = stack_size};
     thread->next = threads.all;
     __atomic_store_n(&threads.all, thread, __ATOMIC_RELEASE);
     return thread;
@@ -80,6 +111,10 @@ static Thread *take_thread(void)
     else
         thread = map_thread();
     lock_release(&threads.lock);
+    if (!thread)
+        store_note_problem_once(&threads.ran_out,
+                                "some threads were not sampled, to leave the program room within its limits",
+                                "raise vm.max_map_count, or ulimit -v, -d or -i");
     return thread;
 }
 
@@ -145,6 +180,12 @@ void threads_write_all_states(bool ended)
     for (const Thread *thread = threads.all; thread; thread = thread->next)
         if (__atomic_load_n(&thread->live, __ATOMIC_ACQUIRE))
             write_state(thread, ended);
+    for (Thread *thread = threads.free; thread; thread = thread->next_free)
+        stream_catch_up(&thread->stream);
+    if (self) {
+        sampler_settle_thread(self);
+        stream_catch_up(&self->stream);
+    }
     lock_release(&threads.lock);
 }
 
@@ -171,7 +212,7 @@ static void enter(Thread *thread, uint64_t stack_top, uint64_t stack_size)
 {
     thread->walker.stack = (StackBounds){stack_top - stack_size, stack_top};
     pthread_setspecific(threads.key, thread);
-    signals_enter_thread(&thread->signal_stacks);
+    signal_stacks_enter_thread(&thread->signal_stacks);
     begin_recording(thread);
 }
 
@@ -194,11 +235,12 @@ static void leave(void *data)
     KernelSignalSet mask = system_block_signals();
 
     sampler_leave_thread(thread);
+    sampler_settle_thread(thread);
     window_advance();
     self = NULL;
     threads_write_own_state(thread, true);
     regions_write(thread);
-    signals_leave_thread();
+    signal_stacks_leave_thread();
     give_back(thread);
     system_restore_signals(mask);
 }
@@ -266,7 +308,7 @@ INTERPOSED int pthread_create(pthread_t *restrict id, const pthread_attr_t *rest
 
 void threads_start(const void *stack_top)
 {
-    struct rlimit limit = {0};
+    const uint64_t stack_size = system_limit(RLIMIT_STACK);
     Thread *thread = take_thread();
 
     if (!thread || pthread_key_create(&threads.key, leave) != 0)
@@ -275,15 +317,15 @@ void threads_start(const void *stack_top)
     threads.get_stack_size = modules_libc_function("pthread_attr_getstacksize").start;
     threads.patched_create = patch_wrap(modules_libc_function("pthread_create"), (void *)create_from_patch);
     threads.started = true;
-    KERNEL(getrlimit, RLIMIT_STACK, &limit);
     enter(thread, (uintptr_t)stack_top,
-          limit.rlim_cur < LARGEST_TRUSTED_STACK ? limit.rlim_cur : LARGEST_TRUSTED_STACK);
+          stack_size < LARGEST_TRUSTED_STACK ? stack_size : LARGEST_TRUSTED_STACK);
 }
 
 void threads_after_fork(void)
 {
     threads.lock = (Lock){0};
     threads.free = NULL;
+    threads.ran_out = false;
     for (Thread *thread = threads.all; thread; thread = thread->next) {
         stream_discard(&thread->stream);
         pulse_forget(&thread->pulse);

@@ -3,7 +3,7 @@
 
 #include "agent/pulse.h"
 #include "agent/regions.h"
-#include "agent/signals.h"
+#include "agent/signal_stacks.h"
 #include "agent/stopwatch.h"
 #include "agent/store.h"
 #include "agent/walk.h"
@@ -23,6 +23,7 @@ struct Thread {
     char name[THREAD_NAME_SIZE];
 
     int timer; /* the kernel's number for it, or -1 */
+    bool in_handler;
     Pulse pulse;
     uint64_t lot; /* the state of its random numbers */
     uint64_t samples;

@@ -1,6 +1,7 @@
 /* The steps of an analysis: list the traces, reduce and merge each, then name the code that they saw. */
 #include "analyze/analyze.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -94,13 +95,61 @@ static GArray *list_traces(const char *raw, Facts *facts, GError **error)
     return g_steal_pointer(&traces);
 }
 
+static const char *remedy_for_write(int error)
+{
+    switch (error) {
+    case EMFILE:
+    case ENFILE:
+        return "the program left no descriptor free: raise ulimit -n";
+    case EACCES:
+    case EPERM:
+    case ENOENT:
+        return "the program must keep its access to the experiment's directory";
+    case ENOMEM:
+        return "the program left no memory free: raise ulimit -v, -d or -l";
+    case EFBIG:
+        return "raise ulimit -f, or bound the trace with --max-size";
+    default:
+        return "make room, or record into another file system with -o";
+    }
+}
+
+static void warn_of_escapes(Facts *facts, uint32_t escapes)
+{
+    static const struct {
+        TraceEscapes escape;
+        const char *message, *remedy;
+    } warnings[] = {
+        {TRACE_ESCAPE_SANDBOX,
+         "a process was not measured after it installed a seccomp filter that forbids hotloop's system calls",
+         "turn the program's sandbox off, or sample it from outside with -p"},
+        {TRACE_ESCAPE_FOREIGN, "a 32-bit program, or one for another C library than glibc, was not sampled",
+         "if it is for musl, put hotloop right before it, as in `mpirun -np 4 hotloop run -o DIR -- ./app`"},
+        {TRACE_ESCAPE_UNREACHABLE,
+         "a process was not sampled: it could not open hotloop's files, after a change of user or of root, "
+         "or "
+         "for want of a descriptor",
+         "start hotloop as that user and inside that root, or sample the process from outside with -p"},
+        {TRACE_ESCAPE_SIGNAL,
+         "a program was not sampled: it sets signal actions by its own system calls, so a sample could kill "
+         "it",
+         "sample it from outside with -p"},
+        {TRACE_ESCAPE_NO_TIMER, "nothing was sampled: this kernel's CPU timers would interrupt system calls",
+         "sample the program from outside with -p, or use Linux 5.9 or later"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(warnings); i++)
+        if (escapes & warnings[i].escape)
+            facts_warn(facts, "not-sampled", warnings[i].remedy, "%s", warnings[i].message);
+}
+
 static void warn_of_losses(Facts *facts, const Reduction *reduction, const char *path)
 {
     const TraceHeader *header = &reduction->header;
     const char *name = g_strrstr(path, EXPERIMENT_RAW "/") + strlen(EXPERIMENT_RAW "/");
 
     if (header->write_errno)
-        facts_warn(facts, "write-failed", "make room, or record into another file system with -o",
+        facts_warn(facts, "write-failed", remedy_for_write((int)header->write_errno),
                    "recording stopped early: %s", g_strerror((int)header->write_errno));
     else if (reduction->truncated)
         facts_warn(facts, "truncated-trace", "copy the experiment again, if this is a copy",
@@ -109,7 +158,8 @@ static void warn_of_losses(Facts *facts, const Reduction *reduction, const char 
         facts_warn(facts, "damaged-trace", NULL,
                    "raw/%s has %" PRIu32 " damaged chunk%s; the rest is reported", name,
                    reduction->damaged_chunks, reduction->damaged_chunks == 1 ? "" : "s");
-    if (header->ended == TRACE_LEFT_AGENT && reduction->last_exec)
+    warn_of_escapes(facts, header->escapes);
+    if (header->ended == TRACE_LEFT_AGENT && reduction->last_exec && !header->escapes)
         facts_warn(
             facts, "not-sampled",
             "if it is static, put hotloop right before it, as in `mpirun -np 4 hotloop run -o DIR -- ./app`",

@@ -21,7 +21,7 @@ enum { LARGEST_MAP = 1 << 30, LONGEST_NAME = 1024 };
 typedef struct {
     uint64_t start, end;
     uint64_t reach;   /* the greatest end of this entry and those before it */
-    const char *name; /* in the text, so that a later line has a higher address */
+    const char *name; /* in the text */
 } Entry;
 
 struct JitMap {
@@ -137,8 +137,12 @@ const char *jit_map_name(const JitMap *map, uint64_t address)
         else
             end = middle;
     }
-    for (guint i = after; i-- > 0 && entries[i].reach > address;)
-        if (entries[i].end > address && (!name || entries[i].name > name))
-            name = entries[i].name;
+    for (guint i = after; i-- > 0 && entries[i].reach > address;) {
+        if (entries[i].end <= address)
+            continue;
+        if (name && !g_str_equal(name, entries[i].name))
+            return NULL;
+        name = entries[i].name;
+    }
     return name;
 }

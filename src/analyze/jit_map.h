@@ -14,5 +14,5 @@ typedef struct JitMap JitMap;
 JitMap *jit_map_load(const char *path, const TraceHeader *header, bool is_running);
 void jit_map_free(JitMap *map);
 
-/* The last name that was given to the code at ADDRESS, or NULL. */
+/* The name of the code at ADDRESS. NULL if it has none, or has had several: a map does not say when. */
 const char *jit_map_name(const JitMap *map, uint64_t address);

@@ -35,6 +35,10 @@
 #define TRACE_SETTINGS_VARIABLE "HOTLOOP_SETTINGS"
 #define TRACE_SETTING_RATE "rate"         /* samples in a second of CPU time */
 #define TRACE_SETTING_MAX_SIZE "max-size" /* of one trace, in bytes */
+#define TRACE_SETTING_TIMER "timer"       /* a TraceTimer */
+
+/* The CPU clock whose timer this kernel never fires inside a system call. */
+typedef enum { TRACE_TIMER_ALL_TIME, TRACE_TIMER_USER_TIME, TRACE_TIMER_NONE } TraceTimer;
 
 enum { TRACE_MAX_RATE = 10000, TRACE_MAX_HALVINGS = 24 };
 
@@ -86,6 +90,8 @@ typedef struct {
 
     uint32_t header_size;  /* of this structure, as the writer knew it */
     uint32_t architecture; /* the e_machine of the process's ELF files */
+
+    uint32_t escapes; /* of TraceEscapes */
 } TraceHeader;
 
 static inline uint64_t trace_align(uint64_t size)
@@ -110,10 +116,19 @@ typedef enum {
     TRACE_COUNTS_SAVED = 16,   /* its last TRACE_SAVED stands, whether or not its file is still there */
 } TraceCountFlags;
 
+/* Why the process, or a child that has no trace of its own, ran on without the agent. */
+typedef enum {
+    TRACE_ESCAPE_SANDBOX = 1,     /* a seccomp filter forbids the agent's system calls */
+    TRACE_ESCAPE_FOREIGN = 2,     /* a program for another C library or architecture */
+    TRACE_ESCAPE_UNREACHABLE = 4, /* the agent or the experiment could not be opened */
+    TRACE_ESCAPE_SIGNAL = 8,      /* the program could reset the sampling signal unseen */
+    TRACE_ESCAPE_NO_TIMER = 16,   /* every timer would interrupt system calls */
+} TraceEscapes;
+
 typedef enum {
     TRACE_RUNNING,   /* still running, or killed */
     TRACE_EXITED,    /* by exit or _exit */
-    TRACE_LEFT_AGENT /* by an exec of a program that did not load the agent */
+    TRACE_LEFT_AGENT /* by an exec of a program that did not load the agent, or into a sandbox */
 } TraceEnding;
 
 typedef struct {

@@ -7,6 +7,10 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "format/loader.h"
+
+enum { MOST_SCRIPTS = 5, SCRIPT_LINE_SIZE = 256 }; /* as in the kernel */
+
 /* Programs that run the rest of their command line: as the ranks of a job, or once. */
 static const char *const launchers[] = {
     "mpirun*", "mpiexec*", "orterun", "prterun", "oshrun", "srun", "aprun", "jsrun", "ibrun",
@@ -74,17 +78,25 @@ bool program_launches(char *const *command)
 
 typedef struct {
     const char *reason, *remedy; /* why neither engine can sample it */
-    bool is_static;
+    bool needs_outside;          /* it cannot take the agent, but perf_event can sample it */
+    bool is_foreign;             /* its loader would complain of the agent, or die of it */
 } Obstacle;
 
-static bool has_interpreter(Elf *elf)
+/* The path in PT_INTERP, or NULL. */
+static char *read_interpreter(Elf *elf)
 {
     GElf_Phdr header;
 
-    for (int i = 0; gelf_getphdr(elf, i, &header); i++)
-        if (header.p_type == PT_INTERP)
-            return true;
-    return false;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        const Elf_Data *path =
+            header.p_type == PT_INTERP
+                ? elf_getdata_rawchunk(elf, (int64_t)header.p_offset, header.p_filesz, ELF_T_BYTE)
+                : NULL;
+
+        if (path)
+            return g_strndup(path->d_buf, path->d_size);
+    }
+    return NULL;
 }
 
 /* The loader has no interpreter either, but preloads into the program that it is given. */
@@ -106,35 +118,67 @@ bool program_gains_privileges(int file)
             (getuid() != 0 && fgetxattr(file, "security.capability", NULL, 0) > 0));
 }
 
-static Obstacle find_obstacle(const char *path, int file, Elf *elf)
+static Obstacle obstacle_in_elf(const char *path, int file, Elf *elf)
 {
     GElf_Ehdr header;
 
     if (!gelf_getehdr(elf, &header))
-        return (Obstacle){0}; /* a script */
+        return (Obstacle){0};
     if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
-        return (Obstacle){"not an x86-64 program", "build it for x86-64, without -m32"};
+        return (Obstacle){"not an x86-64 program", "build it for x86-64, without -m32", .is_foreign = true};
     if (program_gains_privileges(file))
         return (Obstacle){"set-uid or otherwise privileged", "profile a plain copy of it, made with cp"};
-    return (Obstacle){.is_static = !has_interpreter(elf) && !is_loader(path)};
+
+    g_autofree char *interpreter = read_interpreter(elf);
+    const char *loader = interpreter ? interpreter : is_loader(path) ? path : NULL;
+    const bool is_foreign = loader && !loader_is_glibc(loader);
+
+    return (Obstacle){.needs_outside = !loader || is_foreign, .is_foreign = is_foreign};
+}
+
+/* A script has its interpreter's, through SCRIPTS others at most. */
+static Obstacle obstacle_in_file(const char *path, int scripts)
+{
+    const int file = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    char start[SCRIPT_LINE_SIZE + 1] = "";
+
+    if (file < 0)
+        return (Obstacle){0};
+    if (pread(file, start, SCRIPT_LINE_SIZE, 0) > 0 && g_str_has_prefix(start, "#!") && scripts > 0) {
+        char *interpreter = start + 2 + strspn(start + 2, " \t");
+
+        close(file);
+        interpreter[strcspn(interpreter, " \t\n")] = '\0';
+        return obstacle_in_file(interpreter, scripts - 1);
+    }
+    elf_version(EV_CURRENT);
+
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    const Obstacle obstacle = obstacle_in_elf(path, file, elf);
+
+    elf_end(elf);
+    close(file);
+    return obstacle;
+}
+
+static Obstacle find_obstacle(const char *word)
+{
+    g_autofree char *path = g_find_program_in_path(word);
+
+    return obstacle_in_file(path, MOST_SCRIPTS);
 }
 
 bool program_check_preload(const char *word, Manifest *manifest)
 {
-    g_autofree char *path = g_find_program_in_path(word);
-    int file = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-
-    if (file < 0)
-        return false;
-    elf_version(EV_CURRENT);
-
-    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
-    Obstacle obstacle = find_obstacle(path, file, elf);
+    const Obstacle obstacle = find_obstacle(word);
 
     if (obstacle.reason)
         manifest_warn(manifest, "not-sampled", obstacle.remedy, "%s is %s, which hotloop cannot sample", word,
                       obstacle.reason);
-    elf_end(elf);
-    close(file);
-    return obstacle.is_static;
+    return obstacle.needs_outside;
+}
+
+bool program_is_foreign(const char *word)
+{
+    return find_obstacle(word).is_foreign;
 }

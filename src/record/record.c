@@ -11,6 +11,7 @@
 #include "record/remote.h"
 #include "record/scope.h"
 #include "record/scratch.h"
+#include "record/timer_probe.h"
 
 /* Where one hotloop writes: a whole experiment, or a rank's share in one. */
 typedef struct {
@@ -92,10 +93,11 @@ static char **name_planner(char **environment, const PlanServer *planner)
                    : g_environ_unsetenv(environment, PLAN_SOCKET_VARIABLE);
 }
 
-/* Hands on those of the manifest's settings that are for the agent. */
+/* Hands on those of the manifest's settings that are for the agent, and the timer that it may use. */
 static char **name_settings(char **environment, const Manifest *manifest)
 {
     static const char *const names[] = {TRACE_SETTING_RATE, TRACE_SETTING_MAX_SIZE, NULL};
+    const TraceTimer timer = timer_probe();
     g_autoptr(GString) words = g_string_new(NULL);
 
     for (guint i = 0; i < manifest->settings->len; i++) {
@@ -104,6 +106,8 @@ static char **name_settings(char **environment, const Manifest *manifest)
         if (g_strv_contains(names, setting->name))
             g_string_append_printf(words, ",%s=%s", setting->name, setting->value);
     }
+    if (timer != TRACE_TIMER_ALL_TIME)
+        g_string_append_printf(words, "," TRACE_SETTING_TIMER "=%d", timer);
     scope_append_settings(scope_of(manifest), words);
     return words->len ? g_environ_setenv(environment, TRACE_SETTINGS_VARIABLE, words->str, true)
                       : g_environ_unsetenv(environment, TRACE_SETTINGS_VARIABLE);
@@ -146,8 +150,11 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     const char *raw = place.scratch ? scratch_use(place.scratch, place.raw, manifest) : place.raw;
     g_autoptr(PlanServer) planner = start_planner(manifest, planning);
     g_autoptr(Engine) outside = prepare_outside(manifest, raw, planning);
-    g_auto(GStrv) environment = name_planner(preload_environment(g_get_environ(), agent, raw), planner);
+    g_auto(GStrv) environment = g_get_environ();
 
+    if (!program_is_foreign(manifest->command[0]))
+        environment = preload_environment(environment, agent, raw);
+    environment = name_planner(environment, planner);
     environment = name_settings(environment, manifest);
     environment = remote_environment(environment);
     manifest_describe_start(manifest);

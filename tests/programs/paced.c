@@ -130,7 +130,8 @@ static void generate(const char *how)
     FILE *map = fopen(is_link ? target : path, "wx");
 
     CHECK(map);
-    fprintf(map, "%lx 1000 replaced\nnonsense\n%p 6 count down\r\n", (unsigned long)code, code);
+    fprintf(map, "%lx 1000 %s\nnonsense\n%p 6 count down\r\n", (unsigned long)code,
+            strcmp(how, "replaced") ? "count down" : "other code", code);
     fflush(map);
     if (!strcmp(how, "old"))
         CHECK(futimens(fileno(map), (struct timespec[]){{1}, {1}}) == 0);

@@ -3,7 +3,8 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # The agent takes over whatever loads it, so its tests link only the parts that they try.
-add_library(agent STATIC ${PROJECT_SOURCE_DIR}/src/agent/x86/patch.c)
+add_library(agent STATIC ${PROJECT_SOURCE_DIR}/src/agent/x86/patch.c
+  ${PROJECT_SOURCE_DIR}/src/agent/x86/kernel.c ${PROJECT_SOURCE_DIR}/src/agent/seccomp_filter.c)
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source IN LISTS tests)

@@ -77,7 +77,7 @@ long handlers_exchange(int number, const KernelSignalAction *wanted, KernelSigna
         wanted = &ours;
     }
 
-    long result = KERNEL(rt_sigaction, number, wanted, old, sizeof(KernelSignalSet));
+    long result = KERNEL_FOR_PROGRAM(rt_sigaction, number, wanted, old, sizeof(KernelSignalSet));
 
     if (result == 0 && old)
         reveal(&before, old);

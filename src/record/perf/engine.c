@@ -133,7 +133,7 @@ Engine *engine_for_command(const EngineOptions *options)
     if (*own.rank_variable && !ranks_include(scope.ranks, own.rank))
         return NULL;
 
-    Engine *engine = engine_new(options, "a static executable is sampled from outside");
+    Engine *engine = engine_new(options, "a static executable, or one for musl, is sampled from outside");
 
     engine->context.opens_ns = monotonic_ns() + scope.start_after_ns;
     if (scope.duration_ns)
@@ -203,11 +203,12 @@ static void warn_of_refusal(const Engine *engine, Manifest *manifest)
 {
     g_autofree char *cause = error_cause(engine->refusal);
     const char *other_remedy = error_remedy(engine->refusal);
-    g_autofree char *remedy = g_strconcat("link it dynamically, without -static",
+    g_autofree char *remedy = g_strconcat("link it dynamically with glibc, without -static",
                                           other_remedy ? "; or " : NULL, other_remedy, NULL);
 
-    manifest_warn(manifest, "not-sampled", remedy, "%s is a static executable, and was not sampled: %s",
-                  manifest->command[0], cause);
+    manifest_warn(manifest, "not-sampled", remedy,
+                  "%s is a static executable or not for glibc, and was not sampled: %s", manifest->command[0],
+                  cause);
 }
 
 int64_t engine_finish(Engine *engine, Manifest *manifest)

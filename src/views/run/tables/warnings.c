@@ -74,11 +74,10 @@ static void check_samples(Table *table, const RunTotals *totals)
     double deep_pct = percent_of(totals->deep_samples, totals->samples);
 
     if (totals->lost_samples > 0)
-        warnings_add(
-            table, "lost-samples",
-            table_keep(table, "%" PRId64 " of %" PRId64 " samples could not be stored", totals->lost_samples,
-                       totals->lost_samples + totals->samples),
-            "check the free space and the quota of the experiment's directory, or choose another with -o");
+        warnings_add(table, "lost-samples",
+                     table_keep(table, "%" PRId64 " of %" PRId64 " samples could not be stored",
+                                totals->lost_samples, totals->lost_samples + totals->samples),
+                     "unless another warning gives the cause, hotloop fell behind: use a lower --rate");
     if (truncated_pct >= NOTABLE_PCT && totals->samples >= ENOUGH_SAMPLES)
         warnings_add(
             table, "truncated-stacks",

@@ -1,0 +1,210 @@
+/* The agent must act while it still may, so it looks at each such call before the kernel does.
+ *
+ * A seccomp filter is tried on every system call that the agent has. If it could punish one, the agent leaves
+ * for good: it finishes the trace, and makes no call from then on. Before a change of user or of root, it
+ * opens its files and keeps them open. */
+#include "agent/sandbox.h"
+
+#include <dlfcn.h>
+#include <linux/kcmp.h>
+#include <linux/seccomp.h>
+#include <stdarg.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "agent/file.h"
+#include "agent/seccomp_filter.h"
+#include "agent/store.h"
+#include "agent/system.h"
+
+enum { LANDLOCK_RESTRICT_SELF = 446 }; /* on every architecture; older headers lack it */
+
+/* The linker defines the bounds of a section. */
+__attribute__((visibility("hidden"))) extern const uint16_t first_call[] __asm__("__start_kernel_calls"),
+    end_of_calls[] __asm__("__stop_kernel_calls");
+
+/* The agent cannot do without these. Any other may fail. */
+static const uint16_t vital_calls[] = {
+    SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_sigaltstack, SYS_clock_gettime, SYS_timer_delete, SYS_getpid,
+    SYS_gettid,       SYS_arch_prctl,     SYS_futex,       SYS_fstat,         SYS_close,        SYS_munmap,
+};
+
+static void (*leave_process)(void);
+
+static struct {
+    __typeof__(prctl) *prctl;
+    __typeof__(setuid) *setuid, *seteuid, *setfsuid;
+    __typeof__(setreuid) *setreuid;
+    __typeof__(setresuid) *setresuid;
+    __typeof__(chroot) *chroot;
+} next;
+
+void sandbox_find_originals(void)
+{
+    if (next.prctl)
+        return;
+    next.setuid = dlsym(RTLD_NEXT, "setuid");
+    next.seteuid = dlsym(RTLD_NEXT, "seteuid");
+    next.setfsuid = dlsym(RTLD_NEXT, "setfsuid");
+    next.setreuid = dlsym(RTLD_NEXT, "setreuid");
+    next.setresuid = dlsym(RTLD_NEXT, "setresuid");
+    next.chroot = dlsym(RTLD_NEXT, "chroot");
+    next.prctl = dlsym(RTLD_NEXT, "prctl");
+}
+
+void sandbox_start(void (*leave)(void))
+{
+    leave_process = leave;
+}
+
+/* ---- Seccomp ---- */
+
+/* Libraries ask what the kernel supports with requests that must fail. */
+static bool is_readable(const struct sock_fprog *filter)
+{
+    if (!system_is_readable((uintptr_t)filter) || !system_is_readable((uintptr_t)&filter->filter) ||
+        !filter->len || filter->len > BPF_MAXINSNS)
+        return false;
+    for (size_t i = 0; i < filter->len; i += KERNEL_PAGE_SIZE / sizeof *filter->filter)
+        if (!system_is_readable((uintptr_t)&filter->filter[i]))
+            return false;
+    return system_is_readable((uintptr_t)&filter->filter[filter->len - 1]);
+}
+
+static bool forbids_agent(const struct sock_fprog *filter)
+{
+    if (!is_readable(filter))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(vital_calls); i++)
+        if (seccomp_filter_judge(filter, vital_calls[i]) != SECCOMP_FILTER_ALLOWS)
+            return true;
+    for (const uint16_t *call = first_call; call < end_of_calls; call++)
+        if (seccomp_filter_judge(filter, *call) == SECCOMP_FILTER_PUNISHES)
+            return true;
+    return false;
+}
+
+static bool shares_parents_memory(void)
+{
+    return KERNEL_FOR_PROGRAM(kcmp, KERNEL(getpid), KERNEL(getppid), KCMP_VM) == 0;
+}
+
+static void leave(void)
+{
+    if (!leave_process || kernel_is_off_limits)
+        return;
+    store_mark_escape(TRACE_ESCAPE_SANDBOX);
+    if (store_is_ours())
+        leave_process();
+    else if (shares_parents_memory())
+        return;
+    kernel_is_off_limits = true;
+}
+
+static void note_seccomp(long operation, long flags, long filter)
+{
+    if (operation == SECCOMP_SET_MODE_STRICT
+            ? !flags && !filter
+            : operation == SECCOMP_SET_MODE_FILTER && forbids_agent((const struct sock_fprog *)filter))
+        leave();
+}
+
+/* ---- Users and roots ---- */
+
+static void keep_files(void)
+{
+    if (store_is_ours())
+        file_keep_all_open();
+}
+
+/* Shells and launchers set the user that they already are. */
+static void note_user(long user)
+{
+    sandbox_find_originals();
+    if ((uid_t)user != (uid_t)-1 && (uid_t)user != KERNEL(geteuid))
+        keep_files();
+}
+
+void sandbox_note_call(long number, long a, long b, long c)
+{
+    switch (number) {
+    case SYS_seccomp:
+        note_seccomp((int)a, (int)b, c);
+        break;
+    case SYS_prctl:
+        if ((int)a == PR_SET_SECCOMP && b == SECCOMP_MODE_STRICT)
+            note_seccomp(SECCOMP_SET_MODE_STRICT, 0, 0);
+        else if ((int)a == PR_SET_SECCOMP && b == SECCOMP_MODE_FILTER)
+            note_seccomp(SECCOMP_SET_MODE_FILTER, 0, c);
+        break;
+    case SYS_setuid:
+    case SYS_setfsuid:
+        note_user(a);
+        break;
+    case SYS_setreuid:
+    case SYS_setresuid:
+        note_user(b);
+        break;
+    case SYS_chroot:
+    case SYS_pivot_root:
+    case LANDLOCK_RESTRICT_SELF:
+        keep_files();
+        break;
+    default:
+        break;
+    }
+}
+
+/* ---- libc's functions for those calls ---- */
+
+INTERPOSED int prctl(int option, ...)
+{
+    va_list rest;
+
+    va_start(rest, option);
+
+    const long b = va_arg(rest, long), c = va_arg(rest, long), d = va_arg(rest, long), e = va_arg(rest, long);
+
+    va_end(rest);
+    sandbox_find_originals();
+    sandbox_note_call(SYS_prctl, option, b, c);
+    return next.prctl(option, b, c, d, e);
+}
+
+INTERPOSED int setuid(uid_t user)
+{
+    note_user(user);
+    return next.setuid(user);
+}
+
+INTERPOSED int seteuid(uid_t user)
+{
+    note_user(user);
+    return next.seteuid(user);
+}
+
+INTERPOSED int setfsuid(uid_t user)
+{
+    note_user(user);
+    return next.setfsuid(user);
+}
+
+INTERPOSED int setreuid(uid_t real, uid_t effective)
+{
+    note_user(effective);
+    return next.setreuid(real, effective);
+}
+
+INTERPOSED int setresuid(uid_t real, uid_t effective, uid_t saved)
+{
+    note_user(effective);
+    return next.setresuid(real, effective, saved);
+}
+
+INTERPOSED int chroot(const char *path)
+{
+    sandbox_find_originals();
+    keep_files();
+    return next.chroot(path);
+}

@@ -1,0 +1,11 @@
+/* Programs that give up rights: by a seccomp filter, or by a change of user or of root. */
+#pragma once
+
+/* Call first of all: the program's calls go through this file even when nothing is recorded. */
+void sandbox_find_originals(void);
+
+/* LEAVE is to finish the trace and stop all sampling, before a filter that the agent cannot live with. */
+void sandbox_start(void (*leave)(void));
+
+/* Call before the program makes the system call NUMBER, with its first arguments. */
+void sandbox_note_call(long number, long a, long b, long c);
