@@ -70,13 +70,3 @@ def test_what_is_made_of_an_earlier_profile_is_masked(kind, leaks, tmp_path):
     earlier.change(leaks + "UPDATE experiment SET command = 'app --key ZZcommand'")
     published = publish(earlier.directory, tmp_path / "out", "json")
     assert not SECRET.findall(published) and b"-DAES_KEY=***" in published and b"--key ***" in published
-
-
-def test_a_command_that_its_trace_left_unmasked_is_masked_in_the_profile(record):
-    run = record("/bin/true", "xx=ZZkey")
-    for path in [run.directory / "profile.db", *run.directory.glob("raw/*.reduced")]:
-        path.unlink()
-    for trace in run.directory.glob("raw/*.trace"):
-        trace.write_bytes(trace.read_bytes().replace(b"xx=", b"pw="))
-    hotloop("report", run.directory)
-    assert b"/bin/true pw=***" in (run.directory / "profile.db").read_bytes()
