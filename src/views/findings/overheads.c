@@ -2,11 +2,13 @@
 #include <string.h>
 
 #include "views/findings/parallel.h"
+#include "views/run/computing.h"
 #include "views/run/crowding.h"
 #include "views/run/frames.h"
 #include "views/run/mpi_sites.h"
 #include "views/run/waiting.h"
 #include "views/words.h"
+#include "views/x86/loop_code.h"
 
 /* Every program has a little of each. */
 enum { NOTABLE_PCT = 5 };
@@ -31,6 +33,7 @@ static const struct {
 typedef struct {
     Spread threads; /* in ns */
     int64_t ns;
+    int64_t spinning_ns; /* the part of that which may be waiting */
     Tally *regions;
 } Account;
 
@@ -100,6 +103,16 @@ static int64_t aftermath_ns(const StackTime *time)
     return MIN(time->user_ns, time->kernel_ns / 4);
 }
 
+/* MPI polls all through its code. An OpenMP runtime that spins pauses or yields. */
+static bool may_spin(const RunView *view, Cost cost, Id stack)
+{
+    const Location *leaf = run_location(view->run, run_stack(view->run, stack)->location);
+
+    return cost == COST_MPI ||
+           (cost == COST_OPENMP && (view->frames->functions[leaf->function].bin == CATEGORY_PTHREAD ||
+                                    (leaf->loop != NONE && view->loop_codes[leaf->loop].pauses)));
+}
+
 static void enter_thread(Ledger *ledger, Id id)
 {
     const RunView *view = ledger->view;
@@ -118,6 +131,7 @@ static void enter_thread(Ledger *ledger, Id id)
         if (cost == NO_COST)
             continue;
         sums[cost] += ns;
+        ledger->accounts[cost].spinning_ns += may_spin(view, cost, time->stack) ? ns : 0;
         if (frame != NONE)
             tally_add(ledger->accounts[cost].regions, coverage_region_at(view->coverage, frame), ns);
     }
@@ -144,22 +158,22 @@ static bool is_for_waiting(Cost cost)
 /* A thread that has lost its core to another program keeps the others waiting. */
 static const char *advise(const RunView *view, Cost cost)
 {
-    enum { DISTURBED_PCT = 20 };
-
-    if (is_for_waiting(cost) &&
-        waiting_percent(view->waiting, view->waiting->total.ns[WAIT_CORE]) >= DISTURBED_PCT)
+    if (is_for_waiting(cost) && computing_was_forced_to_spin(view))
         return "measure again on an idle machine, since the threads often waited for a core";
     return TEXTS[cost].advice;
 }
 
 /* How long a thread may have spun for peers whose cores other programs had: the time that the run lost to
  * those, while it had a core itself. */
-static double forced_spinning_s(const RunView *view)
+static double forced_spinning_s(const RunView *view, const Account *account)
 {
     const RunTotals *totals = &view->totals;
+    const double lost_s = to_seconds(totals->elapsed_ns - totals->undisturbed_ns);
 
-    return to_seconds(totals->elapsed_ns - totals->undisturbed_ns) *
-           ratio_of((double)totals->undisturbed_ns, (double)totals->elapsed_ns);
+    if (account->threads.count < 2)
+        return 0;
+    return fmin(to_seconds(account->spinning_ns) / account->threads.count,
+                lost_s * ratio_of((double)totals->undisturbed_ns, (double)totals->elapsed_ns));
 }
 
 /* A thread that reads a pipe may be waiting for the work of another, which no change to I/O shortens. */
@@ -185,18 +199,18 @@ static void judge(Findings *findings, const Ledger *ledger, Cost cost)
 
     if (100 * gain_s < NOTABLE_PCT * to_seconds(findings->view->totals.undisturbed_ns))
         return;
-    findings_add(findings,
-                 &(Finding){
-                     TEXTS[cost].code,
-                     TEXTS[cost].title,
-                     findings_text(findings, "%s %s %s", who,
-                                   words_duration(is_shared ? ns : account->ns).text, TEXTS[cost].activity),
-                     advise(findings->view, cost),
-                     blame_largest(account->regions),
-                     gain_s,
-                     blame_noise_s(findings->view, llround(gain_s * 1e9)) +
-                         (is_shared && account->threads.count > 1 ? forced_spinning_s(findings->view) : 0),
-                 });
+    findings_add(
+        findings,
+        &(Finding){
+            TEXTS[cost].code,
+            TEXTS[cost].title,
+            findings_text(findings, "%s %s %s", who, words_duration(is_shared ? ns : account->ns).text,
+                          TEXTS[cost].activity),
+            advise(findings->view, cost),
+            blame_largest(account->regions),
+            gain_s,
+            blame_noise_s(findings->view, llround(gain_s * 1e9)) + forced_spinning_s(findings->view, account),
+        });
 }
 
 static void blame_waits(Ledger *ledger)

@@ -290,3 +290,13 @@ int64_t computing_undisturbed_ns(const RunView *view)
 
     return MIN(totals->elapsed_ns, MAX(totals->elapsed_ns - lost_ns, needed_ns));
 }
+
+bool computing_was_forced_to_spin(const RunView *view)
+{
+    enum { DISTURBED_PCT = 20 };
+    const RunTotals *totals = &view->totals;
+    const int64_t spinning_ns = view->shares[CATEGORY_MPI].cpu_ns + view->shares[CATEGORY_OMP].cpu_ns;
+
+    return totals->computing_threads > 1 && is_fair_part((double)spinning_ns, totals->cpu_ns) &&
+           percent_of(totals->elapsed_ns - totals->undisturbed_ns, totals->elapsed_ns) >= DISTURBED_PCT;
+}

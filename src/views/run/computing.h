@@ -13,5 +13,8 @@ int computing_slots_of_process(const RunView *view, const ProcessView *process);
 /* The slot with most CPU time; all zeros if there is none. */
 Slot computing_largest(const RunView *view);
 
+/* Whether ranks or a team spun for each other in a run that lost much of its time to other programs. */
+bool computing_was_forced_to_spin(const RunView *view);
+
 /* The elapsed time, less what was lost to other programs on the same cores. Needs the other totals. */
 int64_t computing_undisturbed_ns(const RunView *view);

@@ -35,6 +35,22 @@ static bool is_busy(const RunView *view, Id thread)
            percent_of(view->threads[thread].cpu_ns, view->totals.busiest_ns) >= BUSY_PCT;
 }
 
+/* A driver lives while its workers do, but shares their slot. */
+static void limit_to_slots(const RunView *view, Load *loads)
+{
+    g_autofree bool *is_counted = g_new0(bool, view->totals.computing_threads);
+    g_autofree int *slots = g_new0(int, view->run->hosts->len);
+
+    for (Id id = 0; id < rows_in(view->run->threads); id++) {
+        if (!is_busy(view, id) || is_counted[view->threads[id].slot])
+            continue;
+        is_counted[view->threads[id].slot] = true;
+        slots[host_of_thread(view->run, id)]++;
+    }
+    for (Id host = 0; host < rows_in(view->run->hosts); host++)
+        loads[host].peak = MIN(loads[host].peak, slots[host]);
+}
+
 /* By host. */
 static Load *measure_loads(const RunView *view)
 {
@@ -63,6 +79,7 @@ static Load *measure_loads(const RunView *view)
         load->alive += event->change;
         load->peak = MAX(load->peak, load->alive);
     }
+    limit_to_slots(view, loads);
     return loads;
 }
 

@@ -129,7 +129,23 @@ TEST(commands_that_follow_each_other_need_one_core)
     assert_close(in_summary(run, "speedup_perfect_balance"), 1);
 }
 
-TEST(so_do_the_ranks_of_jobs_that_follow_each_other)
+TEST(a_driver_does_not_crowd_its_workers)
+{
+    g_autoptr(Run) run = sketch_run();
+
+    run_host(run, 0)->usable_cores = 2;
+    sketch_process(run, "/usr/bin/python3", NONE, NONE);
+    sketch_time(run, "main", 2, 0);
+    add_command(run, NONE, 2, 10);
+    add_command(run, NONE, 2, 10);
+
+    g_autoptr(Table) warnings = sketch_table(run, warnings_table);
+
+    assert_int_equal(row_with(warnings, "code", "oversubscribed"), -1);
+    assert_close(in_summary(run, "load_balance_pct"), 90);
+}
+
+TEST(jobs_that_follow_each_other_are_not_unbalanced)
 {
     g_autoptr(Run) run = sketch_run();
 
@@ -185,6 +201,21 @@ TEST(other_programs_change_no_share)
     assert_close(gain_pct(crowded_and_shared, "malloc-time"), 80);
 }
 
+TEST(spinning_for_a_rank_without_a_core_is_no_finding)
+{
+    for (int wait_s = 0; wait_s <= 5; wait_s += 5) {
+        g_autoptr(Run) run = sketch_run();
+
+        for (Id rank = 0; rank < 2; rank++) {
+            add_command(run, rank, 0, 8 - wait_s);
+            set_life(run, 0, 10);
+            sketch_time(run, "main" MPI "PMPI_Send", 2, 0);
+            sketch_wait(run, WAIT_CORE, NULL, wait_s);
+        }
+        assert_close(gain_pct(run, "mpi-time"), wait_s ? 0 : 20);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,7 +223,9 @@ int main(void)
         cmocka_unit_test(a_helper_does_not_compute_though_the_rank_hardly_does),
         cmocka_unit_test(a_reader_of_a_pipe_waits_for_work_and_not_for_io),
         cmocka_unit_test(commands_that_follow_each_other_need_one_core),
-        cmocka_unit_test(so_do_the_ranks_of_jobs_that_follow_each_other),
+        cmocka_unit_test(a_driver_does_not_crowd_its_workers),
+        cmocka_unit_test(jobs_that_follow_each_other_are_not_unbalanced),
+        cmocka_unit_test(spinning_for_a_rank_without_a_core_is_no_finding),
         cmocka_unit_test(short_threads_add_up),
         cmocka_unit_test(other_programs_change_no_share),
     };
