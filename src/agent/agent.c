@@ -27,19 +27,21 @@
 #include "agent/count/counters.h"
 #include "agent/count/loans.h"
 #include "agent/environment.h"
+#include "agent/host.h"
+#include "agent/mpi.h"
 #include "agent/openmp.h"
 #include "agent/requests.h"
 #include "agent/sampler.h"
 #include "agent/sandbox.h"
 #include "agent/system.h"
 #include "agent/window.h"
-#include "format/launcher.h"
 #include "format/secrets.h"
 
 enum { COMMAND_SIZE = 1024 };
 
 static const char *directory;
 static TraceRecord image = {.tag = TRACE_IMAGE};
+static Placement placement;
 static bool sees_exit;
 
 static void write_image(void)
@@ -193,11 +195,14 @@ static const char *describe_command(char *const *arguments)
     return command;
 }
 
-static void describe_image(char *const *arguments, char *const *environment)
+static void describe_image(char *const *arguments)
 {
     image.image.command = describe_command(arguments);
     image.image.executable = modules_executable_path();
-    launcher_find_rank(environment, &image.image);
+    launcher_describe(&placement, &image.image);
+    mpi_start(&image.image, &placement);
+    if (*placement.variable)
+        host_describe_cores(directory);
 }
 
 static void start_sampling(const void *stack_top)
@@ -234,11 +239,13 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     loans_find_original();
     requests_find_original();
     directory = environment_start(environment);
-    if (directory && environment_leaves_out(environment)) {
+    if (directory)
+        host_find_placement(environment, &placement);
+    if (*placement.variable && environment_leaves_out(placement.rank)) {
         leave_no_trace();
     } else if (directory && store_open(directory)) {
         modules_start(count > 0 ? arguments[0] : "");
-        describe_image(arguments, environment);
+        describe_image(arguments);
         write_image();
         window_start();
 

@@ -16,7 +16,6 @@
 #include "agent/program_kind.h"
 #include "agent/store.h"
 #include "agent/system.h"
-#include "format/launcher.h"
 #include "format/plan.h"
 #include "format/scope.h"
 
@@ -107,13 +106,9 @@ const char *environment_planner(void)
     return path && path[0] == '/' ? path : NULL;
 }
 
-bool environment_leaves_out(char *const *environment)
+bool environment_leaves_out(uint64_t rank)
 {
-    TraceImage image;
-
-    launcher_find_rank(environment, &image);
-    return *image.rank_variable &&
-           !ranks_include(text_find(settings_entry, "," SCOPE_SETTING_RANKS "="), image.rank);
+    return !ranks_include(text_find(settings_entry, "," SCOPE_SETTING_RANKS "="), rank);
 }
 
 /* AddressSanitizer refuses to start unless it is the first library, though the agent replaces nothing that it

@@ -12,8 +12,8 @@ const char *environment_planner(void);
 /* The number that has this NAME in TRACE_SETTINGS_VARIABLE, as environment_start found it; else 0. */
 uint64_t environment_setting(const char *name);
 
-/* Whether the process has a rank that --ranks leaves out. */
-bool environment_leaves_out(char *const *environment);
+/* Whether --ranks leaves out RANK. */
+bool environment_leaves_out(uint64_t rank);
 
 /* The arguments of execveat. */
 typedef struct {

@@ -12,6 +12,7 @@
 
 #include "agent/count/copies.h"
 #include "agent/keep.h"
+#include "agent/mpi.h"
 #include "agent/store.h"
 #include "agent/system.h"
 
@@ -31,6 +32,7 @@ static struct {
     const Namespace *namespaces;
     const char *program;
     bool followed, unloading, overflowed;
+    bool polled; /* what is found now may be running already */
     char *strings;
     size_t strings_left;
 } modules;
@@ -267,6 +269,8 @@ static void add_if_new(const struct link_map *map)
     }
     module->loaded = loaded;
     module->openmp = find_openmp(&loaded);
+    if (!modules.polled)
+        mpi_note_loaded(&loaded, record.path);
     eh_frame_from_module(&module->unwind_data, loaded.segments, loaded.segment_count, loaded.bias);
     if (!module->recorded)
         keep_file_of(&module->record);
@@ -292,8 +296,10 @@ static void scan(void)
     lock_acquire(&modules.lock);
     for_each_map(mark_seen);
     for (Module *module = entry_after(NULL); module; module = entry_after(module)) {
-        if (module->present && !module->seen)
+        if (module->present && !module->seen) {
             __atomic_store_n(&module->present, false, __ATOMIC_RELEASE);
+            mpi_note_unloaded(&module->loaded);
+        }
         module->seen = false;
     }
     for_each_map(add_if_new);
@@ -353,6 +359,7 @@ void modules_after_fork(void)
 static int scan_under_loader_lock(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)info, (void)size, (void)data;
+    modules.polled = true;
     scan();
     return 1;
 }

@@ -1,7 +1,10 @@
 #include "analyze/hosts.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
+#include "machine/limits.h"
 #include "machine/peak.h"
 #include "machine/topology.h"
 #include "profile/ceilings.h"
@@ -30,6 +33,38 @@ static int64_t count_usable_cores(const Run *run, const char *host, const Topolo
     return MAX((int64_t)g_hash_table_size(cores), topology->usable_cores);
 }
 
+static int by_core(const void *a, const void *b)
+{
+    const Cpu *x = a, *y = b;
+
+    return (int)(x->core - y->core ?: x->number - y->number);
+}
+
+/* All that is known of a host that only the agent ran on. */
+static void add_cores(Run *run, Id host, const char *raw)
+{
+    g_autofree char *path = files_host_path(raw, run_host(run, host)->name, TRACE_CORES_SUFFIX), *text = NULL;
+
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return;
+
+    g_auto(GStrv) words = g_strsplit_set(text, " \n", 2 * MOST_CPUS + 1);
+    const Id first = rows_in(run->cpus);
+    guint64 cpu, core, least = 0;
+
+    /* A line that was cut short has no word after it. */
+    for (char **word = words; word[0] && word[1] && word[2]; word += 2, least = cpu + 1) {
+        if (!g_ascii_string_to_unsigned(word[0], 10, least, MOST_CPUS, &cpu, NULL) ||
+            !g_ascii_string_to_unsigned(word[1], 10, 0, cpu, &core, NULL))
+            break;
+        run_add_cpu(run, &(Cpu){host, (int64_t)cpu, (int64_t)core, NONE, NONE, NONE, NONE, NONE, NONE, NONE});
+    }
+
+    /* As hwloc lists them. */
+    if (rows_in(run->cpus) > first)
+        qsort(run_cpu(run, first), (size_t)(rows_in(run->cpus) - first), sizeof(Cpu), by_core);
+}
+
 Id hosts_add(Run *run, const char *raw, const char *name)
 {
     g_autoptr(Topology) topology = topology_load(raw, name);
@@ -49,6 +84,8 @@ Id hosts_add(Run *run, const char *raw, const char *name)
         run_add_cpu(run, &(Cpu){host, cpu->number, cpu->core, cpu->package, cpu->numa_node, cpu->l3,
                                 cpu->l1_bytes, cpu->l2_bytes, cpu->l3_bytes, cpu->numa_bytes});
     }
+    if (!topology)
+        add_cores(run, host, raw);
     return host;
 }
 
@@ -88,7 +125,7 @@ void hosts_add_peaks(Run *run, const char *raw)
 
         if (peak_load(raw, host->name, &peak))
             set_peak(host, peak);
-        else if (here && g_strcmp0(host->cpu_model, here->cpu_model) == 0)
+        else if (here && here->cpu_model && g_strcmp0(host->cpu_model, here->cpu_model) == 0)
             set_peak(host, peak_of_one_core());
     }
 }

@@ -99,6 +99,10 @@ static Id add_process(Merger *merger, const Reduction *reduction, Id host, int64
         .rank = has_rank ? (int64_t)image->rank : NONE,
         .job_size =
             has_rank && image->job_size && image->job_size <= INT32_MAX ? (int64_t)image->job_size : NONE,
+        .rank_from_mpi = has_rank && image->rank_from_mpi,
+        .spawned_world =
+            image->spawned_world && *image->spawned_world ? facts_keep(facts, image->spawned_world) : NULL,
+        .spawned = (int64_t)MIN(image->spawned, INT32_MAX),
         .start_ns = start_ns,
         .end_ns = start_ns + ns(reduction->last_us),
         .cpu_ns = ns(header->cpu_us),

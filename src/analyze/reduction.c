@@ -246,12 +246,11 @@ static void add_image(Reducer *reducer, const TraceImage *image)
     note_time(out, image->time_us);
     if (out->image.executable && image->time_us < out->image.time_us)
         return;
-    out->image = (TraceImage){image->time_us,
-                              keep(reducer, image->executable),
-                              keep(reducer, image->command),
-                              keep(reducer, image->rank_variable),
-                              image->rank,
-                              image->job_size};
+    out->image = *image;
+    out->image.executable = keep(reducer, image->executable);
+    out->image.command = keep(reducer, image->command);
+    out->image.rank_variable = keep(reducer, image->rank_variable);
+    out->image.spawned_world = keep(reducer, image->spawned_world);
 }
 
 static void add_region_time(Reducer *reducer, const TraceRegionTime *time)

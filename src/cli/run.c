@@ -20,6 +20,7 @@ static ScopeOptions scope;
 static char *flops;
 static int pid = NO_PID;
 static Destination destination;
+static RankVerdict verdict;
 
 static const GOptionEntry entries[] = {
     RECORDING_OPTION_ENTRIES(options, "PROGRAM"),
@@ -94,6 +95,9 @@ static char *record(Manifest *manifest, const char *output, bool replace, GError
     char *directory = record_program(manifest, output, replace, error);
     g_autofree char *raw = directory ? g_build_filename(directory, EXPERIMENT_RAW, NULL) : NULL;
 
+    if (!directory && verdict != RANK_ALONE)
+        run_rank_carry_on(manifest->command, *error);
+
     /* Of ranks, the last on each host does this. */
     if (raw && counts() && !destination.rank)
         ceilings_leave_in(raw, options.choices.roofline, options.quiet);
@@ -122,7 +126,8 @@ static bool check_destination(char **command, GError **error)
 
     if (destination.scratch && !*destination.scratch)
         return fail(error, "the directory after --scratch is an empty word");
-    destination.rank = command[0] && rank_find(command, &rank) ? &rank : NULL;
+    verdict = command[0] ? rank_find(command, &rank) : RANK_ALONE;
+    destination.rank = verdict == RANK_OF_JOB ? &rank : NULL;
     return !destination.rank || run_rank_check(&options, &rank, error);
 }
 

@@ -129,7 +129,7 @@ const PlanRule *plan_rule_at(const PlanRule *rules, uint64_t count, uint64_t add
 /* Why a process is not counted if nobody listens there when it starts, as on another host. */
 #define PLAN_OUT_OF_REACH "hotloop's planner was out of reach"
 
-/* Among an experiment's settings: "PID NANOSECONDS", how long a process waited for new plans. */
+/* Among an experiment's settings: "PID NANOSECONDS HOST", how long a process waited for new plans. */
 #define SETTING_PLAN_WAIT "plan-wait"
 
 typedef struct {

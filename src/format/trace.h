@@ -28,6 +28,11 @@
 /* Until they are saved in the trace, counters are in a file beside it: TRACE.IMAGE.counters. */
 #define TRACE_COUNTERS_SUFFIX ".counters"
 
+/* After the name of a host: hotloop's description of it, and the agent's of one that hotloop did not run on.
+ * That has a line for each CPU: its number, and that of the first CPU of its core. */
+#define TRACE_TOPOLOGY_SUFFIX ".topology.xml"
+#define TRACE_CORES_SUFFIX ".cores"
+
 /* The agent records into the directory that this variable names: an absolute path to an experiment's raw/. */
 #define TRACE_DIRECTORY_VARIABLE "HOTLOOP_RAW"
 
@@ -181,9 +186,14 @@ typedef struct {
     uint64_t time_us;
     const char *executable;
     const char *command;       /* the arguments, joined by spaces; may be cut short */
-    const char *rank_variable; /* the first that is set, or "" */
+    const char *rank_variable; /* of the innermost launcher, or "" */
     uint64_t rank;
     uint64_t job_size; /* how many ranks the same launcher says there are, or 0 */
+
+    /* Once MPI has started, the record is repeated with the rank and size that it gives. */
+    uint64_t rank_from_mpi;    /* 1 or 0 */
+    const char *spawned_world; /* the launcher's name for its world, if MPI_Comm_spawn made that; or "" */
+    uint64_t spawned;          /* processes that it has started so, as the root */
 } TraceImage;
 
 typedef enum { TRACE_EXECUTABLE, TRACE_LIBRARY, TRACE_VDSO, TRACE_AGENT } TraceModuleKind;

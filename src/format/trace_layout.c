@@ -13,7 +13,8 @@ enum { MAX_FIELDS = 12 };
 
 static const RecordField layouts[][MAX_FIELDS] = {
     [TRACE_IMAGE] = {NUMBER(image.time_us), STRING(image.executable), STRING(image.command),
-                     STRING(image.rank_variable), NUMBER(image.rank), NUMBER(image.job_size)},
+                     STRING(image.rank_variable), NUMBER(image.rank), NUMBER(image.job_size),
+                     NUMBER(image.rank_from_mpi), STRING(image.spawned_world), NUMBER(image.spawned)},
     [TRACE_MODULE] = {NUMBER(module.number), NUMBER(module.kind), PATH(module.path), HEX(module.build_id),
                       NUMBER(module.file_size), NUMBER(module.file_mtime_ns)},
     [TRACE_THREAD] = {NUMBER(thread.number), NUMBER(thread.tid), NUMBER(thread.start_us)},

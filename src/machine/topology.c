@@ -77,7 +77,7 @@ static Hwloc *load_this_host(void)
 bool topology_save(const char *raw, GError **error)
 {
     g_autoptr(Hwloc) hwloc = load_this_host();
-    g_autofree char *path = files_host_path(raw, g_get_host_name(), TOPOLOGY_SUFFIX);
+    g_autofree char *path = files_host_path(raw, g_get_host_name(), TRACE_TOPOLOGY_SUFFIX);
 
     if (!hwloc)
         return fail_errno(error, "cannot read this machine's topology");
@@ -145,7 +145,7 @@ static Topology *describe(Hwloc *hwloc)
 Topology *topology_load(const char *raw, const char *host)
 {
     g_autoptr(Hwloc) hwloc = hwloc_new();
-    g_autofree char *path = files_host_path(raw, host, TOPOLOGY_SUFFIX);
+    g_autofree char *path = files_host_path(raw, host, TRACE_TOPOLOGY_SUFFIX);
 
     if (!hwloc || hwloc_topology_set_xml(hwloc, path) != 0 || hwloc_topology_load(hwloc) != 0)
         return NULL;

@@ -5,8 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A file of raw/ is named after its host, and this. */
-#define TOPOLOGY_SUFFIX ".topology.xml"
+#include "format/trace.h"
 
 typedef struct {
     int number;                       /* the kernel's */

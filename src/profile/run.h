@@ -61,10 +61,13 @@ typedef struct {
     int64_t pid;
     const char *executable, *command; /* after its last exec */
     const char *rank_variable;
-    int64_t rank;             /* that variable's value, which alone does not make the process a rank */
-    int64_t job_size;         /* the number of ranks that its launcher started, or NONE */
-    int64_t start_ns, end_ns; /* since the start of the run */
-    int64_t cpu_ns;           /* at least the sum of its threads'; the rest ran in threads never seen */
+    int64_t rank;              /* that variable's value, which alone does not make the process a rank */
+    int64_t job_size;          /* the number of ranks that its launcher started, or NONE */
+    int64_t rank_from_mpi;     /* 1 if MPI itself gave those two */
+    const char *spawned_world; /* names its world, if MPI_Comm_spawn made that */
+    int64_t spawned;           /* the processes that it started so */
+    int64_t start_ns, end_ns;  /* since the start of the run */
+    int64_t cpu_ns;            /* at least the sum of its threads'; the rest ran in threads never seen */
     int64_t peak_rss_kb;
     int64_t period_ns;
     int64_t lost_samples;

@@ -51,7 +51,10 @@ CREATE TABLE processes (                  -- launchers included; exec does not m
     lost_samples INTEGER NOT NULL,        -- taken, but not recorded
     ending TEXT NOT NULL,                 -- 'exited', 'ended' otherwise, 'cut short', 'running', or 'left agent' by an exec
     counting TEXT,                        -- NULL if off; 'exact'; 'shared' or 'incomplete' if counts were lost
-    refusal TEXT                          -- why it, or one of the programs that it ran, was not counted
+    refusal TEXT,                         -- why it, or one of the programs that it ran, was not counted
+    rank_from_mpi INTEGER NOT NULL DEFAULT 0, -- 1 if MPI itself gave rank and job_size
+    spawned_world TEXT,                   -- names its world, if MPI_Comm_spawn made that; rank is within it
+    spawned INTEGER NOT NULL DEFAULT 0    -- the processes that it started with MPI_Comm_spawn, as the root
 );
 
 CREATE TABLE threads (                    -- those of a process follow each other, its first thread first

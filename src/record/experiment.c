@@ -67,7 +67,7 @@ static bool set_aside(Experiment *experiment, GError **error)
 
 static bool is_topology_or_lock(const char *name)
 {
-    return g_str_has_suffix(name, TOPOLOGY_SUFFIX) || g_str_equal(name, OWN_FILE_LOCK);
+    return g_str_has_suffix(name, TRACE_TOPOLOGY_SUFFIX) || g_str_equal(name, OWN_FILE_LOCK);
 }
 
 static bool is_raw_or_temporary(const char *name)

@@ -13,7 +13,8 @@ enum { MOST_SCRIPTS = 5, SCRIPT_LINE_SIZE = 256 }; /* as in the kernel */
 
 /* Programs that run the rest of their command line: as the ranks of a job, or once. */
 static const char *const launchers[] = {
-    "mpirun*", "mpiexec*", "orterun", "prterun", "oshrun", "srun", "aprun", "jsrun", "ibrun",
+    "mpirun",  "mpirun.*", "mpirun-*", "mpirun_rsh", "mpiexec", "mpiexec.*", "mpiexec-*", "mpiexec_mpt",
+    "orterun", "prterun",  "oshrun",   "srun",       "aprun",   "jsrun",     "ibrun",
 };
 static const char *const wrappers[] = {
     "env",     "time",    "timeout", "nice",    "ionice",  "nohup",      "setsid",     "stdbuf",

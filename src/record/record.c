@@ -54,7 +54,7 @@ static bool claim_share(Place *place, Destination *destination, Manifest *manife
 
     if (!share)
         return false;
-    experiment_hold(destination->output);
+    experiment_hold(share_directory(share));
     place->folder = place->raw = g_strdup(share_folder(share));
     place->topology = share_is_first_on_host(share) ? share_raw(share) : NULL;
     return true;
@@ -118,7 +118,8 @@ static void describe_planning(Manifest *manifest, PlanEffort effort, int64_t wal
     enum { NOTICEABLE_NS = 200000000, NOTICEABLE_PERCENT = 2 };
 
     for (const PlanWait *wait = effort.longest; wait < effort.longest + MOST_PLAN_WAITS; wait++) {
-        g_autofree char *value = g_strdup_printf("%d %" G_GINT64_FORMAT, wait->pid, wait->ns);
+        g_autofree char *value =
+            g_strdup_printf("%d %" G_GINT64_FORMAT " %s", wait->pid, wait->ns, g_get_host_name());
 
         if (wait->pid)
             manifest_set(manifest, SETTING_PLAN_WAIT, value);
@@ -183,5 +184,5 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     if (place.scratch)
         scratch_empty(place.scratch, place.raw, manifest);
     recording_describe_end(manifest, place.folder, end);
-    return g_strdup(place.experiment ? place.folder : destination->output);
+    return g_strdup(place.experiment ? place.folder : share_directory(destination->share));
 }

@@ -28,6 +28,7 @@ SlurmdPidFile={folder}/%n.pid
 ProctrackType=proctrack/pgid
 TaskPlugin=task/none
 TmpFS=/dev/shm
+LaunchParameters=use_interactive_step
 MailProg=/bin/true
 SlurmdParameters=config_overrides
 NodeName={hosts} CPUs=2

@@ -1,4 +1,5 @@
 """Jobs on two hosts whose clocks differ, under Open MPI, MPICH and Slurm, with hotloop outside and inside."""
+import shlex
 import tempfile
 import time
 
@@ -6,6 +7,7 @@ import pytest
 
 from cluster import Cluster
 from harness import HOTLOOP, MPIRUN, Experiment, about, execute
+from terminal import Terminal
 
 pytestmark = pytest.mark.full
 
@@ -109,6 +111,11 @@ def test_hotloop_outside_samples_all_ranks_and_counts_those_beside_it(job):
     assert INSIDE in remedies(run)["uncounted-ranks"]
     assert run.query("SELECT name, cpu_model IS NULL FROM hosts ORDER BY 1") == [("alpha", 0), ("beta", 1)]
 
+    # The two hosts are one machine, so the agent on beta must have found the cores that hwloc did on alpha.
+    alpha, beta = (run.query("""SELECT group_concat(number) FROM cpus JOIN hosts ON hosts.id = host_id WHERE name = ?
+                                GROUP BY core ORDER BY 1""", host) for host in ("alpha", "beta"))
+    assert alpha == beta
+
 
 @pytest.mark.parametrize("launcher", ["openmpi", "openmpi in slurm"])
 def test_the_users_own_variables_and_preloads_go_along(job):
@@ -139,7 +146,7 @@ def test_a_launcher_that_passes_nothing_on_gets_the_form_that_works(job):
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
-def test_hotloop_inside_counts_all_ranks_and_refuses_a_second_job(job):
+def test_hotloop_inside_counts_all_ranks_and_keeps_a_second_job_apart(job):
     run = job.inside()
 
     assert_all_sampled(job, run)
@@ -148,10 +155,31 @@ def test_hotloop_inside_counts_all_ranks_and_refuses_a_second_job(job):
     assert run.query("SELECT count(cpu_model) FROM hosts") == [(2,)]
 
     before = run.tree("process")
-    second = job.inside(status=None)
-    assert second.result.returncode != 0 and "cannot record into" in second.result.stderr
-    assert "pid.0" not in second.truth
+    job.inside("--flops=off")
+    assert Experiment(f"{job.directory}.2").ranks() == {0, 1, 2, 3}
     assert run.tree("process") == before
+
+
+@pytest.mark.parametrize("launcher", ["slurm"])
+@pytest.mark.parametrize("shell", [
+    ["salloc", "--nodes=2", "--ntasks=4"],
+    ["srun", "--mpi=pmi2", "--pty", "--nodes=2", "--ntasks=4", "bash", "--norc"],
+], ids=["salloc", "srun --pty"])
+def test_srun_from_an_interactive_shell_makes_one_experiment(job, shell):
+    alone = [HOTLOOP, "run", "-o", "alone", "--flops=off", "true"]
+    ranks = [*job.launcher, "--overlap", HOTLOOP, "run", "-o", job.directory, "--flops=off", "--", *job.program]
+    program, *arguments = *job.cluster.on("alpha"), "env", "SHELL=/bin/sh", *shell
+
+    with Terminal(*arguments, program=program, cwd=job.folder) as terminal:
+        terminal.type(f"{shlex.join(map(str, alone))} && {shlex.join(map(str, ranks))}; "
+                      'echo "status=$? port=${SLURM_PTY_PORT:+set}"; exit\n')
+        shown = terminal.finish()
+
+    assert "status=0 port=set" in shown, shown
+    assert sorted(path.name for path in job.folder.iterdir()) == ["alone", job.directory.name]
+    assert not list(job.folder.glob("alone/raw/rank-*"))
+    assert Experiment(job.directory).ranks() == {0, 1, 2, 3}
+    assert shown.count("The experiment is in") == 2
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)

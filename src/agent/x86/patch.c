@@ -9,7 +9,7 @@
 
 enum { JUMP = 0xe9, JUMP_SIZE = 5, RETURN = 0xc3, BREAKPOINT = 0xcc, RELOCATED_SIZE = 32 };
 
-enum { MAX_CHANGES = 32 };
+enum { MAX_CHANGES = 64, MAX_WRAPPED = 32, RELATIVE_LOAD_SIZE = 7 };
 
 typedef struct {
     const uint8_t *at;
@@ -20,10 +20,11 @@ static Change changes[MAX_CHANGES];
 static size_t change_count;
 
 /* Where patch_wrap moves the instructions that its jump covers. */
-__attribute__((visibility("hidden"))) extern uint8_t patch_relocated[RELOCATED_SIZE];
+__attribute__((visibility("hidden"))) extern uint8_t patch_relocated[MAX_WRAPPED][RELOCATED_SIZE];
 __asm__(".pushsection .text\n"
-        "patch_relocated: .fill 32, 1, 0xcc\n"
+        "patch_relocated: .fill 32 * 32, 1, 0xcc\n"
         ".popsection");
+static size_t wrapped_count;
 
 /* As a debugger does it. This works where a policy forbids memory that is both writable and executable. */
 static bool write_through_proc(uint8_t *at, const uint8_t *bytes, size_t size)
@@ -81,6 +82,13 @@ bool patch_is_within(const uint8_t *code, size_t size)
     return false;
 }
 
+void patch_forget(const uint8_t *code, size_t size)
+{
+    for (size_t i = change_count; i-- > 0;)
+        if ((uintptr_t)changes[i].at - (uintptr_t)code < size)
+            changes[i] = changes[--change_count];
+}
+
 static void write_changes(uint8_t *draft, const uint8_t *code, size_t size, bool undoing)
 {
     for (const Change *change = changes; change < changes + change_count; change++) {
@@ -126,6 +134,29 @@ static size_t movable_length(const uint8_t *code)
     return 0;
 }
 
+/* lea or mov DISTANCE(%rip), %reg */
+static bool is_relative_load(const uint8_t *code)
+{
+    return (code[0] & 0xf8) == 0x48 && (code[1] == 0x8d || code[1] == 0x8b) && (code[2] & 0xc7) == 0x05;
+}
+
+/* Writes into DRAFT what does the work of the instruction at CODE when it stands at PLACE. Returns the length
+ * of both, or 0. */
+static size_t relocate(uint8_t *draft, const uint8_t *code, const uint8_t *place)
+{
+    const size_t length = is_relative_load(code) ? RELATIVE_LOAD_SIZE : movable_length(code);
+    int32_t distance;
+
+    memcpy(draft, code, length);
+    if (!is_relative_load(code))
+        return length;
+    memcpy(&distance, code + length - sizeof distance, sizeof distance);
+    if (__builtin_add_overflow(distance, (intptr_t)code - (intptr_t)place, &distance))
+        return 0;
+    memcpy(draft + length - sizeof distance, &distance, sizeof distance);
+    return length;
+}
+
 /* Assemblers pad with long no-ops, which open with prefixes or with 0f 1f; linkers with nop or int3. */
 static bool is_padding(const uint8_t *code)
 {
@@ -157,22 +188,24 @@ bool patch_replace_empty(void *function, void *replacement)
 
 void *patch_wrap(Function function, void *wrapper)
 {
-    if (!function.start)
+    if (!function.start || wrapped_count == MAX_WRAPPED)
         return NULL;
 
-    uint8_t *at = first_instruction(function.start), *rest = at;
+    uint8_t *start = function.start, *at = first_instruction(start);
+    uint8_t draft[RELOCATED_SIZE], *original = patch_relocated[wrapped_count];
+    size_t moved = (size_t)(at - start);
 
-    while (rest < at + JUMP_SIZE) {
-        size_t length = movable_length(rest);
+    memcpy(draft, start, moved);
+    while (start + moved < at + JUMP_SIZE) {
+        const size_t length = relocate(draft + moved, start + moved, original + moved);
 
         if (!length)
             return NULL;
-        rest += length;
+        moved += length;
     }
-
-    size_t moved = (size_t)(rest - (uint8_t *)function.start);
-    bool done = write_code(patch_relocated, function.start, moved) &&
-                write_jump(patch_relocated + moved, rest) && write_jump(at, wrapper);
-
-    return done ? patch_relocated : NULL;
+    if (!patch_encode_jump(draft + moved, (uintptr_t)original + moved, (uintptr_t)start + moved) ||
+        !write_code(original, draft, moved + JUMP_SIZE) || !write_jump(at, wrapper))
+        return NULL;
+    wrapped_count++;
+    return original;
 }

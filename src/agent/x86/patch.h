@@ -1,8 +1,8 @@
 /* Jumps written into the loader's and libc's code, in this process's memory only.
  *
- * A jump sees the calls that libc makes to itself, which symbol interposition does not. Patch while the
- * process has one thread. Each function changes nothing, and says so, if the code is not as it expects (a
- * debugger's breakpoint, say) or the kernel forbids the write. */
+ * A jump sees the calls that libc makes to itself, which symbol interposition does not. Patch while no
+ * other thread can be running that code. Each function changes nothing, and says so, if the code is not as it
+ * expects (a debugger's breakpoint, say) or the kernel forbids the write. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,9 +23,12 @@ bool patch_replace(Function function, void *replacement);
 /* The same for a function that only returns, and is too short for a jump without the padding after it. */
 bool patch_replace_empty(void *function, void *replacement);
 
-/* The same, but returns an address at which the original can still be called, or NULL. There is room for one
- * such function. */
+/* The same, but returns an address at which the original can still be called, or NULL. There is room for 32
+ * such functions. */
 void *patch_wrap(Function function, void *wrapper);
+
+/* Call it when the SIZE bytes of CODE have been unmapped. */
+void patch_forget(const uint8_t *code, size_t size);
 
 /* Writes into DRAFT the jump that leads to TARGET when it stands at ADDRESS. False if that is out of reach.
  */

@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "format/launcher.h"
 #include "format/scope.h"
 #include "record/perf/follower.h"
 #include "record/preload.h"
 #include "record/procfs.h"
+#include "record/rank.h"
 #include "record/scope.h"
 #include "record/signals.h"
 
@@ -129,7 +129,7 @@ Engine *engine_for_command(const EngineOptions *options)
     const Scope scope = scope_of(options->manifest);
     TraceImage own = {0};
 
-    launcher_find_rank(environ, &own);
+    rank_describe(getpid(), environ, &own);
     if (*own.rank_variable && !ranks_include(scope.ranks, own.rank))
         return NULL;
 

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "format/launcher.h"
 #include "format/secrets.h"
 #include "record/kept_files.h"
 #include "record/procfs.h"
+#include "record/rank.h"
 
 enum { LONGEST_COMMAND = 4096 };
 
@@ -67,7 +67,7 @@ static void find_rank(pid_t pid, TraceImage *image)
 {
     g_auto(GStrv) environment = procfs_words(pid, "environ");
 
-    launcher_find_rank(*environment ? environment : environ, image);
+    rank_describe(*environment ? pid : getpid(), *environment ? environment : environ, image);
 }
 
 static void note_image(Subject *subject, const char *executable, uint64_t time_ns)

@@ -1,6 +1,7 @@
 /* A loop is judged by the findings' own tests, so that no estimate is above the bound that they give. */
 #include "views/efficiency/what_ifs.h"
 
+#include "views/run/function_hosts.h"
 #include "views/run/memory_bound.h"
 #include "views/run/vectors.h"
 #include "views/x86/pace.h"
@@ -61,12 +62,13 @@ static double judge(const Coverage *coverage, const Loop *loop, int64_t bits, Wh
 static void add_loop(WhatIfs *what_ifs, const Coverage *coverage, const Region *region)
 {
     const Loop loop = coverage_loop(coverage, region);
+    const int64_t bits = function_vector_bits(coverage->view, region->function);
 
-    if (loop.instructions == 0 || !loop_is_arithmetic(&loop))
+    if (bits == 0 || loop.instructions == 0 || !loop_is_arithmetic(&loop))
         return;
 
     WhatIf what_if = {region};
-    const double widening = judge(coverage, &loop, what_ifs->vector_bits, &what_if);
+    const double widening = judge(coverage, &loop, bits, &what_if);
     const Pace pace = pace_of_loop(coverage, region);
     const double limit = isnan(pace.measured) ? INFINITY : fmax(1, pace.measured / pace.at_best);
     const double in_user_code = 1 - (double)region->kernel_ns / (double)region->cpu_ns;
@@ -158,13 +160,21 @@ static void accumulate(WhatIfs *what_ifs, const RunView *view, Scenario scenario
     what_ifs->loops_for_most[scenario] = count_loops_for_most(what_ifs, scenario);
 }
 
+static int64_t widest_vector_bits(const RunView *view)
+{
+    int64_t bits = 0;
+
+    for (Id function = 0; function < rows_in(view->run->functions); function++)
+        bits = MAX(bits, function_vector_bits(view, function));
+    return bits;
+}
+
 WhatIfs *what_ifs_new(const RunView *view)
 {
     const Coverage *coverage = view->coverage;
     WhatIfs *what_ifs = g_new(WhatIfs, 1);
 
-    *what_ifs =
-        (WhatIfs){common_vector_bits(view->run), g_array_new(false, false, sizeof(WhatIf)), {NAN, NAN}};
+    *what_ifs = (WhatIfs){widest_vector_bits(view), g_array_new(false, false, sizeof(WhatIf)), {NAN, NAN}};
     if (what_ifs->vector_bits == 0 || view->run->loops->len == 0 || view->totals.samples == 0 ||
         view->totals.undisturbed_ns <= 0)
         return what_ifs;

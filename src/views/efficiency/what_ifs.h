@@ -16,7 +16,7 @@ typedef struct {
 } WhatIf;
 
 typedef struct {
-    int64_t vector_bits; /* that the estimates are for; 0 if that is unknown, and then there are none */
+    int64_t vector_bits; /* the widest that an estimate is for; 0 if unknown, and then there are none */
     GArray *loops;       /* of WhatIf, by the CPU time that IF_FULLY saves, largest first */
     double run_speedup[SCENARIO_COUNT]; /* with all loops; NaN if there is no estimate */
     int loops_for_most[SCENARIO_COUNT]; /* how many give 80% of the time that all save; 0 if none saves any */

@@ -28,8 +28,7 @@ void find_in_code(Findings *findings)
 {
     const Run *run = findings->view->run;
     g_autofree bool *explained = g_new0(bool, findings->coverage->region_count);
-    CodeReview review = {findings,           findings->view,          run,
-                         findings->coverage, common_vector_bits(run), explained};
+    CodeReview review = {findings, findings->view, run, findings->coverage, explained};
 
     review_builds(&review);
     review_loops(&review);

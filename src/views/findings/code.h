@@ -2,6 +2,7 @@
 #pragma once
 
 #include "views/findings/finding.h"
+#include "views/run/function_hosts.h"
 #include "views/run/vectors.h"
 
 void find_in_code(Findings *findings);
@@ -13,9 +14,14 @@ typedef struct {
     const RunView *view;
     const Run *run;
     const Coverage *coverage;
-    int64_t vector_bits;
     bool *explained; /* by region: a finding on how it was built covers it */
 } CodeReview;
+
+/* Of the CPUs that ran REGION; 0 if that is unknown. */
+static inline int64_t review_vector_bits(const CodeReview *review, const Region *region)
+{
+    return function_vector_bits(review->view, region->function);
+}
 
 /* The share of all CPU time that NS are. */
 double review_pct(const CodeReview *review, int64_t ns);

@@ -74,25 +74,26 @@ static bool is_old_blas_kernel(const CodeReview *review, const Region *region)
     const Function *function = function_of(review, region);
     const int64_t bits = openblas_kernel_bits(function);
 
-    return bits > 0 && bits < review->vector_bits && strstr(function->symbol, "mm_kernel");
+    return bits > 0 && bits < review_vector_bits(review, region) && strstr(function->symbol, "mm_kernel");
 }
 
 static void report_old_blas_kernel(const CodeReview *review, const Culprit *culprit)
 {
+    const int64_t widest = review_vector_bits(review, &review->coverage->regions[culprit->hottest]);
     const Function *function = function_of(review, &review->coverage->regions[culprit->hottest]);
     const int64_t bits = openblas_kernel_bits(function);
     const char *evidence = findings_text(review->findings,
                                          "%.0f%% of the CPU time is in OpenBLAS kernels for %" PRId64
                                          "-bit vectors; the CPU has %" PRId64,
-                                         review_pct(review, culprit->ns), bits, review->vector_bits);
+                                         review_pct(review, culprit->ns), bits, widest);
     const char *advice =
         findings_text(review->findings, "set OPENBLAS_CORETYPE=%s, or use an OpenBLAS that knows this CPU",
-                      review->vector_bits >= 512 ? "SkylakeX" : "Haswell");
+                      widest >= 512 ? "SkylakeX" : "Haswell");
 
     /* Fused multiply-adds may double the gain of the width. */
     review_add(review,
                (Finding){"blas-kernel", "BLAS kernels for an older CPU", evidence, advice, culprit->hottest},
-               culprit->ns, 1 - (double)bits / (double)review->vector_bits / 2);
+               culprit->ns, 1 - (double)bits / (double)widest / 2);
 }
 
 /* The last -O counts. A compiler that recorded its options, and no -O among them, did not optimise. */
@@ -127,7 +128,8 @@ static void report_unoptimized(const CodeReview *review, const Culprit *culprit)
 /* The instructions tell, so this needs no debug information. */
 static bool is_old_vector_code(const CodeReview *review, const Region *region)
 {
-    if (region->loop == NONE || review->vector_bits <= 128 || !coverage_is_users(review->coverage, region))
+    if (region->loop == NONE || review_vector_bits(review, region) <= 128 ||
+        !coverage_is_users(review->coverage, region))
         return false;
 
     const Loop loop = coverage_loop(review->coverage, region);
@@ -139,19 +141,20 @@ static bool is_old_vector_code(const CodeReview *review, const Region *region)
 
 static void report_old_vector_code(const CodeReview *review, const Culprit *culprit)
 {
+    const int64_t widest = review_vector_bits(review, &review->coverage->regions[culprit->hottest]);
     const char *evidence = findings_text(
         review->findings,
         "%.0f%% of the CPU time is in loops of %s that use 128-bit SSE; the CPU has %" PRId64 "-bit vectors",
-        review_pct(review, culprit->ns), culprit->module->name, review->vector_bits);
+        review_pct(review, culprit->ns), culprit->module->name, widest);
     const char *advice =
         g_str_has_prefix(culprit->module->name, "libgromacs")
             ? findings_text(review->findings, "use a GROMACS that was built with -DGMX_SIMD=%s",
-                            review->vector_bits >= 512 ? "AVX_512" : "AVX2_256")
+                            widest >= 512 ? "AVX_512" : "AVX2_256")
             : "compile with -march=native, or use a build that was made for this CPU";
 
     review_add(review,
                (Finding){"old-instruction-set", "Built for an older CPU", evidence, advice, culprit->hottest},
-               culprit->ns, 1 - 128 / (double)review->vector_bits / 2);
+               culprit->ns, 1 - 128 / (double)widest / 2);
 }
 
 static void apply(CodeReview *review, const BuildRule *rule)

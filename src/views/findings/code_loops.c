@@ -207,7 +207,7 @@ static bool is_scalar(const Suspect *suspect)
     const Loop *loop = &suspect->loop;
     const int64_t flops = loop_flops(loop);
     const double counted_pct = operations_vector_pct(&suspect->region->exclusive);
-    const double lanes = loop_lanes(loop, suspect->review->vector_bits ?: 512);
+    const double lanes = loop_lanes(loop, review_vector_bits(suspect->review, suspect->region) ?: 512);
 
     if (!loop_is_arithmetic(loop) || !loop_is_scalar(loop) || loop->part == PART_REMAINDER ||
         loop_waits_for_memory(suspect->review->coverage, suspect->region))
@@ -224,7 +224,7 @@ static bool is_scalar(const Suspect *suspect)
 static bool has_narrow_vectors(const Suspect *suspect)
 {
     const Loop *loop = &suspect->loop;
-    const int64_t widest = suspect->review->vector_bits;
+    const int64_t widest = review_vector_bits(suspect->review, suspect->region);
 
     if (loop->vector_flops == 0 || loop->vector_bits >= widest || loop->part == PART_REMAINDER ||
         loop_waits_for_memory(suspect->review->coverage, suspect->region))

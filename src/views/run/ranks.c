@@ -1,11 +1,14 @@
 /* A process stands for its rank whether or not it uses MPI: the tasks of a plain srun can be missing too. */
 #include "views/run/ranks.h"
 
+#include <inttypes.h>
+
 #include "base/ranges.h"
 #include "format/plan.h"
 #include "format/scope.h"
 #include "record/rank.h"
 #include "views/run/scope.h"
+#include "views/words.h"
 
 typedef enum { RANK_MISSING, RANK_RECORDED, RANK_OUT_OF_REACH, RANK_LEFT_OUT } RankState;
 
@@ -14,7 +17,7 @@ static bool stands_for_rank(const RunView *view, Id id)
     const Process *process = run_process(view->run, id);
 
     return view->processes[id].role != ROLE_LAUNCHER && process->rank >= 0 && process->rank < MOST_RANKS &&
-           process->job_size <= MOST_RANKS;
+           process->job_size <= MOST_RANKS && !process->spawned_world;
 }
 
 /* A RankState for each rank up to the highest, and at least for the *JOB_SIZE of the largest job. */
@@ -44,6 +47,44 @@ static GArray *find_states(const RunView *view, guint *job_size)
     return states;
 }
 
+/* --ranks chooses in every world, so with it nobody knows how many to expect. */
+static void check_spawned(Table *table, const RunView *view)
+{
+    int64_t spawned = 0, recorded = 0, uncounted = 0;
+
+    for (Id id = 0; id < rows_in(view->run->processes); id++) {
+        const Process *process = run_process(view->run, id);
+
+        spawned += CLAMP(process->spawned, 0, INT32_MAX);
+        recorded += process->spawned_world != NULL;
+        uncounted += process->spawned_world && g_strcmp0(process->refusal, PLAN_OUT_OF_REACH) == 0;
+    }
+    if (recorded < spawned && !scope_ranks(view->run))
+        warnings_add(table, "missing-workers",
+                     table_keep(table, "of %s that MPI_Comm_spawn started, %" PRId64 " left no record",
+                                words_count(spawned, "process", "processes").text, spawned - recorded),
+                     "put hotloop outside the launcher, and record into a directory that all nodes share");
+    if (uncounted)
+        warnings_add(table, "uncounted-workers",
+                     table_keep(table,
+                                "no FLOPs were counted in %s: " PLAN_OUT_OF_REACH ", as from another node",
+                                words_count(uncounted, "spawned process", "spawned processes").text),
+                     "spawn them on their parent's node");
+}
+
+static void note_spawned(Screen *screen, const RunView *view)
+{
+    int64_t first = INT64_MAX;
+
+    for (Id id = 0; id < rows_in(view->run->processes); id++)
+        if (view->processes[id].role == ROLE_RANK && run_process(view->run, id)->spawned_world)
+            first = MIN(first, view->processes[id].rank - run_process(view->run, id)->rank);
+    if (first != INT64_MAX)
+        screen_say(screen, screen->notes,
+                   "The ranks from %" PRId64 " on were spawned: each world is numbered after the one before.",
+                   first);
+}
+
 void ranks_check(Table *table, const RunView *view, bool missing_are_known)
 {
     guint job_size = 0;
@@ -61,6 +102,7 @@ void ranks_check(Table *table, const RunView *view, bool missing_are_known)
                                 "no FLOPs were counted in %s: " PLAN_OUT_OF_REACH ", as from another node",
                                 uncounted),
                      RANKS_REMEDY);
+    check_spawned(table, view);
 }
 
 void ranks_add_note(Screen *screen, const RunView *view)
@@ -68,6 +110,7 @@ void ranks_add_note(Screen *screen, const RunView *view)
     const char *chosen = scope_ranks(view->run);
     guint job_size = 0;
 
+    note_spawned(screen, view);
     if (!chosen || !view->totals.ranks)
         return;
 

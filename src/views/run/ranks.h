@@ -5,11 +5,11 @@
 #include "views/run/run_view.h"
 #include "views/screen.h"
 
-/* Adds the warnings `missing-ranks` and `uncounted-ranks` to TABLE, where they apply. MISSING_ARE_KNOWN
+/* Adds the warnings of missing and uncounted ranks and workers to TABLE, where they apply. MISSING_ARE_KNOWN
  * if the recording has named those already. */
 void ranks_check(Table *table, const RunView *view, bool missing_are_known);
 
-/* Says which ranks --ranks left out, if it was given. */
+/* Says which ranks --ranks left out, and which were spawned. */
 void ranks_add_note(Screen *screen, const RunView *view);
 
 /* The remedy for both warnings: the form of the command that records and counts on every node. */

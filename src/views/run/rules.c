@@ -113,8 +113,8 @@ static const Rule SERVICE_RULES[] = {
 };
 
 static const char DAEMONS[] =
-    "  (mpirun|mpiexec|orterun|prterun)(\\..*)? | orted | prted? | hydra_\\w+ | pmi_proxy | mpispawn"
-    "| mpirun_rsh | srun | slurmstepd | aprun | ssh | rsh";
+    "  (mpirun|mpiexec|orterun|prterun)(\\..*)? | orted | prted? | pmi_proxy | mpispawn"
+    "| hydra_(pmi_proxy|bstrap_proxy|nameserver|persist) | mpirun_rsh | srun | slurmstepd | aprun | ssh | rsh";
 /* clang-format on */
 
 struct Rules {

@@ -10,6 +10,7 @@
 #include "views/run/coverage.h"
 #include "views/run/flops.h"
 #include "views/run/frames.h"
+#include "views/run/function_hosts.h"
 #include "views/run/roles.h"
 #include "views/run/scope.h"
 #include "views/run/waiting.h"
@@ -229,11 +230,15 @@ static int64_t longest_wait_for_plans(const RunView *view)
 
     for (const char **wait = waits; *wait; wait++) {
         char *rest;
-        const int64_t pid = g_ascii_strtoll(*wait, &rest, 10), ns = g_ascii_strtoll(rest, NULL, 10);
+        const int64_t pid = g_ascii_strtoll(*wait, &rest, 10), ns = g_ascii_strtoll(rest, &rest, 10);
 
-        for (Id id = 0; id < rows_in(view->run->processes); id++)
-            if (run_process(view->run, id)->pid == pid && view->processes[id].role != ROLE_LAUNCHER)
+        for (Id id = 0; id < rows_in(view->run->processes); id++) {
+            const Process *process = run_process(view->run, id);
+
+            if (process->pid == pid && view->processes[id].role != ROLE_LAUNCHER &&
+                (!*rest || g_str_equal(rest + 1, run_host(view->run, process->host)->name)))
                 longest_ns = MAX(longest_ns, measured_at_start(view->run, id, ns));
+        }
     }
     return longest_ns;
 }
@@ -271,6 +276,7 @@ RunView *run_view_new(const Run *run, const ViewOptions *options)
     total_layout(view);
     discount_planning(view);
     view->totals.undisturbed_ns = computing_undisturbed_ns(view);
+    view->function_hosts = function_hosts_find(view);
     view->waiting = waiting_new(view);
     view->flops = flops_new(view, options ? options->peak_gflops : 0);
     view->coverage = coverage_new(view);
@@ -300,6 +306,7 @@ void run_view_free(RunView *view)
     g_free(view->module_ns);
     g_free(view->loop_handles);
     g_free(view->loop_codes);
+    g_free(view->function_hosts);
     g_free(view);
 }
 

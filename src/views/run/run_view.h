@@ -20,7 +20,7 @@ typedef enum { ROLE_PLAIN, ROLE_RANK, ROLE_LAUNCHER } ProcessRole;
 
 typedef struct {
     ProcessRole role;
-    int64_t rank;                /* NONE unless it is one */
+    int64_t rank;                /* NONE unless it is one; see roles.h */
     Id first_thread, end_thread; /* its threads are [first, end) */
     int64_t cpu_ns, mpi_ns;      /* over its threads */
 } ProcessView;
@@ -85,6 +85,7 @@ typedef struct {
     int64_t *module_ns;          /* by module: the user time of the samples taken in it */
     int *loop_handles;           /* by loop: see loop_handle in names.h */
     struct LoopCode *loop_codes; /* by loop */
+    struct FunctionHosts *function_hosts; /* by function */
     struct Frames *frames;
     struct Flops *flops;
     struct Waiting *waiting;

@@ -31,13 +31,3 @@ static inline double loop_lanes(const Loop *loop, int64_t bits)
 {
     return MAX(1, (double)bits / (loop->sp_flops > loop->dp_flops ? 32 : 64));
 }
-
-/* The widest vectors that every host has; 0 if that is unknown. */
-static inline int64_t common_vector_bits(const Run *run)
-{
-    int64_t bits = run->hosts->len > 0 ? INT64_MAX : 0;
-
-    for (Id id = 0; id < rows_in(run->hosts); id++)
-        bits = MIN(bits, MAX(run_host(run, id)->vector_bits, 0));
-    return bits;
-}

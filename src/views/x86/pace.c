@@ -1,5 +1,7 @@
 #include "views/x86/pace.h"
 
+#include "views/run/function_hosts.h"
+
 /* The most in one cycle. A lane does two fused multiply-adds. */
 enum { INSTRUCTIONS = 8, LOADS = 3, VECTORS_MOVED = 3, LANE_FLOPS = 4 };
 enum { WIDEST_BITS = 512 };
@@ -22,12 +24,12 @@ static double each_iteration(const Coverage *coverage, const Region *region, dou
 
 Pace pace_of_loop(const Coverage *coverage, const Region *region)
 {
-    const Host *host = run_host(coverage->view->run, 0);
+    const Host *host = coverage->view->function_hosts[region->function].best;
     const Loop loop = coverage_loop(coverage, region);
     const Operations *counts = &region->exclusive;
-    const double vector_bytes = (double)(host->vector_bits > 0 ? host->vector_bits : WIDEST_BITS) / 8;
+    const double vector_bytes = (double)(host ? host->vector_bits : WIDEST_BITS) / 8;
     const double dp_flops = LANE_FLOPS * vector_bytes / sizeof(double);
-    const double ghz = fmax(LEAST_GHZ, (double)host->dp_peak_mflops / 1000 / dp_flops);
+    const double ghz = fmax(LEAST_GHZ, host ? (double)host->dp_peak_mflops / 1000 / dp_flops : 0);
     const double computing = ((double)counts->dp_flops + (double)counts->sp_flops / 2) / dp_flops;
     const double moving = or_unknown(counts->bytes) / (VECTORS_MOVED * vector_bytes);
     /* Where there is a choice of paths, an iteration may skip nearly all of the instructions. */

@@ -1,0 +1,51 @@
+#include "views/run/function_hosts.h"
+
+#include "views/figures.h"
+
+static int compare_hosts(const Host *a, const Host *b)
+{
+    return COMPARE(a->vector_bits, b->vector_bits) ?: COMPARE(a->dp_peak_mflops, b->dp_peak_mflops);
+}
+
+static void add_host(FunctionHosts *hosts, const Host *host)
+{
+    if (host->vector_bits <= 0)
+        return;
+    if (!hosts->narrowest || compare_hosts(host, hosts->narrowest) < 0)
+        hosts->narrowest = host;
+    if (!hosts->best || compare_hosts(host, hosts->best) > 0)
+        hosts->best = host;
+}
+
+FunctionHosts *function_hosts_find(const RunView *view)
+{
+    const Run *run = view->run;
+    FunctionHosts *hosts = g_new0(FunctionHosts, run->functions->len), whole = {0};
+    g_autofree bool *seen = g_new0(bool, run->functions->len);
+
+    for (int i = 0; i < view->totals.threads; i++) {
+        const Id id = view->thread_order[i];
+        const Host *host = run_host(run, run_process(run, run_thread(run, id)->process)->host);
+
+        add_host(&whole, host);
+        for (Id row = view->threads[id].first_time; run->hosts->len > 1 && row < view->threads[id].end_time;
+             row++) {
+            const Id function = run_view_leaf(view, run_stack_time(run, row)->stack);
+
+            seen[function] = true;
+            add_host(&hosts[function], host);
+        }
+    }
+
+    /* Code that was counted ran there too, though no sample may have fallen in it. */
+    for (Id id = 0; run->hosts->len > 1 && id < rows_in(run->counts); id++) {
+        const Count *count = run_count(run, id);
+
+        seen[count->function] = true;
+        add_host(&hosts[count->function], run_host(run, run_process(run, count->process)->host));
+    }
+    for (Id id = 0; id < rows_in(run->functions); id++)
+        if (!seen[id])
+            hosts[id] = whole;
+    return hosts;
+}

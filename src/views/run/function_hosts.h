@@ -1,0 +1,20 @@
+/* The hosts that ran each function. Nodes may differ, and a figure of the CPU must be of one that ran the
+ * code. A host whose CPU is unknown is passed over. */
+#pragma once
+
+#include "views/run/run_view.h"
+
+typedef struct FunctionHosts {
+    const Host *narrowest, *best; /* by their vectors, then by their peak; NULL if none is known */
+} FunctionHosts;
+
+/* By function. One without samples or counts gets the hosts of the whole program. The caller frees it. */
+FunctionHosts *function_hosts_find(const RunView *view);
+
+/* The widest vectors that FUNCTION could use wherever it ran; 0 if that is unknown. */
+static inline int64_t function_vector_bits(const RunView *view, Id function)
+{
+    const Host *host = view->function_hosts[function].narrowest;
+
+    return host ? host->vector_bits : 0;
+}
