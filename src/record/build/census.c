@@ -1,5 +1,6 @@
 #include "record/build/census.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -52,14 +53,19 @@ Process *census_start(Census *census, pid_t pid, Process *parent, bool is_traced
         .among_all.data = process,
         .among_siblings.data = process,
         .start_ns = monotonic_ns(),
+        .is_command = !elder && census->finished == 0,
         .is_traced = is_traced,
+        .inherited_kb = UINT64_MAX,
         .status = BUILD_STATUS_UNKNOWN,
     };
     g_hash_table_insert(census->by_pid, GINT_TO_POINTER(pid), process);
     g_queue_push_tail_link(&census->processes, &process->among_all);
-    if (parent)
+    if (parent) {
         g_queue_push_tail_link(&parent->children, &process->among_siblings);
+        parent->has_had_children = true;
+    }
     census->polled += !is_traced;
+    census->command_was_polled |= !is_traced && parent && parent->is_command && !parent->is_traced;
     journal_add(census->journal, (BuildRecord){BUILD_START, .pid = pid, .start = {elder ? elder->pid : 0}});
     return process;
 }
@@ -88,8 +94,32 @@ char *census_exec(Census *census, Process *process)
 
 void census_hand_over(Census *census, Process *process)
 {
+    ProcStatus parent;
+    ProcStat stat;
+
+    if (procfs_stat(process->pid, &stat))
+        process->image = stat.image;
+    if (process->parent && procfs_status(process->parent->pid, &parent))
+        process->inherited_kb = parent.peak_kb;
     process->is_traced = false;
     census->polled++;
+}
+
+void census_take_over(Census *census, Process *process)
+{
+    process->is_traced = process->was_seized_late = true;
+    process->is_guarded = false;
+    process->waits = 0;
+    census->polled--;
+    census->needs_search = true;
+}
+
+bool census_has_polled_child(const Process *process)
+{
+    for (GList *link = process->children.head; link; link = link->next)
+        if (!((const Process *)link->data)->is_traced)
+            return true;
+    return false;
 }
 
 /* Memory */
@@ -180,6 +210,7 @@ static void forget(Census *census, Process *process)
         g_queue_unlink(&process->parent->children, &process->among_siblings);
     g_queue_unlink(&census->processes, &process->among_all);
     census->polled -= !process->is_traced;
+    census->needs_search |= !process->is_traced; /* it may have left an orphan */
     g_hash_table_remove(census->by_pid, GINT_TO_POINTER(process->pid));
 }
 
@@ -203,6 +234,34 @@ static void log_end(Census *census, Process *process, bool outlived_build)
 void census_end(Census *census, Process *process)
 {
     log_end(census, process, false);
+}
+
+static void end_vanished_children(Census *census, Process *process)
+{
+    for (GList *next = process->children.head; next;) {
+        Process *child = next->data;
+
+        next = next->next;
+        if (!child->is_traced && kill(child->pid, 0) != 0 && errno == ESRCH) {
+            end_vanished_children(census, child);
+            census_end(census, child);
+        }
+    }
+}
+
+void census_end_reaped(Census *census, Process *process, int status, const struct rusage *usage)
+{
+    enum { COUNTER_ERROR_KB = 256 }; /* the kernel sums resident pages lazily */
+    const uint64_t largest_kb = (uint64_t)usage->ru_maxrss;
+
+    /* That is the peak of the process, of its descendants, or of the copy of its parent that it began as. */
+    if (!process->has_had_children && largest_kb > COUNTER_ERROR_KB &&
+        largest_kb - COUNTER_ERROR_KB > process->inherited_kb)
+        process->peak_kb = MAX(process->peak_kb, largest_kb);
+    end_vanished_children(census, process);
+    process->status = (uint64_t)status;
+    census_note_usage(process, usage);
+    census_end(census, process);
 }
 
 void census_end_survivors(Census *census)

@@ -21,8 +21,9 @@ struct Process {
     GList among_all, among_siblings;
     int64_t start_ns;
 
+    bool is_command;
     bool is_traced; /* or else polled */
-    bool has_executed;
+    bool has_executed, has_had_children;
     bool borrows_memory; /* from vfork to exec */
     uint64_t rss_kb, peak_kb;
     uint64_t status; /* as in BuildEnd */
@@ -30,9 +31,18 @@ struct Process {
     CpuTime own, reaped; /* the kernel's figures, when last read */
     CpuTime logged;      /* for its descendants that have ended */
 
+    /* The tracer's. */
+    bool is_guarded;
+    int waits;       /* how many of its threads were seen to enter a wait */
+    int other_stops; /* at other system calls, since it last had to do with a child */
+
     /* The poller's. */
+    uint64_t inherited_kb; /* what its ru_maxrss may owe to its parent */
+    bool has_new_image;    /* at the last poll */
+    bool was_seized_late;  /* so it may have children that the tracer does not know */
     uint64_t birth, image;
     CpuTime unseen; /* the part of reaped that no child is known for */
+    int polls_missed;
     bool has_vanished;
 };
 
@@ -42,6 +52,8 @@ typedef struct {
     GHashTable *by_pid;
     GString *arguments; /* of the last census_exec, as /proc gave them */
     int64_t polled, finished, finished_cpu_ns;
+    bool needs_search;       /* for processes that nobody knows, even if none is polled */
+    bool command_was_polled; /* while it started processes */
 } Census;
 
 Census *census_new(Journal *journal);
@@ -57,8 +69,11 @@ Process *census_start(Census *census, pid_t pid, Process *parent, bool is_traced
 /* Logs what PROCESS runs now. Returns the path of its executable, or NULL if we may not know that. */
 char *census_exec(Census *census, Process *process);
 
-/* From now on, the poller follows PROCESS. */
+/* From now on, the poller follows PROCESS; or the tracer does. */
 void census_hand_over(Census *census, Process *process);
+void census_take_over(Census *census, Process *process);
+
+bool census_has_polled_child(const Process *process);
 
 /* Takes the memory of PROCESS from TASK, one of its threads, before it is released. */
 void census_note_peak(Process *process, pid_t task);
@@ -71,6 +86,8 @@ uint64_t census_wait_status(const siginfo_t *death);
 
 /* Each logs the end of processes, and frees them. */
 void census_end(Census *census, Process *process);
+void census_end_reaped(Census *census, Process *process, int status,
+                       const struct rusage *usage); /* by wait4 */
 void census_end_survivors(Census *census);
 
 /* Logs the memory that has changed. */

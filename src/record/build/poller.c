@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "record/build/tracer.h"
+
+enum { PATIENCE = 5 }; /* in polls */
+
 struct Poller {
     Census *census;
     GHashTable *strangers; /* the ids that were no part of the build at the last poll */
@@ -32,10 +36,7 @@ void poller_free(Poller *poller)
 
 bool poller_concerns(const Process *process)
 {
-    for (GList *link = process->children.head; link && process->is_traced; link = link->next)
-        if (!((const Process *)link->data)->is_traced)
-            return true;
-    return !process->is_traced;
+    return !process->is_traced || census_has_polled_child(process);
 }
 
 static void update(Census *census, Process *process, const ProcStat *stat)
@@ -43,12 +44,23 @@ static void update(Census *census, Process *process, const ProcStat *stat)
     process->birth = stat->birth;
     process->own = stat->own;
     process->reaped = stat->reaped;
-    if (process->is_traced || !stat->has_executed || stat->image == process->image)
+    if (process->is_traced || !stat->has_executed || stat->has_ended || stat->image == process->image)
         return;
-    if (process->image || !process->has_executed)
+    if (process->image || !process->has_executed) {
         g_free(census_exec(census, process));
+        process->has_new_image = true;
+    }
     if (process->has_executed)
         process->image = stat->image;
+}
+
+/* The tracer is about to hear how it ended. */
+static bool is_being_reaped(const Process *process)
+{
+    for (; process && !process->is_traced; process = process->parent)
+        if (process->parent && process->parent->is_traced && process->parent->waits > 0)
+            return kill(process->pid, 0) != 0 && process->polls_missed <= PATIENCE;
+    return false;
 }
 
 /* Parents are read first. So a child that is found alive is not yet in its parent's figures. */
@@ -60,10 +72,12 @@ static void update_known(Census *census)
 
         if (!poller_concerns(process))
             continue;
-        if (procfs_stat(process->pid, &stat) && (!process->birth || stat.birth == process->birth))
+        if (procfs_stat(process->pid, &stat) && (!process->birth || stat.birth == process->birth)) {
             update(census, process, &stat);
-        else
-            process->has_vanished = !process->is_traced;
+        } else if (!process->is_traced) {
+            process->polls_missed++;
+            process->has_vanished = !is_being_reaped(process);
+        }
     }
 }
 
@@ -124,20 +138,23 @@ static void end_vanished(Census *census)
     }
 }
 
-/* Returns PID's entry, which is new if it descends from a polled process, or NULL. */
-static Process *discover(Poller *poller, pid_t pid)
+/* Returns PID's entry, which is new if it descends from a polled process, or NULL. A zombie is no news,
+ * unless it is ours to reap: the tracer may have logged its end. */
+static Process *discover(Poller *poller, pid_t pid, bool takes_zombie)
 {
     Process *process = census_find(poller->census, pid);
     ProcStat stat;
 
     if (process || pid <= 1 || g_hash_table_contains(poller->strangers, GINT_TO_POINTER(pid)) ||
-        !procfs_stat(pid, &stat))
+        !procfs_stat(pid, &stat) || (stat.has_ended && !takes_zombie))
         return process;
 
     bool is_orphan = stat.parent == getpid() && !child_is_witness(poller->child, pid);
-    Process *parent = is_orphan ? NULL : discover(poller, stat.parent);
+    Process *parent = is_orphan ? NULL : discover(poller, stat.parent, false);
 
-    if (!is_orphan && (!parent || parent->is_traced))
+    if (!is_orphan && (!parent || (parent->is_traced && !parent->was_seized_late)))
+        return NULL;
+    if (parent && parent->is_traced && tracer_traces(pid))
         return NULL;
     process = census_start(poller->census, pid, parent, false);
     update(poller->census, process, &stat);
@@ -156,7 +173,7 @@ static void discover_all(Poller *poller)
     for (const struct dirent *entry; (entry = readdir(proc));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
 
-        if (pid > 0 && !discover(poller, pid))
+        if (pid > 0 && !discover(poller, pid, false))
             g_hash_table_add(strangers, GINT_TO_POINTER(pid));
     }
     closedir(proc);
@@ -166,15 +183,16 @@ static void discover_all(Poller *poller)
 
 void poller_poll(Poller *poller)
 {
-    if (poller->census->polled == 0)
+    if (poller->census->polled == 0 && !poller->census->needs_search)
         return;
     update_known(poller->census);
     end_vanished(poller->census);
+    poller->census->needs_search = false;
     discover_all(poller);
 }
 
 Process *poller_adopt(Poller *poller, pid_t pid)
 {
     g_hash_table_remove(poller->strangers, GINT_TO_POINTER(pid));
-    return discover(poller, pid);
+    return discover(poller, pid, true);
 }

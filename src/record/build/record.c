@@ -33,6 +33,12 @@ char *record_build(Manifest *manifest, const char *output, bool replace, const B
     ChildEnd end = watch_follow(watch);
     g_autoptr(GError) loss = NULL;
 
+    if (!watch_refusal(watch) && watch_polled_jobs(watch))
+        manifest_warn(manifest, "polled-jobs",
+                      "to see them all, put `hotloop build --` before the make or ninja that it runs",
+                      "%s could not stay traced unnoticed, so it was polled: jobs of under 10 ms may be "
+                      "missing, and their CPU time is in (build tools)",
+                      manifest->command[0]);
     if (!journal_flush(journal, &loss))
         manifest_warn(manifest, "incomplete-log", "record where there is more room, with -o",
                       "some jobs are missing: %s", loss->message);

@@ -1,4 +1,4 @@
-/* Follows processes with ptrace: their forks, execs and exits, but no system call. */
+/* Follows the processes of known tools with ptrace, and hands all others over to the poller. */
 #pragma once
 
 #include "record/build/census.h"
@@ -17,6 +17,13 @@ void tracer_await_exec(pid_t pid);
 
 /* Deals with a stop of TASK, which waitid has reported as CODE with WNOWAIT, and lets the task go on. */
 void tracer_serve(Tracer *tracer, pid_t task, int code);
+
+/* Call it after each poll. It takes hold of the build tools that the poller has found. */
+void tracer_tick(Tracer *tracer);
+
+/* Whether the tracer has met TASK; and whether TASK is traced by us, or our child, met or not. */
+bool tracer_knows(const Tracer *tracer, pid_t task);
+bool tracer_traces(pid_t task);
 
 /* Call it for every task that has died. */
 void tracer_forget(Tracer *tracer, pid_t task);

@@ -34,8 +34,9 @@ struct Watch {
 
     pid_t command; /* 0 once it has ended */
     ChildEnd end;
-    int64_t start_ns, next_tick_ns, next_status_ns;
-    int64_t suspension_ns; /* when we stop ourselves, or 0 */
+    int64_t start_ns, next_status_ns;
+    int64_t tick_ns, rest_ns; /* when the last tick began, and the pause that its cost calls for */
+    int64_t suspension_ns;    /* when we stop ourselves, or 0 */
 };
 
 /* Starting */
@@ -51,8 +52,7 @@ static void admit(pid_t pid, int gate, void *data)
     watch->command = pid;
     watch->start_ns = monotonic_ns();
     watch->refusal = tracer_seize(pid);
-    if (watch->refusal)
-        prctl(PR_SET_CHILD_SUBREAPER, 1); /* or an orphan would be lost to init */
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* or the orphan of a polled process would be lost to init */
     observer.method = watch->refusal ? OBSERVED_BY_POLLING : OBSERVED_BY_TRACING;
     journal_add(watch->census->journal, (BuildRecord){BUILD_OBSERVER, .observer = observer});
     census_start(watch->census, pid, NULL, !watch->refusal);
@@ -81,8 +81,7 @@ void watch_free(Watch *watch)
 {
     if (!watch)
         return;
-    if (watch->refusal)
-        prctl(PR_SET_CHILD_SUBREAPER, 0);
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
     poller_free(watch->poller);
     tracer_free(watch->tracer);
     census_free(watch->census);
@@ -93,6 +92,11 @@ void watch_free(Watch *watch)
 int watch_refusal(const Watch *watch)
 {
     return watch->refusal;
+}
+
+bool watch_polled_jobs(const Watch *watch)
+{
+    return watch->census->command_was_polled;
 }
 
 /* Ctrl-Z
@@ -136,16 +140,20 @@ static void show_status(Watch *watch, int64_t now_ns)
     watch->next_status_ns = now_ns + STATUS_PERIOD_NS;
 }
 
+static int64_t next_tick_ns(const Watch *watch)
+{
+    return watch->tick_ns +
+           MAX(watch->rest_ns, watch->census->polled > 0 ? POLLING_TICK_NS : TRACING_TICK_NS);
+}
+
 static void tick(Watch *watch, int64_t now_ns)
 {
-    int64_t period_ns = watch->census->polled > 0 ? POLLING_TICK_NS : TRACING_TICK_NS;
-
     poller_poll(watch->poller);
+    if (!watch->refusal)
+        tracer_tick(watch->tracer);
     census_sample(watch->census);
-
-    int64_t rest_ns = (monotonic_ns() - now_ns) * IDLE_PER_BUSY;
-
-    watch->next_tick_ns = now_ns + CLAMP(rest_ns, period_ns, STATUS_PERIOD_NS);
+    watch->tick_ns = now_ns;
+    watch->rest_ns = MIN((monotonic_ns() - now_ns) * IDLE_PER_BUSY, STATUS_PERIOD_NS);
     journal_flush(watch->census->journal, NULL);
     if (watch->audience && now_ns >= watch->next_status_ns)
         show_status(watch, now_ns);
@@ -155,7 +163,8 @@ static void tick(Watch *watch, int64_t now_ns)
 static void bury(Watch *watch, siginfo_t *death, const struct rusage *usage)
 {
     pid_t pid = death->si_pid;
-    Process *process = watch->refusal ? poller_adopt(watch->poller, pid) : census_find(watch->census, pid);
+    Process *process =
+        tracer_knows(watch->tracer, pid) ? census_find(watch->census, pid) : poller_adopt(watch->poller, pid);
 
     if (process && watch->census->polled > 0 && poller_concerns(process)) {
         poller_poll(watch->poller); /* its children end first */
@@ -182,7 +191,7 @@ static void step(Watch *watch)
     siginfo_t event = {0};
     struct rusage usage;
 
-    if (now_ns >= watch->next_tick_ns) {
+    if (now_ns >= next_tick_ns(watch)) {
         tick(watch, now_ns);
         child_pause(watch->child, 0); /* even a build that never leaves us idle can be interrupted */
         return;
@@ -191,7 +200,7 @@ static void step(Watch *watch)
     /* The C library's waitid lacks the last argument. A zombie stays until it has been measured. */
     syscall(SYS_waitid, P_ALL, 0, &event, WEXITED | WNOHANG | WNOWAIT | __WALL, &usage);
     if (event.si_pid == 0)
-        child_pause(watch->child, watch->next_tick_ns - now_ns);
+        child_pause(watch->child, next_tick_ns(watch) - now_ns);
     else if (event.si_code == CLD_TRAPPED)
         tracer_serve(watch->tracer, event.si_pid, event.si_status);
     else if (child_is_witness(watch->child, event.si_pid))
@@ -207,6 +216,7 @@ ChildEnd watch_follow(Watch *watch)
     mask_suspension(SIG_BLOCK, &mask);
     while (watch->command)
         step(watch);
+    poller_poll(watch->poller); /* for the daemons that it has just left */
     watch->audience = NULL;
     for (int64_t limit_ns = monotonic_ns() + STRAGGLERS_NS;
          watch->census->processes.length > 0 && monotonic_ns() < limit_ns;)

@@ -1,4 +1,5 @@
-/* Runs a command, and logs every process of it: by tracing or, where that is forbidden, by polling. */
+/* Runs a command, and logs every process of it: by tracing where that is harmless and allowed, else by
+ * polling. */
 #pragma once
 
 #include "record/build/journal.h"
@@ -14,6 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_free)
 
 /* The errno with which ptrace was refused, or 0. */
 int watch_refusal(const Watch *watch);
+
+/* Whether the command started processes while it was not traced. */
+bool watch_polled_jobs(const Watch *watch);
 
 /* Returns when the command has ended. What it leaves behind runs on, untraced. */
 ChildEnd watch_follow(Watch *watch);

@@ -2,9 +2,9 @@
  * set-uid program go: it has to be executed again. */
 #pragma once
 
-#include <stdbool.h>
+#include <stddef.h>
 #include <sys/types.h>
 
-/* Makes PID, which stands at the event of its exec, execute PATH with the same arguments and environment as
- * soon as it goes on. On false, nothing has changed. */
-bool repeat_exec(pid_t pid, const char *path);
+/* Makes PID, which stands at the event of its exec, execute PATH with the same environment and the same
+ * ARGUMENT_COUNT arguments as soon as it is let go. */
+void repeat_exec(pid_t pid, const char *path, size_t argument_count);
