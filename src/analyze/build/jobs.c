@@ -19,6 +19,7 @@ typedef struct {
     bool is_tool;        /* a build tool or a container */
     bool is_server;      /* of a compiler cache, or beneath one */
     bool has_children;
+    bool has_compiler; /* beneath it */
 } Standing;
 
 /* What the processes of one job say of it. */
@@ -75,6 +76,16 @@ static void hand_down(Division *division)
     }
 }
 
+/* What compiles and outlives the build is the server of a build tool, whatever its name. */
+static bool is_build_tool(const TreeProcess *process, const Standing *standing)
+{
+    if (process->is_launched || standing->is_inner)
+        return false;
+    return process->class == TOOL_BUILDER ||
+           (process->outlived_build && standing->has_compiler && !standing->is_server && !is_whole(process) &&
+            process->class != TOOL_SHELL);
+}
+
 static void sum_up(Division *division)
 {
     for (Id id = rows_in(division->tree->processes); id-- > 0;) {
@@ -88,7 +99,7 @@ static void sum_up(Division *division)
             standing->signal = WTERMSIG(process->status);
         if (process->is_command)
             standing->is_tool = standing->has_children && !is_whole(process);
-        else if (process->class == TOOL_BUILDER && !process->is_launched && !standing->is_inner)
+        else if (is_build_tool(process, standing))
             standing->is_tool = true;
         if (process->parent == NONE || standing->is_server)
             continue;
@@ -97,6 +108,7 @@ static void sum_up(Division *division)
 
         above->tree_cpu_ns = MIN(above->tree_cpu_ns + standing->tree_cpu_ns, INT64_MAX / 4);
         above->is_tool |= standing->is_tool;
+        above->has_compiler |= standing->has_compiler || tool_is_toolchain(process->class);
         if (!above->signal && standing->signal != SIGPIPE) /* which is how pipelines end */
             above->signal = standing->signal;
     }

@@ -92,6 +92,40 @@ static void check_observation(Table *table, const Build *build)
             "allow ptrace (in Docker, --cap-add SYS_PTRACE), or use hotloop launch");
 }
 
+static bool only_waited(const Job *job)
+{
+    enum { WALL_PER_CPU = 6 };
+
+    return job->kind == JOB_OTHER && job_cpu_ns(job) != NONE &&
+           job_cpu_ns(job) < job_wall_ns(job) / WALL_PER_CPU && g_strcmp0(job->tool, "sleep") != 0;
+}
+
+/* A server that ran before the build is no descendant of it. All that shows is a client that waits. */
+static void check_waiting(Table *table, const Build *build)
+{
+    enum { SHORTEST_NS = 250 * 1000 * 1000 };
+    const Overview *overview = build_overview(build);
+    double idle_ns =
+        (double)build->facts.wall_ns - (double)overview->tools_user_ns - (double)overview->tools_kernel_ns;
+
+    if (overview->observation != SEEN_TRACED && overview->observation != SEEN_POLLED)
+        return;
+    for (Id id = 0; id < rows_in(build->jobs); id++) {
+        const Job *job = build_job(build, id);
+
+        idle_ns -= (double)(only_waited(job) ? job_cpu_ns(job) : job_wall_ns(job));
+    }
+    if (idle_ns >= SHORTEST_NS && idle_ns > (double)build->facts.wall_ns / 2)
+        warnings_add(table, "work-outside-build",
+                     table_keep(table,
+                                "for %s of %s the build only waited: work that ran elsewhere, as in a server "
+                                "that was already running, is not measured",
+                                words_duration((int64_t)idle_ns).text,
+                                words_duration(build->facts.wall_ns).text),
+                     "stop the build tool's server first (bazel shutdown, buck2 kill, gradle --stop), so "
+                     "that the build starts it");
+}
+
 /* A command that starts no process is its own job, so a build tool with nothing to do leaves one. */
 static bool built_nothing(const Build *build)
 {
@@ -111,6 +145,7 @@ Table *build_warnings_table(const BuildView *view)
     check_killed(table, build, largest);
     check_failed(table, build);
     check_observation(table, build);
+    check_waiting(table, build);
     if (view->unused_rules)
         warnings_add(table, "unmatched-pattern", view->unused_rules,
                      "--explain says why each job went where it did");
