@@ -1,5 +1,8 @@
 /* A target is known by its directory, BINARY_DIR/CMakeFiles/NAME.dir, and belongs to the project with the
- * innermost binary directory around that. A job that is no target's goes by its own directory. */
+ * innermost binary directory around that. A job that is no target's goes by its own directory.
+ *
+ * With CMAKE_INTERMEDIATE_DIR_STRATEGY=SHORT the directory is .o/HASH, and only the build files tell the
+ * name. */
 #include "analyze/build/cmake_tree.h"
 
 #include <string.h>
@@ -10,11 +13,14 @@
 #include "analyze/build/tree.h"
 
 #define TARGETS_FOLDER "/CMakeFiles/"
+#define SHORT_FOLDER "/.o/"
+#define REBUILD_CACHE "/CMakeFiles/rebuild_cache.util"
 #define ORDER_PREFIX "cmake_object_order_depends_target_"
 
 typedef struct {
     const char *name;
     const char *binary_directory;
+    const char *directory;       /* of its objects and makefiles */
     bool external;               /* made by ExternalProject_Add */
     const char *build_directory; /* of its step NAME-build, if it has one */
 } Target;
@@ -22,6 +28,7 @@ typedef struct {
 struct CMakeTrees {
     Facts *facts;
     GHashTable *targets;  /* by directory */
+    GHashTable *hashed;   /* the same Targets, by their short directories */
     GHashTable *projects; /* binary directory → name */
     GHashTable *declared; /* the same for ExternalProject and FetchContent, whose names win */
     GHashTable *resolved; /* any directory → its project, or NULL */
@@ -37,7 +44,7 @@ CMakeTrees *cmake_trees_new(Facts *facts)
 {
     CMakeTrees *trees = g_new(CMakeTrees, 1);
 
-    *trees = (CMakeTrees){facts,           new_table(g_free), new_table(NULL),
+    *trees = (CMakeTrees){facts,           new_table(g_free), new_table(NULL), new_table(NULL),
                           new_table(NULL), new_table(NULL),   recipes_new()};
     return trees;
 }
@@ -45,6 +52,7 @@ CMakeTrees *cmake_trees_new(Facts *facts)
 void cmake_trees_free(CMakeTrees *trees)
 {
     g_hash_table_unref(trees->targets);
+    g_hash_table_unref(trees->hashed);
     g_hash_table_unref(trees->projects);
     g_hash_table_unref(trees->declared);
     g_hash_table_unref(trees->resolved);
@@ -57,28 +65,57 @@ static void name_directory(CMakeTrees *trees, GHashTable *table, const char *dir
     g_hash_table_insert(table, g_strdup(directory), (char *)facts_keep(trees->facts, name));
 }
 
+static Target *target_named(CMakeTrees *trees, const char *binary_directory, const char *name)
+{
+    g_autofree char *directory = g_strconcat(binary_directory, TARGETS_FOLDER, name, ".dir", NULL);
+    Target *target = g_hash_table_lookup(trees->targets, directory);
+
+    if (!target) {
+        target = g_new(Target, 1);
+        *target = (Target){facts_keep(trees->facts, name), facts_keep(trees->facts, binary_directory),
+                           facts_keep(trees->facts, directory)};
+        g_hash_table_insert(trees->targets, g_steal_pointer(&directory), target);
+    }
+    return target;
+}
+
+/* PATH as far as the end of its .o/HASH, or NULL. */
+static char *short_directory(const char *path)
+{
+    const char *folder = g_strrstr(path, SHORT_FOLDER);
+
+    return folder ? g_strndup(path, (gsize)(strchrnul(folder + strlen(SHORT_FOLDER), '/') - path)) : NULL;
+}
+
+static Target *add_short_target(CMakeTrees *trees, const char *binary_directory, const char *name,
+                                const char *directory)
+{
+    Target *target = target_named(trees, binary_directory, name);
+
+    target->directory = facts_keep(trees->facts, directory);
+    g_hash_table_insert(trees->hashed, g_strdup(directory), target);
+    return target;
+}
+
 /* Returns the target in whose directory the absolute PATH lies, or NULL. */
 static Target *target_around(CMakeTrees *trees, const char *path)
 {
+    g_autofree char *hashed = short_directory(path);
+    if (hashed)
+        return g_hash_table_lookup(trees->hashed, hashed);
+
     const char *folder = g_strrstr(path, TARGETS_FOLDER);
     if (!folder)
         return NULL;
 
-    const char *name = folder + strlen(TARGETS_FOLDER), *end = strchrnul(name, '/');
-    g_autofree char *directory = g_strndup(path, (gsize)(end - path));
-    if (!g_str_has_suffix(directory, ".dir") || g_str_has_prefix(name, "cmTC_")) /* a try_compile */
+    const char *name = folder + strlen(TARGETS_FOLDER);
+    g_autofree char *stem = g_strndup(name, strcspn(name, "/"));
+    if (!g_str_has_suffix(stem, ".dir") || g_str_has_prefix(name, "cmTC_")) /* a try_compile */
         return NULL;
 
-    Target *target = g_hash_table_lookup(trees->targets, directory);
-    if (!target) {
-        g_autofree char *stem = g_strndup(name, (gsize)(end - name) - strlen(".dir"));
-        g_autofree char *parent = g_strndup(path, (gsize)(folder - path));
-
-        target = g_new(Target, 1);
-        *target = (Target){facts_keep(trees->facts, stem), facts_keep(trees->facts, parent)};
-        g_hash_table_insert(trees->targets, g_steal_pointer(&directory), target);
-    }
-    return target;
+    g_autofree char *parent = g_strndup(path, (gsize)(folder - path));
+    stem[strlen(stem) - strlen(".dir")] = '\0';
+    return target_named(trees, parent, stem);
 }
 
 static bool is_stamp(const char *output, const Target *target, const char *step)
@@ -165,15 +202,35 @@ static void read_makefile(CMakeTrees *trees, const char *top, const char *path, 
     }
 }
 
+/* Makefile2 has a line `NAME: DIRECTORY/rule` for each target. */
+static void find_short_targets_in_makefile(CMakeTrees *trees, const char *top, GPtrArray *targets)
+{
+    g_autofree char *text = tree_read(top, "CMakeFiles/Makefile2");
+
+    for (char *position = text, *line; (line = strsep(&position, "\n"));) {
+        char *colon = strstr(line, ": ");
+        if (!colon || !g_str_has_suffix(line, "/rule") || strcspn(line, "/ ") < (size_t)(colon - line))
+            continue;
+
+        g_autofree char *head = g_strconcat(colon + strlen(": "), ":", NULL);
+        g_autofree char *rule = rule_head(head, top);
+        g_autofree char *directory = rule ? short_directory(rule) : NULL;
+        if (!directory)
+            continue;
+
+        *colon = *g_strrstr(rule, SHORT_FOLDER) = '\0';
+        g_ptr_array_add(targets, add_short_target(trees, rule, line, directory));
+    }
+}
+
 static void read_makefiles(CMakeTrees *trees, const char *top, GPtrArray *targets)
 {
+    find_short_targets_in_makefile(trees, top, targets);
     read_makefile(trees, top, "CMakeFiles/Makefile2", NULL);
     for (guint i = 0; i < targets->len; i++) {
         Target *target = targets->pdata[i];
-        g_autofree char *directory =
-            g_strconcat(target->binary_directory, TARGETS_FOLDER, target->name, ".dir", NULL);
-        g_autofree char *makefile = g_build_filename(directory, "build.make", NULL);
-        g_autofree char *link = tree_read(directory, "link.txt");
+        g_autofree char *makefile = g_build_filename(target->directory, "build.make", NULL);
+        g_autofree char *link = tree_read(target->directory, "link.txt");
 
         read_makefile(trees, top, makefile, target);
         if (link)
@@ -182,6 +239,63 @@ static void read_makefiles(CMakeTrees *trees, const char *top, GPtrArray *target
 }
 
 /* Ninja */
+
+/* Each short directory → the binary directory of its target. TargetDirectories.txt lists those of one binary
+ * directory together, and their hashes end alike. The graph has CMake's target rebuild_cache for each binary
+ * directory, in the same order. */
+static GHashTable *locate_short_directories(const NinjaGraph *graph)
+{
+    enum { DIGITS_OF_DIRECTORY = 4 };
+    GHashTable *places = new_table(g_free);
+    g_autofree char *text = tree_read(graph->directory, "CMakeFiles/TargetDirectories.txt");
+    const char *previous = "", *marker = NULL;
+    Id id = 0;
+
+    for (char *position = text, *line; (line = strsep(&position, "\n")) && strstr(line, SHORT_FOLDER);) {
+        const char *digits = strchr(line, '\0') - DIGITS_OF_DIRECTORY;
+
+        for (bool is_found = g_str_equal(digits, previous); !is_found && id < (Id)graph->edges->len; id++) {
+            marker = ninja_edge(graph, id)->outputs->pdata[0];
+            is_found = g_str_has_suffix(marker, REBUILD_CACHE);
+        }
+        if (marker && g_str_has_suffix(marker, REBUILD_CACHE))
+            g_hash_table_insert(places, g_strconcat(graph->directory, g_strrstr(line, SHORT_FOLDER), NULL),
+                                g_strndup(marker, strlen(marker) - strlen(REBUILD_CACHE)));
+        previous = digits;
+    }
+    return places;
+}
+
+/* The compiles and the link of a target follow the edge that orders them. A custom target is a phony edge
+ * DIRECTORY/NAME that needs DIRECTORY/CMakeFiles/NAME. */
+static void find_short_targets_in_graph(CMakeTrees *trees, const NinjaGraph *graph, GPtrArray *targets)
+{
+    g_autoptr(GHashTable) places = locate_short_directories(graph);
+    const char *ordered = "";
+
+    for (Id id = 0; g_hash_table_size(places) > 0 && id < (Id)graph->edges->len; id++) {
+        const NinjaEdge *edge = ninja_edge(graph, id);
+        const char *output = edge->outputs->pdata[0], *name = tool_name(output);
+        g_autofree char *directory = edge->object_directory ? short_directory(edge->object_directory) : NULL;
+        const char *place = directory ? g_hash_table_lookup(places, directory) : NULL;
+
+        if (g_str_has_prefix(name, ORDER_PREFIX)) {
+            ordered = name + strlen(ORDER_PREFIX);
+        } else if (place && !g_hash_table_contains(trees->hashed, directory)) {
+            /* Ninja Multi-Config adds /Debug to the one, and _DEBUG to the other. */
+            const size_t configuration = strlen(edge->object_directory) - strlen(directory);
+            g_autofree char *stem = g_strndup(ordered, strlen(ordered) - MIN(configuration, strlen(ordered)));
+
+            g_ptr_array_add(targets, add_short_target(trees, place, stem, directory));
+        } else if (edge->phony) {
+            g_autofree char *parent = g_path_get_dirname(output);
+            g_autofree char *custom = g_strconcat(parent, TARGETS_FOLDER, name, NULL);
+
+            if (g_hash_table_contains(graph->producers, custom))
+                g_ptr_array_add(targets, target_named(trees, parent, name));
+        }
+    }
+}
 
 static void claim(const NinjaGraph *graph, Target **owners, Target *target, const char *path)
 {
@@ -234,6 +348,7 @@ static void read_ninja(CMakeTrees *trees, const NinjaGraph *graph, GPtrArray *ta
     Id count = (Id)graph->edges->len;
     g_autofree Target **owners = g_new0(Target *, count);
 
+    find_short_targets_in_graph(trees, graph, targets);
     claim_named_edges(trees, graph, targets, owners);
     for (Id id = 0; id < count; id++)
         if (owners[id])

@@ -40,11 +40,11 @@ static bool is_source(const char *path)
 {
     const char *dot = strrchr(path, '.');
 
-    return dot &&
-           IS_ONE_OF(dot, ".c", ".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP", ".cppm", ".ixx", ".i",
-                     ".ii", ".cu", ".hip", ".cl", ".m", ".mm", ".s", ".S", ".sx", ".asm", ".f", ".F", ".for",
-                     ".FOR", ".ftn", ".fpp", ".f77", ".f90", ".F90", ".f95", ".F95", ".f03", ".F03", ".f08",
-                     ".F08", ".cuf", ".CUF", ".h", ".hh", ".hpp", ".hxx", ".d", ".go", ".ll");
+    return dot && IS_ONE_OF(dot, ".c", ".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP", ".cppm", ".ccm",
+                            ".cxxm", ".c++m", ".mpp", ".ixx", ".i", ".ii", ".cu", ".hip", ".cl", ".m", ".mm",
+                            ".s", ".S", ".sx", ".asm", ".f", ".F", ".for", ".FOR", ".ftn", ".fpp", ".f77",
+                            ".f90", ".F90", ".f95", ".F95", ".f03", ".F03", ".f08", ".F08", ".cuf", ".CUF",
+                            ".h", ".hh", ".hpp", ".hxx", ".d", ".go", ".ll");
 }
 
 /* Whether the next word belongs to this option of a compiler driver, an assembler or a linker. */
@@ -189,10 +189,29 @@ static Reading read_cmake(Words words)
         IS_ONE_OF(words[2], "copy", "copy_if_different", "copy_directory", "create_symlink", "rename",
                   "touch", "cmake_symlink_library", "cmake_symlink_executable"))
         return (Reading){.output = last_operand(words + 2)};
-    for (Words word = words + 1; *word; word++)
+    for (Words word = words + 1; *word; word++) {
         if (IS_ONE_OF(word[-1], "-P", "cmake_link_script") || g_str_has_suffix(*word, "/DependInfo.cmake"))
             return (Reading){.source = *word};
+        if (g_str_has_prefix(*word, "--dd=")) /* a dyndep file */
+            return (Reading){.output = strchr(*word, '=') + 1};
+    }
     return (Reading){0};
+}
+
+/* After "--" comes a compile that is only looked at. Its output is a later job's. */
+static Reading read_scanner(Words words)
+{
+    Reading reading = {0};
+
+    for (words++; *words && !g_str_equal(*words, "--"); words++)
+        if (**words == '-' && !reading.output)
+            reading.output = output_option(words);
+    if (*words && words[1]) {
+        g_auto(Reading) compile = read_toolchain(words + 1, TOOL_DRIVER);
+
+        reading.source = compile.source;
+    }
+    return reading;
 }
 
 /* Most generators take -o. For grep and find it means something else, and is not followed by a path. */
@@ -221,6 +240,8 @@ static Reading read_command(const Tool *tool)
     case TOOL_ARCHIVER:
     case TOOL_RANLIB:
         return read_archiver(tool->words, tool->class);
+    case TOOL_SCANNER:
+        return read_scanner(tool->words);
     case TOOL_COPIER:
         return (Reading){.output = last_operand(tool->words)};
     default:

@@ -14,6 +14,7 @@ static const char *const names[] = {
     [TOOL_WRAPPER] = "env nice ionice time timeout taskset stdbuf flock libtool depcomp compile hotloop",
     [TOOL_CACHE] = "ccache buildcache",
     [TOOL_DELEGATE] = "sccache distcc icecc",
+    [TOOL_SCANNER] = "clang-scan-deps",
     [TOOL_DRIVER] =
         "cc c++ gcc g++ gfortran f77 f90 f95 gdc gccgo tcc clang clang++ flang flang-new "
         "nvcc nvc nvc++ nvfortran pgcc pgc++ pgf90 pgfortran hipcc hipfc amdclang amdclang++ amdflang "

@@ -15,6 +15,7 @@ typedef enum {
     TOOL_WRAPPER,     /* runs the command in its arguments: env, libtool */
     TOOL_CACHE,       /* the same, unless it has the result: ccache */
     TOOL_DELEGATE,    /* has a server run it: sccache, distcc */
+    TOOL_SCANNER,     /* finds the modules that the compile in its arguments needs */
 
     /* The toolchain. */
     TOOL_DRIVER, /* gcc, and all that take its options */
