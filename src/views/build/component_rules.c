@@ -3,11 +3,14 @@
 #include "views/build/component_rules.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "views/build/artifact_directories.h"
 
 #define BLANKS " \t"
+#define BUILT_IN "built-in" /* [built-in."ARTIFACT"."DIRECTORY"], which we add to the text of a topology */
 
 enum { NO_BREAK_SPACE = 0xa0, BYTE_ORDER_MARK = 0xfeff };
 
@@ -182,6 +185,9 @@ static bool read_header(Scanner *scanner)
         return refuse(scanner, "expected ']' at the end of the header");
     if (!at_line_end(scanner))
         return refuse(scanner, "expected nothing after the header");
+    if (keys->len == 3 && g_str_equal(keys->pdata[0], BUILT_IN))
+        g_hash_table_insert(scanner->rules->directories, g_ascii_strdown(keys->pdata[2], -1),
+                            g_strdup(keys->pdata[1]));
     return keys->len < 2 || g_ascii_strcasecmp(keys->pdata[0], "artifacts") != 0 ||
            add_rule(scanner, keys->pdata[1], keys->pdata[1]);
 }
@@ -260,6 +266,7 @@ ComponentRules *component_rules_parse(const char *bytes, size_t size, const char
     g_autoptr(ComponentRules) rules = g_new0(ComponentRules, 1);
 
     rules->list = g_array_new(false, false, sizeof(ComponentRule));
+    rules->directories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     rules->text = decode(bytes, size);
     if (!rules->text) {
         fail(error, "cannot read the components in %s: it is not text\nsave it as UTF-8", name);
@@ -283,6 +290,44 @@ ComponentRules *component_rules_parse(const char *bytes, size_t size, const char
     return g_steal_pointer(&rules);
 }
 
+typedef struct {
+    ComponentRules *rules;
+    GString *text;
+} Completion;
+
+static void add_directory(const char *artifact, const char *directory, void *context)
+{
+    Completion *completion = context;
+    ComponentRules *rules = completion->rules;
+    g_autofree char *key = g_ascii_strdown(directory, -1);
+
+    if (g_hash_table_contains(rules->directories, key) || strpbrk(artifact, "\"\\\n"))
+        return;
+    for (guint i = 0; i < rules->list->len; i++) {
+        if (g_str_equal(component_rule(rules, i)->component, artifact)) {
+            g_string_append_printf(completion->text, "\n[" BUILT_IN ".\"%s\".\"%s\"]", artifact, directory);
+            g_hash_table_insert(rules->directories, g_steal_pointer(&key), g_strdup(artifact));
+            return;
+        }
+    }
+}
+
+/* They go into the text too, so that later reports need no checkout. */
+static void add_directories(ComponentRules *rules, const char *topology)
+{
+    g_autofree char *path = realpath(topology, NULL);
+
+    if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return;
+
+    g_autofree char *top = g_path_get_dirname(path);
+    Completion completion = {rules, g_string_new(rules->text)};
+
+    artifact_directories_visit(top, add_directory, &completion);
+    g_free(rules->text);
+    rules->text = g_string_free(completion.text, false);
+}
+
 ComponentRules *component_rules_read(const char *path, GError **error)
 {
     FILE *file = fopen(path, "re");
@@ -301,6 +346,8 @@ ComponentRules *component_rules_read(const char *path, GError **error)
         rules = component_rules_parse(bytes, size, path, error);
     if (file)
         fclose(file);
+    if (rules && rules->is_topology)
+        add_directories(rules, path);
     return rules;
 }
 
@@ -314,6 +361,7 @@ void component_rules_free(ComponentRules *rules)
         path_glob_free(component_rule(rules, i)->glob);
     }
     g_array_unref(rules->list);
+    g_hash_table_unref(rules->directories);
     g_free(rules->text);
     g_free(rules);
 }

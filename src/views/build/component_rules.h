@@ -2,7 +2,8 @@
  *
  *     solver = src/solver, *.f90           [artifacts.solver]
  *
- * The second is TheRock's BUILD_TOPOLOGY.toml, whose names match whole elements of a path. */
+ * The second is TheRock's BUILD_TOPOLOGY.toml, whose artifacts match the directories that they are built in
+ * (artifact_directories.h), or else whole elements of a path by their names. */
 #pragma once
 
 #include <glib.h>
@@ -21,9 +22,10 @@ typedef struct {
 } ComponentRule;
 
 typedef struct ComponentRules {
-    char *text; /* the whole file, in UTF-8 with plain line ends */
+    char *text; /* the whole file, in UTF-8 with plain line ends; then a topology's directories */
     bool is_topology;
-    GArray *list; /* of ComponentRule, in the order of the file */
+    GArray *list;            /* of ComponentRule, in the order of the file */
+    GHashTable *directories; /* in lower case, to the name of the artifact that is built there */
 } ComponentRules;
 
 /* Reads a file, or a pipe, in UTF-8 or UTF-16. An error names the line at fault. */

@@ -66,18 +66,51 @@ static const ComponentRule *match_artifacts(const Grouper *grouper, const char *
     return rule;
 }
 
-static Placement by_rules(const Grouper *grouper, const Job *job)
+/* The outermost directory that a descriptor names, and of those that start there the deepest. */
+static const ComponentRule *match_directories(const Grouper *grouper, const char *path)
+{
+    for (const char *start = path; start; start = strchr(start + 1, '/')) {
+        g_autofree char *part = g_ascii_strdown(start + (*start == '/'), -1);
+
+        for (char *end = strchr(part, '\0'); end; end = strrchr(part, '/')) {
+            *end = '\0';
+
+            const char *artifact = g_hash_table_lookup(grouper->rules->directories, part);
+
+            if (artifact) {
+                g_autofree char *name = g_ascii_strdown(artifact, -1);
+
+                return g_hash_table_lookup(grouper->artifacts, name);
+            }
+        }
+    }
+    return NULL;
+}
+
+typedef const ComponentRule *Matcher(const Grouper *grouper, const char *path);
+
+static Placement by_paths(const Grouper *grouper, const Job *job, Matcher *match)
 {
     for (Basis basis = BASIS_OUTPUT; basis <= BASIS_DIRECTORY; basis++) {
         const char *path = job_path(job, basis);
-        const ComponentRule *rule = !path                ? NULL
-                                    : grouper->artifacts ? match_artifacts(grouper, path)
-                                                         : match_globs(grouper, path);
+        const ComponentRule *rule = path && *path ? match(grouper, path) : NULL;
 
         if (rule)
             return (Placement){rule->component, basis, path, rule};
     }
     return (Placement){0};
+}
+
+static Placement by_rules(const Grouper *grouper, const Job *job)
+{
+    if (!grouper->artifacts)
+        return by_paths(grouper, job, match_globs);
+
+    const Placement placement = g_hash_table_size(grouper->rules->directories) > 0
+                                    ? by_paths(grouper, job, match_directories)
+                                    : (Placement){0};
+
+    return placement.rule ? placement : by_paths(grouper, job, match_artifacts);
 }
 
 /* By what the build says of itself */
@@ -102,7 +135,7 @@ static Placement by_directory(Grouper *grouper, const Job *job)
         g_autofree char *name = g_strndup(inside, strcspn(inside, "/"));
         const bool is_directory = order[i] == BASIS_DIRECTORY ? *name : strchr(inside, '/') != NULL;
 
-        return (Placement){is_directory && !g_str_equal(name, "CMakeFiles")
+        return (Placement){is_directory && !g_str_equal(name, "CMakeFiles") && !g_str_equal(name, ".o")
                                ? g_string_chunk_insert_const(grouper->names, name)
                                : TOP_LEVEL,
                            order[i], path};
