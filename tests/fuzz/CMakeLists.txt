@@ -10,3 +10,5 @@ foreach(source IN LISTS targets)
   hotloop_sanitize(${name})
   add_dependencies(fuzzers ${name})
 endforeach()
+
+target_sources(fuzz_seccomp PRIVATE ${PROJECT_SOURCE_DIR}/src/agent/seccomp_filter.c)

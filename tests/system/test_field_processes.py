@@ -52,8 +52,5 @@ def test_mpi_abort_loses_nothing(record, compile_mpi, mpi, seconds):
     assert not run.summary()["complete"]
 
 
-@pytest.mark.full
-def test_a_child_survives_a_fork_while_threads_write_their_traces(record, compile_program):
-    """The window is narrow, so a pass proves little: it takes dozens of runs to fall into it."""
-    program = compile_program("field/fork_amid_threads.c")
-    assert [record(program).truth["failed"] for _ in range(6)] == [0] * 6
+def test_a_child_that_is_forked_between_two_chunks_keeps_its_memory(record, compile_program):
+    assert record(compile_program("field/fork_between_chunks.c")).truth["child_status"] == 0

@@ -94,8 +94,7 @@ def test_a_run_that_goes_on_is_reported(paced, tmp_path):
 
 
 @pytest.mark.parametrize("how, name", [("sound", "count down"), ("replaced", "(generated code)"),
-                                       ("old", "(generated code)"),
-                                       ("link", "(generated code)")])
+                                       ("old", "(generated code)"), ("link", "(generated code)")])
 def test_generated_code_is_named_by_a_map_of_its_own(record, paced, how, name):
     run = record(paced, how, options=["--flops=off"])
     os.unlink(run.truth["map"])
