@@ -74,7 +74,7 @@ def test_a_filter_that_allows_the_agent_costs_no_samples(record_confined, compil
 
 def test_programs_that_inherit_a_filter_get_no_agent(record_confined, compile_program):
     run = record_confined(compile_program("field/sandboxed.c"), "exec", shutil.which("env"))
-    assert "PATH=" in run.result.stdout and "LD_PRELOAD" not in run.result.stdout
+    assert "PATH" in run.truth and "LD_PRELOAD" not in run.truth
 
 
 def test_a_program_that_resets_signals_by_its_own_instruction(record_confined, compile_program):
@@ -102,11 +102,12 @@ def test_a_musl_program_in_a_script_runs_and_is_reported(record_confined, musl, 
 
 
 @pytest.mark.parametrize("before", [[], ["env"]])
-def test_a_script_for_a_musl_interpreter(record, musl, tmp_path, before):
+def test_a_script_for_a_musl_interpreter(record, compile_program, tmp_path, before):
+    interpreter = compile_program("field/compute_then_exec.c", compiler="musl-gcc")
     script = tmp_path / "script"
-    script.write_text(f"#! {musl} 0.01\n")
+    script.write_text(f"#! {interpreter} {shutil.which('true')}\n")
     script.chmod(0o755)
-    assert "computing" in record(*before, script).truth
+    assert "before_exec" in record(*before, script).truth
 
 
 @pytest.mark.parametrize("before", [[], ["env"]])
