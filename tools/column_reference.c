@@ -5,6 +5,7 @@
 
 #include "views/build/build_tables.h"
 #include "views/compare/compare_tables.h"
+#include "views/compare/doubts.h"
 #include "views/focus/tables.h"
 #include "views/run/run_tables.h"
 
@@ -54,6 +55,7 @@ static void print_comparison(const RunView *view)
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
         print_compared(compare_table(comparison, subject), subject_help(subject));
     print_compared(scaling_table(comparison), SCALING_HELP);
+    print_compared(doubts_table(comparison), DOUBTS_HELP);
 }
 
 int main(void)

@@ -11,22 +11,23 @@
 #include "cli/output.h"
 #include "render/html.h"
 #include "views/compare/compare_tables.h"
+#include "views/compare/doubts.h"
 #include "views/page/compare_page.h"
 
-/* As of diff and cmp. */
-enum { EXIT_REGRESSION = 1, EXIT_TROUBLE = 2 };
+/* A table is a Subject, or one of these. */
+enum { END = -1, SCALING = SUBJECT_COUNT, WARNINGS };
 
-/* A table is a Subject, or else SCALING. */
-enum { END = -1, SCALING = SUBJECT_COUNT };
-
-static const int OF_RUNS[] = {SUBJECT_SUMMARY, SCALING,       SUBJECT_CATEGORIES, SUBJECT_FUNCTIONS,
-                              SUBJECT_LOOPS,   SUBJECT_FLOPS, SUBJECT_LIBRARIES,  END};
-static const int OF_BUILDS[] = {SUBJECT_SUMMARY, SUBJECT_COMPONENTS, END};
+static const int OF_RUNS[] = {WARNINGS,           SUBJECT_SUMMARY,   SCALING,
+                              SUBJECT_CATEGORIES, SUBJECT_FUNCTIONS, SUBJECT_LOOPS,
+                              SUBJECT_FLOPS,      SUBJECT_LIBRARIES, END};
+static const int OF_BUILDS[] = {WARNINGS, SUBJECT_SUMMARY, SUBJECT_COMPONENTS, END};
 
 static Term table_term(int table)
 {
     if (table == END)
         return (Term){NULL};
+    if (table == WARNINGS)
+        return (Term){"warnings", DOUBTS_HELP};
     return table == SCALING ? (Term){"scaling", SCALING_HELP}
                             : (Term){subject_name(table), subject_help(table)};
 }
@@ -91,9 +92,21 @@ static bool check_arguments(char **directories, double *limit_pct, GError **erro
 
 static void write_table(const Comparison *comparison, int which)
 {
-    g_autoptr(Table) table = which == SCALING ? scaling_table(comparison) : compare_table(comparison, which);
+    g_autoptr(Table) table = which == WARNINGS  ? doubts_table(comparison)
+                             : which == SCALING ? scaling_table(comparison)
+                                                : compare_table(comparison, which);
 
     output_table(&options.output, table);
+}
+
+/* People see the warnings above whichever table they chose. */
+static bool is_written(const Comparison *comparison, int table, int chosen)
+{
+    if (table == chosen)
+        return true;
+    if (table == WARNINGS)
+        return comparison->doubts->len && output_is_for_people(&options.output);
+    return chosen == END && (table != SCALING || comparison_is_scaling(comparison));
 }
 
 static bool write_tables(const Comparison *comparison, const Kind *kind, int chosen, GError **error)
@@ -103,7 +116,7 @@ static bool write_tables(const Comparison *comparison, const Kind *kind, int cho
     if (!output_open(&options.output, error))
         return false;
     for (int i = 0; tables[i] != END; i++)
-        if (chosen >= 0 ? i == chosen : tables[i] != SCALING || comparison_is_scaling(comparison))
+        if (is_written(comparison, tables[i], chosen >= 0 ? tables[chosen] : END))
             write_table(comparison, tables[i]);
     return output_close(&options.output, error);
 }
@@ -140,7 +153,7 @@ static bool check_options_fit(const Kind *kind, GError **error)
 static int trouble(const GError *error)
 {
     console_complain("%s", error->message);
-    return options.fail_above ? EXIT_TROUBLE : EXIT_FAILURE;
+    return options.fail_above ? GATE_CANNOT_JUDGE : EXIT_FAILURE;
 }
 
 static int compare_main(char **directories)
@@ -152,7 +165,7 @@ static int compare_main(char **directories)
 
     if (!check_arguments(directories, &limit_pct, &error))
         return command_misused(&COMPARE_COMMAND, error);
-    if (!compare_sides_load(directories, &options.choices, options.fail_above != NULL, all, &error))
+    if (!compare_sides_load(directories, &options.choices, all, &error))
         return trouble(error);
 
     const Kind *kind = ((const Results *)all->pdata[0])->kind;
@@ -166,11 +179,13 @@ static int compare_main(char **directories)
     g_autoptr(Comparison) comparison = compare_sides_match(all);
 
     comparison->weak = options.weak;
-    if (!compare_sides_check(comparison, directories, &error) ||
+    if (!compare_sides_check(comparison, &error) ||
         !(is_page ? write_page(comparison, all, limit_pct, &error)
                   : write_tables(comparison, kind, chosen, &error)))
         return trouble(error);
-    return !options.fail_above || compare_gate_passes(comparison, limit_pct) ? EXIT_SUCCESS : EXIT_REGRESSION;
+    for (guint i = 0; i < comparison->doubts->len; i++)
+        console_complain("%s", comparison_doubt(comparison, i)->message);
+    return options.fail_above ? (int)compare_gate(comparison, limit_pct) : EXIT_SUCCESS;
 }
 
 static const Vocabulary vocabularies[] = {
@@ -199,7 +214,8 @@ const Command COMPARE_COMMAND = {
     .details = "The first DIR is the baseline. Experiments that were given the same --name are repeats, and "
                "give the noise between runs; the others go by their directories.",
     .statuses = "0; 1 if an experiment cannot be read or the output cannot be written; 2 for wrong arguments."
-                " With --fail-above, 1 means a regression and nothing else, and every error is 2.",
+                " With --fail-above, 1 means a regression and nothing else, and every error is 2, as is a "
+                "side that cannot be judged.",
     .examples = examples,
     .main = compare_main,
 };

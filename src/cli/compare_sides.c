@@ -4,62 +4,13 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "cli/console.h"
-#include "views/run/flops.h"
+#include "views/compare/doubts.h"
 
-/* What ended early is fast for the wrong reason, and must not pass a gate. */
-static bool check_alike(const Results *first, const Results *other, bool is_judged, GError **error)
+static bool check_kind(const Results *first, const Results *other, GError **error)
 {
-    const Facts *a = first->profile, *b = other->profile;
-
-    if (first->kind != other->kind)
-        return fail(error, "%s holds a %s, but %s a %s\ncompare runs with runs, and builds with builds",
-                    first->directory, first->kind->name, other->directory, other->kind->name);
-    if (a->exit_status == b->exit_status && a->signal == b->signal)
-        return true;
-    if (is_judged)
-        return fail(error,
-                    "%s did not end as %s did, so their times cannot be judged\n"
-                    "record it again, or leave out --fail-above",
-                    other->directory, first->directory);
-    console_complain("%s did not end as %s did, and may have done other work", other->directory,
-                     first->directory);
-    return true;
-}
-
-/* So is what has lost a part of its recording. */
-static bool check_whole(const Results *results, bool is_judged, GError **error)
-{
-    static const char *const losses[] = {
-        "damaged-trace", "truncated-trace", "unreadable-trace", "write-failed",
-        "damaged-log",   "unfinished-log",  "unreadable-log",   NULL};
-    const GArray *warnings = results->profile->warnings;
-
-    for (guint i = 0; i < warnings->len; i++) {
-        const Warning *warning = &g_array_index(warnings, Warning, i);
-
-        if (!g_strv_contains(losses, warning->code))
-            continue;
-        if (is_judged)
-            return fail(error,
-                        "%s is not whole, so its times cannot be judged: %s\n"
-                        "record it again, or leave out --fail-above",
-                        results->directory, warning->message);
-        console_complain("%s is not whole: %s", results->directory, warning->message);
-        break;
-    }
-    return true;
-}
-
-static void warn_of_differences(const Results *first, const Results *other)
-{
-    if (other == first && first->profile->exit_status > 0)
-        console_complain("the baseline %s ended with status %d, and may not have done all its work",
-                         first->directory, (int)first->profile->exit_status);
-    if (first->kind == &RUN_KIND &&
-        ((const RunView *)first->view)->flops->counted != ((const RunView *)other->view)->flops->counted)
-        console_complain("FLOPs were counted in only one of %s and %s, and counting takes time",
-                         first->directory, other->directory);
+    return first->kind == other->kind ||
+           fail(error, "%s holds a %s, but %s a %s\ncompare runs with runs, and builds with builds",
+                first->directory, first->kind->name, other->directory, other->kind->name);
 }
 
 static bool is_named(const Results *results)
@@ -89,8 +40,7 @@ static bool check_given_once(const GPtrArray *all, GError **error)
     return true;
 }
 
-bool compare_sides_load(char **directories, const Choices *choices, bool is_judged, GPtrArray *all,
-                        GError **error)
+bool compare_sides_load(char **directories, const Choices *choices, GPtrArray *all, GError **error)
 {
     for (char **directory = directories; *directory; directory++) {
         Results *results = results_load(results_kind(*directory) ?: &RUN_KIND, *directory, choices, error);
@@ -98,10 +48,8 @@ bool compare_sides_load(char **directories, const Choices *choices, bool is_judg
         if (!results)
             return false;
         g_ptr_array_add(all, results);
-        if (!check_alike(all->pdata[0], results, is_judged, error) ||
-            !check_whole(results, is_judged, error) || !check_given_once(all, error))
+        if (!check_kind(all->pdata[0], results, error) || !check_given_once(all, error))
             return false;
-        warn_of_differences(all->pdata[0], results);
     }
     return true;
 }
@@ -151,30 +99,32 @@ Comparison *compare_sides_match(const GPtrArray *all)
     const Kind *kind = ((const Results *)all->pdata[0])->kind;
     g_auto(GStrv) names = g_new0(char *, all->len + 1);
     g_autofree const void **views = g_new(const void *, all->len);
+    g_autofree const char **labels = g_new(const char *, all->len);
     const char *const *sides = (const char *const *)names;
 
     for (guint i = 0; i < all->len; i++) {
         names[i] = side_name(all, i, names);
         views[i] = ((const Results *)all->pdata[i])->view;
+        labels[i] = ((const Results *)all->pdata[i])->directory;
     }
-    return kind == &RUN_KIND ? comparison_of_runs((const RunView *const *)views, sides, (int)all->len)
-                             : comparison_of_builds((const BuildView *const *)views, sides, (int)all->len);
+
+    Comparison *comparison;
+
+    if (kind == &RUN_KIND) {
+        comparison = comparison_of_runs((const RunView *const *)views, sides, (int)all->len);
+        doubts_of_runs(comparison, (const RunView *const *)views, labels);
+    } else {
+        comparison = comparison_of_builds((const BuildView *const *)views, sides, (int)all->len);
+        doubts_of_builds(comparison, (const BuildView *const *)views, labels);
+    }
+    return comparison;
 }
 
-bool compare_sides_check(const Comparison *comparison, char **directories, GError **error)
+bool compare_sides_check(const Comparison *comparison, GError **error)
 {
-    if (comparison_sides(comparison) < 2)
-        return fail(error,
-                    "all these experiments are named '%s', so they are repeats of one\n"
-                    "add one that was recorded with another --name",
-                    (const char *)comparison->sides->pdata[0]);
-    for (int i = 0; i < comparison->member_count; i++) {
-        const Member *member = &comparison->members[i], *first = comparison_member(comparison, member->side);
-
-        if (member->workers != first->workers)
-            console_complain("%s and %s count as repeats, but have %d and %d computing threads",
-                             directories[first - comparison->members], directories[i], first->workers,
-                             member->workers);
-    }
-    return true;
+    return comparison_sides(comparison) >= 2 ||
+           fail(error,
+                "all these experiments are named '%s', so they are repeats of one\n"
+                "add one that was recorded with another --name",
+                (const char *)comparison->sides->pdata[0]);
 }

@@ -4,13 +4,11 @@
 #include "cli/results.h"
 #include "views/compare/comparison.h"
 
-/* Adds the Results of each of DIRECTORIES to ALL. What makes their times doubtful is an error if a gate is to
- * judge them, and otherwise a complaint. */
-bool compare_sides_load(char **directories, const Choices *choices, bool is_judged, GPtrArray *all,
-                        GError **error);
+/* Adds the Results of each of DIRECTORIES to ALL. */
+bool compare_sides_load(char **directories, const Choices *choices, GPtrArray *all, GError **error);
 
-/* ALL must outlast the comparison. */
+/* With its doubts. ALL must outlast the comparison. */
 Comparison *compare_sides_match(const GPtrArray *all);
 
-/* Fails if there is only one side, and complains of repeats that differ in size. */
-bool compare_sides_check(const Comparison *comparison, char **directories, GError **error);
+/* Fails if there is only one side. */
+bool compare_sides_check(const Comparison *comparison, GError **error);

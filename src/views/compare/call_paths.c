@@ -1,6 +1,6 @@
 #include "views/compare/call_paths.h"
 
-#include "views/compare/matching.h"
+#include "views/compare/identities.h"
 #include "views/run/call_tree.h"
 
 enum { ROOT = 0 };
@@ -15,6 +15,7 @@ typedef struct {
 } Frame;
 
 typedef struct {
+    Identities *identities;
     Numbering numbers;
     GStringChunk *texts; /* equal ones have one address */
 } Frames;
@@ -93,16 +94,15 @@ static const char *unique(Frames *frames, const char *text)
     return text ? g_string_chunk_insert_const(frames->texts, text) : NULL;
 }
 
-static Frame number_frame(Frames *frames, Frame frame, const char *module_key)
+static Frame number_frame(Frames *frames, Frame frame, const char *key)
 {
     frame.name = unique(frames, frame.name);
     frame.module = unique(frames, frame.module);
-    frame.number =
-        numbering_add(&frames->numbers, (uintptr_t)frame.name, (uintptr_t)unique(frames, module_key));
+    frame.number = numbering_add(&frames->numbers, (uintptr_t)frame.name, (uintptr_t)unique(frames, key));
     return frame;
 }
 
-static Frame match_frame(Frames *frames, const Coverage *coverage, const CallFrame *frame)
+static Frame match_frame(Frames *frames, int member, const Coverage *coverage, const CallFrame *frame)
 {
     if (frame->kind == CALL_LOOP || frame->kind == CALL_INLINED)
         return (Frame){NONE};
@@ -111,12 +111,10 @@ static Frame match_frame(Frames *frames, const Coverage *coverage, const CallFra
                             NULL);
 
     const Region *region = &coverage->regions[frame->region];
-    const Function *function = run_function(coverage->view->run, region->function);
-    g_autofree char *name = function_match_name(function);
-    g_autofree char *module_key = module_match_name(run_module(coverage->view->run, function->module));
+    const Identity identity = identities_function(frames->identities, member, region->function);
 
-    return number_frame(frames, (Frame){.name = name, .module = coverage_module(coverage, region)},
-                        module_key);
+    return number_frame(frames, (Frame){.name = identity.name, .module = coverage_module(coverage, region)},
+                        identity.key);
 }
 
 /* Gives each node its own time in the run MEMBER. */
@@ -127,7 +125,7 @@ static void merge_run(Tree *tree, Frames *frames, const RunView *view, int membe
     g_autofree Id *merged = g_new(Id, calls->nodes->len);
 
     for (Id id = 0; id < rows_in(calls->frames); id++)
-        matched[id] = match_frame(frames, view->coverage, call_tree_frame(calls, id));
+        matched[id] = match_frame(frames, member, view->coverage, call_tree_frame(calls, id));
     for (Id id = 0; id < rows_in(calls->nodes); id++) {
         const CallNode *call = call_tree_node(calls, id);
         const Frame *frame = &matched[call->frame];
@@ -244,7 +242,8 @@ CallPaths *call_paths_new(const Comparison *comparison, const RunView *const *vi
     CallPaths *paths = g_new(CallPaths, 1);
     g_autoptr(Tree) tree = tree_new(comparison->member_count);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 12);
-    Frames frames = {.texts = texts};
+    g_autoptr(Identities) identities = identities_new(views, comparison->member_count);
+    Frames frames = {.identities = identities, .texts = texts};
 
     for (int member = 0; member < comparison->member_count; member++)
         merge_run(tree, &frames, views[member], member);

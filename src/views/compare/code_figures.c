@@ -1,11 +1,14 @@
 #include "views/compare/code_figures.h"
 
-#include "views/run/coverage.h"
+#include <string.h>
+
+#include "views/run/names.h"
 
 /* The regions of one item, summed as if they were one. */
 typedef struct {
     Region region;
     bool lacks_flops;
+    int64_t inlined_ns;
     Id hottest; /* of the regions */
 } Sum;
 
@@ -14,6 +17,7 @@ typedef struct {
     Item *const *items;
     Id *sum_of; /* by region, or NONE */
     GArray *sums;
+    GHashTable *inlined; /* by inlined_key: the nanoseconds in a function's code where it is inlined */
 } Sums;
 
 static Sum *sum_at(const Sums *sums, Id id)
@@ -49,6 +53,7 @@ static void add_region(const Sums *sums, Id id)
     if (!is_outermost(sums, id))
         return;
     sum->region.cpu_ns += part->cpu_ns;
+    sum->region.with_callees_ns += part->with_callees_ns;
     sum->region.samples += part->samples;
     operations_add(&sum->region.inclusive, &part->inclusive);
 }
@@ -71,6 +76,55 @@ static void add_regions(const Sums *sums)
             g_hash_table_insert(firsts, sums->items[id], &sums->sum_of[id]);
         }
         add_region(sums, id);
+    }
+}
+
+/* An inlined call may lack the parameters that its function's symbol has. The caller frees it. */
+static char *inlined_key(const char *name)
+{
+    return strchr(name, '<') ? g_strdup(name) : function_short_name(&(Function){.name = name});
+}
+
+/* A loop's own code is inlined as deeply as its head. */
+static void add_inlined_time(const Sums *sums, const Location *location, Id region, int64_t ns)
+{
+    const Run *run = sums->coverage->view->run;
+    const Id head = location->loop == NONE ? NONE : run_loop(run, location->loop)->site;
+    const Id call = run_site(run, location->site)->parent;
+
+    if (sums->items[location->function] && call != NONE)
+        sum_at(sums, sums->sum_of[location->function])->inlined_ns += ns;
+    if (sums->items[region] && head != NONE && call != run_site(run, head)->parent)
+        sum_at(sums, sums->sum_of[region])->inlined_ns += ns;
+}
+
+static void add_inlining(const Sums *sums)
+{
+    const RunView *view = sums->coverage->view;
+    const Run *run = view->run;
+    g_autofree int64_t *site_ns = g_new0(int64_t, run->sites->len);
+
+    for (Id id = 0; id < rows_in(run->stack_times); id++) {
+        const StackTime *time = run_stack_time(run, id);
+        const Location *location = run_location(run, run_stack(run, time->stack)->location);
+
+        if (location->site == NONE || !run_view_counts(view, time->thread))
+            continue;
+        site_ns[location->site] += time->user_ns + time->kernel_ns;
+        add_inlined_time(sums, location, coverage_region_at(sums->coverage, time->stack),
+                         time->user_ns + time->kernel_ns);
+    }
+    for (Id id = rows_in(run->sites) - 1; id >= 0; id--) {
+        const Site *site = run_site(run, id);
+
+        if (site->parent == NONE || !site_ns[id])
+            continue;
+        site_ns[site->parent] += site_ns[id];
+
+        char *key = inlined_key(site->function ?: "");
+        const gsize known_ns = GPOINTER_TO_SIZE(g_hash_table_lookup(sums->inlined, key));
+
+        g_hash_table_insert(sums->inlined, key, GSIZE_TO_POINTER(known_ns + site_ns[id]));
     }
 }
 
@@ -132,6 +186,8 @@ static void set_figures(const Coverage *coverage, const Sum *sum, double *figure
     figures[FIGURE_WALL_INCLUSIVE_S] = figures[FIGURE_INCLUSIVE_PCT] / 100 * to_seconds(totals->busiest_ns);
     figures[FIGURE_THREADS] = region->seconds.count;
     figures[FIGURE_SAMPLES] = (double)region->samples;
+    figures[FIGURE_CALLEES_S] = to_seconds(MAX(region->with_callees_ns - region->cpu_ns, 0));
+    figures[FIGURE_INLINED_S] = to_seconds(sum->inlined_ns);
     figures[FIGURE_DEVIATION_PCT] = spread_deviation(&region->percent);
     figures[FIGURE_DEVIATION_S] = spread_deviation(&region->seconds);
     figures[FIGURE_FLOPS] = sum->lacks_flops ? NAN : (double)operations_flops(operations);
@@ -155,8 +211,15 @@ static void fill_reading(const Sums *sums, const Sum *sum, int member)
 
     item_add(item, member, to_seconds(hottest->loop == NONE ? sum->region.cpu_ns : sum->region.exclusive_ns));
     set_figures(coverage, sum, reading->figures);
+    if (hottest->function != NONE && run_function(coverage->view->run, hottest->function)->file == NONE)
+        reading->figures[FIGURE_INLINED_S] = NAN; /* only debug information tells */
     if (hottest->loop != NONE)
         return;
+
+    g_autofree char *key = inlined_key(item->name);
+
+    reading->figures[FIGURE_ELSEWHERE_S] =
+        to_seconds((int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(sums->inlined, key)));
     reading->texts[TEXT_CATEGORY] = g_intern_string(coverage_category(coverage, hottest));
     reading->texts[TEXT_OPTIONS] = g_intern_string(options_of(coverage->view->run, hottest->function));
 }
@@ -165,9 +228,11 @@ void measure_code(const RunView *view, Item *const *items, int member)
 {
     g_autofree Id *sum_of = g_new(Id, view->coverage->region_count);
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(Sum));
-    const Sums sums = {view->coverage, items, sum_of, all};
+    g_autoptr(GHashTable) inlined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const Sums sums = {view->coverage, items, sum_of, all, inlined};
 
     add_regions(&sums);
+    add_inlining(&sums);
     add_threads(&sums);
     for (Id id = 0; id < rows_in(all); id++)
         fill_reading(&sums, sum_at(&sums, id), member);

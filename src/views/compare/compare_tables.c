@@ -51,6 +51,9 @@ static const struct {
 /* clang-format off */
 #define COUNT_COLUMN(key, title, short_title, flags, help) {key, title, short_title, NULL, help, COLUMN_REAL, 0, flags}
 
+static const Column PLACE = TEXT_COLUMN("place", "Place", "Place", SHOWN | BLANK_IF_NONE,
+                                        "the module or file that tells it from another of its name");
+
 /* Each side has these under its own name. */
 static const Column
     VALUE = REAL_COLUMN("value", "Value", "", NULL, ONLY_DATA, "the mean of the side's repeats"),
@@ -64,7 +67,9 @@ static const Column
     NOISE = REAL_COLUMN("noise_pct", "Noise {run} (%)", "±", "%", SHOWN | IF_ROOM,
                         "half the 95% interval of that change"),
     VERDICT = TEXT_COLUMN("verdict", "Verdict", "Verdict", SHOWN | BLANK_IF_NONE,
-                          "noise, slower, faster, higher, lower, same, new or gone; empty if the noise is unknown"),
+                          "noise, slower, faster, higher, lower, same, new, gone or inlining; empty if it is unknown"),
+    WARNINGS = TEXT_COLUMN("warnings", "Warnings", "Warnings", ONLY_DATA,
+                           "the codes in the table warnings that are about the side or the baseline"),
     LONGEST = REAL_COLUMN("time_s", "Time {run} (s)", "", "s", SHOWN,
                           "the run's elapsed time; a function's CPU time in the thread that spent most in it"),
     WORKERS = INTEGER_COLUMN("workers", "Workers", "Workers", IN_MARKDOWN, "the computing threads of all ranks"),
@@ -167,6 +172,44 @@ static void put_text(Pen *pen, const char *text)
     table_set_text(pen->table, next_key(pen), text);
 }
 
+static bool is_code(Subject subject)
+{
+    return OF_CODE & 1 << subject;
+}
+
+/* Last in a row, so that no other column changes its position. */
+static void add_remark_columns(Table *table, const Comparison *comparison, Subject subject)
+{
+    Column place = PLACE;
+    bool has_namesakes = false;
+
+    for (guint i = 0; i < comparison->items[subject]->len; i++)
+        has_namesakes |= ((const Item *)comparison->items[subject]->pdata[i])->place != NULL;
+    if (!has_namesakes)
+        place.flags = ONLY_DATA;
+    if (is_code(subject))
+        table_insert_column(table, table->columns->len, &place);
+    for (int side = 1; side < comparison_sides(comparison); side++)
+        add_column(table, comparison, side, &WARNINGS);
+}
+
+static void put_remarks(Pen *pen, const Comparison *comparison, Subject subject, const char *place)
+{
+    if (is_code(subject))
+        put_text(pen, place);
+    for (int side = 1; side < comparison_sides(comparison); side++) {
+        g_autoptr(GString) codes = g_string_new(NULL);
+
+        for (guint i = 0; i < comparison->doubts->len; i++) {
+            const Doubt *doubt = comparison_doubt(comparison, i);
+
+            if ((doubt->side == 0 || doubt->side == side) && !strstr(codes->str, doubt->code))
+                g_string_append_printf(codes, "%s%s", codes->len ? " " : "", doubt->code);
+        }
+        put_text(pen, codes->len ? codes->str : NULL);
+    }
+}
+
 static Table *new_table(Subject subject)
 {
     const Column columns[] = {SUBJECTS[subject].label, SUBJECTS[subject].detail};
@@ -190,11 +233,6 @@ static Pen start_row(Table *table, Subject subject, const char *name, const char
     if (SUBJECTS[subject].detail.key)
         put_text(&pen, detail);
     return pen;
-}
-
-static bool is_code(Subject subject)
-{
-    return OF_CODE & 1 << subject;
 }
 
 static void add_side_columns(Table *table, const Comparison *comparison, Subject subject, int side)
@@ -231,6 +269,10 @@ const char *verdict_of(const Difference *difference, Subject subject)
         return NULL;
     if (fabs(difference->change) <= difference->noise)
         return "noise";
+    if (fabs(difference->change) <= difference->noise + difference->drift)
+        return NULL;
+    if (fabs(difference->change) <= difference->noise + difference->drift + difference->moved)
+        return "inlining";
     if (difference->tells_speed)
         return difference->change > 0 ? "slower" : "faster";
     return difference->change > 0 ? "higher" : "lower";
@@ -256,7 +298,7 @@ static void put_side(Pen *pen, const Comparison *comparison, const Item *item, i
 
     const Difference difference = difference_of(comparison, item, side);
 
-    put_real(pen, 100 * ratio_of(difference.after - difference.before, difference.before));
+    put_real(pen, isnan(difference.after) ? NAN : 100 * ratio_of(difference.change, difference.before));
     put_real(pen, isnan(difference.after) ? NAN : 100 * ratio_of(difference.noise, difference.before));
     put_text(pen, verdict_of(&difference, item->subject));
 }
@@ -282,12 +324,14 @@ Table *compare_table(const Comparison *comparison, Subject subject)
             "CPU time is summed over all threads, so faster code may have more: see the table scaling.";
     for (int side = 0; side < comparison_sides(comparison); side++)
         add_side_columns(table, comparison, subject, side);
+    add_remark_columns(table, comparison, subject);
     for (guint i = 0; i < items->len; i++) {
         const Item *item = items->pdata[i];
         Pen pen = start_row(table, subject, item->name, item->detail, is_minor(comparison, item, i));
 
         for (int side = 0; side < comparison_sides(comparison); side++)
             put_side(&pen, comparison, item, side);
+        put_remarks(&pen, comparison, subject, item->place);
     }
     return table;
 }
@@ -306,7 +350,8 @@ static void put_scaling(Pen *pen, const Comparison *comparison, const Item *item
         const int workers = comparison_member(comparison, side)->workers;
         const double growth = (double)workers / comparison->members[0].workers;
         const double seconds = side_mean(comparison, item, side, figure);
-        const bool is_known = is_well_sampled(comparison, item, 0) && is_well_sampled(comparison, item, side);
+        const bool is_known = comparison_is_judged(comparison, side) &&
+                              is_well_sampled(comparison, item, 0) && is_well_sampled(comparison, item, side);
         const double speedup = is_known ? ratio_of(base_s, seconds) * (comparison->weak ? growth : 1) : NAN;
 
         put_real(pen, seconds);
@@ -316,6 +361,7 @@ static void put_scaling(Pen *pen, const Comparison *comparison, const Item *item
         put_real(pen, speedup);
         put_real(pen, 100 * speedup / growth);
     }
+    put_remarks(pen, comparison, SUBJECT_FUNCTIONS, item->place);
 }
 
 Table *scaling_table(const Comparison *comparison)
@@ -334,6 +380,7 @@ Table *scaling_table(const Comparison *comparison)
         add_column(table, comparison, side, &SPEEDUP);
         add_column(table, comparison, side, &EFFICIENCY);
     }
+    add_remark_columns(table, comparison, SUBJECT_FUNCTIONS);
 
     Pen pen = start_row(table, SUBJECT_FUNCTIONS, "(run)", NULL, false);
 

@@ -17,7 +17,13 @@ void item_free(Item *item)
 {
     g_free(item->name);
     g_free(item->detail);
+    g_free(item->place);
     g_free(item);
+}
+
+static void doubt_clear(gpointer doubt)
+{
+    g_free(((Doubt *)doubt)->message);
 }
 
 Comparison *comparison_new(const char *const *names, int count)
@@ -27,6 +33,8 @@ Comparison *comparison_new(const char *const *names, int count)
     comparison->sides = g_ptr_array_new_with_free_func(g_free);
     comparison->members = g_new0(Member, count);
     comparison->member_count = count;
+    comparison->doubts = g_array_new(false, false, sizeof(Doubt));
+    g_array_set_clear_func(comparison->doubts, doubt_clear);
     for (int i = 0; i < count; i++) {
         guint side;
 
@@ -52,8 +60,20 @@ void comparison_free(Comparison *comparison)
         g_hash_table_unref(comparison->by_key[subject]);
     }
     g_ptr_array_unref(comparison->sides);
+    g_array_unref(comparison->doubts);
     g_free(comparison->members);
     g_free(comparison);
+}
+
+bool comparison_is_judged(const Comparison *comparison, int side)
+{
+    for (guint i = 0; i < comparison->doubts->len; i++) {
+        const Doubt *doubt = comparison_doubt(comparison, i);
+
+        if (doubt->bars_verdict && (doubt->side == 0 || doubt->side == side))
+            return false;
+    }
+    return true;
 }
 
 const Member *comparison_member(const Comparison *comparison, int side)

@@ -27,6 +27,10 @@ typedef enum {
     FIGURE_WALL_INCLUSIVE_S,
     FIGURE_THREADS,
     FIGURE_SAMPLES,
+    /* In seconds. A compiler that inlines otherwise moves time among these and the value. */
+    FIGURE_CALLEES_S,
+    FIGURE_INLINED_S,     /* the part of the value that is in inlined calls */
+    FIGURE_ELSEWHERE_S,   /* in a function's code where it is inlined into others */
     FIGURE_DEVIATION_PCT, /* before this one, a part of the CPU time that an experiment lacks has 0 in each */
     FIGURE_DEVIATION_S,
     FIGURE_FLOPS,
@@ -51,6 +55,7 @@ typedef struct {
     Subject subject;
     char *name;   /* as in the first experiment that has it */
     char *detail; /* a metric's unit, a function's module, a loop's function; or NULL */
+    char *place;  /* the module or file that tells it from a namesake, or NULL */
     bool is_main; /* of a metric: the terminal shows it */
     double rank;  /* private to comparison_rank */
     Reading readings[];
@@ -63,11 +68,21 @@ typedef struct {
     int ranks, workers;
 } Member;
 
+/* See doubts.h. */
+typedef struct {
+    int side;
+    bool bars_verdict;
+    const char *code;
+    char *message;
+    const char *remedy; /* or NULL */
+} Doubt;
+
 typedef struct {
     GPtrArray *sides; /* their names */
     Member *members;
     int member_count;
     bool weak; /* each worker has the same work on every side */
+    GArray *doubts;
     GPtrArray *items[SUBJECT_COUNT];
     GHashTable *by_key[SUBJECT_COUNT];
 } Comparison;
@@ -87,6 +102,14 @@ static inline bool subject_is_time(Subject subject)
 {
     return subject >= SUBJECT_CATEGORIES;
 }
+
+static inline const Doubt *comparison_doubt(const Comparison *comparison, guint index)
+{
+    return &g_array_index(comparison->doubts, Doubt, index);
+}
+
+/* Whether no doubt, of SIDE or of the baseline, bars a verdict on their difference. */
+bool comparison_is_judged(const Comparison *comparison, int side);
 
 /* The first experiment of a side. */
 const Member *comparison_member(const Comparison *comparison, int side);

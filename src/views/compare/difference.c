@@ -6,6 +6,11 @@
  * wants more standard errors than a table does. */
 static const double GATE_LEAST_SHARE_PCT = 5, GATE_STANDARD_ERRORS = 3, GATE_LEAST_CHANGE_S = 0.01;
 
+/* Two runs of one program differ by more than their sampling error: clock speeds vary, and neighbours share
+ * caches and cores. Without repeats to measure that, a part of the time is allowed as much as the whole has
+ * changed, within these bounds. */
+static const double LEAST_DRIFT = 0.1, MOST_DRIFT = 0.3;
+
 /* The two-sided 95% point of Student's t; past the table, by its expansion in 1 / FREEDOM. */
 static double student_95(int freedom)
 {
@@ -102,65 +107,132 @@ bool side_is_strongly_scaled(const Comparison *comparison, int side)
     return !comparison->weak && comparison_is_scaled(comparison, side);
 }
 
+/* Of a figure in seconds. What a side lacks counts as 0. */
+static double change_of(const Comparison *comparison, const Item *item, int side, Figure figure)
+{
+    const Spread before = side_spread(comparison, item, 0, figure),
+                 after = side_spread(comparison, item, side, figure);
+
+    return before.count && after.count ? after.mean / side_work(comparison, side) - before.mean : NAN;
+}
+
+static double drift_of(const Comparison *comparison, int side, const Difference *difference)
+{
+    const Item *cpu = comparison_metric(comparison, "cpu_s");
+    const double before = side_mean(comparison, cpu, 0, FIGURE_VALUE);
+    const double after = side_mean(comparison, cpu, side, FIGURE_VALUE) / side_work(comparison, side);
+    const double growth = difference->change > 0 ? ratio_of(after, before) : ratio_of(before, after);
+
+    return fmin(fmax(growth - 1, LEAST_DRIFT), MOST_DRIFT) * fmin(difference->before, difference->after);
+}
+
+/* Time has moved in if inlined code took over from callees, or if this code is no longer inlined elsewhere.
+ */
+static double moved_by_inlining(const Comparison *comparison, const Item *item, int side, double change)
+{
+    const double sign = change > 0 ? 1 : -1;
+    const double from_callees = fmin(sign * change_of(comparison, item, side, FIGURE_INLINED_S),
+                                     -sign * change_of(comparison, item, side, FIGURE_CALLEES_S));
+
+    return fmax(from_callees, 0) + fmax(-sign * change_of(comparison, item, side, FIGURE_ELSEWHERE_S), 0);
+}
+
 Difference difference_of(const Comparison *comparison, const Item *item, int side)
 {
     const Spread before = side_spread(comparison, item, 0, FIGURE_VALUE);
     const double work = subject_is_time(item->subject) ? side_work(comparison, side) : 1;
     Spread after = side_spread(comparison, item, side, FIGURE_VALUE);
-    Difference difference = {side_mean(comparison, item, 0, FIGURE_VALUE),
-                             side_mean(comparison, item, side, FIGURE_VALUE) / work,
-                             NAN,
-                             NAN,
-                             NAN,
-                             subject_is_time(item->subject) && !side_is_strongly_scaled(comparison, side)};
+    Difference difference = {
+        .before = side_mean(comparison, item, 0, FIGURE_VALUE),
+        .after = side_mean(comparison, item, side, FIGURE_VALUE) / work,
+        .change = NAN,
+        .sampling = NAN,
+        .noise = NAN,
+        .tells_speed = subject_is_time(item->subject) && !side_is_strongly_scaled(comparison, side),
+    };
 
-    if (!before.count || !after.count || (isnan(difference.before) && isnan(difference.after)))
+    if (!before.count || !after.count || (isnan(difference.before) && isnan(difference.after)) ||
+        !comparison_is_judged(comparison, side))
         return difference;
     after.squares /= work * work;
     difference.change = after.mean / work - before.mean;
     difference.sampling = sqrt(sampling_variance(comparison, item, 0) +
                                sampling_variance(comparison, item, side) / (work * work));
-    difference.noise = fmax(NORMAL_95 * difference.sampling, noise_of_repeats(&before, &after));
+
+    const double of_repeats = noise_of_repeats(&before, &after);
+
+    difference.noise = fmax(NORMAL_95 * difference.sampling, of_repeats);
+    if (isnan(of_repeats) && !isnan(difference.sampling))
+        difference.drift = drift_of(comparison, side, &difference);
+    difference.moved = moved_by_inlining(comparison, item, side, difference.change);
     return difference;
 }
 
-/* What the baseline lacks has no percentage, and may only have been renamed: the totals answer for it. */
-static void judge(const Comparison *comparison, const Item *item, int side, double limit_pct, GArray *found)
+/* Bonferroni's correction of the normal distribution's 95% point. */
+double noise_factor_for_many(guint count)
 {
-    const Difference difference = difference_of(comparison, item, side);
-    const double noise = fmax(difference.noise, GATE_STANDARD_ERRORS * difference.sampling);
+    double point = NORMAL_95;
 
-    if (difference.change > fmax(noise, GATE_LEAST_CHANGE_S) &&
-        100 * ratio_of(difference.change, difference.before) > limit_pct)
-        g_array_append_vals(found, &(Regression){item, side, difference}, 1);
+    while (erfc(point / G_SQRT2) * count > 0.05)
+        point += 0.01;
+    return point / NORMAL_95;
 }
 
-static void judge_parts(const Comparison *comparison, Subject subject, int side, double limit_pct,
-                        GArray *found)
+/* The gate */
+
+typedef struct {
+    const Comparison *comparison;
+    double limit_pct;
+    bool beyond_noise; /* which rises are wanted */
+    GArray *found;
+} Gate;
+
+/* What the baseline lacks has no percentage, and may only have been renamed: the totals answer for it. */
+static void judge(const Gate *gate, const Item *item, int side)
 {
-    const GPtrArray *items = comparison->items[subject];
+    const Difference difference = difference_of(gate->comparison, item, side);
+    const double noise = fmax(difference.noise, GATE_STANDARD_ERRORS * difference.sampling);
+    const double rise = difference.change - difference.moved;
+
+    if (rise > GATE_LEAST_CHANGE_S && 100 * ratio_of(rise, difference.before) > gate->limit_pct &&
+        (isnan(noise) || rise > noise) == gate->beyond_noise)
+        g_array_append_vals(gate->found, &(Regression){item, side, difference}, 1);
+}
+
+static void judge_parts(const Gate *gate, Subject subject, int side)
+{
+    const GPtrArray *items = gate->comparison->items[subject];
 
     for (guint i = 0; i < items->len; i++)
-        if (side_share_pct(comparison, items->pdata[i], side) >= GATE_LEAST_SHARE_PCT)
-            judge(comparison, items->pdata[i], side, limit_pct, found);
+        if (side_share_pct(gate->comparison, items->pdata[i], side) >= GATE_LEAST_SHARE_PCT)
+            judge(gate, items->pdata[i], side);
 }
 
-GArray *find_regressions(const Comparison *comparison, double limit_pct)
+static GArray *find_rises(const Comparison *comparison, double limit_pct, bool beyond_noise)
 {
-    GArray *found = g_array_new(false, false, sizeof(Regression));
+    const Gate gate = {comparison, limit_pct, beyond_noise, g_array_new(false, false, sizeof(Regression))};
     const Item *elapsed = comparison_metric(comparison, "elapsed_s");
 
     for (int side = 1; side < comparison_sides(comparison); side++) {
-        judge(comparison, elapsed ? elapsed : comparison_metric(comparison, "wall_s"), side, limit_pct,
-              found);
+        judge(&gate, elapsed ? elapsed : comparison_metric(comparison, "wall_s"), side);
 
         /* More workers are expected to take more CPU time. */
         if (comparison_is_scaled(comparison, side))
             continue;
-        judge(comparison, comparison_metric(comparison, "cpu_s"), side, limit_pct, found);
-        judge_parts(comparison, SUBJECT_FUNCTIONS, side, limit_pct, found);
-        judge_parts(comparison, SUBJECT_LOOPS, side, limit_pct, found);
-        judge_parts(comparison, SUBJECT_COMPONENTS, side, limit_pct, found);
+        judge(&gate, comparison_metric(comparison, "cpu_s"), side);
+        judge_parts(&gate, SUBJECT_FUNCTIONS, side);
+        judge_parts(&gate, SUBJECT_LOOPS, side);
+        judge_parts(&gate, SUBJECT_COMPONENTS, side);
     }
-    return found;
+    return gate.found;
+}
+
+GArray *find_regressions(const Comparison *comparison, double limit_pct)
+{
+    return find_rises(comparison, limit_pct, true);
+}
+
+GArray *find_unresolved_rises(const Comparison *comparison, double limit_pct)
+{
+    return find_rises(comparison, limit_pct, false);
 }

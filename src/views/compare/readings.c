@@ -3,6 +3,7 @@
 #include "views/columns.h"
 #include "views/compare/code_figures.h"
 #include "views/compare/matching.h"
+#include "views/run/coverage.h"
 #include "views/run/run_tables.h"
 
 static const char *const MAIN_METRICS[] = {"wall_s",
@@ -101,21 +102,21 @@ static void read_categories(Comparison *comparison, const RunView *const *views)
         }
 }
 
-static void read_functions(Comparison *comparison, int member, const RunView *view)
+static void read_functions(Comparison *comparison, int member, const RunView *view, Identities *identities)
 {
     g_autofree Item **items = g_new0(Item *, view->coverage->region_count);
 
     for (guint i = 0; i < view->coverage->order->len; i++) {
         const Region *region = coverage_nth(view->coverage, i);
-        const Function *function =
-            region->function == NONE ? NULL : run_function(view->run, region->function);
-        g_autofree char *name = function ? function_match_name(function) : g_strdup(UNSAMPLED_NAME);
-        g_autofree char *module =
-            function ? module_match_name(run_module(view->run, function->module)) : NULL;
-        g_autofree char *key = g_strjoin("\n", name, module, NULL);
+        const Identity identity = region->function == NONE
+                                      ? (Identity){UNSAMPLED_NAME, UNSAMPLED_NAME}
+                                      : identities_function(identities, member, region->function);
+        Item *item = comparison_item(comparison, SUBJECT_FUNCTIONS, identity.key, identity.name,
+                                     coverage_module(view->coverage, region));
 
-        items[region - view->coverage->regions] = comparison_item(comparison, SUBJECT_FUNCTIONS, key, name,
-                                                                  coverage_module(view->coverage, region));
+        if (!item->place)
+            item->place = g_strdup(identity.place);
+        items[region - view->coverage->regions] = item;
     }
     measure_code(view, items, member);
 }
@@ -124,7 +125,7 @@ static void read_libraries(Comparison *comparison, int member, const RunView *vi
 {
     for (Id id = 0; id < rows_in(view->run->modules); id++) {
         const Module *module = run_module(view->run, id);
-        g_autofree char *name = module_match_name(module);
+        g_autofree char *name = library_match_name(module->name);
 
         if (module->kind == MODULE_LIBRARY)
             add_value(comparison, SUBJECT_LIBRARIES, member, name, module->path,
@@ -136,6 +137,7 @@ static void read_libraries(Comparison *comparison, int member, const RunView *vi
 Comparison *comparison_of_runs(const RunView *const *views, const char *const *names, int count)
 {
     Comparison *comparison = comparison_new(names, count);
+    g_autoptr(Identities) identities = identities_new(views, count);
 
     for (int i = 0; i < count; i++) {
         const RunTotals *totals = &views[i]->totals;
@@ -146,11 +148,11 @@ Comparison *comparison_of_runs(const RunView *const *views, const char *const *n
                      totals->ranks, MAX(totals->computing_threads, 1)};
         read_summary(comparison, i, summary);
         read_flops(comparison, i, views[i]);
-        read_functions(comparison, i, views[i]);
+        read_functions(comparison, i, views[i], identities);
         read_libraries(comparison, i, views[i]);
     }
     read_categories(comparison, views);
-    match_loops(comparison, views);
+    match_loops(comparison, views, identities);
     comparison_rank(comparison);
     return comparison;
 }

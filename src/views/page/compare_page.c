@@ -4,6 +4,7 @@
 #include "views/compare/call_paths.h"
 #include "views/compare/compare_tables.h"
 #include "views/compare/difference.h"
+#include "views/compare/doubts.h"
 #include "views/figures.h"
 #include "views/run/names.h"
 
@@ -16,13 +17,15 @@ static const Column SIDE_COLUMNS[] = {
     REAL_COLUMN("work", "Work", "Work", "x", SHOWN, "against the baseline's"),
     {"scaled", "Scaled", "Scaled", NULL, "whether its ranks or threads differ from the baseline's",
      COLUMN_BOOLEAN},
-    {"failed", "Failed", "Failed", NULL, "whether a command of it ended badly", COLUMN_BOOLEAN},
+    {"judged", "Judged", "Judged", NULL, "whether no warning bars a verdict on it", COLUMN_BOOLEAN},
     TEXT_COLUMN("command", "Command", "Command", SHOWN, "of its first experiment"),
     TEXT_COLUMN("started", "Started", "Started", SHOWN, "when that began"),
 };
 
 static const Column GATE_COLUMNS[] = {
     REAL_COLUMN("limit_pct", "Limit", "Limit", "%", SHOWN, "as in --fail-above"),
+    INTEGER_COLUMN("unresolved", "Unresolved", "Unresolved", SHOWN,
+                   "times that rose by more, within their noise"),
 };
 
 static const Column REGRESSION_COLUMNS[] = {
@@ -30,6 +33,7 @@ static const Column REGRESSION_COLUMNS[] = {
     TEXT_COLUMN("table", "Table", "Table", SHOWN, "that has its row"),
     TEXT_COLUMN("name", "Name", "Name", SHOWN, "of that row"),
     TEXT_COLUMN("detail", "Detail", "Detail", SHOWN, "its module, function or unit"),
+    TEXT_COLUMN("place", "Place", "Place", SHOWN, "what tells it from a namesake"),
     REAL_COLUMN("before_s", "Before", "Before", "s", SHOWN, "in the baseline"),
     REAL_COLUMN("after_s", "After", "After", "s", SHOWN, "in the side"),
     REAL_COLUMN("noise_s", "Noise", "Noise", "s", SHOWN, "half the 95% interval of the change"),
@@ -44,7 +48,8 @@ static const Column PATH_COLUMNS[] = {
 
 static const Column PATH_TIME_COLUMNS[] = {
     INTEGER_COLUMN("time_us", "Time (µs)", "Time", SHOWN, "in and beneath the path"),
-    INTEGER_COLUMN("noise_us", "Noise (µs)", "Noise", SHOWN, "half the 95% interval of its change"),
+    INTEGER_COLUMN("noise_us", "Noise (µs)", "Noise", SHOWN,
+                   "of its change, widened for the number of paths"),
     TEXT_COLUMN("verdict", "Verdict", "Verdict", SHOWN, "whether the change is more than noise"),
 };
 
@@ -57,21 +62,16 @@ static void add_sides(Page *page, const Comparison *comparison, const Facts *con
     for (int side = 0; side < comparison_sides(comparison); side++) {
         const Member *first = comparison_member(comparison, side);
         int repeats = 0;
-        bool failed = false;
 
-        for (int i = 0; i < comparison->member_count; i++) {
-            if (comparison->members[i].side == side) {
-                repeats++;
-                failed |= facts[i]->exit_status > 0 || facts[i]->signal > 0;
-            }
-        }
+        for (int i = 0; i < comparison->member_count; i++)
+            repeats += comparison->members[i].side == side;
         table_add_row(table, (RowShape){0});
         table_set_text(table, "name", comparison->sides->pdata[side]);
         table_set_integer(table, "repeats", repeats);
         table_set_integer(table, "workers", first->workers);
         table_set_real(table, "work", side_work(comparison, side));
         table_set_boolean(table, "scaled", comparison_is_scaled(comparison, side));
-        table_set_boolean(table, "failed", failed);
+        table_set_boolean(table, "judged", comparison_is_judged(comparison, side));
         table_set_text(table, "command", facts[first - comparison->members]->command);
         table_set_text(table, "started", facts[first - comparison->members]->started);
     }
@@ -94,12 +94,14 @@ static int64_t to_microseconds(double seconds)
 static void add_path_times(Page *page, const char *name, const Comparison *comparison, const GArray *paths)
 {
     Table *table = ADD_CHART(page, name, PATH_TIME_COLUMNS);
+    const double widening = noise_factor_for_many(paths->len);
 
     for (int side = 0; side < comparison_sides(comparison); side++) {
         for (guint i = 0; i < paths->len; i++) {
             const Item *item = g_array_index(paths, CallPath, i).item;
-            const Difference difference = difference_of(comparison, item, side);
+            Difference difference = difference_of(comparison, item, side);
 
+            difference.noise *= widening;
             table_add_row(table, (RowShape){0});
             table_set_integer(table, "time_us", to_microseconds(difference.after));
             if (side == 0)
@@ -147,6 +149,7 @@ Page *page_of_comparison(const Comparison *comparison, const Facts *const *facts
     Page *page = page_new("comparison", name);
 
     add_sides(page, comparison, facts);
+    page_add(page, doubts_table(comparison));
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
         if (subject == SUBJECT_SUMMARY || (subject == SUBJECT_COMPONENTS) == !runs)
             add_table(page, compare_table(comparison, subject));
@@ -160,11 +163,13 @@ Page *page_of_comparison(const Comparison *comparison, const Facts *const *facts
 void page_add_gate(Page *page, const Comparison *comparison, double limit_pct)
 {
     g_autoptr(GArray) regressions = find_regressions(comparison, limit_pct);
+    g_autoptr(GArray) unresolved = find_unresolved_rises(comparison, limit_pct);
     Table *gate = ADD_CHART(page, "chart-gate", GATE_COLUMNS);
     Table *table = ADD_CHART(page, "chart-regressions", REGRESSION_COLUMNS);
 
     table_add_row(gate, (RowShape){0});
     table_set_real(gate, "limit_pct", limit_pct);
+    table_set_integer(gate, "unresolved", unresolved->len);
     for (guint i = 0; i < regressions->len; i++) {
         const Regression *regression = &g_array_index(regressions, Regression, i);
 
@@ -173,6 +178,7 @@ void page_add_gate(Page *page, const Comparison *comparison, double limit_pct)
         table_set_text(table, "table", subject_name(regression->item->subject));
         table_set_text(table, "name", regression->item->name);
         table_set_text(table, "detail", regression->item->detail);
+        table_set_text(table, "place", regression->item->place);
         table_set_real(table, "before_s", regression->difference.before);
         table_set_real(table, "after_s", regression->difference.after);
         table_set_real(table, "noise_s", regression->difference.noise);

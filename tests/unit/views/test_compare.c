@@ -272,12 +272,33 @@ TEST(chance_leaves_the_interval_one_time_in_twenty)
 TEST(a_change_within_the_sampling_error_is_noise)
 {
     g_autoptr(Table) within = table_of_pair(timed_run(50, 50), timed_run(51, 49), SUBJECT_FUNCTIONS);
-    g_autoptr(Table) beyond = table_of_pair(timed_run(50, 50), timed_run(52, 48), SUBJECT_FUNCTIONS);
+    g_autoptr(Table) beyond = table_of_pair(timed_run(50, 50), timed_run(58, 42), SUBJECT_FUNCTIONS);
 
     assert_within(number_at(within, 0, "noise_pct_b"), 100 * 1.96 * 0.5 * sqrt(2) / 50, 0.01);
     assert_string_equal(text_at(within, 0, "verdict_b"), "noise");
     assert_string_equal(text_at(beyond, 0, "verdict_b"), "slower");
     assert_string_equal(text_at(beyond, 1, "verdict_b"), "faster");
+}
+
+TEST(without_repeats_what_the_machine_may_have_caused_gets_no_verdict)
+{
+    g_autoptr(Table) small = table_of_pair(timed_run(50, 50), timed_run(52, 48), SUBJECT_FUNCTIONS);
+    g_autoptr(Table) even = table_of_pair(timed_run(50, 50), timed_run(62, 62), SUBJECT_FUNCTIONS);
+    g_autoptr(Table) uneven = table_of_pair(timed_run(50, 50), timed_run(62, 50), SUBJECT_FUNCTIONS);
+    g_autoptr(Table) large = table_of_pair(timed_run(50, 50), timed_run(70, 70), SUBJECT_FUNCTIONS);
+
+    assert_null(table_text(small, 0, "verdict_b"));
+    assert_null(table_text(even, 0, "verdict_b"));
+    assert_string_equal(text_at(uneven, 0, "verdict_b"), "slower");
+    assert_string_equal(text_at(large, 0, "verdict_b"), "slower");
+}
+
+TEST(many_differences_at_once_need_a_wider_interval)
+{
+    /* The normal distribution's points for 0.05 / 50 and 0.05 / 500, two-sided. */
+    assert_within(1.96 * noise_factor_for_many(1), 1.96, 0.011);
+    assert_within(1.96 * noise_factor_for_many(50), 3.291, 0.011);
+    assert_within(1.96 * noise_factor_for_many(500), 3.891, 0.011);
 }
 
 /* The gate */
@@ -356,7 +377,7 @@ TEST(ranks_make_a_study_of_strong_or_weak_scaling)
 
 TEST(more_cpu_time_on_more_ranks_is_slower_only_for_the_same_work_each)
 {
-    g_autoptr(Comparison) comparison = compare((Run *[]){mpi_run(1, 10, 8), mpi_run(2, 10, 9)}, TWO_SIDES, 2);
+    g_autoptr(Comparison) comparison = compare((Run *[]){mpi_run(1, 10, 8), mpi_run(2, 14, 12)}, TWO_SIDES, 2);
     g_autoptr(Table) strong = compare_table(comparison, SUBJECT_FUNCTIONS);
     g_autoptr(Table) summary = compare_table(comparison, SUBJECT_SUMMARY);
 
@@ -395,6 +416,8 @@ int main(void)
         cmocka_unit_test(the_interval_of_repeats_is_students),
         cmocka_unit_test(chance_leaves_the_interval_one_time_in_twenty),
         cmocka_unit_test(a_change_within_the_sampling_error_is_noise),
+        cmocka_unit_test(without_repeats_what_the_machine_may_have_caused_gets_no_verdict),
+        cmocka_unit_test(many_differences_at_once_need_a_wider_interval),
         cmocka_unit_test(the_gate_wants_a_rise_above_the_limit_and_beyond_the_noise),
         cmocka_unit_test(the_gate_leaves_out_what_is_small_or_has_few_samples),
         cmocka_unit_test(ranks_make_a_study_of_strong_or_weak_scaling),

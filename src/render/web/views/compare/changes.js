@@ -35,8 +35,8 @@ function changeBar(difference, reach) {
 /** @type {(table: Table, base: Side, side: Side) => HTMLElement | false} */
 export function changesCard(table, base, side) {
     /** @param {number} row */
-    const remarkOn = row => table.name === "loops" ? table.values("function")[row]
-        : cellOf(table, "category", side, row) ?? cellOf(table, "category", base, row);
+    const remarkOn = row => table.cells.get("place")?.[row] ?? (table.name === "loops" ? table.values("function")[row]
+        : cellOf(table, "category", side, row) ?? cellOf(table, "category", base, row));
     const rows = table.values(table.columns[0].key)
         .map((name, row) => ({ name, remark: remarkOn(row), ...differenceIn(table, row, base, side) }))
         .sort((a, b) => size(b) - size(a)).filter(row => row.before || row.after).slice(0, MOST_ROWS);

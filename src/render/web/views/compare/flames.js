@@ -4,8 +4,9 @@ import { go, parameter } from "hotloop/address.js";
 import { html } from "hotloop/dom.js";
 import { flameCard, FORMS, isInverted } from "hotloop/flame_card.js";
 import { duration } from "hotloop/format.js";
+import { warningsCard } from "hotloop/overview.js";
 import {
-    changeText, chosenSide, describeTimes, noiseRemark, noiseText, sideChooser, sidesOf, toneOf, verdictText,
+    changeText, chosenSide, describeTimes, noiseRemark, noiseText, sideChooser, sidesOf, textTone, verdictText,
     workRemark,
 } from "hotloop/views/compare/sides.js";
 
@@ -38,16 +39,19 @@ function widthOf({ before, after }) {
     return (widths === "after" ? 0 : before ?? 0) + (widths === "before" ? 0 : after ?? 0);
 }
 
+/** @param {Difference} difference without a verdict, it has no colour */
+const frameTone = difference => textTone(difference) || "neutral";
+
 /** @param {Difference} difference */
 function shadeOf(difference) {
     const times = [difference.before ?? 0, difference.after ?? 0], factor = Math.max(...times) / Math.min(...times);
-    return `${toneOf(difference)} shade-${FACTORS.findLastIndex(each => factor >= each)}`;
+    return `${frameTone(difference)} shade-${FACTORS.findLastIndex(each => factor >= each)}`;
 }
 
 /** @type {(label: string, difference: Difference) => string} */
 function labelOf(label, difference) {
     const { verdict } = difference;
-    if (toneOf(difference) === "neutral")
+    if (frameTone(difference) === "neutral")
         return label;
     return `${label} ${verdict === "new" || verdict === "gone" ? `(${verdict})` : changeText(difference)}`;
 }
@@ -66,7 +70,7 @@ function buildNodes(experiment, side) {
         const at = side.index * paths.rowCount + row, parent = nodes[above] ?? null;
         const difference = {
             before: seconds("time_us", row), after: seconds("time_us", at), noise: seconds("noise_us", at),
-            verdict: times.values("verdict")[at],
+            verdict: times.values("verdict")[at], judged: side.judged,
         };
         nodes.push({
             row, name, module, difference, parent, label: labelOf(label, difference), total: widthOf(difference),
@@ -113,7 +117,7 @@ function scale() {
     const shades = [...FACTORS.keys()];
     return html("div", { class: "change-scale" },
         "less time, or gone", shades.map(shade => step("faster", shade)).reverse(),
-        html("span", { class: "neutral" }, "within noise"), shades.map(shade => step("slower", shade)),
+        html("span", { class: "neutral" }, "no sure change"), shades.map(shade => step("slower", shade)),
         "more time, or new");
 }
 
@@ -146,7 +150,7 @@ function zoomLine(node) {
     const { before, after } = node.difference;
     return [
         html("strong", {}, node.name), html("span", { class: "time" }, `${duration(before)} → ${duration(after)}`),
-        html("span", { class: toneOf(node.difference) },
+        html("span", { class: frameTone(node.difference) },
             before && after ? `${changeText(node.difference)} ${noiseText(node.difference)} · ` : "",
             verdictText(node.difference)),
     ];
@@ -169,7 +173,7 @@ export const compareFlames = {
             zoomLine,
             names: ({ name, module }) => [name, module],
             matchedTime: matches => matchedTimes(nodes, matches),
-            colour: ({ difference }) => `var(--${toneOf(difference)})`,
+            colour: ({ difference }) => `var(--${frameTone(difference)})`,
             classes: ({ difference }) => shadeOf(difference),
             describe: ({ name, module, difference }) =>
                 [name, module && `In ${module}`, ...describeTimes(difference, base, side)].filter(Boolean).join("\n"),
@@ -190,7 +194,7 @@ export const compareFlames = {
         }
 
         view.classList.add("compare");
-        view.append(flame.element);
+        view.append(warningsCard(experiment) || "", flame.element);
         update();
         return update;
     },

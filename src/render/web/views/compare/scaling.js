@@ -4,6 +4,7 @@ import { legend, seriesColour } from "hotloop/colours.js";
 import { card, html, svg } from "hotloop/dom.js";
 import { count, counted, duration, percent, times } from "hotloop/format.js";
 import { Grid } from "hotloop/grid.js";
+import { warningsCard } from "hotloop/overview.js";
 import { drawAxes, drawCurve, linear, logarithmic, MARGIN } from "hotloop/plot.js";
 import { cellOf, sidesOf } from "hotloop/views/compare/sides.js";
 
@@ -109,6 +110,7 @@ export const compareScaling = {
         const key = () => legend(series.map(({ name, colour }) => [name, colour]));
         root.classList.add("compare");
         root.append(
+            warningsCard(experiment) || "",
             html("div", { class: "side-by-side" },
                 card("Speedup", `Over ${sides[0].name}. The dashed line is ideal; both axes are logarithmic.`,
                     plot(series, workers, "speedup", each => each / sides[0].workers), key()),

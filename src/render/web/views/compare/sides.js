@@ -16,7 +16,7 @@ import { duration, NOT_MEASURED } from "hotloop/format.js";
  * @property {number} workers
  * @property {number} work how many times the baseline's it does
  * @property {boolean} scaled
- * @property {boolean} failed
+ * @property {boolean} judged no warning bars a verdict on it
  * @property {string | null} command
  * @property {string | null} started
  */
@@ -27,12 +27,13 @@ import { duration, NOT_MEASURED } from "hotloop/format.js";
  * @property {number | null} after
  * @property {number | null} noise half the 95% interval of the change
  * @property {string | null} verdict as in the tables
+ * @property {boolean} judged if not, the two times are known, but no change
  */
 
 /** @type {Record<string, string>} */
 const VERDICTS = {
     slower: "▲ slower", faster: "▼ faster", higher: "▲ higher", lower: "▼ lower", new: "▲ new", gone: "▼ gone",
-    noise: "≈ within noise", same: "= same",
+    noise: "≈ within noise", same: "= same", inlining: "≈ other inlining",
 };
 
 /**
@@ -69,7 +70,8 @@ export function sideChooser(sides) {
 
 /** @type {(base: Side, side: Side) => string} */
 export const noiseRemark = (base, side) =>
-    base.repeats + side.repeats > 2 ? "" : " Without repeats, the noise is that of sampling alone.";
+    !side.judged ? " No change is judged: see the warnings." : base.repeats + side.repeats > 2 ? "" :
+        " Without repeats, only the noise of sampling is known, and a small change gets no verdict.";
 
 /** @param {Side} side */
 export const workRemark = ({ name, work }) => work === 1 ? "" :
@@ -89,14 +91,15 @@ export function differenceIn(table, row, base, side) {
     return {
         before, after: after && after / (key === "time_s" ? side.work : 1),
         noise: noise === null ? null : noise * before / 100, verdict: cellOf(table, "verdict", side, row),
+        judged: side.judged,
     };
 }
 
 /** @param {Difference} difference what a side lacks counts as 0 */
-export const changeOf = ({ before, after }) => (after ?? 0) - (before ?? 0);
+export const changeOf = ({ before, after, judged }) => judged ? (after ?? 0) - (before ?? 0) : 0;
 
 /** @param {Difference} difference */
-export const isWithinNoise = ({ verdict }) => verdict === "noise" || verdict === "same";
+export const isWithinNoise = ({ verdict }) => verdict === "noise" || verdict === "same" || verdict === "inlining";
 
 /**
  * The class that colours a time, or anything else of which less is better.
@@ -120,9 +123,9 @@ const sign = value => value > 0 ? "+" : value < 0 ? "−" : "";
 export const roundPercent = value => `${Math.abs(value).toFixed(Math.abs(value) < 99.95 ? 1 : 0)}%`;
 
 /** @param {Difference} difference */
-export function changeText({ before, after }) {
-    return before && after !== null ? sign(after - before) + roundPercent(100 * (after - before) / before)
-                                    : NOT_MEASURED;
+export function changeText({ before, after, judged }) {
+    return judged && before && after !== null ? sign(after - before) + roundPercent(100 * (after - before) / before)
+                                              : NOT_MEASURED;
 }
 
 /** @param {Difference} difference */
@@ -131,10 +134,12 @@ export function noiseText({ before, after, noise }) {
 }
 
 /** @param {Difference} difference */
-export const secondsText = difference => sign(changeOf(difference)) + duration(Math.abs(changeOf(difference)));
+export const secondsText = difference =>
+    difference.judged ? sign(changeOf(difference)) + duration(Math.abs(changeOf(difference))) : NOT_MEASURED;
 
 /** @param {Difference} difference */
-export const verdictText = ({ verdict }) => verdict === null ? "noise unknown" : VERDICTS[verdict] ?? verdict;
+export const verdictText = ({ verdict, judged }) =>
+    !judged ? "not judged" : verdict === null ? "noise unknown" : VERDICTS[verdict] ?? verdict;
 
 /**
  * The lines of a tooltip.

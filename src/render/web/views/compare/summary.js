@@ -5,7 +5,7 @@ import { stackedBar } from "hotloop/bars.js";
 import { categoryColour, legend, nameCategories, seriesColour } from "hotloop/colours.js";
 import { card, html } from "hotloop/dom.js";
 import { count, counted, duration, memory, percent, rate, times } from "hotloop/format.js";
-import { tiles } from "hotloop/overview.js";
+import { tiles, warningsCard } from "hotloop/overview.js";
 import { changesCard } from "hotloop/views/compare/changes.js";
 import {
     cellOf, changeOf, changeText, chosenSide, differenceIn, isWithinNoise, noiseText, roundPercent, sideChooser,
@@ -45,26 +45,33 @@ function metricIn(experiment, metric, base, side) {
 }
 
 /** @param {Record<string, any>} regression a row of "chart-regressions" */
-function regressionItem({ side, table, name, detail, before_s: before, after_s: after, noise_s: noise }) {
+function regressionItem({ side, table, name, detail, place, before_s: before, after_s: after, noise_s: noise }) {
     const what = table in REGRESSED ? REGRESSED[table] + name : TOTALS[name] ?? name;
-    const difference = { before, after, noise, verdict: null };
-    return html("li", {}, html("strong", {}, what), table === "loops" && ` of ${detail}`,
+    const difference = { before, after, noise, verdict: null, judged: true };
+    return html("li", {}, html("strong", {}, what), table === "loops" && ` of ${detail}`, place && ` in ${place}`,
         ` rose from ${duration(before)} to ${duration(after)} in ${side}: `,
         html("strong", {}, changeText(difference)), ` ${noiseText(difference) || "(noise unknown)"}`);
 }
 
-/** @param {Experiment} experiment */
-function gateCard(experiment) {
+/** @type {(experiment: Experiment, sides: Side[]) => HTMLElement} */
+function gateCard(experiment, sides) {
     const regressions = experiment.table("chart-regressions").rows(), { length } = regressions;
-    const limit = `above ${experiment.table("chart-gate").row(0).limit_pct}%`;
-    return html("section", { class: `card gate ${length ? "failed" : "passed"}` },
-        html("h2", {}, length ? `✗ The gate fails: ${counted(length, "regression")} ${limit}`
-                              : `✓ The gate passes: no regression ${limit} and beyond the noise`),
-        length > 0 && html("ul", {}, regressions.map(regressionItem)));
+    const { limit_pct: limitPct, unresolved } = experiment.table("chart-gate").row(0), limit = `above ${limitPct}%`;
+    const barred = sides.slice(1).filter(side => !side.judged).map(side => side.name);
+    const passes = !length && !barred.length;
+    return html("section", { class: `card gate ${passes ? "passed" : "failed"}` },
+        html("h2", {}, passes ? `✓ The gate passes: no regression ${limit} and beyond the noise`
+            : barred.length ? `✗ The gate cannot judge ${barred.join(", ")}`
+                : `✗ The gate fails: ${counted(length, "regression")} ${limit}`),
+        length > 0 && html("ul", {}, regressions.map(regressionItem)),
+        passes && unresolved > 0 && html("p", { class: "muted" },
+            `${counted(unresolved, "row")} rose by more, but within the noise. More repeats would tell.`));
 }
 
 /** @type {(time: Difference, base: Side, side: Side) => string} */
 function headline(time, base, side) {
+    if (!side.judged)
+        return `No verdict on ${side.name} against ${base.name}`;
     if (!time.before || time.after === null)
         return `${side.name} against ${base.name}`;
     if (!changeOf(time))
@@ -77,6 +84,8 @@ function headline(time, base, side) {
 
 /** @type {(time: Difference) => string} */
 function trust(time) {
+    if (!time.judged)
+        return "Their figures are shown, but do not measure the same thing. The warnings say why.";
     if (time.noise === null)
         return "With one experiment a side, the noise between runs is unknown. Record repeats with the same --name.";
     const isBlind = isWithinNoise(time) && time.noise > MUCH_NOISE * (time.before ?? 0);
@@ -99,9 +108,7 @@ function answerCard(experiment, sides, side) {
     return html("section", { class: `card answer ${textTone(time) || "neutral"}` },
         sideChooser(sides), html("h1", {}, headline(time, base, side)),
         html("p", { class: "muted" }, trust(time)),
-        side.scaled && scalingLine(experiment.table("scaling"), base, side),
-        [base, side].map(({ name, failed }) =>
-            failed && html("p", { class: "failed" }, `The command of ${name} failed, and may have done other work.`)));
+        side.scaled && side.judged && scalingLine(experiment.table("scaling"), base, side));
 }
 
 /** @type {(experiment: Experiment, base: Side, side: Side) => HTMLElement} */
@@ -167,10 +174,10 @@ export const compareSummary = {
         const parts = isOfBuilds(experiment) ? ["components"] : ["functions", "loops"];
         root.classList.add("compare");
         root.append(...[
-            experiment.has("chart-gate") && gateCard(experiment),
-            answerCard(experiment, sides, side), changeTiles(experiment, sides[0], side),
+            experiment.has("chart-gate") && gateCard(experiment, sides),
+            answerCard(experiment, sides, side), warningsCard(experiment), changeTiles(experiment, sides[0], side),
             timesCard(experiment, sides),
-            html("div", { class: "side-by-side" },
+            side.judged && html("div", { class: "side-by-side" },
                 parts.map(name => changesCard(experiment.table(name), sides[0], side))),
             sidesCard(sides), tableCard(experiment, "summary", "All figures"),
         ].filter(part => part !== false));

@@ -2,6 +2,7 @@
 
 import { card, html } from "hotloop/dom.js";
 import { Grid } from "hotloop/grid.js";
+import { warningsCard } from "hotloop/overview.js";
 import {
     cellOf, changeText, differenceIn, isOfTimes, isWithinNoise, noiseText, sidesOf, textTone, verdictText,
 } from "hotloop/views/compare/sides.js";
@@ -102,7 +103,7 @@ function viewOfTables(id, title, names) {
         id, title, kind: "comparison", applies: experiment => experiment.has(names[0]),
         mount(root, experiment) {
             root.classList.add("compare");
-            root.append(...names.map(name => tableCard(experiment, name)));
+            root.append(warningsCard(experiment) || "", ...names.map(name => tableCard(experiment, name)));
         },
     };
 }
