@@ -110,6 +110,11 @@ static const Rule SERVICE_RULES[] = {
         "| (__GI_)?_IO_.* | _ZNK?S[oid].* | _ZSt(16__ostream_insert|4endl|5flush|7getline|ls|rs).*"
         "| _ZNK?St\\d+_*basic_(file|[io]?fstream|[io]stream|streambuf|ios).*"
         "| _gfortran_(st_|transfer_|flush).* | for_(write|read|open|close)\\w* | _FortranAio.*"},
+    /* The rest of what blocks or starts a thread, by which a static executable's C library is known. */
+    {SERVICE(SYSTEM),
+        LIBC("  u?sleep | (clock_)?nanosleep | pause | sig(suspend|wait|timedwait) | p?poll | p?select"
+             "| epoll_p?wait | wait(pid|id|4)? | accept4? | connect | ioctl | syscall(_cancel\\w*)?"
+             "| futex_\\w+ | clone3? | start_thread | new_do_write | sysmalloc")},
 };
 
 static const char DAEMONS[] =

@@ -25,8 +25,8 @@ CodeClass rules_classify_module(const Rules *rules, const Module *module);
 /* Finds the runtimes and services that are linked statically into the program. SYMBOL may be NULL. */
 CodeClass rules_classify_symbol(const Rules *rules, const char *symbol);
 
-/* The category of a service's function: IO, Memory, String, Pthread, Math, or else FALLBACK. SYMBOL may be
- * NULL. */
+/* The category of a service's function: IO, Memory, String, Pthread, Math, System, or else FALLBACK. SYMBOL
+ * may be NULL. */
 Category rules_service_category(const Rules *rules, const char *symbol, Category fallback);
 
 /* Whether MODULE implements the MPI interface. Launchers hold only the libraries beneath that. */

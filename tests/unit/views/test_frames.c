@@ -112,6 +112,14 @@ TEST(a_static_copy_is_known_by_its_symbols)
           {"main malloc", "Memory"}, {"main _gfortran_st_write", "IO"});
 }
 
+TEST(so_is_the_c_library_of_a_static_executable)
+{
+    CHECK(NULL, {"main __libc_write", "IO"}, {"main fwrite new_do_write write", "IO"},
+          {"main usleep", "System"}, {"main pthread_mutex_lock", "Pthread"},
+          {"clone3 start_thread work", "Binary", "System"});
+    CHECK(NULL, {"libc.so.6:__libc_start_main main remove", "Binary", "System"});
+}
+
 TEST(the_programs_names_stay_its_own)
 {
     CHECK(NULL, {"stream_triad", "Binary", "System"}, {"mpi_exchange_", "Binary", "System"},
@@ -154,6 +162,7 @@ int main(void)
         cmocka_unit_test(the_service_that_was_called_decides),
         cmocka_unit_test(a_call_site_names_what_a_tail_call_hid),
         cmocka_unit_test(a_static_copy_is_known_by_its_symbols),
+        cmocka_unit_test(so_is_the_c_library_of_a_static_executable),
         cmocka_unit_test(the_programs_names_stay_its_own),
         cmocka_unit_test(users_add_rules),
         cmocka_unit_test(a_malformed_rule_is_refused),
