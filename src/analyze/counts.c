@@ -12,6 +12,7 @@ typedef struct {
     bool sought;
     Plan *plan;
     const char *refusal; /* why there is none */
+    int64_t unwatched;
 } Source;
 
 struct Accountant {
@@ -62,6 +63,7 @@ static const Source *source_of(Accountant *accountant, Id module)
         source->sought = true;
         source->plan = plan_obtain(path, &error);
         source->refusal = facts_keep(&accountant->run->facts, error ? error->message : NULL);
+        source->unwatched = source->plan ? ledger_unwatched(source->plan->header) : NONE;
     }
     return source;
 }
@@ -103,6 +105,21 @@ static void add_count(Accountant *accountant, const ProcessModule *place, const 
                            counted->inflated});
 }
 
+static void add_misses(Accountant *accountant, const ProcessModule *place, const PlanHeader *plan,
+                       const uint64_t *counters)
+{
+    g_autoptr(GArray) list = ledger_missed(plan, counters);
+
+    for (guint i = 0; i < list->len; i++) {
+        const Missed *missed = &g_array_index(list, Missed, i);
+        const Id function = numbering_add(&accountant->functions, place->module, missed->function);
+
+        code_map_location(accountant->code, place->module, missed->function);
+        run_add_miss(accountant->run,
+                     &(Miss){place->process, function, (int64_t)MIN(missed->entries, INT64_MAX)});
+    }
+}
+
 static void add_module(Accountant *accountant, ProcessModule *place, const ModuleCounts *counts)
 {
     if (counts->refusal)
@@ -128,6 +145,16 @@ static void add_module(Accountant *accountant, ProcessModule *place, const Modul
         if (has_flops(counted) || counted->bytes || counted->iterations)
             add_count(accountant, place, counted);
     }
+    add_misses(accountant, place, plan, counts->counters);
+}
+
+/* A file without a patch has left no counters, but its plan may have refused something all the same. */
+static void note_unwatched(Accountant *accountant, ProcessModule *place)
+{
+    const ModuleKind kind = run_module(accountant->run, place->module)->kind;
+
+    if (!place->refusal && (kind == MODULE_EXECUTABLE || kind == MODULE_LIBRARY))
+        place->unwatched = source_of(accountant, place->module)->unwatched;
 }
 
 static Counting counting_of(const ProcessCounts *counts)
@@ -159,6 +186,9 @@ void accountant_add(Accountant *accountant, const ProcessCounts *counts, Id proc
             if (run_process_module(run, row)->module == GPOINTER_TO_INT(id))
                 add_module(accountant, run_process_module(run, row), module);
     }
+    for (Id row = first_module; counts->wanted && !counts->refusal && row < rows_in(run->process_modules);
+         row++)
+        note_unwatched(accountant, run_process_module(run, row));
 }
 
 static void judge_by_plan(Accountant *accountant, Function *function)
@@ -259,4 +289,6 @@ void accountant_finish(Accountant *accountant)
         *run_count(run, kept++) = count;
     }
     g_array_set_size(run->counts, kept);
+    for (Id id = 0; id < rows_in(run->misses); id++)
+        run_miss(run, id)->function = functions[run_miss(run, id)->function];
 }

@@ -177,6 +177,7 @@ static void add_loops(Describer *describer, Id function, const Anatomy *anatomy)
             .calls = work->calls,
             .gathers = work->gathers,
             .paths = loop->paths,
+            .unknown_instructions = work->unknown,
         };
 
         run_add_loop(describer->run, &row);

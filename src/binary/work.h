@@ -14,6 +14,8 @@ typedef struct {
     int divisions, square_roots;
     int calls;
     int gathers; /* and scatters */
+    int unknown; /* instructions that are newer than the decoder. Their work is missing from the other figures
+                  */
 } Work;
 
 Work work_of_block(const Block *block);

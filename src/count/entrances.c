@@ -37,7 +37,7 @@ typedef struct {
     /* Of the function at hand. */
     Code parts[2];
     GArray *own_targets; /* of uint64_t */
-    bool computes, jumps_indirectly;
+    bool is_described, computes, jumps_indirectly;
 } Sweep;
 
 static Bitmap bitmap_new(uint64_t start, uint64_t end)
@@ -96,6 +96,8 @@ static inline const Code *own_part(const Sweep *sweep, uint64_t address)
 
 static void note_target(Sweep *sweep, const Scan *scan)
 {
+    if (scan->kind == SCAN_CALL && sweep->is_described)
+        note(sweep, USE_VOUCHED, scan->target);
     if (scan->kind == SCAN_CALL)
         note(sweep, USE_CALLED, scan->target);
     else if (!own_part(sweep, scan->target))
@@ -160,6 +162,8 @@ static void sweep_function(Sweep *sweep, const BinaryFunction *function)
 
     sweep->parts[0] = code_of(sweep->binary, function);
     sweep->parts[1] = code_of(sweep->binary, binary_cold_part(sweep->binary, function));
+    sweep->is_described =
+        function->symbol || bitmap_has(&sweep->entrances->uses[USE_DESCRIBED], function->address);
     sweep->computes = sweep->jumps_indirectly = false;
     g_array_set_size(sweep->own_targets, 0);
     note(sweep, USE_ENTERED, function->address);
@@ -344,11 +348,12 @@ Entrances *entrances_new(Binary *binary)
     entrances->undescribed = addresses_new();
     for (int use = 0; use < USE_COUNT; use++)
         entrances->uses[use] = bitmap_of_segments(binary->image, PF_X);
+    binary_part_at(binary, 0); /* reads the symbols */
+    note_descriptions(&sweep);
     for (const BinaryFunction *function = NULL; (function = binary_next_function(binary, function));)
         sweep_function(&sweep, function);
     for (unsigned i = 0; i < tables->len; i++)
         note_cases(&sweep, g_array_index(tables, uint64_t, i));
-    note_descriptions(&sweep);
     note_moved_functions(&sweep);
     list_undescribed(entrances, binary);
     entrances->saw_gs = finds_gs_in_code(&sweep);

@@ -16,6 +16,7 @@ typedef enum {
     USE_OBSCURE,   /* a function begins there whose landing pads cannot be read */
     USE_MOVED,     /* a function begins there that the program may copy elsewhere, and run there */
     USE_DESCRIBED, /* an unwind entry begins there */
+    USE_VOUCHED,   /* a call leads there from a function with a symbol or an unwind entry */
     USE_COUNT
 } Use;
 

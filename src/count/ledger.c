@@ -7,7 +7,7 @@
 typedef struct __attribute__((packed)) {
     uint64_t function;
     uint32_t refusal;
-    uint32_t first_counter;
+    uint32_t first_counter;         /* of a refused function, its watch */
     uint32_t account, account_size; /* among the accounts */
 } Entry;
 
@@ -40,9 +40,9 @@ void ledger_add_counted(LedgerWriter *writer, uint64_t function, uint32_t first_
     g_byte_array_append(writer->accounts, account, entry.account_size);
 }
 
-void ledger_add_refused(LedgerWriter *writer, uint64_t function, Refusal refusal)
+void ledger_add_refused(LedgerWriter *writer, uint64_t function, Refusal refusal, uint32_t watch)
 {
-    Entry entry = {function, refusal};
+    Entry entry = {function, refusal, watch};
 
     g_array_append_val(writer->entries, entry);
 }
@@ -109,4 +109,25 @@ GArray *ledger_count(const PlanHeader *plan, const uint64_t *counters)
                            plan->counter_count - entry->first_counter, counted);
     }
     return counted;
+}
+
+GArray *ledger_missed(const PlanHeader *plan, const uint64_t *counters)
+{
+    GArray *missed = g_array_new(FALSE, FALSE, sizeof(Missed));
+    Ledger ledger = open_ledger(plan);
+
+    for (const Entry *entry = ledger.entries; entry < ledger.entries + ledger.count; entry++)
+        if (entry->refusal && entry->first_counter < plan->counter_count && counters[entry->first_counter])
+            g_array_append_vals(missed, &(Missed){entry->function, counters[entry->first_counter]}, 1);
+    return missed;
+}
+
+int64_t ledger_unwatched(const PlanHeader *plan)
+{
+    Ledger ledger = open_ledger(plan);
+    int64_t count = 0;
+
+    for (size_t i = 0; i < ledger.count; i++)
+        count += ledger.entries[i].refusal && ledger.entries[i].first_counter == WATCH_MISSING;
+    return count;
 }

@@ -10,7 +10,10 @@ typedef struct LedgerWriter LedgerWriter;
 
 LedgerWriter *ledger_writer_new(void);
 void ledger_add_counted(LedgerWriter *writer, uint64_t function, uint32_t first_counter, const Route *route);
-void ledger_add_refused(LedgerWriter *writer, uint64_t function, Refusal refusal);
+
+/* WATCH is the counter of the function's entries, or one of these. */
+enum { WATCH_MISSING = INT32_MAX, WATCH_NEEDLESS = INT32_MAX - 1 };
+void ledger_add_refused(LedgerWriter *writer, uint64_t function, Refusal refusal, uint32_t watch);
 
 /* Frees WRITER. */
 GBytes *ledger_finish(LedgerWriter *writer);
@@ -37,3 +40,15 @@ typedef struct {
  * the functions that ran. A thread that stopped in mid-function makes its counts wrong by a few
  * iterations, but never negative. */
 GArray *ledger_count(const PlanHeader *plan, const uint64_t *counters);
+
+/* A refused function that ran. */
+typedef struct {
+    uint64_t function;
+    uint64_t entries;
+} Missed;
+
+/* An array of Missed, from the same COUNTERS. */
+GArray *ledger_missed(const PlanHeader *plan, const uint64_t *counters);
+
+/* How many refused functions could run without a counter showing it. */
+int64_t ledger_unwatched(const PlanHeader *plan);

@@ -67,6 +67,12 @@ static uint64_t choose_counter_offset(uint64_t code_size, uint64_t counter_count
     return PLAN_LINKED_COUNTERS + identity % (room / PLAN_PAGE) * PLAN_PAGE;
 }
 
+static void drop_copy(Outcome *outcome, Refusal refusal)
+{
+    outcome->refusal = outcome->refusal ?: refusal;
+    g_clear_pointer(&outcome->copy, copy_free);
+}
+
 /* Refuses what is over the limits, and chooses places for the rest. */
 static void choose_places(Linker *linker, Outcome *outcomes, size_t count)
 {
@@ -74,12 +80,12 @@ static void choose_places(Linker *linker, Outcome *outcomes, size_t count)
     uint64_t identity = linker->image->build_id ? g_str_hash(linker->image->build_id) : 0;
 
     for (Outcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
-        if (!outcome->computes || outcome->refusal)
+        if (!outcome->copy)
             continue;
 
         uint64_t more = outcome->copy->code->len + outcome->copy->alignment;
         if (size + more > CODE_LIMIT || counter_count + outcome->route->counter_count > COUNTER_LIMIT) {
-            outcome->refusal = REFUSAL_TOO_LARGE;
+            drop_copy(outcome, REFUSAL_TOO_LARGE);
         } else {
             size += more;
             counter_count += outcome->route->counter_count;
@@ -128,18 +134,22 @@ static void add_function(Linker *linker, Outcome *outcome)
 {
     PlanHeader *header = &linker->header;
 
-    if (!outcome->refusal) {
+    if (outcome->copy) {
         copy_pad(linker->code, outcome->copy->alignment);
         if (!copy_link(outcome->copy, header->code_address + linker->code->len,
                        (uint32_t)(header->counter_offset + header->counter_count * sizeof(uint64_t))))
-            outcome->refusal = REFUSAL_UNMOVABLE;
+            drop_copy(outcome, REFUSAL_UNMOVABLE);
     }
-    if (outcome->refusal) {
-        ledger_add_refused(linker->ledger, outcome->function, outcome->refusal);
+    if (!outcome->copy) {
+        ledger_add_refused(linker->ledger, outcome->function, outcome->refusal,
+                           outcome->is_data ? WATCH_NEEDLESS : WATCH_MISSING);
         return;
     }
     append_copy(linker, outcome);
-    ledger_add_counted(linker->ledger, outcome->function, header->counter_count, outcome->route);
+    if (outcome->refusal)
+        ledger_add_refused(linker->ledger, outcome->function, outcome->refusal, header->counter_count);
+    else
+        ledger_add_counted(linker->ledger, outcome->function, header->counter_count, outcome->route);
     header->counter_count += outcome->route->counter_count;
     g_clear_pointer(&outcome->copy, copy_free);
 }

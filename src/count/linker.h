@@ -12,10 +12,11 @@ typedef struct {
     GArray *rules; /* of PlanRule, or NULL */
     bool has_loop; /* known only if it has rules */
 
-    Refusal refusal; /* if there is one, the rest does not count */
+    Refusal refusal; /* with one, a copy is a watch */
+    bool is_data;    /* it is refused, and nothing suggests that it can run */
     Patching *patching;
     Route *route;
-    Copy *copy;
+    Copy *copy;    /* or NULL */
     GArray *pages; /* of uint32_t: the numbers of those that hold its code or its patches */
 } Outcome;
 

@@ -4,7 +4,10 @@
  * early as it can, since what runs before it is not counted.
  *
  * A patch may cover the target of a jump, as long as that jump runs only in the copy. If it turns out to run
- * in the original, the target is pinned, so that nothing covers it, and all patches are placed again. */
+ * in the original, the target is pinned, so that nothing covers it, and all patches are placed again.
+ *
+ * The cases of a switch that fall through can lie closer together than a patch is long. Then the copy steers:
+ * it jumps to its own cases. Should anything else lead to those of the original, they still run rightly. */
 #include "count/patching.h"
 
 #include "binary/private.h"
@@ -30,7 +33,7 @@ typedef struct {
     bool *pinned;    /* by site: the original gets there otherwise than from the instruction before */
     uint8_t *fates;  /* by site: a Fate */
     GArray *pending; /* of int: the sites at which runs begin that have not been followed */
-    bool pinned_late, lacks_room;
+    bool steers, pinned_late, lacks_room;
 } Placer;
 
 /* Each block of a loop lies between the two ends of an edge that leads backwards. */
@@ -157,24 +160,57 @@ static void follow_run(Placer *placer, int first)
     }
 }
 
+/* Keeps what follows FIRST whole, up to a patch or a call, though it is not expected to run. */
+static void spare_run(Placer *placer, int first)
+{
+    const Survey *survey = placer->survey;
+    const int block = survey_site(survey, first)->block;
+
+    for (int i = first; i < survey->first_site[block + 1]; i++) {
+        if (placer->fates[i] != FATE_COPIED)
+            return;
+        placer->fates[i] = FATE_RUNS;
+        if (survey_site(survey, i)->kind == SCAN_CALL)
+            return;
+    }
+    lead_to_successors(placer, block);
+}
+
+static bool is_way_in(const Placer *placer, const Site *site)
+{
+    return site->is_way_in && !(placer->steers && site->is_case && !site->is_entered);
+}
+
+static void follow_pending(Placer *placer, void (*follow)(Placer *placer, int first))
+{
+    for (unsigned i = 0; i < placer->pending->len; i++) {
+        int first = g_array_index(placer->pending, int, i);
+
+        if (placer->fates[first] == FATE_COPIED)
+            follow(placer, first);
+    }
+    g_array_set_size(placer->pending, 0);
+}
+
 static void place_once(Placer *placer)
 {
     memset(placer->fates, FATE_COPIED, (size_t)placer->site_count);
     placer->pinned_late = placer->lacks_room = false;
     g_array_set_size(placer->pending, 0);
     for (int i = 0; i < placer->site_count; i++)
-        if (survey_site(placer->survey, i)->is_way_in)
+        if (is_way_in(placer, survey_site(placer->survey, i)))
             lead_to(placer, i);
-    for (unsigned i = 0; i < placer->pending->len; i++) {
-        int first = g_array_index(placer->pending, int, i);
-
-        if (placer->fates[first] == FATE_COPIED)
-            follow_run(placer, first);
-    }
+    follow_pending(placer, follow_run);
+    for (int i = 0; placer->steers && i < placer->site_count; i++)
+        if (survey_site(placer->survey, i)->is_case)
+            lead_to(placer, i);
+    follow_pending(placer, spare_run);
 }
 
 static bool place(Placer *placer)
 {
+    memset(placer->pinned, false, (size_t)placer->site_count);
+
     /* Code that nothing seems to reach is most likely dead. If it is not, it must not run into a patch. */
     for (int i = 0; i < placer->survey->graph->block_count; i++)
         if (!placer->survey->reached[i])
@@ -195,13 +231,18 @@ static Refusal find_patches(Patching *patching, const Survey *survey, const Imag
     g_autofree bool *pinned = g_new0(bool, count);
     g_autofree uint8_t *fates = g_new0(uint8_t, count);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(int));
+    Placer placer = {survey, image, entrances, count, may_loop, pinned, fates, pending};
 
-    if (!place(&(Placer){survey, image, entrances, count, may_loop, pinned, fates, pending}))
-        return REFUSAL_NO_ROOM;
+    if (!place(&placer)) {
+        placer.steers = true;
+        if (!place(&placer))
+            return REFUSAL_NO_ROOM;
+    }
+    patching->steers = placer.steers;
     for (int i = 0; i < count; i++) {
         const Site *site = survey_site(survey, i);
 
-        if (site->is_way_in)
+        if (is_way_in(&placer, site))
             g_array_append_val(patching->ways_in, site->address);
         if (fates[i] == FATE_PATCHED)
             g_array_append_val(patching->patches, site->address);

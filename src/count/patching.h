@@ -13,6 +13,7 @@ typedef struct {
     Refusal refusal; /* if there is one, the rest is empty */
     GArray *ways_in; /* of uint64_t, sorted: entrances, return sites, landing pads, indirect targets */
     GArray *patches; /* of uint64_t, sorted: the instructions at which a jump to the copy is written */
+    bool steers;     /* the copy finds the cases of switches itself wherever it can, so they are no ways in */
 } Patching;
 
 Patching *patching_new(Binary *binary, const Entrances *entrances, const FlowGraph *graph);

@@ -1,10 +1,11 @@
 /* Takes each function with arithmetic through patching.c, route.c and copy.c, and each without unwind data
- * through heights.c; linker.c joins the results. */
+ * through heights.c; watch.c takes those that are refused. linker.c joins the results. */
 #include "count/planner.h"
 
 #include "binary/private.h"
 #include "count/heights.h"
 #include "count/linker.h"
+#include "count/watch.h"
 
 G_DEFINE_QUARK(hotloop_planner, planner_error)
 
@@ -108,6 +109,16 @@ static bool jumps_back(const FlowGraph *graph)
     return false;
 }
 
+/* Takes ROUTE over, which may be NULL. */
+static bool make_copy(Outcome *outcome, const FlowGraph *graph, Route *route)
+{
+    route_free(outcome->route);
+    outcome->route = route;
+    outcome->copy = route ? copy_new(route) : NULL;
+    outcome->pages = outcome->copy ? find_pages(graph, outcome->patching) : NULL;
+    return outcome->copy;
+}
+
 static Refusal plan_function(Binary *binary, const Entrances *entrances, Outcome *outcome)
 {
     const BinaryFunction *function = binary_function_at(binary, outcome->function);
@@ -123,14 +134,13 @@ static Refusal plan_function(Binary *binary, const Entrances *entrances, Outcome
     if (!outcome->computes)
         return REFUSAL_NONE;
     outcome->patching = patching_new(binary, entrances, graph);
-    if (outcome->patching->refusal)
-        return outcome->patching->refusal;
-    outcome->route = route_new(graph, outcome->patching);
-    outcome->copy = copy_new(outcome->route);
-    if (!outcome->copy)
-        return REFUSAL_UNMOVABLE;
-    outcome->pages = find_pages(graph, outcome->patching);
-    return REFUSAL_NONE;
+    if (!outcome->patching->refusal && !make_copy(outcome, graph, route_new(graph, outcome->patching)))
+        outcome->patching->refusal = REFUSAL_UNMOVABLE;
+    if (outcome->patching->refusal) {
+        outcome->is_data = !watch_is_code(binary, entrances, graph);
+        make_copy(outcome, graph, watch_new(binary, entrances, graph, outcome->patching));
+    }
+    return outcome->patching->refusal;
 }
 
 static void *plan_share(void *data)

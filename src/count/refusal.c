@@ -11,6 +11,7 @@ const char *refusal_reason(Refusal refusal)
         [REFUSAL_UNMOVABLE] = "an instruction that cannot be moved",
         [REFUSAL_TOO_LARGE] = "too large",
         [REFUSAL_RELOCATED] = "the program moves it",
+        [REFUSAL_UNKNOWN_INSTRUCTION] = "an instruction that hotloop does not know",
     };
 
     return reasons[refusal];

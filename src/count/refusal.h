@@ -10,6 +10,7 @@ typedef enum {
     REFUSAL_UNMOVABLE,        /* an instruction would not do the same in a copy */
     REFUSAL_TOO_LARGE,
     REFUSAL_RELOCATED, /* the program runs a duplicate of it, from which a patch would lead astray */
+    REFUSAL_UNKNOWN_INSTRUCTION,
     REFUSAL_COUNT
 } Refusal;
 

@@ -52,13 +52,18 @@ static void place_replica(Assembly *assembly, int index)
     const Segment *segment = &assembly->segments->at[replica->segment];
     const ReplicaArcs *arcs = &assembly->network->replica_arcs[index];
     int position = assembly->positions[index], inlined = inline_arc(assembly, index);
-    Piece piece = {segment->address, segment->end, segment->bytes, .counter = assembly->counters[arcs->body],
-                   .starts_loop = replica->starts_loop};
+    Piece piece = {segment->address,
+                   segment->end,
+                   segment->bytes,
+                   .counter = assembly->counters[arcs->body],
+                   .starts_loop = replica->starts_loop,
+                   .tested_bit = segment->tested_bit};
 
     piece.next = lead(assembly, arcs->next, replica->next, segment->end,
                       arcs->next == inlined ? position + 1 : NO_PIECE);
-    piece.taken = lead(assembly, arcs->taken, replica->taken, segment->target,
-                       arcs->taken == inlined ? position + 1 : NO_PIECE);
+    piece.taken =
+        lead(assembly, arcs->taken, replica->taken, segment->tested_bit ? segment->address : segment->target,
+             arcs->taken == inlined ? position + 1 : NO_PIECE);
     g_array_index(assembly->pieces, Piece, position) = piece;
 }
 

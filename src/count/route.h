@@ -19,6 +19,8 @@ typedef struct {
     int taken;        /* the piece that a direct branch or jump leads to */
     int counter;      /* goes up by one each time that the piece runs; from 0 in each function */
     bool starts_loop; /* an innermost one, so that its alignment matters */
+    unsigned
+        tested_bit; /* of an empty piece, as in a Segment: BYTES is an indirect jump that it stands for */
 } Piece;
 
 typedef struct {

@@ -23,6 +23,11 @@ typedef struct {
     double taken_odds; /* of a branch: a guess from the instruction alone */
     bool is_header;    /* it begins the header of its loop */
     bool is_patched;
+
+    /* A steered switch is a tree of empty segments at its jump, which BYTES points to. Each goes on to TAKEN
+     * if this bit is set in the jump's target. 0 in all other segments. */
+    unsigned tested_bit;
+    uint64_t next_case; /* the address that NEXT stands for, if that is no further test */
 } Segment;
 
 typedef struct {
@@ -47,7 +52,8 @@ int segments_loops_entered(const LoopForest *forest, int from, int to);
 /* Such a one acts on the comparison of an earlier segment. */
 static inline bool segment_is_lone_branch(const Segment *segment)
 {
-    return segment->work.instructions == 1 && segment->next != NOWHERE && segment->taken != NOWHERE;
+    return segment->work.instructions == 1 && segment->next != NOWHERE && segment->taken != NOWHERE &&
+           !segment->tested_bit;
 }
 
 static inline bool segment_departs(const Segment *segment)

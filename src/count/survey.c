@@ -4,6 +4,7 @@
 
 #include "base/sorted.h"
 #include "binary/private.h"
+#include "binary/work.h"
 #include "binary/x86/instruction.h"
 #include "binary/x86/scan.h"
 
@@ -71,7 +72,8 @@ static bool list_sites(Survey *survey)
             scan_instruction(&code, address, &scan);
             if (scan.kind == SCAN_INVALID)
                 return false;
-            *survey_site(survey, count++) = (Site){address, i, scan.size, scan.kind, scan.may_compute};
+            *survey_site(survey, count++) =
+                (Site){address, i, scan.size, scan.kind, scan.may_compute, scan.is_extended};
         }
     }
     survey->first_site[graph->block_count] = count;
@@ -85,8 +87,10 @@ static int site_from(const Survey *survey, uint64_t address)
     return SORTED_FROM((const Site *)survey->sites->data, survey->sites->len, address, address);
 }
 
-static void enter(Survey *survey, int index)
+/* Unless it IS_SURE, the way in may be an entry of one of the function's own jump tables. */
+static void enter(Survey *survey, int index, bool is_sure)
 {
+    survey_site(survey, index)->is_entered |= is_sure;
     survey_site(survey, index)->is_way_in = true;
     flow_reach(survey->graph, survey_site(survey, index)->block, survey->reached);
 }
@@ -97,7 +101,7 @@ static void enter_at_or_after(Survey *survey, const BinaryFunction *part, uint64
     int index = site_from(survey, address);
 
     if (index < (int)survey->sites->len && survey_site(survey, index)->address < span_end(part))
-        enter(survey, index);
+        enter(survey, index, true);
 }
 
 /* A graph lets a jump through a pointer lead to every address that is taken, even to a table that follows the
@@ -132,7 +136,7 @@ static Refusal follow_use(const Surveyor *surveyor, const BinaryFunction *part, 
         (!survey->reached[block] || (block != survey->graph->entry && runs_off_the_end(survey, block))))
         return REFUSAL_NOT_CODE;
     if (index < (int)survey->sites->len && survey_site(survey, index)->address == address)
-        enter(survey, index);
+        enter(survey, index, use != USE_GUESSED);
     else if (use != USE_GUESSED)
         return REFUSAL_UNKNOWN_ENTRANCE;
     return REFUSAL_NONE;
@@ -166,10 +170,26 @@ static void follow_returns(const Surveyor *surveyor)
             if (call->kind == SCAN_CALL && survey->reached[call->block] &&
                 part_of(surveyor, call) == part_of(surveyor, next)) {
                 reached_more |= !survey->reached[next->block];
-                enter(survey, i + 1);
+                enter(survey, i + 1, true);
             }
         }
     }
+}
+
+bool survey_can_steer(const FlowGraph *graph, const Block *block)
+{
+    if (!block->is_closed || block->successor_count < 2)
+        return false;
+
+    bool is_taken[1 << STEERING_BITS] = {0};
+    for (int i = 0; i < block->successor_count; i++) {
+        bool *slot = &is_taken[graph->blocks[block->successors[i]].address % G_N_ELEMENTS(is_taken)];
+
+        if (*slot)
+            return false;
+        *slot = true;
+    }
+    return true;
 }
 
 static void follow_switches(Survey *survey)
@@ -177,9 +197,14 @@ static void follow_switches(Survey *survey)
     for (int i = 0; i < survey->graph->block_count; i++) {
         const Block *block = &survey->graph->blocks[i];
 
-        for (int j = 0; survey->reached[i] && block->ending == BLOCK_SWITCHES && j < block->successor_count;
-             j++)
-            enter(survey, survey->first_site[block->successors[j]]);
+        if (!survey->reached[i] || block->ending != BLOCK_SWITCHES)
+            continue;
+
+        const bool can_steer = survey_can_steer(survey->graph, block);
+        for (int j = 0; j < block->successor_count; j++) {
+            enter(survey, survey->first_site[block->successors[j]], !can_steer);
+            survey_site(survey, survey->first_site[block->successors[j]])->is_case |= can_steer;
+        }
     }
 }
 
@@ -188,6 +213,19 @@ static bool has_stray_arithmetic(const Survey *survey)
     for (int i = 0; i < (int)survey->sites->len; i++)
         if (!survey->reached[survey_site(survey, i)->block] && survey_computes(survey, i))
             return true;
+    return false;
+}
+
+static bool has_unknown_instruction(const Survey *survey)
+{
+    for (int i = 0; i < (int)survey->sites->len; i++) {
+        const Site *site = survey_site(survey, i);
+        Work work;
+
+        if (site->is_extended &&
+            work_next(&survey->graph->blocks[site->block], &(uint64_t){site->address}, &work) && work.unknown)
+            return true;
+    }
     return false;
 }
 
@@ -219,6 +257,8 @@ Refusal survey_function(Survey *survey, Binary *binary, const Entrances *entranc
         return REFUSAL_NOT_CODE;
     if (has_use(&surveyor, USE_MOVED, function->address, function->address + 1))
         return REFUSAL_RELOCATED;
+    if (has_unknown_instruction(survey))
+        return REFUSAL_UNKNOWN_INSTRUCTION;
     if (graph->unresolved_jumps > 0)
         return REFUSAL_UNRESOLVED_JUMP;
     if (has_use(&surveyor, USE_OBSCURE, function->address, function->address + 1))

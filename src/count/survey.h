@@ -12,8 +12,10 @@ typedef struct {
     int block;
     uint8_t size;
     uint8_t kind; /* a ScanKind */
-    bool may_compute;
+    bool may_compute, is_extended;
     bool is_way_in;
+    bool is_case;    /* of a switch that can be steered */
+    bool is_entered; /* by something that is surely no such switch */
 } Site;
 
 typedef struct {
@@ -32,6 +34,12 @@ static inline Site *survey_site(const Survey *survey, int index)
 {
     return &g_array_index(survey->sites, Site, index);
 }
+
+/* Loading moves code by whole pages, so these bits of an address are the same in every process. */
+enum { STEERING_BITS = 12 };
+
+/* Whether BLOCK ends in a switch whose cases a copy can tell apart, by those bits of the jump's target. */
+bool survey_can_steer(const FlowGraph *graph, const Block *block);
 
 /* Whether that instruction has FLOPs. */
 bool survey_computes(const Survey *survey, int index);

@@ -132,6 +132,7 @@ typedef struct {
     Id module;
     int64_t patched;     /* 1 if its arithmetic was counted in this process */
     const char *refusal; /* why it was not, or not all the time */
+    int64_t unwatched;   /* its refused functions whose entries are not counted either; or NONE */
 } ProcessModule;
 
 /* What was found when a file's text was wanted, from worst to best. Only the last two have lines. */
@@ -206,6 +207,7 @@ typedef struct {
     /* Of its own blocks, each taken once; without nested loops. */
     int64_t instructions, sp_flops, dp_flops, vector_flops, loads, stores, bytes;
     int64_t vector_bits, divisions, square_roots, calls, gathers, paths;
+    int64_t unknown_instructions; /* whose work those figures lack */
 } Loop;
 
 /* What ran in some code. */
@@ -224,6 +226,12 @@ typedef struct {
     Operations operations;
     int64_t inflated; /* 1 if counting added much to the instructions that ran here */
 } Count;
+
+/* How often one process entered a function that was refused. */
+typedef struct {
+    Id process, function;
+    int64_t entries;
+} Miss;
 
 /* An instruction of a function that took time. Those of one function follow each other, by address; a large
  * function with few samples has gaps. */
@@ -301,6 +309,7 @@ typedef struct {
     GArray *pauses, *regions, *region_times;
     GArray *modules, *process_modules, *files, *source_lines, *sites, *compilations;
     GArray *functions, *loops, *code_lines, *locations, *stacks, *stack_times, *slices, *counts;
+    GArray *misses;
     GArray *wait_frames, *waits;
 } Run;
 
@@ -338,5 +347,6 @@ ROW_ACCESSOR(Run, run, Stack, stack, stacks)
 ROW_ACCESSOR(Run, run, StackTime, stack_time, stack_times)
 ROW_ACCESSOR(Run, run, Slice, slice, slices)
 ROW_ACCESSOR(Run, run, Count, count, counts)
+ROW_ACCESSOR(Run, run, Miss, miss, misses)
 ROW_ACCESSOR(Run, run, WaitFrame, wait_frame, wait_frames)
 ROW_ACCESSOR(Run, run, Wait, wait, waits)

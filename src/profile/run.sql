@@ -113,7 +113,8 @@ CREATE TABLE process_modules (            -- what each process had mapped at any
     process_id INTEGER NOT NULL REFERENCES processes,
     module_id INTEGER NOT NULL REFERENCES modules,
     patched INTEGER NOT NULL,             -- 1 if its arithmetic was counted in this process
-    refusal TEXT                          -- why it was not, or not all the time
+    refusal TEXT,                         -- why it was not, or not all the time
+    unwatched INTEGER                     -- its refused functions that could run without a row in misses
 );
 
 CREATE TABLE files (                      -- source files
@@ -184,7 +185,8 @@ CREATE TABLE loops (                      -- of the machine code
     square_roots INTEGER NOT NULL,
     calls INTEGER NOT NULL,
     gathers INTEGER NOT NULL,             -- and scatters
-    paths INTEGER NOT NULL                -- the ways from its header back to it
+    paths INTEGER NOT NULL,               -- the ways from its header back to it
+    unknown_instructions INTEGER NOT NULL DEFAULT 0 -- newer than the decoder; the above lack their work
 );
 
 CREATE TABLE code_lines (                 -- the disassembly of functions that took time
@@ -253,4 +255,10 @@ CREATE TABLE counts (                     -- what each process ran; counted code
     iterations INTEGER,                   -- of the loop
     entries INTEGER,                      -- how often it was started
     inflated INTEGER NOT NULL             -- 1 if counting added much to the instructions that ran here
+);
+
+CREATE TABLE misses (                     -- the refused functions that ran, whose FLOPs are in no count
+    process_id INTEGER NOT NULL REFERENCES processes,
+    function_id INTEGER NOT NULL REFERENCES functions,
+    entries INTEGER NOT NULL              -- how often it was entered
 );

@@ -30,6 +30,7 @@ static void end_block(Block *block, const Listing *listing, int last, const int 
 
     block->end = step->instruction.end;
     block->ending = step->ending;
+    block->is_closed = step->is_closed && step->ending == BLOCK_SWITCHES;
     block->successors = successors;
     if (step->falls)
         successors[block->successor_count++] = block_of[last + 1];

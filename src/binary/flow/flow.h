@@ -23,6 +23,7 @@ typedef struct {
     bool is_landing_pad; /* the unwinder enters here. No edge leads to it on that account */
     int successor_count; /* each once */
     const int *successors;
+    bool is_closed; /* it switches by tables of a known size, whose entries all lead to its successors */
 } Block;
 
 typedef struct {

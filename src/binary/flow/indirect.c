@@ -26,7 +26,8 @@ typedef struct {
     int *last_jump; /* by step: one more than the last jump that was seen to lead there */
 } Follower;
 
-static void lead_to(Follower *follower, int jump, uint64_t address)
+/* False if no instruction of the function begins at ADDRESS. */
+static bool lead_to(Follower *follower, int jump, uint64_t address)
 {
     int target = listing_step_at(follower->listing, address);
 
@@ -34,6 +35,7 @@ static void lead_to(Follower *follower, int jump, uint64_t address)
         follower->last_jump[target] = jump + 1;
         listing_connect(follower->listing, jump, target);
     }
+    return target != NO_STEP;
 }
 
 /* Forgets what was found about JUMP, but for its edges. */
@@ -54,8 +56,11 @@ static void resolve(Step *step)
 static void follow_tables(Follower *follower, Jump *jump)
 {
     g_autoptr(GArray) tables = jump_tables_find(follower->listing, follower->tracer, jump->step);
+    Step *step = &follower->listing->steps[jump->step];
+    const Image *image = follower->listing->binary->image;
 
     *jump = (Jump){jump->step, .has_table = tables != NULL};
+    step->is_closed = jump->has_table;
     reopen(follower, jump->step);
     if (!tables)
         return;
@@ -63,11 +68,12 @@ static void follow_tables(Follower *follower, Jump *jump)
         const JumpTable *table = &g_array_index(tables, JumpTable, i);
 
         for (uint64_t entry = 0; entry < table->count; entry++)
-            lead_to(follower, jump->step, jump_table_target(follower->listing->binary->image, table, entry));
+            step->is_closed &= lead_to(follower, jump->step, jump_table_target(image, table, entry));
+        step->is_closed &= table->is_bounded;
         jump->is_open_ended |= !table->is_bounded;
     }
     g_array_append_vals(follower->tables, tables->data, tables->len);
-    resolve(&follower->listing->steps[jump->step]);
+    resolve(step);
 }
 
 static bool yields_pointer(const Effect *effect)

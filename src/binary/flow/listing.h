@@ -14,6 +14,7 @@ typedef struct {
     int first_in, first_out; /* of its lists of edges */
     bool falls;              /* control can pass to the next step, for which there is no edge */
     bool is_landing_pad;
+    bool is_closed; /* as in a Block */
 } Step;
 
 typedef struct {

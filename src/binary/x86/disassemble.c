@@ -182,15 +182,31 @@ static void write_target(Writer *writer, Binary *binary)
         g_string_append_printf(writer->text, " <%s>", name);
 }
 
+/* With its bytes, for a newer disassembler. */
+static char *write_unknown(const Block *block, uint64_t address)
+{
+    uint64_t end = address;
+    Work work;
+
+    if (!work_next(block, &end, &work) || !work.unknown)
+        return g_strdup("(bad)");
+
+    GString *text = g_string_new("(unknown)");
+    for (; address < end; address++)
+        g_string_append_printf(text, " %02x", block->bytes[address - block->address]);
+    return g_string_free(text, FALSE);
+}
+
 char *disassemble(Binary *binary, const Block *block, uint64_t address)
 {
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 
-    if (address < block->address || address >= block->end ||
-        !decode_with_operands(block->bytes + (address - block->address), block->end - address, &instruction,
-                              operands))
+    if (address < block->address || address >= block->end)
         return g_strdup("(bad)");
+    if (!decode_with_operands(block->bytes + (address - block->address), block->end - address, &instruction,
+                              operands))
+        return write_unknown(block, address);
 
     Writer writer = {g_string_new(NULL), address, &instruction};
     write_prefixes(&writer);

@@ -34,6 +34,23 @@ typedef struct {
     InstructionKind kind;
 } KnownKind;
 
+/* Of an instruction that is newer than Zydis. */
+static InstructionKind scanned_kind(const Scan *scan)
+{
+    if (!scan->is_extended)
+        return INSTRUCTION_INVALID;
+    switch (scan->kind) {
+    case SCAN_CALL:
+        return INSTRUCTION_CALL;
+    case SCAN_JUMP:
+        return INSTRUCTION_JUMP;
+    case SCAN_TAKE_ADDRESS:
+        return INSTRUCTION_TAKE_ADDRESS;
+    default:
+        return INSTRUCTION_OTHER;
+    }
+}
+
 /* The scan knows the rest. Bytes of whose size the two disagree are taken for no instruction. */
 static InstructionKind decode_kind(const Code *code, const Scan *scan)
 {
@@ -41,10 +58,9 @@ static InstructionKind decode_kind(const Code *code, const Scan *scan)
     ZydisDecodedInstruction decoded;
 
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code->bytes, code->size, &decoded)) ||
-        decoded.length != scan->size)
-        return INSTRUCTION_INVALID;
-    return kind_of(&decoded, code->bytes);
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code->bytes, code->size, &decoded)))
+        return scanned_kind(scan);
+    return decoded.length == scan->size ? kind_of(&decoded, code->bytes) : INSTRUCTION_INVALID;
 }
 
 /* An instruction's kind follows from its form. Returns its size. */

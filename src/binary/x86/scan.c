@@ -5,7 +5,7 @@
 #include "binary/work.h"
 
 enum { LONGEST = 15, READ_AHEAD = 48 };
-enum { MAP_BASIC, MAP_0F, MAP_0F38, MAP_0F3A, MAP_XOP_8 = 8, MAP_XOP_A = 10 };
+enum { MAP_BASIC, MAP_0F, MAP_0F38, MAP_0F3A, MAP_APX, MAP_MSR = 7, MAP_XOP_8, MAP_XOP_A = 10 };
 
 /* What follows each opcode:
  *   .  nothing     b  1 byte             B  ModRM, 1 byte          j  1-byte distance   p  it is a prefix
@@ -18,7 +18,7 @@ static const char basic_layouts[] =
     "mmmmbzxxmmmmbzx>" "mmmmbzxxmmmmbzxx" "mmmmbzpxmmmmbzpx" "mmmmbzpxmmmmbzpx"
     "rrrrrrrrrrrrrrrr" "................" "xx>mppppzZbB...." "jjjjjjjjjjjjjjjj"
     "BZxBmmmmmmmmmmm>" "..........x....." "aaaa....bz......" "bbbbbbbbvvvvvvvv"
-    "BBw.>>BZe.w..bx." "mmmmxxx.mmmmmmmm" "jjjjbbbbJJxj...." "p.pp..tt......mm";
+    "BBw.>>BZe.w..bx." "mmmmx>x.mmmmmmmm" "jjjjbbbbJJxj...." "p.pp..tt......mm";
 static const char layouts_0f[] =
     "mmmmx.....x.xm.B" "mmmmmmmmmmmmmmmm" "ccccxxxxmmmmmmmm" "......x.>x>xxxxx"
     "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "BBBBmmm.mmmmmmmm"
@@ -28,7 +28,7 @@ static const char layouts_0f[] =
 
 typedef struct {
     const uint8_t *at;
-    bool short_operand, short_address, wide, repeated, gs, is_vector, in_memory, is_relative;
+    bool short_operand, short_address, wide, repeated, gs, is_vector, has_rex2, in_memory, is_relative;
     /* A word each. GCC would test narrower ones in one load, which stalls until their stores are done. */
     uint64_t map, opcode, modrm;
     int displacement_size;
@@ -60,10 +60,39 @@ static inline void read_prefixes(Reader *reader)
     }
 }
 
+/* APX's prefix for more registers, which chooses one of the first two maps. */
+static inline char read_rex2_opcode(Reader *reader)
+{
+    const uint8_t bits = *reader->at++;
+
+    reader->has_rex2 = true;
+    reader->wide = bits & 0x08;
+    reader->map = bits & 0x80 ? MAP_0F : MAP_BASIC;
+    reader->opcode = *reader->at++;
+
+    const char layout = (reader->map == MAP_0F ? layouts_0f : basic_layouts)[reader->opcode];
+    return strchr("pr>jJa", layout) ? 'x' : layout;
+}
+
+/* APX's forms of integer instructions. Those with a constant have kept their opcodes, but for SHLD and SHRD.
+ */
+static inline char apx_layout(Reader *reader, uint8_t second_payload)
+{
+    const char layout = basic_layouts[reader->opcode];
+
+    reader->wide = second_payload & 0x80;
+    reader->short_operand = (second_payload & 3) == 1;
+    if (reader->opcode == 0x24 || reader->opcode == 0x2c)
+        return 'B';
+    return layout == 'B' || layout == 'Z' || layout == 't' ? layout : 'm';
+}
+
 static inline char read_escaped_opcode(Reader *reader, uint64_t escape)
 {
     const uint8_t *at = reader->at;
 
+    if (escape == 0xd5)
+        return read_rex2_opcode(reader);
     if (escape == 0x8f && (at[0] & 0x1f) < MAP_XOP_8)
         return 'm'; /* POP */
     reader->is_vector = escape != 0x0f;
@@ -82,7 +111,9 @@ static inline char read_escaped_opcode(Reader *reader, uint64_t escape)
         return reader->opcode == 0x77 ? '.' : layouts_0f[*at] == 'B' ? 'B' : 'm';
     if (reader->map == MAP_0F3A || reader->map == MAP_XOP_8)
         return 'B';
-    return reader->map == MAP_XOP_A ? 'D' : 'm';
+    if (reader->map == MAP_APX)
+        return apx_layout(reader, at[-2]);
+    return reader->map == MAP_XOP_A || reader->map == MAP_MSR ? 'D' : 'm';
 }
 
 static inline void read_modrm(Reader *reader)
@@ -255,6 +286,7 @@ static inline void scan_bytes(const uint8_t *bytes, uint64_t address, Scan *scan
         .kind = (uint8_t)kind,
         .may_compute = may_compute(&reader),
         .uses_gs = uses_gs(&reader, kind),
+        .is_extended = reader.is_vector || reader.has_rex2 || reader.map > MAP_0F,
     };
 }
 
@@ -275,12 +307,12 @@ void scan_instruction(const Code *code, uint64_t address, Scan *scan)
 
 bool scan_computes(const Code *code, uint64_t address, const Scan *scan)
 {
-    if (!scan->may_compute)
+    if (!scan->may_compute && !scan->is_extended)
         return false;
 
     Work work =
         work_of_block(&(Block){address, address + scan->size, code->bytes + (address - code->address)});
-    return work.sp_flops + work.dp_flops > 0;
+    return work.sp_flops + work.dp_flops + work.unknown > 0;
 }
 
 static bool sets_call_number(const Scan *scan)

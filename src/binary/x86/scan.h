@@ -29,12 +29,13 @@ typedef struct {
     uint8_t kind;     /* a ScanKind */
     bool may_compute; /* false if it surely has no FLOPs */
     bool uses_gs;
+    bool is_extended; /* it has one of the encodings to which new processors add instructions */
 } Scan;
 
 /* The instruction at ADDRESS, which lies in CODE. */
 void scan_instruction(const Code *code, uint64_t address, Scan *scan);
 
-/* Whether that instruction has FLOPs. This decodes it in full if it may. */
+/* Whether that instruction has FLOPs, or is unknown and so may have some. This may decode it in full. */
 bool scan_computes(const Code *code, uint64_t address, const Scan *scan);
 
 /* Whether that instruction chooses clone or clone3 for a system call that follows it in a straight line. */

@@ -137,15 +137,19 @@ static void add_accesses(Work *work, const Decoding *decoding)
 }
 
 /* Returns the length of the instruction at ADDRESS. A byte that begins no instruction does no work. */
-static int decode_work(Work *work, const Block *block, uint64_t address)
+static int decode_work(Work *work, const Block *block, uint64_t address, const Scan *scan)
 {
     Decoding decoding = {decoder_new()};
 
     *work = (Work){0};
     if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoding.decoder, &decoding.context,
                                                   block->bytes + (address - block->address),
-                                                  block->end - address, &decoding.instruction)))
-        return 1;
+                                                  block->end - address, &decoding.instruction))) {
+        if (!scan->is_extended)
+            return 1;
+        *work = (Work){.instructions = 1, .calls = scan->kind == SCAN_CALL, .unknown = 1};
+        return scan->size;
+    }
     work->instructions = 1;
     work->calls = decoding.instruction.mnemonic == ZYDIS_MNEMONIC_CALL;
     add_arithmetic(work, &decoding);
@@ -164,7 +168,7 @@ static const Work *take_work(const Block *block, uint64_t *address)
     KnownWork *known = scan_memo(&works, sizeof *known, &scan);
     int size = scan.size;
     if (!scan.form || known->form != scan.form) {
-        size = decode_work(&known->work, block, *address);
+        size = decode_work(&known->work, block, *address, &scan);
         known->form = size == scan.size ? scan.form : 0;
     }
     *address += (uint64_t)size;
@@ -207,4 +211,5 @@ void work_add(Work *sum, const Work *part)
     sum->square_roots += part->square_roots;
     sum->calls += part->calls;
     sum->gathers += part->gathers;
+    sum->unknown += part->unknown;
 }

@@ -36,6 +36,8 @@ static uint32_t size_of(const Line *line)
         if (!line->jump.is_wide && line->jump.piece != NO_PIECE)
             return SHORT_JUMP;
         return line->jump.condition == ALWAYS ? PLAN_JUMP_SIZE : WIDE_BRANCH;
+    case LINE_TEST:
+        return line->test.size;
     case LINE_COUNT:
         return GS_SIZE;
     case LINE_COUNT_UNSEEN:
@@ -253,6 +255,9 @@ static void put_line(Encoder *encoder, const Line *line)
         break;
     case LINE_COUNT_UNSEEN:
         put_unseen_count(encoder, line);
+        break;
+    case LINE_TEST:
+        put(encoder, line->test.bytes, line->size);
         break;
     case LINE_ALIGN:
         put_no_ops(encoder, line->size);

@@ -1,8 +1,8 @@
 /* Decodes a route's pieces, finds where the flags are dead, and puts in the counters and the jumps. */
 #include "count/x86/draft.h"
 
-/* Of a piece, beyond one for each instruction: its alignment, its counter and two links. */
-enum { MOST_EXTRA_LINES = 4 };
+/* Of a piece, beyond one for each instruction: its alignment, its counter, a test and two links. */
+enum { MOST_EXTRA_LINES = 5 };
 
 typedef struct {
     Draft *draft;
@@ -62,7 +62,7 @@ static Flags live_after(const Drafter *drafter, int index)
     const Piece *piece = &drafter->pieces[index];
     const Movable *last = last_of(drafter, index);
 
-    switch (last ? last->kind : MOVE_PLAIN) {
+    switch (last ? last->kind : piece->tested_bit ? MOVE_BRANCH : MOVE_PLAIN) {
     case MOVE_PLAIN:
         return live_into(drafter, piece->next);
     case MOVE_JUMP:
@@ -95,18 +95,18 @@ static void find_live_flags(Drafter *drafter)
     }
 }
 
-/* The first instruction of PIECE before which no flag is live; the piece's end will do if it runs on. Else
- * -1. */
+/* The first instruction of PIECE before which `inc` would change no live flag; the piece's end will do if it
+ * runs on. Else -1. */
 static int find_dead_flags(const Drafter *drafter, int piece)
 {
     const Movable *last = last_of(drafter, piece);
     int end = drafter->first[piece + 1];
     Flags live = live_after(drafter, piece);
-    int found = !live && (!last || last->kind == MOVE_PLAIN) ? end : -1;
+    int found = !(live & INC_FLAGS) && (!last || last->kind == MOVE_PLAIN) ? end : -1;
 
     for (int i = end - 1; i >= drafter->first[piece]; i--) {
         live = live_before(instruction_at(drafter, i), live);
-        if (!live)
+        if (!(live & INC_FLAGS))
             found = i;
     }
     return found;
@@ -173,7 +173,25 @@ static void add_instruction(Drafter *drafter, int index, const Movable *instruct
     }
 }
 
-static void add_piece(Drafter *drafter, int index)
+static bool add_test(Drafter *drafter, int index)
+{
+    enum { IF_ZERO = 4, IF_NOT_ZERO = 5 };
+    const Piece *piece = &drafter->pieces[index];
+    const bool is_inverted = piece->taken == index + 1;
+    Line test = {LINE_TEST, .address = piece->address};
+
+    test.test.size = (uint8_t)movable_encode_test(test.test.bytes, piece->bytes, piece->tested_bit);
+    add(drafter, test);
+    add(drafter,
+        (Line){LINE_JUMP, .address = piece->address,
+               .jump = {is_inverted ? piece->next : piece->taken, is_inverted ? IF_ZERO : IF_NOT_ZERO}});
+    if (!is_inverted)
+        run_on(drafter, index);
+    return test.test.size > 0 && !drafter->live[index];
+}
+
+/* False if the piece is a test that cannot be made, or that would change a live flag. */
+static bool add_piece(Drafter *drafter, int index)
 {
     const Piece *piece = &drafter->pieces[index];
     const Movable *last = last_of(drafter, index);
@@ -194,8 +212,11 @@ static void add_piece(Drafter *drafter, int index)
     }
     if (count_at == end)
         add(drafter, (Line){LINE_COUNT, .address = piece->end, .counter = piece->counter});
+    if (piece->tested_bit)
+        return add_test(drafter, index);
     if (!last || last->kind == MOVE_PLAIN)
         run_on(drafter, index);
+    return true;
 }
 
 static void find_loop_ends(const Drafter *drafter)
@@ -227,7 +248,8 @@ Draft *draft_new(const Route *route)
     find_live_flags(&drafter);
     draft->lines = g_new(Line, (size_t)first[count] + (size_t)count * MOST_EXTRA_LINES);
     for (int i = 0; i < count; i++)
-        add_piece(&drafter, i);
+        if (!add_piece(&drafter, i))
+            return NULL;
     find_loop_ends(&drafter);
     return g_steal_pointer(&draft);
 }

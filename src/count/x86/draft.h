@@ -10,6 +10,7 @@ typedef enum {
     LINE_JUMP,         /* with or without a condition */
     LINE_COUNT,        /* changes the flags */
     LINE_COUNT_UNSEEN, /* changes nothing but its counter */
+    LINE_TEST,         /* of one bit in the target of the original's indirect jump */
     LINE_ALIGN,        /* no-ops before a loop */
 } LineKind;
 
@@ -27,6 +28,9 @@ typedef struct {
             uint64_t target;
             bool is_wide;
         } jump;
+        struct {
+            uint8_t size, bytes[LONGEST_TEST];
+        } test;
         int counter;
         int loop_end; /* of LINE_ALIGN: the last line that jumps back to the next one, or itself */
     };

@@ -4,7 +4,7 @@
 #include "binary/x86/scan.h"
 
 _Static_assert(ALL_FLAGS == (ZYDIS_CPUFLAG_OF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_AF |
-                             ZYDIS_CPUFLAG_PF),
+                             ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_CF),
                "Flags are Zydis's");
 
 static MoveKind kind_of(const ZydisDecodedInstruction *decoded)
@@ -113,6 +113,40 @@ bool movable_decode(Movable *movable, uint64_t address, const uint8_t *bytes, si
     if (movable->distance_at)
         movable->target = scan.target ? scan.target : scan.operand;
     return true;
+}
+
+/* `jmp *OPERAND` is ff /4, and `testl $BIT, OPERAND` is f7 /0. */
+size_t movable_encode_test(uint8_t *test, const uint8_t *jump, uint32_t bit)
+{
+    enum {
+        NOTRACK = 0x3e,
+        REX = 0x40,
+        REX_W = 0x08,
+        JMP = 0xff,
+        TEST = 0xf7,
+        EXTENSION = 0x38,
+        SIB = 4,
+        NO_BASE = 5
+    };
+    size_t size = 0;
+
+    jump += *jump == NOTRACK;
+    if ((*jump & 0xf0) == REX)
+        test[size++] = *jump++ & ~REX_W;
+    if (*jump++ != JMP)
+        return 0;
+
+    const int mode = *jump >> 6, has_sib = mode != 3 && (*jump & 7) == SIB;
+    const bool lacks_base = mode == 0 && (jump[has_sib] & 7) == NO_BASE;
+    const size_t rest = (size_t)has_sib + (mode == 1) + (mode == 2 || lacks_base ? sizeof(int32_t) : 0);
+
+    if (lacks_base && !has_sib) /* it is relative to %rip */
+        return 0;
+    test[size++] = TEST;
+    test[size++] = *jump++ & ~EXTENSION;
+    memcpy(test + size, jump, rest);
+    memcpy(test + size + rest, &bit, sizeof bit);
+    return size + rest + sizeof bit;
 }
 
 /* Two real numbers are compared by a jump on parity, which stands for NaN, and then by one on equality. */

@@ -14,9 +14,9 @@ typedef enum {
     MOVE_ODD_BRANCH, /* jrcxz, loop or xbegin: each has one size only, and no opposite */
 } MoveKind;
 
-/* Sets of the flags that `inc` changes, which are all the arithmetic ones but the carry. */
+/* Sets of the arithmetic flags. `inc` changes all but the carry. */
 typedef uint16_t Flags;
-enum { ALL_FLAGS = 0x8d4 };
+enum { ALL_FLAGS = 0x8d5, INC_FLAGS = 0x8d4 };
 
 typedef struct {
     uint64_t address;
@@ -31,6 +31,11 @@ typedef struct {
 
 /* Decodes the first of SIZE BYTES. False if that is no instruction, or one that cannot be moved. */
 bool movable_decode(Movable *movable, uint64_t address, const uint8_t *bytes, size_t size);
+
+/* Makes TEST the instruction that tests BIT in the target of the indirect jump at JUMP, and returns its size;
+ * or 0 if there is none. */
+enum { LONGEST_TEST = 13 };
+size_t movable_encode_test(uint8_t *test, const uint8_t *jump, uint32_t bit);
 
 /* How likely the branch at BYTES is to be taken. IS_SECOND if it follows another on the same comparison. */
 double movable_guess_odds(const uint8_t *bytes, bool is_second);

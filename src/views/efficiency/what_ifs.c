@@ -64,7 +64,7 @@ static void add_loop(WhatIfs *what_ifs, const Coverage *coverage, const Region *
     const Loop loop = coverage_loop(coverage, region);
     const int64_t bits = function_vector_bits(coverage->view, region->function);
 
-    if (bits == 0 || loop.instructions == 0 || !loop_is_arithmetic(&loop))
+    if (bits == 0 || loop.instructions == 0 || loop.unknown_instructions > 0 || !loop_is_arithmetic(&loop))
         return;
 
     WhatIf what_if = {region};

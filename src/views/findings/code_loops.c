@@ -308,7 +308,8 @@ void review_loops(const CodeReview *review)
         const Region *region = &review->coverage->regions[id];
 
         if (region->loop != NONE && region->with_callees_ns > 0 && !review->explained[id] &&
-            coverage_is_users(review->coverage, region))
+            coverage_is_users(review->coverage, region) &&
+            coverage_loop(review->coverage, region).unknown_instructions == 0)
             judge(&(Suspect){review, id, region, coverage_loop(review->coverage, region),
                              pace_of_loop(review->coverage, region), &libm[id]});
     }

@@ -218,6 +218,10 @@ static char *describe_iteration(const Focus *focus, const Loop *loop)
     GString *list = g_string_new(NULL);
 
     list_count(list, loop->instructions, "instruction");
+    if (loop->unknown_instructions > 0) {
+        g_string_append_printf(list, ", %" PRId64 " of them unknown to hotloop", loop->unknown_instructions);
+        return g_string_free(list, false);
+    }
     list_count(list, loop->dp_flops, "double-precision FLOP");
     list_count(list, loop->sp_flops, "single-precision FLOP");
     list_count(list, loop->loads, "load");
@@ -237,6 +241,8 @@ static char *describe_vectors(const Loop *loop)
 {
     const int64_t flops = loop_flops(loop);
 
+    if (loop->unknown_instructions > 0)
+        return g_strdup("not known");
     if (!loop->vector_bits)
         return g_strdup("none: it is scalar");
     return flops ? g_strdup_printf("%" PRId64 " bits, for %.0f%% of its FLOPs", loop->vector_bits,

@@ -85,6 +85,7 @@ static void judge_time(Flops *flops, const Run *run, Id process, Id id, int64_t 
         flops->functions[id].known = true;
         return;
     }
+    flops->is_short |= user_ns > 0;
     flops->uncounted_ns += user_ns;
     flops->functions[id].uncounted_ns += user_ns;
     flops->functions[id].reason = reason;
@@ -115,6 +116,96 @@ static void judge_processes(Flops *flops, const RunView *view)
             places[run_process_module(run, row)->module] = run_process_module(run, row);
         if (view->processes[id].role != ROLE_LAUNCHER)
             judge_process(flops, view, id, places);
+    }
+}
+
+static void add_gap(Flops *flops, CountGap gap)
+{
+    for (guint i = 0; i < flops->gaps->len; i++) {
+        const CountGap *known = &g_array_index(flops->gaps, CountGap, i);
+
+        if (!g_strcmp0(known->file, gap.file) && g_str_equal(known->reason, gap.reason))
+            return;
+    }
+    g_array_append_val(flops->gaps, gap);
+}
+
+static const char *last_element(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+
+    return slash ? slash + 1 : path;
+}
+
+/* Why some of PROCESS's arithmetic may be missing, whatever the function; or NULL. */
+static const char *gap_in_process(const Process *process)
+{
+    if (process->counting == COUNTING_OFF)
+        return "counting was off";
+    if (process->refusal)
+        return process->refusal;
+    if (process->ending == PROCESS_LEFT_AGENT)
+        return "it went on to a program that did not load the agent";
+    return process->counting == COUNTING_EXACT ? NULL : "counts were lost";
+}
+
+static bool has_warning(const Facts *facts, const char *code)
+{
+    for (guint i = 0; i < facts->warnings->len; i++)
+        if (g_str_equal(g_array_index(facts->warnings, Warning, i).code, code))
+            return true;
+    return false;
+}
+
+/* Starting and ending processes takes a little time in which none is recorded. */
+static bool lacks_cpu_time(const RunView *view)
+{
+    enum { LEEWAY_NS = 50 * 1000000, LEEWAY_PCT = 5 };
+    const RunTotals *totals = &view->totals;
+    const int64_t missing_ns = view->run->facts.cpu_ns - totals->launcher_ns - totals->cpu_ns;
+
+    return view->run->pauses->len == 0 && missing_ns >= MAX(LEEWAY_NS, totals->cpu_ns / 100 * LEEWAY_PCT);
+}
+
+static void find_gaps(Flops *flops, const RunView *view)
+{
+    const Run *run = view->run;
+
+    for (Id id = 0; id < rows_in(run->processes); id++) {
+        const Process *process = run_process(run, id);
+        const char *reason = view->processes[id].role == ROLE_LAUNCHER ? NULL : gap_in_process(process);
+
+        flops->is_short |= reason != NULL;
+        if (reason)
+            add_gap(flops, (CountGap){"(its process)", last_element(process->executable), reason});
+    }
+    for (Id row = 0; row < rows_in(run->process_modules); row++) {
+        const ProcessModule *place = run_process_module(run, row);
+        const char *file = run_module(run, place->module)->name;
+
+        if (view->processes[place->process].role == ROLE_LAUNCHER)
+            continue;
+        if (place->refusal)
+            add_gap(flops, (CountGap){"(any function)", file, place->refusal});
+        else if (place->unwatched > 0)
+            add_gap(flops, (CountGap){"(refused functions)", file, "nothing shows whether they ran"});
+        else if (place->unwatched == NONE)
+            add_gap(flops, (CountGap){"(any file)", NULL, "it is not known which functions were refused"});
+    }
+    if (has_warning(&run->facts, "not-sampled") || lacks_cpu_time(view))
+        add_gap(flops, (CountGap){"(other processes)", NULL, "they were not recorded"});
+}
+
+static void sum_misses(Flops *flops, const RunView *view)
+{
+    for (Id id = 0; id < rows_in(view->run->misses); id++) {
+        const Miss *miss = run_miss(view->run, id);
+        FunctionFlops *function = &flops->functions[miss->function];
+
+        if (view->processes[miss->process].role == ROLE_LAUNCHER)
+            continue;
+        flops->is_short = true;
+        function->misses = sum_of(function->misses, miss->entries);
     }
 }
 
@@ -171,6 +262,7 @@ Flops *flops_new(const RunView *view, double peak_gflops)
 
     flops->functions = g_new0(FunctionFlops, run->functions->len);
     flops->loops = g_new0(CodeFlops, run->loops->len);
+    flops->gaps = g_array_new(false, false, sizeof(CountGap));
     for (Id id = 0; id < rows_in(run->processes); id++)
         flops->wanted |= run_process(run, id)->counting != COUNTING_OFF;
     find_peak(flops, view);
@@ -179,6 +271,8 @@ Flops *flops_new(const RunView *view, double peak_gflops)
         sum_counts(flops, view);
         judge_processes(flops, view);
         judge_functions(flops, run);
+        sum_misses(flops, view);
+        find_gaps(flops, view);
     }
     return flops;
 }
@@ -189,11 +283,14 @@ void flops_free(Flops *flops)
         return;
     g_free(flops->functions);
     g_free(flops->loops);
+    g_array_unref(flops->gaps);
     g_free(flops);
 }
 
 double flops_known_pct(const Flops *flops)
 {
+    if (flops->is_short && flops->uncounted_ns == 0)
+        return NAN;
     return percent_of(flops->user_ns - flops->uncounted_ns, flops->user_ns);
 }
 

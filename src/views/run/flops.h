@@ -16,12 +16,22 @@ typedef struct {
     CodeFlops outside_loops;
     bool known;           /* it has no arithmetic, or was counted in some process */
     int64_t uncounted_ns; /* its user time where it was not counted */
-    const char *reason;   /* for that; or NULL */
+    int64_t misses;       /* how often it was entered though refused */
+    const char *reason;   /* for those; or NULL */
 } FunctionFlops;
 
+/* Arithmetic that may be missing, though no sample or counter names its function. */
+typedef struct {
+    const char *code; /* such as "(any function)" */
+    const char *file; /* or NULL */
+    const char *reason;
+} CountGap;
+
 typedef struct Flops {
-    bool wanted;  /* counting was on */
-    bool counted; /* and some process was not refused */
+    bool wanted;   /* counting was on */
+    bool counted;  /* and some process was not refused */
+    bool is_short; /* code ran that was not counted */
+    GArray *gaps;  /* of CountGap */
     int inexact_processes;
     Operations total;
     FunctionFlops *functions;
@@ -40,7 +50,14 @@ static inline bool flops_are_known(const Flops *flops, Id function)
     return function != NONE && flops->functions[function].known;
 }
 
-/* The share of user time in code that was counted, or has no arithmetic. */
+/* Whether the run's totals may lack some arithmetic. If not, they are exact. */
+static inline bool flops_are_lower_bound(const Flops *flops)
+{
+    return flops->is_short || flops->gaps->len > 0;
+}
+
+/* The share of user time in code that was counted, or has no arithmetic. NaN if some was not, and no sample
+ * says how much. */
 double flops_known_pct(const Flops *flops);
 
 /* The functions with time that was not counted, by that time. The caller frees it. */

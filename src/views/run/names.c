@@ -206,7 +206,9 @@ char *loop_traits(const Loop *loop)
 {
     GString *traits = g_string_new(NULL);
 
-    if (loop_flops(loop) > 0 && loop_is_scalar(loop))
+    if (loop->unknown_instructions > 0)
+        add_trait(traits, loop->unknown_instructions, " unknown instruction", " unknown instructions");
+    else if (loop_flops(loop) > 0 && loop_is_scalar(loop))
         g_string_append(traits, loop->vector_flops > 0 ? "mostly scalar" : "scalar");
     else
         add_trait(traits, loop->vector_bits, "-bit", "-bit");

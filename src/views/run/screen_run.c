@@ -104,14 +104,16 @@ static void add_speed(Screen *screen, const RunView *view)
 {
     const Operations *total = &view->flops->total;
     const Speed speed = flops_of_run(view, total);
+    const bool is_bound = flops_are_lower_bound(view->flops);
 
     if (!(speed.gflops >= SMALLEST_GFLOPS))
         return;
-    screen_say(screen, screen->speed, "%.2f GFLOPS", speed.gflops);
+    screen_say(screen, screen->speed, "%s%.2f GFLOPS", is_bound ? "at least " : "", speed.gflops);
     if (isfinite(speed.peak_pct))
-        screen_say(screen, screen->speed, "%.1f%% of the peak of %s", speed.peak_pct,
+        screen_say(screen, screen->speed, "%s%.1f%% of the peak of %s", is_bound ? "≥" : "", speed.peak_pct,
                    words_count(view->totals.cores, "core", "cores").text);
-    screen_say(screen, screen->speed, "%.0f%% vectorized", operations_vector_pct(total));
+    screen_say(screen, screen->speed, "%.0f%% %svectorized", operations_vector_pct(total),
+               is_bound ? "of counted FLOPs " : "");
 }
 
 static void add_efficiency(Screen *screen, const RunView *view)
@@ -375,6 +377,8 @@ static void add_trust(Screen *screen, const RunView *view)
                percent(totals->truncated_samples, totals->samples));
     if (flops_known_pct(view->flops) < 99.5)
         screen_say(screen, screen->trust, "%.0f%% counted", flops_known_pct(view->flops));
+    else if (view->flops->is_short)
+        screen_say(screen, screen->trust, "not all counted");
     if (totals->lost_samples)
         screen_say(screen, screen->trust, "%s lost",
                    words_count(totals->lost_samples, "sample", "samples").text);

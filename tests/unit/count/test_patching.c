@@ -47,6 +47,15 @@ static const Case cases[] = {
     {"another function's table does", "patch1:" LONG "patch2:" ADD "ret",
      .elsewhere = "lea 1f(%rip), %rdx; movslq (%rdx,%rdi,4), %rax; add %rdx, %rax; jmp *%rax;"
                   ".section .rodata; 1: .long patch2 - 1b; .text"},
+    {"crowded cases are left to the copy",
+     "patch: cmp $2, %edi; ja 4f; lea 5f(%rip), %rdx; movslq (%rdx,%rdi,4), %rax; add %rdx, %rax; jmp *%rax;"
+     "1:" ADD "2:" ADD "3:" ADD "4: ret; .section .rodata; 5: .long 1b - 5b, 2b - 5b, 3b - 5b; .text"},
+    {"unless their table has no known end",
+     "lea 5f(%rip), %rdx; movslq (%rdx,%rdi,4), %rax; add %rdx, %rax; jmp *%rax;"
+     "1:" ADD "2:" ADD "3:" ADD "ret; .section .rodata; 5: .long 1b - 5b, 2b - 5b, 3b - 5b; .text",
+     REFUSAL_NO_ROOM},
+    {"an instruction is newer than the decoder", LONG ".byte 0xc4, 0xe2, 0x77, 0x50, 0xc2; ret",
+     REFUSAL_UNKNOWN_INSTRUCTION},
     {"a computed goto", "patch1: lea patch2(%rip), %rax; jmp *%rax; patch2:" ADD "ret"},
     {"a computed jump", "lea 1f(%rip), %rax; add %rdi, %rax; jmp *%rax; 1:" ADD "ret",
      REFUSAL_UNRESOLVED_JUMP},

@@ -271,9 +271,9 @@ static PlanHeader *plan_of(const Trial *trial)
     LedgerWriter *writer = ledger_writer_new();
     size_t size;
 
-    ledger_add_refused(writer, BASE - 16, REFUSAL_NO_ROOM);
+    ledger_add_refused(writer, BASE - 16, REFUSAL_NO_ROOM, WATCH_MISSING);
     ledger_add_counted(writer, BASE, FIRST_COUNTER, trial->route);
-    ledger_add_refused(writer, 2 * BASE, REFUSAL_UNMOVABLE);
+    ledger_add_refused(writer, 2 * BASE, REFUSAL_UNMOVABLE, WATCH_NEEDLESS);
 
     g_autofree void *ledger = g_bytes_unref_to_data(ledger_finish(writer), &size);
     PlanHeader *plan = g_malloc(sizeof *plan + size);

@@ -73,8 +73,10 @@ export const application = {
         if (regions.rowCount)
             root.append(gridCard(regions, { address: "region-", zero: "region" }));
         root.append(flopsCard(experiment));
-        if (uncounted.rowCount)
-            root.append(gridCard(uncounted, { onChoose: row => go({ view: "code", focus: uncounted.row(row).id }) }));
+        if (uncounted.rowCount) {
+            const ids = uncounted.values("id");
+            root.append(gridCard(uncounted, { onChoose: row => ids[row] && go({ view: "code", focus: ids[row] }) }));
+        }
         if (mpi.rowCount)
             root.append(callsCard(experiment), gridCard(mpi, { depth: 0, address: "mpi-" }));
         root.append(functionsCard(experiment.table("function-times")),

@@ -13,7 +13,7 @@ import { efficiencyCards } from "hotloop/views/efficiency.js";
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
 /** @typedef {import("hotloop/overview.js").Tile} Tile */
 
-const WELL_COUNTED_PCT = 99, NOTABLE_BLOCKED_PCT = 10;
+const NOTABLE_BLOCKED_PCT = 10;
 
 /**
  * @param {Record<string, any>} figures
@@ -54,14 +54,14 @@ function headline(figures) {
             detail: `${percent(figures.innermost_loops_pct)} in innermost loops`,
         },
         figures.flops > 0 && figures.gflops !== null && {
-            label: "GFLOPS", value: rate(figures.gflops),
-            detail: figures.peak_pct !== null && `${percent(figures.peak_pct)} of peak`,
+            label: figures.flops_exact ? "GFLOPS" : "GFLOPS, at least", value: rate(figures.gflops),
+            detail: figures.peak_pct !== null &&
+                `${figures.flops_exact ? "" : "at least "}${percent(figures.peak_pct)} of peak`,
             tip: "Billions of floating-point operations for each second of elapsed time, on all cores in use",
         },
         figures.flops > 0 && {
             label: "Vectorized", value: percent(figures.vectorized_pct),
-            detail: (figures.counted_pct ?? 100) < WELL_COUNTED_PCT
-                ? `${percent(figures.counted_pct)} of time counted` : "of the FLOPs",
+            detail: figures.flops_exact ? "of the FLOPs" : "of the counted FLOPs",
             tip: "The share of the counted floating-point operations that were in vector instructions",
         },
         figures.peak_rss_mb !== null && {

@@ -6,29 +6,35 @@
 
 static const Column FLOPS_COLUMNS[] = {
     TEXT_COLUMN("precision", "Metric", "Precision", SHOWN | IS_LABEL, "SP, DP or SP + DP; x87 counts as DP"),
+    TEXT_COLUMN("bound", "Bound", "Bound", IN_TEXT,
+                "`exact`, or `at least` if arithmetic may have run that was not counted: see `not-counted`"),
     REAL_COLUMN("scalar_gflops", "Scalar (GFLOPS)", "Scalar", "GFLOPS", SHOWN | IF_ROOM,
                 "billions of FLOPs in scalar instructions, for each second of elapsed time"),
     REAL_COLUMN("vector_gflops", "Vectorized (GFLOPS)", "Vector", "GFLOPS", SHOWN | IF_ROOM,
                 "the same in vector instructions"),
     REAL_COLUMN("total_gflops", "Scalar + Vectorized (GFLOPS)", "Total", "GFLOPS", SHOWN, "their sum"),
     REAL_COLUMN("vectorization_pct", "Vectorization Ratio (%)", "Vector", "%", SHOWN,
-                "the share of the FLOPs in vector instructions"),
+                "the share of the counted FLOPs in vector instructions"),
     REAL_COLUMN("peak_gflops", "Peak (GFLOPS)", "Peak", "GFLOPS", SHOWN,
                 "one core's peak × the cores in use"),
     REAL_COLUMN("core_usage_pct", "Average Core Usage (%)", "Usage", "%", SHOWN,
                 "total_gflops / peak_gflops"),
     INTEGER_COLUMN("flops", "FLOPs", "FLOPs", IN_TEXT | IF_ROOM, "the operations counted, in all threads"),
-    REAL_COLUMN("counted_pct", "Counted (%)", "Counted", "%", IN_TEXT | IF_ROOM,
-                "the share of user CPU time in code that was counted, or has no arithmetic"),
+    REAL_COLUMN("counted_pct", "Counted (%)", "Time counted", "%", IN_TEXT | IF_ROOM,
+                "the share of user CPU time in code that was counted, or has no arithmetic; empty if some "
+                "was not, and had no sample"),
 };
 
 static const Column UNCOUNTED_COLUMNS[] = {
     TEXT_COLUMN("id", "ID", "ID", ONLY_DATA, "the function's id in the table `loops`"),
-    TEXT_COLUMN("function", "Function", "Function", SHOWN | IS_LABEL, "its readable name"),
+    TEXT_COLUMN("function", "Function", "Function", SHOWN | IS_LABEL,
+                "its readable name, or in brackets what may be missing as a whole"),
     TEXT_COLUMN("module", "Module", "Module", SHOWN | IF_ROOM, "the executable or library that holds it"),
     TEXT_COLUMN("reason", "Reason", "Reason", SHOWN, "why it was left alone"),
     REAL_COLUMN("time_s", "Time (s)", "Time", "s", SHOWN | IF_ROOM, "its user CPU time that was not counted"),
     REAL_COLUMN("time_pct", "Time (%)", "Time", "%", SHOWN, "that time's share of all user CPU time"),
+    INTEGER_COLUMN("entries", "Entries", "Entries", IN_TEXT | IF_ROOM,
+                   "how often it was entered, where that could be counted"),
 };
 
 /* CORE_GFLOPS is one core's peak in that precision, or NaN. */
@@ -46,6 +52,7 @@ static void add_precision(Table *table, const RunView *view, const char *name, c
     table_set_real(table, "counted_pct", flops_known_pct(view->flops));
     if (!view->flops->counted)
         return;
+    table_set_text(table, "bound", flops_are_lower_bound(view->flops) ? "at least" : "exact");
     table_set_real(table, "scalar_gflops", flops_of_run(view, &scalar).gflops);
     table_set_real(table, "vector_gflops", flops_of_run(view, &vector).gflops);
     table_set_real(table, "total_gflops", gflops);
@@ -66,8 +73,9 @@ Table *flops_table(const RunView *view)
     table->legend = table_keep(table, "Run 1 - %s", table->run_name);
     if (!flops->wanted)
         table->note = FLOPS_OFF_NOTE;
-    else if (flops_known_pct(flops) < 99)
-        table->note = "Some code was not counted: see --table not-counted.";
+    else if (flops_are_lower_bound(flops))
+        table->note =
+            "Totals are at least these, and shares are of the counted FLOPs: see --table not-counted.";
     else if (operations_flops(total) > 0 && isnan(flops->core_dp_gflops))
         table->note = "The peak of these cores was not measured: give it with --peak-gflops.";
     add_precision(table, view, "SP",
@@ -80,6 +88,36 @@ Table *flops_table(const RunView *view)
     return table;
 }
 
+static void add_function(Table *table, const RunView *view, Id id)
+{
+    const Function *function = run_function(view->run, id);
+    const FunctionFlops *flops = &view->flops->functions[id];
+    g_autofree char *name = function_id(view->run, id);
+
+    table_add_row(table, (RowShape){0});
+    table_set_text(table, "id", name);
+    table_set_text(table, "function", function->name);
+    table_set_text(table, "module", run_module(view->run, function->module)->name);
+    table_set_text(table, "reason", flops->reason);
+    table_set_integer(table, "entries", flops->misses ?: NONE);
+    if (flops->uncounted_ns == 0)
+        return;
+    table_set_real(table, "time_s", to_seconds(flops->uncounted_ns));
+    table_set_real(table, "time_pct", percent_of(flops->uncounted_ns, view->flops->user_ns));
+}
+
+/* A gap needs no row of its own if some of FUNCTIONS stand for it. */
+static void add_gap(Table *table, const RunView *view, const CountGap *gap, const Tally *functions)
+{
+    for (guint i = 0; i < functions->ids->len; i++)
+        if (g_str_equal(view->flops->functions[tally_id(functions, i)].reason, gap->reason))
+            return;
+    table_add_row(table, (RowShape){0});
+    table_set_text(table, "function", gap->code);
+    table_set_text(table, "module", gap->file);
+    table_set_text(table, "reason", gap->reason);
+}
+
 Table *not_counted_table(const RunView *view)
 {
     Table *table = columns_new_table(view, "not-counted", "Code Not Counted", UNCOUNTED_COLUMNS,
@@ -88,18 +126,12 @@ Table *not_counted_table(const RunView *view)
 
     if (!view->flops->wanted)
         table->note = FLOPS_OFF_NOTE;
-    for (guint i = 0; i < functions->ids->len; i++) {
-        const Id id = tally_id(functions, i);
-        const Function *function = run_function(view->run, id);
-        g_autofree char *name = function_id(view->run, id);
-
-        table_add_row(table, (RowShape){0});
-        table_set_text(table, "id", name);
-        table_set_text(table, "function", function->name);
-        table_set_text(table, "module", run_module(view->run, function->module)->name);
-        table_set_text(table, "reason", view->flops->functions[id].reason);
-        table_set_real(table, "time_s", to_seconds(functions->ns[id]));
-        table_set_real(table, "time_pct", percent_of(functions->ns[id], view->flops->user_ns));
-    }
+    for (guint i = 0; i < functions->ids->len; i++)
+        add_function(table, view, tally_id(functions, i));
+    for (Id id = 0; id < rows_in(view->run->functions); id++)
+        if (view->flops->functions[id].misses && !view->flops->functions[id].uncounted_ns)
+            add_function(table, view, id);
+    for (guint i = 0; i < view->flops->gaps->len; i++)
+        add_gap(table, view, &g_array_index(view->flops->gaps, CountGap, i), functions);
     return table;
 }

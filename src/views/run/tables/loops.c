@@ -181,6 +181,11 @@ static void set_function(const Rows *rows, const Region *region)
 static void set_iteration(Table *table, const Loop *loop)
 {
     table_set_integer(table, "instructions", loop->instructions);
+    table_set_integer(table, "calls", loop->calls);
+    table_set_integer(table, "paths", loop->paths);
+    give_text(table, "remarks", loop_traits(loop));
+    if (loop->unknown_instructions > 0)
+        return;
     table_set_integer(table, "iteration_flops", loop->sp_flops + loop->dp_flops);
     table_set_integer(table, "iteration_sp_flops", loop->sp_flops);
     table_set_integer(table, "iteration_vector_flops", loop->vector_flops);
@@ -190,10 +195,7 @@ static void set_iteration(Table *table, const Loop *loop)
     table_set_integer(table, "vector_bits", loop->vector_bits);
     table_set_integer(table, "divisions", loop->divisions);
     table_set_integer(table, "square_roots", loop->square_roots);
-    table_set_integer(table, "calls", loop->calls);
     table_set_integer(table, "gathers", loop->gathers);
-    table_set_integer(table, "paths", loop->paths);
-    give_text(table, "remarks", loop_traits(loop));
 }
 
 static int count_merged(const Coverage *coverage, const Region *region)

@@ -91,10 +91,12 @@ static void add_flops(Table *table, const RunView *view)
 
     summary_add(table, "flops", flops->counted ? (double)operations_flops(&flops->total) : NAN, NULL,
                 "floating-point operations counted");
+    summary_add(table, "flops_exact", flops->counted ? !flops_are_lower_bound(flops) : NAN, NULL,
+                "1 if that is all; 0 if it is at least that");
     summary_add(table, "gflops", speed.gflops, "GFLOPS", "the same / elapsed time");
     summary_add(table, "peak_pct", speed.peak_pct, "%", "share of the peak of the cores in use");
     summary_add(table, "vectorized_pct", operations_vector_pct(&flops->total), "%",
-                "share of FLOPs in vector instructions");
+                "share of counted FLOPs in vector instructions");
     summary_add(table, "counted_pct", flops_known_pct(flops), "%",
                 "share of user time whose FLOPs are known");
 }

@@ -18,17 +18,19 @@ export function flopsCard(experiment) {
         return card(table.heading, null, remark(table.note ?? "Nothing was counted in this run."));
 
     const most = Math.max(...table.values("total_gflops")) || 1;
+    const isBound = table.values("bound").includes("at least");
     /** @param {number} row */
     const draw = row => stackedBar(PARTS.map(({ name, key, colour }) =>
         ({ name, colour, percent: 100 * table.values(key)[row] / most })));
     const grid = new Grid(table, {
-        columns: ["precision", "parts", "scalar_gflops", "vector_gflops", "total_gflops", "vectorization_pct",
-            "peak_gflops", "core_usage_pct", "flops"],
+        columns: ["precision", ...isBound ? ["bound"] : [], "parts", "scalar_gflops", "vector_gflops",
+            "total_gflops", "vectorization_pct", "peak_gflops", "core_usage_pct", "flops"],
         cells: {
             parts: { title: "Share", help: "of all the counted FLOPs", draw, width: 120, grow: true },
             flops: { draw: row => count(flops[row]), width: 170 },
             vectorization_pct: { bar: false },
         },
     });
-    return card(table.heading, null, grid.element, legend(PARTS.map(({ name, colour }) => [name, colour])));
+    return card(table.heading, isBound ? table.note : null, grid.element,
+        legend(PARTS.map(({ name, colour }) => [name, colour])));
 }
