@@ -84,8 +84,16 @@ def test_tracing_resumes_beneath_an_unknown_program(record_build, tmp_path):
     assert sum(job["command"] == "/bin/true" for job in jobs) == 20
 
 
-def test_a_build_server_cold_and_warm(record_build, tmp_path):
-    tool = [sys.executable, "-S", PROGRAMS / "build_server.py"]
+def test_an_orphan_goes_where_it_would(record_build):
+    script = "import os, time\nparent = os.getpid()\nif os.fork(): os._exit(0)\n" \
+             "while os.getppid() == parent: time.sleep(0.001)\nprint(os.getppid())"
+    command = ["sh", "-c", f"{sys.executable} -Sc '{script}' | cat"]
+    assert record_build(*command).result.stdout.split()[0] == execute(*command).stdout.strip()
+
+
+@pytest.mark.parametrize("script", [[], ["sh", "-c", '"$@"; exit', "sh"]], ids=["command", "step"])
+def test_a_build_server_cold_and_warm(record_build, tmp_path, script):
+    tool = [*script, sys.executable, "-S", PROGRAMS / "build_server.py"]
     for name in "ab":
         (tmp_path / f"{name}.cpp").write_text(SLOW_SOURCE)
     try:

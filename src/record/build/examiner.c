@@ -19,7 +19,8 @@
 #define VERSION "([-.]?[0-9][0-9.]*)?(-posix|-win32)?"
 
 static const char build_tools[] =
-    "/(g?make|bmake|remake|ninja|ninja-build|samu|cmake|cargo|rustup|ccache|bin/go|pkg/tool/\\w+/\\w+|"
+    "/(g?make|bmake|remake|ninja|ninja-build|samu|cmake|cargo|rustup|s?ccache|distcc|icecc|bin/go|pkg/tool/"
+    "\\w+/\\w+|"
     "(" TARGET "|llvm-)?(gcc-)?"
     "(cc|c\\+\\+|gcc|g\\+\\+|gfortran|gdc|gccgo|cc1|cc1plus|cc1obj|f951|d21|go1|lto1|lto-wrapper|collect2|"
     "cpp|"

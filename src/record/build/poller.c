@@ -13,16 +13,27 @@ enum { PATIENCE = 5 }; /* in polls */
 struct Poller {
     Census *census;
     GHashTable *strangers; /* the ids that were no part of the build at the last poll */
-    const Child *child;
+
+    /* To adopt orphans as a subreaper would change the build: a daemon may wait to become a child of init. */
+    GHashTable *ancestors; /* we and ours, of whom one gets the orphans */
+    uint64_t birth;        /* our own */
+    char *mark;            /* VARIABLE=VALUE */
 };
 
-Poller *poller_new(Census *census, const Child *child)
+Poller *poller_new(Census *census, const char *variable, const char *value)
 {
     Poller *poller = g_new0(Poller, 1);
+    ProcStat stat;
 
     poller->census = census;
-    poller->child = child;
     poller->strangers = g_hash_table_new(NULL, NULL);
+    poller->ancestors = g_hash_table_new(NULL, NULL);
+    poller->mark = g_strconcat(variable, "=", value, NULL);
+    g_hash_table_add(poller->ancestors, GINT_TO_POINTER(1));
+    for (pid_t pid = getpid();
+         g_hash_table_add(poller->ancestors, GINT_TO_POINTER(pid)) && procfs_stat(pid, &stat);
+         pid = stat.parent)
+        poller->birth = MAX(poller->birth, stat.birth);
     return poller;
 }
 
@@ -31,6 +42,8 @@ void poller_free(Poller *poller)
     if (!poller)
         return;
     g_hash_table_unref(poller->strangers);
+    g_hash_table_unref(poller->ancestors);
+    g_free(poller->mark);
     g_free(poller);
 }
 
@@ -138,25 +151,36 @@ static void end_vanished(Census *census)
     }
 }
 
-/* Returns PID's entry, which is new if it descends from a polled process, or NULL. A zombie is no news,
- * unless it is ours to reap: the tracer may have logged its end. */
-static Process *discover(Poller *poller, pid_t pid, bool takes_zombie)
+static bool is_orphan(const Poller *poller, pid_t pid, const ProcStat *stat)
+{
+    if (stat->birth < poller->birth ||
+        !g_hash_table_contains(poller->ancestors, GINT_TO_POINTER(stat->parent)))
+        return false;
+
+    g_auto(GStrv) environment = procfs_words(pid, "environ");
+
+    return g_strv_contains((const char *const *)environment, poller->mark);
+}
+
+/* Returns PID's entry, which is new if it descends from a polled process, or NULL. A zombie is no news: the
+ * tracer may have logged its end. */
+static Process *discover(Poller *poller, pid_t pid)
 {
     Process *process = census_find(poller->census, pid);
     ProcStat stat;
 
     if (process || pid <= 1 || g_hash_table_contains(poller->strangers, GINT_TO_POINTER(pid)) ||
-        !procfs_stat(pid, &stat) || (stat.has_ended && !takes_zombie))
+        !procfs_stat(pid, &stat) || stat.has_ended)
         return process;
 
-    bool is_orphan = stat.parent == getpid() && !child_is_witness(poller->child, pid);
-    Process *parent = is_orphan ? NULL : discover(poller, stat.parent, false);
+    Process *parent = discover(poller, stat.parent);
 
-    if (!is_orphan && (!parent || (parent->is_traced && !parent->was_seized_late)))
+    if (parent ? parent->is_traced && !parent->was_seized_late : !is_orphan(poller, pid, &stat))
         return NULL;
-    if (parent && parent->is_traced && tracer_traces(pid))
-        return NULL;
+    if (stat.parent != getpid() && tracer_traces(pid))
+        return NULL; /* the tracer is about to meet it */
     process = census_start(poller->census, pid, parent, false);
+    stat.has_executed |= !parent; /* nothing else tells what it runs */
     update(poller->census, process, &stat);
     return process;
 }
@@ -173,7 +197,7 @@ static void discover_all(Poller *poller)
     for (const struct dirent *entry; (entry = readdir(proc));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
 
-        if (pid > 0 && !discover(poller, pid, false))
+        if (pid > 0 && !discover(poller, pid))
             g_hash_table_add(strangers, GINT_TO_POINTER(pid));
     }
     closedir(proc);
@@ -189,10 +213,4 @@ void poller_poll(Poller *poller)
     end_vanished(poller->census);
     poller->census->needs_search = false;
     discover_all(poller);
-}
-
-Process *poller_adopt(Poller *poller, pid_t pid)
-{
-    g_hash_table_remove(poller->strangers, GINT_TO_POINTER(pid));
-    return discover(poller, pid, true);
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "record/build/census.h"
-#include "record/child.h"
 
 typedef struct Poller Poller;
 
-Poller *poller_new(Census *census, const Child *child);
+/* An orphan belongs to the build if its environment has VARIABLE with that VALUE. */
+Poller *poller_new(Census *census, const char *variable, const char *value);
 void poller_free(Poller *poller);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Poller, poller_free)
 
@@ -15,6 +15,3 @@ void poller_poll(Poller *poller);
 
 /* Whether PROCESS or a child of it is polled. */
 bool poller_concerns(const Process *process);
-
-/* The entry of PID, made if it is an orphan that fell to us as a subreaper; or NULL. */
-Process *poller_adopt(Poller *poller, pid_t pid);

@@ -170,7 +170,7 @@ void tracer_await_exec(pid_t pid)
 
 /* New tasks. The creator's event and the first stop of the new task come in either order. */
 
-bool tracer_knows(const Tracer *tracer, pid_t task)
+static bool knows(const Tracer *tracer, pid_t task)
 {
     return g_hash_table_contains(tracer->tasks, GINT_TO_POINTER(task));
 }
@@ -221,7 +221,7 @@ static void on_creation(Tracer *tracer, pid_t creator, int event)
     pid_t task = event_subject(creator);
 
     /* It may have lived its whole life since the event. */
-    if (!tracer_knows(tracer, task) && tracer_traces(task)) {
+    if (!knows(tracer, task) && tracer_traces(task)) {
         if (event == PTRACE_EVENT_CLONE || !parent)
             enter_from_proc(tracer, task);
         else
@@ -376,7 +376,7 @@ void tracer_serve(Tracer *tracer, pid_t task, int code)
 {
     int event = event_of(code);
 
-    if (!tracer_knows(tracer, task))
+    if (!knows(tracer, task))
         enter_from_proc(tracer, task);
     if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE)
         on_creation(tracer, task, event);
@@ -427,8 +427,7 @@ static bool runs_build_tool(Tracer *tracer, const Process *process)
 /* It fails, as it should, for a process that has a tracer of its own. */
 static void take_over(Tracer *tracer, Process *process)
 {
-    if (tracer_knows(tracer, process->pid) || !runs_build_tool(tracer, process) ||
-        tracer_seize(process->pid) != 0)
+    if (knows(tracer, process->pid) || !runs_build_tool(tracer, process) || tracer_seize(process->pid) != 0)
         return;
 
     g_autoptr(GDir) threads = g_dir_open(procfs_path(process->pid, "task").text, 0, NULL);

@@ -21,8 +21,7 @@ void tracer_serve(Tracer *tracer, pid_t task, int code);
 /* Call it after each poll. It takes hold of the build tools that the poller has found. */
 void tracer_tick(Tracer *tracer);
 
-/* Whether the tracer has met TASK; and whether TASK is traced by us, or our child, met or not. */
-bool tracer_knows(const Tracer *tracer, pid_t task);
+/* Whether TASK is traced by us or is our child, even if the tracer has yet to meet it. */
 bool tracer_traces(pid_t task);
 
 /* Call it for every task that has died. */

@@ -2,7 +2,6 @@
 #include "record/build/watch.h"
 
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,7 +18,6 @@ enum {
     POLLING_TICK_NS = 10 * MS,
     IDLE_PER_BUSY = 20, /* with thousands of processes, ticks come more rarely */
     STATUS_PERIOD_NS = 250 * MS,
-    SUSPENSION_DELAY_NS = 100 * MS,
     STRAGGLERS_NS = 100 * MS, /* after Ctrl-C, compilers die a little later than the shell above them */
     LEAVING_NS = 1000 * MS,   /* a task that does not stop in this time is let go when we exit */
 };
@@ -36,7 +34,6 @@ struct Watch {
     ChildEnd end;
     int64_t start_ns, next_status_ns;
     int64_t tick_ns, rest_ns; /* when the last tick began, and the pause that its cost calls for */
-    int64_t suspension_ns;    /* when we stop ourselves, or 0 */
 };
 
 /* Starting */
@@ -52,7 +49,6 @@ static void admit(pid_t pid, int gate, void *data)
     watch->command = pid;
     watch->start_ns = monotonic_ns();
     watch->refusal = tracer_seize(pid);
-    prctl(PR_SET_CHILD_SUBREAPER, 1); /* or the orphan of a polled process would be lost to init */
     observer.method = watch->refusal ? OBSERVED_BY_POLLING : OBSERVED_BY_TRACING;
     journal_add(watch->census->journal, (BuildRecord){BUILD_OBSERVER, .observer = observer});
     census_start(watch->census, pid, NULL, !watch->refusal);
@@ -64,7 +60,8 @@ static void admit(pid_t pid, int gate, void *data)
 Watch *watch_start(char *const *command, Journal *journal, const BuildAudience *audience, GError **error)
 {
     g_autoptr(Watch) watch = g_new0(Watch, 1);
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), LAUNCH_OBSERVED_VARIABLE, "1", true);
+    g_autofree char *mark = g_strdup_printf("%d", getpid());
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), LAUNCH_OBSERVED_VARIABLE, mark, true);
 
     watch->audience = audience;
     watch->census = census_new(journal);
@@ -72,7 +69,7 @@ Watch *watch_start(char *const *command, Journal *journal, const BuildAudience *
     watch->child = child_start(command, environment, &(ChildUsher){admit, watch}, error);
     if (!watch->child)
         return NULL;
-    watch->poller = poller_new(watch->census, watch->child);
+    watch->poller = poller_new(watch->census, LAUNCH_OBSERVED_VARIABLE, mark);
     poller_poll(watch->poller); /* before a short command is gone */
     return g_steal_pointer(&watch);
 }
@@ -81,7 +78,6 @@ void watch_free(Watch *watch)
 {
     if (!watch)
         return;
-    prctl(PR_SET_CHILD_SUBREAPER, 0);
     poller_free(watch->poller);
     tracer_free(watch->tracer);
     census_free(watch->census);
@@ -97,36 +93,6 @@ int watch_refusal(const Watch *watch)
 bool watch_polled_jobs(const Watch *watch)
 {
     return watch->census->command_was_polled;
-}
-
-/* Ctrl-Z
- *
- * A traced process gets a signal only from our hands, so we must stop last. SIGTSTP stays blocked and pending
- * for a while; a SIGCONT in that time cancels it. */
-
-static void mask_suspension(int how, sigset_t *previous)
-{
-    sigset_t suspension;
-
-    sigemptyset(&suspension);
-    sigaddset(&suspension, SIGTSTP);
-    sigprocmask(how, &suspension, previous);
-}
-
-static void suspend_if_due(Watch *watch, int64_t now_ns)
-{
-    sigset_t pending;
-
-    sigpending(&pending);
-    if (!sigismember(&pending, SIGTSTP)) {
-        watch->suspension_ns = 0;
-    } else if (!watch->suspension_ns) {
-        watch->suspension_ns = now_ns + SUSPENSION_DELAY_NS;
-    } else if (now_ns >= watch->suspension_ns) {
-        mask_suspension(SIG_UNBLOCK, NULL);
-        mask_suspension(SIG_BLOCK, NULL);
-        watch->suspension_ns = 0;
-    }
 }
 
 /* The loop */
@@ -148,7 +114,8 @@ static int64_t next_tick_ns(const Watch *watch)
 
 static void tick(Watch *watch, int64_t now_ns)
 {
-    poller_poll(watch->poller);
+    if (watch->poller)
+        poller_poll(watch->poller);
     if (!watch->refusal)
         tracer_tick(watch->tracer);
     census_sample(watch->census);
@@ -157,14 +124,12 @@ static void tick(Watch *watch, int64_t now_ns)
     journal_flush(watch->census->journal, NULL);
     if (watch->audience && now_ns >= watch->next_status_ns)
         show_status(watch, now_ns);
-    suspend_if_due(watch, now_ns);
 }
 
 static void bury(Watch *watch, siginfo_t *death, const struct rusage *usage)
 {
     pid_t pid = death->si_pid;
-    Process *process =
-        tracer_knows(watch->tracer, pid) ? census_find(watch->census, pid) : poller_adopt(watch->poller, pid);
+    Process *process = census_find(watch->census, pid);
 
     if (process && watch->census->polled > 0 && poller_concerns(process)) {
         poller_poll(watch->poller); /* its children end first */
@@ -211,9 +176,6 @@ static void step(Watch *watch)
 
 ChildEnd watch_follow(Watch *watch)
 {
-    sigset_t mask;
-
-    mask_suspension(SIG_BLOCK, &mask);
     while (watch->command)
         step(watch);
     poller_poll(watch->poller); /* for the daemons that it has just left */
@@ -222,10 +184,10 @@ ChildEnd watch_follow(Watch *watch)
          watch->census->processes.length > 0 && monotonic_ns() < limit_ns;)
         step(watch);
     census_end_survivors(watch->census);
+    g_clear_pointer(&watch->poller, poller_free); /* or it would find them again */
     tracer_leave(watch->tracer);
     for (int64_t limit_ns = monotonic_ns() + LEAVING_NS;
          tracer_holds_tasks(watch->tracer) && monotonic_ns() < limit_ns;)
         step(watch);
-    sigprocmask(SIG_SETMASK, &mask, NULL);
     return watch->end;
 }
