@@ -2,10 +2,14 @@
 #include "views/findings/table.h"
 
 #include "views/columns.h"
+#include "views/run/computing.h"
 #include "views/run/names.h"
 #include "views/run/run_tables.h"
 
 enum { ON_SCREEN = 3 };
+
+static const char DISTURBED[] =
+    "Other programs had the cores, which inflates MPI and OMP: measure again on an idle machine.";
 
 static const Column COLUMNS[] = {
     TEXT_COLUMN("gain", "Gain", "Gain", ONLY_TEXT, "gain_pct, for people"),
@@ -88,6 +92,8 @@ Table *findings_table(const RunView *view)
     }
     table->note = table->rows->len ? "Each gain is the most to hope for. They overlap, and do not add up."
                                    : "Nothing was found that stands out from the noise.";
+    if (computing_was_forced_to_spin(view))
+        table->note = table_keep(table, "%s %s", table->note, DISTURBED);
     return table;
 }
 
@@ -105,5 +111,7 @@ guint findings_tell(Screen *screen, const RunView *view)
                    finding->title, place ? ", in " : "", place ? place : "", i == 0 ? details : "",
                    i > 0 && i + 1 == count ? " See --table findings." : "");
     }
+    if (computing_was_forced_to_spin(view))
+        screen_say(screen, screen->notes, "%s", DISTURBED);
     return count;
 }

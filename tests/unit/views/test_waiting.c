@@ -213,6 +213,10 @@ TEST(spinning_for_a_rank_without_a_core_is_no_finding)
             sketch_wait(run, WAIT_CORE, NULL, wait_s);
         }
         assert_close(gain_pct(run, "mpi-time"), wait_s ? 0 : 20);
+
+        g_autoptr(Table) findings = sketch_table(run, findings_table);
+
+        assert_int_equal(g_strrstr(findings->note, "idle machine") != NULL, wait_s > 0);
     }
 }
 
