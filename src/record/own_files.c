@@ -14,6 +14,7 @@
 #include "machine/topology.h"
 #include "record/experiment.h"
 #include "record/manifest.h"
+#include "record/preload.h"
 
 static bool matches(const char *pattern, const char *text)
 {
@@ -113,8 +114,8 @@ static bool is_own_log(const char *path, const char *name)
 static bool is_own_raw(const char *path, const char *name, char *const *siblings)
 {
     return matches("-\\d+-(outside-)?\\d+\\.trace(\\.|$)", name) || g_str_equal(name, KEPT_FILES_LOADED) ||
-           g_str_equal(name, KEPT_FILES_CHANGED) || g_str_has_prefix(name, "running-on-") ||
-           is_of_a_host(name, siblings) || is_own_log(path, name);
+           g_str_equal(name, KEPT_FILES_CHANGED) || g_str_equal(name, AGENT_NAME) ||
+           g_str_has_prefix(name, "running-on-") || is_of_a_host(name, siblings) || is_own_log(path, name);
 }
 
 /* Those that ranks make to agree. */

@@ -13,7 +13,7 @@
 /* The loader splits LD_PRELOAD at these, and has no way to escape them. */
 #define SEPARATORS " :"
 
-static bool loader_accepts(const char *path)
+bool preload_accepts(const char *path)
 {
     return g_path_is_absolute(path) && !strpbrk(path, SEPARATORS "$"); /* it expands $LIB and the like */
 }
@@ -24,7 +24,7 @@ static char *link_agent(const char *agent, const char *parent)
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, agent, -1);
     g_autofree char *link = g_strdup_printf("%s/%.16s-" AGENT_NAME, parent, digest);
 
-    if (!loader_accepts(link) || !make_private_folder(parent) || (symlink(agent, link) && errno != EEXIST))
+    if (!preload_accepts(link) || !make_private_folder(parent) || (symlink(agent, link) && errno != EEXIST))
         return NULL;
     return g_steal_pointer(&link);
 }
@@ -33,7 +33,7 @@ char *preload_find_agent(GError **error)
 {
     g_autofree char *agent = installation_find(AGENT_NAME, "the agent", error);
 
-    if (!agent || loader_accepts(agent))
+    if (!agent || preload_accepts(agent))
         return g_steal_pointer(&agent);
 
     g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "hotloop", NULL);

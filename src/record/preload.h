@@ -2,8 +2,12 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 #define AGENT_NAME "libhotloop-agent.so"
+
+/* Whether LD_PRELOAD can hold PATH. */
+bool preload_accepts(const char *path);
 
 /* A path to the agent that LD_PRELOAD can hold. The agent is looked for relative to the running program. */
 char *preload_find_agent(GError **error);

@@ -151,10 +151,12 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     const char *raw = place.scratch ? scratch_use(place.scratch, place.raw, manifest) : place.raw;
     g_autoptr(PlanServer) planner = start_planner(manifest, planning);
     g_autoptr(Engine) outside = prepare_outside(manifest, raw, planning);
+    g_autofree char *shared_agent =
+        place.experiment ? remote_share_agent(agent, raw, manifest->command) : NULL;
     g_auto(GStrv) environment = g_get_environ();
 
     if (!program_is_foreign(manifest->command[0]))
-        environment = preload_environment(environment, agent, raw);
+        environment = preload_environment(environment, shared_agent ?: agent, raw);
     environment = name_planner(environment, planner);
     environment = name_settings(environment, manifest);
     environment = remote_environment(environment);

@@ -3,10 +3,16 @@
 #include "record/remote.h"
 
 #include <glib.h>
+#include <linux/magic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 
 #include "format/trace.h"
+#include "record/child.h"
+#include "record/preload.h"
+#include "record/program.h"
 
 /* Version 5 takes the first for the second unless both are set, and has no orted. */
 static const struct {
@@ -67,4 +73,48 @@ char **remote_environment(char **environment)
         environment = g_environ_setenv(environment, launch_agents[i].variable, command, true);
     }
     return environment;
+}
+
+/* ---- Nodes without hotloop ---- */
+
+/* Network file systems are too many to list. */
+static bool is_on_own_disk(const struct statfs *system)
+{
+    enum { ZFS_MAGIC = 0x2fc12fc1, XFS_MAGIC = 0x58465342 };
+    static const uint32_t types[] = {EXT4_SUPER_MAGIC, XFS_MAGIC,   BTRFS_SUPER_MAGIC,     F2FS_SUPER_MAGIC,
+                                     ZFS_MAGIC,        TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC, SQUASHFS_MAGIC};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+        if ((uint32_t)system->f_type == types[i])
+            return true;
+    return false;
+}
+
+static bool may_reach_other_nodes(char *const *command)
+{
+    static const char *const allocations[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "PE_HOSTFILE",
+                                              "FLUX_URI"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(allocations); i++)
+        if (g_getenv(allocations[i]))
+            return true;
+    return program_launches(command);
+}
+
+char *remote_share_agent(const char *agent, const char *raw, char *const *command)
+{
+    g_autofree char *copy = g_build_filename(raw, AGENT_NAME, NULL), *bytes = NULL;
+    struct statfs of_agent, of_raw;
+    gsize size;
+
+    if (!may_reach_other_nodes(command) || statfs(agent, &of_agent) || statfs(raw, &of_raw) ||
+        !is_on_own_disk(&of_agent) || is_on_own_disk(&of_raw) || of_raw.f_flags & ST_NOEXEC)
+        return NULL;
+
+    /* A command that cannot start must leave nothing behind. */
+    return preload_accepts(copy) && child_check_program(command[0], NULL) &&
+                   g_file_get_contents(agent, &bytes, &size, NULL) &&
+                   g_file_set_contents(copy, bytes, (gssize)size, NULL)
+               ? g_steal_pointer(&copy)
+               : NULL;
 }

@@ -9,3 +9,7 @@
  * agent. Call it once they are all set. Where that might break the launch, nothing is added, and the report
  * names the ranks that are missing. */
 char **remote_environment(char **environment);
+
+/* If COMMAND may reach other nodes, which could see RAW but not AGENT, puts a copy of that into RAW and
+ * returns its path; else NULL. The loader of a node that lacks the agent would complain in every process. */
+char *remote_share_agent(const char *agent, const char *raw, char *const *command);

@@ -187,3 +187,15 @@ def test_the_choice_of_ranks_and_the_window_reach_the_other_host(job):
     run = job.outside(options=["--flops=off", "--ranks", "1, 3", "--duration", "24 h"])
     assert run.ranks() == {1, 3}
     assert "missing-ranks" not in remedies(run)
+
+
+@pytest.mark.parametrize("launcher", ["mpich"])
+def test_hydra_inside_slurm_is_not_taken_for_the_launcher_of_its_proxies(job):
+    """Hydra starts its proxies with srun, which this plugin makes set PALS_RANKID."""
+    job.launcher = ["env", "SLURM_MPI_TYPE=cray_shasta", "salloc", "--nodes=2", "--ntasks=4", *MPIRUN["mpich"],
+                    "-np", 4]
+    run = job.inside("--flops=off")
+
+    assert run.ranks() == {0, 1, 2, 3}
+    assert [path.name for path in job.folder.iterdir()] == [job.directory.name]
+    assert len(list(job.directory.glob("raw/rank-*"))) == 4

@@ -1,7 +1,7 @@
 """Ranks that are missing or out of the planner's reach, and what hotloop tells Open MPI. See also test_cluster.py."""
 import pytest
 
-from harness import about
+from harness import HOTLOOP, Experiment, about, hotloop
 
 OFF = ["--flops=off"]
 
@@ -37,3 +37,15 @@ def test_the_users_launch_agent_stays(record):
     run = record("sh", "-c", 'echo "$OMPI_MCA_orte_launch_agent|$PRTE_MCA_prte_launch_agent"', options=OFF,
                  env={"OMPI_MCA_orte_launch_agent": "nice orted"})
     assert run.result.stdout == "nice orted|\n"
+
+
+def test_a_node_without_the_installation_loads_the_agent_from_the_experiment(tmp_path, compile_program):
+    """The experiment is on a ramfs, which hotloop cannot tell from a file system that nodes share."""
+    elsewhere = f"mount -t tmpfs tmpfs {HOTLOOP.parent} && exec {compile_program('one_thread.c')} 0.1"
+    script = 'mkdir shared && mount -t ramfs ramfs shared && "$@" && cp -r shared/run .'
+    result = hotloop("run", "-q", "-o", "shared/run", *OFF, "--", "unshare", "--mount", "sh", "-c", elsewhere,
+                     under=["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"],
+                     env={"SLURM_JOB_ID": "7"}, cwd=tmp_path)
+
+    assert result.stderr == ""
+    assert Experiment(tmp_path / "run").seconds_in("computing") == about(0.1)

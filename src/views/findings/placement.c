@@ -203,7 +203,8 @@ static Finding measure_hopping(Findings *findings)
         return (Finding){0};
 
     const Thread *worst = run_thread(view->run, moves.largest);
-    const double refill_s = core_cache_bytes(view->run) / REFILL_RATE;
+    const double refill_s =
+        core_cache_bytes(view->run, host_of_thread(view->run, moves.largest)) / REFILL_RATE;
     g_autofree char *name = run_view_thread_name(view, moves.largest);
 
     return (Finding){

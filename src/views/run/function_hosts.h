@@ -6,6 +6,7 @@
 
 typedef struct FunctionHosts {
     const Host *narrowest, *best; /* by their vectors, then by their peak; NULL if none is known */
+    int64_t l2_bytes, l3_bytes;   /* the largest and the smallest; 0 if none is known */
 } FunctionHosts;
 
 /* By function. One without samples or counts gets the hosts of the whole program. The caller frees it. */

@@ -1,5 +1,6 @@
 #include "views/run/memory_bound.h"
 
+#include "views/run/function_hosts.h"
 #include "views/run/vectors.h"
 #include "views/x86/pace.h"
 
@@ -11,9 +12,12 @@ static const double STREAMING_INTENSITY = 0.25;
 /* Simple code whose data is at hand runs more instructions than this in a cycle. */
 static const double STALLED_INSTRUCTIONS = 2.5;
 
-double core_cache_bytes(const Run *run)
+double core_cache_bytes(const Run *run, Id host)
 {
-    return (double)MAX(run->cpus->len > 0 ? run_cpu(run, 0)->l2_bytes : NONE, USUAL_L2_BYTES);
+    for (Id id = 0; id < rows_in(run->cpus); id++)
+        if (run_cpu(run, id)->host == host)
+            return (double)MAX(run_cpu(run, id)->l2_bytes, USUAL_L2_BYTES);
+    return USUAL_L2_BYTES;
 }
 
 static double bytes_for_each_entry(const Region *loop, const Operations *operations)
@@ -42,27 +46,25 @@ bool loop_waits_for_memory(const Coverage *coverage, const Region *region)
 {
     const RunView *view = coverage->view;
     const Loop loop = coverage_loop(coverage, region);
+    const double cached = (double)MAX(view->function_hosts[region->function].l2_bytes, USUAL_L2_BYTES);
     const double swept = bytes_for_each_entry(region, &region->exclusive);
 
     if ((double)loop_flops(&loop) > STREAMING_INTENSITY * (double)loop.bytes)
         return false;
     if (isnan(swept))
         return loop.paths <= 2;
-    if (swept > core_cache_bytes(view->run) ||
-        (loop.paths <= 2 && pace_loop_code(coverage, region)->indirect))
+    if (swept > cached || (loop.paths <= 2 && pace_loop_code(coverage, region)->indirect))
         return true;
     /* The counts do not tell a nest that moves on from row to row from one that repeats a row: the time does.
      */
-    return loop.paths <= 2 &&
-           is_in_nest_beyond(coverage, &coverage->regions[region->parent], core_cache_bytes(view->run)) &&
+    return loop.paths <= 2 && is_in_nest_beyond(coverage, &coverage->regions[region->parent], cached) &&
            stalls(coverage, region, &loop);
 }
 
 bool loop_may_reach_memory(const Coverage *coverage, const Region *region)
 {
-    const Run *run = coverage->view->run;
     const Loop loop = coverage_loop(coverage, region);
-    const int64_t l3_bytes = run->cpus->len > 0 ? run_cpu(run, 0)->l3_bytes : NONE;
+    const int64_t l3_bytes = coverage->view->function_hosts[region->function].l3_bytes;
 
     if (l3_bytes <= 0 || isnan(bytes_for_each_entry(region, &region->exclusive)))
         return true;

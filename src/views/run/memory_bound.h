@@ -3,8 +3,8 @@
 
 #include "views/run/coverage.h"
 
-/* The most that a core keeps to itself: its L2 cache, or the usual size of one if that is more. */
-double core_cache_bytes(const Run *run);
+/* The most that a core of HOST keeps to itself: its L2 cache, or the usual size of one if that is more. */
+double core_cache_bytes(const Run *run, Id host);
 
 /* Whether REGION, a loop, has little arithmetic, and either reaches its data through indices or sweeps more
  * than a core's caches hold: by itself, or row by row within a nest. Without counts, one with little

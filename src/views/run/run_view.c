@@ -161,11 +161,38 @@ static int compare_threads(gconstpointer first, gconstpointer second, gpointer d
     return order ? order : COMPARE((uint64_t)thread_a->omp_thread, (uint64_t)thread_b->omp_thread);
 }
 
+/* From the first start to the last end of the processes that count. Only wall
+ * clocks relate two hosts, and those may differ; so that makes no run longer than its command took. */
+static int64_t measure_elapsed(const RunView *view)
+{
+    typedef struct {
+        int64_t start_ns, end_ns;
+        bool used;
+    } Span;
+    const Run *run = view->run;
+    g_autofree Span *spans = g_new0(Span, run->hosts->len);
+    int64_t start_ns = INT64_MAX, end_ns = 0,
+            most_ns = run->facts.wall_ns == NONE ? INT64_MAX : run->facts.wall_ns;
+
+    for (Id id = 0; id < rows_in(run->processes); id++) {
+        const Process *process = run_process(run, id);
+        Span *span = &spans[process->host];
+
+        if (view->processes[id].role == ROLE_LAUNCHER)
+            continue;
+        *span = (Span){span->used ? MIN(span->start_ns, process->start_ns) : process->start_ns,
+                       MAX(span->end_ns, process->end_ns), true};
+        most_ns = MAX(most_ns, span->end_ns - span->start_ns);
+        start_ns = MIN(start_ns, span->start_ns);
+        end_ns = MAX(end_ns, span->end_ns);
+    }
+    return end_ns > start_ns ? MIN(end_ns - start_ns, most_ns) : 0;
+}
+
 static void total_processes(RunView *view)
 {
     RunTotals *totals = &view->totals;
     const Facts *facts = &view->run->facts;
-    int64_t start_ns = INT64_MAX, end_ns = 0;
 
     totals->peak_rss_kb = NONE;
     totals->complete = facts->wall_ns != NONE && facts->signal == NONE;
@@ -185,10 +212,8 @@ static void total_processes(RunView *view)
         totals->lost_samples += MAX(process->lost_samples, 0);
         totals->peak_rss_kb = MAX(totals->peak_rss_kb, process->peak_rss_kb);
         totals->complete &= process->ending != PROCESS_CUT_SHORT;
-        start_ns = MIN(start_ns, process->start_ns);
-        end_ns = MAX(end_ns, process->end_ns);
     }
-    totals->elapsed_ns = end_ns > start_ns ? end_ns - start_ns : 0;
+    totals->elapsed_ns = measure_elapsed(view);
     totals->wall_ns = facts->wall_ns == NONE ? totals->elapsed_ns : facts->wall_ns;
     if (view->run->pauses->len)
         totals->elapsed_ns = scope_measured_ns(view);

@@ -52,11 +52,41 @@ TEST(a_neighbour_or_a_breakpoint_is_left_alone)
     assert_false(IS_REPLACED("\xcc" RET LONG_NOP)); /* on `rep ret` */
 }
 
+/* It begins as MPICH's MPI_Init does, with an address that is relative to the instruction. */
+int load_answer(void);
+__asm__(".pushsection .text\n"
+        "load_answer: lea 1f(%rip), %rax\n"
+        "             mov (%rax), %eax\n"
+        "             ret\n"
+        "1:           .long 42\n"
+        ".popsection");
+
+static int (*original)(void);
+
+static int add_one(void)
+{
+    return original() + 1;
+}
+
+TEST(a_wrapped_function_still_finds_its_data_and_can_be_forgotten)
+{
+    enum { SIZE = 10 };
+    uint8_t *code = (uint8_t *)load_answer;
+
+    original = patch_wrap((Function){code, SIZE}, (void *)add_one);
+    assert_non_null(original);
+    assert_int_equal(load_answer(), ANSWER + 1);
+    assert_true(patch_is_within(code, SIZE));
+    patch_forget(code, SIZE);
+    assert_false(patch_is_within(code, SIZE));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_return_before_padding_is_replaced),
         cmocka_unit_test(a_neighbour_or_a_breakpoint_is_left_alone),
+        cmocka_unit_test(a_wrapped_function_still_finds_its_data_and_can_be_forgotten),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

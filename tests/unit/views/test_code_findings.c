@@ -109,13 +109,16 @@ TEST(a_slow_sweep_in_short_rows_waits_for_memory)
     check_nest((Nest){TRIAD, 2, 100, 100000}, "scalar-loop", 10 * (1 - 1.0 / 8));
 }
 
-TEST(vectors_are_narrow_only_if_every_host_has_wider_ones)
+TEST(vectors_are_narrow_only_if_every_host_that_ran_them_has_wider_ones)
 {
     g_autoptr(Run) run = vector_run("relax", 512);
     g_autoptr(Run) unknown = vector_run("relax", NONE);
 
     check(run, "narrow-vectors", 5);
     run_add_host(run, &(Host){.name = "beta", .usable_cores = 64, .vector_bits = 256});
+    check(run, "narrow-vectors", 5);
+    sketch_process(run, "/app", NONE, NONE);
+    sketch_time(run, "main relax#0", 10, 0);
     check(run, NULL, 0);
     check(unknown, NULL, 0);
 }
@@ -168,7 +171,7 @@ int main(void)
         cmocka_unit_test(a_mended_loop_still_moves_its_data),
         cmocka_unit_test(a_sum_is_blamed_only_if_it_sets_the_pace),
         cmocka_unit_test(a_slow_sweep_in_short_rows_waits_for_memory),
-        cmocka_unit_test(vectors_are_narrow_only_if_every_host_has_wider_ones),
+        cmocka_unit_test(vectors_are_narrow_only_if_every_host_that_ran_them_has_wider_ones),
         cmocka_unit_test(haswell_kernels_are_old_only_beside_avx512),
         cmocka_unit_test(the_last_optimization_level_counts),
         cmocka_unit_test(a_loop_without_a_sample_of_its_own_is_told_of_libm),
