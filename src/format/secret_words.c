@@ -77,7 +77,7 @@ static Secrecy part_secrecy(Span previous, Span part)
 
 Secrecy name_secrecy(Span name)
 {
-    const bool is_option = *name.start == '-';
+    const bool starts_in_lower_case = is_lower(*name.start);
     Span last = {0}, previous = {0};
     Secrecy secrecy = NAME_HARMLESS;
     bool is_suspect = false;
@@ -98,7 +98,7 @@ Secrecy name_secrecy(Span name)
         return NAME_TOKEN;
     if (span_is_among(last, "key") && span_is_among(previous, HARMLESS_KEYS))
         return NAME_HARMLESS;
-    if (span_is_among(last, "key") && !is_option && !previous.start && is_lower(*last.start))
+    if (span_is_among(last, "key") && starts_in_lower_case && !previous.start)
         return NAME_COMMON;
     if (span_is_among(last, AMBIGUOUS_LAST_PARTS) || (is_suspect && !span_is_among(last, ATTRIBUTES)))
         return NAME_AMBIGUOUS;

@@ -4,6 +4,10 @@
 
 #include "hotloop.h"
 
+#ifndef API_KEY
+#define API_KEY "none"
+#endif
+
 int main(int argc, char **argv)
 {
     char password[] = "ZZsource"; /* for https://me:ZZcomment@example.org/ */
@@ -17,6 +21,6 @@ int main(int argc, char **argv)
         sum = sum * 0.999999 + 0.5;
     }
     hotloop_region_end();
-    printf("%g %ld %d\n", sum, key, strcmp(password, argv[0]) + strcmp(service, argv[0]));
+    printf("%g %ld %d %d\n", sum, key, strcmp(password, argv[0]), strcmp(service, argv[0]));
     return 0;
 }

@@ -3,21 +3,57 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 
 import pytest
 
 from harness import PROGRAMS, Experiment, hotloop
 
+# Two tagged kernels of one functor, each for so many thousand sweeps.
+KOKKOS = """\
+#include <Kokkos_Core.hpp>
+#include <cstdlib>
+
+struct Push {
+};
+struct Drag {
+};
+
+struct Particles {
+    Kokkos::View<double *> speed;
+    void operator()(Push, int i) const
+    {
+        speed(i) = 1 / (speed(i) + 2);
+    }
+    void operator()(Drag, int i) const
+    {
+        speed(i) = 3 / (speed(i) + 1);
+    }
+};
+
+int main(int, char **argv)
+{
+    const int count = 10000;
+    Kokkos::ScopeGuard kokkos;
+    const Particles particles{Kokkos::View<double *>("speed", count)};
+
+    for (int sweeps = 1000 * atoi(argv[1]); sweeps > 0; sweeps--)
+        Kokkos::parallel_for(Kokkos::RangePolicy<Push>(0, count), particles);
+    for (int sweeps = 1000 * atoi(argv[2]); sweeps > 0; sweeps--)
+        Kokkos::parallel_for(Kokkos::RangePolicy<Drag>(0, count), particles);
+}
+"""
+
 
 def rows(table, *directories):
     return json.loads(hotloop("compare", *directories, "-t", table, "-f", "json").stdout)["rows"]
 
 
-def regressions(*directories):
-    """What rose by more than the machine can make it."""
-    lines = hotloop("compare", *directories, "--fail-above", "100", status=1).stderr.splitlines()
-    return [line.split(": ")[2].split(" rose")[0] for line in lines if "regression in" in line]
+def regressions(*directories, status=1):
+    """The functions and loops that the gate names. The elapsed time follows the machine's load."""
+    result = hotloop("compare", *directories, "--fail-above", "100", status=status)
+    return re.findall(r"regression in [^:]*: ((?:function|loop) .*) rose by", result.stderr)
 
 
 def place_of(source, text):
@@ -38,10 +74,11 @@ def test_kernels_that_share_a_loop_have_a_row_each(compiler, compile_program, re
 
 
 @pytest.mark.full
-def test_the_gate_fails_a_slower_kernel_of_kokkos(compile_program, record):
-    program = compile_program("kokkos_kernels.cpp", "-I/usr/include/trilinos", "-ltrilinos_kokkoscore", compiler="g++")
+def test_the_gate_fails_a_slower_kernel_of_kokkos(compile_program, record, tmp_path):
+    (tmp_path / "push.cpp").write_text(KOKKOS)
+    program = compile_program(tmp_path / "push.cpp", "-I/usr/include/trilinos", "-ltrilinos_kokkoscore", compiler="g++")
     named = regressions(record(program, "30", "90").directory, record(program, "90", "30").directory)
-    assert len(named) == 1 and named[0].startswith(f"loop {place_of('kokkos_kernels.cpp', '1 / (')} in Kokkos_")
+    assert len(named) == 1 and named[0].startswith("loop push.cpp:") and "(Push, int)" in named[0]
 
 
 @pytest.mark.parametrize("suffix", ["", "-next"])
@@ -74,7 +111,7 @@ def test_time_that_inlining_moves_is_no_regression(compile_program, record):
             for how in ("noinline", "always_inline")]
     solve = next(row for row in rows("functions", *runs) if row["function"] == "solve")
     assert solve["change_pct_always_inline"] > 150 and solve["verdict_always_inline"] != "slower"
-    hotloop("compare", *runs, "--fail-above", "150")
+    assert regressions(*runs, status=None) == []
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +159,11 @@ def test_a_doubtful_side_gets_a_warning_in_every_format_and_no_verdict(code, dou
         browser.go(view)
         assert warning["message"] in browser.texts(".warnings")[0]
         assert not browser.find_all(".view .slower:not(.change-scale *), .view .faster:not(.change-scale *)")
+
+
+def test_two_builds_that_only_check_pass_no_gate(record_build):
+    builds = [record_build("sh", "-c", "cmake -E true; cmake -E true").directory for _ in range(2)]
+    assert "is empty" in hotloop("compare", *builds, "--fail-above", "15", status=2).stderr
 
 
 def test_a_run_without_samples_passes_no_gate(doubtful, tmp_path):

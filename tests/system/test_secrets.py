@@ -50,7 +50,7 @@ def test_a_run_keeps_its_code_and_no_secret(compile_program, record, tmp_path):
 
 
 def test_no_instruction_spells_a_secret(compile_program, record):
-    run = record(compile_program("secrets.c", "-I", INCLUDE, '-DAPI_KEY="none"'))
+    run = record(compile_program("secrets.c", "-I", INCLUDE))
     code = hotloop("report", run.directory, "--function", "main", "--all").stdout
     assert "$***" in code and b"ZZsource"[::-1].hex() not in code.lower()
 

@@ -163,6 +163,20 @@ static bool compiles_or_links(const Build *build)
     return false;
 }
 
+/* CMake runs jobs of its own to find that all is up to date. */
+static bool only_checks(const Build *build)
+{
+    static const char *const tools[] = {"cmake", "make", "gmake", "ninja", NULL};
+
+    for (Id id = 0; id < rows_in(build->jobs); id++) {
+        const Job *job = build_job(build, id);
+
+        if (job->kind != JOB_OTHER || !g_strv_contains(tools, job->tool ?: ""))
+            return false;
+    }
+    return true;
+}
+
 void doubts_of_builds(Comparison *comparison, const BuildView *const *views, const char *const *labels)
 {
     const Build *base = views[0]->build;
@@ -176,7 +190,8 @@ void doubts_of_builds(Comparison *comparison, const BuildView *const *views, con
         g_autoptr(Table) warnings = build_warnings_table(views[i]);
 
         check_ending(&review, &build->facts, &base->facts, true);
-        if (check_recording(&review, warnings) && any_compiles && !compiles_or_links(build))
+        if (check_recording(&review, warnings) &&
+            (any_compiles ? !compiles_or_links(build) : only_checks(build)))
             doubt(&review, BARS_VERDICT, "nothing-built", "if all is up to date, clean first",
                   "%s is empty: nothing was compiled or linked", labels[i]);
         if (build_overview(build)->observation != build_overview(base)->observation)

@@ -89,8 +89,8 @@ TEST(leaves_scientific_commands_alone)
 {
     static const char *const texts[] = {
         "app --keys 10 --tokens 4096 --pass 2 --key 3 --sort-key energy --key /etc/app/id --key -v",
-        "cc -DPASSES=3 -DPASS=2 -DKEY_TYPE=long -Rpass=loop-vectorize -mbranch-protection=pac-ret+b-key "
-        "-lsecret a.o",
+        "cc -DPASSES=3 -DPASS=2 -DKEY_TYPE=long -Rpass=loop-vectorize -mbranch-protection=pac-ret+b-key",
+        "cc -lsecret a.o",
         "sort --key=2,3 in.txt",
         "make --jobserver-auth=fifo:/tmp/GMfifo1",
         "mpirun -np 4 --map-by ppr:2:socket pw.x -in pw.in ecut_pw=30.5",

@@ -377,7 +377,8 @@ TEST(ranks_make_a_study_of_strong_or_weak_scaling)
 
 TEST(more_cpu_time_on_more_ranks_is_slower_only_for_the_same_work_each)
 {
-    g_autoptr(Comparison) comparison = compare((Run *[]){mpi_run(1, 10, 8), mpi_run(2, 14, 12)}, TWO_SIDES, 2);
+    g_autoptr(Comparison) comparison =
+        compare((Run *[]){mpi_run(1, 10, 8), mpi_run(2, 14, 12)}, TWO_SIDES, 2);
     g_autoptr(Table) strong = compare_table(comparison, SUBJECT_FUNCTIONS);
     g_autoptr(Table) summary = compare_table(comparison, SUBJECT_SUMMARY);
 
