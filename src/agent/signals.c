@@ -11,6 +11,8 @@
 
 #include "agent/count/copies.h"
 #include "agent/count/handlers.h"
+#include "agent/count/mappings.h"
+#include "agent/count/x86/disguise.h"
 #include "agent/sandbox.h"
 #include "agent/store.h"
 #include "agent/system.h"
@@ -38,6 +40,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
         sample_handler(context, info->si_code == SI_TIMER);
     else if (libc)
         libc(number, info, context);
+    disguise_leave_abandoned(context);
 }
 
 void signals_reclaim(void)
@@ -128,6 +131,7 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
         copies_give_up(PLAN_USES_GS);
     if (starts_thread(number, a))
         copies_give_up(PLAN_CLONES);
+    mappings_before_call(__builtin_return_address(0), number, a, b, c, d, e, f);
     sandbox_note_call(number, a, b, c);
     if (!next_syscall)
         signals_find_originals();

@@ -45,7 +45,7 @@ CountReader *count_reader_new(Reduction *reduction)
 
     reduction->counts = (ProcessCounts){
         .wanted = flags & TRACE_COUNTS_WANTED,
-        .inexact = flags & TRACE_COUNTS_INEXACT,
+        .inexact = flags & TRACE_COUNTS_INEXACT || reduction->header.interrupted_copies,
         .incomplete =
             flags & TRACE_COUNTS_LOST || (flags & TRACE_COUNTS_VOLATILE && !(flags & TRACE_COUNTS_SAVED)),
         .modules = reduction->counts.modules,

@@ -21,8 +21,9 @@ typedef struct {
 
 struct Entrances {
     Bitmap uses[USE_COUNT];
-    GArray *arithmetic, *undescribed;
-    bool saw_gs, saw_clone;
+    GArray *arithmetic, *undescribed, *system_calls, *references;
+    uint64_t file_start;
+    bool saw_gs;
 };
 
 typedef struct {
@@ -116,6 +117,13 @@ static void note_operand(Sweep *sweep, const Scan *scan)
         g_array_append_val(sweep->tables, scan->operand);
 }
 
+static void note_reference(Sweep *sweep, uint64_t site, uint64_t address, bool is_loaded)
+{
+    if (is_loaded || address == sweep->entrances->file_start ||
+        bitmap_covers(&sweep->instructions, address) || bitmap_covers(&sweep->instructions, address - 1))
+        g_array_append_vals(sweep->entrances->references, &(Reference){site, address, is_loaded}, 1);
+}
+
 /* Goes from ADDRESS to the end of PART, or until it falls into step with an earlier sweep. */
 static void sweep_from(Sweep *sweep, const Code *part, uint64_t address)
 {
@@ -132,12 +140,16 @@ static void sweep_from(Sweep *sweep, const Code *part, uint64_t address)
             sweep->jumps_indirectly = true;
         if (scan.operand)
             note_operand(sweep, &scan);
-        for (size_t i = 0; is_fixed && i < G_N_ELEMENTS(scan.numbers); i++)
+        if (scan_gets_pointer(&scan))
+            note_reference(sweep, address, scan.operand, scan.kind != SCAN_TAKE_ADDRESS);
+        for (size_t i = 0; is_fixed && i < G_N_ELEMENTS(scan.numbers); i++) {
             note(sweep, USE_GUESSED, scan.numbers[i]);
+            note_reference(sweep, address, scan.numbers[i], false);
+        }
         if (scan.uses_gs)
             g_array_append_val(sweep->gs_users, address);
-        if (scan.numbers[1] && scan_begins_clone(part, address, &scan))
-            sweep->entrances->saw_clone = true;
+        if (scan_is_system_call(&scan))
+            g_array_append_val(sweep->entrances->system_calls, address);
         sweep->computes = sweep->computes || scan_computes(part, address, &scan);
     }
 }
@@ -242,14 +254,16 @@ static void note_descriptions(Sweep *sweep)
     note_symbols(sweep, SHT_SYMTAB);
 }
 
-/* In text, each "e" looks like the prefix for %gs. So an instruction counts only if it is known to be one. */
-static bool finds_gs_in_code(const Sweep *sweep)
+/* In text, each "e" looks like the prefix for %gs. So of ADDRESSES only those stay that are known to be
+ * instructions. */
+static void keep_instructions(const Sweep *sweep, GArray *addresses)
 {
     g_autoptr(FlowGraph) graph = NULL;
     g_autofree bool *reached = NULL;
+    unsigned kept = 0;
 
-    for (unsigned i = 0; i < sweep->gs_users->len; i++) {
-        uint64_t address = g_array_index(sweep->gs_users, uint64_t, i);
+    for (unsigned i = 0; i < addresses->len; i++) {
+        uint64_t address = g_array_index(addresses, uint64_t, i);
         const BinaryFunction *function = binary_function_at(sweep->binary, address);
 
         if (!function || !bitmap_has(&sweep->entrances->uses[USE_CALLED], function->address))
@@ -264,9 +278,9 @@ static bool finds_gs_in_code(const Sweep *sweep)
 
         int block = flow_block_at(graph, address);
         if (block != NO_BLOCK && reached[block])
-            return true;
+            g_array_index(addresses, uint64_t, kept++) = address;
     }
-    return false;
+    g_array_set_size(addresses, kept);
 }
 
 static Bitmap bitmap_of_segments(const Image *image, uint32_t flags)
@@ -346,6 +360,9 @@ Entrances *entrances_new(Binary *binary)
 
     entrances->arithmetic = addresses_new();
     entrances->undescribed = addresses_new();
+    entrances->system_calls = addresses_new();
+    entrances->references = g_array_new(FALSE, FALSE, sizeof(Reference));
+    entrances->file_start = sweep.named.start;
     for (int use = 0; use < USE_COUNT; use++)
         entrances->uses[use] = bitmap_of_segments(binary->image, PF_X);
     binary_part_at(binary, 0); /* reads the symbols */
@@ -356,7 +373,9 @@ Entrances *entrances_new(Binary *binary)
         note_cases(&sweep, g_array_index(tables, uint64_t, i));
     note_moved_functions(&sweep);
     list_undescribed(entrances, binary);
-    entrances->saw_gs = finds_gs_in_code(&sweep);
+    keep_instructions(&sweep, gs_users);
+    keep_instructions(&sweep, entrances->system_calls);
+    entrances->saw_gs = gs_users->len > 0;
     g_free(sweep.instructions.words);
     g_free(sweep.named.words);
     return entrances;
@@ -370,6 +389,8 @@ void entrances_free(Entrances *entrances)
         g_free(entrances->uses[use].words);
     g_array_unref(entrances->arithmetic);
     g_array_unref(entrances->undescribed);
+    g_array_unref(entrances->system_calls);
+    g_array_unref(entrances->references);
     g_free(entrances);
 }
 
@@ -378,9 +399,19 @@ bool entrances_saw_gs(const Entrances *entrances)
     return entrances->saw_gs;
 }
 
-bool entrances_saw_clone(const Entrances *entrances)
+const GArray *entrances_system_calls(const Entrances *entrances)
 {
-    return entrances->saw_clone;
+    return entrances->system_calls;
+}
+
+const GArray *entrances_references(const Entrances *entrances)
+{
+    return entrances->references;
+}
+
+uint64_t entrances_file_start(const Entrances *entrances)
+{
+    return entrances->file_start;
 }
 
 const GArray *entrances_arithmetic(const Entrances *entrances)

@@ -28,8 +28,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entrances, entrances_free)
 /* Whether the file's code uses %gs or changes its base. */
 bool entrances_saw_gs(const Entrances *entrances);
 
-/* Whether it makes the system call clone or clone3 by an instruction of its own. */
-bool entrances_saw_clone(const Entrances *entrances);
+/* Where its code makes system calls: an array of uint64_t, in which those of a function lie together. */
+const GArray *entrances_system_calls(const Entrances *entrances);
+
+/* An instruction that may get hold of a pointer to code. */
+typedef struct {
+    uint64_t site;
+    uint64_t
+        address;    /* that it names: from the file's start up to the end of its code, unless it IS_LOADED */
+    bool is_loaded; /* the pointer would be the word at ADDRESS */
+} Reference;
+
+const GArray *entrances_references(const Entrances *entrances);
+
+/* The address of the ELF header. */
+uint64_t entrances_file_start(const Entrances *entrances);
 
 /* The entries of the functions that hold floating-point arithmetic: a sorted array of uint64_t. */
 const GArray *entrances_arithmetic(const Entrances *entrances);

@@ -25,11 +25,6 @@ static uint64_t round_up(uint64_t size, uint64_t unit)
 
 /* ---- Where the code and the counters go ---- */
 
-static bool is_executable(const Image *image)
-{
-    return image->is_fixed || (image_dynamic_value(image, DT_FLAGS_1) & DF_1_PIE);
-}
-
 /* An address that is likely to be free in every process, so that they can all share the code. */
 static int64_t choose_code_address(const Image *image, uint64_t size, uint64_t identity)
 {
@@ -46,7 +41,7 @@ static int64_t choose_code_address(const Image *image, uint64_t size, uint64_t i
     }
 
     /* The heap grows upwards from an executable. If there is no room below, stay as far off as we can. */
-    if (is_executable(image)) {
+    if (image_is_executable(image)) {
         int64_t below = (int64_t)(start - size) - MARGIN;
 
         return !image->is_fixed || below >= MARGIN ? below : (int64_t)(start + (1u << 31) - size) - MARGIN;

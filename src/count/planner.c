@@ -3,6 +3,7 @@
 #include "count/planner.h"
 
 #include "binary/private.h"
+#include "count/hazards.h"
 #include "count/heights.h"
 #include "count/linker.h"
 #include "count/watch.h"
@@ -131,8 +132,8 @@ static Refusal plan_function(Binary *binary, const Entrances *entrances, Outcome
         outcome->rules = heights_prove(graph, entrances);
         outcome->has_loop = outcome->rules && jumps_back(graph);
     }
-    if (!outcome->computes)
-        return REFUSAL_NONE;
+    if (!outcome->computes || outcome->refusal)
+        return outcome->refusal;
     outcome->patching = patching_new(binary, entrances, graph);
     if (!outcome->patching->refusal && !make_copy(outcome, graph, route_new(graph, outcome->patching)))
         outcome->patching->refusal = REFUSAL_UNMOVABLE;
@@ -232,11 +233,9 @@ GBytes *planner_plan(const char *path, GError **error)
         return refuse(error, PLAN_REFUSED, "its file cannot be read");
 
     g_autoptr(Entrances) entrances = entrances_new(binary);
-    if (entrances_saw_gs(entrances))
-        return refuse(error, PLAN_FORBIDDEN, PLAN_USES_GS);
-    /* The agent stands before libc's ways to clone. */
-    if (entrances_saw_clone(entrances) && g_strcmp0(binary_soname(binary), "libc.so.6") != 0)
-        return refuse(error, PLAN_FORBIDDEN, PLAN_CLONES);
+    g_auto(Hazards) hazards = hazards_find(binary, entrances);
+    if (hazards.to_process)
+        return refuse(error, PLAN_FORBIDDEN, hazards.to_process);
 
     const GArray *functions = entrances_arithmetic(entrances);
     const char *fault = fault_of_file(binary);
@@ -246,6 +245,10 @@ GBytes *planner_plan(const char *path, GError **error)
     /* The functions that a program moves are V8's, which have a calling convention of their own. */
     const bool may_prove = !fault && entrances_next(entrances, USE_MOVED, 0, UINT64_MAX) == UINT64_MAX;
     g_autoptr(GArray) outcomes = outcomes_new(functions, may_prove ? entrances_undescribed(entrances) : NULL);
+    for (Outcome *outcome = (Outcome *)outcomes->data; outcome < (Outcome *)outcomes->data + outcomes->len;
+         outcome++)
+        if (outcome->computes && hazards_expose(&hazards, outcome->function))
+            outcome->refusal = REFUSAL_EXPOSED;
     plan_functions(path, binary, entrances, outcomes);
     return linker_link(binary->image, (Outcome *)outcomes->data, outcomes->len);
 }

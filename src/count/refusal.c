@@ -12,6 +12,7 @@ const char *refusal_reason(Refusal refusal)
         [REFUSAL_TOO_LARGE] = "too large",
         [REFUSAL_RELOCATED] = "the program moves it",
         [REFUSAL_UNKNOWN_INSTRUCTION] = "an instruction that hotloop does not know",
+        [REFUSAL_EXPOSED] = "the program reads its code",
     };
 
     return reasons[refusal];

@@ -97,6 +97,8 @@ typedef struct {
     uint32_t architecture; /* the e_machine of the process's ELF files */
 
     uint32_t escapes; /* of TraceEscapes */
+
+    uint64_t interrupted_copies; /* by signal handlers that have not returned to the same place */
 } TraceHeader;
 
 static inline uint64_t trace_align(uint64_t size)
@@ -116,6 +118,7 @@ typedef enum {
     TRACE_COUNTS_WANTED = 1,
     TRACE_COUNTS_INEXACT = 2,
     TRACE_COUNTS_LOST = 4,
+    TRACE_COUNTS_GENERATED = 32, /* code that may have FLOPs was generated */
     /* Of the last image alone: */
     TRACE_COUNTS_VOLATILE = 8, /* its file does not hold all its counters */
     TRACE_COUNTS_SAVED = 16,   /* its last TRACE_SAVED stands, whether or not its file is still there */

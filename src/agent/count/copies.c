@@ -5,6 +5,8 @@
 #include "agent/count/copies.h"
 
 #include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
 
 #include "agent/count/asking.h"
 #include "agent/count/copy.h"
@@ -12,6 +14,7 @@
 #include "agent/count/handlers.h"
 #include "agent/count/obstacles.h"
 #include "agent/count/rules.h"
+#include "agent/count/x86/generated.h"
 #include "agent/store.h"
 #include "agent/system.h"
 
@@ -20,7 +23,8 @@ enum { MAX_COPIES = 2048, MAX_QUESTIONS = 128, CROWDED_TRIES = 100, CROWDED_PAUS
 typedef struct {
     uint64_t size; /* of the code; 0 in a free slot. Written last, so that a reader needs no lock */
     Copy copy;
-    bool is_withdrawn; /* the module has its own code back */
+    uint64_t module_start, module_end; /* for readers without the lock */
+    bool is_withdrawn;                 /* the module has its own code back */
 } Slot;
 
 typedef struct {
@@ -41,19 +45,34 @@ static struct {
 
 /* ---- Finding ---- */
 
-bool copies_original(uint64_t address, uint64_t *original, PlaceState *state)
+static const Slot *slot_of_copy(uint64_t address)
 {
     for (uint32_t i = 0, count = __atomic_load_n(&copies.slot_count, __ATOMIC_ACQUIRE); i < count; i++) {
-        const uint64_t size = __atomic_load_n(&copies.slots[i].size, __ATOMIC_ACQUIRE);
-        const Copy *copy = &copies.slots[i].copy;
-        const uint64_t offset = address - (uintptr_t)copy->code;
+        const Slot *slot = &copies.slots[i];
+        const uint64_t size = __atomic_load_n(&slot->size, __ATOMIC_ACQUIRE);
 
-        if (offset < size && size == __atomic_load_n(&copies.slots[i].size, __ATOMIC_ACQUIRE)) {
-            *original = copy->bias + plan_original(copy->plan, (uint32_t)offset, state);
-            return true;
-        }
+        if (address - (uintptr_t)slot->copy.code < size &&
+            size == __atomic_load_n(&slot->size, __ATOMIC_ACQUIRE))
+            return slot;
     }
-    return false;
+    return NULL;
+}
+
+bool copies_original(uint64_t address, uint64_t *original, PlaceState *state)
+{
+    const Slot *slot = slot_of_copy(address);
+
+    if (slot)
+        *original = slot->copy.bias +
+                    plan_original(slot->copy.plan, (uint32_t)(address - (uintptr_t)slot->copy.code), state);
+    return slot;
+}
+
+bool copies_is_abandoned(uint64_t address)
+{
+    const Slot *slot = slot_of_copy(address);
+
+    return slot && __atomic_load_n(&slot->is_withdrawn, __ATOMIC_ACQUIRE);
 }
 
 /* An unrolled loop has several copies of an instruction, and the counts stay right in the next after FROM. */
@@ -121,6 +140,8 @@ static const char *apply(const Module *module, int plan_file)
         copy_unmap(&slot->copy);
         return reason;
     }
+    slot->module_start = module->loaded.start;
+    slot->module_end = module->loaded.end;
     __atomic_store_n(&slot->size, slot->copy.plan->code.count, __ATOMIC_RELEASE);
     reason = copy_patch(&slot->copy);
     slot->is_withdrawn = reason != NULL;
@@ -139,20 +160,77 @@ static void forget_unloaded(void)
     lock_release(&copies.lock);
 }
 
-/* The copies stay mapped, for threads that are in them. */
+/* ---- Withdrawing ---- */
+
+static bool is_patched(const Slot *slot)
+{
+    return slot->size && slot->copy.module->present && !slot->is_withdrawn;
+}
+
+/* The copy stays mapped, for threads that are in it. */
+static void withdraw(Slot *slot)
+{
+    __atomic_store_n(&slot->is_withdrawn, copy_unpatch(&slot->copy), __ATOMIC_RELEASE);
+}
+
+/* In a child that was forked behind libc's back, the lock's holder may be gone. */
+static bool take_lock(void)
+{
+    if (!store_is_ours())
+        return lock_try(&copies.lock);
+    lock_acquire(&copies.lock);
+    return true;
+}
+
 void copies_give_up(const char *reason)
 {
-    if (!copies.planner || !store_is_ours())
+    if (copies_are_given_up() || !take_lock())
         return;
-    lock_acquire(&copies.lock);
     copies.may_patch = false;
-    for (Slot *slot = copies.slots; slot < copies.slots + copies.slot_count; slot++) {
-        if (slot->size && slot->copy.module->present && !slot->is_withdrawn)
-            copy_unpatch(&slot->copy);
-        slot->is_withdrawn = true;
-    }
+    for (Slot *slot = copies.slots; slot < copies.slots + copies.slot_count; slot++)
+        if (is_patched(slot))
+            withdraw(slot);
     __atomic_store_n(&copies.is_counting, false, __ATOMIC_RELEASE);
     counters_note_refusal(NULL, reason);
+    lock_release(&copies.lock);
+}
+
+/* Allocators come here all the time, and must not wait for each other. */
+void copies_withdraw_from(uint64_t start, uint64_t end)
+{
+    for (uint32_t i = 0, count = __atomic_load_n(&copies.slot_count, __ATOMIC_ACQUIRE); i < count; i++) {
+        Slot *slot = &copies.slots[i];
+
+        if (end <= slot->module_start || start >= slot->module_end || !take_lock())
+            continue;
+        if (is_patched(slot) && copy_depends_on(&slot->copy, start, end)) {
+            withdraw(slot);
+            counters_note_refusal(slot->copy.module, "the program changes its code");
+        }
+        lock_release(&copies.lock);
+    }
+}
+
+static const PlanPatch *source_of_jump(const uint8_t *code, size_t size, size_t at)
+{
+    const PlanPatch *patch = NULL;
+
+    for (const Slot *slot = copies.slots; !patch && slot < copies.slots + copies.slot_count; slot++)
+        if (slot->size && slot->copy.module->present)
+            patch = copy_source_of_jump(&slot->copy, code, size, at);
+    return patch;
+}
+
+void copies_mend_duplicates(uint8_t *code, size_t size)
+{
+    if (!take_lock())
+        return;
+    for (size_t at = 0; at + PLAN_JUMP_SIZE <= size; at++) {
+        const PlanPatch *patch = generated_is_jump(code + at) ? source_of_jump(code, size, at) : NULL;
+
+        if (patch && KERNEL(mprotect, code, size, PROT_READ | PROT_WRITE) == 0)
+            memcpy(code + at, patch->replaced, PLAN_JUMP_SIZE);
+    }
     lock_release(&copies.lock);
 }
 

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "agent/count/counters.h"
+#include "agent/count/x86/generated.h"
 #include "agent/system.h"
 
 enum { SEARCH_STEP = 4 << 20, LOWEST_ADDRESS = 1 << 20, STACK_GUARD = 1 << 20 };
@@ -313,8 +314,6 @@ bool copy_depends_on(const Copy *copy, uint64_t start, uint64_t end)
 {
     const PlanStretch *stretches = plan_section(copy->plan, copy->plan->stretches);
 
-    if (end <= copy->module->loaded.start || start >= copy->module->loaded.end)
-        return false;
     for (const PlanStretch *at = stretches; at < stretches + copy->plan->stretches.count; at++)
         if (copy->bias + at->address < end && start < copy->bias + at->address + at->size)
             return true;
@@ -355,12 +354,12 @@ static void write_replaced(uint8_t *at, const PlanPatch *patch)
     *place = word;
 }
 
-static void restore_in_place(const Copy *copy, const PlanStretch *stretch)
+static bool restore_in_place(const Copy *copy, const PlanStretch *stretch)
 {
     const PlanPatch *end = plan_patch_from(copy->plan, stretch->address + stretch->size);
 
     if (KERNEL(mprotect, memory_of(copy, stretch), stretch->size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
-        return;
+        return false;
     for (const PlanPatch *patch = plan_patch_from(copy->plan, stretch->address); patch < end; patch++) {
         uint8_t *at = (uint8_t *)(copy->bias + patch->address);
 
@@ -368,16 +367,65 @@ static void restore_in_place(const Copy *copy, const PlanStretch *stretch)
             write_replaced(at, patch);
     }
     KERNEL(mprotect, memory_of(copy, stretch), stretch->size, PROT_READ | PROT_EXEC);
+    return true;
 }
 
-void copy_unpatch(const Copy *copy)
+bool copy_unpatch(const Copy *copy)
 {
     const PlanStretch *stretches = plan_section(copy->plan, copy->plan->stretches);
     long file = KERNEL(openat, AT_FDCWD, copy->module->record.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_whole = true;
 
     for (uint64_t i = 0; i < copy->plan->stretches.count; i++)
-        if (!restore_from_file(copy, &stretches[i], (int)file))
-            restore_in_place(copy, &stretches[i]);
+        is_whole &=
+            restore_from_file(copy, &stretches[i], (int)file) || restore_in_place(copy, &stretches[i]);
     if (file >= 0)
         KERNEL(close, file);
+    return is_whole;
+}
+
+/* ---- Duplicates ---- */
+
+/* How many of the bytes around the jump at AT are those around PATCH, going outwards within its pages. */
+static size_t likeness(const Copy *copy, const PlanPatch *patch, const uint8_t *bytes, size_t size, size_t at)
+{
+    const uint8_t *original = (const uint8_t *)(copy->bias + patch->address);
+    const size_t lead = patch->address % PLAN_PAGE, rest = whole_pages(lead + PLAN_JUMP_SIZE) - lead;
+    size_t before = 1, after = PLAN_JUMP_SIZE;
+
+    while (before <= at && before <= lead && bytes[at - before] == *(original - before))
+        before++;
+    while (at + after < size && after < rest && bytes[at + after] == original[after])
+        after++;
+    return before - 1 + after - PLAN_JUMP_SIZE;
+}
+
+/* Whether JUMP could lead from somewhere in the module to somewhere in its copy. */
+static bool may_be_patch(const Copy *copy, const uint8_t *jump)
+{
+    const Loaded *loaded = &copy->module->loaded;
+
+    return generated_jump_target(jump, loaded->end) - (uintptr_t)copy->code <
+           copy->plan->code.count + (loaded->end - loaded->start);
+}
+
+/* Several patches may have the same bytes, and so may a jump of the program's own. */
+const PlanPatch *copy_source_of_jump(const Copy *copy, const uint8_t *bytes, size_t size, size_t at)
+{
+    enum { LEAST_LIKENESS = 4 };
+    const PlanPatch *patches = plan_section(copy->plan, copy->plan->patches), *best = NULL;
+    size_t most = LEAST_LIKENESS - 1;
+
+    if (!may_be_patch(copy, bytes + at))
+        return NULL;
+    for (const PlanPatch *patch = patches; patch < patches + copy->plan->patches.count; patch++) {
+        const size_t alike =
+            holds_patch(copy, patch, bytes + at) ? likeness(copy, patch, bytes, size, at) : 0;
+
+        if (alike > most) {
+            most = alike;
+            best = patch;
+        }
+    }
+    return best;
 }

@@ -23,8 +23,12 @@ const char *copy_patch(const Copy *copy);
 /* Whether a page from START up to END holds a patch, or a function that has been copied. */
 bool copy_depends_on(const Copy *copy, uint64_t start, uint64_t end);
 
-/* Gives the module its own code back, even while it runs. Threads leave the copies by their next call. */
-void copy_unpatch(const Copy *copy);
+/* Gives the module its own code back, even while it runs. Threads leave the copies by their next call. False
+ * if some patches had to stay. */
+bool copy_unpatch(const Copy *copy);
+
+/* The patch of which the jump at offset AT of SIZE BYTES is a duplicate, or NULL. */
+const PlanPatch *copy_source_of_jump(const Copy *copy, const uint8_t *bytes, size_t size, size_t at);
 
 /* No thread may be in the copy, and nothing may lead there. */
 void copy_unmap(Copy *copy);

@@ -38,6 +38,19 @@ uint64_t *counters_spill(void)
     return block ? &block->spill : NULL;
 }
 
+/* In a child without a trace of its own, the header is still the parent's, through a shared mapping. */
+static void mark_parent_inexact(void)
+{
+    if (counters.started && store_header())
+        __atomic_fetch_or(&store_header()->count_flags, TRACE_COUNTS_INEXACT, __ATOMIC_RELAXED);
+}
+
+void counters_note_interruption(int change)
+{
+    if (store_header())
+        __atomic_fetch_add(&store_header()->interrupted_copies, (uint64_t)change, __ATOMIC_RELAXED);
+}
+
 /* ---- Ranges ---- */
 
 static uint64_t end_of(const TraceCounters *range)
@@ -144,8 +157,10 @@ void counters_note_refusal(const Module *module, const char *reason)
 {
     uint64_t number = module ? module->record.number : 0;
 
-    if (!store_is_ours())
+    if (!store_is_ours()) {
+        mark_parent_inexact();
         return;
+    }
     lock_acquire(&counters.lock);
     counters.wanted = true;
     store_mark_counts(TRACE_COUNTS_WANTED);
@@ -216,9 +231,8 @@ void counters_resume(void)
 
 void counters_note_stray(void)
 {
-    /* The header is still the parent's, through a shared mapping. */
-    if (counters.started && counters.followed && !*counters.followed && store_header())
-        __atomic_fetch_or(&store_header()->count_flags, TRACE_COUNTS_INEXACT, __ATOMIC_RELAXED);
+    if (counters.followed && !*counters.followed)
+        mark_parent_inexact();
 }
 
 /* ---- A program's start ---- */

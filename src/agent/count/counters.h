@@ -19,6 +19,10 @@ void counters_note_refusal(const Module *module, const char *reason);
 /* The word at PLAN_SPILL of the calling thread; NULL if this process does not count. */
 uint64_t *counters_spill(void);
 
+/* With 1, a signal's handler has interrupted a copy. With -1, the copy goes on from the same place: until
+ * then, more has entered its block than has left it, and the counts are not exact. Async-signal-safe. */
+void counters_note_interruption(int change);
+
 /* In a forked child, before any code of the program: starts again from zero. */
 void counters_after_fork(void);
 

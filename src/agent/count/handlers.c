@@ -2,7 +2,8 @@
  *
  * The kernel is given enter_handler in the place of each. That disguises the interrupted context and jumps to
  * the program's handler, which returns into disguise_return. So a backtrace has as many frames as ever, and a
- * handler that leaves by longjmp or a throw leaves nothing of ours behind.
+ * handler that leaves by longjmp or a throw leaves nothing of ours behind. It returns by way of libc's
+ * restorer, which is patched to lead there, so that the signal's frame has its usual address too.
  *
  * sigaction, signal, sigset and libc's own handlers all end in __libc_sigaction, which is replaced. There is
  * no lock: it is called between fork and exec, and from handlers. */
@@ -24,23 +25,43 @@ typedef struct {
     bool wants_info;
 } Handler;
 
-enum { CANCEL_SIGNAL = 32, SPARE_SIGNAL = NSIG - 1 };
+enum { CANCEL_SIGNAL = 32, SPARE_SIGNAL = NSIG - 1, RESTORER_SIZE = 9 };
 
 static Handler handlers[NSIG];
 static void (*libc_restorer)(void);
+static bool is_restorer_patched;
+
+static void disguise(int number, siginfo_t *info, void *context, bool has_libc_restorer)
+{
+    if (has_libc_restorer && is_restorer_patched && disguise_may_redirect())
+        *disguise_return_slot(context) = (void *)libc_restorer;
+    disguise_context(number, info, context);
+}
 
 static void enter_handler(int number, siginfo_t *info, void *context)
 {
     /* A program that went around libc may have found this function, and call it from a handler of its own. */
     if (__builtin_return_address(0) == (void *)disguise_return)
-        disguise_context(number, info, context);
+        disguise(number, info, context, handlers[number].restorer == libc_restorer);
     __atomic_load_n(&handlers[number].handler, __ATOMIC_ACQUIRE)(number, info, context); /* a tail call */
+}
+
+/* A child of vfork has actions of its own, but its parent's memory to note them in. So the kernel keeps its
+ * handler for us, in the place of the restorer. */
+static void enter_unnoted_handler(int number, siginfo_t *info, void *context)
+{
+    KernelHandler *handler = (KernelHandler *)*disguise_return_slot(context);
+
+    *disguise_return_slot(context) = (void *)disguise_return;
+    disguise(number, info, context, true);
+    handler(number, info, context); /* a tail call */
 }
 
 static bool needs_disguise(int number, const KernelSignalAction *action)
 {
     return number != SAMPLING_SIGNAL && (uintptr_t)action->handler > (uintptr_t)SIG_IGN &&
-           action->handler != enter_handler && action->flags & KERNEL_HAS_RESTORER;
+           action->handler != enter_handler && action->handler != enter_unnoted_handler &&
+           action->flags & KERNEL_HAS_RESTORER;
 }
 
 /* Notes ACTION, and returns the one for the kernel. Whichever handler a signal then finds gets its siginfo.
@@ -55,6 +76,9 @@ static KernelSignalAction stand_in(Handler *noted, const KernelSignalAction *act
 
 static void reveal(const Handler *noted, KernelSignalAction *action)
 {
+    if (action->handler == enter_unnoted_handler)
+        *action = (KernelSignalAction){(KernelHandler *)(void *)action->restorer, action->flags,
+                                       libc_restorer, action->mask};
     if (action->restorer != disguise_return)
         return;
     if (action->handler == enter_handler) /* unless SA_RESETHAND has done its work */
@@ -74,6 +98,10 @@ long handlers_exchange(int number, const KernelSignalAction *wanted, KernelSigna
 
     if (wanted && needs_disguise(number, wanted) && store_is_ours()) {
         ours = stand_in(&handlers[number], wanted);
+        wanted = &ours;
+    } else if (wanted && needs_disguise(number, wanted) && disguise_may_redirect()) {
+        ours = (KernelSignalAction){enter_unnoted_handler, wanted->flags, (void (*)(void))wanted->handler,
+                                    wanted->mask};
         wanted = &ours;
     }
 
@@ -160,6 +188,8 @@ bool handlers_start(void)
         learn_restorer(outer.start);
     if (!libc_restorer)
         return false;
+    is_restorer_patched =
+        patch_replace((Function){(void *)libc_restorer, RESTORER_SIZE}, (void *)disguise_return);
     adopt_handlers();
     return inner.start ? patch_replace(inner, (void *)on_libc_sigaction) : replace_public_functions();
 }

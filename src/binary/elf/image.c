@@ -379,6 +379,11 @@ uint64_t image_dynamic_value(const Image *image, int64_t tag)
     return image_dynamic_entry(image, tag, &value) ? value : 0;
 }
 
+bool image_is_executable(const Image *image)
+{
+    return image->is_fixed || (image_dynamic_value(image, DT_FLAGS_1) & DF_1_PIE);
+}
+
 const char *image_soname(const Image *image)
 {
     GElf_Shdr header = {0};

@@ -72,6 +72,9 @@ bool image_dynamic_entry(const Image *image, int64_t tag, uint64_t *value);
 uint64_t image_dynamic_value(const Image *image, int64_t tag);
 const char *image_soname(const Image *image); /* or NULL */
 
+/* As opposed to a library. */
+bool image_is_executable(const Image *image);
+
 /* A build-id in hexadecimal, for g_free; NULL if there is none. */
 char *image_read_build_id(Elf *elf);
 

@@ -315,33 +315,6 @@ bool scan_computes(const Code *code, uint64_t address, const Scan *scan)
     return work.sp_flops + work.dp_flops + work.unknown > 0;
 }
 
-static bool sets_call_number(const Scan *scan)
-{
-    enum { MOV_TO_EAX = 0xb8, MOV_TO_RAX = 0xc0c748, MOVABS_TO_RAX = 0xb848 };
-
-    return scan->form == MOV_TO_EAX || scan->form == MOV_TO_RAX || scan->form == MOVABS_TO_RAX;
-}
-
-bool scan_begins_clone(const Code *code, uint64_t address, const Scan *scan)
-{
-    enum { CLONE = 56, CLONE3 = 435, SYSCALL = 0x050f, FURTHEST = 32 /* instructions */ };
-
-    if ((scan->numbers[1] != CLONE && scan->numbers[1] != CLONE3) || !sets_call_number(scan))
-        return false;
-
-    Scan next = *scan;
-
-    for (int i = 0; i < FURTHEST && (address += next.size) - code->address < code->size; i++) {
-        scan_instruction(code, address, &next);
-        if (next.form == SYSCALL)
-            return true;
-        if (sets_call_number(&next) || next.kind == SCAN_CALL || next.kind == SCAN_JUMP ||
-            next.kind == SCAN_END)
-            break;
-    }
-    return false;
-}
-
 void *scan_memo(GPrivate *table, size_t size, const Scan *scan)
 {
     enum { SLOT_BITS = 14 };

@@ -38,8 +38,18 @@ void scan_instruction(const Code *code, uint64_t address, Scan *scan);
 /* Whether that instruction has FLOPs, or is unknown and so may have some. This may decode it in full. */
 bool scan_computes(const Code *code, uint64_t address, const Scan *scan);
 
-/* Whether that instruction chooses clone or clone3 for a system call that follows it in a straight line. */
-bool scan_begins_clone(const Code *code, uint64_t address, const Scan *scan);
+static inline bool scan_is_system_call(const Scan *scan)
+{
+    return scan->form == 0x050f;
+}
+
+/* Whether it is a LEA or a MOV into a whole register, of an OPERAND that is relative to the instruction. */
+static inline bool scan_gets_pointer(const Scan *scan)
+{
+    const uint64_t form = scan->form & ~UINT64_C(0x380004); /* whichever register */
+
+    return form == 0x058d48 || form == 0x058b48;
+}
 
 /* A file has few forms, so what the full decoder says of one is worth keeping. This is the place for SCAN's
  * form in the calling thread's TABLE: SIZE bytes, zeros at first, which other forms share. TABLE's destructor

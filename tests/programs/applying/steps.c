@@ -153,13 +153,22 @@ static void exec_with_breakpoint(char **arguments)
     finish_after(child);
 }
 
+/* The planner must not see where the result points, or it would leave this file alone. */
+DISTINCT static const unsigned char *hidden(const void *code)
+{
+    static const void *volatile kept;
+
+    kept = code;
+    return kept;
+}
+
 static void tell_own_code(void)
 {
     unsigned long sum = 0;
 
     for (int i = 0; i < 64; i++)
-        sum = sum * 31 + ((const volatile unsigned char *)own_work)[i];
-    tell("own_work=%lx\nspare=%x", sum, *(const volatile unsigned char *)spare);
+        sum = sum * 31 + hidden(own_work)[i];
+    tell("own_work=%lx\nspare=%x", sum, *hidden(spare));
 }
 
 DISTINCT static void use_deep_stack(void)

@@ -1,6 +1,7 @@
 /* Patches and refusals, in assembly that says where they belong. */
 #include "binary/elf/image.h"
 #include "binary/workshop.h"
+#include "count/hazards.h"
 #include "count/patching.h"
 #include "format/plan.h"
 #include "unit.h"
@@ -144,21 +145,26 @@ TEST(gs_is_seen_in_code_and_not_in_text)
     assert_false(sees_gs("ret; .ascii \"e e e e e e e e \""));
 }
 
-static bool sees_clone(const char *code)
+static bool has_hazard(const char *code)
 {
     g_autoptr(Binary) binary = assemble_case(&(Case){.code = code});
     g_autoptr(Entrances) entrances = entrances_new(binary);
+    g_auto(Hazards) hazards = hazards_find(binary, entrances);
 
-    return entrances_saw_clone(entrances);
+    return hazards.to_process;
 }
 
-TEST(clone_is_told_from_other_uses_of_its_number)
+TEST(system_calls_are_judged_by_the_numbers_that_reach_them)
 {
-    assert_true(sees_clone("mov $56, %eax; syscall; ret"));
-    assert_true(sees_clone("mov $435, %rax; mov %rcx, %r10; mov $88, %esi; syscall; ret"));
-    assert_false(sees_clone("mov $56, %edx; syscall; ret"));
-    assert_false(sees_clone("mov $56, %eax; mov %eax, %edx; mov $1, %eax; syscall; ret"));
-    assert_false(sees_clone("mov $56, %eax; ret; syscall; ret"));
+    assert_true(has_hazard("mov $56, %eax; syscall; ret"));
+    assert_true(has_hazard("mov $435, %rax; mov %rcx, %r10; mov $88, %esi; syscall; ret"));
+    assert_true(has_hazard("mov $1, %eax; test %edi, %edi; jz 1f; mov $13, %eax; 1: syscall; ret"));
+    assert_true(has_hazard("mov %rdi, %rax; syscall; ret"));
+    assert_true(has_hazard("mov $9, %eax; mov $7, %edx; syscall; ret"));
+    assert_false(has_hazard("mov $9, %eax; mov $3, %edx; syscall; ret"));
+    assert_false(has_hazard("mov $202, %r9d; 1: mov %r9, %rax; syscall; test %eax, %eax; jnz 1b; ret"));
+    assert_false(has_hazard("mov $56, %eax; mov %eax, %edx; mov $1, %eax; syscall; ret"));
+    assert_false(has_hazard("mov $56, %eax; ret; syscall; ret"));
 }
 
 static void assert_nothing_inside(const GArray *patches, const GArray *addresses)

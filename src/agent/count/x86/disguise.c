@@ -9,7 +9,13 @@
 #include "agent/count/counters.h"
 
 /* Indices into those words. */
-enum { SHOWN_RIP, TRUE_RIP, TRUE_RAX, SPILL, STATE };
+enum { SHOWN_RIP, TRUE_RIP, TRUE_RAX, SPILL, STATE, SEAL };
+
+/* Tells a disguised context from whatever the stack held there before. */
+static uint64_t seal_of(const ucontext_t *context)
+{
+    return (uintptr_t)context ^ UINT64_C(0x9e3779b97f4a7c15);
+}
 
 static uint64_t original_of(uint64_t address, PlaceState *state)
 {
@@ -51,6 +57,9 @@ void disguise_context(int number, siginfo_t *info, ucontext_t *context)
     truth[TRUE_RAX] = (uint64_t)machine->gregs[REG_RAX];
     truth[SHOWN_RIP] = original_of(truth[TRUE_RIP], &state);
     truth[STATE] = state;
+    truth[SEAL] = seal_of(context);
+    if (truth[SHOWN_RIP] != truth[TRUE_RIP])
+        counters_note_interruption(1);
     if (state == PLACE_ADDING)
         truth[TRUE_RIP] = start_of_addition(truth[TRUE_RIP]);
 
@@ -63,16 +72,43 @@ void disguise_context(int number, siginfo_t *info, ucontext_t *context)
         info->si_addr = (void *)original_of((uintptr_t)info->si_addr, &state);
 }
 
+void disguise_leave_abandoned(ucontext_t *context)
+{
+    greg_t *rip = &context->uc_mcontext.gregs[REG_RIP];
+    PlaceState state;
+
+    if (!copies_is_abandoned((uint64_t)*rip))
+        return;
+
+    const uint64_t original = original_of((uint64_t)*rip, &state);
+
+    if (state == PLACE_SAME)
+        *rip = (greg_t)original;
+}
+
+bool disguise_may_redirect(void)
+{
+    uint64_t shadow_stack = 0;
+
+    __asm__ volatile(".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8" : "+a"(shadow_stack)); /* RDSSP, or else a no-op */
+    return !shadow_stack;
+}
+
 __attribute__((used)) static void drop_disguise(ucontext_t *context)
 {
     greg_t *registers = context->uc_mcontext.gregs;
-    const unsigned long long *truth = context->uc_mcontext.__reserved1;
+    unsigned long long *truth = context->uc_mcontext.__reserved1;
     uint64_t *spill = counters_spill(), spilled = truth[SPILL];
 
+    if (truth[SEAL] != seal_of(context))
+        return;
+    truth[SEAL] = 0;
     if ((uint64_t)registers[REG_RIP] != truth[SHOWN_RIP]) {
         registers[REG_RIP] = (greg_t)copies_resume_at((uint64_t)registers[REG_RIP], truth[TRUE_RIP]);
     } else {
         registers[REG_RIP] = (greg_t)truth[TRUE_RIP];
+        if (truth[SHOWN_RIP] != truth[TRUE_RIP])
+            counters_note_interruption(-1);
         if (truth[STATE] != PLACE_SAME) {
             spilled = (uint64_t)registers[REG_RAX];
             registers[REG_RAX] = (greg_t)truth[TRUE_RAX];
@@ -80,6 +116,7 @@ __attribute__((used)) static void drop_disguise(ucontext_t *context)
     }
     if (spill)
         *spill = spilled;
+    disguise_leave_abandoned(context);
 }
 
 _Static_assert(offsetof(ucontext_t, uc_mcontext.gregs) == 40, "the unwind data below counts from there");

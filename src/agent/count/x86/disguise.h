@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 #include <ucontext.h>
 
 /* Changes INFO and CONTEXT to what they would be in the original. The handler must return into
@@ -10,3 +11,16 @@ void disguise_context(int number, siginfo_t *info, ucontext_t *context);
 
 /* A restorer for rt_sigaction. It resumes the copy, or wherever the handler has sent the thread. */
 __attribute__((visibility("hidden"))) void disguise_return(void);
+
+/* Where the kernel has put the address to which the handler of CONTEXT returns. */
+static inline void **disguise_return_slot(void *context)
+{
+    return (void **)context - 1;
+}
+
+/* Whether that may be changed, which a shadow stack forbids. */
+bool disguise_may_redirect(void);
+
+/* Moves a thread that is in a copy to the original, if the patches have been taken back. Or a loop without
+ * calls would never see the program's edit of it. */
+void disguise_leave_abandoned(ucontext_t *context);

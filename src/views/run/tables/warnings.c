@@ -229,7 +229,7 @@ static void check_counts(Table *table, const RunView *view)
         warnings_add(table, "inexact-counts",
                      table_keep(table, "the FLOPs of %s may be too few: counts were lost",
                                 words_count(flops->inexact_processes, "process", "processes").text),
-                     "look for threads made with a raw clone, or for a full disk");
+                     "look for a full disk, a raw clone, or a signal handler that does not return");
     if (!is_notable(flops->uncounted_ns, flops->user_ns))
         return;
 

@@ -1,0 +1,264 @@
+/* The agent sees what a program asks of libc, and takes patches back in time. It cannot see a system call
+ * that goes around libc, nor a load from patched code, so those are looked for here.
+ *
+ * How far a program reads from a function's address is not known: an integrity check goes on through many
+ * others. So it exposes the whole section. */
+#include "count/hazards.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "binary/flow/indirect.h"
+#include "binary/flow/labels.h"
+#include "binary/private.h"
+#include "binary/x86/decoder.h"
+#include "binary/x86/machine.h"
+#include "count/x86/pointers.h"
+#include "format/plan.h"
+
+#define IMPORTED UINT64_MAX /* stands for the address of another file's function */
+
+/* ---- System calls ---- */
+
+static const char *hazard_of_call(OriginTracer *tracer, int step, uint64_t number)
+{
+    uint64_t protection;
+
+    switch (number) {
+    case SYS_clone:
+    case SYS_clone3:
+        return PLAN_CLONES;
+    case SYS_arch_prctl:
+        return PLAN_USES_GS;
+    case SYS_rt_sigaction:
+        return "the program installs signal handlers with a system call of its own";
+    case SYS_mmap:
+        if (origin_tracer_constant(tracer, step, place_of_register(RDX), &protection) &&
+            !(protection & PROT_EXEC))
+            return NULL;
+        G_GNUC_FALLTHROUGH;
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+        return "the program may change code with a system call of its own";
+    default:
+        return NULL;
+    }
+}
+
+static const char *hazard_at(OriginTracer *tracer, int step)
+{
+    static const char UNKNOWN[] = "the program makes a system call of its own, whose number is not known";
+    g_autoptr(GArray) origins = origin_tracer_origins(tracer, step, place_of_register(RAX));
+    const char *hazard = origins ? NULL : UNKNOWN;
+
+    for (unsigned i = 0; !hazard && i < origins->len; i++) {
+        const int origin = g_array_index(origins, Origin, i).step;
+        const Effect *effect = origin == NO_STEP ? NULL : origin_tracer_effect(tracer, origin);
+
+        if (effect && effect->kind == EFFECT_COPY && effect->source.kind == PLACE_CONSTANT)
+            hazard = hazard_of_call(tracer, step, (uint64_t)effect->source.offset);
+        else
+            hazard = UNKNOWN;
+    }
+    return hazard;
+}
+
+static const char *hazard_of_system_calls(Binary *binary, const GArray *sites)
+{
+    const char *hazard = NULL;
+
+    for (unsigned i = 0; !hazard && i < sites->len;) {
+        g_autoptr(Listing) listing =
+            listing_new(binary, binary_function_at(binary, g_array_index(sites, uint64_t, i)));
+        indirect_jumps_follow(listing);
+
+        g_autoptr(OriginTracer) tracer = origin_tracer_new(listing);
+        do {
+            const int step = listing_step_at(listing, g_array_index(sites, uint64_t, i++));
+
+            hazard = step == NO_STEP ? NULL : hazard_at(tracer, step);
+        } while (!hazard && i < sites->len && listing_holds(listing, g_array_index(sites, uint64_t, i)));
+    }
+    return hazard;
+}
+
+/* The agent stands before these. */
+static bool is_part_of_libc(const Binary *binary)
+{
+    static const char *const names[] = {"libc.so.6", "libpthread.so.0", "librt.so.1", "ld-linux-x86-64.so.2",
+                                        NULL};
+
+    return binary_soname(binary) && g_strv_contains(names, binary_soname(binary));
+}
+
+/* Writes to that file ignore the protection of code. */
+static bool names_own_memory(const Image *image)
+{
+    static const char PATH[] = "/proc/self/mem";
+    GElf_Shdr header;
+
+    if (!image_section_named(image, ".rodata", &header))
+        return false;
+
+    const Cursor constants = image_section_bytes(image, &header);
+    return !constants.failed && memmem(constants.at, cursor_left(&constants), PATH, sizeof PATH);
+}
+
+/* ---- Code that is read ---- */
+
+static void add_imports(GHashTable *holders, const Image *image, Elf_Scn *section, const GElf_Shdr *header)
+{
+    Elf_Data *relocations = elf_getdata(section, NULL);
+    Elf_Data *symbols = elf_getdata(elf_getscn(image->elf, header->sh_link), NULL);
+    GElf_Rela relocation;
+    GElf_Sym symbol;
+
+    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++)
+        if (GELF_R_TYPE(relocation.r_info) != RELOCATION_RELATIVE &&
+            gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
+            GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+            g_hash_table_insert(holders, GSIZE_TO_POINTER(relocation.r_offset),
+                                GSIZE_TO_POINTER(symbol.st_shndx == SHN_UNDEF ? IMPORTED : symbol.st_value));
+}
+
+/* From the address of each variable or slot that begins as a pointer to code, to that pointer. */
+static GHashTable *find_holders(Binary *binary)
+{
+    GHashTable *holders = g_hash_table_new(NULL, NULL);
+    const GArray *labels = labels_in_data(binary);
+    GElf_Shdr header;
+
+    for (const Label *label = (Label *)labels->data; label < (Label *)labels->data + labels->len; label++)
+        g_hash_table_insert(holders, GSIZE_TO_POINTER(label->holder), GSIZE_TO_POINTER(label->address));
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->image->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
+            add_imports(holders, binary->image, section, &header);
+    return holders;
+}
+
+typedef struct {
+    Hazards *hazards;
+    Binary *binary;
+    const Entrances *entrances;
+    uint64_t file_start, text_start;
+    bool reads_from_start, names_end_of_code;
+} Inquiry;
+
+static void expose(Inquiry *inquiry, const Code *section)
+{
+    if (section && !hazards_expose(inquiry->hazards, section->address))
+        g_array_append_vals(inquiry->hazards->exposed, section, 1);
+}
+
+static void expose_all(Inquiry *inquiry)
+{
+    const GArray *sections = inquiry->binary->image->code;
+
+    for (unsigned i = 0; i < sections->len; i++)
+        expose(inquiry, &g_array_index(sections, Code, i));
+}
+
+/* A program may check all that it loads. A library that looks at others' code names addresses, gathers
+ * entropy or sets hooks, and the agent sees the last. */
+static void expose_libraries(Inquiry *inquiry)
+{
+    if (image_is_executable(inquiry->binary->image))
+        inquiry->hazards->to_process = "the program reads the code of its libraries";
+}
+
+/* Those are etext, and the __stop_NAME of a section that the program has named. */
+static void consider_ends(Inquiry *inquiry, uint64_t address)
+{
+    const GArray *sections = inquiry->binary->image->code;
+
+    for (unsigned i = 0; i < sections->len; i++) {
+        const Code *section = &g_array_index(sections, Code, i);
+
+        if (address != section->address + section->size)
+            continue;
+        inquiry->names_end_of_code = true;
+        if (section->address != inquiry->text_start)
+            expose(inquiry, section);
+    }
+}
+
+static void consider_function(Inquiry *inquiry, uint64_t site, uint64_t address)
+{
+    Binary *binary = inquiry->binary;
+    const bool is_imported = address == IMPORTED || spans_starting_at(binary->plt.stubs, address);
+
+    if (!is_imported && entrances_next(inquiry->entrances, USE_DESCRIBED, address, address + 1) != address)
+        return;
+
+    const PointerUse use = pointer_follow(binary, site, address);
+    const BinaryFunction *function = use && !is_imported ? binary_function_at(binary, address) : NULL;
+
+    if (use == POINTER_READ && is_imported) {
+        expose_libraries(inquiry);
+    } else if (use == POINTER_READ) {
+        expose(inquiry, image_code_at(binary->image, address));
+    } else if (function && pointer_seeks_code(binary, function)) {
+        expose_all(inquiry);
+        expose_libraries(inquiry);
+    }
+}
+
+static void find_exposed(Hazards *hazards, Binary *binary, const Entrances *entrances)
+{
+    const GArray *references = entrances_references(entrances);
+    g_autoptr(GHashTable) holders = find_holders(binary);
+    Inquiry inquiry = {hazards, binary, entrances, entrances_file_start(entrances)};
+    GElf_Shdr text;
+
+    if (image_section_named(binary->image, ".text", &text))
+        inquiry.text_start = text.sh_addr;
+    for (unsigned i = 0; i < references->len; i++) {
+        const Reference *reference = &g_array_index(references, Reference, i);
+        void *held;
+
+        if (!reference->is_loaded) {
+            consider_ends(&inquiry, reference->address);
+            consider_function(&inquiry, reference->site, reference->address);
+            if (reference->address == inquiry.file_start)
+                inquiry.reads_from_start |=
+                    pointer_follow(binary, reference->site, reference->address) == POINTER_READ;
+        } else if (g_hash_table_lookup_extended(holders, GSIZE_TO_POINTER(reference->address), NULL, &held)) {
+            consider_function(&inquiry, reference->site, GPOINTER_TO_SIZE(held));
+        }
+    }
+    /* Either alone is common: to read the ELF header, or to ask whether an address is the program's. */
+    if (inquiry.reads_from_start && inquiry.names_end_of_code)
+        expose_all(&inquiry);
+}
+
+Hazards hazards_find(Binary *binary, const Entrances *entrances)
+{
+    Hazards hazards = {.exposed = g_array_new(FALSE, FALSE, sizeof(Code))};
+
+    if (entrances_saw_gs(entrances))
+        hazards.to_process = PLAN_USES_GS;
+    if (hazards.to_process || is_part_of_libc(binary))
+        return hazards;
+    hazards.to_process = hazard_of_system_calls(binary, entrances_system_calls(entrances));
+    if (!hazards.to_process && names_own_memory(binary->image))
+        hazards.to_process = "the program may change code through /proc/self/mem";
+    if (!hazards.to_process)
+        find_exposed(&hazards, binary, entrances);
+    return hazards;
+}
+
+void hazards_clear(Hazards *hazards)
+{
+    g_clear_pointer(&hazards->exposed, g_array_unref);
+}
+
+bool hazards_expose(const Hazards *hazards, uint64_t address)
+{
+    for (unsigned i = 0; i < hazards->exposed->len; i++) {
+        const Code *section = &g_array_index(hazards->exposed, Code, i);
+
+        if (address - section->address < section->size)
+            return true;
+    }
+    return false;
+}
