@@ -8,11 +8,13 @@
  * wrong handle would abort the job, so a library whose ABI is unknown is left alone. */
 #include "agent/mpi.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agent/store.h"
 #include "agent/system.h"
+#include "format/plan.h"
 
 /* A pointer in Open MPI. In MPICH an int, which is the low half of the same register or stack slot. */
 typedef uintptr_t Handle;
@@ -126,30 +128,42 @@ static struct {
 
 static __thread bool is_spawning;
 
-static bool is_entry_of_hotloop(const char *entry)
+/* Open MPI made the list and its strings with the program's malloc, and will free them. */
+static void add_variable(char ***list, size_t *count, const char *name, const char *value)
 {
-    return text_after(entry, "LD_PRELOAD=") || text_after(entry, "HOTLOOP_");
+    __typeof__(realloc) *reallocate = dlsym(RTLD_DEFAULT, "realloc");
+    char **longer = reallocate ? reallocate(*list, (*count + 2) * sizeof *longer) : NULL;
+    const size_t size = strlen(name) + strlen(value) + sizeof "=";
+
+    if (!longer)
+        return;
+    *list = longer;
+    longer[*count] = reallocate(NULL, size);
+    if (!longer[*count])
+        return;
+
+    Text text = text_over(longer[*count], size);
+
+    text_add(&text, name);
+    text_add(&text, "=");
+    text_add(&text, value);
+    longer[++*count] = NULL;
 }
 
-/* Open MPI made the list and its strings with malloc, and frees them. */
 static void pass_agent_on(PmixApplication *application)
 {
+    static const char *const names[] = {"LD_PRELOAD", TRACE_DIRECTORY_VARIABLE, TRACE_SETTINGS_VARIABLE,
+                                        PLAN_SOCKET_VARIABLE};
     size_t count = 0;
 
     for (; application->environment && application->environment[count]; count++)
         if (text_after(application->environment[count], "LD_PRELOAD="))
             return;
-    for (char **entry = __environ; entry && *entry; entry++) {
-        char **list = is_entry_of_hotloop(*entry)
-                          ? realloc(application->environment, (count + 2) * sizeof *list)
-                          : NULL;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = getenv(names[i]);
 
-        if (!list)
-            continue;
-        application->environment = list;
-        list[count] = strdup(*entry);
-        count += list[count] != NULL;
-        list[count] = NULL;
+        if (value)
+            add_variable(&application->environment, &count, names[i], value);
     }
 }
 

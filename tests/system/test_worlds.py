@@ -76,8 +76,8 @@ def test_a_driver_that_computes_is_part_of_the_program(record, compile_mpi):
     driver = """import subprocess, sys, time
 while time.process_time() < 0.6: sum(range(100000))
 subprocess.run(sys.argv[1:], check=True)"""
-    run = record("/usr/bin/python3", "-c", driver, *MPIRUN["mpich"], "-np", 2, compile_mpi("placed_ranks.c", "mpich"), 0,
-                 options=OFF)
+    job = [*MPIRUN["mpich"], "-np", 2, compile_mpi("placed_ranks.c", "mpich"), 0]
+    run = record("/usr/bin/python3", "-c", driver, *job, options=OFF)
     assert (run.summary()["processes"], run.summary()["ranks"]) == (3, 2)
 
 
