@@ -1,10 +1,8 @@
 #include "record/abilities.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <gnu/lib-names.h>
-#include <link.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
@@ -15,7 +13,9 @@
 #include "base/cache_directory.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/own_program.h"
 #include "binary/binary.h"
+#include "binary/elf/image.h"
 #include "record/perf/events.h"
 #include "record/procfs.h"
 #include "record/unwind/walk.h"
@@ -208,16 +208,24 @@ char *ability_limits(GError **error)
     return g_strdup(text->str);
 }
 
+/* The one beside the machine's loader, which our file names even when the archive's loader runs it. */
+static char *find_machines_libc(void)
+{
+    g_autoptr(Image) own = image_open(own_program_file(), NULL);
+    GElf_Shdr header;
+    const bool names_loader = own && image_section_named(own, ".interp", &header);
+    g_autofree char *loader =
+        names_loader ? realpath((const char *)own->bytes + header.sh_offset, NULL) : NULL;
+    g_autofree char *folder = loader ? g_path_get_dirname(loader) : NULL;
+
+    return folder ? g_build_filename(folder, LIBC_SO, NULL) : g_strdup(LIBC_SO);
+}
+
 char *ability_libc_debug_info(GError **error)
 {
-    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    struct link_map *map = NULL;
+    g_autofree char *libc = find_machines_libc();
+    g_autoptr(Binary) binary = binary_open(libc, error);
 
-    dlinfo(libc, RTLD_DI_LINKMAP, (void *)&map);
-
-    g_autoptr(Binary) binary = binary_open(map->l_name, error);
-
-    dlclose(libc);
     if (binary && binary_has_debug_info(binary))
         return g_strdup("has debug information");
     if (binary)

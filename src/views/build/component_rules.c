@@ -235,12 +235,30 @@ static bool has_header(const char *text)
     return false;
 }
 
+/* BYTES begin with a byte order mark. Not g_convert, whose converters the archive does not carry. */
+static char *from_utf16(const char *bytes, size_t *size)
+{
+    const size_t count = *size / 2;
+    g_autofree gunichar2 *units = g_memdup2(bytes, *size);
+    const bool is_swapped = units[0] != BYTE_ORDER_MARK;
+    glong read = 0, written = 0;
+
+    for (size_t i = 0; is_swapped && i < count; i++)
+        units[i] = GUINT16_SWAP_LE_BE(units[i]);
+
+    g_autofree char *text = g_utf16_to_utf8(units, (glong)count, &read, &written, NULL);
+
+    if ((size_t)read * 2 != *size)
+        return NULL;
+    *size = (size_t)written;
+    return g_steal_pointer(&text);
+}
+
 /* NULL if it is no text. Bytes that are not UTF-8, as in a comment in Latin-1, are replaced. */
 static char *decode(const char *bytes, size_t size)
 {
     const bool is_utf16 = size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
-    g_autofree char *converted =
-        is_utf16 ? g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL) : NULL;
+    g_autofree char *converted = is_utf16 ? from_utf16(bytes, &size) : NULL;
     const char *utf8 = is_utf16 ? converted : bytes;
 
     if (!utf8 || memchr(utf8, '\0', size))
