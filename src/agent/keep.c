@@ -4,15 +4,12 @@
 #include <limits.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "agent/store.h"
 #include "agent/system.h"
 #include "agent/text.h"
 #include "format/kept_file.h"
-
-enum { SHARE_OF_FREE_SPACE = 8 }; /* the disk is for the program's output and for the traces */
 
 static void name_copy(char path[PATH_MAX], const TraceModule *module, const char *suffix)
 {
@@ -32,8 +29,7 @@ static bool has_room(long to, off_t size)
 
     KERNEL(getrlimit, RLIMIT_FSIZE, &limit);
     KERNEL(fstatfs, to, &disk);
-    return (uint64_t)size <= limit.rlim_cur &&
-           (!disk.f_blocks || (uint64_t)size <= disk.f_bavail * (uint64_t)disk.f_bsize / SHARE_OF_FREE_SPACE);
+    return (uint64_t)size <= limit.rlim_cur && kept_file_fits((uint64_t)size, &disk);
 }
 
 /* The first way shares the blocks, or leaves the work to the file server, where it can. */

@@ -7,6 +7,7 @@ enum {
     LONGEST_ID = 128,
     FRESH_S = 3600,
     SMALL_FILE = 16 << 20,
+    SHARE_OF_FREE_SPACE = 8,
 };
 
 static char *append(char *at, const char *text, size_t most)
@@ -64,7 +65,8 @@ static bool is_installed(const char *path, const struct stat *status, uid_t user
 {
     static const char *const trees[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
                                         "/lib64/",  "/bin/",     "/sbin/",     "/nix/store/"};
-    static const char *const folders[] = {"/site-packages/", "/dist-packages/", "/opt/spack/"};
+    static const char *const folders[] = {"/site-packages/", "/dist-packages/", "/opt/spack/", "/opt/conda/",
+                                          "conda3/",         "forge3/",         "/envs/"};
 
     for (size_t i = 0; i < sizeof trees / sizeof *trees; i++)
         if (starts_with(path, trees[i]))
@@ -89,4 +91,9 @@ bool kept_file_is_at_risk(const TraceModule *module, const struct stat *status, 
         return false;
     *budget -= status->st_size;
     return true;
+}
+
+bool kept_file_fits(uint64_t size, const struct statfs *disk)
+{
+    return !disk->f_blocks || size <= disk->f_bavail * (uint64_t)disk->f_bsize / SHARE_OF_FREE_SPACE;
 }

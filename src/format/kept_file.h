@@ -6,6 +6,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "format/trace.h"
 
@@ -28,3 +29,6 @@ enum { KEPT_FILE_BUDGET = 256 << 20 };
  * the time NOW. If so, *BUDGET pays for it. */
 bool kept_file_is_at_risk(const TraceModule *module, const struct stat *status, uid_t user, time_t now,
                           int64_t *budget);
+
+/* Whether a copy leaves most of DISK for the program's output and for the traces. */
+bool kept_file_fits(uint64_t size, const struct statfs *disk);

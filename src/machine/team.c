@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "machine/limits.h"
 #include "machine/stopwatch.h"
 
@@ -168,7 +169,7 @@ static bool start(Runner *runner, GError **error)
         return fail_errno(error, "cannot get %zu MiB of memory", team->bytes * (size_t)team->count >> 20);
     runner->memory = memory;
     runner->heats = g_malloc_n(team->trials->len, sizeof *runner->heats);
-    runner->thread = g_thread_try_new("ceilings", run_trials, runner, error);
+    runner->thread = parallel_start_thread("ceilings", run_trials, runner, error);
     return runner->thread;
 }
 

@@ -30,12 +30,14 @@ void kept_files_add(const char *traces, const TraceModule *module, const Image *
 {
     static int64_t budget = KEPT_FILE_BUDGET;
     g_autofree char *path = g_build_filename(traces, KEPT_FILES_LOADED, kept_file_name(module).text, NULL);
+    struct statfs disk = {0};
     struct stat status;
 
     /* IMAGE maps the file, so its bytes are there even if it has been removed since. */
     if (stat(module->path, &status))
         status = (struct stat){.st_mode = S_IRUSR, .st_uid = geteuid(), .st_mtime = time(NULL)};
     if (access(path, F_OK) && kept_file_is_at_risk(module, &status, geteuid(), time(NULL), &budget) &&
+        statfs(traces, &disk) == 0 && kept_file_fits(image->size, &disk) &&
         g_file_set_contents_full(path, (const char *)image->bytes, (gssize)image->size,
                                  G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
                                  (int)(status.st_mode & 0666) | S_IRUSR | S_IWUSR, NULL))

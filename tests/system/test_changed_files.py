@@ -1,10 +1,11 @@
 """The file that ran has its names, lines and counts, whatever becomes of it before the run ends."""
 import os
 import shutil
+import subprocess
 
 import pytest
 
-from harness import MPIRUN, Experiment, hotloop, record_ranks
+from harness import HOTLOOP, MPIRUN, Experiment, hotloop, record_ranks
 
 SECONDS = 0.1
 
@@ -72,3 +73,14 @@ def test_no_system_file_is_copied_and_no_copy_outlasts_a_run_that_changes_nothin
     result = hotloop("run", "-o", tmp_path, "sh", "-c", f"{app} 0.01 >&2; ls $HOTLOOP_RAW/files.loaded")
     assert [name.split(".")[0] for name in result.stdout.split()] == ["brief_sum"]
     assert not list(Experiment(tmp_path).directory.glob("raw/files.*"))
+
+
+def test_a_static_program_that_is_removed_while_it_runs(compile_program, tmp_path):
+    program = shutil.copy(compile_program("outside.c", "-static", "-pthread"), tmp_path)
+    with subprocess.Popen([HOTLOOP, "run", "-q", "-o", tmp_path / "out", program, "prompted"], text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        said = process.stdout.readline() + process.stdout.readline()
+        assert said.endswith("ready\n")
+        os.unlink(program)
+        said += process.communicate("\n")[0]
+    Experiment(tmp_path / "out", subprocess.CompletedProcess((), 0, said, "")).assert_sampled("in_main", "in_thread")
