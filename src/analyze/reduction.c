@@ -13,6 +13,9 @@
  * loss. */
 enum { LONG_GAP_PERIODS = 12 };
 
+/* The one that stands for loading, and the first that a tick takes. */
+enum { FIRST_SAMPLES = 2 };
+
 /* Pages that have been read are given back in steps of this size. */
 enum { RELEASE_STEP = 8 << 20 };
 
@@ -75,6 +78,7 @@ static void settle_before_exec(const Reduction *reduction, ReducedThread *thread
 {
     const uint64_t seen_us = thread->weight_us + thread->blind_us;
 
+    thread->samples_before_exec = thread->samples;
     if (thread->last_sample_us > seen_us + long_gap_us(reduction))
         thread->blind_us += thread->last_sample_us - seen_us;
 }
@@ -198,6 +202,28 @@ static void add_to_history(ReducedThread *thread, const TraceSample *sample, Act
     history_add(&thread->history, end_us - MIN(ran_us, end_us), end_us, activity);
 }
 
+/* A thread that shares its core may run between the ticks, and some code does so far more than other: what
+ * yields, wakes a thread or reads its clock. So where each tick takes a sample, that stands for the CPU time
+ * since the one before. Only a long gap that may have been other code altogether is left to the scaling; and
+ * a program's first samples count as ticks, for they follow less than a whole one. */
+static Weight weigh(const Reducer *reducer, const ReducedThread *thread, const TraceSample *sample,
+                    Weight ticks, bool is_like_last)
+{
+    const TraceHeader *header = &reducer->out->header;
+    const uint64_t ticks_us = ticks.user_us + ticks.kernel_us;
+    const uint64_t ran_us = MAX(clock_value(sample->cpu_us), thread->last_sample_us) - thread->last_sample_us;
+    const bool is_long = ran_us > ticks_us + long_gap_us(reducer->out);
+
+    if (!ran_us || thread->samples < thread->samples_before_exec + FIRST_SAMPLES ||
+        header->period_us != header->tick_us || header->halvings || has_lost_samples(reducer->out) ||
+        (is_long && !is_like_last))
+        return ticks;
+
+    const uint64_t kernel_us = (uint64_t)((unsigned __int128)ran_us * ticks.kernel_us / ticks_us);
+
+    return (Weight){.user_us = ran_us - kernel_us, .kernel_us = kernel_us};
+}
+
 static void add_sample(Reducer *reducer, const TraceSample *sample)
 {
     Reduction *out = reducer->out;
@@ -209,10 +235,14 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
 
     /* A thread whose samples all came between ticks is divided by their count. */
     uint64_t user_us = MAX(clock_value(sample->user_us), kernel_us == 0);
+    const uint32_t route = reducer->routes[sample->depth - 1];
+    const Weight own = weigh(reducer, thread, sample, (Weight){.user_us = user_us, .kernel_us = kernel_us},
+                             thread->last_route == route);
 
     weight->samples++;
-    weight->user_us += user_us;
-    weight->kernel_us += kernel_us;
+    weight->user_us += own.user_us;
+    weight->kernel_us += own.kernel_us;
+    thread->last_route = route;
 
     if (!thread->samples || thread->last_cpu != sample->cpu)
         thread->cpu_key = tally(&out->cpu_keys, out->cpu_samples, reducer->thread, (uint32_t)sample->cpu);
@@ -221,8 +251,8 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
     thread->last_cpu = sample->cpu;
     thread->samples++;
     rhythm_add(&thread->rhythm, &out->header, sample->time_us);
-    thread->weight_us += user_us + kernel_us;
-    add_to_history(thread, sample, (Activity){stack, reducer->routes[sample->depth - 1], user_us, kernel_us});
+    thread->weight_us += own.user_us + own.kernel_us;
+    add_to_history(thread, sample, (Activity){stack, route, user_us, kernel_us});
     close_gap(out, thread, cpu_us, user_us + kernel_us);
     note_clocks(out, thread, sample->time_us, cpu_us);
 }

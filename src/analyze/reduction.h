@@ -21,7 +21,7 @@ typedef struct {
     uint64_t state_us; /* when the name was current */
     bool ended;
     uint64_t cpu_us;
-    uint64_t samples;
+    uint64_t samples, samples_before_exec;
     uint64_t moves, last_cpu;        /* samples on another CPU than the one before, and that one */
     Id cpu_key;                      /* of the last CPU */
     uint64_t weight_us;              /* of all its samples */
@@ -30,6 +30,7 @@ typedef struct {
     uint64_t blind_us, long_gaps_us; /* CPU time with the signal blocked, and with no tick falling */
     Rhythm rhythm;
     History history;
+    uint32_t last_route; /* of its last sample: see history.h */
 } ReducedThread;
 
 typedef struct {

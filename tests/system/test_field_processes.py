@@ -48,7 +48,8 @@ def test_a_sudden_end_loses_nothing(record, compile_program, how, status, second
 def test_mpi_abort_loses_nothing(record, compile_mpi, mpi, seconds):
     run = record(*MPIRUN[mpi], "-np", 2, compile_mpi("field/aborting.c", mpi), seconds, status=None)
     assert run.result.returncode != 0
-    assert [run.seconds_in("before_the_end", rank=rank) for rank in (0, 1)] == [about(seconds)] * 2
+    assert [run.seconds_in("before_the_end", rank=rank) for rank in (0, 1)] == [
+        about(run.truth[f"before_the_end.{rank}"]) for rank in (0, 1)]
     assert not run.summary()["complete"]
 
 

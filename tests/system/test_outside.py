@@ -127,7 +127,8 @@ def test_attaching_follows_old_and_new_threads(waiting, tmp_path, ending):
     run.assert_sampled("in_old_thread", "in_thread")
     assert list(run.stack_ends("in_*")) == [None]
     summary = run.summary()
-    assert (summary["cpu_s"], summary["threads"], summary["exit_status"]) == (about(0.4), 3, None)
+    spent = run.truth["in_old_thread"] + run.truth["in_thread"]
+    assert (summary["cpu_s"], summary["threads"], summary["exit_status"]) == (about(spent), 3, None)
 
 
 def test_attaching_for_a_duration(waiting, tmp_path):

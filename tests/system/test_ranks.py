@@ -29,8 +29,9 @@ def test_a_rank_without_a_planner_is_sampled_and_the_next_is_counted(record, com
 
     assert run.warnings()["uncounted-ranks"].startswith("no FLOPs were counted in rank 0:")
     assert run.query("SELECT rank, refusal IS NULL FROM processes WHERE rank >= 0 ORDER BY 1") == [(0, 0), (1, 1)]
-    for (pid,) in run.query("SELECT pid FROM processes WHERE rank >= 0"):
-        assert run.seconds_in("computing", pid=pid) == about(0.1)
+    pids = [pid for (pid,) in run.query("SELECT pid FROM processes WHERE rank >= 0 ORDER BY rank")]
+    assert [run.seconds_in("computing", pid=pid) for pid in pids] == [
+        about(float(line.removeprefix("computing="))) for line in run.result.stdout.splitlines()]
 
 
 def test_the_users_launch_agent_stays(record):

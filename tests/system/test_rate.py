@@ -24,7 +24,8 @@ def samples_a_second(run):
 def test_periodic_work_is_measured_rightly_at_a_rate(record, paced):
     run = record(paced, "periodic", options=at(5000))
     first, second = run.seconds_in("first"), run.seconds_in("second")
-    assert first / (first + second) == pytest.approx(0.3, abs=0.07)
+    assert first / (first + second) == pytest.approx(
+        run.truth["first"] / (run.truth["first"] + run.truth["second"]), abs=0.07)
     assert "aliasing" not in run.warnings()
 
 
@@ -35,8 +36,8 @@ def test_periodic_work_draws_a_warning_at_the_tick(record, paced):
 
 def test_the_rate_survives_a_cleared_environment_and_the_kernel_keeps_its_share(record, paced):
     run = record("env", "-i", paced, "kernel", options=at("2kHz"))
-    assert run.query("SELECT sum(kernel_ns) / 1e9 FROM stack_times")[0][0] == pytest.approx(0.2, abs=0.09)
-    assert run.seconds_in("early") == pytest.approx(0.2, abs=0.09)
+    assert run.query("SELECT sum(kernel_ns) / 1e9 FROM stack_times")[0][0] == pytest.approx(run.truth["reading"], abs=0.09)
+    assert run.seconds_in("early") == pytest.approx(run.truth["early"], abs=0.09)
     assert run.query("SELECT sum(samples) FROM threads")[0][0] > 0.2 * 1500
 
 
@@ -69,8 +70,9 @@ def test_a_bounded_trace_keeps_totals_and_shares(record, paced):
     assert trace.stat().st_size <= 32 * 1024
     assert "thinned" in run.warnings()
     early, late = run.seconds_in("early"), run.seconds_in("late")
-    assert early + late == about(1.4)
-    assert late / (early + late) == pytest.approx(0.5, abs=0.1)
+    spent = run.truth["early"] + run.truth["late"]
+    assert early + late == about(spent)
+    assert late / (early + late) == pytest.approx(run.truth["late"] / spent, abs=0.1)
 
 
 @pytest.mark.parametrize("option", ["--rate=0", "--rate=fast", "--rate=1e9", "--max-size=10", "--max-size=1X"])
@@ -82,15 +84,15 @@ def test_a_run_that_goes_on_is_reported(paced, tmp_path):
     run = Experiment(tmp_path / "run")
     with subprocess.Popen([HOTLOOP, "run", "-o", run.directory, paced, "wait"], text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert process.stdout.readline().startswith("early=")
+        early = float(process.stdout.readline().removeprefix("early="))
         assert run.warnings().keys() & {"running", "incomplete"} == {"running"}
-        assert run.seconds_in("early") == about(0.15)
+        assert run.seconds_in("early") == about(early)
         assert run.summary()["flops"] == pytest.approx(1e6, rel=0.01)
         assert "still running" in hotloop("report", run.directory).stdout
         assert not (run.directory / "profile.db").exists()
-        process.communicate("\n")
+        late = float(process.communicate("\n")[0].removeprefix("late="))
     assert not run.warnings().keys() & {"running", "incomplete"}
-    assert run.seconds_in("late") == about(0.1)
+    assert run.seconds_in("late") == about(late)
 
 
 @pytest.mark.parametrize("how, name", [("sound", "count down"), ("replaced", "(generated code)"),

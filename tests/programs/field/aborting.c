@@ -15,7 +15,7 @@ int main(int argc, char **argv)
     CHECK(argc == 2);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    before_the_end(atof(argv[1]));
+    tell("before_the_end.%d=%f", rank, before_the_end(atof(argv[1])));
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0)
         MPI_Abort(MPI_COMM_WORLD, 7);

@@ -94,6 +94,25 @@ TEST(ticks_are_scaled_to_the_threads_clock)
     assert_memory_equal(run_stack_time(run, 1), (&(StackTime){0, 2, 1, 5 * MS, 10 * MS}), sizeof(StackTime));
 }
 
+TEST(code_that_runs_between_the_ticks_keeps_its_time)
+{
+    enum { STEADY_TICKS = 10, DODGING_TICKS = 2 };
+    g_autoptr(Scratch) directory = scratch_new();
+    Trace *trace = trace_new(10, 1, 0);
+
+    trace->header.tick_us = PERIOD;
+    for (int i = 0; i < STEADY_TICKS; i++)
+        sample(trace, PERIOD, PERIOD, 0, STACK(AT(1)));
+    for (int i = 0; i < DODGING_TICKS; i++)
+        sample(trace, 5 * PERIOD, PERIOD, 0, STACK(AT(2)));
+    end_and_save(trace, 0, directory);
+
+    g_autoptr(Run) run = analyze(directory);
+
+    assert_int_equal(run_stack_time(run, 0)->user_ns, 40 * MS);
+    assert_int_equal(run_stack_time(run, 1)->user_ns, 40 * MS);
+}
+
 /* The time that two samples are given, with two long gaps after the first. */
 static int64_t sampled_ns_with_gaps(uint64_t lost_samples, bool blocks_signal)
 {
@@ -178,6 +197,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ticks_are_scaled_to_the_threads_clock),
+        cmocka_unit_test(code_that_runs_between_the_ticks_keeps_its_time),
         cmocka_unit_test(time_that_nobody_saw_is_not_given_to_the_samples),
         cmocka_unit_test(the_agent_is_left_out),
         cmocka_unit_test(a_reused_pid_is_the_parent_of_later_children_only),
