@@ -42,7 +42,8 @@ def test_a_page_that_cannot_be_written_changes_nothing_else(tmp_path):
                      cwd=tmp_path, status=3)
     assert "cannot write out/hotloop-report.html" in result.stderr and "The experiment is in out" in result.stderr
     assert "In a browser" not in result.stderr
-    assert sorted(os.listdir(tmp_path / "out")) == ["hotloop-report.html", "manifest.json", "profile.db", "raw", "report.html"]
+    assert sorted(os.listdir(tmp_path / "out")) == [
+        "hotloop-report.html", "manifest.json", "profile.db", "raw", "report.html"]
 
 
 def test_report_makes_the_same_page_again(record, tmp_path):
