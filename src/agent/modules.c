@@ -15,6 +15,7 @@
 #include "agent/mpi.h"
 #include "agent/store.h"
 #include "agent/system.h"
+#include "agent/unwind_data.h"
 
 enum { HINT_COUNT = 1024, HINT_SHIFT = 14, STRING_BLOCK = 16 * 1024, BLOCK_MODULES = 64 };
 
@@ -271,7 +272,7 @@ static void add_if_new(const struct link_map *map)
     module->openmp = find_openmp(&loaded);
     if (!modules.polled)
         mpi_note_loaded(&loaded, record.path);
-    eh_frame_from_module(&module->unwind_data, loaded.segments, loaded.segment_count, loaded.bias);
+    unwind_data_find(module);
     if (!module->recorded)
         keep_file_of(&module->record);
     record_once(module);

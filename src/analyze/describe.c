@@ -207,6 +207,38 @@ static void add_code_lines(Describer *describer, Id function, Id first_loop, con
     }
 }
 
+/* Of the functions that the linker folded into one, the symbol of that whose lines are shown. */
+static const char *symbol_of(Describer *describer, const BinaryFunction *function)
+{
+    const char *twin;
+
+    for (unsigned i = 0; (twin = binary_twin(describer->binary, function, i)); i++)
+        if (g_strcmp0(twin, sources_function_at(describer->sources, function->address).symbol) == 0)
+            return twin;
+    return function->symbol;
+}
+
+/* A constructor's two symbols have one readable name, and are no twins. */
+static char *name_with_twins(Describer *describer, const BinaryFunction *function)
+{
+    g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    char *first = demangle(symbol_of(describer, function));
+    GString *names = g_string_new(first);
+    const char *symbol = function->symbol;
+
+    g_hash_table_add(named, first);
+    for (unsigned i = 0; symbol; symbol = binary_twin(describer->binary, function, i++)) {
+        char *name = demangle(symbol);
+
+        if (g_hash_table_add(named, name))
+            g_string_append_printf(names, "%s%s",
+                                   g_hash_table_size(named) == 2 ? TWINS_MARK : TWINS_SEPARATOR, name);
+    }
+    if (g_hash_table_size(named) > 1)
+        g_string_append_c(names, ']');
+    return g_string_free(names, false);
+}
+
 char *describer_name(Describer *describer, const BinaryFunction *function)
 {
     const char *outlined = outlines_describe(describer->outlines, function).name;
@@ -216,7 +248,8 @@ char *describer_name(Describer *describer, const BinaryFunction *function)
     if (g_strcmp0(function->symbol, "MAIN__") == 0) /* Fortran's main program, whose name only DWARF has */
         return g_strdup(sources_function_at(describer->sources, function->address).name ?: function->symbol);
     if (function->symbol)
-        return demangle(function->symbol);
+        return binary_twin(describer->binary, function, 0) ? name_with_twins(describer, function)
+                                                           : demangle(function->symbol);
     return g_strdup_printf("%s+0x%" PRIx64, run_module(describer->run, describer->module)->name,
                            function->address);
 }
@@ -231,7 +264,7 @@ static Id add_function(Describer *describer, const BinaryFunction *function, con
     Facts *facts = &describer->run->facts;
     g_autofree char *name = describer_name(describer, function);
     Function row = function_named(describer->module, (int64_t)function->address,
-                                  facts_keep(facts, function->symbol), facts_keep(facts, name));
+                                  facts_keep(facts, symbol_of(describer, function)), facts_keep(facts, name));
 
     row.kind = kinds[outlines_describe(describer->outlines, function).kind];
     row.file = file_of(describer, anatomy->source.file);

@@ -171,6 +171,9 @@ static GHashTable *add_modules(Merger *merger, const Reduction *reduction, Id pr
         if (id != AGENT_MODULE && g_hash_table_add(listed, GINT_TO_POINTER(id)))
             run_add_process_module(merger->run, &(ProcessModule){process, id});
     }
+    if (reduction->header.count_flags & TRACE_COUNTS_GENERATED)
+        run_add_process_module(merger->run, &(ProcessModule){process, code_map_anonymous_module(merger->code),
+                                                             .refusal = "generated at run time"});
     return ids;
 }
 

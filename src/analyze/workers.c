@@ -86,6 +86,18 @@ static bool is_entry(const Adoption *adoption, Id stack, Id start)
            !adoption->is_runtime[function->module] && function->module != start;
 }
 
+/* The team of helper threads that a runtime starts for itself does not count. */
+static bool starts_team(const Adoption *adoption, Id stack)
+{
+    const Run *run = adoption->run;
+    const Id caller = run_stack(run, stack)->parent;
+
+    if (openings_starts_team(location_of(run, stack)->callee))
+        return !adoption->is_runtime[function_of(run, stack)->module];
+    return openings_starts_team(function_of(run, stack)->symbol) &&
+           (caller == NONE || !adoption->is_runtime[function_of(run, caller)->module]);
+}
+
 /* A stack is a worker's if it comes to an entry without having started a team. */
 static void find_entries(Adoption *adoption)
 {
@@ -102,8 +114,7 @@ static void find_entries(Adoption *adoption)
         starts[id] = is_root ? function->module : starts[stack->parent];
         if (starts[id] != NONE && stack->end == STACK_COMPLETE && is_entry(adoption, id, starts[id]))
             adoption->entries[id] = id;
-        if (adoption->entries[id] != NONE || openings_starts_team(function->symbol) ||
-            openings_starts_team(location_of(run, id)->callee))
+        if (adoption->entries[id] != NONE || starts_team(adoption, id))
             starts[id] = NONE;
     }
 }

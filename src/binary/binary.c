@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "base/error.h"
+#include "base/sorted.h"
 #include "binary/elf/debug_file.h"
 #include "binary/elf/symbols.h"
 #include "binary/private.h"
@@ -64,6 +65,7 @@ void binary_free(Binary *binary)
     plt_clear(&binary->plt);
     g_clear_pointer(&binary->variables, g_array_unref);
     g_clear_pointer(&binary->symbols, g_array_unref);
+    g_clear_pointer(&binary->aliases, g_array_unref);
     g_clear_pointer(&binary->names, g_string_chunk_free);
     g_clear_error(&binary->debug_problem);
     g_strfreev(binary->debug_dirs);
@@ -110,7 +112,8 @@ bool binary_has_debug_info(const Binary *binary)
 static void read_symbols(Binary *binary)
 {
     binary->names = g_string_chunk_new(4096);
-    binary->symbols = symbols_read(binary->image, binary->debug, binary->names);
+    binary->aliases = spans_new();
+    binary->symbols = symbols_read(binary->image, binary->debug, binary->names, binary->aliases);
 }
 
 static void read_functions(Binary *binary)
@@ -141,6 +144,17 @@ const BinaryFunction *binary_function_at(Binary *binary, uint64_t address)
 const BinaryFunction *binary_cold_part(Binary *binary, const BinaryFunction *function)
 {
     return binary->cold ? cold_part_of(binary->cold, function) : NULL;
+}
+
+const char *binary_twin(const Binary *binary, const BinaryFunction *function, unsigned index)
+{
+    const GArray *aliases = binary->aliases;
+
+    index += (unsigned)SORTED_FROM((const BinaryFunction *)aliases->data, aliases->len, address,
+                                   function->address);
+    return index < aliases->len && spans_get(aliases, index)->address == function->address
+               ? spans_get(aliases, index)->symbol
+               : NULL;
 }
 
 static bool is_padding(const Binary *binary, const BinaryFunction *part)

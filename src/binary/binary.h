@@ -46,6 +46,10 @@ const BinaryFunction *binary_function_at(Binary *binary, uint64_t address);
 /* The cold part of FUNCTION, or NULL. */
 const BinaryFunction *binary_cold_part(Binary *binary, const BinaryFunction *function);
 
+/* The symbols of the identical functions that the linker may have folded into FUNCTION, by an INDEX from 0;
+ * NULL after the last. One may come twice. */
+const char *binary_twin(const Binary *binary, const BinaryFunction *function, unsigned index);
+
 /* The function after PREVIOUS by address, or the first if that is NULL; NULL after the last. Padding and cold
  * parts are passed over. */
 const BinaryFunction *binary_next_function(Binary *binary, const BinaryFunction *previous);

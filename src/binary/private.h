@@ -12,7 +12,7 @@ struct Binary {
 
     /* Read at the first question about an address. */
     GStringChunk *names;
-    GArray *symbols;
+    GArray *symbols, *aliases;
     Plt plt;
     Functions *functions;
     ColdParts *cold;

@@ -184,6 +184,10 @@ typedef struct {
     const char *refusal; /* why it is refused, or unknown */
 } Function;
 
+/* The name of functions that the linker made one is "first [also second; third]". */
+#define TWINS_MARK " [also "
+#define TWINS_SEPARATOR "; "
+
 /* A function of which nothing more is known. */
 static inline Function function_named(Id module, int64_t address, const char *symbol, const char *name)
 {

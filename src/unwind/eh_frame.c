@@ -5,6 +5,7 @@
 #include "unwind/eh_frame.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 enum {
     FORMAT_MASK = 0x0f,
@@ -293,4 +294,89 @@ bool eh_frame_from_file(EhFrame *table, const Elf64_Phdr *segments, size_t count
                         size_t size)
 {
     return locate(table, &(Module){.segments = segments, .count = count, .image = image, .image_size = size});
+}
+
+static bool read_at(const EhBytes *file, uint64_t offset, void *to, size_t size)
+{
+    Cursor cursor = cursor_from(file, offset);
+    const uint8_t *bytes = cursor_take(&cursor, size);
+
+    return !cursor.failed && memcpy(to, bytes, size);
+}
+
+static bool find_section(const EhBytes *file, Elf64_Shdr *section)
+{
+    static const char WANTED[] = ".eh_frame";
+    char name[sizeof WANTED];
+    Elf64_Ehdr header;
+    Elf64_Shdr names;
+
+    if (!read_at(file, 0, &header, sizeof header) ||
+        !read_at(file, header.e_shoff + header.e_shstrndx * sizeof names, &names, sizeof names))
+        return false;
+    for (size_t i = 0; i < header.e_shnum; i++)
+        if (read_at(file, header.e_shoff + i * sizeof *section, section, sizeof *section) &&
+            read_at(file, names.sh_offset + section->sh_name, name, sizeof name) &&
+            memcmp(name, WANTED, sizeof name) == 0)
+            return true;
+    return false;
+}
+
+bool eh_frame_from_sections(EhFrame *table, const Elf64_Phdr *segments, size_t count, uint64_t bias,
+                            const void *image, size_t size)
+{
+    const EhBytes file = {image, size};
+    Elf64_Shdr section;
+
+    if (!find_section(&file, &section))
+        return false;
+
+    EhBytes frames = bytes_from(&(Module){segments, count, bias}, bias + section.sh_addr);
+    Cursor stored = cursor_from(&file, section.sh_offset);
+    const uint8_t *bytes = cursor_take(&stored, section.sh_size);
+
+    if (stored.failed || !frames.data || frames.size < section.sh_size ||
+        memcmp(frames.data, bytes, section.sh_size) != 0)
+        return false;
+    frames.size = section.sh_size;
+    *table = (EhFrame){.frames = frames, .header = frames};
+    return true;
+}
+
+/* Shell's, since qsort allocates. Entries come nearly in order. */
+static void sort_rows(EhIndexRow *rows, size_t count)
+{
+    for (size_t gap = count; gap > 1;) {
+        gap = gap / 3 + 1;
+        for (size_t i = gap; i < count; i++) {
+            const EhIndexRow row = rows[i];
+            size_t j = i;
+
+            for (; j >= gap && rows[j - gap].start > row.start; j -= gap)
+                rows[j] = rows[j - gap];
+            rows[j] = row;
+        }
+    }
+}
+
+size_t eh_frame_make_index(EhFrame *table, EhIndexRow *rows, size_t room)
+{
+    size_t count = 0;
+    EhEntry entry;
+
+    for (size_t offset = 0; offset < table->frames.size;) {
+        const Cursor record = record_at(&table->frames, offset);
+
+        if (record.failed)
+            break;
+        if (read_fde(&table->frames, record, &entry) && count++ < room)
+            rows[count - 1] = (EhIndexRow){(int32_t)(entry.start - table->header.address), (int32_t)offset};
+        offset = (size_t)(record.end - table->frames.data);
+    }
+    if (count <= room) {
+        sort_rows(rows, count);
+        table->index = (const uint8_t *)rows;
+        table->index_length = count;
+    }
+    return count;
 }

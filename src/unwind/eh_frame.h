@@ -44,6 +44,19 @@ bool eh_frame_from_module(EhFrame *table, const Elf64_Phdr *segments, size_t cou
 bool eh_frame_from_file(EhFrame *table, const Elf64_Phdr *segments, size_t count, const void *image,
                         size_t size);
 
+/* For a mapped module without .eh_frame_hdr: finds .eh_frame through the section headers of its file, the
+ * SIZE bytes at IMAGE. Returns false if there is none, or the file is not the one that is mapped. */
+bool eh_frame_from_sections(EhFrame *table, const Elf64_Phdr *segments, size_t count, uint64_t bias,
+                            const void *image, size_t size);
+
+/* One row of a search table: distances from the table's header. */
+typedef struct {
+    int32_t start, entry;
+} EhIndexRow;
+
+/* Gives such a TABLE a search table, in ROWS. Returns how many it needs; nothing is done if ROOM is less. */
+size_t eh_frame_make_index(EhFrame *table, EhIndexRow *rows, size_t room);
+
 /* Finds the entry that covers ADDRESS. */
 bool eh_frame_find(const EhFrame *table, uint64_t address, EhEntry *entry);
 

@@ -1,6 +1,7 @@
-/* Some counted arithmetic, and then what the argument says: calls of a function that is refused, too brief for
- * a sample; a loop that hotloop cannot decode; or another program. */
+/* Some counted arithmetic, and then what the argument says: calls of a function that is refused, too brief
+ * for a sample; a loop that hotloop cannot decode; generated code; or another program. */
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 double crowded(double x);
@@ -27,6 +28,17 @@ __asm__(".type from_the_future, @function\n"
         "    ret; .cfi_endproc\n"
         ".size from_the_future, . - from_the_future\n");
 
+static double double_by_generated_code(double x)
+{
+    static const unsigned char ADD_AND_RETURN[] = {0xf2, 0x0f, 0x58, 0xc0, 0xc3};
+    void *code =
+        mmap(NULL, sizeof ADD_AND_RETURN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    memcpy(code, ADD_AND_RETURN, sizeof ADD_AND_RETURN);
+    mprotect(code, sizeof ADD_AND_RETURN, PROT_READ | PROT_EXEC);
+    return ((double (*)(double))code)(x);
+}
+
 int main(int argc, char **argv)
 {
     volatile double sum = 0;
@@ -37,6 +49,8 @@ int main(int argc, char **argv)
         sum = crowded(sum);
     if (!strcmp(argv[1], "future"))
         from_the_future(300000000);
+    if (!strcmp(argv[1], "generate"))
+        sum = double_by_generated_code(sum);
     if (!strcmp(argv[1], "exec"))
         execv(argv[2], argv + 2);
 }

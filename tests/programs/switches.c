@@ -3,14 +3,14 @@
 #include <stdio.h>
 
 #define KERNEL __attribute__((noinline)) double
-#define FOUR_CASES(n)                                                                                        \
-    case n:                                                                                                  \
-        sum += step;                                                                                         \
-    case n + 1:                                                                                              \
-        sum *= step;                                                                                         \
-    case n + 2:                                                                                              \
-        sum -= step;                                                                                         \
-    case n + 3:                                                                                              \
+#define FOUR_CASES(n) \
+    case n:           \
+        sum += step;  \
+    case n + 1:       \
+        sum *= step;  \
+    case n + 2:       \
+        sum -= step;  \
+    case n + 3:       \
         sum /= step;
 
 enum { CALLS = 6000 };

@@ -47,6 +47,13 @@ def test_a_refused_function_without_a_sample_makes_it_a_lower_bound(compile_prog
     assert "at least " in screen and "of counted FLOPs vectorized" in screen
 
 
+def test_so_does_generated_code(compile_program, record):
+    run = record(compile_program("refused.c"), "generate")
+
+    assert (total(run)["bound"], total(run)["flops"]) == ("at least", ADDITIONS)
+    assert [reason for _, reason, _ in missing(run)] == ["generated at run time"]
+
+
 def test_so_does_an_exec_that_leaves_the_agent(compile_program, record):
     run = record(compile_program("refused.c"), "exec", compile_program("refused.c", "-static"), "nothing")
 

@@ -34,3 +34,12 @@ def test_a_footnote_stands_beneath_its_star(browser, record, program):
     cards = browser.open(record(program, 3, "tiny")).texts(".card")
     explained = [card for card in cards if "* Counting probably slowed" in card]
     assert explained and all(card.count("*") > 1 and card.startswith("Hottest") for card in explained)
+
+
+def test_the_page_says_when_the_counts_are_a_lower_bound(browser, record, compile_program):
+    run = record(compile_program("refused.c"), "call")
+    tiles = " ".join(browser.open(run).texts(".tile > *"))
+    application = browser.open(run, "view=application").find("main").text
+
+    assert "GFLOPS, at least" in tiles and "of the counted FLOPs" in tiles
+    assert "Totals are at least these" in application and "no room for a patch" in application

@@ -3,8 +3,12 @@
  * with only the sections that tell of lines and functions, inflated by libdeflate. */
 #include "binary/dwarf/dwarf_file.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <gelf.h>
 #include <libdeflate.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "format/cursor.h"
@@ -138,6 +142,7 @@ static bool make_inflated(DwarfFile *file, const Section *sections, GError **err
                                                            .sh_offset = offset,
                                                            .sh_size = sections[i].size};
     }
+    file->size = size;
     file->elf = elf_memory(file->bytes, size);
     return true;
 }
@@ -172,6 +177,42 @@ DwarfFile *dwarf_file_open(Elf *elf, GError **error)
     if (find_sections(elf, sections) == DEFLATED && !make_inflated(file, sections, error))
         return NULL;
     return begin(file, file->elf ?: elf, error) ? g_steal_pointer(&file) : NULL;
+}
+
+/* libdw cannot be told a directory. It takes that of the descriptor which the Elf was read from, so once it
+ * has been read, the descriptor is made to stand for ANCHOR. */
+static bool begin_beside(DwarfFile *file, int descriptor, int anchor, GError **error)
+{
+    if (descriptor < 0 || anchor < 0 ||
+        write(descriptor, file->bytes, file->size + 1) != (ssize_t)file->size + 1)
+        return fail(error, "%s", g_strerror(errno));
+    elf_end(file->elf);
+    g_clear_pointer(&file->bytes, g_free);
+    file->elf = elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
+    if (!file->elf || !elf_rawfile(file->elf, NULL) || dup3(anchor, descriptor, O_CLOEXEC) < 0)
+        return fail(error, "%s", elf_errmsg(-1));
+
+    const bool done = begin(file, file->elf, error);
+
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    return done;
+}
+
+DwarfFile *dwarf_file_open_beside(Elf *elf, const char *anchor, GError **error)
+{
+    g_autoptr(DwarfFile) file = g_new0(DwarfFile, 1);
+    Section sections[G_N_ELEMENTS(WANTED)] = {0};
+
+    find_sections(elf, sections);
+    if (!make_inflated(file, sections, error))
+        return NULL;
+
+    const int descriptor = memfd_create("dwarf", MFD_CLOEXEC), place = open(anchor, O_PATH | O_CLOEXEC);
+    const bool done = begin_beside(file, descriptor, place, error);
+
+    close(descriptor);
+    close(place);
+    return done ? g_steal_pointer(&file) : NULL;
 }
 
 void dwarf_file_free(DwarfFile *file)

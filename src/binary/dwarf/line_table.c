@@ -316,3 +316,23 @@ const LineRow *line_table_first_row_at(const LineTable *table, uint64_t address)
         row--;
     return row;
 }
+
+bool line_table_hides(const LineTable *table, uint64_t address, int line)
+{
+    const Range *all = (const Range *)table->sequences->data;
+    const int count = (int)table->sequences->len, first = SORTED_FROM(all, count, start, address);
+    unsigned least = UINT_MAX;
+    int nearest = first;
+
+    for (int i = first; i < count && all[i].start == address; i++) {
+        const Run *run = all[i].owner;
+        const unsigned distance =
+            (unsigned)g_array_index(table->rows, LineRow, run->first).line - (unsigned)line;
+
+        if (distance < least) {
+            least = distance;
+            nearest = i;
+        }
+    }
+    return nearest != first;
+}

@@ -38,3 +38,7 @@ const LineRow *line_table_row_at(const LineTable *table, uint64_t address);
 
 /* The first of the rows that share its address. At a function's entry, that is the line which opens it. */
 const LineRow *line_table_first_row_at(const LineTable *table, uint64_t address);
+
+/* Folded functions may each keep a sequence at ADDRESS, of which the first is in force. Whether the function
+ * that is declared at LINE has one of the others. */
+bool line_table_hides(const LineTable *table, uint64_t address, int line);

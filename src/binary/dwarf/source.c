@@ -265,6 +265,8 @@ SourceFunction sources_function_at(Sources *sources, uint64_t address)
             units_file_of(sources->units, dwarf_attr_integrate(&scope->die, DW_AT_decl_file, &attribute));
         function.line = number_of(&scope->die, DW_AT_decl_line);
         function.name = units_intern(sources->units, string_of(&scope->die, DW_AT_name));
+        function.symbol =
+            units_intern(sources->units, string_of(&scope->die, DW_AT_linkage_name)) ?: function.name;
     }
     if (unit && function.line == 0)
         place_by_entry(sources, unit, address, &function);

@@ -21,6 +21,7 @@ typedef struct {
     int line;             /* of its definition, or else the first of its code: an OpenMP pragma's, with GCC */
     const char *name;     /* as DWARF has it */
     const char *producer; /* the compiler and its options, whole */
+    const char *symbol;   /* as DWARF has it. Of folded functions, the one whose lines these are */
 } SourceFunction;
 
 /* Never fails: without usable DWARF, nothing is known. BINARY must outlive the result, which is for one

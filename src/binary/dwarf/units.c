@@ -124,6 +124,41 @@ static void open_shared(Units *units, char **directories)
     g_clear_pointer(&units->file, dwarf_file_free); /* or libdw would take any file of that name */
 }
 
+/* Where a unit's .dwo file is, if it has one; the caller frees it. */
+static char *dwo_path_of(Dwarf_Die *unit)
+{
+    const char *name = string_of(unit, DW_AT_dwo_name) ?: string_of(unit, DW_AT_GNU_dwo_name);
+
+    return name ? source_path(string_of(unit, DW_AT_comp_dir), NULL, name) : NULL;
+}
+
+/* -ffile-prefix-map leaves the paths of .dwo files relative to a directory that it does not record. That is
+ * sought from the file's own upwards. Returns the entry of that directory on the way there, or NULL. */
+static char *find_dwo_anchor(const Units *units)
+{
+    Dwarf_CU *cu = NULL;
+    Dwarf_Die die;
+    g_autofree char *dwo = NULL;
+
+    while (!dwo && dwarf_get_units(units->file->dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0)
+        if (die.addr && (dwo = dwo_path_of(&die)) && g_path_is_absolute(dwo))
+            g_clear_pointer(&dwo, g_free);
+
+    g_autofree char *anchor = dwo ? realpath(units->image->name, NULL) : NULL;
+    while (anchor && strcmp(anchor, "/") != 0) {
+        char *directory = g_path_get_dirname(anchor);
+        g_autofree char *path = g_build_filename(directory, dwo, NULL);
+
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+            g_free(directory);
+            return g_steal_pointer(&anchor);
+        }
+        g_free(anchor);
+        anchor = directory;
+    }
+    return NULL;
+}
+
 static void find_units(Units *units)
 {
     Dwarf_CU *cu = NULL;
@@ -157,6 +192,12 @@ Units *units_new(const Binary *binary)
     }
 
     units->file = dwarf_file_open(units->image->elf, &error);
+
+    g_autofree char *anchor = units->file ? find_dwo_anchor(units) : NULL;
+    if (anchor) {
+        dwarf_file_free(units->file);
+        units->file = dwarf_file_open_beside(units->image->elf, anchor, &error);
+    }
     if (units->file)
         open_shared(units, binary->debug_dirs);
     else
@@ -280,6 +321,17 @@ static Scope *add_scope(Unit *unit, Dwarf_Die *die, Scope *caller, int depth)
     return scope;
 }
 
+static bool is_hidden_twin(Unit *unit, Dwarf_Die *function)
+{
+    Dwarf_Addr entry;
+    Dwarf_Attribute attribute;
+    Dwarf_Word line;
+
+    return dwarf_lowpc(function, &entry) == 0 &&
+           dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_line, &attribute), &line) == 0 &&
+           line_table_hides(unit_lines(unit), entry, (int)line);
+}
+
 /* Notes what DIE is, and moves PLACE into it. Returns whether its children matter. */
 static bool enter(Unit *unit, Dwarf_Die *die, Place *place)
 {
@@ -288,7 +340,7 @@ static bool enter(Unit *unit, Dwarf_Die *die, Place *place)
         place->scope = place->scope ? add_scope(unit, die, place->scope, place->depth) : NULL;
         return place->scope;
     case DW_TAG_subprogram:
-        place->scope = add_scope(unit, die, NULL, place->depth);
+        place->scope = is_hidden_twin(unit, die) ? NULL : add_scope(unit, die, NULL, place->depth);
         break;
     case DW_TAG_namespace:
     case DW_TAG_module:
@@ -333,10 +385,9 @@ static void walk(Unit *unit, Dwarf_Die *parent, Place place)
 
 static void note_missing_half(Unit *unit)
 {
-    const char *name = string_of(&unit->die, DW_AT_dwo_name) ?: string_of(&unit->die, DW_AT_GNU_dwo_name);
-    g_autofree char *path = source_path(string_of(&unit->die, DW_AT_comp_dir), NULL, name ?: "a .dwo file");
-    g_autofree char *cause =
-        g_strdup_printf("its inlined calls are in %s, which is missing or of another build", path);
+    g_autofree char *path = dwo_path_of(&unit->die);
+    g_autofree char *cause = g_strdup_printf(
+        "its inlined calls are in %s, which is missing or of another build", path ?: "a .dwo file");
 
     note_problem(unit->units, cause, "put that file back, or build without -gsplit-dwarf");
 }

@@ -152,13 +152,31 @@ static int compare_aliases(const Symbol *a, const Symbol *b)
     return strcmp(a->name, b->name);
 }
 
-static GArray *best_of(GArray *all)
+static bool is_mangled(const char *name)
+{
+    return g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R") || g_str_has_prefix(name, "_Q") ||
+           strstr(name, "_MOD_");
+}
+
+/* An alias that its author made is nearly always weak or reserved. Mangled names have none. */
+static bool may_be_twins(const Symbol *a, const Symbol *b)
+{
+    if (a->size == 0 || a->size != b->size || a->indirect || b->indirect || b->obsolete)
+        return false;
+    if (is_mangled(a->name) && is_mangled(b->name))
+        return strcmp(a->name, b->name) != 0;
+    if (a->binding == STB_WEAK || b->binding == STB_WEAK || a->name[0] == '_' || b->name[0] == '_')
+        return false;
+    return !is_mpi_name(a->name) && g_ascii_strcasecmp(a->name, b->name) != 0;
+}
+
+static GArray *best_of(GArray *all, GArray *aliases)
 {
     GArray *symbols = spans_new();
 
     spans_sort(all);
     for (unsigned i = 0; i < all->len;) {
-        const Symbol *best = &g_array_index(all, Symbol, i), *sized = best;
+        const Symbol *best = &g_array_index(all, Symbol, i), *sized = best, *first = best;
 
         while (++i < all->len && g_array_index(all, Symbol, i).address == best->address) {
             const Symbol *alias = &g_array_index(all, Symbol, i);
@@ -169,11 +187,14 @@ static GArray *best_of(GArray *all)
                 sized = alias;
         }
         spans_add(symbols, best->address, sized->size, best->name);
+        for (const Symbol *alias = first; alias < &g_array_index(all, Symbol, i); alias++)
+            if (alias != best && may_be_twins(best, alias) && !strstr(alias->name, ".localalias"))
+                spans_add(aliases, alias->address, alias->size, alias->name);
     }
     return symbols;
 }
 
-GArray *symbols_read(const Image *image, const Image *debug, GStringChunk *names)
+GArray *symbols_read(const Image *image, const Image *debug, GStringChunk *names, GArray *aliases)
 {
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Symbol));
     Collector collector = {image, names, all};
@@ -187,7 +208,7 @@ GArray *symbols_read(const Image *image, const Image *debug, GStringChunk *names
     for (unsigned i = 0, count = all->len; i < count; i++)
         if (g_array_index(all, Symbol, i).indirect && !image->is_foreign)
             collect_variants(&collector, g_array_index(all, Symbol, i));
-    return best_of(all);
+    return best_of(all, aliases);
 }
 
 const char *symbols_name_at(const GArray *symbols, uint64_t address)

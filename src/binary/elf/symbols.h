@@ -8,8 +8,10 @@
  * NULL. They may overlap, and a size is 0 if the file does not give it. Names point into the images or NAMES.
  *
  * Of aliases, the name is the one that a programmer would write. The variants that an indirect function's
- * resolver chooses from take its name if they have none. */
-GArray *symbols_read(const Image *image, const Image *debug, GStringChunk *names);
+ * resolver chooses from take its name if they have none.
+ *
+ * ALIASES gets, as sorted spans, the other names that may be those of functions which the linker folded. */
+GArray *symbols_read(const Image *image, const Image *debug, GStringChunk *names, GArray *aliases);
 
 /* The name of exactly ADDRESS, or NULL. */
 const char *symbols_name_at(const GArray *symbols, uint64_t address);

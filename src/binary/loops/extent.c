@@ -148,7 +148,15 @@ LoopHead *extent_find_heads(const LoopForest *forest, const Clues *clues)
 
 static bool in_standard_library(const SourceSite *site)
 {
-    return site->file && strstr(site->file, "/include/c++/");
+    const char *file = site->file ?: "";
+
+    return strstr(file, "/include/c++/") || g_str_has_prefix(file, "/rustc/") ||
+           strstr(file, "/rustlib/src/rust/");
+}
+
+static bool in_lambda(const SourceSite *site)
+{
+    return site->function && (strstr(site->function, "operator()") || strstr(site->function, "{closure"));
 }
 
 /* To its author, a call of std::transform is the loop, as an array assignment is in Fortran. */
@@ -169,7 +177,7 @@ static const SourceSite *shown_at(const SourceSite *head, const SourceSite *site
 
     for (; site && !in_same_frame(head, site); site = site->inlined_at)
         if (site->file == head->file && site->line >= head->line && site->inlined_at &&
-            in_standard_library(site->inlined_at) && site->function && strstr(site->function, "operator()"))
+            in_standard_library(site->inlined_at) && in_lambda(site))
             lambda = site;
     if (!site || site->file != head->file || site->line <= 0)
         return NULL;

@@ -17,6 +17,7 @@ static const RuntimeEntry ENTRIES[] = {
     {"GOMP_task", 0, OUTLINED_TASK},
     {"__kmpc_fork_", 2, OUTLINED_REGION},
     {"__kmpc_omp_task_alloc", 5, OUTLINED_TASK},
+    {"__kmpc_omp_target_task_alloc", 5, OUTLINED_TASK},
 };
 
 static const RuntimeEntry *entry_named(const char *symbol)
@@ -73,11 +74,22 @@ static void add_openings(GHashTable *openings, Binary *binary, const GArray *ent
     }
 }
 
+/* libomp opens a region for its hidden helper threads, which is none of the program's. */
+static bool is_llvm_runtime(const Binary *binary)
+{
+    const char *soname = binary_soname(binary) ?: "";
+
+    return g_str_has_prefix(soname, "libomp.") || g_str_has_prefix(soname, "libomp-") ||
+           g_str_has_prefix(soname, "libiomp");
+}
+
 GHashTable *openings_find(Binary *binary)
 {
     GHashTable *openings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     const GArray *sections = binary->image->code;
 
+    if (is_llvm_runtime(binary))
+        return openings;
     binary_part_at(binary, 0); /* reads the symbols */
 
     g_autoptr(GArray) entries = find_entries(binary);

@@ -190,10 +190,41 @@ static const char *parent_name(Outlines *outlines, const BinaryFunction *functio
     return NULL;
 }
 
+static const SourceSite *own_site_at(Outlines *outlines, uint64_t address)
+{
+    const SourceSite *site = sources_site_at(outlines->sources, address);
+
+    return site && site->file && site->line > 0 ? site : NULL;
+}
+
+/* flang gives the entry no line. The nearest to its directive is that of its first call, if that is into the
+ * runtime, or else that of the call which opens it. */
+static const SourceSite *site_of_directive(Outlines *outlines, const BinaryFunction *entry)
+{
+    const Opening *opening = opening_of(outlines, entry);
+    Code code = image_code_between(outlines->binary->image, entry->address, span_end(entry));
+    Instruction instruction;
+
+    while (instruction_next(&code, &instruction)) {
+        if (instruction.kind != INSTRUCTION_CALL)
+            continue;
+
+        const SourceSite *site = own_site_at(outlines, instruction.address);
+        if (site &&
+            g_str_has_prefix(binary_callee_at(outlines->binary, instruction.end - 1) ?: "", "__kmpc_"))
+            return site;
+        break;
+    }
+    return opening ? own_site_at(outlines, opening->call) : NULL;
+}
+
 static char *place_of(Outlines *outlines, const BinaryFunction *entry, const char *line_in_symbol)
 {
     SourceFunction source = sources_function_at(outlines->sources, entry->address);
+    const SourceSite *directive = source.line || line_in_symbol ? NULL : site_of_directive(outlines, entry);
 
+    if (directive)
+        source = (SourceFunction){directive->file, directive->line};
     if (source.file && source.line) {
         g_autofree char *file = g_path_get_basename(source.file);
 

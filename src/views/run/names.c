@@ -33,12 +33,9 @@ char *region_id(const Run *run, const Region *region)
     return region->loop == NONE ? function_id(run, region->function) : loop_id(run, region->loop);
 }
 
-bool function_matches(const Function *function, const char *glob)
+static bool name_matches(const char *name, const char *glob)
 {
-    const char *name = function->name;
-
-    if (g_pattern_match_simple(glob, name) ||
-        (function->symbol && g_pattern_match_simple(glob, function->symbol)))
+    if (g_pattern_match_simple(glob, name))
         return true;
     for (const char *end = name; (end = strpbrk(end, "([")); end++) {
         g_autofree char *head = g_strchomp(g_strndup(name, end - name));
@@ -46,6 +43,25 @@ bool function_matches(const Function *function, const char *glob)
         if (g_pattern_match_simple(glob, head))
             return true;
     }
+    return false;
+}
+
+bool function_matches(const Function *function, const char *glob)
+{
+    const char *mark = strstr(function->name, TWINS_MARK);
+
+    if (name_matches(function->name, glob) ||
+        (function->symbol && g_pattern_match_simple(glob, function->symbol)))
+        return true;
+    if (!mark || !g_str_has_suffix(mark, "]"))
+        return false;
+
+    g_autofree char *list = g_strndup(mark + strlen(TWINS_MARK), strlen(mark) - strlen(TWINS_MARK "]"));
+    g_auto(GStrv) twins = g_strsplit(list, TWINS_SEPARATOR, -1);
+
+    for (char **twin = twins; *twin; twin++)
+        if (name_matches(*twin, glob))
+            return true;
     return false;
 }
 
@@ -88,7 +104,9 @@ char *function_short_name(const Function *function)
 
     const char *name = g_strchomp(bare->str + outer_scope + strspn(bare->str + outer_scope, ":"));
 
-    return g_strdup(*name ? name : function->name);
+    if (!*name)
+        return g_strdup(function->name);
+    return g_strconcat(name, strstr(function->name, TWINS_MARK) ? " [and twins]" : "", NULL);
 }
 
 const char *file_path(const Run *run, Id file)
