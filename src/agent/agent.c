@@ -19,7 +19,6 @@
  * This file follows the life of a process: start, fork, exec and exit. Read threads.c and sampler.c next. */
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include "agent/count/blocks.h"
@@ -30,6 +29,7 @@
 #include "agent/host.h"
 #include "agent/mpi.h"
 #include "agent/openmp.h"
+#include "agent/own_calls.h"
 #include "agent/requests.h"
 #include "agent/sampler.h"
 #include "agent/sandbox.h"
@@ -38,6 +38,12 @@
 #include "format/secrets.h"
 
 enum { COMMAND_SIZE = 1024 };
+
+/* What pthread_atfork calls in glibc. A static program may hand LD_PRELOAD on to one for musl, whose loader
+ * would die of a missing symbol. So those that glibc alone has are weak, and without them the agent does
+ * nothing. */
+__attribute__((weak)) int register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                                          void *library) __asm__("__register_atfork");
 
 static const char *directory;
 static TraceRecord image = {.tag = TRACE_IMAGE};
@@ -238,10 +244,10 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     sandbox_find_originals();
     loans_find_original();
     requests_find_original();
-    directory = environment_start(environment);
+    directory = register_atfork ? environment_start(environment) : NULL;
     if (directory)
         host_find_placement(environment, &placement);
-    if (*placement.variable && environment_leaves_out(placement.rank)) {
+    if (directory && *placement.variable && environment_leaves_out(placement.rank)) {
         leave_no_trace();
     } else if (directory && store_open(directory)) {
         modules_start(count > 0 ? arguments[0] : "");
@@ -253,11 +259,12 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
         patch_replace(modules_libc_function("execve"), (void *)on_execve);
         patch_replace(modules_libc_function("execveat"), (void *)on_execveat);
         patch_replace(modules_libc_function("fexecve"), (void *)on_fexecve);
-        pthread_atfork(NULL, NULL, on_fork_in_child);
+        register_atfork(NULL, NULL, on_fork_in_child, NULL);
 
         start_sampling(arguments);
         copies_start(environment_planner());
         sandbox_start(leave_before_sandbox);
+        own_calls_inspect(modules_at(0));
     }
     errno = error;
 }

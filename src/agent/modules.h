@@ -5,6 +5,8 @@
 #include "format/trace.h"
 #include "unwind/eh_frame.h"
 
+#pragma weak _r_debug /* see register_atfork in agent.c */
+
 enum { MODULES_MAX = 8192 };
 
 typedef struct {

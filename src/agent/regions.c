@@ -36,8 +36,8 @@ static struct {
     uint32_t last;
     uint64_t base; /* sets this program's numbers apart from those before an exec */
     uint16_t slots[SLOTS];
-    Region all[MAX_REGIONS + 1];
-} regions;
+    Region *all; /* until the first is named, only region 0 */
+} regions = {.all = &(Region){0}};
 
 /* ---- Names ---- */
 
@@ -74,7 +74,10 @@ static uint16_t *find_slot(uint32_t parent, const char *name, size_t length, uin
         hash = hash * 131 + (uint8_t)name[i];
     for (hash = hash * 0x9e3779b1 >> 16;; hash++) {
         uint16_t *slot = &regions.slots[hash % SLOTS];
-        const Region *region = &regions.all[ *found = __atomic_load_n(slot, __ATOMIC_ACQUIRE)];
+
+        *found = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+
+        const Region *region = &regions.all[*found];
 
         if (!*found ||
             (region->parent == parent && region->length == length && !memcmp(region->name, name, length)))
@@ -86,9 +89,15 @@ static uint32_t add_region(uint32_t parent, const char *name, size_t length)
 {
     const uint32_t region = regions.last + 1;
 
-    if (!regions.last)
+    if (!regions.last) {
+        Region *all = system_allocate((MAX_REGIONS + 1) * sizeof *all);
+
+        if (!all)
+            return 0;
+        regions.all = all;
         regions.base =
             (uint64_t)__atomic_fetch_add(&store_header()->threads, 1, __ATOMIC_RELAXED) * MAX_REGIONS;
+    }
     regions.all[region] = (Region){parent, (uint32_t)length};
     memcpy(regions.all[region].name, name, length);
     write_name(region);

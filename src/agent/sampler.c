@@ -135,9 +135,6 @@ static void choose_timer(void)
     timer_kind = (TraceTimer)environment_setting(TRACE_SETTING_TIMER);
     if (timer_kind == TRACE_TIMER_NONE) {
         store_mark_escape(TRACE_ESCAPE_NO_TIMER);
-    } else if (signals_can_be_reset_unseen()) {
-        store_mark_escape(TRACE_ESCAPE_SIGNAL);
-        timer_kind = TRACE_TIMER_NONE;
     } else if (timer_kind == TRACE_TIMER_USER_TIME) {
         store_note_problem(
             "time in the kernel is (unsampled): this kernel would interrupt system calls to sample it",

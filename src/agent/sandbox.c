@@ -90,7 +90,7 @@ static bool shares_parents_memory(void)
     return KERNEL_FOR_PROGRAM(kcmp, KERNEL(getpid), KERNEL(getppid), KCMP_VM) == 0;
 }
 
-static void leave(void)
+void sandbox_leave(void)
 {
     if (!leave_process || kernel_is_off_limits)
         return;
@@ -107,7 +107,7 @@ static void note_seccomp(long operation, long flags, long filter)
     if (operation == SECCOMP_SET_MODE_STRICT
             ? !flags && !filter
             : operation == SECCOMP_SET_MODE_FILTER && forbids_agent((const struct sock_fprog *)filter))
-        leave();
+        sandbox_leave();
 }
 
 /* ---- Users and roots ---- */

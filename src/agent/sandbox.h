@@ -9,3 +9,6 @@ void sandbox_start(void (*leave)(void));
 
 /* Call before the program makes the system call NUMBER, with its first arguments. */
 void sandbox_note_call(long number, long a, long b, long c);
+
+/* Finishes the trace, and puts the kernel off limits. */
+void sandbox_leave(void);

@@ -6,7 +6,6 @@
 #include "agent/signals.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <sched.h>
 
 #include "agent/count/copies.h"
@@ -16,8 +15,6 @@
 #include "agent/sandbox.h"
 #include "agent/store.h"
 #include "agent/system.h"
-
-enum { SCAN_SIZE = 32 * 1024 };
 
 typedef long RawCall(long number, long a, long b, long c, long d, long e, long f);
 
@@ -59,42 +56,6 @@ void signals_start(void (*on_sample)(const ucontext_t *, bool))
 {
     sample_handler = on_sample;
     signals_reclaim();
-}
-
-/* Read from the file, since mapped pages would count as the program's memory. */
-static bool segment_sets_actions(long file, const Elf64_Phdr *segment)
-{
-    uint8_t code[SCAN_SIZE];
-
-    for (uint64_t done = 0; done < segment->p_filesz; done += SCAN_SIZE - 2 * KERNEL_CALL_SETUP) {
-        const uint64_t left = segment->p_filesz - done + KERNEL_CALL_SETUP;
-        const long size =
-            KERNEL(pread64, file, code, left < SCAN_SIZE ? left : SCAN_SIZE, segment->p_offset + done);
-
-        if (size > 0 && kernel_code_sets_actions(code, (size_t)size))
-            return true;
-    }
-    return false;
-}
-
-bool signals_can_be_reset_unseen(void)
-{
-    const Module *program = modules_at(0);
-
-    /* A sanitizer's runtime has such calls, for the signals of faults. */
-    if (!program || loaded_function(&program->loaded, "__sanitizer_set_report_path").start)
-        return false;
-
-    const long file = KERNEL(openat, AT_FDCWD, program->record.path, O_RDONLY | O_CLOEXEC);
-    bool found = false;
-
-    for (size_t i = 0; file >= 0 && !found && i < program->loaded.segment_count; i++) {
-        const Elf64_Phdr *segment = &program->loaded.segments[i];
-
-        found = segment->p_type == PT_LOAD && segment->p_flags & PF_X && segment_sets_actions(file, segment);
-    }
-    KERNEL(close, file);
-    return found;
 }
 
 /* The kernel refuses any other, and must be the one to say so. */

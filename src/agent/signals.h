@@ -18,10 +18,6 @@ void signals_start(void (*on_sample)(const ucontext_t *context, bool is_tick));
 /* Takes the signal back from libc, which claims it when it creates its first thread. */
 void signals_reclaim(void);
 
-/* Whether the executable has `syscall` instructions of its own that set the actions of signals. The default
- * action of ours is to kill. */
-bool signals_can_be_reset_unseen(void);
-
 static inline KernelSignalSet signals_without_ours(KernelSignalSet set)
 {
     return set & ~((KernelSignalSet)1 << (SAMPLING_SIGNAL - 1));

@@ -119,7 +119,7 @@ static void close_gap(const Reduction *reduction, ReducedThread *thread, uint64_
 static bool has_lost_samples(const Reduction *reduction)
 {
     return reduction->header.lost_samples || reduction->header.write_errno || reduction->damaged_chunks ||
-           reduction->truncated;
+           reduction->header.escapes & (TRACE_ESCAPE_SIGNAL | TRACE_ESCAPE_NO_TIMER) || reduction->truncated;
 }
 
 /* What a thread ran after its last sample continues that sample. Without any, only its sum is known. */

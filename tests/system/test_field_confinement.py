@@ -66,6 +66,11 @@ def test_the_agent_leaves_before_a_filter_that_forbids_it(record, record_confine
     assert "incomplete" not in run.warnings()
 
 
+def test_a_filter_that_the_programs_own_instruction_installs(record_confined, compile_program):
+    run = record_confined(compile_program("field/sandboxed.c", "-DBY_INSTRUCTION"), "instruction")
+    assert run.truth["survived"] and "seccomp filter" in reasons(run)
+
+
 def test_a_filter_that_allows_the_agent_costs_no_samples(record_confined, compile_program):
     run = record_confined(compile_program("field/sandboxed.c"), "lenient")
     run.assert_sampled("before_filter", "after_filter")
@@ -99,6 +104,11 @@ def test_a_musl_program_in_a_script_runs_and_is_reported(record_confined, musl, 
     run = record_confined("sh", "-c", script.format(musl), options=["--quiet"])
     assert "computing" in run.truth and run.result.stderr == ""
     assert "another C library" in reasons(run)
+
+
+def test_a_musl_program_survives_a_static_parent_that_hands_it_the_agent(record_confined, compile_program, musl):
+    run = record_confined(compile_program("field/compute_then_exec.c", "-static"), musl, 0.01, options=["--quiet"])
+    assert "computing" in run.truth and run.result.stderr == ""
 
 
 @pytest.mark.parametrize("before", [[], ["env"]])

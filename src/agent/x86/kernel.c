@@ -1,7 +1,8 @@
 /* Signal handlers without libc, which refuses to install one for the signal that the agent uses. */
 #include "agent/x86/kernel.h"
 
-#include <emmintrin.h>
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
 #include <string.h>
 
 enum { XSAVE_ALIGNMENT = 64 };
@@ -66,32 +67,46 @@ uint64_t kernel_hash_registers(const ucontext_t *context)
     return hash;
 }
 
-/* mov $13, %e?? and mov $8, %r10d */
-static bool sets_up_sigaction(const uint8_t *from, const uint8_t *call)
-{
-    bool has_number = false, has_mask_size = false;
+enum { MOVE_CONSTANT = 0xb8, MOVE_SIZE = 5, EAX = 0, EDI = 7, ANY_REGISTER = 8 };
 
-    for (const uint8_t *at = from; at + 5 <= call; at++) {
-        has_number |= (*at & 0xf8) == 0xb8 && memcmp(at + 1, "\x0d\0\0", 4) == 0;
-        has_mask_size |= memcmp(at, "\x41\xba\x08\0\0", 6) == 0;
-    }
-    return has_number && has_mask_size;
+/* Whether a `mov $VALUE, %REGISTER` lies between FROM and CALL. */
+static bool loads(const uint8_t *from, const uint8_t *call, int target, uint32_t value)
+{
+    for (const uint8_t *at = from; at + MOVE_SIZE <= call; at++)
+        if ((target == ANY_REGISTER ? (*at & ~7) == MOVE_CONSTANT : *at == MOVE_CONSTANT + target) &&
+            memcmp(at + 1, &value, sizeof value) == 0)
+            return true;
+    return false;
 }
 
-bool kernel_code_sets_actions(const uint8_t *code, size_t size)
+/* A loop over the signals may keep the number of rt_sigaction in any register. Its last argument is always 8.
+ */
+static KernelCalls kind_of_call(const uint8_t *from, const uint8_t *call)
 {
-    for (size_t i = 0; i + sizeof(__m128i) < size; i += sizeof(__m128i)) {
-        const __m128i first = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)(code + i)), _mm_set1_epi8(0x0f));
-        const __m128i second =
-            _mm_cmpeq_epi8(_mm_loadu_si128((const void *)(code + i + 1)), _mm_set1_epi8(5));
+    if ((loads(from, call, EAX, SYS_seccomp) && loads(from, call, EDI, SECCOMP_SET_MODE_FILTER)) ||
+        (loads(from, call, EAX, SYS_prctl) && loads(from, call, EDI, PR_SET_SECCOMP)))
+        return KERNEL_SETS_FILTER;
+    for (const uint8_t *at = from; at + MOVE_SIZE < call; at++)
+        if (memcmp(at, "\x41\xba\x08\0\0", 6) == 0) /* mov $8, %r10d */
+            return loads(from, call, ANY_REGISTER, SYS_rt_sigaction) ? KERNEL_SETS_ACTIONS : 0;
+    return 0;
+}
 
-        for (unsigned hits = (unsigned)_mm_movemask_epi8(first & second); hits; hits &= hits - 1) {
+typedef char Bytes __attribute__((vector_size(16), aligned(1), may_alias));
+
+KernelCalls kernel_calls_in(const uint8_t *code, size_t size)
+{
+    KernelCalls calls = 0;
+
+    for (size_t i = 0; i + sizeof(Bytes) < size; i += sizeof(Bytes)) {
+        const Bytes is_call = (*(const Bytes *)(code + i) == 0x0f) & (*(const Bytes *)(code + i + 1) == 0x05);
+
+        for (unsigned hits = (unsigned)__builtin_ia32_pmovmskb128(is_call); hits; hits &= hits - 1) {
             const size_t call = i + (size_t)__builtin_ctz(hits);
 
-            if (sets_up_sigaction(code + (call > KERNEL_CALL_SETUP ? call - KERNEL_CALL_SETUP : 0),
-                                  code + call))
-                return true;
+            calls |=
+                kind_of_call(code + (call > KERNEL_CALL_SETUP ? call - KERNEL_CALL_SETUP : 0), code + call);
         }
     }
-    return false;
+    return calls;
 }

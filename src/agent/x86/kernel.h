@@ -102,7 +102,9 @@ static inline uint64_t kernel_stack_pointer(const ucontext_t *context)
 /* Equal for two signals between which no instruction ran, and seldom otherwise. */
 uint64_t kernel_hash_registers(const ucontext_t *context);
 
-/* Whether CODE holds a `syscall` instruction whose number and last argument are those of rt_sigaction. The
- * bytes before it that are looked at are KERNEL_CALL_SETUP at most. */
+typedef enum { KERNEL_SETS_ACTIONS = 1, KERNEL_SETS_FILTER = 2 } KernelCalls;
+
+/* Which of those the `syscall` instructions in CODE make, by the constants that are loaded in the
+ * KERNEL_CALL_SETUP bytes before each. */
 enum { KERNEL_CALL_SETUP = 96 };
-bool kernel_code_sets_actions(const uint8_t *code, size_t size);
+KernelCalls kernel_calls_in(const uint8_t *code, size_t size);

@@ -1,5 +1,5 @@
-/* Preloaded into hotloop, this stands for a kernel whose CPU timers fire inside system calls: it exchanges them
- * for timers on the wall clock, which do so on every kernel. With -DALL, those on user time too. */
+/* Preloaded into hotloop, this stands for a kernel whose CPU timers fire inside system calls: it exchanges
+ * them for timers on the wall clock, which do so on every kernel. With -DALL, those on user time too. */
 #include "truth.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
-/* Forks at the instant at which another thread has unmapped a full chunk of its trace, and has not yet returned.
- * By then the chunk's address holds a page of the program's, which the child must still have.
+/* Forks at the instant at which another thread has unmapped a full chunk of its trace, and has not yet
+ * returned. By then the chunk's address holds a page of the program's, which the child must still have.
  *
  * A seccomp filter hands the worker's munmap to the main thread, which carries it out and keeps the worker
  * waiting. */
@@ -16,7 +16,7 @@
 
 static volatile int listener = -1;
 
-/* Not through libc, where the agent would see the filter and leave. */
+/* Neither through libc nor with a constant number, where the agent would see the filter and leave. */
 static int install_filter(void)
 {
     struct sock_filter rules[] = {

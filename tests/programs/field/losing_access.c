@@ -1,4 +1,5 @@
-/* losing_access user|root|descriptors|descriptors-for-good [DIRECTORY]: computes where it cannot open its trace.
+/* losing_access user|root|descriptors|descriptors-for-good [DIRECTORY]: computes where it cannot open its
+ * trace.
  */
 #include "truth.h"
 

@@ -1,4 +1,5 @@
-/* sandboxed strict|prctl|threads|lenient|exec [PROGRAM...]: computes before and after a seccomp filter. */
+/* sandboxed strict|prctl|instruction|threads|lenient|exec [PROGRAM...]: computes before and after a seccomp
+ * filter. */
 #include "truth.h"
 
 #include <linux/filter.h>
@@ -49,7 +50,18 @@ int main(int count, char **arguments)
     } else if (strcmp(how, "threads") == 0) {
         for (start_thread(spin_for_ever, NULL); !has_started;)
             ;
-        CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, FILTER(few_calls)) == 0);
+        CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, FILTER(few_calls)) ==
+              0);
+#ifdef BY_INSTRUCTION
+    } else if (strcmp(how, "instruction") == 0) {
+        long result = SYS_seccomp;
+
+        __asm__ volatile("syscall"
+                         : "+a"(result)
+                         : "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(FILTER(few_calls))
+                         : "rcx", "r11", "memory");
+        CHECK(result == 0);
+#endif
     } else if (strcmp(how, "prctl") == 0) {
         CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, FILTER(few_calls)) == 0);
     } else {

@@ -39,9 +39,16 @@ static void random_filters_are_judged_as_the_kernel_does(void **state)
     for (int i = 0; i < FILTERS; i++) {
         enum { FIRST = 7, END = FIRST + BRANCHES };
         struct sock_filter steps[] = {
-            LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ, KERNEL_AUDIT_ARCH, 1, 0), RETURN(SECCOMP_RET_KILL),
-            LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ, CALL, 1, 0), RETURN(SECCOMP_RET_ALLOW), LOAD(nr),
-            [END] = RETURN(SECCOMP_RET_ALLOW), RETURN(SECCOMP_RET_ERRNO | EPERM), RETURN(SECCOMP_RET_KILL),
+            LOAD(arch),
+            BPF_JUMP(BPF_JMP | BPF_JEQ, KERNEL_AUDIT_ARCH, 1, 0),
+            RETURN(SECCOMP_RET_KILL),
+            LOAD(nr),
+            BPF_JUMP(BPF_JMP | BPF_JEQ, CALL, 1, 0),
+            RETURN(SECCOMP_RET_ALLOW),
+            LOAD(nr),
+            [END] = RETURN(SECCOMP_RET_ALLOW),
+            RETURN(SECCOMP_RET_ERRNO | EPERM),
+            RETURN(SECCOMP_RET_KILL),
         };
         const struct sock_fprog filter = {G_N_ELEMENTS(steps), steps};
 
