@@ -14,6 +14,7 @@
 
 #include "agent/modules.h"
 #include "agent/program_kind.h"
+#include "agent/sandbox.h"
 #include "agent/store.h"
 #include "agent/system.h"
 #include "format/plan.h"
@@ -247,7 +248,7 @@ long environment_exec(const ExecCall *call)
     const char *preload = value_of(call->environment, "LD_PRELOAD");
     const bool has_agent = preload && text_find(preload, text_after_last(agent_path(), '/'));
     const ProgramKind kind = kind_of_program(call);
-    const TraceEscapes escape = kernel_is_off_limits                            ? TRACE_ESCAPE_SANDBOX
+    const TraceEscapes escape = sandbox_forbids_start()                         ? TRACE_ESCAPE_SANDBOX
                                 : kind == PROGRAM_FOREIGN                       ? TRACE_ESCAPE_FOREIGN
                                 : kind != PROGRAM_MISSING && !is_within_reach() ? TRACE_ESCAPE_UNREACHABLE
                                                                                 : 0;

@@ -1,8 +1,8 @@
 /* The agent must act while it still may, so it looks at each such call before the kernel does.
  *
- * A seccomp filter is tried on every system call that the agent has. If it could punish one, the agent leaves
- * for good: it finishes the trace, and makes no call from then on. Before a change of user or of root, it
- * opens its files and keeps them open. */
+ * A seccomp filter is tried on every system call that the agent has, and those that it could punish are never
+ * made again. If recording needs one of them, the agent leaves for good: it finishes the trace, and makes no
+ * call at all. Before a change of user or of root, it opens its files and keeps them open. */
 #include "agent/sandbox.h"
 
 #include <dlfcn.h>
@@ -24,13 +24,20 @@ enum { LANDLOCK_RESTRICT_SELF = 446 }; /* on every architecture; older headers l
 __attribute__((visibility("hidden"))) extern const uint16_t first_call[] __asm__("__start_kernel_calls"),
     end_of_calls[] __asm__("__stop_kernel_calls");
 
-/* The agent cannot do without these. Any other may fail. */
+/* These must never fail. */
 static const uint16_t vital_calls[] = {
     SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_sigaltstack, SYS_clock_gettime, SYS_timer_delete, SYS_getpid,
     SYS_gettid,       SYS_arch_prctl,     SYS_futex,       SYS_fstat,         SYS_close,        SYS_munmap,
 };
 
+/* Without these there is nothing to stay for. */
+static const uint16_t recording_calls[] = {
+    SYS_openat,    SYS_pwrite64,     SYS_mmap,         SYS_mprotect,
+    SYS_getrlimit, SYS_rt_sigaction, SYS_timer_create, SYS_timer_settime,
+};
+
 static void (*leave_process)(void);
+static bool forbids_some;
 
 static struct {
     __typeof__(prctl) *prctl;
@@ -74,13 +81,11 @@ static bool is_readable(const struct sock_fprog *filter)
 
 static bool forbids_agent(const struct sock_fprog *filter)
 {
-    if (!is_readable(filter))
-        return false;
     for (size_t i = 0; i < COUNT_OF(vital_calls); i++)
         if (seccomp_filter_judge(filter, vital_calls[i]) != SECCOMP_FILTER_ALLOWS)
             return true;
-    for (const uint16_t *call = first_call; call < end_of_calls; call++)
-        if (seccomp_filter_judge(filter, *call) == SECCOMP_FILTER_PUNISHES)
+    for (size_t i = 0; i < COUNT_OF(recording_calls); i++)
+        if (seccomp_filter_judge(filter, recording_calls[i]) == SECCOMP_FILTER_PUNISHES)
             return true;
     return false;
 }
@@ -102,12 +107,28 @@ void sandbox_leave(void)
     kernel_is_off_limits = true;
 }
 
+static void obey(const struct sock_fprog *filter)
+{
+    if (forbids_agent(filter)) {
+        sandbox_leave();
+        return;
+    }
+    for (const uint16_t *call = first_call; call < end_of_calls; call++)
+        if (seccomp_filter_judge(filter, *call) == SECCOMP_FILTER_PUNISHES)
+            kernel_forbids[*call] = forbids_some = true;
+}
+
 static void note_seccomp(long operation, long flags, long filter)
 {
-    if (operation == SECCOMP_SET_MODE_STRICT
-            ? !flags && !filter
-            : operation == SECCOMP_SET_MODE_FILTER && forbids_agent((const struct sock_fprog *)filter))
+    if (operation == SECCOMP_SET_MODE_STRICT && !flags && !filter)
         sandbox_leave();
+    else if (operation == SECCOMP_SET_MODE_FILTER && is_readable((const struct sock_fprog *)filter))
+        obey((const struct sock_fprog *)filter);
+}
+
+bool sandbox_forbids_start(void)
+{
+    return kernel_is_off_limits || forbids_some;
 }
 
 /* ---- Users and roots ---- */

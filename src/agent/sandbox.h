@@ -1,6 +1,8 @@
 /* Programs that give up rights: by a seccomp filter, or by a change of user or of root. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Call first of all: the program's calls go through this file even when nothing is recorded. */
 void sandbox_find_originals(void);
 
@@ -12,3 +14,6 @@ void sandbox_note_call(long number, long a, long b, long c);
 
 /* Finishes the trace, and puts the kernel off limits. */
 void sandbox_leave(void);
+
+/* Whether the agent of the next program, which would not know the filters, could be punished by one. */
+bool sandbox_forbids_start(void);

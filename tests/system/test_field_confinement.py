@@ -71,7 +71,7 @@ def test_a_filter_that_the_programs_own_instruction_installs(record_confined, co
     assert run.truth["survived"] and "seccomp filter" in reasons(run)
 
 
-def test_a_filter_that_allows_the_agent_costs_no_samples(record_confined, compile_program):
+def test_a_filter_that_forbids_only_a_minor_call_costs_no_samples(record_confined, compile_program):
     run = record_confined(compile_program("field/sandboxed.c"), "lenient")
     run.assert_sampled("before_filter", "after_filter")
     assert not reasons(run)
@@ -82,8 +82,14 @@ def test_programs_that_inherit_a_filter_get_no_agent(record_confined, compile_pr
     assert "PATH" in run.truth and "LD_PRELOAD" not in run.truth
 
 
-def test_a_program_that_resets_signals_by_its_own_instruction(record_confined, compile_program):
-    run = record_confined("sh", "-c", compile_program("field/own_sigaction.c"))
+@pytest.mark.parametrize("where", ["executable", "library"])
+def test_a_program_that_resets_signals_by_its_own_instruction(record_confined, compile_program, where):
+    source = "field/own_sigaction.c"
+    if where == "library":
+        program = compile_program(compile_program(source, *SHARED, name="libown.so"), name="own")  # main is in it
+    else:
+        program = compile_program(source)
+    run = record_confined("sh", "-c", program)
     assert run.seconds_in("(unsampled)") == about(run.truth["after_reset"])
     assert "its own system calls" in reasons(run)
 

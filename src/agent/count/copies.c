@@ -15,6 +15,7 @@
 #include "agent/count/obstacles.h"
 #include "agent/count/rules.h"
 #include "agent/count/x86/generated.h"
+#include "agent/own_calls.h"
 #include "agent/store.h"
 #include "agent/system.h"
 
@@ -251,6 +252,8 @@ static void receive_answers(void)
         if (answer.verdict == PLAN_REFUSED)
             counters_note_refusal(question->module, answer.reason);
         copies.needs_no_plan[modules_index(question->module)] = answer.verdict == PLAN_NOT_NEEDED;
+        if (answer.verdict == PLAN_FORBIDDEN && question->module->record.kind == TRACE_LIBRARY)
+            own_calls_inspect(question->module);
         if (answer.verdict == PLAN_FORBIDDEN)
             copies_give_up(answer.reason);
     }

@@ -11,20 +11,21 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-enum { KERNEL_PAGE_SIZE = 4096, KERNEL_ELF_MACHINE = EM_X86_64, KERNEL_RED_ZONE = 128 };
+enum { KERNEL_PAGE_SIZE = 4096, KERNEL_ELF_MACHINE = EM_X86_64, KERNEL_RED_ZONE = 128, KERNEL_CALLS = 512 };
 
 #define KERNEL_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define KERNEL_VDSO_CLOCK "__vdso_clock_gettime"
 #define KERNEL_VDSO_CPU "__vdso_getcpu"
 
 /* KERNEL(name, arguments…) returns the system call's result, or minus the error number. It leaves errno alone
- * and is no cancellation point. Once kernel_is_off_limits is set, it fails without a call. Each use adds its
- * number to the section kernel_calls, which so lists all that a sandbox must allow (see sandbox.c). */
+ * and is no cancellation point. It fails without a call where a sandbox forbids that one, or all. Each use
+ * adds its number to the section kernel_calls, which so lists all that a sandbox must allow (see sandbox.c).
+ */
 #define KERNEL(...) KERNEL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define KERNEL_PADDED(name, a, b, c, d, e, f, ...)                                                        \
     ({                                                                                                    \
         static volatile uint16_t listed_call __attribute__((section("kernel_calls"))) = __NR_##name;      \
-        kernel_is_off_limits                                                                              \
+        kernel_is_off_limits || kernel_forbids[__NR_##name]                                               \
             ? -EPERM                                                                                      \
             : kernel_call(listed_call, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)); \
     })
@@ -34,7 +35,7 @@ enum { KERNEL_PAGE_SIZE = 4096, KERNEL_ELF_MACHINE = EM_X86_64, KERNEL_RED_ZONE 
 #define KERNEL_FOR_PROGRAM_PADDED(name, a, b, c, d, e, f, ...) \
     kernel_call(__NR_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
-__attribute__((visibility("hidden"))) extern volatile bool kernel_is_off_limits;
+__attribute__((visibility("hidden"))) extern volatile bool kernel_is_off_limits, kernel_forbids[KERNEL_CALLS];
 
 static inline long kernel_call(long number, long a, long b, long c, long d, long e, long f)
 {

@@ -15,7 +15,7 @@
 
 static struct sock_filter few_calls[] = {LOAD_NUMBER, RULE(write, ALLOW), RULE(exit_group, ALLOW),
                                          RETURN(KILL_PROCESS)};
-static struct sock_filter no_reboot[] = {LOAD_NUMBER, RULE(reboot, KILL_PROCESS), RETURN(ALLOW)};
+static struct sock_filter no_getrusage[] = {LOAD_NUMBER, RULE(getrusage, KILL_PROCESS), RETURN(ALLOW)};
 static struct sock_filter no_timers[] = {LOAD_NUMBER, RULE(timer_create, KILL_PROCESS), RETURN(ALLOW)};
 
 WORK(before_filter)
@@ -42,7 +42,7 @@ int main(int count, char **arguments)
     const char *how = arguments[1];
 
     if (strcmp(how, "lenient") == 0) {
-        CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, FILTER(no_reboot)) == 0);
+        CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, FILTER(no_getrusage)) == 0);
         after_filter(0.1);
     } else if (strcmp(how, "exec") == 0) {
         CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, FILTER(no_timers)) == 0);
