@@ -6,7 +6,8 @@ enum {
     CODE_LIMIT = 256 << 20,
     COUNTER_LIMIT = 2 << 20,
     LARGE_CODE = 64 << 10, /* relocating less costs a process little memory */
-    LONG_STRETCH = 512,    /* pages */
+    HUGE_CODE = 12 << 20,
+    LONG_STRETCH = 512, /* pages */
 };
 
 typedef struct {
@@ -53,13 +54,17 @@ static int64_t choose_code_address(const Image *image, uint64_t size, uint64_t i
     return (int64_t)(start + SHADOW + lane * LANE);
 }
 
+/* Of two plans whose ranges collide, the later is relocated in every process. That would cost a huge one tens
+ * of megabytes, so those keep to the upper half of the block, and the many others to the lower. */
 static uint64_t choose_counter_offset(uint64_t code_size, uint64_t counter_count, uint64_t identity)
 {
-    uint64_t room = PLAN_BLOCK_SIZE - PLAN_LINKED_COUNTERS - counter_count * sizeof(uint64_t);
+    const uint64_t start = code_size < HUGE_CODE ? PLAN_LINKED_COUNTERS : PLAN_BLOCK_SIZE / 2,
+                   end = code_size < HUGE_CODE ? PLAN_BLOCK_SIZE / 2 : PLAN_BLOCK_SIZE,
+                   room = end - start - counter_count * sizeof(uint64_t);
 
     if (code_size < LARGE_CODE)
         return PLAN_FIRST_COUNTER;
-    return PLAN_LINKED_COUNTERS + identity % (room / PLAN_PAGE) * PLAN_PAGE;
+    return start + identity % (room / PLAN_PAGE) * PLAN_PAGE;
 }
 
 static void drop_copy(Outcome *outcome, Refusal refusal)

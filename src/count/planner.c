@@ -2,6 +2,7 @@
  * through heights.c; watch.c takes those that are refused. linker.c joins the results. */
 #include "count/planner.h"
 
+#include "base/parallel.h"
 #include "binary/private.h"
 #include "count/hazards.h"
 #include "count/heights.h"
@@ -174,7 +175,7 @@ static void plan_functions(const char *path, Binary *binary, const Entrances *en
         shares[i] = (Share){
             i > 0 ? open_alone(path) : NULL, entrances, (Outcome *)outcomes->data, i, count, outcomes->len};
         if (shares[i].binary)
-            shares[i].thread = g_thread_try_new("planner", plan_share, &shares[i], NULL);
+            shares[i].thread = parallel_start_thread("planner", plan_share, &shares[i], NULL);
     }
 
     /* The first share is ours, and so is any that got no thread. Routes point into the shares' binaries only
