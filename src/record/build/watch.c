@@ -114,13 +114,15 @@ static int64_t next_tick_ns(const Watch *watch)
 
 static void tick(Watch *watch, int64_t now_ns)
 {
+    const int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID); /* waiting for a core costs the build nothing */
+
     if (watch->poller)
         poller_poll(watch->poller);
     if (!watch->refusal)
         tracer_tick(watch->tracer);
     census_sample(watch->census);
     watch->tick_ns = now_ns;
-    watch->rest_ns = MIN((monotonic_ns() - now_ns) * IDLE_PER_BUSY, STATUS_PERIOD_NS);
+    watch->rest_ns = MIN((clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * IDLE_PER_BUSY, STATUS_PERIOD_NS);
     journal_flush(watch->census->journal, NULL);
     if (watch->audience && now_ns >= watch->next_status_ns)
         show_status(watch, now_ns);
