@@ -78,6 +78,7 @@ BUILDS = [(), pytest.param(("-O0",), marks=pytest.mark.full),
     ("COMPARES_VARIABLE", None, None),
     ("HASHES_LIBRARY", None, "reads the code of its libraries"),
     ("HASHES_SEGMENTS", None, "reads the code of its libraries"),
+    ("READS_THROUGH_PROC", None, "/proc/self/mem"),
     ("RAW_HANDLER", None, "installs signal handlers"),
     ("COMPUTED_CALL", None, "number is not known"),
 ])

@@ -133,7 +133,7 @@ static void forget_overwritten(Path *path, const Effect *effect)
 
 static void put_in(Path *path, Place place)
 {
-    if (place.kind == PLACE_REGISTER)
+    if (place.kind == PLACE_REGISTER && place.base >= 0)
         path->registers |= 1u << place.base;
     else if (place_is_local(place) && path->slot_count < MOST_SLOTS && !is_in(path, place))
         path->slots[path->slot_count++] = place;

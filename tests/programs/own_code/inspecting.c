@@ -3,6 +3,7 @@
  * It prints only what must be the same with counting and without. */
 #include "truth.h"
 
+#include <fcntl.h>
 #include <link.h>
 #include <math.h>
 #include <signal.h>
@@ -90,6 +91,15 @@ static void inspect(void)
     bounds[0] = __start_kernels;
     bounds[1] = __stop_kernels;
     tell("%a %lx", kernel(1, 10), hash(bounds[0], bounds[1] - bounds[0]));
+}
+
+#elif defined READS_THROUGH_PROC
+static void inspect(void)
+{
+    unsigned char code[48];
+
+    CHECK(pread(open("/proc/self/mem", O_RDWR), code, sizeof code, (intptr_t)work) == sizeof code);
+    tell("%lx", hash(code, sizeof code));
 }
 
 #elif defined RAW_HANDLER || defined COMPUTED_CALL

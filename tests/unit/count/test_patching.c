@@ -226,7 +226,7 @@ int main(void)
         cmocka_unit_test(patches_and_refusals_are_as_the_assembly_says),
         cmocka_unit_test(a_table_between_functions_is_not_patched_though_it_reads_like_one),
         cmocka_unit_test(gs_is_seen_in_code_and_not_in_text),
-        cmocka_unit_test(clone_is_told_from_other_uses_of_its_number),
+        cmocka_unit_test(system_calls_are_judged_by_the_numbers_that_reach_them),
         cmocka_unit_test(all_arithmetic_in_libm_can_be_patched),
         cmocka_unit_test(damaged_code_is_refused_or_patched_soundly),
     };

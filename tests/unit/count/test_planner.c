@@ -84,7 +84,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_always_gets_the_same_plan),
-        cmocka_unit_test(every_patch_jumps_to_its_place_in_the_code),
+        cmocka_unit_test(every_patch_lies_in_a_stretch_and_leads_to_a_place_in_the_code),
         cmocka_unit_test(damage_is_noticed),
         cmocka_unit_test(what_is_no_elf_file_is_refused),
         cmocka_unit_test(the_loader_is_never_patched),
