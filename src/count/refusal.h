@@ -11,7 +11,7 @@ typedef enum {
     REFUSAL_TOO_LARGE,
     REFUSAL_RELOCATED, /* the program runs a duplicate of it, from which a patch would lead astray */
     REFUSAL_UNKNOWN_INSTRUCTION,
-    REFUSAL_EXPOSED,   /* the program looks at its bytes */
+    REFUSAL_EXPOSED, /* the program looks at its bytes */
     REFUSAL_COUNT
 } Refusal;
 

@@ -110,8 +110,8 @@ static void add_speed(Screen *screen, const RunView *view)
         return;
     screen_say(screen, screen->speed, "%s%.2f GFLOPS", is_bound ? "at least " : "", speed.gflops);
     if (isfinite(speed.peak_pct))
-        screen_say(screen, screen->speed, "%s%.1f%% of the peak of %s", is_bound ? "≥" : "", speed.peak_pct,
-                   words_count(view->totals.cores, "core", "cores").text);
+        screen_say(screen, screen->speed, "%s%.1f%% of the peak of %s", is_bound ? "at least " : "",
+                   speed.peak_pct, words_count(view->totals.cores, "core", "cores").text);
     screen_say(screen, screen->speed, "%.0f%% %svectorized", operations_vector_pct(total),
                is_bound ? "of counted FLOPs " : "");
 }

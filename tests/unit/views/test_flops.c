@@ -160,8 +160,8 @@ TEST(the_screen_marks_an_inflated_loop_and_names_the_remedy)
     g_autoptr(RunView) view = run_view_new(run, NULL);
     g_autoptr(Screen) screen = screen_of_run(view, "run");
 
-    assert_string_equal(screen->speed->pdata[0], "7.20 GFLOPS");
-    assert_string_equal(screen->speed->pdata[1], "17.0% of the peak of 2 cores");
+    assert_string_equal(screen->speed->pdata[0], "at least 7.20 GFLOPS");
+    assert_string_equal(screen->speed->pdata[1], "at least 17.0% of the peak of 2 cores");
     assert_int_equal(text_at(screen->tables->pdata[1], 0, "label")[0], 'L');
     assert_int_equal(text_at(screen->tables->pdata[1], 1, "label")[0], '*');
     assert_non_null(g_strrstr(screen->footnote, "--flops off"));
