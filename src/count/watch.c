@@ -38,17 +38,19 @@ static bool is_proven_code(const Entrances *entrances, const BinaryFunction *fun
            (function->symbol && has_use(entrances, USE_CALLED, entry, entry + 1));
 }
 
-/* Without proof, code is what decodes from end to end, and is never read. */
+/* Without proof, code is what is never read, and decodes from its start to well beyond its end: a few bytes
+ * of a table may do so by chance. */
 bool watch_is_code(Binary *binary, const Entrances *entrances, const FlowGraph *graph)
 {
+    enum { BEYOND = 256 };
     const uint64_t start = graph->function->address, end = span_end(graph->function);
     const Code whole = image_code_between(binary->image, start, end);
-    Code code = whole;
+    Code code = image_code_between(binary->image, start, end + 2 * BEYOND);
     Instruction instruction;
 
     if (is_proven_code(entrances, graph->function))
         return true;
-    while (instruction_next(&code, &instruction))
+    while (code.address < end + BEYOND && instruction_next(&code, &instruction))
         if (instruction.kind == INSTRUCTION_INVALID)
             return false;
     return !has_use(entrances, USE_READ, start, end) &&

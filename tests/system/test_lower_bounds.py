@@ -93,3 +93,10 @@ def test_each_new_encoding_is_one_instruction(tmp_path):
 
     rows = json.loads(hotloop("loops", tmp_path / "new.so", "--format", "json").stdout)["rows"]
     assert [row["instructions"] for row in rows if row["kind"] == "loop"] == [3] * len(NEWER_THAN_THE_DECODER)
+
+
+def test_the_tables_among_the_code_of_openssl_leave_a_total_exact(record):
+    run = record("/usr/bin/python3", "-S", "-c", "import _hashlib; _hashlib.openssl_sha256(b'x').digest()")
+
+    assert run.query("SELECT 1 FROM modules WHERE name LIKE 'libcrypto%'")
+    assert (total(run)["bound"], missing(run)) == ("exact", [])
