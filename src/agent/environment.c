@@ -260,6 +260,10 @@ long environment_exec(const ExecCall *call)
         return has_agent ? exec_changed(call, preload, false) : exec_with(call, call->environment);
     }
 
+    /* A process with a trace of its own says so there. */
+    if (kind == PROGRAM_UNTOUCHED && !store_is_ours())
+        store_mark_escape(TRACE_ESCAPE_UNTOUCHED);
+
     /* A program that does not load the agent would keep the added variables in view. */
     if (kind == PROGRAM_GLIBC && !(has_agent && value_of(call->environment, TRACE_DIRECTORY_VARIABLE)))
         return exec_changed(call, preload, true);

@@ -134,6 +134,9 @@ static void warn_of_escapes(Facts *facts, uint32_t escapes)
          "a program was not sampled: it sets signal actions by its own system calls, so a sample could kill "
          "it",
          "sample it from outside with -p"},
+        {TRACE_ESCAPE_UNTOUCHED,
+         "a child may be missing: its program seems to be static or set-uid, and so cannot load the agent",
+         "if it is static, put hotloop right before it, as in `mpirun -np 4 hotloop run -o DIR -- ./app`"},
         {TRACE_ESCAPE_NO_TIMER, "nothing was sampled: this kernel's CPU timers would interrupt system calls",
          "sample the program from outside with -p, or use Linux 5.9 or later"},
     };

@@ -131,6 +131,7 @@ typedef enum {
     TRACE_ESCAPE_UNREACHABLE = 4, /* the agent or the experiment could not be opened */
     TRACE_ESCAPE_SIGNAL = 8,      /* the program could reset the sampling signal unseen */
     TRACE_ESCAPE_NO_TIMER = 16,   /* every timer would interrupt system calls */
+    TRACE_ESCAPE_UNTOUCHED = 32,  /* a child of vfork went on to a program that ignores LD_PRELOAD */
 } TraceEscapes;
 
 typedef enum {

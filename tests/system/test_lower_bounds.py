@@ -61,6 +61,13 @@ def test_so_does_an_exec_that_leaves_the_agent(compile_program, record):
     assert "did not load the agent" in missing(run)[0][1]
 
 
+def test_and_a_brief_static_child_that_has_no_trace(compile_program, record):
+    spawn = "import os, sys; os.waitpid(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)"
+    run = record("/usr/bin/python3", "-S", "-c", spawn, compile_program("refused.c", "-static"), "nothing")
+
+    assert total(run)["bound"] == "at least" and "static" in run.warnings()["not-sampled"]
+
+
 def test_a_loop_with_an_unknown_instruction_is_found_and_has_no_flops(compile_program, record):
     run = record(compile_program("refused.c"), "future")
     function, loop = (row for row in run.table("loops") if row["function"] == "from_the_future")
