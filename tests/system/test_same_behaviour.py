@@ -25,7 +25,7 @@ CPYTHON = {
 @pytest.fixture
 def same(record, tmp_path):
     """Runs a command both ways, each in an empty folder. `essence` takes from its output what does not vary."""
-    def run(*command, status=0, essence=str, env=None):
+    def run(*command, status=0, essence=str, env=None, refusal=None):
         folders = [tmp_path / name for name in ("plain", "recorded")]
         for folder in folders:
             folder.mkdir()
@@ -34,7 +34,7 @@ def same(record, tmp_path):
         run = record(*command, cwd=folders[1], status=None, env=env)
         assert (essence(run.result.stdout), run.result.returncode) == (essence(plain.stdout), status)
         assert essence(run.result.stderr.rpartition("\nhotloop ──")[0]) == essence(plain.stderr)
-        assert run.query("SELECT counting, refusal FROM processes ORDER BY id LIMIT 1") == [("exact", None)]
+        assert run.query("SELECT counting, refusal FROM processes ORDER BY id LIMIT 1") == [("exact", refusal)]
         return run
 
     return run
@@ -73,7 +73,8 @@ def test_a_fortran_program(same, compile_program):
 
 
 def test_node(same):
-    run = same("node", "--short-builtin-calls", EVERYDAY / "workers.cjs", status=5)
+    run = same("node", "--short-builtin-calls", EVERYDAY / "workers.cjs", status=5,
+               refusal="the program reads the code of its libraries")
     assert "memory access out of bounds" in run.result.stdout
 
 
