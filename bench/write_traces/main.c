@@ -75,8 +75,8 @@ static void put_thread(const Job *job, Stream *stream, uint64_t pid, uint64_t nu
 
 static void share_topology(const Job *job, const char *host)
 {
-    g_autofree char *original = g_strconcat(g_get_host_name(), TOPOLOGY_SUFFIX, NULL);
-    g_autofree char *path = g_strdup_printf("%s/%s" TOPOLOGY_SUFFIX, job->raw, host);
+    g_autofree char *original = g_strconcat(g_get_host_name(), TRACE_TOPOLOGY_SUFFIX, NULL);
+    g_autofree char *path = g_strdup_printf("%s/%s" TRACE_TOPOLOGY_SUFFIX, job->raw, host);
 
     if (symlink(original, path))
         perror(path);
