@@ -2,7 +2,7 @@
 # completion. They run at build time, and none is installed.
 
 add_executable(column_reference column_reference.c)
-target_link_libraries(column_reference PRIVATE views)
+target_link_libraries(column_reference PRIVATE tables)
 hotloop_sanitize(column_reference)
 
 add_executable(command_reference command_reference.c manual.c completion.c)

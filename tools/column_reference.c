@@ -3,11 +3,11 @@
  * The tables are made of a run and a build in which nothing happened: they have all their columns. */
 #include <stdio.h>
 
-#include "views/build/build_tables.h"
-#include "views/compare/compare_tables.h"
-#include "views/compare/doubts.h"
-#include "views/focus/tables.h"
-#include "views/run/run_tables.h"
+#include "model/compare/doubts.h"
+#include "tables/builds/build_tables.h"
+#include "tables/compare/compare_tables.h"
+#include "tables/focus/tables.h"
+#include "tables/run/run_tables.h"
 
 static const char *const TYPE_NAMES[] = {
     [COLUMN_TEXT] = "text",
@@ -48,9 +48,9 @@ static void print_compared(Table *table, const char *help)
     print_table(table, "Of a [comparison](compare.md#tables): ", help);
 }
 
-static void print_comparison(const RunView *view)
+static void print_comparison(const RunModel *model)
 {
-    g_autoptr(Comparison) comparison = comparison_of_runs((const RunView *[]){view, view}, SIDES, 2);
+    g_autoptr(Comparison) comparison = comparison_of_runs((const RunModel *[]){model, model}, SIDES, 2);
 
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
         print_compared(compare_table(comparison, subject), subject_help(subject));
@@ -61,16 +61,16 @@ static void print_comparison(const RunView *view)
 int main(void)
 {
     g_autoptr(Run) run = run_new();
-    g_autoptr(RunView) view = run_view_new(run, NULL);
+    g_autoptr(RunModel) model = run_model_new(run, NULL);
     g_autoptr(Build) build = build_new();
-    g_autoptr(BuildView) build_view = build_view_new(build, NULL);
+    g_autoptr(BuildModel) build_model = build_model_new(build, NULL);
 
     for (const RunTable *entry = RUN_TABLES; entry->name; entry++)
-        print_table(run_table_make(entry, view, false), "", entry->help);
+        print_table(run_table_make(entry, model, false), "", entry->help);
     for (const FocusTable *const *entry = FOCUS_TABLES; *entry; entry++)
-        print_table((*entry)->new_empty(view), "Of a `--loop` or `--function`: ", (*entry)->help);
+        print_table((*entry)->new_empty(model), "Of a `--loop` or `--function`: ", (*entry)->help);
     for (const BuildTable *entry = BUILD_TABLES; entry->name; entry++)
-        print_table(build_table_make(entry, build_view, false), "Of a build: ", entry->help);
-    print_comparison(view);
+        print_table(build_table_make(entry, build_model, false), "Of a build: ", entry->help);
+    print_comparison(model);
     return 0;
 }

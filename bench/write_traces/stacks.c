@@ -18,7 +18,7 @@ typedef struct {
     uint32_t kernel;
     TraceFrame leaf;
     double weight;
-} Place;
+} CodeAddress;
 
 struct Stacks {
     TraceFrame calls[CALLS];
@@ -50,14 +50,15 @@ static void add_kernel(Stacks *stacks, const Anatomy *anatomy)
         if (anatomy_loop_at(anatomy, address) != NO_LOOP)
             g_array_append_vals(
                 stacks->places,
-                &(Place){stacks->kernel_count, trace_frame(STACKS_MODULE, address), weight / ++places}, 1);
+                &(CodeAddress){stacks->kernel_count, trace_frame(STACKS_MODULE, address), weight / ++places},
+                1);
     }
     stacks->kernel_count += places > 0;
 }
 
 static void deal_lots(Stacks *stacks)
 {
-    const Place *places = (const Place *)stacks->places->data;
+    const CodeAddress *places = (const CodeAddress *)stacks->places->data;
     double total = 0, sum = 0;
     guint lot = 0;
 
@@ -73,7 +74,7 @@ Stacks *stacks_new(Binary *binary, GError **error)
     g_autoptr(Stacks) stacks = g_new0(Stacks, 1);
     g_autoptr(Sources) sources = sources_new(binary);
 
-    stacks->places = g_array_new(false, false, sizeof(Place));
+    stacks->places = g_array_new(false, false, sizeof(CodeAddress));
     for (const BinaryFunction *function = NULL; (function = binary_next_function(binary, function));) {
         if (function->size < LEAST_KERNEL_BYTES) {
             if (stacks->call_count < CALLS)
@@ -101,7 +102,8 @@ void stacks_free(Stacks *stacks)
 
 uint32_t stacks_draw(const Stacks *stacks, GRand *random, TraceFrame frames[TRACE_MAX_FRAMES])
 {
-    const Place *place = &g_array_index(stacks->places, Place, stacks->lots[g_rand_int(random) % LOTS]);
+    const CodeAddress *place =
+        &g_array_index(stacks->places, CodeAddress, stacks->lots[g_rand_int(random) % LOTS]);
     const TraceFrame *phase = stacks->calls + TRUNK_DEPTH + (size_t)(place->kernel % PHASES) * PHASE_DEPTH;
     const TraceFrame *helpers = stacks->calls + CALLS - KERNELS;
     uint32_t depth = 0;

@@ -24,7 +24,7 @@
 #include "agent/count/blocks.h"
 #include "agent/count/copies.h"
 #include "agent/count/counters.h"
-#include "agent/count/loans.h"
+#include "agent/count/thread_counters.h"
 #include "agent/environment.h"
 #include "agent/host.h"
 #include "agent/mpi.h"
@@ -242,7 +242,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     signals_find_originals();
     signal_stacks_find_originals();
     sandbox_find_originals();
-    loans_find_original();
+    thread_counters_find_original();
     requests_find_original();
     directory = register_atfork ? environment_start(environment) : NULL;
     if (directory)

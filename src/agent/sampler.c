@@ -14,7 +14,7 @@
 
 #include "agent/environment.h"
 #include "agent/openmp.h"
-#include "agent/pace.h"
+#include "agent/sample_rate.h"
 #include "agent/system.h"
 #include "agent/window.h"
 
@@ -102,7 +102,7 @@ static void take_sample(Thread *thread, const ucontext_t *context, bool is_tick)
     /* So many ticks in user mode mean that the signal was blocked. This stack says nothing about them. */
     const bool is_blind = signal_stacks_delayed(&thread->signal_stacks, context) ||
                           record.sample.user_us > (uint64_t)BLOCKED_AFTER_TICKS * store_header()->tick_us;
-    const bool is_kept = (is_blind ? is_tick : pace_weigh(thread, is_tick, &record.sample)) && is_open;
+    const bool is_kept = (is_blind ? is_tick : sample_rate_weigh(thread, is_tick, &record.sample)) && is_open;
 
     if (is_kept && !is_blind)
         walk_stack(&thread->walker, context, &record.sample);
@@ -116,7 +116,7 @@ static void take_sample(Thread *thread, const ucontext_t *context, bool is_tick)
         (thread->samples++ % SAMPLES_BETWEEN_NAME_CHECKS == 0 && was_renamed(thread)))
         threads_write_own_state(thread, false);
     store_keep_alive(record.sample.time_us);
-    pace_continue(thread, is_tick, size);
+    sample_rate_continue(thread, is_tick, size);
 }
 
 static void on_signal(const ucontext_t *context, bool is_tick)
@@ -149,7 +149,7 @@ void sampler_start(void)
     if (vdso)
         system_use_vdso(loaded_function(&vdso->loaded, KERNEL_VDSO_CLOCK).start,
                         loaded_function(&vdso->loaded, KERNEL_VDSO_CPU).start);
-    pace_start();
+    sample_rate_start();
     choose_timer();
     signals_start(on_signal);
 }
@@ -177,7 +177,7 @@ void sampler_enter_thread(Thread *thread)
 
     const KernelSignalSet mask = system_block_signals();
 
-    pace_enter_thread(thread);
+    sample_rate_enter_thread(thread);
     event._sigev_un._tid = (pid_t)thread->tid;
     if (KERNEL(timer_create, system_thread_clock(0, clock), &event, &thread->timer) != 0 ||
         KERNEL(timer_settime, thread->timer, 0, &period, NULL) != 0)
@@ -192,7 +192,7 @@ void sampler_leave_thread(Thread *thread)
     if (thread->timer >= 0)
         KERNEL(timer_delete, thread->timer);
     thread->timer = -1;
-    pace_leave_thread(thread);
+    sample_rate_leave_thread(thread);
     system_restore_signals(mask);
 }
 

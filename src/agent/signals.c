@@ -11,7 +11,7 @@
 #include "agent/count/copies.h"
 #include "agent/count/handlers.h"
 #include "agent/count/mappings.h"
-#include "agent/count/x86/disguise.h"
+#include "agent/count/x86/signal_context.h"
 #include "agent/sandbox.h"
 #include "agent/store.h"
 #include "agent/system.h"
@@ -37,7 +37,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
         sample_handler(context, info->si_code == SI_TIMER);
     else if (libc)
         libc(number, info, context);
-    disguise_leave_abandoned(context);
+    signal_context_leave_abandoned(context);
 }
 
 void signals_reclaim(void)

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "agent/count/loans.h"
+#include "agent/count/thread_counters.h"
 #include "agent/openmp.h"
 #include "agent/sampler.h"
 #include "agent/system.h"
@@ -274,7 +274,7 @@ static int create_sampled(CreateThread *create, pthread_t *id, const pthread_att
     Thread *thread = threads.started && store_is_ours() ? take_thread() : NULL;
 
     if (!thread)
-        return loans_create_thread(create, id, attributes, routine, argument);
+        return thread_counters_create_thread(create, id, attributes, routine, argument);
     modules_poll();
     openmp_note_new_thread((uintptr_t)routine);
     regions_note_new_thread(thread, (uintptr_t)routine);
@@ -282,7 +282,7 @@ static int create_sampled(CreateThread *create, pthread_t *id, const pthread_att
     thread->argument = argument;
     thread->stack_size = stack_size_of(attributes);
 
-    int error = loans_create_thread(create, id, attributes, run_thread, thread);
+    int error = thread_counters_create_thread(create, id, attributes, run_thread, thread);
 
     signals_reclaim();
     if (error)
@@ -328,7 +328,7 @@ void threads_after_fork(void)
     threads.ran_out = false;
     for (Thread *thread = threads.all; thread; thread = thread->next) {
         stream_discard(&thread->stream);
-        pulse_forget(&thread->pulse);
+        perf_timer_forget(&thread->perf_timer);
         if (thread != self)
             give_back(thread);
     }

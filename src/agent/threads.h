@@ -1,7 +1,7 @@
 /* The threads of this process: their state in the agent, from their creation to their end. */
 #pragma once
 
-#include "agent/pulse.h"
+#include "agent/perf_timer.h"
 #include "agent/regions.h"
 #include "agent/signal_stacks.h"
 #include "agent/stopwatch.h"
@@ -24,7 +24,7 @@ struct Thread {
 
     int timer; /* the kernel's number for it, or -1 */
     bool in_handler;
-    Pulse pulse;
+    PerfTimer perf_timer;
     uint64_t lot; /* the state of its random numbers */
     uint64_t samples;
     uint64_t all_ticks_us, user_ticks_us; /* at the last sample */

@@ -276,18 +276,18 @@ static Id add_function(Describer *describer, const BinaryFunction *function, con
     return id_remember(describer->functions, function, run_add_function(describer->run, &row));
 }
 
-Id describer_add(Describer *describer, const BinaryFunction *function, Sighting *sightings, int count)
+Id describer_add(Describer *describer, const BinaryFunction *function, SampledAddress *sampled, int count)
 {
     g_autoptr(Anatomy) anatomy = anatomy_new(describer->binary, describer->sources, function);
-    g_autoptr(Excerpt) excerpt = excerpt_new(anatomy, sightings, count);
+    g_autoptr(Excerpt) excerpt = excerpt_new(anatomy, sampled, count);
     const Id id = add_function(describer, function, anatomy), first_loop = rows_in(describer->run->loops);
 
     add_loops(describer, id, anatomy);
     if (excerpt)
         add_code_lines(describer, id, first_loop, anatomy, excerpt);
     for (int i = 0; i < count; i++) {
-        sightings[i].loop = loop_id(first_loop, anatomy_loop_at(anatomy, sightings[i].address));
-        sightings[i].site = site_at(describer, sightings[i].address);
+        sampled[i].loop = loop_id(first_loop, anatomy_loop_at(anatomy, sampled[i].address));
+        sampled[i].site = site_at(describer, sampled[i].address);
     }
     return id;
 }

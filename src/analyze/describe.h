@@ -13,7 +13,7 @@ typedef struct {
     uint64_t address;
     int64_t weight; /* in samples: how much of the code around it is worth keeping */
     Id loop, site;  /* results */
-} Sighting;
+} SampledAddress;
 
 /* Adds to RUN, in which BINARY is MODULE, and fills in what that row says of the file. RUN must have no
  * other describer: threads work on runs of their own, and parts.h joins those. */
@@ -24,9 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Describer, describer_free)
 /* The name that FUNCTION's row has, or would have. The caller frees it. */
 char *describer_name(Describer *describer, const BinaryFunction *function);
 
-/* Adds FUNCTION, once only, and its loops. SIGHTINGS are in it, by address, and may be none. Those with a
+/* Adds FUNCTION, once only, and its loops. SAMPLED are in it, by address, and may be none. Those with a
  * weight give it code lines, as excerpt.h chooses them. */
-Id describer_add(Describer *describer, const BinaryFunction *function, Sighting *sightings, int count);
+Id describer_add(Describer *describer, const BinaryFunction *function, SampledAddress *sampled, int count);
 
 /* Links OpenMP regions to their openers, adding those that are missing. */
 void describer_add_openers(Describer *describer);

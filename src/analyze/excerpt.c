@@ -4,7 +4,7 @@ enum { BYTES_A_SAMPLE = 1024, MOST_SAMPLES = 256, CONTEXT_BYTES = 64 };
 
 struct Excerpt {
     const LoopForest *forest;
-    const Sighting *sightings;
+    const SampledAddress *sampled;
     int count;
     bool is_whole;
     bool *kept; /* by loop */
@@ -32,7 +32,7 @@ static int64_t *measure_nests(const Anatomy *anatomy)
 
 static int heaviest_first(const void *a, const void *b)
 {
-    const Sighting *x = a, *y = b;
+    const SampledAddress *x = a, *y = b;
 
     return (x->weight < y->weight) - (x->weight > y->weight);
 }
@@ -55,12 +55,12 @@ static void buy_loops(Excerpt *excerpt, const Anatomy *anatomy, int64_t budget)
 {
     const LoopForest *forest = anatomy->forest;
     g_autofree int64_t *prices = measure_nests(anatomy);
-    g_autoptr(GArray) order = g_array_new(false, false, sizeof(Sighting));
+    g_autoptr(GArray) order = g_array_new(false, false, sizeof(SampledAddress));
 
-    g_array_append_vals(order, excerpt->sightings, excerpt->count);
+    g_array_append_vals(order, excerpt->sampled, excerpt->count);
     g_array_sort(order, heaviest_first);
     for (int i = 0; i < excerpt->count; i++) {
-        int loop = anatomy_loop_at(anatomy, g_array_index(order, Sighting, i).address);
+        int loop = anatomy_loop_at(anatomy, g_array_index(order, SampledAddress, i).address);
 
         while (loop != NO_LOOP && buy(excerpt, loop, prices, &budget))
             loop = forest->loops[loop].parent;
@@ -70,12 +70,12 @@ static void buy_loops(Excerpt *excerpt, const Anatomy *anatomy, int64_t budget)
             excerpt->kept[loop] |= excerpt->kept[forest->loops[loop].parent];
 }
 
-Excerpt *excerpt_new(const Anatomy *anatomy, const Sighting *sightings, int count)
+Excerpt *excerpt_new(const Anatomy *anatomy, const SampledAddress *sampled, int count)
 {
     int64_t weight = 0, size = 0;
 
     for (int i = 0; i < count; i++)
-        weight = MIN(weight + CLAMP(sightings[i].weight, 0, MOST_SAMPLES), MOST_SAMPLES);
+        weight = MIN(weight + CLAMP(sampled[i].weight, 0, MOST_SAMPLES), MOST_SAMPLES);
     if (weight == 0)
         return NULL;
     for (int block = 0; block < anatomy->graph->block_count; block++)
@@ -84,8 +84,8 @@ Excerpt *excerpt_new(const Anatomy *anatomy, const Sighting *sightings, int coun
     Excerpt *excerpt = g_new(Excerpt, 1);
     const int64_t budget = weight * BYTES_A_SAMPLE;
 
-    *excerpt = (Excerpt){anatomy->forest, sightings, count, size <= budget,
-                         g_new0(bool, anatomy->forest->loop_count)};
+    *excerpt =
+        (Excerpt){anatomy->forest, sampled, count, size <= budget, g_new0(bool, anatomy->forest->loop_count)};
     if (!excerpt->is_whole)
         buy_loops(excerpt, anatomy, budget);
     return excerpt;
@@ -99,19 +99,19 @@ void excerpt_free(Excerpt *excerpt)
     g_free(excerpt);
 }
 
-static bool is_near_a_sighting(const Excerpt *excerpt, uint64_t start, uint64_t end)
+static bool is_near_a_sample(const Excerpt *excerpt, uint64_t start, uint64_t end)
 {
     int low = 0, high = excerpt->count;
 
     while (low < high) {
         const int middle = low + (high - low) / 2;
 
-        if (excerpt->sightings[middle].address + CONTEXT_BYTES < start)
+        if (excerpt->sampled[middle].address + CONTEXT_BYTES < start)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < excerpt->count && excerpt->sightings[low].address < end + CONTEXT_BYTES;
+    return low < excerpt->count && excerpt->sampled[low].address < end + CONTEXT_BYTES;
 }
 
 bool excerpt_holds(const Excerpt *excerpt, int block, uint64_t start, uint64_t end)
@@ -119,5 +119,5 @@ bool excerpt_holds(const Excerpt *excerpt, int block, uint64_t start, uint64_t e
     const int loop = excerpt->forest->block_loops[block];
 
     return excerpt->is_whole || (loop != NO_LOOP && excerpt->kept[loop]) ||
-           is_near_a_sighting(excerpt, start, end);
+           is_near_a_sample(excerpt, start, end);
 }

@@ -11,8 +11,8 @@
 
 typedef struct Excerpt Excerpt;
 
-/* NULL if no sighting has a weight. SIGHTINGS are by address, and must outlast the result. */
-Excerpt *excerpt_new(const Anatomy *anatomy, const Sighting *sightings, int count);
+/* NULL if no sighting has a weight. SAMPLED are by address, and must outlast the result. */
+Excerpt *excerpt_new(const Anatomy *anatomy, const SampledAddress *sampled, int count);
 void excerpt_free(Excerpt *excerpt);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Excerpt, excerpt_free)
 

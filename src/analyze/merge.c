@@ -133,9 +133,9 @@ static void add_threads(Run *run, const Reduction *reduction, Id process_id)
             .cpu_ns = ns(reduced->cpu_us),
             .samples = (int64_t)reduced->samples,
             .moves = (int64_t)reduced->moves,
-            .aliased =
-                rhythm_is_aliased(&reduced->rhythm, &reduction->header, reduced->last_us - reduced->start_us,
-                                  reduced->cpu_us, reduced->samples),
+            .aliased = tick_aliasing_is_seen(&reduced->aliasing, &reduction->header,
+                                             reduced->last_us - reduced->start_us, reduced->cpu_us,
+                                             reduced->samples),
         };
 
         /* A thread runs for a while before the agent first sees it, and cannot use more CPU than it lives. */
@@ -266,9 +266,9 @@ static void sort_stack_times(Run *run, Id first)
 typedef struct {
     uint64_t weight_us;
     int64_t given_ns;
-} Share;
+} TimeWeights;
 
-static int64_t take_share(Share *share, const ReducedThread *thread, uint64_t weight_us)
+static int64_t take_share(TimeWeights *share, const ReducedThread *thread, uint64_t weight_us)
 {
     int64_t before_ns = share->given_ns;
 
@@ -280,7 +280,7 @@ static int64_t take_share(Share *share, const ReducedThread *thread, uint64_t we
 
 static void add_stack_times(Run *run, const Reduction *reduction, const StackCaller *stacks, Id first_thread)
 {
-    g_autofree Share *shares = g_new0(Share, reduction->threads->len);
+    g_autofree TimeWeights *shares = g_new0(TimeWeights, reduction->threads->len);
     Id first_row = rows_in(run->stack_times);
 
     for (Id i = 0; i < reduction->stack_keys.count; i++) {

@@ -250,7 +250,7 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
     thread->moves += thread->samples > 0 && thread->last_cpu != sample->cpu;
     thread->last_cpu = sample->cpu;
     thread->samples++;
-    rhythm_add(&thread->rhythm, &out->header, sample->time_us);
+    tick_aliasing_add(&thread->aliasing, &out->header, sample->time_us);
     thread->weight_us += own.user_us + own.kernel_us;
     add_to_history(thread, sample, (Activity){stack, route, user_us, kernel_us});
     close_gap(out, thread, cpu_us, user_us + kernel_us);

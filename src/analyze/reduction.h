@@ -7,7 +7,7 @@
 #include "analyze/history.h"
 #include "analyze/jit_map.h"
 #include "analyze/numbering.h"
-#include "analyze/rhythm.h"
+#include "analyze/tick_aliasing.h"
 #include "format/trace.h"
 
 /* No clock in a sound trace comes near a year, and sums of such values do not overflow. */
@@ -28,7 +28,7 @@ typedef struct {
     uint64_t sampled_us;             /* the part of its CPU time that its samples stand for */
     uint64_t last_sample_us;         /* its CPU clock then */
     uint64_t blind_us, long_gaps_us; /* CPU time with the signal blocked, and with no tick falling */
-    Rhythm rhythm;
+    TickAliasing aliasing;
     History history;
     uint32_t last_route; /* of its last sample: see history.h */
 } ReducedThread;

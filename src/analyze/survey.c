@@ -42,7 +42,7 @@ static void add_functions(Run *run, Id module, Binary *binary, const Survey *sur
         g_ptr_array_add(functions, (void *)function);
     for (guint i = 0; i < functions->len; i++) {
         const BinaryFunction *function = functions->pdata[i];
-        Sighting entry = {function->address, survey->with_code_lines ? INT64_MAX : 0};
+        SampledAddress entry = {function->address, survey->with_code_lines ? INT64_MAX : 0};
 
         progress_update(progress, "finding loops", (double)i / functions->len);
         if (is_wanted(survey, describer, module, function))

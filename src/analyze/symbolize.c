@@ -125,20 +125,20 @@ static GArray *list_members(const Run *run, Binary *binary)
 static void describe_function(const Part *part, const Context *context, Describer *describer,
                               const Member *members, int count)
 {
-    g_autofree Sighting *sightings = g_new(Sighting, count);
+    g_autofree SampledAddress *sampled = g_new(SampledAddress, count);
 
     for (int i = 0; i < count; i++)
-        sightings[i] = (Sighting){run_location(part->run, members[i].location)->address,
-                                  context->weights[part->locations[members[i].location]]};
+        sampled[i] = (SampledAddress){run_location(part->run, members[i].location)->address,
+                                      context->weights[part->locations[members[i].location]]};
 
-    const Id function = describer_add(describer, members->function, sightings, count);
+    const Id function = describer_add(describer, members->function, sampled, count);
 
     for (int i = 0; i < count; i++) {
         Location *location = run_location(part->run, members[i].location);
 
         location->function = function;
-        location->loop = sightings[i].loop;
-        location->site = sightings[i].site;
+        location->loop = sampled[i].loop;
+        location->site = sampled[i].site;
     }
 }
 

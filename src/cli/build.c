@@ -4,8 +4,8 @@
 #include "cli/console.h"
 #include "cli/recording.h"
 #include "cli/status_line.h"
-#include "record/build/record.h"
-#include "views/words.h"
+#include "model/words.h"
+#include "record/builds/record.h"
 
 static RecordingOptions options;
 static gboolean no_status;

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "cli/amount.h"
 
-static bool check_categories(const ViewOptions *rules, GError **error)
+static bool check_categories(const ModelOptions *rules, GError **error)
 {
     for (char **glob = rules->libraries; glob && *glob; glob++)
         if (!category_check_library(*glob, error))

@@ -3,11 +3,11 @@
 
 #include "cli/search.h"
 #include "cli/terms.h"
-#include "views/build/build_view.h"
-#include "views/run/run_view.h"
+#include "model/builds/build_model.h"
+#include "model/run/run_model.h"
 
 typedef struct {
-    ViewOptions run;
+    ModelOptions run;
     SearchPaths paths;
     char *peak;        /* as it was typed, or NULL */
     gboolean roofline; /* the ceilings are wanted, even if they must be measured */

@@ -9,10 +9,10 @@
 #include "cli/compare_sides.h"
 #include "cli/console.h"
 #include "cli/output.h"
+#include "model/compare/doubts.h"
 #include "render/html.h"
-#include "views/compare/compare_tables.h"
-#include "views/compare/doubts.h"
-#include "views/page/compare_page.h"
+#include "tables/compare/compare_tables.h"
+#include "tables/page/compare_page.h"
 
 /* A table is a Subject, or one of these. */
 enum { END = -1, SCALING = SUBJECT_COUNT, WARNINGS };
@@ -126,11 +126,11 @@ static bool write_page(const Comparison *comparison, const GPtrArray *all, doubl
     const bool of_runs = ((const Results *)all->pdata[0])->kind == &RUN_KIND;
     g_autoptr(GPtrArray) pages = g_ptr_array_new_with_free_func((GDestroyNotify)page_free);
     g_autofree const Facts **facts = g_new(const Facts *, all->len);
-    g_autofree const RunView **runs = g_new(const RunView *, all->len);
+    g_autofree const RunModel **runs = g_new(const RunModel *, all->len);
 
     for (guint i = 0; i < all->len; i++) {
         facts[i] = ((const Results *)all->pdata[i])->profile;
-        runs[i] = ((const Results *)all->pdata[i])->view;
+        runs[i] = ((const Results *)all->pdata[i])->model;
     }
     g_ptr_array_add(pages, page_of_comparison(comparison, facts, of_runs ? runs : NULL));
     if (options.fail_above)

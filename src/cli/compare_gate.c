@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "cli/console.h"
-#include "views/compare/difference.h"
+#include "model/compare/difference.h"
 
 static void name_rise(const Comparison *comparison, const Regression *regression, const char *verdict)
 {

@@ -1,7 +1,7 @@
 /* hotloop compare --fail-above. */
 #pragma once
 
-#include "views/compare/comparison.h"
+#include "model/compare/comparison.h"
 
 /* They are the exit statuses, as of diff and cmp. */
 typedef enum { GATE_PASSES, GATE_FAILS, GATE_CANNOT_JUDGE } GateVerdict;

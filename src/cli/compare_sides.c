@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "views/compare/doubts.h"
+#include "model/compare/doubts.h"
 
 static bool check_kind(const Results *first, const Results *other, GError **error)
 {
@@ -104,18 +104,18 @@ Comparison *compare_sides_match(const GPtrArray *all)
 
     for (guint i = 0; i < all->len; i++) {
         names[i] = side_name(all, i, names);
-        views[i] = ((const Results *)all->pdata[i])->view;
+        views[i] = ((const Results *)all->pdata[i])->model;
         labels[i] = ((const Results *)all->pdata[i])->directory;
     }
 
     Comparison *comparison;
 
     if (kind == &RUN_KIND) {
-        comparison = comparison_of_runs((const RunView *const *)views, sides, (int)all->len);
-        doubts_of_runs(comparison, (const RunView *const *)views, labels);
+        comparison = comparison_of_runs((const RunModel *const *)views, sides, (int)all->len);
+        doubts_of_runs(comparison, (const RunModel *const *)views, labels);
     } else {
-        comparison = comparison_of_builds((const BuildView *const *)views, sides, (int)all->len);
-        doubts_of_builds(comparison, (const BuildView *const *)views, labels);
+        comparison = comparison_of_builds((const BuildModel *const *)views, sides, (int)all->len);
+        doubts_of_builds(comparison, (const BuildModel *const *)views, labels);
     }
     return comparison;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/results.h"
-#include "views/compare/comparison.h"
+#include "model/compare/comparison.h"
 
 /* Adds the Results of each of DIRECTORIES to ALL. */
 bool compare_sides_load(char **directories, const Choices *choices, GPtrArray *all, GError **error);

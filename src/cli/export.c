@@ -12,8 +12,8 @@ typedef struct {
     Term term;
     const char *extensions[2]; /* in lower case */
     bool is_binary;
-    void (*write_run)(const RunView *view, FILE *out);
-    void (*write_build)(const BuildView *view, FILE *out); /* or NULL */
+    void (*write_run)(const RunModel *model, FILE *out);
+    void (*write_build)(const BuildModel *model, FILE *out); /* or NULL */
 } Exporter;
 
 static const Exporter exporters[] = {
@@ -95,9 +95,9 @@ static bool write_export(const Exporter *exporter, const Kind *kind, const char 
     if (!results || !output_open(&output, error))
         return false;
     if (kind == &BUILD_KIND)
-        exporter->write_build(results->view, output.terminal.out);
+        exporter->write_build(results->model, output.terminal.out);
     else
-        exporter->write_run(results->view, output.terminal.out);
+        exporter->write_run(results->model, output.terminal.out);
     return output_close(&output, error);
 }
 

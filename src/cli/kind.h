@@ -5,8 +5,8 @@
 
 #include "base/progress.h"
 #include "cli/choices.h"
-#include "views/page/page.h"
-#include "views/screen.h"
+#include "tables/page/page.h"
+#include "tables/screen.h"
 
 typedef struct {
     const char *name; /* in the manifest and the profile; also the command that records one */
@@ -25,16 +25,16 @@ typedef struct {
     const char *(*own_option)(const Choices *choices);
 
     /* Both arguments must outlast the view. */
-    void *(*view_new)(const Facts *profile, const Choices *choices);
-    void (*view_free)(void *view);
+    void *(*model_new)(const Facts *profile, const Choices *choices);
+    void (*model_free)(void *model);
 
     Terms *tables;
-    Table *(*table)(const void *view, int index, bool for_people);
+    Table *(*table)(const void *model, int index, bool for_people);
 
     /* A sentence that one who sees only that table should not miss, or NULL. May be NULL itself. */
-    const char *(*caveat)(const void *view, int index);
-    Screen *(*screen)(const void *view, const char *directory);
-    Page *(*page)(const void *view);
+    const char *(*caveat)(const void *model, int index);
+    Screen *(*screen)(const void *model, const char *directory);
+    Page *(*page)(const void *model);
 } Kind;
 
 extern const Kind RUN_KIND, BUILD_KIND;

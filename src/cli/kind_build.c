@@ -1,10 +1,10 @@
 /* A build, as a kind of experiment. */
-#include "analyze/build/analyze_build.h"
+#include "analyze/builds/analyze_build.h"
 #include "cli/kind.h"
 #include "record/experiment.h"
-#include "views/build/build_tables.h"
-#include "views/build/screen_build.h"
-#include "views/page/build_page.h"
+#include "tables/builds/build_tables.h"
+#include "tables/builds/screen_build.h"
+#include "tables/page/build_page.h"
 
 static Facts *analyze(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
 {
@@ -31,14 +31,14 @@ static const char *own_option(const Choices *choices)
     return choices->by ? "--by" : choices->components ? "--components" : choices->memory ? "--memory" : NULL;
 }
 
-static void *view_new(const Facts *profile, const Choices *choices)
+static void *model_new(const Facts *profile, const Choices *choices)
 {
-    return build_view_new((const Build *)profile, &choices->build);
+    return build_model_new((const Build *)profile, &choices->build);
 }
 
-static void view_free(void *view)
+static void model_free(void *model)
 {
-    build_view_free(view);
+    build_model_free(model);
 }
 
 Term build_table_terms(int index)
@@ -46,24 +46,24 @@ Term build_table_terms(int index)
     return (Term){BUILD_TABLES[index].name, BUILD_TABLES[index].help};
 }
 
-static Table *table(const void *view, int index, bool for_people)
+static Table *table(const void *model, int index, bool for_people)
 {
-    return build_table_make(&BUILD_TABLES[index], view, for_people);
+    return build_table_make(&BUILD_TABLES[index], model, for_people);
 }
 
-static const char *caveat(const void *view, int index)
+static const char *caveat(const void *model, int index)
 {
-    return BUILD_TABLES[index].make == components_table ? ((const BuildView *)view)->unused_rules : NULL;
+    return BUILD_TABLES[index].make == components_table ? ((const BuildModel *)model)->unused_rules : NULL;
 }
 
-static Screen *screen(const void *view, const char *directory)
+static Screen *screen(const void *model, const char *directory)
 {
-    return screen_of_build(view, directory);
+    return screen_of_build(model, directory);
 }
 
-static Page *page(const void *view)
+static Page *page(const void *model)
 {
-    return page_of_build(view);
+    return page_of_build(model);
 }
 
 const Kind BUILD_KIND = {
@@ -74,8 +74,8 @@ const Kind BUILD_KIND = {
     .write = write_profile,
     .free = free_profile,
     .own_option = own_option,
-    .view_new = view_new,
-    .view_free = view_free,
+    .model_new = model_new,
+    .model_free = model_free,
     .tables = build_table_terms,
     .table = table,
     .caveat = caveat,

@@ -4,9 +4,9 @@
 #include "cli/improve.h"
 #include "cli/kind.h"
 #include "record/experiment.h"
-#include "views/page/run_page.h"
-#include "views/run/run_tables.h"
-#include "views/run/screen_run.h"
+#include "tables/page/run_page.h"
+#include "tables/run/run_tables.h"
+#include "tables/run/screen_run.h"
 
 static Facts *analyze(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
 {
@@ -49,14 +49,14 @@ static const char *own_option(const Choices *choices)
                                      : NULL;
 }
 
-static void *view_new(const Facts *profile, const Choices *choices)
+static void *model_new(const Facts *profile, const Choices *choices)
 {
-    return run_view_new((const Run *)profile, &choices->run);
+    return run_model_new((const Run *)profile, &choices->run);
 }
 
-static void view_free(void *view)
+static void model_free(void *model)
 {
-    run_view_free(view);
+    run_model_free(model);
 }
 
 Term run_table_terms(int index)
@@ -64,19 +64,19 @@ Term run_table_terms(int index)
     return (Term){RUN_TABLES[index].name, RUN_TABLES[index].help};
 }
 
-static Table *table(const void *view, int index, bool for_people)
+static Table *table(const void *model, int index, bool for_people)
 {
-    return run_table_make(&RUN_TABLES[index], view, for_people);
+    return run_table_make(&RUN_TABLES[index], model, for_people);
 }
 
-static Screen *screen(const void *view, const char *directory)
+static Screen *screen(const void *model, const char *directory)
 {
-    return screen_of_run(view, directory);
+    return screen_of_run(model, directory);
 }
 
-static Page *page(const void *view)
+static Page *page(const void *model)
 {
-    return page_of_run(view);
+    return page_of_run(model);
 }
 
 const Kind RUN_KIND = {
@@ -88,8 +88,8 @@ const Kind RUN_KIND = {
     .free = free_profile,
     .improve = improve,
     .own_option = own_option,
-    .view_new = view_new,
-    .view_free = view_free,
+    .model_new = model_new,
+    .model_free = model_free,
     .tables = run_table_terms,
     .table = table,
     .screen = screen,

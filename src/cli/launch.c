@@ -11,7 +11,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/ending.h"
-#include "record/build/launch.h"
+#include "record/builds/launch.h"
 #include "record/child.h"
 
 /* One line, since every command of the build will repeat it. */

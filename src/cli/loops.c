@@ -10,13 +10,13 @@
 #include "cli/improve.h"
 #include "cli/output.h"
 #include "cli/report_focus.h"
-#include "views/run/names.h"
-#include "views/run/run_tables.h"
+#include "model/run/names.h"
+#include "tables/run/run_tables.h"
 
 static struct {
     char *function, *table;
     Output output;
-    ViewOptions rules;
+    ModelOptions rules;
     SearchPaths paths;
 } options;
 
@@ -125,16 +125,16 @@ static Run *read_binary(const char *path, bool with_code, GError **error)
     return run;
 }
 
-static bool write_loops(const RunView *view, GError **error)
+static bool write_loops(const RunModel *model, GError **error)
 {
-    g_autoptr(Table) table = loops_listing(view, options.function);
+    g_autoptr(Table) table = loops_listing(model, options.function);
 
     if (!output_open(&options.output, error))
         return false;
     output_table(&options.output, table);
     if (!output_close(&options.output, error))
         return false;
-    report_totals(view->run);
+    report_totals(model->run);
     return true;
 }
 
@@ -163,10 +163,10 @@ static bool show_binary(const char *name, const FocusTable *listing, GError **er
             "no functions were found in %s\nif it is a debug file, name the binary and give --debug-dir",
             path);
 
-    g_autoptr(RunView) view = run_view_new(run, &options.rules);
+    g_autoptr(RunModel) model = run_model_new(run, &options.rules);
     const FocusRequest focus = {.function = options.function, .table = listing};
 
-    return listing ? report_focus(&focus, view, &options.output, error) : write_loops(view, error);
+    return listing ? report_focus(&focus, model, &options.output, error) : write_loops(model, error);
 }
 
 static int loops_main(char **operands)

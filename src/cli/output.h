@@ -3,7 +3,7 @@
 
 #include "cli/terms.h"
 #include "render/terminal.h"
-#include "views/table.h"
+#include "tables/table.h"
 
 typedef enum { FORMAT_TEXT, FORMAT_MARKDOWN, FORMAT_CSV, FORMAT_JSON, FORMAT_HTML } Format;
 

@@ -130,14 +130,14 @@ static bool read_request(char **operands, Request *request, GError **error)
 
 static void write_table(const Results *results, int index, Output *output)
 {
-    g_autoptr(Table) table = results->kind->table(results->view, index, output_is_for_people(output));
+    g_autoptr(Table) table = results->kind->table(results->model, index, output_is_for_people(output));
 
     output_table(output, table);
 }
 
 static void write_only_table(const Results *results, int index, Output *output)
 {
-    const char *caveat = results->kind->caveat ? results->kind->caveat(results->view, index) : NULL;
+    const char *caveat = results->kind->caveat ? results->kind->caveat(results->model, index) : NULL;
 
     if (caveat)
         console_complain("%s", caveat);
@@ -174,7 +174,7 @@ static bool report(const Request *request, GError **error)
     if (options.choices.roofline)
         renew_page(results);
     if (has_focus())
-        return report_focus(&options.focus, results->view, &options.output, error);
+        return report_focus(&options.focus, results->model, &options.output, error);
     if (!output_open(&options.output, error))
         return false;
     write_report(request, results, &options.output);

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "cli/console.h"
-#include "views/focus/search.h"
+#include "tables/focus/search.h"
 
 Term focus_table_terms(int index)
 {
@@ -23,13 +23,12 @@ bool report_focus_check(FocusRequest *request, const char *table, const Output *
 }
 
 /* One table, with the rows of every match. */
-static void write_data(const FocusTable *kind, const Coverage *coverage, const GArray *matches,
-                       Output *output)
+static void write_data(const FocusTable *kind, const FlatProfile *flat, const GArray *matches, Output *output)
 {
-    g_autoptr(Table) table = kind->new_empty(coverage->view);
+    g_autoptr(Table) table = kind->new_empty(flat->model);
 
     for (guint i = 0; i < matches->len; i++) {
-        g_autoptr(Focus) focus = focus_new(coverage, g_array_index(matches, Id, i));
+        g_autoptr(Focus) focus = focus_new(flat, g_array_index(matches, Id, i));
 
         kind->add_rows(table, focus, FOR_PROGRAMS);
     }
@@ -44,41 +43,41 @@ static void write_focus(const FocusTable *only, const Focus *focus, Output *outp
         if (only && *kind != only)
             continue;
 
-        g_autoptr(Table) table = (*kind)->new_empty(focus->view);
+        g_autoptr(Table) table = (*kind)->new_empty(focus->model);
 
         (*kind)->add_rows(table, focus, output->all ? FOR_STUDY : FOR_A_GLANCE);
         output_table(output, table);
     }
 }
 
-static void write_for_people(const FocusTable *only, const Coverage *coverage, const GArray *matches,
+static void write_for_people(const FocusTable *only, const FlatProfile *flat, const GArray *matches,
                              Output *output)
 {
     if (matches->len > 1) {
-        g_autoptr(Table) table = focus_matches_table(coverage, matches);
+        g_autoptr(Table) table = focus_matches_table(flat, matches);
 
         if (!output->all)
             table->note = "Only the first is shown below. An ID picks another, and `--all` shows each.";
         output_table(output, table);
     }
     for (guint i = 0; i < (output->all ? matches->len : 1); i++) {
-        g_autoptr(Focus) focus = focus_new(coverage, g_array_index(matches, Id, i));
+        g_autoptr(Focus) focus = focus_new(flat, g_array_index(matches, Id, i));
 
         write_focus(only, focus, output);
     }
 }
 
-bool report_focus(const FocusRequest *request, const RunView *view, Output *output, GError **error)
+bool report_focus(const FocusRequest *request, const RunModel *model, Output *output, GError **error)
 {
-    const Coverage *coverage = view->coverage;
-    g_autoptr(GArray) matches = request->loop ? focus_search_loops(coverage, request->loop, error)
-                                              : focus_search_functions(coverage, request->function, error);
+    const FlatProfile *flat = model->flat;
+    g_autoptr(GArray) matches = request->loop ? focus_search_loops(flat, request->loop, error)
+                                              : focus_search_functions(flat, request->function, error);
 
     if (!matches || !output_open(output, error))
         return false;
     if (output_is_for_people(output))
-        write_for_people(request->table, coverage, matches, output);
+        write_for_people(request->table, flat, matches, output);
     else
-        write_data(request->table, coverage, matches, output);
+        write_data(request->table, flat, matches, output);
     return output_close(output, error);
 }

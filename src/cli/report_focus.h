@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/output.h"
-#include "views/focus/tables.h"
+#include "tables/focus/tables.h"
 
 typedef struct {
     char *loop, *function;   /* the options; NULL if not given */
@@ -16,4 +16,4 @@ bool report_focus_check(FocusRequest *request, const char *table, const Output *
 Terms focus_table_terms;
 
 /* Opens, writes and closes OUTPUT, unless nothing matches. */
-bool report_focus(const FocusRequest *request, const RunView *view, Output *output, GError **error);
+bool report_focus(const FocusRequest *request, const RunModel *model, Output *output, GError **error);

@@ -9,7 +9,7 @@
 
 static Page *page_of(const Results *results)
 {
-    return results->kind->page(results->view);
+    return results->kind->page(results->model);
 }
 
 static guint count_named(const GPtrArray *results, const char *name)

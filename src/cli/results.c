@@ -1,7 +1,7 @@
 /* Gets the facts of an experiment from whatever its directory still holds. */
 #include "cli/results.h"
 
-#include "analyze/build/therock.h"
+#include "analyze/builds/therock.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "cli/console.h"
@@ -170,7 +170,7 @@ Results *results_analyze(const Kind *kind, const char *directory, const Manifest
     if (!results->profile)
         return NULL;
     start_storing(results);
-    results->view = kind->view_new(results->profile, choices);
+    results->model = kind->model_new(results->profile, choices);
     return g_steal_pointer(&results);
 }
 
@@ -184,7 +184,7 @@ Results *results_load(const Kind *kind, const char *directory, const Choices *ch
         load(results, choices, error);
     if (!results->profile)
         return NULL;
-    results->view = kind->view_new(results->profile, choices);
+    results->model = kind->model_new(results->profile, choices);
     results_await_store(results); /* before any output, which a closed pipe may end */
     return g_steal_pointer(&results);
 }
@@ -194,7 +194,7 @@ void results_free(Results *results)
     if (!results)
         return;
     results_await_store(results);
-    results->kind->view_free(results->view);
+    results->kind->model_free(results->model);
     results->kind->free(results->profile);
     g_free(results);
 }
@@ -206,7 +206,7 @@ char *results_page_path(const Results *results)
 
 void results_show_screen(const Results *results, const Terminal *terminal)
 {
-    g_autoptr(Screen) screen = results->kind->screen(results->view, results->directory);
+    g_autoptr(Screen) screen = results->kind->screen(results->model, results->directory);
     g_autofree char *page = results_page_path(results);
 
     if (g_file_test(page, G_FILE_TEST_IS_REGULAR))

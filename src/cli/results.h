@@ -8,7 +8,7 @@ typedef struct {
     const Kind *kind;
     const char *directory; /* as the user named it */
     Facts *profile;
-    void *view; /* for the functions of its kind: a RunView or a BuildView */
+    void *model; /* for the functions of its kind: a RunModel or a BuildModel */
     GThread *storing;
 } Results;
 

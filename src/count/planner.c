@@ -5,8 +5,8 @@
 #include "base/parallel.h"
 #include "binary/private.h"
 #include "count/hazards.h"
-#include "count/heights.h"
 #include "count/linker.h"
+#include "count/synthesize_cfi.h"
 #include "count/watch.h"
 
 G_DEFINE_QUARK(hotloop_planner, planner_error)
@@ -20,7 +20,7 @@ typedef struct {
     Outcome *outcomes;
     size_t first, stride, end;
     GThread *thread;
-} Share;
+} PlannerTask;
 
 static void *refuse(GError **error, PlanVerdict verdict, const char *reason)
 {
@@ -130,7 +130,7 @@ static Refusal plan_function(Binary *binary, const Entrances *entrances, Outcome
 
     g_autoptr(FlowGraph) graph = flow_graph_new(binary, function);
     if (outcome->needs_rules) {
-        outcome->rules = heights_prove(graph, entrances);
+        outcome->rules = synthesize_cfi(graph, entrances);
         outcome->has_loop = outcome->rules && jumps_back(graph);
     }
     if (!outcome->computes || outcome->refusal)
@@ -147,7 +147,7 @@ static Refusal plan_function(Binary *binary, const Entrances *entrances, Outcome
 
 static void *plan_share(void *data)
 {
-    Share *share = data;
+    PlannerTask *share = data;
 
     for (size_t i = share->first; i < share->end; i += share->stride)
         share->outcomes[i].refusal = plan_function(share->binary, share->entrances, &share->outcomes[i]);
@@ -169,10 +169,10 @@ static size_t count_shares(Binary *binary, const GArray *functions)
 static void plan_functions(const char *path, Binary *binary, const Entrances *entrances, GArray *outcomes)
 {
     size_t count = count_shares(binary, entrances_arithmetic(entrances));
-    Share shares[MOST_SHARES];
+    PlannerTask shares[MOST_SHARES];
 
     for (size_t i = 0; i < count; i++) {
-        shares[i] = (Share){
+        shares[i] = (PlannerTask){
             i > 0 ? open_alone(path) : NULL, entrances, (Outcome *)outcomes->data, i, count, outcomes->len};
         if (shares[i].binary)
             shares[i].thread = parallel_start_thread("planner", plan_share, &shares[i], NULL);
@@ -180,7 +180,7 @@ static void plan_functions(const char *path, Binary *binary, const Entrances *en
 
     /* The first share is ours, and so is any that got no thread. Routes point into the shares' binaries only
      * until their copies are made. */
-    for (Share *share = shares; share < shares + count; share++) {
+    for (PlannerTask *share = shares; share < shares + count; share++) {
         g_autoptr(Binary) own = share->binary;
 
         if (share->thread) {

@@ -80,7 +80,7 @@ Secrecy name_secrecy(Span name)
     const bool starts_in_lower_case = is_lower(*name.start);
     Span last = {0}, previous = {0};
     Secrecy secrecy = NAME_HARMLESS;
-    bool is_suspect = false;
+    bool is_candidate = false;
 
     if (text_starts_with(name.start, "-D") || text_starts_with(name.start, "-P"))
         name.start += 2;
@@ -90,7 +90,7 @@ Secrecy name_secrecy(Span name)
         previous = last;
         last = part;
         secrecy = part_secrecy(previous, last);
-        is_suspect |= secrecy != NAME_HARMLESS;
+        is_candidate |= secrecy != NAME_HARMLESS;
     }
     if (secrecy != NAME_HARMLESS)
         return secrecy;
@@ -100,7 +100,7 @@ Secrecy name_secrecy(Span name)
         return NAME_HARMLESS;
     if (span_is_among(last, "key") && starts_in_lower_case && !previous.start)
         return NAME_COMMON;
-    if (span_is_among(last, AMBIGUOUS_LAST_PARTS) || (is_suspect && !span_is_among(last, ATTRIBUTES)))
+    if (span_is_among(last, AMBIGUOUS_LAST_PARTS) || (is_candidate && !span_is_among(last, ATTRIBUTES)))
         return NAME_AMBIGUOUS;
     return span_is_among(last, "keys tokens") ? NAME_COMMON : NAME_HARMLESS;
 }

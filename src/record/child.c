@@ -113,8 +113,8 @@ static void restore_signals(const Child *child)
     sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
 }
 
-/* Like fork, but the child returns only when USHER lets it. */
-static pid_t fork_through_gate(const ChildUsher *usher)
+/* Like fork, but the child returns only when HOOK lets it. */
+static pid_t fork_through_gate(const PreExecHook *hook)
 {
     int gate[2];
     char nothing;
@@ -126,7 +126,7 @@ static pid_t fork_through_gate(const ChildUsher *usher)
 
     latest.at_gate = MAX(pid, 0);
     if (pid > 0)
-        usher->admit(pid, gate[1], usher->data);
+        hook->admit(pid, gate[1], hook->data);
     else
         close(gate[1]);
     latest.at_gate = 0;
@@ -137,7 +137,7 @@ static pid_t fork_through_gate(const ChildUsher *usher)
 }
 
 /* Not posix_spawn, which cannot leave SIGCHLD ignored, nor run a script that has no #! line. */
-static bool spawn(Child *child, char *const *command, char *const *environment, const ChildUsher *usher,
+static bool spawn(Child *child, char *const *command, char *const *environment, const PreExecHook *hook,
                   GError **error)
 {
     g_autofree char *path = g_find_program_in_path(command[0]);
@@ -147,7 +147,7 @@ static bool spawn(Child *child, char *const *command, char *const *environment, 
     if (pipe2(report, O_CLOEXEC))
         return fail_errno(error, "cannot start %s", command[0]);
     child->start_ns = monotonic_ns();
-    child->pid = usher ? fork_through_gate(usher) : fork();
+    child->pid = hook ? fork_through_gate(hook) : fork();
     if (child->pid == 0) {
         restore_signals(child);
         signals_unguard();
@@ -170,13 +170,13 @@ static bool spawn(Child *child, char *const *command, char *const *environment, 
     return started;
 }
 
-Child *child_start(char *const *command, char *const *environment, const ChildUsher *usher, GError **error)
+Child *child_start(char *const *command, char *const *environment, const PreExecHook *hook, GError **error)
 {
     g_autoptr(Child) child = g_new0(Child, 1);
 
     take_signals(child);
     child->witness = witness_start();
-    if (!spawn(child, command, environment, usher, error))
+    if (!spawn(child, command, environment, hook, error))
         return NULL;
     latest.has_ended = false;
     latest.pid = child->pid;

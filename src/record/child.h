@@ -24,14 +24,14 @@ typedef struct {
 typedef struct {
     void (*admit)(pid_t pid, int gate, void *data);
     void *data;
-} ChildUsher;
+} PreExecHook;
 
 /* Fails as child_start would, if NAME is no executable file. */
 bool child_check_program(const char *name, GError **error);
 
 /* From here to child_free, signals are the command's, and none but SIGKILL ends hotloop. Call it from the
- * first thread, while any other is deaf. USHER may be NULL. */
-Child *child_start(char *const *command, char *const *environment, const ChildUsher *usher, GError **error);
+ * first thread, while any other is deaf. HOOK may be NULL. */
+Child *child_start(char *const *command, char *const *environment, const PreExecHook *hook, GError **error);
 
 pid_t child_pid(const Child *child);
 

@@ -119,7 +119,7 @@ bool program_gains_privileges(int file)
             (getuid() != 0 && fgetxattr(file, "security.capability", NULL, 0) > 0));
 }
 
-static Obstacle obstacle_in_elf(const char *path, int file, Elf *elf)
+static Obstacle why_ineligible_in_elf(const char *path, int file, Elf *elf)
 {
     GElf_Ehdr header;
 
@@ -138,7 +138,7 @@ static Obstacle obstacle_in_elf(const char *path, int file, Elf *elf)
 }
 
 /* A script has its interpreter's, through SCRIPTS others at most. */
-static Obstacle obstacle_in_file(const char *path, int scripts)
+static Obstacle why_ineligible_in_file(const char *path, int scripts)
 {
     const int file = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     char start[SCRIPT_LINE_SIZE + 1] = "";
@@ -150,12 +150,12 @@ static Obstacle obstacle_in_file(const char *path, int scripts)
 
         close(file);
         interpreter[strcspn(interpreter, " \t\n")] = '\0';
-        return obstacle_in_file(interpreter, scripts - 1);
+        return why_ineligible_in_file(interpreter, scripts - 1);
     }
     elf_version(EV_CURRENT);
 
     Elf *elf = elf_begin(file, ELF_C_READ, NULL);
-    const Obstacle obstacle = obstacle_in_elf(path, file, elf);
+    const Obstacle obstacle = why_ineligible_in_elf(path, file, elf);
 
     elf_end(elf);
     close(file);
@@ -166,7 +166,7 @@ static Obstacle find_obstacle(const char *word)
 {
     g_autofree char *path = g_find_program_in_path(word);
 
-    return obstacle_in_file(path, MOST_SCRIPTS);
+    return why_ineligible_in_file(path, MOST_SCRIPTS);
 }
 
 bool program_check_preload(const char *word, Manifest *manifest)

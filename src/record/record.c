@@ -20,18 +20,18 @@ typedef struct {
     char *raw;              /* of its traces, in the end */
     const char *topology;   /* the folder for the host's, or NULL if another rank sees to that */
     Scratch *scratch;       /* or NULL */
-} Place;
+} Output;
 
-static void place_clear(Place *place)
+static void place_clear(Output *place)
 {
     scratch_free(place->scratch);
     experiment_free(place->experiment);
     g_free(place->raw);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, place_clear)
 
-static bool claim_experiment(Place *place, const Destination *destination, const Manifest *manifest,
+static bool claim_experiment(Output *place, const Destination *destination, const Manifest *manifest,
                              GError **error)
 {
     place->experiment = recording_claim(program_find_application(manifest->command), destination->output,
@@ -44,7 +44,7 @@ static bool claim_experiment(Place *place, const Destination *destination, const
 }
 
 /* A claim that others may rely on cannot be undone, so a mistyped command must fail before it. */
-static bool claim_share(Place *place, Destination *destination, Manifest *manifest, GError **error)
+static bool claim_share(Output *place, Destination *destination, Manifest *manifest, GError **error)
 {
     if (!child_check_program(manifest->command[0], error))
         return false;
@@ -60,7 +60,7 @@ static bool claim_share(Place *place, Destination *destination, Manifest *manife
     return true;
 }
 
-static bool claim(Place *place, Destination *destination, Manifest *manifest, GError **error)
+static bool claim(Output *place, Destination *destination, Manifest *manifest, GError **error)
 {
     if (destination->scratch && !(place->scratch = scratch_new(destination->scratch, error)))
         return false;
@@ -143,7 +143,7 @@ static ChildEnd wait_and_watch(Child *child, const char *raw, Manifest *manifest
 char *record_run(Manifest *manifest, Destination *destination, Planning planning, GError **error)
 {
     g_autofree char *agent = preload_find_agent(error);
-    g_auto(Place) place = {0};
+    g_auto(Output) place = {0};
 
     if (!agent || !claim(&place, destination, manifest, error))
         return NULL;
@@ -167,7 +167,8 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
         return NULL;
     kept_files_prepare(destination->share ? share_raw(destination->share) : place.raw, raw);
 
-    g_autoptr(Child) child = child_start(manifest->command, environment, engine_usher(outside), error);
+    g_autoptr(Child) child =
+        child_start(manifest->command, environment, engine_pre_exec_hook(outside), error);
 
     if (!child) {
         kept_files_leave(raw);

@@ -1,4 +1,4 @@
-hotloop_layer(render views ${DEFLATE_LIBRARY})
+hotloop_layer(render tables ${DEFLATE_LIBRARY})
 
 # html.c embeds every file of web/, from a list that is made here. page.css comes first, for others refine it.
 file(GLOB_RECURSE web_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/web web/*.js web/*.css)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "views/table.h"
+#include "tables/table.h"
 
 typedef void PutText(const char *text, FILE *out);
 

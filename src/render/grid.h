@@ -2,7 +2,7 @@
 #pragma once
 
 #include "render/terminal.h"
-#include "views/table.h"
+#include "tables/table.h"
 
 typedef struct Grid Grid;
 

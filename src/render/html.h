@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "views/page/page.h"
+#include "tables/page/page.h"
 
 /* PAGES holds a Page for each experiment. */
 void render_html(const GPtrArray *pages, FILE *out);

@@ -2,7 +2,7 @@
  * cleaned or escaped yet. */
 #pragma once
 
-#include "views/table.h"
+#include "tables/table.h"
 
 /* Rounded as its column says; "–" if it was not measured. */
 char *readable_cell(const Table *table, guint row, guint column);

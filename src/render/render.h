@@ -5,7 +5,7 @@
 #pragma once
 
 #include "render/terminal.h"
-#include "views/table.h"
+#include "tables/table.h"
 
 /* Of the JSON. New keys do not change it. */
 enum { RENDER_JSON_VERSION = 1 };

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "render/terminal.h"
-#include "views/screen.h"
+#include "tables/screen.h"
 
 void render_screen(const Screen *screen, const Terminal *terminal);

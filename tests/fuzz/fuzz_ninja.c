@@ -1,5 +1,5 @@
 /* A build.ninja, which is also every file that it includes, and the commands in it. */
-#include "analyze/build/ninja.h"
+#include "analyze/builds/ninja.h"
 #include "fuzz.h"
 
 static const char *manifest;

@@ -21,7 +21,7 @@ def check(tmp_path):
 
 
 @pytest.mark.parametrize("layer, code, reason", [
-    ("profile", '#include "views/table.h"', "views/ comes after profile/"),
+    ("profile", '#include "tables/table.h"', "tables/ comes after profile/"),
     ("binary/x86", "#  include <render/text.h>", "render/ comes after binary/"),
     ("agent", '#include "base/error.h"', "base/ comes after agent/"),
     ("cli", '#include "agent/agent.h"', "nothing includes the agent"),

@@ -35,5 +35,5 @@ foreach(source IN LISTS tests)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT DEBUGINFOD_URLS=)
 endforeach()
 
-target_link_libraries(count_heights PRIVATE binary_fixtures)
+target_link_libraries(count_synthesize_cfi PRIVATE binary_fixtures)
 target_link_libraries(count_patching PRIVATE binary_fixtures)

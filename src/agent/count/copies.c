@@ -11,8 +11,8 @@
 #include "agent/count/asking.h"
 #include "agent/count/copy.h"
 #include "agent/count/counters.h"
+#include "agent/count/eligibility.h"
 #include "agent/count/handlers.h"
-#include "agent/count/obstacles.h"
 #include "agent/count/rules.h"
 #include "agent/count/x86/generated.h"
 #include "agent/own_calls.h"
@@ -347,15 +347,15 @@ void copies_follow_modules(void)
         return;
     forget_unloaded();
     if (copies.may_patch && has_news())
-        count_new_modules(obstacle_in_process());
+        count_new_modules(why_ineligible_in_process());
 }
 
-static const char *obstacle_at_start(void)
+static const char *why_ineligible_at_start(void)
 {
-    const char *obstacle = obstacle_in_process();
+    const char *obstacle = why_ineligible_in_process();
 
     for (uint32_t i = 0; !obstacle && modules_at(i); i++)
-        obstacle = obstacle_in_module(modules_at(i));
+        obstacle = why_ineligible_in_module(modules_at(i));
     if (!obstacle && modules_may_be_stale())
         return "the dynamic loader could not be followed";
     if (!obstacle && !handlers_start())
@@ -368,7 +368,7 @@ void copies_start(const char *planner)
     if (!planner)
         return;
 
-    const char *reason = obstacle_at_start();
+    const char *reason = why_ineligible_at_start();
 
     if (reason || !counters_start(&reason)) {
         counters_note_refusal(NULL, reason);

@@ -1,8 +1,8 @@
 /* Standing between the kernel and the program's signal handlers.
  *
  * The kernel is given enter_handler in the place of each. That disguises the interrupted context and jumps to
- * the program's handler, which returns into disguise_return. So a backtrace has as many frames as ever, and a
- * handler that leaves by longjmp or a throw leaves nothing of ours behind. It returns by way of libc's
+ * the program's handler, which returns into signal_context_return. So a backtrace has as many frames as ever,
+ * and a handler that leaves by longjmp or a throw leaves nothing of ours behind. It returns by way of libc's
  * restorer, which is patched to lead there, so that the signal's frame has its usual address too.
  *
  * sigaction, signal, sigset and libc's own handlers all end in __libc_sigaction, which is replaced. There is
@@ -12,7 +12,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/count/x86/disguise.h"
+#include "agent/count/x86/signal_context.h"
 #include "agent/modules.h"
 #include "agent/signals.h"
 #include "agent/store.h"
@@ -33,15 +33,15 @@ static bool is_restorer_patched;
 
 static void disguise(int number, siginfo_t *info, void *context, bool has_libc_restorer)
 {
-    if (has_libc_restorer && is_restorer_patched && disguise_may_redirect())
-        *disguise_return_slot(context) = (void *)libc_restorer;
-    disguise_context(number, info, context);
+    if (has_libc_restorer && is_restorer_patched && signal_context_may_redirect())
+        *signal_context_return_slot(context) = (void *)libc_restorer;
+    signal_context_context(number, info, context);
 }
 
 static void enter_handler(int number, siginfo_t *info, void *context)
 {
     /* A program that went around libc may have found this function, and call it from a handler of its own. */
-    if (__builtin_return_address(0) == (void *)disguise_return)
+    if (__builtin_return_address(0) == (void *)signal_context_return)
         disguise(number, info, context, handlers[number].restorer == libc_restorer);
     __atomic_load_n(&handlers[number].handler, __ATOMIC_ACQUIRE)(number, info, context); /* a tail call */
 }
@@ -50,9 +50,9 @@ static void enter_handler(int number, siginfo_t *info, void *context)
  * handler for us, in the place of the restorer. */
 static void enter_unnoted_handler(int number, siginfo_t *info, void *context)
 {
-    KernelHandler *handler = (KernelHandler *)*disguise_return_slot(context);
+    KernelHandler *handler = (KernelHandler *)*signal_context_return_slot(context);
 
-    *disguise_return_slot(context) = (void *)disguise_return;
+    *signal_context_return_slot(context) = (void *)signal_context_return;
     disguise(number, info, context, true);
     handler(number, info, context); /* a tail call */
 }
@@ -71,7 +71,8 @@ static KernelSignalAction stand_in(Handler *noted, const KernelSignalAction *act
     noted->restorer = action->restorer;
     noted->wants_info = action->flags & SA_SIGINFO;
     __atomic_store_n(&noted->handler, action->handler, __ATOMIC_RELEASE);
-    return (KernelSignalAction){enter_handler, action->flags | SA_SIGINFO, disguise_return, action->mask};
+    return (KernelSignalAction){enter_handler, action->flags | SA_SIGINFO, signal_context_return,
+                                action->mask};
 }
 
 static void reveal(const Handler *noted, KernelSignalAction *action)
@@ -79,7 +80,7 @@ static void reveal(const Handler *noted, KernelSignalAction *action)
     if (action->handler == enter_unnoted_handler)
         *action = (KernelSignalAction){(KernelHandler *)(void *)action->restorer, action->flags,
                                        libc_restorer, action->mask};
-    if (action->restorer != disguise_return)
+    if (action->restorer != signal_context_return)
         return;
     if (action->handler == enter_handler) /* unless SA_RESETHAND has done its work */
         action->handler = noted->handler;
@@ -99,7 +100,7 @@ long handlers_exchange(int number, const KernelSignalAction *wanted, KernelSigna
     if (wanted && needs_disguise(number, wanted) && store_is_ours()) {
         ours = stand_in(&handlers[number], wanted);
         wanted = &ours;
-    } else if (wanted && needs_disguise(number, wanted) && disguise_may_redirect()) {
+    } else if (wanted && needs_disguise(number, wanted) && signal_context_may_redirect()) {
         ours = (KernelSignalAction){enter_unnoted_handler, wanted->flags, (void (*)(void))wanted->handler,
                                     wanted->mask};
         wanted = &ours;
@@ -189,7 +190,7 @@ bool handlers_start(void)
     if (!libc_restorer)
         return false;
     is_restorer_patched =
-        patch_replace((Function){(void *)libc_restorer, RESTORER_SIZE}, (void *)disguise_return);
+        patch_replace((Function){(void *)libc_restorer, RESTORER_SIZE}, (void *)signal_context_return);
     adopt_handlers();
     return inner.start ? patch_replace(inner, (void *)on_libc_sigaction) : replace_public_functions();
 }

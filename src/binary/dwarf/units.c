@@ -302,7 +302,7 @@ typedef struct {
     Scope *scope;
     Dwarf_Die *parent;
     int depth;
-} Place;
+} UnitPosition;
 
 static void *keep(Unit *unit, void *block)
 {
@@ -333,7 +333,7 @@ static bool is_hidden_twin(Unit *unit, Dwarf_Die *function)
 }
 
 /* Notes what DIE is, and moves PLACE into it. Returns whether its children matter. */
-static bool enter(Unit *unit, Dwarf_Die *die, Place *place)
+static bool enter(Unit *unit, Dwarf_Die *die, UnitPosition *place)
 {
     switch (dwarf_tag(die)) {
     case DW_TAG_inlined_subroutine:
@@ -364,7 +364,7 @@ static bool enter(Unit *unit, Dwarf_Die *die, Place *place)
     return true;
 }
 
-static void walk(Unit *unit, Dwarf_Die *parent, Place place)
+static void walk(Unit *unit, Dwarf_Die *parent, UnitPosition place)
 {
     Dwarf_Die die;
     int status;
@@ -374,7 +374,7 @@ static void walk(Unit *unit, Dwarf_Die *parent, Place place)
         return;
     }
     for (status = dwarf_child(parent, &die); status == 0; status = dwarf_siblingof(&die, &die)) {
-        Place inner = place;
+        UnitPosition inner = place;
 
         if (enter(unit, &die, &inner))
             walk(unit, &die, inner);
@@ -411,7 +411,7 @@ static void read_tree(Unit *unit)
     } else if (type == DW_UT_skeleton) {
         note_missing_half(unit);
     }
-    walk(unit, &unit->tree, (Place){0});
+    walk(unit, &unit->tree, (UnitPosition){0});
     ranges_sort(unit->ranges);
 }
 

@@ -24,7 +24,7 @@ enum {
 struct Engine {
     SubjectContext context;
     uint32_t period_us;
-    ChildUsher usher;
+    PreExecHook hook;
     GError *refusal; /* why the command is not sampled */
     Events *events;
     Follower *follower;
@@ -138,14 +138,14 @@ Engine *engine_for_command(const EngineOptions *options)
     engine->context.opens_ns = monotonic_ns() + scope.start_after_ns;
     if (scope.duration_ns)
         engine->context.closes_ns = engine->context.opens_ns + scope.duration_ns;
-    engine->usher = (ChildUsher){admit, engine};
+    engine->hook = (PreExecHook){admit, engine};
     engine->ending = TRACE_RUNNING;
     return engine;
 }
 
-const ChildUsher *engine_usher(Engine *engine)
+const PreExecHook *engine_pre_exec_hook(Engine *engine)
 {
-    return engine ? &engine->usher : NULL;
+    return engine ? &engine->hook : NULL;
 }
 
 /* ---- A running process ---- */

@@ -13,10 +13,11 @@ typedef struct {
 
 typedef struct Engine Engine;
 
-/* An engine for a static command, which begins to sample when the command's process passes engine_usher. It
- * leaves to the agent the processes that load it. NULL if we are a rank that is not to be recorded. */
+/* An engine for a static command, which begins to sample when the command's process passes
+ * engine_pre_exec_hook. It leaves to the agent the processes that load it. NULL if we are a rank that is not
+ * to be recorded. */
 Engine *engine_for_command(const EngineOptions *options);
-const ChildUsher *engine_usher(Engine *engine); /* NULL for NULL */
+const PreExecHook *engine_pre_exec_hook(Engine *engine); /* NULL for NULL */
 
 /* Begins to sample the threads that the process PID has, and the threads and processes that it will start.
  * The caller keeps to the window. */

@@ -8,8 +8,8 @@
 
 #include "record/procfs.h"
 #include "record/unwind/walk.h"
-#include "record/waits/notebook.h"
 #include "record/waits/task.h"
+#include "record/waits/wait_log_writer.h"
 
 /* A thread's wait for a core is logged when it has grown by this much. */
 enum { QUEUE_STEP_US = 1000 };
@@ -29,7 +29,7 @@ struct Watched {
     pid_t pid;
     char *agent_trace, *outside_trace; /* the first is NULL once it has been found */
     GHashTable *tasks;                 /* tid → Task */
-    Notebook *notebook;
+    WaitLogWriter *writer;
     uint64_t looks;
     AddressSpace *space;
     uint64_t image;                   /* whose mappings the space has: see ProcStat */
@@ -79,8 +79,8 @@ static void retire(Watched *process, Task *task)
     close_kept(process, task->descriptor);
     close_kept(process, task->whereabouts);
     task->seen.state = SEEN_GONE;
-    if (process->notebook)
-        notebook_thread(process->notebook, task->seen);
+    if (process->writer)
+        wait_log_writer_thread(process->writer, task->seen);
 }
 
 void watched_free(Watched *process)
@@ -90,7 +90,7 @@ void watched_free(Watched *process)
     g_hash_table_iter_init(&tasks, process->tasks);
     for (void *task; g_hash_table_iter_next(&tasks, NULL, &task);)
         retire(process, task);
-    notebook_close(process->notebook);
+    wait_log_writer_close(process->writer);
     address_space_free(process->space);
     g_hash_table_unref(process->tasks);
     g_free(process->agent_trace);
@@ -187,7 +187,7 @@ static uint64_t find_stack(Watched *process, const Task *task, Whereabouts where
     if (sample.end != TRACE_STACK_COMPLETE &&
         (!read_schedule(process, task, &after) || after.turns != task->schedule.turns))
         return 0;
-    return notebook_stack(process->notebook, &sample);
+    return wait_log_writer_stack(process->writer, &sample);
 }
 
 static void examine(Watched *process, Task *task)
@@ -204,7 +204,7 @@ static void examine(Watched *process, Task *task)
         process->watch->saw_change = true;
     else if (seen->queued_us - task->logged.queued_us < QUEUE_STEP_US)
         return;
-    notebook_thread(process->notebook, *seen);
+    wait_log_writer_thread(process->writer, *seen);
     task->logged = *seen;
     task->is_logged = true;
 }
@@ -221,17 +221,17 @@ static bool look_at(Watched *process, Task *task)
 
     task->schedule = schedule;
     task->has_run |= moved;
-    if (process->notebook && (moved || !task->is_logged))
+    if (process->writer && (moved || !task->is_logged))
         examine(process, task);
     return true;
 }
 
-static void start_notebook(Watched *process, Notebook *notebook)
+static void start_log_writer(Watched *process, WaitLogWriter *writer)
 {
     GHashTableIter tasks;
 
-    notebook_close(process->notebook);
-    process->notebook = notebook;
+    wait_log_writer_close(process->writer);
+    process->writer = writer;
     g_hash_table_iter_init(&tasks, process->tasks);
     for (void *task; g_hash_table_iter_next(&tasks, NULL, &task);)
         ((Task *)task)->is_logged = false;
@@ -239,21 +239,21 @@ static void start_notebook(Watched *process, Notebook *notebook)
 
 /* A trace appears at the start, or after some exec, when the agent's replaces one from outside. Ask a shared
  * file system ever less often. */
-static void find_notebook(Watched *process)
+static void find_log_writer(Watched *process)
 {
     enum { EAGER_LOOKS = 32 };
 
     if (!process->agent_trace || (process->looks >= EAGER_LOOKS && process->looks % EAGER_LOOKS != 0))
         return;
 
-    Notebook *notebook = notebook_open(process->agent_trace, process->watch->files);
+    WaitLogWriter *writer = wait_log_writer_open(process->agent_trace, process->watch->files);
 
-    if (notebook)
+    if (writer)
         g_clear_pointer(&process->agent_trace, g_free);
-    else if (!process->notebook)
-        notebook = notebook_open(process->outside_trace, process->watch->files);
-    if (notebook)
-        start_notebook(process, notebook);
+    else if (!process->writer)
+        writer = wait_log_writer_open(process->outside_trace, process->watch->files);
+    if (writer)
+        start_log_writer(process, writer);
 }
 
 bool watched_look(Watched *process, WaitLogLook look)
@@ -262,7 +262,7 @@ bool watched_look(Watched *process, WaitLogLook look)
     bool is_alive = false; /* and not a zombie */
 
     process->looks++;
-    find_notebook(process);
+    find_log_writer(process);
     g_hash_table_iter_init(&tasks, process->tasks);
     for (void *task; g_hash_table_iter_next(&tasks, NULL, &task);) {
         if (look_at(process, task)) {
@@ -272,7 +272,7 @@ bool watched_look(Watched *process, WaitLogLook look)
             g_hash_table_iter_remove(&tasks);
         }
     }
-    if (is_alive && process->notebook)
-        notebook_end_look(process->notebook, look);
+    if (is_alive && process->writer)
+        wait_log_writer_end_look(process->writer, look);
     return g_hash_table_size(process->tasks) > 0;
 }

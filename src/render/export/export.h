@@ -4,15 +4,15 @@
 
 #include <stdio.h>
 
-#include "views/build/build_view.h"
-#include "views/run/run_view.h"
+#include "model/builds/build_model.h"
+#include "model/run/run_model.h"
 
 /* A line for each path of the call tree: its frames, parted by ";", and its own CPU time in nanoseconds. */
-void export_folded(const RunView *view, FILE *out);
+void export_folded(const RunModel *model, FILE *out);
 
 /* pprof's profile.proto, in gzip. */
-void export_pprof(const RunView *view, FILE *out);
+void export_pprof(const RunModel *model, FILE *out);
 
 /* Traces in Chrome's JSON, which Perfetto reads. */
-void export_run_trace(const RunView *view, FILE *out);
-void export_build_trace(const BuildView *view, FILE *out);
+void export_run_trace(const RunModel *model, FILE *out);
+void export_build_trace(const BuildModel *model, FILE *out);

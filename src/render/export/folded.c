@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/run/call_tree.h"
 #include "render/export/export.h"
 #include "render/terminal.h"
-#include "views/run/call_tree.h"
 
 static char *folded_name(const char *raw)
 {
@@ -25,9 +25,9 @@ static char *folded_name(const char *raw)
     return g_string_free(name, false);
 }
 
-void export_folded(const RunView *view, FILE *out)
+void export_folded(const RunModel *model, FILE *out)
 {
-    g_autoptr(CallTree) tree = call_tree_new(view->coverage);
+    g_autoptr(CallTree) tree = call_tree_new(model->flat);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(Id));
 

@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "analyze/numbering.h"
+#include "model/run/names.h"
 #include "render/export/export.h"
 #include "render/terminal.h"
-#include "views/columns.h"
-#include "views/run/names.h"
+#include "tables/columns.h"
 
 /* The numbers of the fields, by message. */
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION };
@@ -24,7 +24,7 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYMBOL, FUNCTION_FILE };
 
 typedef struct {
-    const RunView *view;
+    const RunModel *model;
     GString *profile;
     GHashTable *strings; /* their indexes, by their raw text */
     Numbering functions; /* by name and file */
@@ -105,7 +105,7 @@ static Id function_number(Writer *writer, const char *name, const char *symbol, 
 /* SYMBOL may be NULL, and SITE may be NONE. */
 static void put_line(Writer *writer, GString *location, const char *name, const char *symbol, Id site)
 {
-    const Run *run = writer->view->run;
+    const Run *run = writer->model->run;
     GString *line = g_string_new(NULL);
 
     put_number(line, LINE_FUNCTION, function_number(writer, name, symbol, site_path(run, site)));
@@ -116,7 +116,7 @@ static void put_line(Writer *writer, GString *location, const char *name, const 
 /* Addresses are those of the ELF file. The flags keep pprof from looking for the file to name them again. */
 static void add_mapping(Writer *writer, Id id)
 {
-    const Module *module = run_module(writer->view->run, id);
+    const Module *module = run_module(writer->model->run, id);
     GString *mapping = g_string_new(NULL);
 
     put_number(mapping, MAPPING_ID, id + 1);
@@ -131,23 +131,23 @@ static void add_mapping(Writer *writer, Id id)
 /* pprof takes the first for the program, so the hottest executable leads. */
 static void add_mappings(Writer *writer)
 {
-    const RunView *view = writer->view;
+    const RunModel *model = writer->model;
     Id program = NONE;
 
-    for (Id id = 0; id < rows_in(view->run->modules); id++)
-        if (run_module(view->run, id)->kind == MODULE_EXECUTABLE &&
-            (program == NONE || view->module_ns[id] > view->module_ns[program]))
+    for (Id id = 0; id < rows_in(model->run->modules); id++)
+        if (run_module(model->run, id)->kind == MODULE_EXECUTABLE &&
+            (program == NONE || model->module_ns[id] > model->module_ns[program]))
             program = id;
     if (program != NONE)
         add_mapping(writer, program);
-    for (Id id = 0; id < rows_in(view->run->modules); id++)
+    for (Id id = 0; id < rows_in(model->run->modules); id++)
         if (id != program)
             add_mapping(writer, id);
 }
 
 static void add_location(Writer *writer, Id id)
 {
-    const Run *run = writer->view->run;
+    const Run *run = writer->model->run;
     const Location *facts = run_location(run, id);
     const Function *function = run_function(run, facts->function);
     GString *location = g_string_new(NULL);
@@ -174,7 +174,7 @@ static void add_stand_in(Writer *writer, StackEnd end)
     g_autofree char *name = end == STACK_COMPLETE ? g_strdup(UNSAMPLED_NAME) : unknown_callers_name(end);
     GString *location = g_string_new(NULL);
 
-    put_number(location, LOCATION_ID, stand_in(writer->view->run, end));
+    put_number(location, LOCATION_ID, stand_in(writer->model->run, end));
     put_line(writer, location, name, NULL, NONE);
     put_message(writer->profile, PROFILE_LOCATION, location);
 }
@@ -205,16 +205,16 @@ static void put_number_label(Writer *writer, GString *labels, const char *key, i
 
 static GString *thread_labels(Writer *writer, Id id)
 {
-    const Run *run = writer->view->run;
+    const Run *run = writer->model->run;
     const Thread *thread = run_thread(run, id);
     const Process *process = run_process(run, thread->process);
-    g_autofree char *name = run_view_thread_name(writer->view, id);
+    g_autofree char *name = run_model_thread_name(writer->model, id);
     GString *labels = g_string_new(NULL);
 
     put_text_label(writer, labels, "host", run_host(run, process->host)->name);
     put_text_label(writer, labels, "thread", name);
     put_number_label(writer, labels, "pid", process->pid);
-    put_number_label(writer, labels, "rank", writer->view->processes[thread->process].rank);
+    put_number_label(writer, labels, "rank", writer->model->processes[thread->process].rank);
     put_number_label(writer, labels, "omp_thread", thread->omp_thread);
     return labels;
 }
@@ -245,7 +245,7 @@ static void add_sample(Writer *writer, const GString *labels, const StackTime *t
 {
     GString *sample = g_string_new_len(labels->str, (gssize)labels->len);
 
-    put_message(sample, SAMPLE_LOCATIONS, stack_locations(writer->view->run, time->stack));
+    put_message(sample, SAMPLE_LOCATIONS, stack_locations(writer->model->run, time->stack));
     put_number(sample, SAMPLE_VALUE, time->samples);
     put_number(sample, SAMPLE_VALUE, time->kernel_ns);
     put_number(sample, SAMPLE_VALUE, time->user_ns + time->kernel_ns);
@@ -254,18 +254,18 @@ static void add_sample(Writer *writer, const GString *labels, const StackTime *t
 
 static void add_samples(Writer *writer)
 {
-    const RunView *view = writer->view;
+    const RunModel *model = writer->model;
 
     add_sample_type(writer, "samples", "count");
     add_sample_type(writer, "kernel", "nanoseconds");
     add_sample_type(writer, "cpu", "nanoseconds");
     put_string(writer, writer->profile, PROFILE_DEFAULT_TYPE, "cpu");
-    for (int i = 0; i < view->totals.threads; i++) {
-        const ThreadView *thread = &view->threads[view->thread_order[i]];
-        g_autoptr(GString) labels = thread_labels(writer, view->thread_order[i]);
+    for (int i = 0; i < model->totals.threads; i++) {
+        const ThreadModel *thread = &model->threads[model->thread_order[i]];
+        g_autoptr(GString) labels = thread_labels(writer, model->thread_order[i]);
 
         for (Id row = thread->first_time; row < thread->end_time; row++)
-            add_sample(writer, labels, run_stack_time(view->run, row));
+            add_sample(writer, labels, run_stack_time(model->run, row));
         if (thread->unsampled_ns > 0)
             add_sample(writer, labels, &(StackTime){.stack = NONE, .user_ns = thread->unsampled_ns});
     }
@@ -286,17 +286,17 @@ static void write_gzip(const GString *bytes, FILE *out)
     libdeflate_free_compressor(compressor);
 }
 
-void export_pprof(const RunView *view, FILE *out)
+void export_pprof(const RunModel *model, FILE *out)
 {
     g_autoptr(GString) profile = g_string_new(NULL);
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Writer writer = {view, profile, strings};
+    Writer writer = {model, profile, strings};
 
     string_index(&writer, ""); /* must be the first */
-    put_string(&writer, profile, PROFILE_COMMENT, view->run->facts.command);
-    put_number(profile, PROFILE_DURATION, MAX(view->totals.wall_ns, 0));
+    put_string(&writer, profile, PROFILE_COMMENT, model->run->facts.command);
+    put_number(profile, PROFILE_DURATION, MAX(model->totals.wall_ns, 0));
     add_mappings(&writer);
-    for (Id id = 0; id < rows_in(view->run->locations); id++)
+    for (Id id = 0; id < rows_in(model->run->locations); id++)
         add_location(&writer, id);
     for (StackEnd end = STACK_COMPLETE; end <= STACK_TOO_DEEP; end++)
         add_stand_in(&writer, end);

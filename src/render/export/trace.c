@@ -3,13 +3,13 @@
  * Processes and threads are numbered from 1, as the pids of different hosts may be equal. */
 #include <inttypes.h>
 
+#include "model/builds/critical_path.h"
+#include "model/builds/job_figures.h"
+#include "model/builds/timeline.h"
+#include "model/figures.h"
+#include "model/run/call_tree.h"
 #include "render/cells.h"
 #include "render/export/export.h"
-#include "views/build/critical_path.h"
-#include "views/build/job_figures.h"
-#include "views/build/timeline.h"
-#include "views/figures.h"
-#include "views/run/call_tree.h"
 
 enum { COUNTER_STEPS = 4096 };
 
@@ -179,7 +179,7 @@ static Id draw_slice(Chart *chart, const Run *run, Id first)
 /* Draws the thread whose slices start at ROW. Returns the row after them. */
 static Id draw_thread(Track *track, const CallTree *tree, Id row)
 {
-    const Run *run = tree->coverage->view->run;
+    const Run *run = tree->flat->model->run;
     const Id thread = run_slice(run, row)->thread;
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(Span));
     g_autoptr(GArray) open = g_array_new(false, false, sizeof(guint));
@@ -194,45 +194,45 @@ static Id draw_thread(Track *track, const CallTree *tree, Id row)
     return row;
 }
 
-static char *process_name(const RunView *view, Id id)
+static char *process_name(const RunModel *model, Id id)
 {
-    const Process *process = run_process(view->run, id);
+    const Process *process = run_process(model->run, id);
     g_autofree char *program = g_path_get_basename(process->executable ?: "?");
     GString *name = g_string_new(NULL);
 
-    if (view->processes[id].rank != NONE)
-        g_string_printf(name, "Rank %" PRId64 ": ", view->processes[id].rank);
+    if (model->processes[id].rank != NONE)
+        g_string_printf(name, "Rank %" PRId64 ": ", model->processes[id].rank);
     g_string_append_printf(name, "%s (PID %" PRId64 " on %s)", program, process->pid,
-                           run_host(view->run, process->host)->name ?: "?");
+                           run_host(model->run, process->host)->name ?: "?");
     return g_string_free(name, false);
 }
 
-static void start_thread(Track *track, const RunView *view, Id thread)
+static void start_thread(Track *track, const RunModel *model, Id thread)
 {
-    const Id process = run_thread(view->run, thread)->process;
+    const Id process = run_thread(model->run, thread)->process;
     const bool is_new_process = !track->has_events || track->pid != process + 1;
-    g_autofree char *name = run_view_thread_name(view, thread);
+    g_autofree char *name = run_model_thread_name(model, thread);
 
     track->pid = process + 1;
-    track->tid = rows_in(view->run->processes) + thread + 1; /* one that equals a pid is that process's */
+    track->tid = rows_in(model->run->processes) + thread + 1; /* one that equals a pid is that process's */
     if (is_new_process) {
-        g_autofree char *owner = process_name(view, process);
+        g_autofree char *owner = process_name(model, process);
 
         name_track(track, "process_name", owner);
     }
     name_track(track, "thread_name", name);
 }
 
-void export_run_trace(const RunView *view, FILE *out)
+void export_run_trace(const RunModel *model, FILE *out)
 {
-    g_autoptr(CallTree) tree = call_tree_new(view->coverage);
+    g_autoptr(CallTree) tree = call_tree_new(model->flat);
     Track track = open_trace(out);
 
-    for (Id row = 0; row < rows_in(view->run->slices);) {
-        const Id thread = run_slice(view->run, row)->thread;
+    for (Id row = 0; row < rows_in(model->run->slices);) {
+        const Id thread = run_slice(model->run, row)->thread;
 
-        if (run_view_counts(view, thread)) {
-            start_thread(&track, view, thread);
+        if (run_model_counts(model, thread)) {
+            start_thread(&track, model, thread);
             row = draw_thread(&track, tree, row);
         } else {
             row++;
@@ -243,15 +243,15 @@ void export_run_trace(const RunView *view, FILE *out)
 
 /* A build */
 
-static void draw_job(Track *track, const BuildView *view, Id id, bool is_critical)
+static void draw_job(Track *track, const BuildModel *model, Id id, bool is_critical)
 {
-    const Job *job = build_job(view->build, id);
+    const Job *job = build_job(model->build, id);
 
-    open_event(track, 'X', job_name(view->build, id), job->start_ns);
+    open_event(track, 'X', job_name(model->build, id), job->start_ns);
     put_time(track, "dur", job_wall_ns(job));
     put_text(track, "cat", job_kind_name(job));
     fprintf(track->out, ",\"args\":{\"critical\":%s", is_critical ? "true" : "false");
-    put_text(track, "component", view->components[view->job_components[id]]);
+    put_text(track, "component", model->components[model->job_components[id]]);
     put_figure(track, "cpu_ns", job_cpu_ns(job));
     put_figure(track, "max_rss_kb", job->max_rss_kb);
     put_figure(track, "exit_status", job->exit_status);
@@ -260,11 +260,11 @@ static void draw_job(Track *track, const BuildView *view, Id id, bool is_critica
     fputs("}}", track->out);
 }
 
-static void draw_jobs(Track *track, const BuildView *view)
+static void draw_jobs(Track *track, const BuildModel *model)
 {
-    const Id count = rows_in(view->build->jobs);
-    g_autoptr(CriticalPath) path = critical_path_new(view->build);
-    g_autofree int *rows = timeline_rows(view->build);
+    const Id count = rows_in(model->build->jobs);
+    g_autoptr(CriticalPath) path = critical_path_new(model->build);
+    g_autofree int *rows = timeline_rows(model->build);
     int named = 0;
 
     for (Id id = 0; id < count; id++) {
@@ -274,7 +274,7 @@ static void draw_jobs(Track *track, const BuildView *view)
 
             name_track(track, "thread_name", name);
         }
-        draw_job(track, view, id, critical_path_has(path, id));
+        draw_job(track, model, id, critical_path_has(path, id));
     }
 }
 
@@ -294,12 +294,12 @@ static void draw_memory(Track *track, const Build *build)
     }
 }
 
-void export_build_trace(const BuildView *view, FILE *out)
+void export_build_trace(const BuildModel *model, FILE *out)
 {
     Track track = open_trace(out);
 
-    name_track(&track, "process_name", view->build->facts.command ?: "build");
-    draw_memory(&track, view->build);
-    draw_jobs(&track, view);
+    name_track(&track, "process_name", model->build->facts.command ?: "build");
+    draw_memory(&track, model->build);
+    draw_jobs(&track, model);
     close_trace(&track);
 }

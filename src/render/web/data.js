@@ -3,7 +3,7 @@
 /** @typedef {string | number | boolean | null} Value null was not measured */
 
 /**
- * @typedef {object} Column as in views/table.h
+ * @typedef {object} Column as in tables/table.h
  * @property {string} key
  * @property {string} title
  * @property {string} shortTitle

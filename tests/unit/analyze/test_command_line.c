@@ -1,5 +1,5 @@
 /* Commands as builds really run them, and what each builds. */
-#include "analyze/build/command_line.h"
+#include "analyze/builds/command_line.h"
 #include "unit.h"
 
 static const struct {

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "analyze/build/analyze_build.h"
+#include "analyze/builds/analyze_build.h"
 #include "format/build_log.h"
 #include "scratch.h"
 #include "unit.h"

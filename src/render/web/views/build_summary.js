@@ -1,7 +1,7 @@
 // The headline figures of a build, what held it up, and its components.
 
 import { link } from "hotloop/address.js";
-import { componentColours, greatest } from "hotloop/build/jobs.js";
+import { componentColours, greatest } from "hotloop/builds/jobs.js";
 import { swatch } from "hotloop/colours.js";
 import { card, html } from "hotloop/dom.js";
 import { count, duration, memory, percent } from "hotloop/format.js";

@@ -1,4 +1,4 @@
-// The tree that the flame graph shows, made from the tables of views/page/flames.c.
+// The tree that the flame graph shows, made from the tables of tables/page/flames.c.
 
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
 

@@ -1,15 +1,15 @@
 // A build's timeline above the list of its jobs. The address holds the chosen job= and component=.
 
 import { go, parameter } from "hotloop/address.js";
-import { Chart } from "hotloop/build/chart.js";
-import { componentColours, describeJob, greatest, listedJobs, STRONG_COLOURS } from "hotloop/build/jobs.js";
+import { Chart } from "hotloop/builds/chart.js";
+import { componentColours, describeJob, greatest, listedJobs, STRONG_COLOURS } from "hotloop/builds/jobs.js";
 import { swatch } from "hotloop/colours.js";
 import { card, html } from "hotloop/dom.js";
 import { Grid } from "hotloop/grid.js";
 import { metrics } from "hotloop/overview.js";
 import { hideTip, showTip } from "hotloop/tooltip.js";
 
-/** @typedef {import("hotloop/build/chart.js").Scene} Scene */
+/** @typedef {import("hotloop/builds/chart.js").Scene} Scene */
 
 const HINT = "Click a job for its command. Double-click or Ctrl + wheel to zoom, drag to move. Keys: + − 0 ← →.";
 

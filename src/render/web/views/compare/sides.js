@@ -1,4 +1,4 @@
-// The sides of a comparison, and how each differs from the baseline. views/page/compare_page.c makes the tables.
+// The sides of a comparison, and how each differs from the baseline. tables/page/compare_page.c makes the tables.
 // The address names the chosen side by its number, as in side=2.
 
 import { go, parameter } from "hotloop/address.js";

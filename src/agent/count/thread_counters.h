@@ -1,0 +1,14 @@
+/* Gives each new thread a block of counters. A thread inherits the %gs of its creator, who so borrows the new
+ * block for the moment. */
+#pragma once
+
+#include <pthread.h>
+
+/* Looks up what the wrapper of clone calls, so that it need not enter the loader later. */
+void thread_counters_find_original(void);
+
+typedef __typeof__(pthread_create) CreateThread;
+
+/* Calls CREATE so that the new thread has a block of its own from its first instruction to its last. */
+int thread_counters_create_thread(CreateThread *create, pthread_t *id, const pthread_attr_t *attributes,
+                                  void *(*routine)(void *), void *argument);

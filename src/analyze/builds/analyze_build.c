@@ -1,0 +1,39 @@
+#include "analyze/builds/analyze_build.h"
+
+#include "analyze/builds/dependencies.h"
+#include "analyze/builds/jobs.h"
+#include "analyze/builds/project.h"
+#include "analyze/manifest_facts.h"
+#include "format/secrets.h"
+#include "profile/masking.h"
+
+static bool read_jobs(Build *build, const char *directory, Progress *progress, GError **error)
+{
+    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
+    g_autoptr(ProcessTree) tree = process_tree_read(raw, build, progress, error);
+
+    if (!tree)
+        return false;
+    progress_update(progress, "finding jobs", 0);
+    jobs_find(build, tree);
+    jobs_trace_memory(build, tree);
+    return true;
+}
+
+Build *analyze_build(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
+{
+    g_autoptr(Build) build = build_new();
+
+    facts_copy_manifest(&build->facts, manifest);
+    if (!read_jobs(build, directory, progress, error))
+        return NULL;
+    progress_update(progress, "finding jobs", 0.5);
+    projects_assign(build);
+    dependencies_find(build);
+    /* The commands of a large build come to gigabytes. */
+    if (manifest->secrets_revision >= SECRETS_REVISION)
+        facts_mask_secrets(&build->facts);
+    else
+        build_mask_secrets(&build->facts);
+    return g_steal_pointer(&build);
+}

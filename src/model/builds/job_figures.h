@@ -1,0 +1,55 @@
+/* What the tables that single out jobs say of each: its name, its time and its memory. */
+#pragma once
+
+#include "model/builds/build_model.h"
+#include "tables/table.h"
+
+/* clang-format off */
+#define JOB_NAME_COLUMNS \
+    TEXT_COLUMN("name", "Job", "Job", SHOWN | IS_LABEL | CUT_START, \
+                "a compile's source, else the job's output, else its command"), \
+    TEXT_COLUMN("component", "Component", "Component", SHOWN | IF_ROOM, "that the job belongs to")
+/* clang-format on */
+
+/* Appends a row, and fills its JOB_NAME_COLUMNS. */
+void job_add_row(Table *table, const BuildModel *model, Id job);
+
+/* "compile", "link" and so on; NULL for a kind that this version does not know. */
+const char *job_kind_name(const Job *job);
+
+/* The end of PATH: what lies below the root of the sources or of the build, or else all of it. */
+const char *path_for_people(const Build *build, const char *path);
+
+/* What a person would call the job. It lasts as long as the build. */
+const char *job_name(const Build *build, Id job);
+
+typedef struct {
+    char text[72];
+} ShortName;
+
+/* The same for a sentence: a long path loses its start, and a long command its end. */
+ShortName job_short_name(const Build *build, Id job);
+
+/* NONE if it was not measured. */
+static inline int64_t job_cpu_ns(const Job *job)
+{
+    return job->user_ns == NONE ? NONE : job->user_ns + MAX(job->kernel_ns, 0);
+}
+
+/* A job, with the figure that it is ranked by. */
+typedef struct {
+    int64_t figure;
+    Id job;
+} RankedJob;
+
+/* These return arrays of RankedJob, greatest first and of equal ones the earliest, for the caller to free. */
+GArray *jobs_by_wall_time(const Build *build);
+
+/* By the most kB that a job's processes held together: the greater of its samples and of its largest
+ * process, which is exact. A job with neither is left out. */
+GArray *jobs_by_memory(const Build *build);
+
+static inline const RankedJob *ranked_job(const GArray *ranking, guint index)
+{
+    return &g_array_index(ranking, RankedJob, index);
+}

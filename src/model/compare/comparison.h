@@ -1,0 +1,140 @@
+/* Experiments of one kind, side by side. Those of one name are repeats and form a side; the first side is the
+ * baseline. An item is something that they all may have, such as a function, with a reading from each. */
+#pragma once
+
+#include "model/builds/build_model.h"
+#include "model/run/run_model.h"
+
+typedef enum {
+    SUBJECT_SUMMARY,
+    SUBJECT_FLOPS,
+    SUBJECT_CATEGORIES, /* from here on, the values are parts of the CPU time, in seconds */
+    SUBJECT_FUNCTIONS,
+    SUBJECT_LOOPS,
+    SUBJECT_LIBRARIES,
+    SUBJECT_COMPONENTS,
+    SUBJECT_COUNT
+} Subject;
+
+typedef enum {
+    FIGURE_VALUE,
+    /* Of functions and loops, as in the table `loops` of a run. */
+    FIGURE_EXCLUSIVE_PCT,
+    FIGURE_INCLUSIVE_PCT,
+    FIGURE_MAX_EXCLUSIVE_S,
+    FIGURE_MAX_INCLUSIVE_S,
+    FIGURE_WALL_EXCLUSIVE_S,
+    FIGURE_WALL_INCLUSIVE_S,
+    FIGURE_THREADS,
+    FIGURE_SAMPLES,
+    /* In seconds. A compiler that inlines otherwise moves time among these and the value. */
+    FIGURE_CALLEES_S,
+    FIGURE_INLINED_S,     /* the part of the value that is in inlined calls */
+    FIGURE_ELSEWHERE_S,   /* in a function's code where it is inlined into others */
+    FIGURE_DEVIATION_PCT, /* before this one, a part of the CPU time that an experiment lacks has 0 in each */
+    FIGURE_DEVIATION_S,
+    FIGURE_FLOPS,
+    FIGURE_GFLOPS,
+    FIGURE_VECTORIZED_PCT,
+    /* Of components. */
+    FIGURE_JOBS,
+    FIGURE_MAX_RSS_MB,
+    FIGURE_COUNT
+} Figure;
+
+/* Of functions. */
+typedef enum { TEXT_CATEGORY, TEXT_OPTIONS, TEXT_COUNT } Text;
+
+typedef struct {
+    bool present;
+    double figures[FIGURE_COUNT];  /* NaN if unknown */
+    const char *texts[TEXT_COUNT]; /* interned, or NULL */
+} Reading;
+
+typedef struct {
+    Subject subject;
+    char *name;   /* as in the first experiment that has it */
+    char *detail; /* a metric's unit, a function's module, a loop's function; or NULL */
+    char *place;  /* the module or file that tells it from a namesake, or NULL */
+    bool is_main; /* of a metric: the terminal shows it */
+    double rank;  /* private to comparison_rank */
+    Reading readings[];
+} Item;
+
+typedef struct {
+    int side;
+    double cpu_s;
+    double samples; /* NaN for a build */
+    int ranks, workers;
+} Member;
+
+/* See doubts.h. */
+typedef struct {
+    int side;
+    bool bars_verdict;
+    const char *code;
+    char *message;
+    const char *remedy; /* or NULL */
+} Doubt;
+
+typedef struct {
+    GPtrArray *sides; /* their names */
+    Member *members;
+    int member_count;
+    bool weak; /* each worker has the same work on every side */
+    GArray *doubts;
+    GPtrArray *items[SUBJECT_COUNT];
+    GHashTable *by_key[SUBJECT_COUNT];
+} Comparison;
+
+/* NAMES has the side of each of the COUNT views. The comparison keeps nothing of its arguments. */
+Comparison *comparison_of_runs(const RunModel *const *views, const char *const *names, int count);
+Comparison *comparison_of_builds(const BuildModel *const *views, const char *const *names, int count);
+void comparison_free(Comparison *comparison);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
+
+static inline int comparison_sides(const Comparison *comparison)
+{
+    return (int)comparison->sides->len;
+}
+
+static inline bool subject_is_time(Subject subject)
+{
+    return subject >= SUBJECT_CATEGORIES;
+}
+
+static inline const Doubt *comparison_doubt(const Comparison *comparison, guint index)
+{
+    return &g_array_index(comparison->doubts, Doubt, index);
+}
+
+/* Whether no doubt, of SIDE or of the baseline, bars a verdict on their difference. */
+bool comparison_is_judged(const Comparison *comparison, int side);
+
+/* The first experiment of a side. */
+const Member *comparison_member(const Comparison *comparison, int side);
+
+/* Whether SIDE has other numbers of ranks or computing threads than the baseline; whether any side has. */
+bool comparison_is_scaled(const Comparison *comparison, int side);
+bool comparison_is_scaling(const Comparison *comparison);
+
+/* The row METRIC of the summary, or NULL. */
+const Item *comparison_metric(const Comparison *comparison, const char *metric);
+
+/* For those that fill a comparison */
+
+Comparison *comparison_new(const char *const *names, int count);
+
+/* An item that is in none of the comparison's lists. */
+Item *item_new(const Comparison *comparison, Subject subject, const char *name, const char *detail);
+void item_free(Item *item);
+
+/* The item under KEY, which is made if there is none. Without a KEY it is always a new one. */
+Item *comparison_item(Comparison *comparison, Subject subject, const char *key, const char *name,
+                      const char *detail);
+
+/* Adds to the value that the item has in the experiment MEMBER. */
+void item_add(Item *item, int member, double value);
+
+/* Drops the parts of the time that took none anywhere, except libraries, and puts the largest first. */
+void comparison_rank(Comparison *comparison);

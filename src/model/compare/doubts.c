@@ -1,0 +1,219 @@
+#include "model/compare/doubts.h"
+
+#include "model/run/flops.h"
+#include "model/run/scope.h"
+#include "tables/builds/build_tables.h"
+#include "tables/columns.h"
+#include "tables/run/run_tables.h"
+
+enum { WARNS = false, BARS_VERDICT = true };
+
+static const char RECORD_AGAIN[] = "record it again", RECORD_ALIKE[] = "record both in the same way";
+
+/* The warnings of an experiment that bear on a comparison, by their codes. */
+static const char *const LOSSES[] = {"damaged-trace",    "truncated-trace",
+                                     "unreadable-trace", "write-failed",
+                                     "lost-samples",     "running",
+                                     "absent-ranks",     "missing-ranks",
+                                     "unfinished-ranks", "damaged-log",
+                                     "unfinished-log",   "unreadable-log",
+                                     "incomplete-log",   NULL};
+static const char *const EMPTY[] = {"not-sampled", "only-launchers", "nothing-built", NULL};
+static const char *const UNREAD[] = {"changed-binary", "unreadable-binary", NULL};
+
+static const Column COLUMNS[] = {
+    TEXT_COLUMN("code", "Code", "Code", SHOWN | IS_LABEL, "a word for scripts that never changes"),
+    TEXT_COLUMN("side", "Side", "Side", IN_MARKDOWN, "the side that it is about"),
+    {"bars_verdict", "Bars a verdict", "Bars", NULL, "whether that side gets no verdict, and passes no gate",
+     COLUMN_BOOLEAN, 0, IN_MARKDOWN},
+    TEXT_COLUMN("message", "Message", "Message", SHOWN, "what is wrong"),
+    TEXT_COLUMN("remedy", "Remedy", "Remedy", SHOWN, "what to do about it"),
+};
+
+/* One experiment, beside the baseline's first. */
+typedef struct {
+    Comparison *comparison;
+    int side;
+    const char *label, *base_label;
+} Review;
+
+G_GNUC_PRINTF(5, 6)
+static void doubt(const Review *review, bool bars_verdict, const char *code, const char *remedy,
+                  const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const Doubt new_doubt = {review->side, bars_verdict, g_intern_string(code),
+                             g_strdup_vprintf(format, arguments), g_intern_string(remedy)};
+    va_end(arguments);
+
+    g_array_append_val(review->comparison->doubts, new_doubt);
+}
+
+/* Bars a verdict for the first of WARNINGS that has one of the CODES; false if none has. */
+static bool pass_on(const Review *review, const Table *warnings, const char *const *codes, const char *state)
+{
+    for (guint row = 0; row < warnings->rows->len; row++) {
+        const char *code = table_text(warnings, row, "code");
+
+        if (g_strv_contains(codes, code)) {
+            doubt(review, BARS_VERDICT, code, table_text(warnings, row, "remedy") ?: RECORD_AGAIN,
+                  "%s %s: %s", review->label, state, table_text(warnings, row, "message"));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns whether the experiment is whole and holds something, as far as its own WARNINGS tell. */
+static bool check_recording(const Review *review, const Table *warnings)
+{
+    return !pass_on(review, warnings, LOSSES, "is not whole") &&
+           !pass_on(review, warnings, EMPTY, "is empty");
+}
+
+/* Some programs always end with a status of their own. A build that does has failed. */
+static void check_ending(const Review *review, const Facts *facts, const Facts *base, bool is_build)
+{
+    if (facts->exit_status != base->exit_status || facts->signal != base->signal)
+        doubt(review, BARS_VERDICT, "ended-otherwise", RECORD_AGAIN,
+              "%s did not end as %s did, and may have done other work", review->label, review->base_label);
+    else if (facts->signal > 0)
+        doubt(review, BARS_VERDICT, "incomplete", RECORD_AGAIN,
+              "%s is not whole: signal %d ended the command", review->label, (int)facts->signal);
+    else if (facts->exit_status > 0)
+        doubt(review, is_build, "command-failed", NULL,
+              "%s ended with status %d, and may not have done all its work", review->label,
+              (int)facts->exit_status);
+}
+
+/* Runs */
+
+/* A run that only waits has no samples, but its elapsed time means something. */
+static bool is_empty(const RunTotals *totals)
+{
+    enum { LEAST_WAIT_NS = 500 * 1000000 };
+
+    return totals->samples == 0 &&
+           (totals->elapsed_ns < LEAST_WAIT_NS || totals->cpu_ns > totals->elapsed_ns / 10);
+}
+
+/* Code in a file that could not be read has no names, and matches nothing. */
+static bool is_much_unread(const RunModel *model)
+{
+    enum { MUCH_PCT = 5 };
+    int64_t unread_ns = 0;
+
+    for (Id id = 0; id < rows_in(model->run->modules); id++)
+        if (run_module(model->run, id)->has_symbols == NONE && *run_module(model->run, id)->path == '/')
+            unread_ns += model->module_ns[id];
+    return percent_of(unread_ns, model->totals.cpu_ns) >= MUCH_PCT;
+}
+
+static void check_run(const Review *review, const RunModel *model, const RunModel *base)
+{
+    const Facts *facts = &model->run->facts;
+    g_autoptr(Table) warnings = warnings_table(model);
+
+    check_ending(review, facts, &base->run->facts, false);
+    if (!check_recording(review, warnings))
+        return;
+    if (is_much_unread(model))
+        pass_on(review, warnings, UNREAD, "has code that cannot be matched");
+
+    /* A program may kill a helper of its own in every run. */
+    if (!model->totals.complete && facts->signal == NONE && (facts->wall_ns == NONE || base->totals.complete))
+        pass_on(review, warnings, (const char *[]){"incomplete", NULL}, "is not whole");
+    else if (is_empty(&model->totals))
+        doubt(review, BARS_VERDICT, "no-samples", "profile a case that computes for a few seconds or more",
+              "%s is empty: no sample was taken", review->label);
+    else if (model->flops->counted != base->flops->counted && !is_empty(&base->totals))
+        doubt(review, BARS_VERDICT, "counted-otherwise", "record both with the same --flops",
+              "FLOPs were counted in only one of %s and %s, and counting takes time", review->base_label,
+              review->label);
+    if (!model->run->pauses->len != !base->run->pauses->len ||
+        g_strcmp0(scope_ranks(model->run), scope_ranks(base->run)))
+        doubt(review, BARS_VERDICT, "measured-otherwise", RECORD_ALIKE,
+              "%s and %s measure different parts of their runs, by pauses or by --ranks", review->base_label,
+              review->label);
+}
+
+void doubts_of_runs(Comparison *comparison, const RunModel *const *views, const char *const *labels)
+{
+    for (int i = 0; i < comparison->member_count; i++) {
+        const Member *member = &comparison->members[i], *first = comparison_member(comparison, member->side);
+        const Review review = {comparison, member->side, labels[i], labels[0]};
+
+        check_run(&review, views[i], views[0]);
+        if (member->workers != first->workers)
+            doubt(&review, WARNS, "unlike-repeats", "give each its own --name",
+                  "%s and %s count as repeats, but have %d and %d computing threads",
+                  labels[first - comparison->members], labels[i], first->workers, member->workers);
+    }
+}
+
+/* Builds */
+
+static bool compiles_or_links(const Build *build)
+{
+    for (Id id = 0; id < rows_in(build->jobs); id++)
+        if (build_job(build, id)->kind != JOB_OTHER)
+            return true;
+    return false;
+}
+
+/* CMake runs jobs of its own to find that all is up to date. */
+static bool only_checks(const Build *build)
+{
+    static const char *const tools[] = {"cmake", "make", "gmake", "ninja", NULL};
+
+    for (Id id = 0; id < rows_in(build->jobs); id++) {
+        const Job *job = build_job(build, id);
+
+        if (job->kind != JOB_OTHER || !g_strv_contains(tools, job->tool ?: ""))
+            return false;
+    }
+    return true;
+}
+
+void doubts_of_builds(Comparison *comparison, const BuildModel *const *views, const char *const *labels)
+{
+    const Build *base = views[0]->build;
+    bool any_compiles = false;
+
+    for (int i = 0; i < comparison->member_count; i++)
+        any_compiles |= compiles_or_links(views[i]->build);
+    for (int i = 0; i < comparison->member_count; i++) {
+        const Review review = {comparison, comparison->members[i].side, labels[i], labels[0]};
+        const Build *build = views[i]->build;
+        g_autoptr(Table) warnings = build_warnings_table(views[i]);
+
+        check_ending(&review, &build->facts, &base->facts, true);
+        if (check_recording(&review, warnings) &&
+            (any_compiles ? !compiles_or_links(build) : only_checks(build)))
+            doubt(&review, BARS_VERDICT, "nothing-built", "if all is up to date, clean first",
+                  "%s is empty: nothing was compiled or linked", labels[i]);
+        if (build_overview(build)->observation != build_overview(base)->observation)
+            doubt(&review, BARS_VERDICT, "measured-otherwise", RECORD_ALIKE,
+                  "%s and %s were observed by different means, which do not see the same jobs", labels[0],
+                  labels[i]);
+    }
+}
+
+Table *doubts_table(const Comparison *comparison)
+{
+    Table *table = table_new("warnings", "Warnings", COLUMNS, G_N_ELEMENTS(COLUMNS));
+
+    for (guint i = 0; i < comparison->doubts->len; i++) {
+        const Doubt *each = comparison_doubt(comparison, i);
+
+        table_add_row(table, (RowShape){0});
+        table_set_text(table, "code", each->code);
+        table_set_text(table, "side", comparison->sides->pdata[each->side]);
+        table_set_boolean(table, "bars_verdict", each->bars_verdict);
+        table_set_text(table, "message", each->message);
+        table_set_text(table, "remedy", each->remedy);
+    }
+    return table;
+}

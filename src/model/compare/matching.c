@@ -1,0 +1,347 @@
+/* A source loop has several clues to who it is. Each is tried on all loops before the next, weaker one, so
+ * that a loop whose text is unchanged never loses its partner to one that only moved to its line.
+ *
+ * A generic loop, such as that of a header's `parallel_for`, runs different kernels. It counts once for each,
+ * and its clues are then those of the kernel. */
+#include "model/compare/matching.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "model/compare/code_figures.h"
+#include "model/compare/kernels.h"
+#include "model/run/names.h"
+
+enum { BY_OWNER_AND_TEXT, BY_FILE_AND_TEXT, BY_HEAD, BY_KERNEL_NAME, BY_ORDER, BY_PLACE, CLUE_COUNT };
+
+/* From the head on. Compilers disagree on where a loop ends, and a profile keeps at least these. */
+enum { TEXT_LINES = 3 };
+
+/* All the machine loops whose head is one line: versions, remainders and inlined copies. */
+typedef struct {
+    char *name, *owner; /* the owner is the function whose text holds it */
+    char *family; /* its program and its owner, or its program and a generic loop: where its clues count */
+    Id module, file;
+    int64_t position; /* its line; without a file, its offset in the function */
+    Kernel kernel;
+    bool is_generic;
+    int program;
+    GArray *regions;
+    char *clues[CLUE_COUNT]; /* NULL where it has none */
+    Item *item;
+} SourceLoop;
+
+static void source_loop_free(gpointer data)
+{
+    SourceLoop *loop = data;
+
+    for (int clue = 0; clue < CLUE_COUNT; clue++)
+        g_free(loop->clues[clue]);
+    g_array_unref(loop->regions);
+    g_free(loop->name);
+    g_free(loop->owner);
+    g_free(loop->family);
+    g_free(loop);
+}
+
+static char *owner_of(const Run *run, const Loop *loop)
+{
+    Function owner = *run_function(run, loop->function);
+    const Site *site = loop->site == NONE ? NULL : run_site(run, loop->site);
+
+    if (site && site->parent != NONE && site->function && !strstr(site->function, "omp_outlined"))
+        owner.name = site->function;
+
+    g_autofree char *name = function_match_name(&owner);
+
+    owner.name = name;
+    return function_short_name(&owner);
+}
+
+/* Of a loop under a directive such as `#pragma omp for`, gcc gives the directive's line and clang the loop's.
+ */
+static int64_t skip_directives(const Run *run, Id file, int64_t line)
+{
+    bool continues = false;
+
+    for (const char *text; (text = file_line(run, file, line)); line++) {
+        text += strspn(text, " \t");
+        if (!continues && *text != '#' && !g_str_has_prefix(text, "!$"))
+            break;
+        continues = g_str_has_suffix(text, "\\");
+    }
+    return line;
+}
+
+static SourceLoop *source_loop_new(const Run *run, Id id)
+{
+    const Loop *loop = run_loop(run, id);
+    const char *path = site_path(run, loop->site);
+    SourceLoop *source = g_new0(SourceLoop, 1);
+
+    source->owner = owner_of(run, loop);
+    source->module = run_function(run, loop->function)->module;
+    source->regions = g_array_new(false, false, sizeof(Id));
+    if (path && run_site(run, loop->site)->line > 0) {
+        g_autofree char *file = g_path_get_basename(path);
+
+        source->file = run_site(run, loop->site)->file;
+        source->position = skip_directives(run, source->file, run_site(run, loop->site)->line);
+        source->name = g_strdup_printf("%s:%" PRId64, file, source->position);
+    } else {
+        source->file = NONE;
+        source->position = loop->address - run_function(run, loop->function)->address;
+        source->name = loop_id(run, id);
+    }
+    return source;
+}
+
+/* COUNT lines from the loop's head on, without spaces; NULL if the profile lacks the head. */
+static char *text_of(const Run *run, const SourceLoop *loop, int count)
+{
+    GString *text = g_string_new(NULL);
+    const char *line;
+
+    for (int i = 0; i < count && (line = file_line(run, loop->file, loop->position + i)); i++)
+        for (; *line; line++)
+            if (!g_ascii_isspace(*line))
+                g_string_append_c(text, *line);
+    return g_string_free(text, text->len == 0);
+}
+
+/* The loop of each region that is one. */
+static GPtrArray *list_loops(const RunModel *model, const Identities *identities, int member)
+{
+    GPtrArray *loops = g_ptr_array_new();
+    g_autofree Kernel *kernels = kernels_find(model->run);
+
+    for (Id id = 0; id < model->flat->region_count; id++) {
+        const Region *region = &model->flat->regions[id];
+
+        if (region->loop == NONE || region->parent == NONE)
+            continue;
+
+        SourceLoop *loop = source_loop_new(model->run, region->loop);
+
+        loop->kernel = kernels[region->loop];
+        loop->program = identities_program(identities, member, loop->module);
+        g_array_append_val(loop->regions, id);
+        g_ptr_array_add(loops, loop);
+    }
+    return loops;
+}
+
+/* Generic loops */
+
+/* It lasts when the lines of a header shift. */
+static char *generic_key(const Run *run, const SourceLoop *loop)
+{
+    g_autofree char *file = g_path_get_basename(file_path(run, loop->file)), *head = text_of(run, loop, 1);
+
+    return g_strjoin("\n", file, head ?: loop->name, NULL);
+}
+
+/* Adds to GENERIC the keys of those LOOPS whose line has several kernels. */
+static void find_generic_loops(const Run *run, const GPtrArray *loops, GHashTable *generic)
+{
+    g_autoptr(GHashTable) kernels = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < loops->len; i++) {
+        SourceLoop *loop = loops->pdata[i];
+        const Kernel *other = g_hash_table_lookup(kernels, loop->name);
+
+        if (loop->kernel.file == NONE)
+            continue;
+        if (other && (other->file != loop->kernel.file || other->line != loop->kernel.line))
+            g_hash_table_add(generic, generic_key(run, loop));
+        g_hash_table_insert(kernels, loop->name, &loop->kernel);
+    }
+}
+
+/* A generic loop takes the place and the name of its kernel. */
+static void settle_loop(const Run *run, SourceLoop *loop, GHashTable *generic)
+{
+    g_autofree char *key = loop->kernel.file == NONE ? NULL : generic_key(run, loop);
+
+    loop->is_generic = key && g_hash_table_contains(generic, key);
+    loop->family = g_strdup_printf("%d %s", loop->program, loop->is_generic ? key : loop->owner);
+    if (!loop->is_generic)
+        return;
+
+    g_autofree char *file = g_path_get_basename(file_path(run, loop->kernel.file)), *head = loop->name;
+
+    loop->file = loop->kernel.file;
+    loop->position = loop->kernel.line;
+    loop->name = g_strdup_printf("%s:%" PRId64 " in %s", file, loop->position, head);
+    g_free(loop->owner);
+    loop->owner = function_short_name(&(Function){.name = loop->kernel.function});
+}
+
+/* Clues */
+
+static int compare_loops(gconstpointer first, gconstpointer second)
+{
+    const SourceLoop *a = *(SourceLoop *const *)first, *b = *(SourceLoop *const *)second;
+
+    return strcmp(a->family, b->family) ?: COMPARE(a->position, b->position);
+}
+
+/* Takes the LISTED loops, and merges those of one line. By family, then in the order of the source. */
+static GPtrArray *gather_loops(const Run *run, const GPtrArray *listed, GHashTable *generic)
+{
+    GPtrArray *loops = g_ptr_array_new_with_free_func(source_loop_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (guint i = 0; i < listed->len; i++) {
+        SourceLoop *loop = listed->pdata[i];
+
+        settle_loop(run, loop, generic);
+
+        char *key = g_strdup_printf("%d %d %s", loop->program, loop->file, loop->name);
+        SourceLoop *first = g_hash_table_lookup(seen, key);
+
+        g_hash_table_insert(seen, key, first ?: loop);
+        if (first) {
+            g_array_append_vals(first->regions, loop->regions->data, loop->regions->len);
+            source_loop_free(loop);
+        } else {
+            g_ptr_array_add(loops, loop);
+        }
+    }
+    g_ptr_array_sort(loops, compare_loops);
+    return loops;
+}
+
+/* It is the one at PLACE among its family's COUNT loops. */
+static void find_clues(const Run *run, SourceLoop *loop, guint place, guint count)
+{
+    g_autofree char *text = text_of(run, loop, TEXT_LINES), *head = text_of(run, loop, 1);
+
+    if (text && head) {
+        g_autofree char *file = g_path_get_basename(run_file(run, loop->file)->path);
+
+        loop->clues[BY_OWNER_AND_TEXT] = g_strjoin("\n", "text", loop->family, text, NULL);
+        loop->clues[BY_FILE_AND_TEXT] =
+            g_strdup_printf("file\n%d %d\n%s\n%s", loop->program, loop->is_generic, file, text);
+        loop->clues[BY_HEAD] = g_strjoin("\n", "head", loop->family, head, NULL);
+    }
+    if (loop->is_generic && !strstr(loop->kernel.function, "lambda"))
+        loop->clues[BY_KERNEL_NAME] = g_strdup_printf("kernel\n%d\n%s", loop->program, loop->kernel.function);
+
+    /* Without lines, order and place are those of the machine code, which another binary does not keep. */
+    const char *binary = loop->file == NONE ? run_module(run, loop->module)->build_id ?: "" : "";
+
+    loop->clues[BY_ORDER] =
+        g_strdup_printf("order\n%s\n%u/%u %s", loop->family, place, count, count > 1 ? binary : "");
+    loop->clues[BY_PLACE] =
+        g_strdup_printf("place\n%s\n%" PRId64 " %s", loop->family, loop->position, binary);
+}
+
+static void find_all_clues(const Run *run, const GPtrArray *all)
+{
+    SourceLoop **loops = (SourceLoop **)all->pdata;
+
+    for (guint first = 0, end = 0; first < all->len; first = end) {
+        while (end < all->len && g_str_equal(loops[end]->family, loops[first]->family))
+            end++;
+        for (guint i = first; i < end; i++)
+            find_clues(run, loops[i], i - first, end - first);
+    }
+}
+
+/* Matching */
+
+static void adopt(SourceLoop *loop, Item *item, int member)
+{
+    loop->item = item;
+    item_add(item, member, 0);
+}
+
+/* KNOWN has, for each clue of the earlier members, the items that it fits. */
+static void follow_clue(GHashTable *known, SourceLoop *loop, int clue, int member)
+{
+    const GPtrArray *items = loop->clues[clue] ? g_hash_table_lookup(known, loop->clues[clue]) : NULL;
+
+    for (guint i = 0; items && i < items->len && !loop->item; i++)
+        if (!((Item *)items->pdata[i])->readings[member].present)
+            adopt(loop, items->pdata[i], member);
+}
+
+static void remember_clues(GHashTable *known, const SourceLoop *loop)
+{
+    for (int clue = 0; clue < CLUE_COUNT; clue++) {
+        if (!loop->clues[clue])
+            continue;
+
+        GPtrArray *items = g_hash_table_lookup(known, loop->clues[clue]);
+
+        if (!items)
+            g_hash_table_insert(known, g_strdup(loop->clues[clue]), items = g_ptr_array_new());
+        g_ptr_array_add(items, loop->item);
+    }
+}
+
+static void measure_loops(const RunModel *model, const GPtrArray *loops, int member)
+{
+    g_autofree Item **items = g_new0(Item *, model->flat->region_count);
+
+    for (guint i = 0; i < loops->len; i++) {
+        const SourceLoop *loop = loops->pdata[i];
+
+        for (guint k = 0; k < loop->regions->len; k++)
+            items[g_array_index(loop->regions, Id, k)] = loop->item;
+    }
+    measure_code(model, items, member);
+}
+
+/* Loops of one name in several programs say which program they are of. */
+static void place_namesakes(const Run *run, const GPtrArray *loops)
+{
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < loops->len; i++) {
+        SourceLoop *loop = loops->pdata[i];
+        const SourceLoop *pair[] = {loop, g_hash_table_lookup(by_name, loop->name)};
+
+        for (int k = 0; k < 2 && pair[1] && pair[1]->program != loop->program; k++)
+            if (!pair[k]->item->place)
+                pair[k]->item->place = g_strdup(run_module(run, pair[k]->module)->name);
+        g_hash_table_insert(by_name, loop->name, loop);
+    }
+}
+
+static void match_member(Comparison *comparison, GHashTable *known, const GPtrArray *loops, int member)
+{
+    for (int clue = 0; clue < CLUE_COUNT; clue++)
+        for (guint i = 0; i < loops->len; i++)
+            follow_clue(known, loops->pdata[i], clue, member);
+    for (guint i = 0; i < loops->len; i++) {
+        SourceLoop *loop = loops->pdata[i];
+
+        if (!loop->item)
+            adopt(loop, comparison_item(comparison, SUBJECT_LOOPS, NULL, loop->name, loop->owner), member);
+        remember_clues(known, loop);
+    }
+}
+
+void match_loops(Comparison *comparison, const RunModel *const *views, const Identities *identities)
+{
+    g_autoptr(GPtrArray) listed = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) generic = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) known =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+
+    for (int member = 0; member < comparison->member_count; member++) {
+        g_ptr_array_add(listed, list_loops(views[member], identities, member));
+        find_generic_loops(views[member]->run, listed->pdata[member], generic);
+    }
+    for (int member = 0; member < comparison->member_count; member++) {
+        const Run *run = views[member]->run;
+        g_autoptr(GPtrArray) loops = gather_loops(run, listed->pdata[member], generic);
+
+        find_all_clues(run, loops);
+        match_member(comparison, known, loops, member);
+        place_namesakes(run, loops);
+        measure_loops(views[member], loops, member);
+    }
+}

@@ -1,0 +1,198 @@
+/* A loop is judged by the findings' own tests, so that no estimate is above the bound that they give. */
+#include "model/efficiency/what_ifs.h"
+
+#include "model/run/function_hosts.h"
+#include "model/run/memory_bound.h"
+#include "model/run/vectors.h"
+#include "model/x86/pace.h"
+
+static const double MOST_OF_THE_GAIN = 0.8;
+
+/* ---- A loop ---- */
+
+/* A vector operation counts once, and a fused multiply-add twice. */
+static double operations_in(const Loop *loop)
+{
+    return (double)(loop_flops(loop) - loop->vector_flops) +
+           (double)loop->vector_flops / loop_lanes(loop, loop->vector_bits);
+}
+
+/* How many times fewer operations would do the loop's arithmetic in vectors of BITS. */
+static double widening_of(const Loop *loop, int64_t bits)
+{
+    if (!loop_is_scalar(loop))
+        return fmax(1, (double)bits / (double)loop->vector_bits);
+    return fmax(1, loop_lanes(loop, bits) * operations_in(loop) / (double)loop_flops(loop));
+}
+
+/* The shares of an iteration's cost that each scenario shrinks. A gather costs the same for each element,
+ * however wide it is. */
+static void weigh(const Loop *loop, const LoopCode *code, double shares[SCENARIO_COUNT])
+{
+    const double slow = (SLOW_INSTRUCTION_COST - 1) * (double)(loop->divisions + loop->square_roots);
+    const double all_but_gathers = (double)(loop->instructions - loop->gathers) + slow;
+    const double cost = all_but_gathers + SLOW_INSTRUCTION_COST * (double)loop->gathers;
+
+    shares[IF_ARITHMETIC] = CLAMP(operations_in(loop) - code->fused + slow, 0, all_but_gathers) / cost;
+    shares[IF_FULLY] = all_but_gathers / cost;
+}
+
+/* Returns the widening that the loop has room for. */
+static double judge(const FlatProfile *flat, const Loop *loop, int64_t bits, WhatIf *what_if)
+{
+    const double widening = widening_of(loop, bits);
+    const double trips = operations_trips(&what_if->region->exclusive);
+
+    if (widening == 1) {
+        what_if->remark = "full width already";
+        return 1;
+    }
+    if (loop_waits_for_memory(flat, what_if->region)) {
+        what_if->remark = "bound by loads";
+        return 1;
+    }
+    if (trips < widening) {
+        what_if->remark = "few trips";
+        return fmax(1, trips);
+    }
+    what_if->remark = loop_is_scalar(loop) ? "scalar" : "narrow vectors";
+    return widening;
+}
+
+static void add_loop(WhatIfs *what_ifs, const FlatProfile *flat, const Region *region)
+{
+    const Loop loop = flat_profile_loop(flat, region);
+    const int64_t bits = function_vector_bits(flat->model, region->function);
+
+    if (bits == 0 || loop.instructions == 0 || loop.unknown_instructions > 0 || !loop_is_arithmetic(&loop))
+        return;
+
+    WhatIf what_if = {region};
+    const double widening = judge(flat, &loop, bits, &what_if);
+    const Pace pace = pace_of_loop(flat, region);
+    const double limit = isnan(pace.measured) ? INFINITY : fmax(1, pace.measured / pace.at_best);
+    const double in_user_code = 1 - (double)region->kernel_ns / (double)region->cpu_ns;
+    double shares[SCENARIO_COUNT];
+
+    weigh(&loop, pace_loop_code(flat, region), shares);
+    for (Scenario scenario = 0; scenario < SCENARIO_COUNT; scenario++)
+        what_if.speedup[scenario] =
+            fmin(limit, 1 / (1 - in_user_code * shares[scenario] * (1 - 1 / widening)));
+    g_array_append_val(what_ifs->loops, what_if);
+}
+
+/* ---- The run ---- */
+
+static double saved_ns(const WhatIf *what_if, Scenario scenario, int64_t ns)
+{
+    return (double)ns * (1 - 1 / what_if->speedup[scenario]);
+}
+
+static int compare_savings(gconstpointer first, gconstpointer second, gpointer data)
+{
+    const WhatIf *a = first, *b = second;
+    const Scenario scenario = GPOINTER_TO_INT(data);
+
+    return COMPARE(saved_ns(b, scenario, b->region->cpu_ns), saved_ns(a, scenario, a->region->cpu_ns))
+               ?: COMPARE(b->region->cpu_ns, a->region->cpu_ns);
+}
+
+/* For each n, the most useful time that any thread has left once the first n loops are vectorized. The caller
+ * frees it. */
+static double *longest_work_left(const WhatIfs *what_ifs, const RunModel *model, Scenario scenario)
+{
+    const FlatProfile *flat = model->flat;
+    double *longest_ns = g_new0(double, what_ifs->loops->len + 1);
+    g_autoptr(Tally) tally = tally_new(flat->region_count);
+
+    for (Id thread = 0; thread < rows_in(model->run->threads); thread++) {
+        double left_ns = (double)model->threads[thread].useful_ns;
+
+        /* The others cannot raise any figure. */
+        if (!model->threads[thread].computing || left_ns <= longest_ns[what_ifs->loops->len])
+            continue;
+        flat_profile_tally_thread(flat, thread, tally);
+        longest_ns[0] = fmax(longest_ns[0], left_ns);
+        for (guint i = 0; i < what_ifs->loops->len; i++) {
+            const WhatIf *what_if = what_ifs_loop(what_ifs, i);
+
+            left_ns -= saved_ns(what_if, scenario, tally->ns[what_if->region - flat->regions]);
+            longest_ns[i + 1] = fmax(longest_ns[i + 1], left_ns);
+        }
+    }
+    return longest_ns;
+}
+
+static int count_loops_for_most(const WhatIfs *what_ifs, Scenario scenario)
+{
+    const double gain = 1 - 1 / what_ifs->run_speedup[scenario];
+
+    for (guint i = 0; gain > 0 && i < what_ifs->loops->len; i++)
+        if (1 - 1 / what_ifs_loop(what_ifs, i)->run_speedup[scenario] >= MOST_OF_THE_GAIN * gain)
+            return (int)i + 1;
+    return 0;
+}
+
+/* The run gains what the thread with most work does, since the others wait for it. Threads that take turns
+ * gain more than any one of them: the CPU time that is saved, over the number that run at once. */
+static void accumulate(WhatIfs *what_ifs, const RunModel *model, Scenario scenario)
+{
+    const double elapsed_ns = (double)model->totals.undisturbed_ns;
+    const double parallelism = run_model_parallelism(model);
+    double cpu_ns = 0;
+
+    g_array_sort_with_data(what_ifs->loops, compare_savings, GINT_TO_POINTER(scenario));
+
+    g_autofree double *longest_ns = longest_work_left(what_ifs, model, scenario);
+
+    what_ifs->run_speedup[scenario] = 1;
+    for (guint i = 0; i < what_ifs->loops->len; i++) {
+        WhatIf *what_if = what_ifs_loop(what_ifs, i);
+
+        cpu_ns += saved_ns(what_if, scenario, what_if->region->cpu_ns);
+
+        /* A thread's CPU time can exceed the elapsed time, which leaves out the waits for plans. */
+        const double of_longest = (longest_ns[0] - longest_ns[i + 1]) / fmax(elapsed_ns, longest_ns[0]);
+
+        what_if->run_speedup[scenario] = 1 / (1 - fmax(of_longest, cpu_ns / parallelism / elapsed_ns));
+        what_ifs->run_speedup[scenario] = what_if->run_speedup[scenario];
+    }
+    what_ifs->loops_for_most[scenario] = count_loops_for_most(what_ifs, scenario);
+}
+
+static int64_t widest_vector_bits(const RunModel *model)
+{
+    int64_t bits = 0;
+
+    for (Id function = 0; function < rows_in(model->run->functions); function++)
+        bits = MAX(bits, function_vector_bits(model, function));
+    return bits;
+}
+
+WhatIfs *what_ifs_new(const RunModel *model)
+{
+    const FlatProfile *flat = model->flat;
+    WhatIfs *what_ifs = g_new(WhatIfs, 1);
+
+    *what_ifs = (WhatIfs){widest_vector_bits(model), g_array_new(false, false, sizeof(WhatIf)), {NAN, NAN}};
+    if (what_ifs->vector_bits == 0 || model->run->loops->len == 0 || model->totals.samples == 0 ||
+        model->totals.undisturbed_ns <= 0)
+        return what_ifs;
+    for (const Region *region = flat->regions; region < flat->regions + flat->region_count; region++)
+        if (region->loop != NONE && region->first_child == NONE && region->cpu_ns > 0 &&
+            flat_profile_is_users(flat, region))
+            add_loop(what_ifs, flat, region);
+
+    /* The loops stay in the order of the last. */
+    accumulate(what_ifs, model, IF_ARITHMETIC);
+    accumulate(what_ifs, model, IF_FULLY);
+    return what_ifs;
+}
+
+void what_ifs_free(WhatIfs *what_ifs)
+{
+    if (!what_ifs)
+        return;
+    g_array_unref(what_ifs->loops);
+    g_free(what_ifs);
+}

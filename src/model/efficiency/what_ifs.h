@@ -1,0 +1,39 @@
+/* Estimates of what vectors would gain, for each innermost loop and for the run. docs/efficiency.md has the
+ * model. */
+#pragma once
+
+#include "model/run/flat_profile.h"
+#include "tables/table.h"
+
+/* What is vectorized: the floating-point arithmetic alone, or the loads, stores and counting too. */
+typedef enum { IF_ARITHMETIC, IF_FULLY, SCENARIO_COUNT } Scenario;
+
+typedef struct {
+    const Region *region;
+    const char *remark; /* what the loop is now, or what holds it back */
+    double speedup[SCENARIO_COUNT];
+    double run_speedup[SCENARIO_COUNT]; /* with it, and with all loops that save more in that scenario */
+} WhatIf;
+
+typedef struct {
+    int64_t vector_bits; /* the widest that an estimate is for; 0 if unknown, and then there are none */
+    GArray *loops;       /* of WhatIf, by the CPU time that IF_FULLY saves, largest first */
+    double run_speedup[SCENARIO_COUNT]; /* with all loops; NaN if there is no estimate */
+    int loops_for_most[SCENARIO_COUNT]; /* how many give 80% of the time that all save; 0 if none saves any */
+} WhatIfs;
+
+/* MODEL must outlast the result. */
+WhatIfs *what_ifs_new(const RunModel *model);
+void what_ifs_free(WhatIfs *what_ifs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WhatIfs, what_ifs_free)
+
+static inline WhatIf *what_ifs_loop(const WhatIfs *what_ifs, guint index)
+{
+    return &g_array_index(what_ifs->loops, WhatIf, index);
+}
+
+/* The first rows of the table `what-ifs`. Its note still speaks of all loops. */
+Table *what_ifs_top_table(const RunModel *model, guint most_rows);
+
+/* Appends the run's figures to the table `summary`. */
+void what_ifs_summarize(Table *summary, const RunModel *model);

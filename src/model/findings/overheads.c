@@ -1,0 +1,260 @@
+/* Time that goes to something other than the program's own code, and the place that asks for most of it. */
+#include <string.h>
+
+#include "model/findings/parallel.h"
+#include "model/run/computing.h"
+#include "model/run/crowding.h"
+#include "model/run/frames.h"
+#include "model/run/mpi_sites.h"
+#include "model/run/waiting.h"
+#include "model/words.h"
+#include "model/x86/loop_code.h"
+
+/* Every program has a little of each. */
+enum { NOTABLE_PCT = 5 };
+
+typedef enum { COST_MPI, COST_OPENMP, COST_MALLOC, COST_FAULTS, COST_IO, COSTS, NO_COST = COSTS } Cost;
+
+static const struct {
+    const char *code, *title, *activity, *advice;
+} TEXTS[COSTS] = {
+    [COST_MPI] = {"mpi-time", "Time in MPI", "in MPI calls",
+                  "send fewer and larger messages, or overlap them with work; see --table mpi"},
+    [COST_OPENMP] = {"openmp-time", "Time in OpenMP", "in the OpenMP runtime",
+                     "use fewer and larger parallel regions, chunks and tasks, and fewer barriers"},
+    [COST_MALLOC] = {"malloc-time", "Time in malloc", "allocating and freeing memory",
+                     "allocate once, outside the loop, and reuse the memory"},
+    [COST_FAULTS] = {"page-faults", "Page faults", "on page faults, and on the cold caches that they leave",
+                     "reuse memory instead of mapping it anew, or use huge pages"},
+    [COST_IO] = {"io-time", "Time in I/O", "in I/O, on the CPU or blocked",
+                 "read and write less often, in larger blocks, and in binary; see --table waits"},
+};
+
+typedef struct {
+    Spread threads; /* in ns */
+    int64_t ns;
+    int64_t spinning_ns; /* the part of that which may be waiting */
+    Tally *regions;
+} Account;
+
+typedef struct {
+    const RunModel *model;
+    const Blame *blames;
+    const MpiSites *sites;
+    Account accounts[COSTS];
+    Tally *besides_io; /* by slot: its useful time outside I/O */
+} Ledger;
+
+static bool names_allocator(const char *symbol)
+{
+    static const char *const PARTS[] = {"alloc", "free", "memalign", "_Znw", "_Zna", "_Zdl", "_Zda"};
+
+    for (size_t i = 0; symbol && i < G_N_ELEMENTS(PARTS); i++)
+        if (strstr(symbol, PARTS[i]))
+            return true;
+    return false;
+}
+
+static bool is_allocating(const RunModel *model, Blame blame)
+{
+    const Run *run = model->run;
+
+    return blame.entered != NONE &&
+           (names_allocator(run_function(run, run_model_leaf(model, blame.entered))->symbol) ||
+            (blame.frame != NONE &&
+             names_allocator(run_location(run, run_stack(run, blame.frame)->location)->callee)));
+}
+
+/* No change to the program shortens MPI's start and end, or its own threads. */
+static bool is_communicating(const MpiSites *sites, Id stack)
+{
+    if (sites->of_stack[stack] == NONE)
+        return false;
+
+    const char *call = sites->calls->pdata[g_array_index(sites->sites, MpiSite, sites->of_stack[stack]).call];
+
+    return !mpi_call_starts_or_ends(call) && !g_str_equal(call, "(background)");
+}
+
+/* The program's own code, and memset and its kin, enter the kernel only by a fault or an interrupt. */
+static Cost classify(const Ledger *ledger, Id stack)
+{
+    const RunModel *model = ledger->model;
+    const Blame blame = ledger->blames[stack];
+
+    switch (model->shares[model->stacks[stack].user_share].category) {
+    case CATEGORY_MPI:
+        return is_communicating(ledger->sites, stack) ? COST_MPI : NO_COST;
+    case CATEGORY_OMP:
+        return COST_OPENMP;
+    case CATEGORY_IO:
+        return COST_IO;
+    case CATEGORY_MEMORY:
+        return is_allocating(model, blame) ? COST_MALLOC : COST_FAULTS;
+    default:
+        return blame.entered == NONE ? COST_FAULTS : NO_COST;
+    }
+}
+
+/* An instruction that has faulted then misses the caches and the TLB, which costs about a fifth as much
+ * again. */
+static int64_t aftermath_ns(const StackTime *time)
+{
+    return MIN(time->user_ns, time->kernel_ns / 4);
+}
+
+/* MPI polls all through its code. An OpenMP runtime that spins pauses or yields. */
+static bool may_spin(const RunModel *model, Cost cost, Id stack)
+{
+    const Location *leaf = run_location(model->run, run_stack(model->run, stack)->location);
+
+    return cost == COST_MPI ||
+           (cost == COST_OPENMP && (model->frames->functions[leaf->function].bin == CATEGORY_PTHREAD ||
+                                    (leaf->loop != NONE && model->loop_codes[leaf->loop].pauses)));
+}
+
+static void enter_thread(Ledger *ledger, Id id)
+{
+    const RunModel *model = ledger->model;
+    const ThreadModel *thread = &model->threads[id];
+    const Thread *facts = run_thread(model->run, id);
+    const ProcessModel *process = &model->processes[facts->process];
+    const int64_t *blocked_ns = model->waiting->threads[id].ns;
+    int64_t sums[COSTS] = {0};
+
+    for (Id row = thread->first_time; row < thread->end_time; row++) {
+        const StackTime *time = run_stack_time(model->run, row);
+        const Cost cost = classify(ledger, time->stack);
+        const int64_t ns = time->kernel_ns + (cost == COST_FAULTS ? aftermath_ns(time) : time->user_ns);
+        const Id frame = ledger->blames[time->stack].frame;
+
+        if (cost == NO_COST)
+            continue;
+        sums[cost] += ns;
+        ledger->accounts[cost].spinning_ns += may_spin(model, cost, time->stack) ? ns : 0;
+        if (frame != NONE)
+            tally_add(ledger->accounts[cost].regions, flat_profile_region_at(model->flat, frame), ns);
+    }
+    if (thread->computing)
+        tally_add(ledger->besides_io, thread->slot, thread->useful_ns - sums[COST_IO]);
+    if (model->waiting->works[id]) {
+        sums[COST_IO] += blocked_ns[WAIT_IO];
+        sums[COST_MPI] += blocked_ns[WAIT_MPI];
+    }
+    for (Cost cost = 0; cost < COSTS; cost++) {
+        if ((cost == COST_MPI && (process->role != ROLE_RANK || id != process->first_thread)) ||
+            (cost == COST_OPENMP && facts->omp_thread == NONE))
+            continue;
+        spread_add(&ledger->accounts[cost].threads, id, (double)sums[cost]);
+        ledger->accounts[cost].ns += sums[cost];
+    }
+}
+
+static bool is_for_waiting(Cost cost)
+{
+    return cost == COST_MPI || cost == COST_OPENMP;
+}
+
+/* A thread that has lost its core to another program keeps the others waiting. */
+static const char *advise(const RunModel *model, Cost cost)
+{
+    if (is_for_waiting(cost) && computing_was_forced_to_spin(model))
+        return "measure again on an idle machine, since the threads often waited for a core";
+    return TEXTS[cost].advice;
+}
+
+/* How long a thread may have spun for peers whose cores other programs had: the time that the run lost to
+ * those, while it had a core itself. */
+static double forced_spinning_s(const RunModel *model, const Account *account)
+{
+    const RunTotals *totals = &model->totals;
+    const double lost_s = to_seconds(totals->elapsed_ns - totals->undisturbed_ns);
+
+    if (account->threads.count < 2)
+        return 0;
+    return fmin(to_seconds(account->spinning_ns) / account->threads.count,
+                lost_s * ratio_of((double)totals->undisturbed_ns, (double)totals->elapsed_ns));
+}
+
+/* A thread that reads a pipe may be waiting for the work of another, which no change to I/O shortens. */
+static double most_gain_s(const Ledger *ledger, Cost cost)
+{
+    const Id busiest = cost == COST_IO ? blame_largest(ledger->besides_io) : NONE;
+
+    return to_seconds(MAX(0, ledger->model->totals.undisturbed_ns -
+                                 (busiest == NONE ? 0 : ledger->besides_io->ns[busiest])));
+}
+
+/* What a thread spends in MPI or OpenMP beyond the least of any is waiting, and a matter of balance. */
+static void judge(Findings *findings, const Ledger *ledger, Cost cost)
+{
+    const Account *account = &ledger->accounts[cost];
+    const bool is_shared = is_for_waiting(cost);
+    const int64_t ns = (int64_t)(is_shared ? account->threads.min : account->threads.max);
+    const double gain_s = fmin(most_gain_s(ledger, cost),
+                               is_shared ? to_seconds(ns) : findings_elapsed_s(findings, account->ns, ns));
+    const char *who = cost == COST_MPI      ? "every rank spends at least"
+                      : cost == COST_OPENMP ? "every thread spends at least"
+                                            : "the program spends";
+
+    if (100 * gain_s < NOTABLE_PCT * to_seconds(findings->model->totals.undisturbed_ns))
+        return;
+    findings_add(findings,
+                 &(Finding){
+                     TEXTS[cost].code,
+                     TEXTS[cost].title,
+                     findings_text(findings, "%s %s %s", who,
+                                   words_duration(is_shared ? ns : account->ns).text, TEXTS[cost].activity),
+                     advise(findings->model, cost),
+                     blame_largest(account->regions),
+                     gain_s,
+                     blame_noise_s(findings->model, llround(gain_s * 1e9)) +
+                         forced_spinning_s(findings->model, account),
+                 });
+}
+
+static void blame_waits(Ledger *ledger)
+{
+    const RunModel *model = ledger->model;
+    const Run *run = model->run;
+
+    for (Id id = 0; id < rows_in(run->waits); id++) {
+        const Wait *wait = run_wait(run, id);
+        const WaitCause cause = model->waiting->causes[id];
+        const Cost cost = cause == WAIT_IO ? COST_IO : cause == WAIT_MPI ? COST_MPI : NO_COST;
+
+        if (cost == NO_COST || !model->waiting->works[wait->thread])
+            continue;
+        for (Id frame = wait->frame; frame != NONE; frame = run_wait_frame(run, frame)->parent) {
+            const Id function = run_location(run, run_wait_frame(run, frame)->location)->function;
+
+            if (model->frames->functions[function].kind == CODE_PROGRAM) {
+                tally_add(ledger->accounts[cost].regions, function, wait->ns);
+                break;
+            }
+        }
+    }
+}
+
+void find_overheads(Findings *findings)
+{
+    const RunModel *model = findings->model;
+    g_autofree Blame *blames = blame_stacks(model);
+    g_autoptr(MpiSites) sites = mpi_sites_new(model);
+    g_autoptr(Tally) besides_io = tally_new(model->totals.computing_threads);
+    Ledger ledger = {model, blames, sites, .besides_io = besides_io};
+    /* Threads that take turns on a core spin for each other, which is another finding's to tell. */
+    const bool is_crowded = crowding_find(model).host != NONE;
+
+    for (Cost cost = 0; cost < COSTS; cost++)
+        ledger.accounts[cost].regions = tally_new(findings->flat->region_count);
+    for (int i = 0; i < model->totals.threads; i++)
+        if (model->threads[model->thread_order[i]].computing || model->waiting->works[model->thread_order[i]])
+            enter_thread(&ledger, model->thread_order[i]);
+    blame_waits(&ledger);
+    for (Cost cost = 0; cost < COSTS; cost++) {
+        if (!is_crowded || !is_for_waiting(cost))
+            judge(findings, &ledger, cost);
+        tally_free(ledger.accounts[cost].regions);
+    }
+}

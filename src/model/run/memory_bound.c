@@ -1,0 +1,73 @@
+#include "model/run/memory_bound.h"
+
+#include "model/run/function_hosts.h"
+#include "model/run/vectors.h"
+#include "model/x86/pace.h"
+
+enum { USUAL_L2_BYTES = 1 << 20 };
+
+/* A loop with fewer FLOPs than this for each byte cannot outrun memory. */
+static const double STREAMING_INTENSITY = 0.25;
+
+/* Simple code whose data is at hand runs more instructions than this in a cycle. */
+static const double STALLED_INSTRUCTIONS = 2.5;
+
+double core_cache_bytes(const Run *run, Id host)
+{
+    for (Id id = 0; id < rows_in(run->cpus); id++)
+        if (run_cpu(run, id)->host == host)
+            return (double)MAX(run_cpu(run, id)->l2_bytes, USUAL_L2_BYTES);
+    return USUAL_L2_BYTES;
+}
+
+static double bytes_for_each_entry(const Region *loop, const Operations *operations)
+{
+    return ratio_of(or_unknown(operations->bytes), or_unknown(loop->exclusive.entries));
+}
+
+static bool is_in_nest_beyond(const FlatProfile *flat, const Region *region, double bytes)
+{
+    for (const Region *outer = region; outer->loop != NONE; outer = &flat->regions[outer->parent])
+        if (bytes_for_each_entry(outer, &outer->inclusive) > bytes)
+            return true;
+    return false;
+}
+
+/* Whether the loop is slower than its instructions explain. */
+static bool stalls(const FlatProfile *flat, const Region *region, const Loop *loop)
+{
+    const double cycles = pace_of_loop(flat, region).measured;
+
+    return cycles * STALLED_INSTRUCTIONS > (double)loop->instructions &&
+           cycles > PACE_SLOWEST_ADDITION * pace_loop_code(flat, region)->chain;
+}
+
+bool loop_waits_for_memory(const FlatProfile *flat, const Region *region)
+{
+    const RunModel *model = flat->model;
+    const Loop loop = flat_profile_loop(flat, region);
+    const double cached = (double)MAX(model->function_hosts[region->function].l2_bytes, USUAL_L2_BYTES);
+    const double swept = bytes_for_each_entry(region, &region->exclusive);
+
+    if ((double)loop_flops(&loop) > STREAMING_INTENSITY * (double)loop.bytes)
+        return false;
+    if (isnan(swept))
+        return loop.paths <= 2;
+    if (swept > cached || (loop.paths <= 2 && pace_loop_code(flat, region)->indirect))
+        return true;
+    /* The counts do not tell a nest that moves on from row to row from one that repeats a row: the time does.
+     */
+    return loop.paths <= 2 && is_in_nest_beyond(flat, &flat->regions[region->parent], cached) &&
+           stalls(flat, region, &loop);
+}
+
+bool loop_may_reach_memory(const FlatProfile *flat, const Region *region)
+{
+    const Loop loop = flat_profile_loop(flat, region);
+    const int64_t l3_bytes = flat->model->function_hosts[region->function].l3_bytes;
+
+    if (l3_bytes <= 0 || isnan(bytes_for_each_entry(region, &region->exclusive)))
+        return true;
+    return is_in_nest_beyond(flat, region, (double)l3_bytes) || loop_waits_for_memory(flat, region) ||
+           (loop.paths <= 2 && stalls(flat, region, &loop));
+}

@@ -1,0 +1,369 @@
+#include "model/run/run_model.h"
+
+#include <inttypes.h>
+
+#include "format/plan.h"
+#include "model/figures.h"
+#include "model/run/computing.h"
+#include "model/run/cores.h"
+#include "model/run/flat_profile.h"
+#include "model/run/flops.h"
+#include "model/run/frames.h"
+#include "model/run/function_hosts.h"
+#include "model/run/roles.h"
+#include "model/run/scope.h"
+#include "model/run/waiting.h"
+#include "model/x86/loop_code.h"
+#include "profile/pauses.h"
+
+enum { OWN_COLUMN_PCT = 1 }; /* of all time, from which a library has a column */
+
+bool run_model_counts(const RunModel *model, Id thread)
+{
+    return model->processes[run_thread(model->run, thread)->process].role != ROLE_LAUNCHER;
+}
+
+Id run_model_leaf(const RunModel *model, Id stack)
+{
+    return run_location(model->run, run_stack(model->run, stack)->location)->function;
+}
+
+static void find_ranges(RunModel *model)
+{
+    const Run *run = model->run;
+
+    for (Id id = 0; id < rows_in(run->threads); id++) {
+        ProcessModel *process = &model->processes[run_thread(run, id)->process];
+
+        if (process->end_thread != id)
+            process->first_thread = id;
+        process->end_thread = id + 1;
+    }
+    for (Id id = 0; id < rows_in(run->stack_times); id++) {
+        ThreadModel *thread = &model->threads[run_stack_time(run, id)->thread];
+
+        if (thread->end_time != id)
+            thread->first_time = id;
+        thread->end_time = id + 1;
+    }
+}
+
+static void add_time(RunModel *model, ProcessModel *process, const StackTime *time, int64_t *bin_ns)
+{
+    StackModel bins = model->stacks[time->stack];
+
+    bin_ns[bins.user_share] += time->user_ns;
+    bin_ns[bins.kernel_share] += time->kernel_ns;
+    model->module_ns[run_function(model->run, run_model_leaf(model, time->stack))->module] += time->user_ns;
+    model->totals.kernel_ns += time->kernel_ns;
+    model->totals.samples += time->samples;
+    if (run_stack(model->run, time->stack)->end != STACK_COMPLETE)
+        model->totals.truncated_samples += time->samples;
+    if (run_stack(model->run, time->stack)->end == STACK_TOO_DEEP)
+        model->totals.deep_samples += time->samples;
+    if (bins.user_share == CATEGORY_MPI)
+        process->mpi_ns += time->user_ns + time->kernel_ns;
+}
+
+static void measure_thread(RunModel *model, Id id, int64_t *bin_ns)
+{
+    const Thread *facts = run_thread(model->run, id);
+    ProcessModel *process = &model->processes[facts->process];
+    ThreadModel *thread = &model->threads[id];
+    bool counts = run_model_counts(model, id);
+    int64_t sampled_ns = 0, runtime_ns = 0;
+
+    for (Id row = thread->first_time; row < thread->end_time; row++) {
+        const StackTime *time = run_stack_time(model->run, row);
+
+        sampled_ns += time->user_ns + time->kernel_ns;
+        if (category_is_parallel_runtime(model->stacks[time->stack].user_share))
+            runtime_ns += time->user_ns + time->kernel_ns;
+        if (counts)
+            add_time(model, process, time, bin_ns);
+    }
+    thread->cpu_ns = MAX(facts->cpu_ns, sampled_ns);
+    thread->unsampled_ns = thread->cpu_ns - sampled_ns;
+    thread->useful_ns = thread->cpu_ns - runtime_ns;
+    process->cpu_ns += thread->cpu_ns;
+    if (!counts)
+        return;
+    bin_ns[CATEGORY_OTHERS] += thread->unsampled_ns;
+    model->totals.cpu_ns += thread->cpu_ns;
+    model->totals.unsampled_ns += thread->unsampled_ns;
+    model->totals.busiest_ns = MAX(model->totals.busiest_ns, thread->cpu_ns);
+    model->thread_order[model->totals.threads++] = id;
+}
+
+static Id add_share(RunModel *model, const char *name, Category category)
+{
+    model->shares[model->share_count] = (CategoryColumn){name, category};
+    return model->share_count++;
+}
+
+/* Gives the larger libraries their columns, largest first, and turns the bins of the stacks into shares. */
+static void choose_shares(RunModel *model, const int64_t *bin_ns)
+{
+    const GArray *bins = model->frames->bins;
+    g_autofree Id *share_of = g_new0(Id, bins->len);
+    g_autoptr(Tally) columns = tally_new(rows_in(bins));
+
+    for (Id bin = CATEGORY_COUNT; bin < rows_in(bins); bin++)
+        if (g_array_index(bins, Bin, bin).wanted ||
+            percent_of(bin_ns[bin], model->totals.cpu_ns) >= OWN_COLUMN_PCT)
+            tally_add(columns, bin, MAX(bin_ns[bin], 1));
+    tally_sort(columns);
+
+    Id others = CATEGORY_LIBRARY + rows_in(columns->ids);
+    model->shares = g_new0(CategoryColumn, others + 1);
+    for (Id bin = 0; bin < rows_in(bins); bin++)
+        share_of[bin] = bin < CATEGORY_LIBRARY ? add_share(model, category_info(bin)->name, bin) : others;
+    for (guint i = 0; i < columns->ids->len; i++) {
+        Id bin = tally_id(columns, i);
+
+        share_of[bin] = add_share(model, g_array_index(bins, Bin, bin).name, CATEGORY_LIBRARY);
+    }
+    add_share(model, category_info(CATEGORY_OTHERS)->name, CATEGORY_OTHERS);
+
+    for (Id bin = 0; bin < rows_in(bins); bin++)
+        model->shares[share_of[bin]].cpu_ns += bin_ns[bin];
+    for (Id id = 0; id < rows_in(model->run->stacks); id++) {
+        StackModel *stack = &model->stacks[id];
+
+        *stack = (StackModel){share_of[stack->user_share], share_of[stack->kernel_share]};
+    }
+}
+
+static void measure_threads(RunModel *model)
+{
+    g_autofree int64_t *bin_ns = g_new0(int64_t, model->frames->bins->len);
+
+    for (Id id = 0; id < rows_in(model->run->threads); id++)
+        measure_thread(model, id, bin_ns);
+    choose_shares(model, bin_ns);
+}
+
+/* As unsigned numbers, a missing rank or OpenMP number comes last. The sort is stable, which does the rest.
+ */
+static int compare_threads(gconstpointer first, gconstpointer second, gpointer data)
+{
+    const RunModel *model = data;
+    Id a = *(const Id *)first, b = *(const Id *)second;
+    const Thread *thread_a = run_thread(model->run, a), *thread_b = run_thread(model->run, b);
+    const ProcessModel *process_a = &model->processes[thread_a->process];
+    const ProcessModel *process_b = &model->processes[thread_b->process];
+    int order = COMPARE(run_process(model->run, thread_a->process)->host,
+                        run_process(model->run, thread_b->process)->host);
+
+    order = order ? order : COMPARE((uint64_t)process_a->rank, (uint64_t)process_b->rank);
+    order = order ? order : COMPARE(thread_a->process, thread_b->process);
+    order = order ? order : COMPARE(a != process_a->first_thread, b != process_b->first_thread);
+    return order ? order : COMPARE((uint64_t)thread_a->omp_thread, (uint64_t)thread_b->omp_thread);
+}
+
+/* From the first start to the last end of the processes that count. Only wall
+ * clocks relate two hosts, and those may differ; so that makes no run longer than its command took. */
+static int64_t measure_elapsed(const RunModel *model)
+{
+    typedef struct {
+        int64_t start_ns, end_ns;
+        bool used;
+    } Span;
+    const Run *run = model->run;
+    g_autofree Span *spans = g_new0(Span, run->hosts->len);
+    int64_t start_ns = INT64_MAX, end_ns = 0,
+            most_ns = run->facts.wall_ns == NONE ? INT64_MAX : run->facts.wall_ns;
+
+    for (Id id = 0; id < rows_in(run->processes); id++) {
+        const Process *process = run_process(run, id);
+        Span *span = &spans[process->host];
+
+        if (model->processes[id].role == ROLE_LAUNCHER)
+            continue;
+        *span = (Span){span->used ? MIN(span->start_ns, process->start_ns) : process->start_ns,
+                       MAX(span->end_ns, process->end_ns), true};
+        most_ns = MAX(most_ns, span->end_ns - span->start_ns);
+        start_ns = MIN(start_ns, span->start_ns);
+        end_ns = MAX(end_ns, span->end_ns);
+    }
+    return end_ns > start_ns ? MIN(end_ns - start_ns, most_ns) : 0;
+}
+
+static void total_processes(RunModel *model)
+{
+    RunTotals *totals = &model->totals;
+    const Facts *facts = &model->run->facts;
+
+    totals->peak_rss_kb = NONE;
+    totals->complete = facts->wall_ns != NONE && facts->signal == NONE;
+    for (Id id = 0; id < rows_in(model->run->processes); id++) {
+        const Process *process = run_process(model->run, id);
+        const ProcessModel *judged = &model->processes[id];
+
+        totals->running |= process->ending == PROCESS_RUNNING;
+        if (judged->role == ROLE_LAUNCHER) {
+            totals->launchers++;
+            totals->launcher_ns += MAX(process->cpu_ns, judged->cpu_ns);
+            continue;
+        }
+        totals->processes++;
+        totals->ranks += judged->role == ROLE_RANK;
+        totals->unseen_ns += MAX(process->cpu_ns - judged->cpu_ns, 0);
+        totals->lost_samples += MAX(process->lost_samples, 0);
+        totals->peak_rss_kb = MAX(totals->peak_rss_kb, process->peak_rss_kb);
+        totals->complete &= process->ending != PROCESS_CUT_SHORT;
+    }
+    totals->elapsed_ns = measure_elapsed(model);
+    totals->wall_ns = facts->wall_ns == NONE ? totals->elapsed_ns : facts->wall_ns;
+    if (model->run->pauses->len)
+        totals->elapsed_ns = scope_measured_ns(model);
+}
+
+static void total_layout(RunModel *model)
+{
+    RunTotals *totals = &model->totals;
+    g_autofree CoreCount *sampled = cores_count_sampled(model);
+    g_autofree bool *used = g_new0(bool, model->run->hosts->len);
+
+    for (Id id = 0; id < rows_in(model->run->processes); id++) {
+        const ProcessModel *process = &model->processes[id];
+        const int computing = computing_slots_of_process(model, process);
+
+        if (process->role == ROLE_RANK || totals->ranks == 0)
+            totals->threads_per_process = MAX(totals->threads_per_process, computing);
+        used[run_process(model->run, id)->host] |= process->role != ROLE_LAUNCHER;
+    }
+    for (Id host = 0; host < rows_in(model->run->hosts); host++) {
+        totals->hosts += used[host];
+        totals->cores += sampled[host].cores;
+    }
+    totals->cores = MIN(totals->cores, totals->computing_threads);
+}
+
+/* Most plans are waited for before the program begins. */
+static int64_t measured_at_start(const Run *run, Id process, int64_t ns)
+{
+    const int64_t start_ns = run_process(run, process)->start_ns;
+
+    return pauses_measured_ns(run, process, start_ns, start_ns + ns);
+}
+
+static int64_t longest_wait_for_plans(const RunModel *model)
+{
+    g_autofree const char **waits = facts_values(&model->run->facts, SETTING_PLAN_WAIT);
+    int64_t longest_ns = 0;
+
+    for (const char **wait = waits; *wait; wait++) {
+        char *rest;
+        const int64_t pid = g_ascii_strtoll(*wait, &rest, 10), ns = g_ascii_strtoll(rest, &rest, 10);
+
+        for (Id id = 0; id < rows_in(model->run->processes); id++) {
+            const Process *process = run_process(model->run, id);
+
+            if (process->pid == pid && model->processes[id].role != ROLE_LAUNCHER &&
+                (!*rest || g_str_equal(rest + 1, run_host(model->run, process->host)->name)))
+                longest_ns = MAX(longest_ns, measured_at_start(model->run, id, ns));
+        }
+    }
+    return longest_ns;
+}
+
+/* Otherwise a first run would seem slower and less efficient than the next. Other processes may have worked
+ * meanwhile, so the time that the work needed stays. */
+static void discount_planning(RunModel *model)
+{
+    RunTotals *totals = &model->totals;
+    const int64_t needed_ns = MAX(totals->busiest_ns, totals->cpu_ns / MAX(totals->cores, 1));
+
+    if (totals->elapsed_ns > needed_ns)
+        totals->elapsed_ns = MAX(totals->elapsed_ns - longest_wait_for_plans(model), needed_ns);
+}
+
+RunModel *run_model_new(const Run *run, const ModelOptions *options)
+{
+    RunModel *model = g_new0(RunModel, 1);
+
+    model->run = run;
+    model->frames = frames_new(run, options);
+    model->loop_codes = loop_code_read(run);
+    model->stacks = frames_bin_stacks(model->frames, model->loop_codes);
+    model->processes = g_new0(ProcessModel, run->processes->len);
+    model->threads = g_new0(ThreadModel, run->threads->len);
+    model->thread_order = g_new0(Id, run->threads->len);
+    model->module_ns = g_new0(int64_t, run->modules->len);
+
+    roles_assign(model->frames, model->processes);
+    find_ranges(model);
+    measure_threads(model);
+    computing_assign_slots(model);
+    g_qsort_with_data(model->thread_order, model->totals.threads, sizeof(Id), compare_threads, model);
+    total_processes(model);
+    total_layout(model);
+    discount_planning(model);
+    model->totals.undisturbed_ns = computing_undisturbed_ns(model);
+    model->function_hosts = function_hosts_find(model);
+    model->waiting = waiting_new(model);
+    model->flops = flops_new(model, options ? options->peak_gflops : 0);
+    model->flat = flat_profile_new(model);
+    model->loop_handles = flat_profile_number_loops(model->flat); /* before any are merged */
+    model->by_source = options && options->by_source;
+    if (model->by_source) {
+        flat_profile_free(model->flat);
+        model->flat = flat_profile_new(model);
+    }
+    return model;
+}
+
+void run_model_free(RunModel *model)
+{
+    if (!model)
+        return;
+    waiting_free(model->waiting);
+    flat_profile_free(model->flat);
+    flops_free(model->flops);
+    frames_free(model->frames);
+    g_free(model->processes);
+    g_free(model->threads);
+    g_free(model->stacks);
+    g_free(model->slots);
+    g_free(model->shares);
+    g_free(model->thread_order);
+    g_free(model->module_ns);
+    g_free(model->loop_handles);
+    g_free(model->loop_codes);
+    g_free(model->function_hosts);
+    g_free(model);
+}
+
+void run_model_add_shares(const RunModel *model, Id thread, int64_t *share_ns)
+{
+    for (Id row = model->threads[thread].first_time; row < model->threads[thread].end_time; row++) {
+        const StackTime *time = run_stack_time(model->run, row);
+
+        share_ns[model->stacks[time->stack].user_share] += time->user_ns;
+        share_ns[model->stacks[time->stack].kernel_share] += time->kernel_ns;
+    }
+    share_ns[model->share_count - 1] += model->threads[thread].unsampled_ns;
+}
+
+char *run_model_thread_name(const RunModel *model, Id thread)
+{
+    const Thread *facts = run_thread(model->run, thread);
+    int64_t rank = model->processes[facts->process].rank;
+
+    if (rank == NONE || facts->omp_thread == NONE)
+        return g_strdup_printf("Thread %" PRId64, facts->tid);
+    return g_strdup_printf("OMP # %" PRId64 ".%" PRId64 " (TID %" PRId64 ")", rank, facts->omp_thread,
+                           facts->tid);
+}
+
+double run_model_sampling_rate(const RunModel *model)
+{
+    return ratio_of((double)model->totals.samples,
+                    to_seconds(model->totals.cpu_ns - model->totals.unsampled_ns));
+}
+
+double run_model_parallelism(const RunModel *model)
+{
+    return fmax(1, ratio_of((double)model->totals.cpu_ns, (double)model->totals.undisturbed_ns));
+}

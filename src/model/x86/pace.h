@@ -1,0 +1,25 @@
+/* How fast a loop ran, and how fast it could: its cycles for an iteration, against the limits of the best
+ * x86-64 cores. No core beats those, so a gain that is reckoned from them is a bound. */
+#pragma once
+
+#include "model/run/flat_profile.h"
+#include "model/x86/loop_code.h"
+
+/* The most cycles that a core takes until a sum is ready. */
+enum { PACE_SLOWEST_ADDITION = 5 };
+
+/* A core runs about this many simple instructions during one division or gather, or one wait for a sum. */
+enum { SLOW_INSTRUCTION_COST = 12 };
+
+/* All in cycles for an iteration. */
+typedef struct {
+    double measured; /* NaN without counts */
+    double in_place; /* the least for these instructions, if none were slow or waited for another */
+    double at_best;  /* the least for its FLOPs and bytes, in the widest vectors that its addresses allow */
+} Pace;
+
+/* REGION is a loop; nested loops are left out. */
+Pace pace_of_loop(const FlatProfile *flat, const Region *region);
+
+/* Of REGION's main loop. */
+const LoopCode *pace_loop_code(const FlatProfile *flat, const Region *region);

@@ -1,0 +1,293 @@
+#include "record/builds/census.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "record/builds/arguments.h"
+
+/* A fork shows its parent's memory as its own. Most execute something at once, and never use it. */
+enum { FORK_GRACE_NS = 50000000 };
+
+enum { SMALLEST_CHANGE = 128 }; /* of memory that is logged, as one part in so many */
+
+Census *census_new(Journal *journal)
+{
+    Census *census = g_new0(Census, 1);
+
+    census->journal = journal;
+    census->by_pid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    census->arguments = g_string_new(NULL);
+    return census;
+}
+
+void census_free(Census *census)
+{
+    if (!census)
+        return;
+    g_hash_table_unref(census->by_pid);
+    g_string_free(census->arguments, true);
+    g_free(census);
+}
+
+Process *census_find(const Census *census, pid_t pid)
+{
+    return g_hash_table_lookup(census->by_pid, GINT_TO_POINTER(pid));
+}
+
+/* Starting */
+
+Process *census_start(Census *census, pid_t pid, Process *parent, bool is_traced)
+{
+    Process *namesake = census_find(census, pid);
+
+    if (namesake)
+        census_end(census, namesake); /* a polled one, whose end was not yet noticed */
+
+    Process *process = g_new(Process, 1);
+    const Process *elder = parent ? parent : g_queue_peek_head(&census->processes);
+
+    *process = (Process){
+        .pid = pid,
+        .parent = parent,
+        .among_all.data = process,
+        .among_siblings.data = process,
+        .start_ns = monotonic_ns(),
+        .is_command = !elder && census->finished == 0,
+        .is_traced = is_traced,
+        .inherited_kb = UINT64_MAX,
+        .status = BUILD_STATUS_UNKNOWN,
+    };
+    g_hash_table_insert(census->by_pid, GINT_TO_POINTER(pid), process);
+    g_queue_push_tail_link(&census->processes, &process->among_all);
+    if (parent) {
+        g_queue_push_tail_link(&parent->children, &process->among_siblings);
+        parent->has_had_children = true;
+    }
+    census->polled += !is_traced;
+    census->command_was_polled |= !is_traced && parent && parent->is_command && !parent->is_traced;
+    journal_add(census->journal, (BuildRecord){BUILD_START, .pid = pid, .start = {elder ? elder->pid : 0}});
+    return process;
+}
+
+char *census_exec(Census *census, Process *process)
+{
+    g_autofree char *executable = procfs_link(process->pid, "exe");
+    g_autofree char *cwd = procfs_link(process->pid, "cwd");
+    const char *directory = cwd ? cwd : "";
+    GString *given = census->arguments;
+
+    procfs_read(process->pid, "cmdline", given);
+    if (given->len == 0)
+        return NULL; /* it has died */
+
+    g_autoptr(GString) arguments = arguments_for_log(given->str, given->len, directory);
+    BuildExec exec = {executable ? executable : arguments->str, directory, arguments->str, arguments->len};
+
+    journal_add(census->journal, (BuildRecord){BUILD_EXEC, .pid = process->pid, .exec = exec});
+    if (!process->has_executed)
+        process->peak_kb = 0;
+    process->has_executed = true;
+    process->borrows_memory = false;
+    return g_steal_pointer(&executable);
+}
+
+void census_hand_over(Census *census, Process *process)
+{
+    ProcStatus parent;
+    ProcStat stat;
+
+    if (procfs_stat(process->pid, &stat))
+        process->image = stat.image;
+    if (process->parent && procfs_status(process->parent->pid, &parent))
+        process->inherited_kb = parent.peak_kb;
+    process->is_traced = false;
+    census->polled++;
+}
+
+void census_take_over(Census *census, Process *process)
+{
+    process->is_traced = process->was_seized_late = true;
+    process->is_guarded = false;
+    process->waits = 0;
+    census->polled--;
+    census->needs_search = true;
+}
+
+bool census_has_polled_child(const Process *process)
+{
+    for (GList *link = process->children.head; link; link = link->next)
+        if (!((const Process *)link->data)->is_traced)
+            return true;
+    return false;
+}
+
+/* Memory */
+
+/* Not ru_maxrss, which survives exec: `true` would have the size of what started it. */
+static uint64_t read_memory_kb(Process *process, pid_t task)
+{
+    ProcStatus status;
+
+    if (!process->has_executed &&
+        (process->borrows_memory || monotonic_ns() - process->start_ns < FORK_GRACE_NS))
+        return 0;
+    if (!procfs_status(task, &status))
+        return 0;
+    process->peak_kb = MAX(process->peak_kb, status.peak_kb);
+    return status.rss_kb;
+}
+
+void census_note_peak(Process *process, pid_t task)
+{
+    read_memory_kb(process, task);
+}
+
+void census_sample(Census *census)
+{
+    for (GList *link = census->processes.head; link; link = link->next) {
+        Process *process = link->data;
+        uint64_t rss_kb = read_memory_kb(process, process->pid);
+        uint64_t change_kb = MAX(rss_kb, process->rss_kb) - MIN(rss_kb, process->rss_kb);
+
+        if (rss_kb == 0 || change_kb <= process->rss_kb / SMALLEST_CHANGE)
+            continue;
+        process->rss_kb = rss_kb;
+        journal_add(census->journal, (BuildRecord){BUILD_MEMORY, .pid = process->pid, .memory = {rss_kb}});
+    }
+}
+
+/* CPU time */
+
+CpuTime cpu_excess(CpuTime a, CpuTime b)
+{
+    int64_t total_ns = MAX(cpu_total_ns(a) - cpu_total_ns(b), 0);
+    int64_t user_ns = CLAMP(a.user_ns - b.user_ns, 0, total_ns);
+
+    return (CpuTime){user_ns, total_ns - user_ns};
+}
+
+/* Of all its threads, and none of its children; 0 if it is gone. */
+static int64_t read_cpu_clock_ns(pid_t pid)
+{
+    clockid_t clock;
+
+    return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
+}
+
+void census_note_usage(Process *process, const struct rusage *usage)
+{
+    enum { ROUNDING_NS = 100000 };
+    CpuTime all = {timeval_ns(usage->ru_utime), timeval_ns(usage->ru_stime)};
+    CpuTime rest = cpu_excess(all, process->logged);
+    int64_t own_ns = read_cpu_clock_ns(process->pid);
+
+    /* Less is left than its own clock shows if it did not wait for some child. */
+    if (cpu_total_ns(rest) < own_ns - ROUNDING_NS) {
+        double user_share = (double)all.user_ns / (double)MAX(cpu_total_ns(all), 1);
+
+        rest.user_ns = (int64_t)(user_share * (double)own_ns);
+        rest.kernel_ns = own_ns - rest.user_ns;
+    }
+    process->own = rest;
+    process->reaped = cpu_excess(all, rest);
+}
+
+/* Ending */
+
+uint64_t census_wait_status(const siginfo_t *death)
+{
+    if (death->si_code == CLD_EXITED)
+        return W_EXITCODE(death->si_status, 0);
+    return death->si_status | (death->si_code == CLD_DUMPED ? WCOREFLAG : 0);
+}
+
+static void forget(Census *census, Process *process)
+{
+    for (GList *link; (link = g_queue_pop_head_link(&process->children));)
+        ((Process *)link->data)->parent = NULL;
+    if (process->parent)
+        g_queue_unlink(&process->parent->children, &process->among_siblings);
+    g_queue_unlink(&census->processes, &process->among_all);
+    census->polled -= !process->is_traced;
+    census->needs_search |= !process->is_traced; /* it may have left an orphan */
+    g_hash_table_remove(census->by_pid, GINT_TO_POINTER(process->pid));
+}
+
+static void log_end(Census *census, Process *process, bool outlived_build)
+{
+    CpuTime cpu = cpu_add(process->own, cpu_excess(process->reaped, process->logged));
+    BuildEnd end = {cpu.user_ns, cpu.kernel_ns, process->peak_kb, process->status, outlived_build};
+
+    /* A zombie's reaped is exact, and lacks the children that it did not wait for. Any other may be out of
+     * date. */
+    CpuTime passed_up = cpu_add(cpu, process->is_traced ? process->reaped : process->logged);
+
+    if (process->parent && !outlived_build)
+        process->parent->logged = cpu_add(process->parent->logged, passed_up);
+    census->finished++;
+    census->finished_cpu_ns += cpu_total_ns(cpu);
+    journal_add(census->journal, (BuildRecord){BUILD_END, .pid = process->pid, .end = end});
+    forget(census, process);
+}
+
+void census_end(Census *census, Process *process)
+{
+    log_end(census, process, false);
+}
+
+static void end_vanished_children(Census *census, Process *process)
+{
+    for (GList *next = process->children.head; next;) {
+        Process *child = next->data;
+
+        next = next->next;
+        if (!child->is_traced && kill(child->pid, 0) != 0 && errno == ESRCH) {
+            end_vanished_children(census, child);
+            census_end(census, child);
+        }
+    }
+}
+
+void census_end_reaped(Census *census, Process *process, int status, const struct rusage *usage)
+{
+    enum { COUNTER_ERROR_KB = 256 }; /* the kernel sums resident pages lazily */
+    const uint64_t largest_kb = (uint64_t)usage->ru_maxrss;
+
+    /* That is the peak of the process, of its descendants, or of the copy of its parent that it began as. */
+    if (!process->has_had_children && largest_kb > COUNTER_ERROR_KB &&
+        largest_kb - COUNTER_ERROR_KB > process->inherited_kb)
+        process->peak_kb = MAX(process->peak_kb, largest_kb);
+    end_vanished_children(census, process);
+    process->status = (uint64_t)status;
+    census_note_usage(process, usage);
+    census_end(census, process);
+}
+
+void census_end_survivors(Census *census)
+{
+    for (Process *process; (process = g_queue_peek_tail(&census->processes));) {
+        ProcStat stat;
+
+        if (procfs_stat(process->pid, &stat)) {
+            process->own = stat.own;
+            process->reaped = stat.reaped;
+        }
+        census_note_peak(process, process->pid);
+        log_end(census, process, true);
+    }
+}
+
+BuildStatus census_status(const Census *census)
+{
+    BuildStatus status = {.cpu_ns = census->finished_cpu_ns, .finished = census->finished};
+
+    for (GList *link = census->processes.head; link; link = link->next) {
+        const Process *process = link->data;
+
+        status.running += process->children.length == 0;
+        status.cpu_ns += read_cpu_clock_ns(process->pid);
+        status.rss_kb += (int64_t)process->rss_kb;
+    }
+    return status;
+}

@@ -1,0 +1,155 @@
+/* The tables `slowest`, `largest`, `alone` and `timeline`. */
+#include "model/builds/critical_path.h"
+#include "model/builds/job_figures.h"
+#include "model/builds/memory_fit.h"
+#include "model/builds/timeline.h"
+#include "model/figures.h"
+#include "model/words.h"
+#include "tables/builds/build_tables.h"
+#include "tables/columns.h"
+
+/* The table `jobs` has them all. */
+enum { MOST_RANKED = 100, MOST_SLICES = 40 };
+
+static const Column SLOWEST_COLUMNS[] = {
+    JOB_NAME_COLUMNS,
+    REAL_COLUMN("wall_s", "Wall (s)", "Wall", "s", SHOWN, "from the job's start to its end"),
+    REAL_COLUMN("cpu_s", "CPU (s)", "CPU", "s", SHOWN, "user and system time of all its processes"),
+    REAL_COLUMN("max_rss_mb", "Max RSS (MiB)", "Max RSS", "MiB", SHOWN, "peak memory of its largest process"),
+    REAL_COLUMN("start_s", "Start (s)", "Start", "s", SHOWN | IF_ROOM, "since the start of the build"),
+    {"critical", "Critical", "Critical", NULL, "whether it is on the critical path", COLUMN_BOOLEAN, 0,
+     SHOWN},
+};
+
+Table *slowest_table(const BuildModel *model)
+{
+    Table *table = table_new("slowest", "Slowest Jobs", SLOWEST_COLUMNS, G_N_ELEMENTS(SLOWEST_COLUMNS));
+    g_autoptr(GArray) slowest = jobs_by_wall_time(model->build);
+    g_autoptr(CriticalPath) path = critical_path_new(model->build);
+
+    if (path->inferred && slowest->len)
+        table->note = "The critical path is inferred.";
+    for (guint i = 0; i < MIN(slowest->len, MOST_RANKED); i++) {
+        const Id id = ranked_job(slowest, i)->job;
+        const Job *job = build_job(model->build, id);
+
+        job_add_row(table, model, id);
+        table_set_real(table, "wall_s", to_seconds(job_wall_ns(job)));
+        table_set_real(table, "cpu_s", to_seconds(job_cpu_ns(job)));
+        table_set_real(table, "max_rss_mb", to_megabytes(job->max_rss_kb));
+        table_set_real(table, "start_s", to_seconds(job->start_ns));
+        table_set_boolean(table, "critical", critical_path_has(path, id));
+    }
+    return table;
+}
+
+static const Column LARGEST_COLUMNS[] = {
+    JOB_NAME_COLUMNS,
+    REAL_COLUMN("peak_total_rss_mb", "Peak (MiB)", "Peak", "MiB", SHOWN,
+                "the most that the job's processes held together"),
+    INTEGER_COLUMN("parallel_jobs", "-j", "-j", SHOWN, "the count of this job and the larger ones"),
+    REAL_COLUMN("needed_mb", "Needs (MiB)", "Needs", "MiB", SHOWN,
+                "the most that this -j can need: these jobs' peaks and the build tools'"),
+    {"fits", "Fits", "Fits", NULL, "whether that is within the machine's memory, or `--memory`",
+     COLUMN_BOOLEAN, 0, SHOWN},
+};
+
+static const char *describe_fit(Table *table, const MemoryFit *fit)
+{
+    const Words limit = words_memory(fit->limit_kb);
+
+    switch (fit->kind) {
+    case FIT_NO_JOB:
+        return table_keep(table, "Not even -j1 fits in %s.", limit.text);
+    case FIT_SOME:
+        return table_keep(table, "-j%u fits in %s even if the largest jobs all peak at once.", fit->jobs,
+                          limit.text);
+    case FIT_ALL_JOBS:
+        return table_keep(table, "All jobs fit in %s at once.", limit.text);
+    default:
+        return fit->largest->len ? "The machine's memory is not known: give it with --memory."
+                                 : "No job's memory was measured.";
+    }
+}
+
+Table *largest_table(const BuildModel *model)
+{
+    Table *table = table_new("largest", "Largest Jobs", LARGEST_COLUMNS, G_N_ELEMENTS(LARGEST_COLUMNS));
+    g_autoptr(MemoryFit) fit = memory_fit_new(model);
+    const guint rows = MAX(MOST_RANKED, fit->kind == FIT_SOME ? fit->jobs + 1 : 0);
+    int64_t needed_kb = fit->tools_kb;
+
+    table->note = describe_fit(table, fit);
+    for (guint i = 0; i < MIN(fit->largest->len, rows); i++) {
+        const RankedJob *job = ranked_job(fit->largest, i);
+
+        needed_kb += job->figure;
+        job_add_row(table, model, job->job);
+        table_set_real(table, "peak_total_rss_mb", to_megabytes(job->figure));
+        table_set_integer(table, "parallel_jobs", i + 1);
+        table_set_real(table, "needed_mb", to_megabytes(needed_kb));
+        if (fit->kind != FIT_UNKNOWN)
+            table_set_boolean(table, "fits", i < fit->jobs);
+    }
+    return table;
+}
+
+static const Column ALONE_COLUMNS[] = {
+    JOB_NAME_COLUMNS,
+    REAL_COLUMN("alone_s", "Alone (s)", "Alone", "s", SHOWN, "how long no other job ran"),
+    REAL_COLUMN("build_pct", "Of the build (%)", "Of build", "%", SHOWN, "its share of the wall time"),
+    REAL_COLUMN("start_s", "Start (s)", "Start", "s", SHOWN, "of the stretch, since that of the build"),
+    REAL_COLUMN("idle_cores", "Idle cores", "Idle cores", NULL, SHOWN,
+                "the cores less the job's mean use of them"),
+};
+
+Table *alone_table(const BuildModel *model)
+{
+    Table *table = table_new("alone", "Jobs That Ran Alone", ALONE_COLUMNS, G_N_ELEMENTS(ALONE_COLUMNS));
+    g_autoptr(GArray) stretches = timeline_lone_stretches(model->build);
+
+    for (guint i = 0; i < MIN(stretches->len, MOST_RANKED); i++) {
+        const LoneStretch *stretch = &g_array_index(stretches, LoneStretch, i);
+        const int64_t alone_ns = stretch->end_ns - stretch->start_ns;
+
+        job_add_row(table, model, stretch->job);
+        table_set_real(table, "alone_s", to_seconds(alone_ns));
+        table_set_real(table, "build_pct", percent_of(alone_ns, build_wall_ns(model)));
+        table_set_real(table, "start_s", to_seconds(stretch->start_ns));
+        table_set_real(table, "idle_cores", stretch->idle_cores);
+    }
+    return table;
+}
+
+static const Column TIMELINE_COLUMNS[] = {
+    REAL_COLUMN("start_s", "Start (s)", "From", "s", SHOWN, "of a slice, since the start of the build"),
+    REAL_COLUMN("end_s", "End (s)", "To", "s", SHOWN, "of the slice"),
+    REAL_COLUMN("avg_concurrency", "Mean jobs", "Mean jobs", NULL, SHOWN, "jobs that ran, on average"),
+    INTEGER_COLUMN("peak_concurrency", "Peak jobs", "Peak jobs", SHOWN, "the most at one instant"),
+    REAL_COLUMN("peak_total_rss_mb", "Peak memory (MiB)", "Peak", "MiB", SHOWN,
+                "the most that jobs and build tools held at one instant (sampled)"),
+};
+
+Table *sliced_timeline_table(const BuildModel *model, const char *name, guint most_slices)
+{
+    Table *table = table_new(name, "Timeline", TIMELINE_COLUMNS, G_N_ELEMENTS(TIMELINE_COLUMNS));
+    g_autoptr(GArray) slices = timeline_slices(model->build, most_slices);
+
+    table->is_listing = true;
+    for (guint i = 0; i < slices->len; i++) {
+        const TimeSlice *slice = &g_array_index(slices, TimeSlice, i);
+
+        table_add_row(table, (RowShape){0});
+        table_set_real(table, "start_s", to_seconds(slice->start_ns));
+        table_set_real(table, "end_s", to_seconds(slice->end_ns));
+        table_set_real(table, "avg_concurrency", slice->mean_jobs);
+        table_set_integer(table, "peak_concurrency", slice->peak_jobs);
+        table_set_real(table, "peak_total_rss_mb", to_megabytes(slice->peak_rss_kb));
+    }
+    return table;
+}
+
+Table *timeline_table(const BuildModel *model)
+{
+    return sliced_timeline_table(model, "timeline", MOST_SLICES);
+}

@@ -1,0 +1,177 @@
+/* The view Application: the report's tables of categories, FLOPs, functions, libraries and MPI calls, and the
+ * figures of each lane for its charts. */
+#include "model/run/mpi_sites.h"
+#include "tables/columns.h"
+#include "tables/page/run_parts.h"
+#include "tables/run/run_tables.h"
+
+enum { MOST_TREE_ROWS = 6000, MOST_FUNCTIONS = 1000, MOST_CHARTED_CALLS = 7 };
+
+/* Every column with a unit is a measure that the heat map offers. One for each share follows these. */
+static const Column MEASURE_COLUMNS[] = {
+    REAL_COLUMN("runtime_pct", "Waiting and runtimes", "Waiting", "%", SHOWN,
+                "the share of CPU time in MPI, OMP, TBB, Pthread and GPU, which is mostly waiting"),
+    REAL_COLUMN("useful_s", "Useful time", "Useful", "s", SHOWN,
+                "a thread's CPU time outside MPI, OMP, TBB, Pthread and GPU"),
+    REAL_COLUMN("cpu_s", "CPU time", "CPU", "s", SHOWN, "a thread's CPU time"),
+    {"computing", "Computing", "Computing", NULL, "whether any of its threads computes", COLUMN_BOOLEAN, 0,
+     SHOWN},
+};
+
+static const Column CALL_COLUMNS[] = {
+    INTEGER_COLUMN("lane", "Lane", "Lane", SHOWN, "a row of chart-lanes"),
+    TEXT_COLUMN("call", "Call", "Call", SHOWN, "one of the longest MPI calls; empty for all the others"),
+    {"time_s", "Time(s)", "Time", "s", "the CPU time of the lane in it", COLUMN_REAL, 6, SHOWN},
+};
+
+static void drop_rows_at_depth(Table *table, int depth)
+{
+    g_autofree bool *kept = g_new(bool, table->rows->len);
+
+    for (guint row = 0; row < table->rows->len; row++)
+        kept[row] = table_row(table, row)->depth != depth;
+    table_filter(table, kept);
+}
+
+/* The tree loses its threads, and then its processes, until it fits. */
+static void add_categories(const RunPage *run)
+{
+    Table *table = page_add(run->page, categories_table(run->model));
+
+    for (int depth = 3; depth >= 2 && table->rows->len > MOST_TREE_ROWS; depth--) {
+        drop_rows_at_depth(table, depth);
+        table->note = table_keep(table, "Too many %s to list: `hotloop report --table categories` has them.",
+                                 depth == 3 ? "threads" : "processes");
+    }
+}
+
+/* TABLE has a row for each function, the hottest first; the report's table of that NAME has them all. */
+static void add_functions(const RunPage *run, Table *table, const char *name)
+{
+    if (table_cut(page_add(run->page, table), MOST_FUNCTIONS))
+        table->note = table_keep(
+            table, "The coldest functions are left out: `hotloop report --table %s` has them.", name);
+}
+
+/* The place in the view's thread_order after the lane that begins at FIRST. */
+static int end_of_lane(const RunPage *run, int first)
+{
+    const Id *order = run->model->thread_order, *lanes = run->lanes.of_thread;
+    int end = first;
+
+    while (end < run->model->totals.threads && lanes[order[end]] == lanes[order[first]])
+        end++;
+    return end;
+}
+
+static void add_lane_measures(Table *table, const RunModel *model, const Id *threads, int count)
+{
+    g_autofree int64_t *share_ns = g_new0(int64_t, model->share_count);
+    int64_t cpu_ns = 0, useful_ns = 0;
+    bool computing = false;
+
+    for (int i = 0; i < count; i++) {
+        run_model_add_shares(model, threads[i], share_ns);
+        cpu_ns += model->threads[threads[i]].cpu_ns;
+        computing |= model->threads[threads[i]].computing;
+        useful_ns += model->threads[threads[i]].useful_ns;
+    }
+    table_add_row(table, (RowShape){0});
+    table_set_boolean(table, "computing", computing);
+    table_set_real(table, "runtime_pct", percent_of(cpu_ns - useful_ns, cpu_ns));
+    table_set_real(table, "useful_s", to_seconds(useful_ns) / count);
+    table_set_real(table, "cpu_s", to_seconds(cpu_ns) / count);
+    for (Id id = 0; id < model->share_count; id++)
+        table_set_real(table, table_column(table, G_N_ELEMENTS(MEASURE_COLUMNS) + (guint)id)->key,
+                       percent_of(share_ns[id], cpu_ns));
+}
+
+static void add_measures(const RunPage *run)
+{
+    const RunModel *model = run->model;
+    Table *table = page_add(
+        run->page, table_new("chart-measures", "Measures", MEASURE_COLUMNS, G_N_ELEMENTS(MEASURE_COLUMNS)));
+
+    for (Id id = 0; id < model->share_count; id++) {
+        const char *name = table_keep(table, "%s", model->shares[id].name);
+
+        table_insert_column(table, table->columns->len,
+                            &(Column)REAL_COLUMN(table_keep(table, "share:%s", name), name, name, "%", SHOWN,
+                                                 "the share of CPU time in this category"));
+    }
+    for (int first = 0, end; first < model->totals.threads; first = end) {
+        end = end_of_lane(run, first);
+        add_lane_measures(table, model, model->thread_order + first, end - first);
+    }
+}
+
+/* Replaces what TALLY holds with the time in each call of the threads at [FIRST, END) of thread_order. */
+static void tally_calls(const RunModel *model, const MpiSites *sites, int first, int end, Tally *tally)
+{
+    tally_reset(tally);
+    for (int place = first; place < end; place++) {
+        const ThreadModel *thread = &model->threads[model->thread_order[place]];
+
+        for (Id row = thread->first_time; row < thread->end_time; row++) {
+            const StackTime *time = run_stack_time(model->run, row);
+            const Id site = sites->of_stack[time->stack];
+
+            if (site != NONE)
+                tally_add(tally, g_array_index(sites->sites, MpiSite, site).call,
+                          time->user_ns + time->kernel_ns);
+        }
+    }
+}
+
+static void add_call(Table *table, Id lane, const char *call, int64_t ns)
+{
+    if (ns == 0)
+        return;
+    table_add_row(table, (RowShape){0});
+    table_set_integer(table, "lane", lane);
+    table_set_text(table, "call", call);
+    table_set_real(table, "time_s", to_seconds(ns));
+}
+
+static void add_calls(const RunPage *run)
+{
+    const RunModel *model = run->model;
+    Table *table =
+        page_add(run->page, table_new("chart-calls", "MPI calls", CALL_COLUMNS, G_N_ELEMENTS(CALL_COLUMNS)));
+    g_autoptr(MpiSites) sites = mpi_sites_new(model);
+    g_autoptr(Tally) whole = tally_new((Id)sites->calls->len);
+    g_autoptr(Tally) part = tally_new((Id)sites->calls->len);
+
+    tally_calls(model, sites, 0, model->totals.threads, whole);
+    tally_sort(whole);
+    for (int first = 0, end, lane = 0; first < model->totals.threads; first = end, lane++) {
+        int64_t others_ns = 0;
+
+        end = end_of_lane(run, first);
+        tally_calls(model, sites, first, end, part);
+        for (guint i = 0; i < whole->ids->len; i++) {
+            const Id call = tally_id(whole, i);
+
+            if (i < MOST_CHARTED_CALLS)
+                add_call(table, lane, sites->calls->pdata[call], part->ns[call]);
+            else
+                others_ns += part->ns[call];
+        }
+        add_call(table, lane, NULL, others_ns);
+    }
+}
+
+void page_add_application(const RunPage *run)
+{
+    add_categories(run);
+    add_measures(run);
+    add_functions(run, function_times_digest(run->model), "function-times");
+    page_add(run->page, flops_table(run->model));
+    add_functions(run, not_counted_table(run->model), "not-counted");
+    page_add(run->page, regions_table(run->model));
+    add_calls(run);
+    page_add(run->page, mpi_digest(run->model));
+    page_add(run->page, function_profile_table(run->model));
+    page_add(run->page, loop_profile_table(run->model));
+    page_add(run->page, libraries_table(run->model));
+}

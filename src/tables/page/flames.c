@@ -1,0 +1,204 @@
+/* The flame graph's tables: its frames, the tree of them, and each lane's time in the tree.
+ * web/views/flames_tree.js reads them. */
+#include "model/run/call_tree.h"
+#include "model/run/names.h"
+#include "tables/columns.h"
+#include "tables/page/run_parts.h"
+
+enum {
+    KEPT_NODES = 2500,
+
+    /* A lane's time is counted in steps: as many as fit in the larger of these two sizes. */
+    MOST_STEPS = 1 << 20,
+    BYTES_FOR_ALL_LANES = 160000,
+    BYTES_FOR_A_LANE = 600,
+};
+
+static const Column FRAME_COLUMNS[] = {
+    TEXT_COLUMN("name", "Name", "Name", SHOWN | IS_LABEL, "of the function, inlined call or loop"),
+    TEXT_COLUMN("label", "Label", "Label", SHOWN, "a shorter name, if there is one"),
+    TEXT_COLUMN("kind", "Kind", "Kind", SHOWN, "what the frame stands for"),
+    TEXT_COLUMN("module", "Module", "Module", SHOWN, "the executable or library that holds it"),
+    TEXT_COLUMN("id", "Id", "Id", SHOWN, "of the loop or function"),
+};
+
+static const Column NODE_COLUMNS[] = {
+    INTEGER_COLUMN("frame", "Frame", "Frame", SHOWN, "a row of chart-flame-frames"),
+    TEXT_COLUMN("category", "Category", "Category", SHOWN, "of its own time"),
+    INTEGER_COLUMN("self_us", "Own Time (µs)", "Own µs", SHOWN, "over all threads, without its children"),
+};
+
+static const Column LANE_COLUMNS[] = {
+    INTEGER_COLUMN("steps", "Steps", "Steps", SHOWN, "the equal parts into which the lane's time is divided"),
+    TEXT_COLUMN("nodes", "Nodes", "Nodes", SHOWN, "the steps in each row of chart-flames, packed"),
+};
+
+static const char *const KINDS[] = {
+    [CALL_FUNCTION] = "function", [CALL_INLINED] = "inlined",     [CALL_LOOP] = "loop",
+    [CALL_KERNEL] = "kernel",     [CALL_TRUNCATED] = "truncated", [CALL_UNSAMPLED] = "unsampled",
+    [CALL_RARE] = "rare",
+};
+
+static Table *add_table(const RunPage *run, const char *name, const Column *columns, size_t count)
+{
+    return page_add(run->page, columns_new_table(run->model, name, "Flame graph", columns, count));
+}
+
+static void add_frame(Table *table, const FlatProfile *flat, const CallFrame *frame)
+{
+    table_add_row(table, (RowShape){0});
+    page_set_name(table, "name", frame->name);
+    table_lend_text(table, "kind", KINDS[frame->kind]);
+    if (frame->region == NONE)
+        return;
+
+    const Run *run = flat->model->run;
+    const Region *region = &flat->regions[frame->region];
+    g_autofree char *id = region_id(run, region);
+    g_autofree char *label = function_short_name(&(Function){.name = frame->name});
+
+    table_set_text(table, "id", id);
+    table_set_text(table, "module", flat_profile_module(flat, region));
+    if (frame->kind != CALL_LOOP && strcmp(label, frame->name) != 0)
+        page_set_name(table, "label", label);
+}
+
+/* The row of each node when they are listed depth first. The caller frees them. */
+static Id *find_rows(const CallTree *tree)
+{
+    const Id count = rows_in(tree->nodes);
+    g_autofree Id *below = g_new0(Id, count);
+    g_autofree Id *next_child = g_new0(Id, count);
+    Id *rows = g_new0(Id, count), next_root = 0;
+
+    for (Id id = count - 1; id >= 0; id--)
+        if (call_tree_node(tree, id)->parent != NONE)
+            below[call_tree_node(tree, id)->parent] += below[id] + 1;
+    for (Id id = 0; id < count; id++) {
+        const Id parent = call_tree_node(tree, id)->parent;
+        Id *next = parent == NONE ? &next_root : &next_child[parent];
+
+        rows[id] = *next;
+        next_child[id] = *next + 1;
+        *next += below[id] + 1;
+    }
+    return rows;
+}
+
+static Table *add_nodes(const RunPage *run, const CallTree *tree, const Id *order)
+{
+    Table *frames = add_table(run, "chart-flame-frames", FRAME_COLUMNS, G_N_ELEMENTS(FRAME_COLUMNS));
+    Table *nodes = add_table(run, "chart-flames", NODE_COLUMNS, G_N_ELEMENTS(NODE_COLUMNS));
+    g_autofree Id *frame_numbers = g_new0(Id, tree->frames->len); /* from 1 */
+    g_autofree int *depths = g_new0(int, tree->nodes->len);
+    int64_t sum_ns = 0;
+
+    nodes->branch = "▼";
+    for (Id row = 0; row < rows_in(tree->nodes); row++) {
+        const CallNode *node = call_tree_node(tree, order[row]);
+
+        if (!frame_numbers[node->frame]) {
+            add_frame(frames, run->flat, call_tree_frame(tree, node->frame));
+            frame_numbers[node->frame] = rows_in(frames->rows);
+        }
+        depths[order[row]] = node->parent == NONE ? 0 : depths[node->parent] + 1;
+        table_add_row(nodes, (RowShape){depths[order[row]]});
+        table_set_integer(nodes, "frame", frame_numbers[node->frame] - 1);
+        table_set_text(nodes, "category", run->model->shares[node->share].name);
+        table_set_integer(nodes, "self_us", (sum_ns + node->self_ns) / 1000 - sum_ns / 1000);
+        sum_ns += node->self_ns;
+    }
+    return nodes;
+}
+
+/* In the digits of base 64: five bits each, the lowest first, and the sixth bit if more follow. */
+static void pack_number(GString *text, int64_t number)
+{
+    static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+    for (; number >= 32; number /= 32)
+        g_string_append_c(text, DIGITS[32 + number % 32]);
+    g_string_append_c(text, DIGITS[number]);
+}
+
+/* An even number 2n gives the next row n + 1 steps, and an odd one 2n + 1 skips n + 1 rows.
+ *
+ * It is the running sum that is rounded. A subtree's rows follow each other, so the total of every frame is
+ * within one step of the truth, however few steps there are. */
+static char *pack_lane(const Tally *tally, const Id *order, Id count, int64_t steps)
+{
+    GString *text = g_string_new(NULL);
+    int64_t lane_ns = 0, sum_ns = 0, given = 0;
+    Id next = 0;
+
+    for (guint i = 0; i < tally->ids->len; i++)
+        lane_ns += tally->ns[tally_id(tally, i)];
+    for (Id row = 0; row < count; row++) {
+        if (!tally->ns[order[row]])
+            continue;
+        sum_ns += tally->ns[order[row]];
+
+        const int64_t due = llround((double)sum_ns / (double)lane_ns * (double)steps) - given;
+
+        if (due == 0)
+            continue;
+        if (row > next)
+            pack_number(text, 2 * (int64_t)(row - next) - 1);
+        pack_number(text, 2 * (due - 1));
+        given += due;
+        next = row + 1;
+    }
+    return g_string_free(text, false);
+}
+
+static void add_lane(Table *table, const Tally *tally, const Id *order, Id count, size_t room)
+{
+    int64_t steps = MOST_STEPS;
+    g_autofree char *packed = pack_lane(tally, order, count, steps);
+
+    while (strlen(packed) > room) {
+        g_free(packed);
+        packed = pack_lane(tally, order, count, steps /= 2);
+    }
+    table_add_row(table, (RowShape){0});
+    table_set_integer(table, "steps", steps);
+    table_set_text(table, "nodes", packed);
+}
+
+static void add_lanes(const RunPage *run, const CallTree *tree, const Id *order)
+{
+    const RunModel *model = run->model;
+    const Id *lane_of = run->lanes.of_thread;
+    const size_t room = MAX(BYTES_FOR_ALL_LANES / MAX(run->lanes.count, 1), BYTES_FOR_A_LANE);
+    Table *table = add_table(run, "chart-flame-lanes", LANE_COLUMNS, G_N_ELEMENTS(LANE_COLUMNS));
+    g_autoptr(Tally) tally = tally_new(rows_in(tree->nodes));
+
+    for (int i = 0; i < model->totals.threads; i++) {
+        const Id thread = model->thread_order[i];
+
+        call_tree_tally_thread(tree, thread, tally);
+        if (i + 1 == model->totals.threads || lane_of[model->thread_order[i + 1]] != lane_of[thread]) {
+            add_lane(table, tally, order, rows_in(tree->nodes), room);
+            tally_reset(tally);
+        }
+    }
+}
+
+void page_add_flames(const RunPage *run)
+{
+    g_autoptr(CallTree) tree = call_tree_new(run->flat);
+    const bool pruned = call_tree_prune(tree, KEPT_NODES);
+    g_autofree Id *rows = find_rows(tree);
+    g_autofree Id *order = g_new0(Id, tree->nodes->len);
+
+    for (Id id = 0; id < rows_in(tree->nodes); id++)
+        order[rows[id]] = id;
+
+    Table *nodes = add_nodes(run, tree, order);
+
+    if (pruned)
+        nodes->note =
+            "To keep the page small, the lightest call paths are merged into “(rare calls)”, and the "
+            "lightest loops and inlined calls into what holds them.";
+    add_lanes(run, tree, order);
+}

@@ -1,0 +1,110 @@
+/* The table `categories`: the shares of each category in the time of the run, its nodes, processes and
+ * threads. */
+#include "model/figures.h"
+#include "tables/run/rollup.h"
+#include "tables/run/run_tables.h"
+
+/* The categories go between the first and the last columns. */
+static const Column FIRST_COLUMNS[] = {
+    ROLLUP_COLUMNS,
+    REAL_COLUMN("time_s", "Time(s)", "Time", "s", SHOWN,
+                "a thread's CPU time; above that, the busiest thread's"),
+};
+
+static const Column LAST_COLUMNS[] = {
+    REAL_COLUMN("cpu_s", "CPU(s)", "CPU", "s", 0, "the CPU time of all its threads"),
+    REAL_COLUMN("off_cpu_s", "Off CPU(s)", "Off CPU", "s", 0,
+                "the time that its threads slept or waited for a core"),
+    REAL_COLUMN("peak_rss_mb", "Peak RSS(MiB)", "RSS", "MiB", 0,
+                "a process's peak memory; above that, the largest"),
+};
+
+static void append_column(Table *table, const Column *column)
+{
+    table_insert_column(table, table->columns->len, column);
+}
+
+static void append_category(Table *table, Category category, bool is_shown)
+{
+    const CategoryInfo *info = category_info(category);
+
+    append_column(table, &(Column)REAL_COLUMN(info->key, table_keep(table, "%s(%%)", info->name), info->name,
+                                              "%", is_shown ? SHOWN : ONLY_DATA, info->help));
+}
+
+/* Returns the column's key. Scripts do not see these columns: their keys must be the same in every run. */
+static const char *append_library(Table *table, const char *name)
+{
+    const char *key = table_keep(table, "library:%s", name);
+
+    append_column(table,
+                  &(Column)REAL_COLUMN(key, table_keep(table, "%s (%%)", name), table_keep(table, "%s", name),
+                                       "%", SHOWN | NOT_IN_DATA, "the library's own code"));
+    return key;
+}
+
+/* Returns the key of each share's column. */
+static const char **append_shares(Table *table, const RunModel *model)
+{
+    const char **keys = g_new0(const char *, model->share_count);
+
+    for (Id id = 0; id < model->share_count; id++) {
+        const CategoryColumn *share = &model->shares[id];
+
+        if (share->category == CATEGORY_LIBRARY) {
+            keys[id] = append_library(table, share->name);
+            continue;
+        }
+        if (share->category == CATEGORY_OTHERS)
+            append_category(table, CATEGORY_LIBRARY, false);
+        append_category(table, share->category, share->category != CATEGORY_GPU || share->cpu_ns > 0);
+        keys[id] = category_info(share->category)->key;
+    }
+    return keys;
+}
+
+static void append_waits(Table *table)
+{
+    for (WaitKind kind = 0; wait_info(kind)->key; kind++) {
+        const WaitInfo *info = wait_info(kind);
+
+        append_column(table, &(Column)REAL_COLUMN(info->key, table_keep(table, "%s(s)", info->title),
+                                                  info->title, "s", 0, info->help));
+    }
+}
+
+static void add_row(Table *table, const RunModel *model, const char **keys, const Rollup *rollup)
+{
+    int64_t libraries_ns = 0;
+
+    table_add_row(table, (RowShape){.depth = (int)rollup->level});
+    rollup_set_columns(table, model, rollup);
+    table_set_real(table, "time_s", to_seconds(rollup->busiest_ns));
+    table_set_real(table, "cpu_s", to_seconds(rollup->cpu_ns));
+    table_set_real(table, "off_cpu_s", to_seconds(rollup->off_cpu_ns));
+    for (WaitKind kind = 0; wait_info(kind)->key; kind++)
+        table_set_real(table, wait_info(kind)->key, wait_times_seconds(&rollup->waits, kind));
+    table_set_real(table, "peak_rss_mb", to_megabytes(rollup->peak_rss_kb));
+    for (Id id = 0; id < model->share_count; id++) {
+        table_set_real(table, keys[id], percent_of(rollup->share_ns[id], rollup->cpu_ns));
+        if (model->shares[id].category == CATEGORY_LIBRARY)
+            libraries_ns += rollup->share_ns[id];
+    }
+    table_set_real(table, category_info(CATEGORY_LIBRARY)->key, percent_of(libraries_ns, rollup->cpu_ns));
+}
+
+Table *categories_table(const RunModel *model)
+{
+    Table *table = columns_new_table(model, "categories", "Detailed Application Categorization",
+                                     FIRST_COLUMNS, G_N_ELEMENTS(FIRST_COLUMNS));
+    g_autofree const char **keys = append_shares(table, model);
+    g_autoptr(GArray) tree = rollup_new(model);
+
+    table->branch = "▼";
+    for (size_t i = 0; i < G_N_ELEMENTS(LAST_COLUMNS); i++)
+        append_column(table, &LAST_COLUMNS[i]);
+    append_waits(table);
+    for (guint i = 0; i < tree->len; i++)
+        add_row(table, model, keys, &g_array_index(tree, Rollup, i));
+    return table;
+}

@@ -1,0 +1,117 @@
+/* The table `findings`, and the lines that the first screen has of it. */
+#include "tables/run/findings_table.h"
+
+#include "model/run/computing.h"
+#include "model/run/names.h"
+#include "tables/columns.h"
+#include "tables/run/run_tables.h"
+
+enum { ON_SCREEN = 3 };
+
+static const char DISTURBED[] =
+    "Other programs had the cores, which inflates MPI and OMP: measure again on an idle machine.";
+
+static const Column COLUMNS[] = {
+    TEXT_COLUMN("gain", "Gain", "Gain", ONLY_TEXT, "gain_pct, for people"),
+    REAL_COLUMN("gain_pct", "Gain(%)", "Gain", "%", IN_MARKDOWN | NOT_IN_TEXT,
+                "the most that mending it could take off the run's elapsed time"),
+    REAL_COLUMN("gain_s", "Gain(s)", "Gain", "s", IN_MARKDOWN,
+                "the same in seconds, of a run that no other program disturbs"),
+    REAL_COLUMN("noise_s", "Noise(s)", "Noise", "s", 0,
+                "the error of that, from sampling and from other programs"),
+    TEXT_COLUMN("code", "Code", "Code", 0, "a word for scripts that never changes"),
+    TEXT_COLUMN("title", "Finding", "Finding", SHOWN | IS_LABEL, "what is wrong"),
+    TEXT_COLUMN("place", "Place", "Place", SHOWN, "the function or loop to look at, and its source lines"),
+    TEXT_COLUMN("evidence", "Evidence", "Evidence", SHOWN, "the figures that show it"),
+    TEXT_COLUMN("advice", "What to try", "What to try", SHOWN, "what may mend it"),
+    TEXT_COLUMN("function_id", "Function ID", "Function ID", ONLY_DATA,
+                "the function's id in the table loops"),
+    TEXT_COLUMN("loop_id", "Loop ID", "Loop ID", ONLY_DATA, "the loop's id there, if the place is a loop"),
+};
+
+/* "multiply (heat.c:117)" or "multiply, Loop 2 - heat.c:121-122"; NULL if it has no place. */
+static char *describe_place(const FlatProfile *flat, const Finding *finding)
+{
+    const Run *run = flat->model->run;
+
+    if (finding->region == NONE || flat->regions[finding->region].function == NONE)
+        return NULL;
+
+    const Region *region = &flat->regions[finding->region];
+    const Function *function = run_function(run, region->function);
+    g_autofree char *name = function_short_name(function);
+
+    if (region->loop != NONE) {
+        g_autofree char *label = loop_short_name(flat, region);
+
+        return g_strdup_printf("%s, %s", name, label);
+    }
+    if (function->file == NONE || function->first_line == NONE)
+        return g_steal_pointer(&name);
+
+    g_autofree char *file = g_path_get_basename(run_file(run, function->file)->path);
+
+    return g_strdup_printf("%s (%s:%" G_GINT64_FORMAT ")", name, file, function->first_line);
+}
+
+static double gain_pct(const RunModel *model, const Finding *finding)
+{
+    return 100 * ratio_of(finding->gain_s, to_seconds(model->totals.undisturbed_ns));
+}
+
+static void set_ids(Table *table, const Run *run, const Region *region)
+{
+    g_autofree char *function = function_id(run, region->function);
+    g_autofree char *loop = region->loop == NONE ? NULL : loop_id(run, region->loop);
+
+    table_set_text(table, "function_id", function);
+    table_set_text(table, "loop_id", loop);
+}
+
+Table *findings_table(const RunModel *model)
+{
+    g_autoptr(Findings) findings = findings_new(model->flat);
+    Table *table = columns_new_table(model, "findings", "Findings", COLUMNS, G_N_ELEMENTS(COLUMNS));
+
+    for (guint i = 0; i < findings->all->len; i++) {
+        const Finding *finding = &g_array_index(findings->all, Finding, i);
+        g_autofree char *place = describe_place(model->flat, finding);
+
+        table_add_row(table, (RowShape){0});
+        table_set_text(table, "gain", table_keep(table, "%.0f%%", gain_pct(model, finding)));
+        table_set_real(table, "gain_pct", gain_pct(model, finding));
+        table_set_real(table, "gain_s", finding->gain_s);
+        table_set_real(table, "noise_s", finding->noise_s);
+        table_set_text(table, "code", finding->code);
+        table_set_text(table, "title", finding->title);
+        table_set_text(table, "place", place);
+        table_set_text(table, "evidence", finding->evidence);
+        table_set_text(table, "advice", finding->advice);
+        if (place)
+            set_ids(table, model->run, &model->flat->regions[finding->region]);
+    }
+    table->note = table->rows->len ? "Each gain is the most to hope for. They overlap, and do not add up."
+                                   : "Nothing was found that stands out from the noise.";
+    if (computing_was_forced_to_spin(model))
+        table->note = table_keep(table, "%s %s", table->note, DISTURBED);
+    return table;
+}
+
+guint findings_tell(Screen *screen, const RunModel *model)
+{
+    g_autoptr(Findings) findings = findings_new(model->flat);
+    const guint count = MIN(findings->all->len, ON_SCREEN);
+
+    for (guint i = 0; i < count; i++) {
+        const Finding *finding = &g_array_index(findings->all, Finding, i);
+        g_autofree char *place = describe_place(model->flat, finding);
+        g_autofree char *details = g_strdup_printf(": %s. To try: %s", finding->evidence, finding->advice);
+
+        screen_say(screen, screen->findings, "Gain up to %.0f%%: %s%s%s%s.%s", gain_pct(model, finding),
+                   finding->title, place ? ", in " : "", place ? place : "", i == 0 ? details : "",
+                   i > 0 && i + 1 == count ? " See --table findings." : "");
+    }
+    if (computing_was_forced_to_spin(model))
+        screen_say(screen, screen->notes, "%s", DISTURBED);
+    return count;
+}

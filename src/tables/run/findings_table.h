@@ -1,0 +1,8 @@
+/* Findings as people read them. The table itself is in run_tables.h. */
+#pragma once
+
+#include "model/findings/finding.h"
+#include "tables/screen.h"
+
+/* Adds the largest findings to SCREEN, the first of them in full. Returns how many. */
+guint findings_tell(Screen *screen, const RunModel *model);

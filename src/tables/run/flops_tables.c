@@ -1,0 +1,137 @@
+/* The table `flops`, the run's arithmetic by precision; and `not-counted`, what is missing from it. */
+#include "model/run/flops.h"
+#include "model/run/names.h"
+#include "tables/columns.h"
+#include "tables/run/run_tables.h"
+
+static const Column FLOPS_COLUMNS[] = {
+    TEXT_COLUMN("precision", "Metric", "Precision", SHOWN | IS_LABEL, "SP, DP or SP + DP; x87 counts as DP"),
+    TEXT_COLUMN("bound", "Bound", "Bound", IN_TEXT,
+                "`exact`, or `at least` if arithmetic may have run that was not counted: see `not-counted`"),
+    REAL_COLUMN("scalar_gflops", "Scalar (GFLOPS)", "Scalar", "GFLOPS", SHOWN | IF_ROOM,
+                "billions of FLOPs in scalar instructions, for each second of elapsed time"),
+    REAL_COLUMN("vector_gflops", "Vectorized (GFLOPS)", "Vector", "GFLOPS", SHOWN | IF_ROOM,
+                "the same in vector instructions"),
+    REAL_COLUMN("total_gflops", "Scalar + Vectorized (GFLOPS)", "Total", "GFLOPS", SHOWN, "their sum"),
+    REAL_COLUMN("vectorization_pct", "Vectorization Ratio (%)", "Vector", "%", SHOWN,
+                "the share of the counted FLOPs in vector instructions"),
+    REAL_COLUMN("peak_gflops", "Peak (GFLOPS)", "Peak", "GFLOPS", SHOWN,
+                "one core's peak × the cores in use"),
+    REAL_COLUMN("core_usage_pct", "Average Core Usage (%)", "Usage", "%", SHOWN,
+                "total_gflops / peak_gflops"),
+    INTEGER_COLUMN("flops", "FLOPs", "FLOPs", IN_TEXT | IF_ROOM, "the operations counted, in all threads"),
+    REAL_COLUMN("counted_pct", "Counted (%)", "Time counted", "%", IN_TEXT | IF_ROOM,
+                "the share of user CPU time in code that was counted, or has no arithmetic; empty if some "
+                "was not, and had no sample"),
+};
+
+static const Column UNCOUNTED_COLUMNS[] = {
+    TEXT_COLUMN("id", "ID", "ID", ONLY_DATA, "the function's id in the table `loops`"),
+    TEXT_COLUMN("function", "Function", "Function", SHOWN | IS_LABEL,
+                "its readable name, or in brackets what may be missing as a whole"),
+    TEXT_COLUMN("module", "Module", "Module", SHOWN | IF_ROOM, "the executable or library that holds it"),
+    TEXT_COLUMN("reason", "Reason", "Reason", SHOWN, "why it was left alone"),
+    REAL_COLUMN("time_s", "Time (s)", "Time", "s", SHOWN | IF_ROOM, "its user CPU time that was not counted"),
+    REAL_COLUMN("time_pct", "Time (%)", "Time", "%", SHOWN, "that time's share of all user CPU time"),
+    INTEGER_COLUMN("entries", "Entries", "Entries", IN_TEXT | IF_ROOM,
+                   "how often it was entered, where that could be counted"),
+};
+
+/* CORE_GFLOPS is one core's peak in that precision, or NaN. */
+static void add_precision(Table *table, const RunModel *model, const char *name, const Operations *operations,
+                          double core_gflops)
+{
+    const Operations vector = {operations->sp_vector_flops, operations->dp_vector_flops};
+    const Operations scalar = {operations->sp_flops - vector.sp_flops,
+                               operations->dp_flops - vector.dp_flops};
+    const double gflops = flops_of_run(model, operations).gflops;
+    const double peak = model->totals.cores > 0 ? core_gflops * model->totals.cores : NAN;
+
+    table_add_row(table, (RowShape){0});
+    table_set_text(table, "precision", name);
+    table_set_real(table, "counted_pct", flops_known_pct(model->flops));
+    if (!model->flops->counted)
+        return;
+    table_set_text(table, "bound", flops_are_lower_bound(model->flops) ? "at least" : "exact");
+    table_set_real(table, "scalar_gflops", flops_of_run(model, &scalar).gflops);
+    table_set_real(table, "vector_gflops", flops_of_run(model, &vector).gflops);
+    table_set_real(table, "total_gflops", gflops);
+    table_set_real(table, "vectorization_pct",
+                   operations_flops(operations) == 0 ? 0 : operations_vector_pct(operations));
+    table_set_real(table, "peak_gflops", peak);
+    table_set_real(table, "core_usage_pct", 100 * gflops / peak);
+    table_set_integer(table, "flops", operations_flops(operations));
+}
+
+Table *flops_table(const RunModel *model)
+{
+    Table *table =
+        columns_new_table(model, "flops", "FLOPS Breakdown", FLOPS_COLUMNS, G_N_ELEMENTS(FLOPS_COLUMNS));
+    const Flops *flops = model->flops;
+    const Operations *total = &flops->total;
+
+    table->legend = table_keep(table, "Run 1 - %s", table->run_name);
+    if (!flops->wanted)
+        table->note = FLOPS_OFF_NOTE;
+    else if (flops_are_lower_bound(flops))
+        table->note =
+            "Totals are at least these, and shares are of the counted FLOPs: see --table not-counted.";
+    else if (operations_flops(total) > 0 && isnan(flops->core_dp_gflops))
+        table->note = "The peak of these cores was not measured: give it with --peak-gflops.";
+    add_precision(table, model, "SP",
+                  &(Operations){.sp_flops = total->sp_flops, .sp_vector_flops = total->sp_vector_flops},
+                  flops->core_sp_gflops);
+    add_precision(table, model, "DP",
+                  &(Operations){.dp_flops = total->dp_flops, .dp_vector_flops = total->dp_vector_flops},
+                  flops->core_dp_gflops);
+    add_precision(table, model, "SP + DP", total, NAN);
+    return table;
+}
+
+static void add_function(Table *table, const RunModel *model, Id id)
+{
+    const Function *function = run_function(model->run, id);
+    const FunctionFlops *flops = &model->flops->functions[id];
+    g_autofree char *name = function_id(model->run, id);
+
+    table_add_row(table, (RowShape){0});
+    table_set_text(table, "id", name);
+    table_set_text(table, "function", function->name);
+    table_set_text(table, "module", run_module(model->run, function->module)->name);
+    table_set_text(table, "reason", flops->reason);
+    table_set_integer(table, "entries", flops->misses ?: NONE);
+    if (flops->uncounted_ns == 0)
+        return;
+    table_set_real(table, "time_s", to_seconds(flops->uncounted_ns));
+    table_set_real(table, "time_pct", percent_of(flops->uncounted_ns, model->flops->user_ns));
+}
+
+/* A gap needs no row of its own if some of FUNCTIONS stand for it. */
+static void add_gap(Table *table, const RunModel *model, const CountGap *gap, const Tally *functions)
+{
+    for (guint i = 0; i < functions->ids->len; i++)
+        if (g_str_equal(model->flops->functions[tally_id(functions, i)].reason, gap->reason))
+            return;
+    table_add_row(table, (RowShape){0});
+    table_set_text(table, "function", gap->code);
+    table_set_text(table, "module", gap->file);
+    table_set_text(table, "reason", gap->reason);
+}
+
+Table *not_counted_table(const RunModel *model)
+{
+    Table *table = columns_new_table(model, "not-counted", "Code Not Counted", UNCOUNTED_COLUMNS,
+                                     G_N_ELEMENTS(UNCOUNTED_COLUMNS));
+    g_autoptr(Tally) functions = flops_rank_uncounted(model);
+
+    if (!model->flops->wanted)
+        table->note = FLOPS_OFF_NOTE;
+    for (guint i = 0; i < functions->ids->len; i++)
+        add_function(table, model, tally_id(functions, i));
+    for (Id id = 0; id < rows_in(model->run->functions); id++)
+        if (model->flops->functions[id].misses && !model->flops->functions[id].uncounted_ns)
+            add_function(table, model, id);
+    for (guint i = 0; i < model->flops->gaps->len; i++)
+        add_gap(table, model, &g_array_index(model->flops->gaps, CountGap, i), functions);
+    return table;
+}

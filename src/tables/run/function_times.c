@@ -1,0 +1,80 @@
+/* The table `function-times`: the time of each function in each thread, and for people how it varies. */
+#include "model/run/flat_profile.h"
+#include "tables/columns.h"
+#include "tables/run/run_tables.h"
+
+/* clang-format off */
+#define FUNCTION_COLUMNS \
+    TEXT_COLUMN("function", "Function", "Function", SHOWN | IS_LABEL, "its readable name"), \
+    TEXT_COLUMN("module", "Module", "Module", SHOWN, "the executable or library that holds it"), \
+    TEXT_COLUMN("category", "Category", "Category", SHOWN, "the category of most of the function's time")
+/* clang-format on */
+
+static const Column COLUMNS[] = {
+    FUNCTION_COLUMNS,
+    THREAD_COLUMNS(SHOWN),
+    REAL_COLUMN("time_s", "Time(s)", "Time", "s", SHOWN, "the thread's CPU time in it, without callees"),
+};
+
+static const Column DIGEST_COLUMNS[] = {
+    FUNCTION_COLUMNS,
+    INTEGER_COLUMN("threads", "Nb Threads", "Threads", SHOWN, "the threads that spent time in it"),
+    REAL_COLUMN("min_s", "Min(s)", "Min", "s", SHOWN, "the least time of those threads"),
+    REAL_COLUMN("mean_s", "Mean(s)", "Mean", "s", SHOWN, "their mean time"),
+    REAL_COLUMN("max_s", "Max(s)", "Max", "s", SHOWN, "their greatest time"),
+    TEXT_COLUMN("slowest", "Slowest Thread", "Slowest", SHOWN, "the thread with that time"),
+};
+
+static Table *new_table(const RunModel *model, const Column *columns, size_t count)
+{
+    return columns_new_table(model, "function-times", "Detailed Function Times", columns, count);
+}
+
+static void add_function(Table *table, const FlatProfile *flat, const Region *region)
+{
+    table_add_row(table, (RowShape){0});
+    table_set_text(table, "function", flat_profile_name(flat, region));
+    table_set_text(table, "module", flat_profile_module(flat, region));
+    table_set_text(table, "category", flat_profile_category(flat, region));
+}
+
+Table *function_times_table(const RunModel *model)
+{
+    Table *table = new_table(model, COLUMNS, G_N_ELEMENTS(COLUMNS));
+    const FlatProfile *flat = model->flat;
+    g_autoptr(Tally) tally = tally_new(flat->region_count);
+
+    for (int i = 0; i < model->totals.threads; i++) {
+        flat_profile_tally_thread(flat, model->thread_order[i], tally);
+        tally_sort(tally);
+        for (guint j = 0; j < tally->ids->len; j++) {
+            Id region = tally_id(tally, j);
+
+            if (flat->regions[region].loop != NONE)
+                continue;
+            add_function(table, flat, &flat->regions[region]);
+            columns_set_thread(table, model, model->thread_order[i]);
+            table_set_real(table, "time_s", to_seconds(tally->ns[region]));
+        }
+    }
+    return table;
+}
+
+Table *function_times_digest(const RunModel *model)
+{
+    Table *table = new_table(model, DIGEST_COLUMNS, G_N_ELEMENTS(DIGEST_COLUMNS));
+    const FlatProfile *flat = model->flat;
+
+    for (guint i = 0; i < flat->order->len && flat_profile_nth(flat, i)->cpu_ns > 0; i++) {
+        const Region *region = flat_profile_nth(flat, i);
+        g_autofree char *slowest = run_model_thread_name(model, region->seconds.largest);
+
+        add_function(table, flat, region);
+        table_set_integer(table, "threads", region->seconds.count);
+        table_set_real(table, "min_s", region->seconds.min);
+        table_set_real(table, "mean_s", region->seconds.mean);
+        table_set_real(table, "max_s", region->seconds.max);
+        table_set_text(table, "slowest", slowest);
+    }
+    return table;
+}

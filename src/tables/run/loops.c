@@ -1,0 +1,390 @@
+/* The table `loops`: the functions of a run with their nested loops, by the share of its time that they take;
+ * and the same rows of a binary that has not run. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "model/run/flat_profile.h"
+#include "model/run/names.h"
+#include "tables/columns.h"
+#include "tables/run/run_tables.h"
+
+/* The terminal shows at most this many rows, those with the most time. */
+enum { MAIN_ROWS = 40 };
+
+static const Column COLUMNS[] = {
+    TEXT_COLUMN("kind", "Kind", "Kind", ONLY_DATA, "function or loop"),
+    INTEGER_COLUMN("depth", "Depth", "Depth", ONLY_DATA,
+                   "0 for a function, 1 for its outermost loops, and so on"),
+    TEXT_COLUMN("id", "ID", "ID", ONLY_DATA,
+                "module+0xADDRESS of its entry or header, the same in every run"),
+    TEXT_COLUMN("parent_id", "Parent", "Parent", ONLY_DATA, "the id of the function or loop around it"),
+    TEXT_COLUMN("name", "Name", "Name", IN_MARKDOWN | NOT_IN_TEXT | IS_LABEL,
+                "a function's readable name, or module+0xADDRESS; a loop's number, lines and module"),
+    TEXT_COLUMN("label", "Name", "Name", ONLY_TEXT | IS_LABEL, "the name, without a loop's module"),
+    TEXT_COLUMN("function", "Function", "Function", ONLY_DATA, "the readable name of the enclosing function"),
+    TEXT_COLUMN("symbol", "Symbol", "Symbol", ONLY_DATA, "the raw symbol of the enclosing function"),
+    TEXT_COLUMN("module", "Module", "Module", IN_MARKDOWN | NOT_IN_TEXT | OF_ROOTS,
+                "the executable or library that holds it"),
+    TEXT_COLUMN("file", "File", "File", ONLY_DATA, "its source file"),
+    INTEGER_COLUMN("first_line", "First Line", "First", ONLY_DATA, "its first source line"),
+    INTEGER_COLUMN("last_line", "Last Line", "Last", ONLY_DATA, "its last source line"),
+    TEXT_COLUMN("address", "Address", "Address", ONLY_DATA, "of its entry or header in the module's file"),
+    REAL_COLUMN("exclusive_pct", "Exclusive Coverage {run} (%)", "Excl", "%", SHOWN,
+                "its share of all CPU time, without nested loops"),
+    REAL_COLUMN("inclusive_pct", "Inclusive Coverage {run} (%)", "Incl", "%", SHOWN,
+                "its share of all CPU time, with nested loops but without callees"),
+    REAL_COLUMN("error_pct", "Error {run} (%)", "±", "%", IN_TEXT | IF_ROOM,
+                "half the 95% Wilson interval of inclusive_pct"),
+    REAL_COLUMN("with_callees_pct", "Coverage With Callees {run} (%)", "+Calls", "%", IN_TEXT | IF_ROOM,
+                "its share with all that it calls; recursion counts once"),
+    REAL_COLUMN("max_exclusive_s", "Max Exclusive Time Over Threads {run} (s)", "Max excl", "s", IN_MARKDOWN,
+                "the most exclusive time that one thread spent in it"),
+    REAL_COLUMN("max_inclusive_s", "Max Inclusive Time Over Threads {run} (s)", "Max", "s", SHOWN | IF_ROOM,
+                "the most inclusive time that one thread spent in it"),
+    REAL_COLUMN("wall_exclusive_s", "Exclusive Time w.r.t. Wall Time {run} (s)", "Wall excl", "s",
+                IN_MARKDOWN, "its exclusive share of the busiest thread's CPU time"),
+    REAL_COLUMN("wall_inclusive_s", "Inclusive Time w.r.t. Wall Time {run} (s)", "Wall", "s", IN_MARKDOWN,
+                "its inclusive share of the busiest thread's CPU time"),
+    INTEGER_COLUMN("threads", "Nb Threads {run}", "Threads", SHOWN | IF_ROOM,
+                   "the threads that spent time in it"),
+    REAL_COLUMN("deviation_pct", "Deviation (coverage) {run}", "Dev", "%", IN_MARKDOWN,
+                "the standard deviation of its share of each of those threads' time"),
+    REAL_COLUMN("deviation_s", "Deviation (walltime) {run}", "Dev time", "s", IN_MARKDOWN,
+                "the standard deviation of its time in those threads"),
+    TEXT_COLUMN("categories", "Categories {run}", "Categories", IN_MARKDOWN | OF_ROOTS,
+                "a function's time by category"),
+    REAL_COLUMN(
+        "gflops", "GFLOPS {run}", "GFLOPS", NULL, SHOWN,
+        "billions of FLOPs a second: exclusive for a loop, inclusive for a function. Needs 20 samples"),
+    TEXT_COLUMN("compilation_options", "Compilation Options", "Options", IN_MARKDOWN | OF_ROOTS,
+                "the compiler and its options, as the debug information has them"),
+    INTEGER_COLUMN("samples", "Samples {run}", "Samples", 0, "the samples taken in it"),
+    REAL_COLUMN("kernel_pct", "Kernel {run} (%)", "Kernel", "%", 0, "the kernel's share of its time"),
+    INTEGER_COLUMN("flops", "Exclusive FLOPs {run}", "FLOPs excl", 0,
+                   "its floating-point operations in all threads, without nested loops"),
+    INTEGER_COLUMN("inclusive_flops", "Inclusive FLOPs {run}", "FLOPs", 0, "the same with nested loops"),
+    REAL_COLUMN("peak_pct", "Share of Peak {run} (%)", "Peak", "%", 0,
+                "gflops against the peak of the cores that ran it"),
+    REAL_COLUMN("vectorized_pct", "Vectorized {run} (%)", "Vector", "%", 0,
+                "the share of those FLOPs in vector instructions"),
+    REAL_COLUMN("trips", "Trips {run}", "Trips", NULL, 0, "a loop's mean iterations for each entry"),
+    INTEGER_COLUMN("iterations", "Iterations {run}", "Iterations", 0, "all the iterations of a loop"),
+    INTEGER_COLUMN("bytes", "Bytes {run}", "Bytes", 0, "the bytes that its instructions load and store"),
+    {"inflated", "Inflated {run}", "Inflated", NULL,
+     "whether counting probably made it slower; --flops off gives undisturbed times", COLUMN_BOOLEAN},
+    TEXT_COLUMN("not_counted", "Not Counted {run}", "Not counted", OF_ROOTS,
+                "why its function's FLOPs are unknown, in some processes or in all"),
+    TEXT_COLUMN("part", "Part", "Part", OF_BRANCHES,
+                "vector body, remainder or version; empty for a lone scalar loop"),
+    TEXT_COLUMN("source_loop_id", "Source Loop", "Source loop", ONLY_DATA,
+                "the id of the first loop from the same source loop"),
+    INTEGER_COLUMN("binary_loops", "Binary Loops", "Merged", OF_BRANCHES,
+                   "with --by-source, the loops merged in this row"),
+    INTEGER_COLUMN("instructions", "Instructions", "Instr", OF_BRANCHES,
+                   "in one iteration. This and the next eleven count each of the loop's own blocks once"),
+    INTEGER_COLUMN("iteration_flops", "FLOPs", "FLOPs", OF_BRANCHES,
+                   "floating-point operations in one iteration"),
+    INTEGER_COLUMN("iteration_sp_flops", "SP FLOPs", "SP", OF_BRANCHES, "those in single precision"),
+    INTEGER_COLUMN("iteration_vector_flops", "Vector FLOPs", "Vec FLOPs", OF_BRANCHES,
+                   "those in vector instructions"),
+    INTEGER_COLUMN("loads", "Loads", "Loads", OF_BRANCHES, "reads of memory in one iteration"),
+    INTEGER_COLUMN("stores", "Stores", "Stores", OF_BRANCHES, "writes to memory in one iteration"),
+    INTEGER_COLUMN("iteration_bytes", "Bytes", "Moved", OF_BRANCHES, "the bytes that they move"),
+    INTEGER_COLUMN("vector_bits", "Vector Width (bits)", "Bits", OF_BRANCHES,
+                   "the widest vector that it computes on; 0 if none"),
+    INTEGER_COLUMN("divisions", "Divisions", "Div", OF_BRANCHES, "instructions that divide"),
+    INTEGER_COLUMN("square_roots", "Square Roots", "Sqrt", OF_BRANCHES,
+                   "instructions that take a square root"),
+    INTEGER_COLUMN("calls", "Calls", "Calls", OF_BRANCHES, "call instructions"),
+    INTEGER_COLUMN("gathers", "Gathers", "Gathers", OF_BRANCHES, "gather and scatter instructions"),
+    INTEGER_COLUMN("paths", "Paths", "Paths", OF_BRANCHES,
+                   "the ways through one iteration, a nested loop being one step"),
+    {"irreducible", "Irreducible", "Irreducible", NULL, "whether the loop has several entries",
+     COLUMN_BOOLEAN, 0, ONLY_DATA},
+    INTEGER_COLUMN("unresolved_jumps", "Unresolved Jumps", "Unresolved", OF_ROOTS,
+                   "a function's indirect jumps with unknown targets, which may hide loops"),
+    TEXT_COLUMN("inline_chain", "Inline Chain", "Inlined", OF_BRANCHES,
+                "if a loop's head is inlined code, the calls that it came through, innermost first"),
+    TEXT_COLUMN("remarks", "Remarks", "Module, code", ONLY_TEXT,
+                "a function's module; what a loop's code does"),
+};
+
+/* What people see of a binary that has not run, in place of the times. */
+static const struct {
+    const char *key;
+    unsigned flags;
+} LISTED[] = {
+    {"name", IN_MARKDOWN},       {"label", IN_TEXT},
+    {"module", IN_MARKDOWN},     {"compilation_options", IN_MARKDOWN},
+    {"part", IN_MARKDOWN},       {"instructions", SHOWN},
+    {"iteration_flops", SHOWN},  {"loads", SHOWN | IF_ROOM},
+    {"stores", SHOWN | IF_ROOM}, {"vector_bits", IN_MARKDOWN},
+    {"divisions", IN_MARKDOWN},  {"square_roots", IN_MARKDOWN},
+    {"calls", IN_MARKDOWN},      {"gathers", IN_MARKDOWN},
+    {"paths", SHOWN | IF_ROOM},  {"remarks", IN_TEXT},
+};
+
+typedef struct {
+    Table *table;
+    const Run *run;
+    const FlatProfile *flat;
+    bool timed;
+    int64_t minor_ns; /* a row with no more time than this is minor */
+} Rows;
+
+/* Sets TEXT, and frees it. */
+static void give_text(Table *table, const char *key, char *text)
+{
+    table_set_text(table, key, text);
+    g_free(text);
+}
+
+static void set_place(Table *table, int64_t address, const char *file, int64_t first_line, int64_t last_line)
+{
+    give_text(table, "address", g_strdup_printf("0x%" PRIx64, (uint64_t)address));
+    table_set_text(table, "file", file);
+    table_set_integer(table, "first_line", first_line > 0 ? first_line : NONE);
+    table_set_integer(table, "last_line", last_line > 0 ? last_line : NONE);
+}
+
+/* Its module; and its category where that explains it, as for the sched_yield in which MPI waits. */
+static char *describe_function(const FlatProfile *flat, const Region *region)
+{
+    const char *module = flat_profile_module(flat, region);
+
+    return flat_profile_is_runtime(flat, region)
+               ? g_strdup_printf("%s: %s", flat_profile_category(flat, region), module)
+               : g_strdup(module);
+}
+
+static void set_function(const Rows *rows, const Region *region)
+{
+    Table *table = rows->table;
+
+    table_set_text(table, "kind", "function");
+    table_set_text(table, "name", flat_profile_name(rows->flat, region));
+    table_set_text(table, "label", flat_profile_name(rows->flat, region));
+    give_text(table, "remarks", rows->timed ? describe_function(rows->flat, region) : g_strdup(""));
+    if (region->function == NONE)
+        return;
+
+    const Function *function = run_function(rows->run, region->function);
+
+    set_place(table, function->address, file_path(rows->run, function->file), function->first_line,
+              function->last_line);
+    table_set_integer(table, "unresolved_jumps", function->unresolved_jumps);
+    if (function->compilation != NONE)
+        table_set_text(table, "compilation_options",
+                       run_compilation(rows->run, function->compilation)->options);
+}
+
+static void set_iteration(Table *table, const Loop *loop)
+{
+    table_set_integer(table, "instructions", loop->instructions);
+    table_set_integer(table, "calls", loop->calls);
+    table_set_integer(table, "paths", loop->paths);
+    give_text(table, "remarks", loop_traits(loop));
+    if (loop->unknown_instructions > 0)
+        return;
+    table_set_integer(table, "iteration_flops", loop->sp_flops + loop->dp_flops);
+    table_set_integer(table, "iteration_sp_flops", loop->sp_flops);
+    table_set_integer(table, "iteration_vector_flops", loop->vector_flops);
+    table_set_integer(table, "loads", loop->loads);
+    table_set_integer(table, "stores", loop->stores);
+    table_set_integer(table, "iteration_bytes", loop->bytes);
+    table_set_integer(table, "vector_bits", loop->vector_bits);
+    table_set_integer(table, "divisions", loop->divisions);
+    table_set_integer(table, "square_roots", loop->square_roots);
+    table_set_integer(table, "gathers", loop->gathers);
+}
+
+static int count_merged(const FlatProfile *flat, const Region *region)
+{
+    int count = 1;
+
+    for (Id id = region->next_merged; id != NONE; id = flat->regions[id].next_merged)
+        count++;
+    return count;
+}
+
+static void set_loop(const Rows *rows, const Region *region)
+{
+    Table *table = rows->table;
+    const Run *run = rows->run;
+    const Loop loop = flat_profile_loop(rows->flat, region);
+
+    table_set_text(table, "kind", "loop");
+    give_text(table, "parent_id", region_id(run, &rows->flat->regions[region->parent]));
+    give_text(table, "name", loop_name(rows->flat, region));
+    give_text(table, "label", loop_short_name(rows->flat, region));
+    set_place(table, loop.address, site_path(run, loop.site), loop.first_line, loop.last_line);
+    give_text(table, "inline_chain", site_inline_chain(run, loop.site));
+    table_set_text(table, "part", loop_part_name(loop.part));
+    table_set_boolean(table, "irreducible", loop.irreducible > 0);
+    if (loop.source_loop != NONE)
+        give_text(table, "source_loop_id", loop_id(run, loop.source_loop));
+    if (rows->flat->model->by_source)
+        table_set_integer(table, "binary_loops", count_merged(rows->flat, region));
+    set_iteration(table, &loop);
+}
+
+static void set_times(Table *table, const RunTotals *totals, const Region *region)
+{
+    const double exclusive = percent_of(region->exclusive_ns, totals->cpu_ns);
+    const double inclusive = percent_of(region->cpu_ns, totals->cpu_ns);
+
+    table_set_real(table, "exclusive_pct", exclusive);
+    table_set_real(table, "inclusive_pct", inclusive);
+    table_set_real(table, "with_callees_pct", percent_of(region->with_callees_ns, totals->cpu_ns));
+    table_set_real(table, "max_exclusive_s", region->max_exclusive_s);
+    table_set_real(table, "max_inclusive_s", region->seconds.max);
+    table_set_real(table, "wall_exclusive_s", exclusive / 100 * to_seconds(totals->busiest_ns));
+    table_set_real(table, "wall_inclusive_s", inclusive / 100 * to_seconds(totals->busiest_ns));
+    table_set_integer(table, "threads", region->seconds.count);
+    table_set_real(table, "deviation_pct", spread_deviation(&region->percent));
+    table_set_real(table, "deviation_s", spread_deviation(&region->seconds));
+    table_set_integer(table, "samples", region->samples);
+    if (region->function == NONE)
+        return;
+    table_set_real(table, "error_pct", wilson_error_pct(region->samples, totals->samples));
+    table_set_real(table, "kernel_pct", percent_of(region->kernel_ns, region->cpu_ns));
+}
+
+static void set_counts(Table *table, const FlatProfile *flat, const Region *region)
+{
+    const Flops *flops = flat->model->flops;
+    const Operations *operations = flat_profile_operations(region);
+    const Speed speed = flat_profile_speed(flat, region);
+
+    if (region->function != NONE)
+        table_set_text(table, "not_counted", flops->functions[region->function].reason);
+    if (!flops_are_known(flops, region->function))
+        return;
+    table_set_integer(table, "flops", operations_flops(&region->exclusive));
+    table_set_integer(table, "inclusive_flops", operations_flops(&region->inclusive));
+    table_set_real(table, "gflops", speed.gflops);
+    table_set_real(table, "peak_pct", speed.peak_pct);
+    if (run_function(flat->model->run, region->function)->arithmetic == ARITHMETIC_NONE)
+        return;
+    table_set_real(table, "vectorized_pct", operations_vector_pct(operations));
+    table_set_boolean(table, "inflated", flat_profile_is_inflated(region));
+    table_set_integer(table, "bytes", operations->bytes);
+    if (region->loop == NONE)
+        return;
+    table_set_integer(table, "iterations", operations->iterations);
+    table_set_real(table, "trips", operations_trips(operations));
+}
+
+/* "Binary (%): 97.50, System (%): 2.50" */
+static void set_categories(Table *table, const RunModel *model, const Region *region)
+{
+    g_autoptr(Tally) shares = tally_new(model->share_count);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (Id share = 0; share < model->share_count; share++)
+        tally_add(shares, share, region->share_ns[share]);
+    tally_sort(shares);
+    for (guint i = 0; i < shares->ids->len; i++) {
+        Id share = tally_id(shares, i);
+
+        g_string_append_printf(text, "%s%s (%%): %.2f", i ? ", " : "", model->shares[share].name,
+                               percent_of(shares->ns[share], region->cpu_ns));
+    }
+    table_set_text(table, "categories", text->str);
+}
+
+static void add_row(const Rows *rows, const Region *region, int depth)
+{
+    Table *table = rows->table;
+    const RunModel *model = rows->flat->model;
+    const bool is_bare = depth == 0 && region->first_child == NONE;
+    const bool minor = rows->timed ? region->cpu_ns <= rows->minor_ns : is_bare && rows->run->loops->len > 0;
+
+    table_add_row(table, (RowShape){depth, minor});
+    table_set_integer(table, "depth", depth);
+    give_text(table, "id", region_id(rows->run, region));
+    table_set_text(table, "function", flat_profile_name(rows->flat, region));
+    table_set_text(table, "module", flat_profile_module(rows->flat, region));
+    if (region->function != NONE)
+        table_set_text(table, "symbol", run_function(rows->run, region->function)->symbol);
+    if (region->loop == NONE)
+        set_function(rows, region);
+    else
+        set_loop(rows, region);
+    if (rows->timed) {
+        set_times(table, &model->totals, region);
+        set_counts(table, rows->flat, region);
+    }
+    if (region->share_ns)
+        set_categories(table, model, region);
+}
+
+static void add_tree(const Rows *rows, const Region *function)
+{
+    int depth = 0;
+
+    for (const Region *region = function; region; region = flat_profile_next_loop(rows->flat, region, &depth))
+        add_row(rows, region, depth);
+}
+
+/* Choosing by time, rather than cutting the table short, keeps one function's small loops from crowding out
+ * the next function. A parent has at least the time of its child, so what is left is still a tree. */
+static int64_t find_minor_ns(const FlatProfile *flat)
+{
+    g_autoptr(Tally) times = tally_new(flat->region_count);
+
+    for (Id id = 0; id < flat->region_count; id++)
+        tally_add(times, id, flat->regions[id].cpu_ns);
+    if (times->ids->len <= MAIN_ROWS)
+        return 0;
+    tally_sort(times);
+    return MIN(times->ns[tally_id(times, MAIN_ROWS)], times->ns[tally_id(times, 0)] - 1);
+}
+
+static Table *new_table(const RunModel *model)
+{
+    Table *table = columns_new_table(model, "loops", "Functions and Loops", COLUMNS, G_N_ELEMENTS(COLUMNS));
+
+    table->branch = "►";
+    return table;
+}
+
+Table *loops_table(const RunModel *model)
+{
+    const FlatProfile *flat = model->flat;
+    const Rows rows = {new_table(model), model->run, flat, true, find_minor_ns(flat)};
+
+    for (guint i = 0; i < flat->order->len; i++)
+        add_tree(&rows, flat_profile_nth(flat, i));
+    return rows.table;
+}
+
+static Column *column_named(Table *table, const char *key)
+{
+    return &g_array_index(table->columns, Column, table_find_column(table, key));
+}
+
+static void show_code_for_times(Table *table)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        Column *column = &g_array_index(table->columns, Column, i);
+
+        column->flags = strstr(column->title, "{run}") ? ONLY_DATA : column->flags & ~SHOWN;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(LISTED); i++)
+        column_named(table, LISTED[i].key)->flags |= LISTED[i].flags;
+    column_named(table, "remarks")->short_title = "Code";
+    table->is_listing = true;
+}
+
+Table *loops_listing(const RunModel *model, const char *glob)
+{
+    const FlatProfile *flat = model->flat;
+    const Rows rows = {new_table(model), model->run, flat};
+
+    show_code_for_times(rows.table);
+    for (Id id = 0; id < rows_in(model->run->functions); id++)
+        if (!glob || function_matches(run_function(model->run, id), glob))
+            add_tree(&rows, &flat->regions[id]);
+    return rows.table;
+}

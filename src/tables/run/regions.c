@@ -1,0 +1,111 @@
+/* The table `regions`: the parts of the program that it named through hotloop.h. */
+#include "model/figures.h"
+#include "tables/columns.h"
+#include "tables/run/run_tables.h"
+
+static const Column COLUMNS[] = {
+    TEXT_COLUMN("region", "Region", "Region", SHOWN | IS_LABEL, "the name that the program gave it"),
+    TEXT_COLUMN("path", "Path", "Path", ONLY_DATA, "the names from the outermost region on, between slashes"),
+    REAL_COLUMN("cpu_pct", "CPU (%)", "CPU", "%", SHOWN, "its share of all CPU time, with nested regions"),
+    REAL_COLUMN("cpu_s", "CPU (s)", "CPU", "s", SHOWN, "that time, from the samples of all threads"),
+    REAL_COLUMN("self_s", "Self (s)", "Self", "s", SHOWN, "the part of it in no nested region"),
+    REAL_COLUMN("mean_elapsed_s", "Mean elapsed (s)", "Mean", "s", SHOWN,
+                "the time from its beginnings to its ends, in the mean of the threads that entered it"),
+    REAL_COLUMN("max_elapsed_s", "Max elapsed (s)", "Max", "s", SHOWN, "the same in the slowest of them"),
+    {"calls", "Calls", "Calls", NULL, "how often it began, in all threads", COLUMN_INTEGER, 0, SHOWN},
+    {"threads", "Threads", "Threads", NULL, "the threads that entered it, without workers that inherited it",
+     COLUMN_INTEGER, 0, SHOWN},
+    {"samples", "Samples", "Samples", NULL, "the samples behind cpu_s", COLUMN_INTEGER, 0, 0},
+};
+
+typedef struct {
+    int64_t calls, samples, cpu_ns, self_ns, elapsed_ns, max_elapsed_ns;
+    int threads;
+    Id thread; /* the last to enter it, plus one */
+    int64_t thread_ns;
+    Id first_child, next_sibling; /* plus one */
+} Total;
+
+static void add_time(Total *total, const RegionTime *time)
+{
+    total->calls += time->calls;
+    total->samples += time->samples;
+    total->self_ns += time->cpu_ns;
+    if (!time->calls && !time->elapsed_ns)
+        return;
+    if (total->thread != time->thread + 1) {
+        total->thread = time->thread + 1;
+        total->thread_ns = 0;
+        total->threads++;
+    }
+    total->thread_ns += time->elapsed_ns;
+    total->elapsed_ns += time->elapsed_ns;
+    total->max_elapsed_ns = MAX(total->max_elapsed_ns, total->thread_ns);
+}
+
+/* By region plus one; the first stands for the whole program. Siblings keep the order of their first calls.
+ */
+static Total *total_regions(const RunModel *model)
+{
+    const Run *run = model->run;
+    Total *totals = g_new0(Total, run->regions->len + 1);
+
+    for (Id id = 0; id < rows_in(run->region_times); id++) {
+        const RegionTime *time = run_region_time(run, id);
+
+        if (model->processes[run_thread(run, time->thread)->process].role != ROLE_LAUNCHER)
+            add_time(&totals[time->region + 1], time);
+    }
+    for (Id place = rows_in(run->regions); place > 0; place--) {
+        Total *total = &totals[place], *parent = &totals[run_region(run, place - 1)->parent + 1];
+
+        total->cpu_ns += total->self_ns;
+        parent->cpu_ns += total->cpu_ns;
+        parent->samples += total->samples;
+        total->next_sibling = parent->first_child;
+        parent->first_child = place;
+    }
+    return totals;
+}
+
+static void add_row(Table *table, const RunModel *model, const Total *total, const char *name,
+                    const char *path, int depth)
+{
+    table_add_row(table, (RowShape){depth});
+    table_set_text(table, "region", name);
+    table_set_text(table, "path", path);
+    table_set_real(table, "cpu_pct", percent_of(total->cpu_ns, model->totals.cpu_ns));
+    table_set_real(table, "cpu_s", to_seconds(total->cpu_ns));
+    table_set_real(table, "self_s", to_seconds(total->self_ns));
+    table_set_real(table, "mean_elapsed_s", ratio_of(to_seconds(total->elapsed_ns), total->threads));
+    table_set_real(table, "max_elapsed_s", total->threads ? to_seconds(total->max_elapsed_ns) : NAN);
+    table_set_integer(table, "calls", total->calls);
+    table_set_integer(table, "threads", total->threads);
+    table_set_integer(table, "samples", total->samples);
+}
+
+static void add_children(Table *table, const RunModel *model, const Total *totals, Id parent,
+                         const char *above, int depth)
+{
+    for (Id place = totals[parent].first_child; place; place = totals[place].next_sibling) {
+        const char *name = run_region(model->run, place - 1)->name;
+        g_autofree char *path = depth ? g_strjoin("/", above, name, NULL) : g_strdup(name);
+
+        add_row(table, model, &totals[place], name, path, depth);
+        add_children(table, model, totals, place, path, depth + 1);
+    }
+}
+
+Table *regions_table(const RunModel *model)
+{
+    Table *table = columns_new_table(model, "regions", "Named Regions", COLUMNS, G_N_ELEMENTS(COLUMNS));
+    g_autofree Total *totals = total_regions(model);
+
+    table->branch = "▼";
+    table->is_listing = true;
+    if (!model->run->regions->len)
+        table->note = "No region was named. A dynamically linked program that hotloop starts can call "
+                      "hotloop_region_begin of hotloop.h.";
+    add_children(table, model, totals, 0, "", 0);
+    return table;
+}

@@ -1,0 +1,29 @@
+/* The tree of a run's nodes, processes and threads, with the threads' times rolled up. */
+#pragma once
+
+#include "model/run/waiting.h"
+#include "tables/columns.h"
+
+typedef enum { LEVEL_RUN, LEVEL_NODE, LEVEL_PROCESS, LEVEL_THREAD } Level;
+
+typedef struct {
+    Level level;
+    Id thread; /* the first one beneath it; NONE in an empty run */
+    int64_t busiest_ns, cpu_ns, off_cpu_ns;
+    int64_t peak_rss_kb; /* NONE for a thread */
+    int64_t *share_ns;   /* by share */
+    WaitTimes waits;
+} Rollup;
+
+/* An array of Rollup, in depth-first order. */
+GArray *rollup_new(const RunModel *model);
+
+/* clang-format off */
+#define ROLLUP_COLUMNS \
+    TEXT_COLUMN("level", "Level", "Level", ONLY_DATA, "run, node, process or thread"), \
+    TEXT_COLUMN("id", "ID", "ID", SHOWN | IS_LABEL, "the name of the run, node, process or thread"), \
+    THREAD_COLUMNS(ONLY_DATA)
+/* clang-format on */
+
+/* Fills ROLLUP_COLUMNS in the last row. */
+void rollup_set_columns(Table *table, const RunModel *model, const Rollup *rollup);

@@ -1,0 +1,176 @@
+/* The table `roofline`, each counted loop beneath its roof; and `ceilings`, the roofs themselves. */
+#include "model/run/names.h"
+#include "model/run/roofline.h"
+#include "model/words.h"
+#include "tables/columns.h"
+#include "tables/run/run_tables.h"
+
+static const Column LOOP_COLUMNS[] = {
+    TEXT_COLUMN("id", "ID", "ID", ONLY_DATA, "the loop's id in the table `loops`"),
+    TEXT_COLUMN("name", "Name", "Loop", IN_MARKDOWN | NOT_IN_TEXT | IS_LABEL, "its number, lines and module"),
+    TEXT_COLUMN("label", "Name", "Loop", ONLY_TEXT | IS_LABEL, "the name, without the module"),
+    TEXT_COLUMN("function", "Function", "Function", SHOWN | IF_ROOM,
+                "the short name of the function around it"),
+    REAL_COLUMN("exclusive_pct", "Exclusive Coverage (%)", "CPU", "%", SHOWN,
+                "its share of all CPU time, without nested loops"),
+    {"flops_per_byte", "Arithmetic Intensity (FLOP/B)", "FLOP/B", NULL,
+     "its FLOPs for each byte that its instructions load and store; empty if they move none", COLUMN_REAL, 3,
+     SHOWN},
+    REAL_COLUMN("gflops", "GFLOPS", "GFLOPS", NULL, SHOWN, "as in the table `loops`; empty under 20 samples"),
+    REAL_COLUMN("gb_per_s", "Bandwidth (GB/s)", "GB/s", NULL, IN_MARKDOWN,
+                "billions of bytes loaded and stored a second"),
+    TEXT_COLUMN("roof", "Roof", "Roof", SHOWN, "the ceiling that it sits at, or else the next above it"),
+    REAL_COLUMN("roof_gflops", "Roof (GFLOPS)", "Height", "GFLOPS", SHOWN | IF_ROOM,
+                "that roof at its intensity, for the cores that ran it"),
+    REAL_COLUMN("roof_pct", "Share of Roof (%)", "Of roof", "%", SHOWN, "gflops / roof_gflops"),
+    {"at_roof", "At Roof", "At roof", NULL, "whether it reaches 70% of that roof", COLUMN_BOOLEAN, 0,
+     IN_MARKDOWN},
+    REAL_COLUMN("limit_gflops", "Limit (GFLOPS)", "Limit", "GFLOPS", IN_MARKDOWN,
+                "the highest roof at its intensity: vector FMAs on data in L1"),
+    REAL_COLUMN("cores", "Cores", "Cores", NULL, IN_MARKDOWN,
+                "its CPU time over that of the thread with most of it, at most the run's cores"),
+    TEXT_COLUMN("precision", "Precision", "Precision", IN_MARKDOWN,
+                "SP or DP, whichever has more of its FLOPs"),
+    REAL_COLUMN("vectorized_pct", "Vectorized (%)", "Vector", "%", IN_MARKDOWN,
+                "the share of its FLOPs in vector instructions"),
+    {"inflated", "Inflated", "Inflated", NULL, "whether counting probably made it slower", COLUMN_BOOLEAN},
+};
+
+static const Column CEILING_COLUMNS[] = {
+    TEXT_COLUMN("ceiling", "Ceiling", "Ceiling", SHOWN | IS_LABEL,
+                "a kind of arithmetic, or a level of memory"),
+    TEXT_COLUMN("unit", "Unit", "Unit", SHOWN, "GFLOPS or GB/s"),
+    REAL_COLUMN("one_core", "One Core", "One core", NULL, SHOWN,
+                "what one core reaches while the others idle"),
+    REAL_COLUMN(
+        "run", "This Run", "This run", NULL, SHOWN,
+        "the roof over the cores in use: on each host, one_core for each, but no more than all_cores"),
+    INTEGER_COLUMN("run_cores", "Cores in Use", "Cores", SHOWN, "the physical cores that the run used"),
+    REAL_COLUMN("all_cores", "All Cores", "All cores", NULL, SHOWN,
+                "what all the measured cores of the run's hosts reach together"),
+    INTEGER_COLUMN("measured_cores", "Cores Measured", "Measured", SHOWN, "the number of those cores"),
+};
+
+static void set_names(Table *table, const RunModel *model, const Region *region)
+{
+    g_autofree char *id = loop_id(model->run, region->loop);
+    g_autofree char *name = loop_name(model->flat, region);
+    g_autofree char *label = loop_short_name(model->flat, region);
+    g_autofree char *function = function_short_name(run_function(model->run, region->function));
+
+    table_set_text(table, "id", id);
+    table_set_text(table, "name", name);
+    table_set_text(table, "label", label);
+    table_set_text(table, "function", function);
+}
+
+static void add_loop(Table *table, const RunModel *model, const Region *region, const Placement *place)
+{
+    const Operations *operations = &region->exclusive;
+
+    table_add_row(table, (RowShape){.minor = isnan(place->gflops)});
+    set_names(table, model, region);
+    table_set_real(table, "exclusive_pct", percent_of(region->exclusive_ns, model->totals.cpu_ns));
+    table_set_real(table, "flops_per_byte", place->intensity);
+    table_set_real(table, "gflops", place->gflops);
+    table_set_real(table, "gb_per_s", place->gflops / place->intensity);
+    table_set_real(table, "cores", place->cores);
+    table_set_text(table, "precision", operations->sp_flops > operations->dp_flops ? "SP" : "DP");
+    table_set_real(table, "vectorized_pct", operations_vector_pct(operations));
+    table_set_boolean(table, "inflated", flat_profile_is_inflated(region));
+    if (place->roof == CEILING_KINDS)
+        return;
+    table_set_text(table, "roof", ceiling_name(place->roof));
+    table_set_real(table, "roof_gflops", place->roof_gflops);
+    table_set_real(table, "roof_pct", 100 * place->gflops / place->roof_gflops);
+    table_set_boolean(table, "at_roof", place->at_roof);
+    table_set_real(table, "limit_gflops", place->limit_gflops);
+}
+
+static bool has_speed(const FlatProfile *flat, const Region *region)
+{
+    return !isnan(flat_profile_speed(flat, region).gflops);
+}
+
+static int compare_loops(gconstpointer first, gconstpointer second, gpointer flat)
+{
+    const Region *a = *(Region *const *)first, *b = *(Region *const *)second;
+
+    return COMPARE(has_speed(flat, b), has_speed(flat, a))
+               ?: COMPARE(b->exclusive_ns, a->exclusive_ns)
+               ?: COMPARE(operations_flops(&b->exclusive), operations_flops(&a->exclusive));
+}
+
+/* The regions of the loops with FLOPs of their own; first those that have a speed. The caller frees it. */
+static GPtrArray *rank_loops(FlatProfile *flat)
+{
+    GPtrArray *loops = g_ptr_array_new();
+
+    for (Region *region = flat->regions; region < flat->regions + flat->region_count; region++)
+        if (region->loop != NONE && operations_flops(&region->exclusive) > 0)
+            g_ptr_array_add(loops, region);
+    g_ptr_array_sort_with_data(loops, compare_loops, flat);
+    return loops;
+}
+
+static const char *explain_gaps(Table *table, const Roofs *roofs)
+{
+    const char *caveat = roofs_caveat(roofs);
+    guint unplaced = 0;
+
+    for (guint row = 0; row < table->rows->len; row++)
+        unplaced += table_row(table, row)->minor;
+    if (table->rows->len == 0)
+        return "No loop has counted FLOPs of its own.";
+    if (unplaced == 0)
+        return caveat;
+    return table_keep(
+        table,
+        "%s no speed and no roof, for want of %d samples in counted code: a longer run, or --rate, "
+        "gives more.%s%s",
+        words_count(unplaced, "counted loop has", "counted loops have").text, FEWEST_SAMPLES,
+        caveat ? " " : "", caveat ?: "");
+}
+
+Table *roofline_table(const RunModel *model)
+{
+    Table *table = columns_new_table(model, "roofline", "Roofline", LOOP_COLUMNS, G_N_ELEMENTS(LOOP_COLUMNS));
+    g_autoptr(Roofs) roofs = roofs_new(model);
+    g_autoptr(GPtrArray) loops = rank_loops(model->flat);
+
+    table->legend = "Cache-aware: bytes are those that a loop loads and stores, at whatever level. "
+                    "A level's roof holds a loop back only if its data are there.";
+    for (guint i = 0; i < loops->len; i++) {
+        const Placement place = roofs_place(roofs, loops->pdata[i]);
+
+        add_loop(table, model, loops->pdata[i], &place);
+    }
+    table->note = model->flops->wanted ? explain_gaps(table, roofs) : FLOPS_OFF_NOTE;
+    return table;
+}
+
+Table *ceilings_table(const RunModel *model)
+{
+    Table *table =
+        columns_new_table(model, "ceilings", "Ceilings", CEILING_COLUMNS, G_N_ELEMENTS(CEILING_COLUMNS));
+    g_autoptr(Roofs) roofs = roofs_new(model);
+
+    table->note = roofs_caveat(roofs);
+    table->is_listing = true;
+    for (CeilingKind kind = 0; kind < CEILING_KINDS; kind++) {
+        int64_t measured_cores;
+        const double all_cores = roofs_full_height(roofs, kind, &measured_cores);
+
+        if (!(all_cores > 0))
+            continue;
+        table_add_row(table, (RowShape){0});
+        table_set_text(table, "ceiling", ceiling_name(kind));
+        table_set_text(table, "unit", ceiling_unit(kind));
+        table_set_real(table, "one_core", roofs_height(roofs, kind, 1));
+        table_set_real(table, "run", roofs_height(roofs, kind, model->totals.cores));
+        table_set_integer(table, "run_cores", model->totals.cores);
+        table_set_real(table, "all_cores", all_cores);
+        table_set_integer(table, "measured_cores", measured_cores);
+    }
+    return table;
+}

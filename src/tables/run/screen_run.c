@@ -1,0 +1,459 @@
+/* Chooses what the first screen says of a run: its size, its categories, its hottest functions, loops
+ * and MPI calls, and how far all this can be trusted. */
+#include "tables/run/screen_run.h"
+
+#include <inttypes.h>
+
+#include "model/efficiency/efficiency.h"
+#include "model/run/computing.h"
+#include "model/run/flat_profile.h"
+#include "model/run/names.h"
+#include "model/run/scope.h"
+#include "model/run/waiting.h"
+#include "model/words.h"
+#include "tables/columns.h"
+#include "tables/run/findings_table.h"
+#include "tables/run/run_tables.h"
+
+/* Functions and loops share the lines that MPI's calls leave them. */
+typedef struct {
+    guint lines, lines_with_mpi, calls;
+} Room;
+
+static const Room TERMINAL_ROOM = {12, 8, 3}, PAGE_ROOM = {16, 12, 5};
+
+/* Findings name the code that matters, so the lists make way for them. */
+static const Room ROOM_BESIDE_FINDINGS = {8, 4, 2};
+
+enum { TOP_RANKS = 3, NOTABLE_LAUNCHER_PERCENT = 10 };
+
+/* Shorter waits are those of any start. */
+enum { NOTABLE_WAIT_PERCENT = 5, NOTABLE_START_PERCENT = 25, NOTABLE_WAIT_NS = 200 * 1000000 };
+
+/* A smaller row is not worth its line. */
+static const double SMALLEST_ROW_PERCENT = 0.1, SMALLEST_GFLOPS = 0.005;
+
+/* Their keys are those of the tables that they quote. A narrow terminal loses the last columns first. */
+/* clang-format off */
+#define FIGURE(key, title, decimals, help) {key, NULL, title, NULL, help, COLUMN_REAL, decimals, IN_TEXT}
+/* For the page's links and colours. */
+#define PAGE_COLUMNS {.key = "id"}, {.key = "category"}
+/* clang-format on */
+
+static const Column function_columns[] = {
+    FIGURE("inclusive_pct", "CPU %", 1, "its share of all CPU time, with its loops but without callees"),
+    FIGURE("error_pct", "±", 1, "half the 95% confidence interval of that share"),
+    TEXT_COLUMN("name", NULL, "Function", IN_TEXT | IS_LABEL, "its readable name"),
+    TEXT_COLUMN("module", NULL, "Module", IN_TEXT, "the executable or library that holds it"),
+    PAGE_COLUMNS,
+};
+
+static const Column loop_columns[] = {
+    FIGURE("exclusive_pct", "CPU %", 1, "its share of all CPU time, without nested loops"),
+    TEXT_COLUMN("label", NULL, "Loop (exclusive)", IN_TEXT | IS_LABEL, "its number and source lines"),
+    TEXT_COLUMN("function", NULL, "Function", IN_TEXT, "the function that holds it"),
+    FIGURE("gflops", "GFLOPS", 2, "billions of its own floating-point operations a second"),
+    FIGURE("peak_pct", "Peak %", 1, "that against the peak of the cores that ran it"),
+    FIGURE("vectorized_pct", "Vec %", 0, "the share of its FLOPs in vector instructions"),
+    TEXT_COLUMN("remarks", NULL, "Code", IN_TEXT, "the width of its vectors, and its slow instructions"),
+    PAGE_COLUMNS,
+};
+
+static const Column call_columns[] = {
+    FIGURE("time_pct", "CPU %", 1, "its share of all CPU time"),
+    TEXT_COLUMN("call", NULL, "MPI call", IN_TEXT | IS_LABEL, "the outermost MPI call"),
+    FIGURE("mean_s", "Mean s", 2, "the mean time of all ranks"),
+    FIGURE("max_s", "Max s", 2, "the greatest time of any rank"),
+    TEXT_COLUMN("top_site", NULL, "Mostly from", IN_TEXT, "the site whose calls took longest"),
+};
+
+static const Column wait_columns[] = {
+    FIGURE("time_pct", "Time %", 1, "its share of the time of the threads that work, on the CPU or off it"),
+    TEXT_COLUMN("call", NULL, "Blocked in", IN_TEXT | IS_LABEL, "what the program called"),
+    TEXT_COLUMN("kind", NULL, "Kind", IN_TEXT, "what it waited for"),
+    TEXT_COLUMN("site", NULL, "From", IN_TEXT, "the function and line that called it"),
+    TEXT_COLUMN("callers", NULL, "Callers", IN_TEXT, "the callers of that function, innermost first"),
+};
+
+static double percent(int64_t part, int64_t whole)
+{
+    return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
+}
+
+/* The parts of the screen */
+
+static void add_size(Screen *screen, const RunTotals *totals)
+{
+    const int threads = totals->threads - totals->helper_threads;
+
+    if (totals->ranks)
+        screen_say(screen, screen->headline, "%s × %s", words_count(totals->ranks, "rank", "ranks").text,
+                   words_count(totals->threads_per_process, "thread", "threads").text);
+    else if (totals->processes > 1)
+        screen_say(screen, screen->headline, "%d processes, %d threads", totals->processes, threads);
+    else
+        screen_say(screen, screen->headline, "%s", words_count(threads, "thread", "threads").text);
+    if (totals->hosts > 1)
+        screen_say(screen, screen->headline, "%d nodes", totals->hosts);
+    if (totals->peak_rss_kb != NONE)
+        screen_say(screen, screen->headline, "%s peak%s", words_memory(totals->peak_rss_kb).text,
+                   totals->processes > 1 ? " per process" : "");
+}
+
+static void add_speed(Screen *screen, const RunModel *model)
+{
+    const Operations *total = &model->flops->total;
+    const Speed speed = flops_of_run(model, total);
+    const bool is_bound = flops_are_lower_bound(model->flops);
+
+    if (!(speed.gflops >= SMALLEST_GFLOPS))
+        return;
+    screen_say(screen, screen->speed, "%s%.2f GFLOPS", is_bound ? "at least " : "", speed.gflops);
+    if (isfinite(speed.peak_pct))
+        screen_say(screen, screen->speed, "%s%.1f%% of the peak of %s", is_bound ? "at least " : "",
+                   speed.peak_pct, words_count(model->totals.cores, "core", "cores").text);
+    screen_say(screen, screen->speed, "%.0f%% %svectorized", operations_vector_pct(total),
+               is_bound ? "of counted FLOPs " : "");
+}
+
+static void add_efficiency(Screen *screen, const RunModel *model)
+{
+    const double parallel = efficiency_of_run(model).all.parallel;
+
+    if (model->totals.computing_threads > 1 && model->totals.samples && isfinite(parallel))
+        screen_say(screen, screen->speed, "%.0f%% parallel efficiency", 100 * parallel);
+}
+
+static void add_headline(Screen *screen, const RunModel *model)
+{
+    const RunTotals *totals = &model->totals;
+    const Facts *facts = &model->run->facts;
+    const int64_t cpu_ns = totals->processes ? totals->cpu_ns : facts->cpu_ns;
+
+    if (totals->processes || facts->wall_ns != NONE)
+        screen_say(screen, screen->headline, "%s wall", words_duration(totals->wall_ns).text);
+    if (cpu_ns != NONE)
+        screen_say(screen, screen->headline, "%s CPU", words_duration(cpu_ns).text);
+    if (totals->processes)
+        add_size(screen, totals);
+    screen_add_ending(screen, facts);
+    if (model->totals.running)
+        screen_say(screen, screen->headline, "still running");
+}
+
+static void add_bar(Screen *screen, const RunModel *model)
+{
+    g_autofree BarPart *parts = g_new(BarPart, model->share_count);
+
+    for (Id i = 0; i < model->share_count; i++)
+        parts[i] = (BarPart){model->shares[i].name, percent(model->shares[i].cpu_ns, model->totals.cpu_ns)};
+    screen_set_bar(screen, parts, model->share_count);
+}
+
+static const char INFLATED_NOTE[] =
+    "* Counting probably slowed this code. --flops off gives undisturbed times.";
+
+/* A function with loops leaves the mark to them. The screen takes the note from the table. */
+static void set_name(Table *table, const char *key, const char *name, const Region *region)
+{
+    const bool marked =
+        flat_profile_is_inflated(region) && (region->loop != NONE || region->first_child == NONE);
+
+    table_lend_text(table, key, table_keep(table, "%s%s", marked ? "*" : "", name));
+    if (marked)
+        table->note = INFLATED_NOTE;
+}
+
+/* The table of calls accounts for MPI's inner functions, in words that mean more to a user. */
+static Table *top_functions(const FlatProfile *flat, guint most)
+{
+    const RunTotals *totals = &flat->model->totals;
+    Table *table = table_new("loops", "Functions", function_columns, G_N_ELEMENTS(function_columns));
+
+    for (guint i = 0; i < flat->order->len && table->rows->len < most; i++) {
+        const Region *region = flat_profile_nth(flat, i);
+
+        if (percent(region->cpu_ns, totals->cpu_ns) < SMALLEST_ROW_PERCENT)
+            break;
+        if (!g_strcmp0(flat_profile_category(flat, region), category_info(CATEGORY_MPI)->name))
+            continue;
+        table_add_row(table, (RowShape){0});
+        table_set_real(table, "inclusive_pct", percent(region->cpu_ns, totals->cpu_ns));
+        set_name(table, "name", flat_profile_name(flat, region), region);
+        table_set_text(table, "module", flat_profile_module(flat, region));
+        table_set_text(table, "category", flat_profile_category(flat, region));
+        if (region->function == NONE)
+            continue;
+
+        g_autofree char *id = function_id(flat->model->run, region->function);
+
+        table_set_text(table, "id", id);
+        table_set_real(table, "error_pct", wilson_error_pct(region->samples, totals->samples));
+    }
+    return table;
+}
+
+/* By exclusive time, without the loops in which MPI and OpenMP wait. The caller frees it. */
+static Tally *rank_loops(const FlatProfile *flat)
+{
+    Tally *loops = tally_new(flat->region_count);
+
+    for (Id id = 0; id < flat->region_count; id++) {
+        const Region *region = &flat->regions[id];
+
+        if (region->loop != NONE &&
+            percent(region->exclusive_ns, flat->model->totals.cpu_ns) >= SMALLEST_ROW_PERCENT &&
+            !flat_profile_is_runtime(flat, &flat->regions[region->function]))
+            tally_add(loops, id, region->exclusive_ns);
+    }
+    tally_sort(loops);
+    return loops;
+}
+
+static void set_speed(Table *table, const FlatProfile *flat, const Region *region)
+{
+    const Speed speed = flat_profile_speed(flat, region);
+
+    table_set_real(table, "gflops", speed.gflops);
+    table_set_real(table, "peak_pct", speed.peak_pct);
+    table_set_real(table, "vectorized_pct", operations_vector_pct(&region->exclusive));
+}
+
+static Table *top_loops(const FlatProfile *flat, const Tally *loops, guint count)
+{
+    const RunModel *model = flat->model;
+    Table *table = table_new("loops", "Loops", loop_columns, G_N_ELEMENTS(loop_columns));
+
+    for (guint i = 0; i < count; i++) {
+        const Region *region = &flat->regions[tally_id(loops, i)];
+        const Loop loop = flat_profile_loop(flat, region);
+        g_autofree char *name = loop_short_name(flat, region);
+        g_autofree char *function = function_short_name(run_function(model->run, region->function));
+        g_autofree char *traits = loop_traits(&loop);
+        g_autofree char *id = loop_id(model->run, region->loop);
+
+        table_add_row(table, (RowShape){0});
+        table_set_real(table, "exclusive_pct", percent(region->exclusive_ns, model->totals.cpu_ns));
+        set_name(table, "label", name, region);
+        table_set_text(table, "function", function);
+        set_speed(table, flat, region);
+        table_set_text(table, "remarks", traits);
+        table_set_text(table, "id", id);
+        table_set_text(table, "category", flat_profile_category(flat, &flat->regions[region->function]));
+    }
+    return table;
+}
+
+static void quote_row(Table *table, const Table *source, guint row)
+{
+    table_add_row(table, (RowShape){0});
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *column = table_column(table, i);
+        const Cell *cell = table_cell(source, row, table_find_column(source, column->key));
+
+        if (cell->measured && column->type == COLUMN_TEXT)
+            table_set_text(table, column->key, cell->text);
+        else if (cell->measured)
+            table_set_real(table, column->key, cell->real);
+    }
+}
+
+static bool is_notable_wait(const RunModel *model, double share_pct)
+{
+    return share_pct >= NOTABLE_WAIT_PERCENT &&
+           share_pct / 100 * (double)model->totals.elapsed_ns >= NOTABLE_WAIT_NS;
+}
+
+/* MPI sleeps while it starts and ends, which is worth a line only if that is much of the run. */
+static bool is_routine(const char *kind, double share_pct)
+{
+    return g_str_equal(kind, wait_info(WAIT_MPI_UPKEEP)->name) && share_pct < NOTABLE_START_PERCENT;
+}
+
+/* The wait for a core has no call, and is left to the note. */
+static Table *top_waits(const RunModel *model, guint most)
+{
+    g_autoptr(Table) source = waits_table(model);
+    Table *table = table_new("waits", "Waiting", wait_columns, G_N_ELEMENTS(wait_columns));
+
+    if (!is_notable_wait(model, waiting_blocked_percent(model->waiting)))
+        return table;
+    for (guint row = 0; row < source->rows->len && table->rows->len < most; row++) {
+        const double share_pct = table_number(source, row, "time_pct");
+
+        if (share_pct >= NOTABLE_WAIT_PERCENT / 2.0 &&
+            !is_routine(table_text(source, row, "kind"), share_pct) &&
+            !g_str_equal(table_text(source, row, "kind"), wait_info(WAIT_CORE)->name))
+            quote_row(table, source, row);
+    }
+    return table;
+}
+
+static Table *top_calls(const RunModel *model, guint most)
+{
+    g_autoptr(Table) source = mpi_digest(model);
+    Table *table = table_new("mpi", source->heading, call_columns, G_N_ELEMENTS(call_columns));
+
+    for (guint row = 0; row < source->rows->len && table->rows->len < most; row++)
+        if (table_row(source, row)->depth == 0 &&
+            table_number(source, row, "time_pct") >= SMALLEST_ROW_PERCENT)
+            quote_row(table, source, row);
+    return table;
+}
+
+static int waits_longer(const void *left, const void *right)
+{
+    const ProcessModel *a = left, *b = right;
+
+    return COMPARE(b->mpi_ns, a->mpi_ns) ?: COMPARE(a->rank, b->rank);
+}
+
+static void append_rank(GString *text, const char *before, const ProcessModel *rank)
+{
+    g_string_append_printf(text, "%srank %" PRId64 " (%s, %.0f%%)", before, rank->rank,
+                           words_duration(rank->mpi_ns).text, percent(rank->mpi_ns, rank->cpu_ns));
+}
+
+/* The rank that waits least is named too: it is the one that the others wait for. */
+static void describe_waiting(Table *calls, const RunModel *model)
+{
+    g_autoptr(GArray) ranks = g_array_new(false, false, sizeof(ProcessModel));
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (Id i = 0; i < rows_in(model->run->processes); i++)
+        if (model->processes[i].role == ROLE_RANK)
+            g_array_append_val(ranks, model->processes[i]);
+    if (ranks->len < 2)
+        return;
+    g_array_sort(ranks, waits_longer);
+    for (guint i = 0; i < MIN(ranks->len - 1, TOP_RANKS); i++)
+        append_rank(text, i ? ", " : "Waits most in MPI: ", &g_array_index(ranks, ProcessModel, i));
+    append_rank(text, "; least: ", &g_array_index(ranks, ProcessModel, ranks->len - 1));
+    calls->legend = table_keep(calls, "%s", text->str);
+}
+
+/* Leaves SPARED lines to another table. Returns the hottest loop, or NONE. */
+static Id add_cpu_tables(Screen *screen, const RunModel *model, const Room *room, guint spared)
+{
+    const FlatProfile *flat = model->flat;
+    g_autoptr(Tally) loops = rank_loops(flat);
+    Table *calls = top_calls(model, room->calls);
+    const guint lines = (calls->rows->len ? room->lines_with_mpi : room->lines) - spared;
+    const guint loop_count = MIN(loops->ids->len, lines / 2);
+    Table *functions = top_functions(flat, lines - loop_count);
+    Table *hot_loops = top_loops(flat, loops, loop_count);
+
+    describe_waiting(calls, model);
+    screen->footnote = functions->note ? functions->note : hot_loops->note;
+    screen_add_table(screen, functions);
+    screen_add_table(screen, hot_loops);
+    screen_add_table(screen, calls);
+    return loop_count ? flat_profile_namesake(flat, &flat->regions[tally_id(loops, 0)]) : NONE;
+}
+
+/* Returns the hottest loop, or NONE. */
+static Id add_tables(Screen *screen, const RunModel *model, const Room *room)
+{
+    Table *waits = top_waits(model, room->calls);
+    const guint spared = waits->rows->len ? MIN(waits->rows->len + 2, room->lines_with_mpi / 2) : 0;
+    const Id hottest = model->totals.samples ? add_cpu_tables(screen, model, room, spared) : NONE;
+
+    screen_add_table(screen, waits);
+    return hottest;
+}
+
+static void add_trust(Screen *screen, const RunModel *model)
+{
+    const RunTotals *totals = &model->totals;
+
+    if (!totals->samples) {
+        screen_say(screen, screen->trust, "no samples");
+        return;
+    }
+    screen_say(screen, screen->trust, "%s at %.0f Hz", words_count(totals->samples, "sample", "samples").text,
+               run_model_sampling_rate(model));
+    screen_say(screen, screen->trust, "%.1f%% of CPU time unsampled",
+               percent(totals->unsampled_ns, totals->cpu_ns));
+    screen_say(screen, screen->trust, "%.1f%% of stacks truncated",
+               percent(totals->truncated_samples, totals->samples));
+    if (flops_known_pct(model->flops) < 99.5)
+        screen_say(screen, screen->trust, "%.0f%% counted", flops_known_pct(model->flops));
+    else if (model->flops->is_short)
+        screen_say(screen, screen->trust, "not all counted");
+    if (totals->lost_samples)
+        screen_say(screen, screen->trust, "%s lost",
+                   words_count(totals->lost_samples, "sample", "samples").text);
+}
+
+/* The shares above are of CPU time, so a run that mostly waits would look healthy. */
+static void note_waiting(Screen *screen, const RunModel *model)
+{
+    const Waiting *waiting = model->waiting;
+    const RunTotals *totals = &model->totals;
+    const double waiting_pct =
+        waiting_blocked_percent(waiting) + waiting_percent(waiting, waiting->total.ns[WAIT_CORE]);
+    const double running_pct = percent(computing_largest(model).cpu_ns, totals->elapsed_ns);
+    g_autofree char *kinds = waiting_describe(waiting);
+
+    if (is_notable_wait(model, waiting_pct))
+        screen_say(screen, screen->notes, "Threads were off-CPU for %.0f%% of their time: %s.", waiting_pct,
+                   kinds);
+    else if (!waiting->total.watched && is_notable_wait(model, 100 - running_pct))
+        screen_say(screen, screen->notes,
+                   "No thread ran for more than %.0f%% of the time; what they waited for was not seen.",
+                   running_pct);
+}
+
+static void add_caveats(Screen *screen, const RunModel *model)
+{
+    add_trust(screen, model);
+    scope_add_notes(screen, model);
+    note_waiting(screen, model);
+    if (model->totals.launchers &&
+        !(percent_of(model->totals.launcher_ns, model->totals.cpu_ns) < NOTABLE_LAUNCHER_PERCENT))
+        screen_say(screen, screen->notes, "%s took %s of CPU time, which is in no total.",
+                   words_count(model->totals.launchers, "launcher process", "launcher processes").text,
+                   words_duration(model->totals.launcher_ns).text);
+}
+
+/* The options of the report to read next. */
+static char *suggest_options(const RunModel *model, Id hottest_loop)
+{
+    if (waiting_blocked_percent(model->waiting) > 50)
+        return g_strdup("--table waits");
+    if (hottest_loop == NONE)
+        return g_strdup(model->totals.ranks ? "--table categories" : "--table loops");
+    return g_strdup_printf("--loop %d%s", loop_handle(model, hottest_loop),
+                           model->by_source ? " --by-source" : "");
+}
+
+Screen *screen_of_run(const RunModel *model, const char *directory)
+{
+    const char *command = model->run->facts.command;
+    Screen *screen = screen_new(command ? command : "");
+    g_autoptr(Table) warnings = warnings_table(model);
+
+    add_headline(screen, model);
+    add_speed(screen, model);
+    add_efficiency(screen, model);
+    if (model->totals.samples)
+        add_bar(screen, model);
+
+    const Id hottest =
+        add_tables(screen, model, findings_tell(screen, model) ? &ROOM_BESIDE_FINDINGS : &TERMINAL_ROOM);
+    g_autofree char *next = suggest_options(model, hottest);
+
+    add_caveats(screen, model);
+    screen_add_warnings(screen, warnings);
+    screen_close(screen, directory, next);
+    return screen;
+}
+
+Screen *screen_of_run_for_page(const RunModel *model)
+{
+    Screen *screen = screen_new("");
+
+    add_tables(screen, model, &PAGE_ROOM);
+    add_caveats(screen, model);
+    return screen;
+}

@@ -1,0 +1,105 @@
+/* The table `what-ifs`, and what the table `summary` has of it. */
+#include <inttypes.h>
+
+#include "model/efficiency/what_ifs.h"
+#include "model/run/names.h"
+#include "model/words.h"
+#include "tables/columns.h"
+#include "tables/common_tables.h"
+#include "tables/run/run_tables.h"
+
+static const Column COLUMNS[] = {
+    REAL_COLUMN("exclusive_pct", "Coverage(%)", "CPU", "%", SHOWN, "its share of all CPU time"),
+    TEXT_COLUMN("name", "Loop", "Loop", SHOWN | IS_LABEL, "its number and source lines"),
+    TEXT_COLUMN("function", "Function", "Function", SHOWN | IF_ROOM, "the function that holds it"),
+    REAL_COLUMN("speedup_fp_vectorized", "Est. Speedup if FP Vectorized", "If FP", "x", SHOWN,
+                "estimate for the loop, if its floating-point arithmetic used full vectors"),
+    REAL_COLUMN("speedup_fully_vectorized", "Est. Speedup if Fully Vectorized", "If fully", "x", SHOWN,
+                "estimate for the loop, if its loads, stores and all else did too"),
+    REAL_COLUMN("run_speedup_fp_vectorized", "Est. Run Speedup if FP Vectorized", "Run if FP", "x", 0,
+                "estimate for the run, with the arithmetic of this loop and of all that save more that way"),
+    REAL_COLUMN("run_speedup_fully_vectorized", "Est. Run Speedup if Fully Vectorized", "Run", "x", SHOWN,
+                "estimate for the run, with this loop and those above it fully vectorized"),
+    TEXT_COLUMN("remark", "Now", "Now", SHOWN | IF_ROOM,
+                "scalar, narrow vectors, few trips, bound by loads, or full width already"),
+    TEXT_COLUMN("function_id", "Function ID", "Function ID", ONLY_DATA,
+                "the function's id in the table loops"),
+    TEXT_COLUMN("loop_id", "Loop ID", "Loop ID", ONLY_DATA, "the loop's id there"),
+};
+
+static void add_row(Table *table, const RunModel *model, const WhatIf *what_if)
+{
+    const Region *region = what_if->region;
+    g_autofree char *name = loop_short_name(model->flat, region);
+    g_autofree char *function = function_short_name(run_function(model->run, region->function));
+    g_autofree char *owner = function_id(model->run, region->function);
+    g_autofree char *id = loop_id(model->run, region->loop);
+
+    table_add_row(table, (RowShape){0});
+    table_set_real(table, "exclusive_pct", percent_of(region->cpu_ns, model->totals.cpu_ns));
+    table_set_text(table, "name", name);
+    table_set_text(table, "function", function);
+    table_set_real(table, "speedup_fp_vectorized", what_if->speedup[IF_ARITHMETIC]);
+    table_set_real(table, "speedup_fully_vectorized", what_if->speedup[IF_FULLY]);
+    table_set_real(table, "run_speedup_fp_vectorized", what_if->run_speedup[IF_ARITHMETIC]);
+    table_set_real(table, "run_speedup_fully_vectorized", what_if->run_speedup[IF_FULLY]);
+    table_lend_text(table, "remark", what_if->remark);
+    table_set_text(table, "function_id", owner);
+    table_set_text(table, "loop_id", id);
+}
+
+static const char *verdict(Table *table, const WhatIfs *what_ifs)
+{
+    const int *loops = what_ifs->loops_for_most;
+
+    if (isnan(what_ifs->run_speedup[IF_FULLY]))
+        return "There is no estimate: that needs samples, loops, and the width of the CPU's vectors.";
+    if (what_ifs->loops->len == 0)
+        return "No innermost loop of the program's own code has both samples and much arithmetic.";
+    if (loops[IF_FULLY] == 0)
+        return "By these estimates, wider vectors would not speed up the run.";
+    return table_keep(
+        table,
+        "Estimates for %" PRId64 "-bit vectors. The run would be %.2f times as fast with its "
+        "arithmetic vectorized (80%% of that gain in %s), and %.2f times fully vectorized (%s).",
+        what_ifs->vector_bits, what_ifs->run_speedup[IF_ARITHMETIC],
+        words_count(loops[IF_ARITHMETIC], "loop", "loops").text, what_ifs->run_speedup[IF_FULLY],
+        words_count(loops[IF_FULLY], "loop", "loops").text);
+}
+
+Table *what_ifs_top_table(const RunModel *model, guint most_rows)
+{
+    g_autoptr(WhatIfs) what_ifs = what_ifs_new(model);
+    Table *table = columns_new_table(model, "what-ifs", "Estimated Speedups if Vectorized", COLUMNS,
+                                     G_N_ELEMENTS(COLUMNS));
+
+    for (guint i = 0; i < MIN(what_ifs->loops->len, most_rows); i++)
+        add_row(table, model, what_ifs_loop(what_ifs, i));
+    table->note = verdict(table, what_ifs);
+    return table;
+}
+
+Table *what_ifs_table(const RunModel *model)
+{
+    return what_ifs_top_table(model, G_MAXUINT);
+}
+
+static double count_or_nan(int count)
+{
+    return count > 0 ? (double)count : NAN;
+}
+
+void what_ifs_summarize(Table *summary, const RunModel *model)
+{
+    g_autoptr(WhatIfs) what_ifs = what_ifs_new(model);
+
+    summary_add(summary, "speedup_fp_vectorized", what_ifs->run_speedup[IF_ARITHMETIC], "x",
+                "estimate, if loops' arithmetic were vectorized");
+    summary_add(summary, "loops_for_80pct_fp_vectorized",
+                count_or_nan(what_ifs->loops_for_most[IF_ARITHMETIC]), NULL,
+                "loops that give 80% of that gain");
+    summary_add(summary, "speedup_fully_vectorized", what_ifs->run_speedup[IF_FULLY], "x",
+                "estimate, if loops were fully vectorized");
+    summary_add(summary, "loops_for_80pct_fully_vectorized", count_or_nan(what_ifs->loops_for_most[IF_FULLY]),
+                NULL, "loops that give 80% of that gain");
+}

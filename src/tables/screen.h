@@ -1,0 +1,57 @@
+/* The first screen that a person sees of an experiment, as plain data. render/ draws it to fit. */
+#pragma once
+
+#include "profile/facts.h"
+#include "tables/table.h"
+
+enum { SCREEN_BAR_PARTS = 6 };
+
+typedef struct {
+    const char *name;
+    double percent;
+} BarPart;
+
+typedef struct {
+    const char *message, *remedy; /* the remedy may be NULL */
+} ScreenWarning;
+
+/* In the order in which it is drawn. All its texts are any bytes, and belong to it. */
+typedef struct {
+    const char *title;
+    GPtrArray *headline;  /* a few words for each main figure */
+    GPtrArray *speed;     /* the same for its arithmetic; may be empty */
+    GArray *bar;          /* of BarPart, at most SCREEN_BAR_PARTS, which sum to 100 */
+    GPtrArray *tables;    /* small ones. Each begins with a percentage, and has its legend below it */
+    GPtrArray *findings;  /* sentences that say what to do next */
+    GPtrArray *trust;     /* a few words for each figure that says how far to trust the others */
+    const char *footnote; /* the note that its tables share, or NULL */
+    GPtrArray *notes;     /* sentences */
+    GArray *warnings;     /* of ScreenWarning */
+    GPtrArray *closing;   /* where the experiment is, and what to type next */
+    GStringChunk *strings;
+} Screen;
+
+Screen *screen_new(const char *title);
+void screen_free(Screen *screen);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Screen, screen_free)
+
+/* Adds a text to LIST, which is one of the screen's. */
+void screen_say(Screen *screen, GPtrArray *list, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Adds to the headline how the command ended, unless it ended well. */
+void screen_add_ending(Screen *screen, const Facts *facts);
+
+/* Takes TABLE, and shows it if it has rows. */
+void screen_add_table(Screen *screen, Table *table);
+
+/* Makes the bar of the largest of PARTS, which sum to 100, and one part for the rest. Sorts PARTS. */
+void screen_set_bar(Screen *screen, BarPart *parts, size_t count);
+
+/* Adds the first few rows of a table with the columns "message" and "remedy", and counts the others. */
+void screen_add_warnings(Screen *screen, const Table *warnings);
+
+/* Closes with the experiment's place, and the command that reports it with the options NEXT. */
+void screen_close(Screen *screen, const char *directory, const char *next);
+
+/* Adds to that where the HTML page is. */
+void screen_name_page(Screen *screen, const char *path);

@@ -1,8 +1,0 @@
-/* Findings as people read them. The table itself is in run_tables.h. */
-#pragma once
-
-#include "views/findings/finding.h"
-#include "views/screen.h"
-
-/* Adds the largest findings to SCREEN, the first of them in full. Returns how many. */
-guint findings_tell(Screen *screen, const RunView *view);

@@ -1,0 +1,188 @@
+#include "run_builder.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "unit.h"
+
+Run *run_builder_new(void)
+{
+    Run *run = run_new();
+
+    run->facts.name = "run_0";
+    run->facts.wall_ns = SECONDS(11);
+    run->facts.exit_status = 0;
+    run_add_host(run, &(Host){.name = "alpha", .usable_cores = 64});
+    return run;
+}
+
+Id run_builder_thread(Run *run, int64_t omp_thread)
+{
+    Id process = rows_in(run->processes) - 1, last = rows_in(run->threads) - 1;
+    bool is_first = last == NONE || run_thread(run, last)->process != process;
+    int64_t tid = is_first ? run_process(run, process)->pid : run_thread(run, last)->tid + 1;
+
+    return run_add_thread(run, &(Thread){process, tid, .omp_thread = omp_thread, .end_ns = SECONDS(10)});
+}
+
+Id run_builder_process(Run *run, const char *executable, Id parent, int64_t rank)
+{
+    Id id = run_add_process(run, &(Process){.host = rows_in(run->hosts) - 1,
+                                            .parent = parent,
+                                            .pid = 100 * ((int64_t)rows_in(run->processes) + 1),
+                                            .executable = executable,
+                                            .rank = rank,
+                                            .end_ns = SECONDS(10),
+                                            .peak_rss_kb = NONE});
+
+    run_builder_thread(run, NONE);
+    if (rank != NONE)
+        run_builder_module(run, "libmpi.so.40.30.4");
+    return id;
+}
+
+static Id find_module(Run *run, const char *name)
+{
+    for (Id id = 0; id < rows_in(run->modules); id++)
+        if (!strcmp(run_module(run, id)->name, name))
+            return id;
+
+    g_autofree char *path = g_strconcat("/lib/", name, NULL);
+    ModuleKind kind = !strcmp(name, "app")      ? MODULE_EXECUTABLE
+                      : !strcmp(name, "[vdso]") ? MODULE_VDSO
+                                                : MODULE_LIBRARY;
+    return run_add_module(run, &(Module){facts_keep(&run->facts, path), facts_keep(&run->facts, name),
+                                         .kind = kind, .has_symbols = 1, .has_debug_info = 1});
+}
+
+Id run_builder_module(Run *run, const char *name)
+{
+    Id module = find_module(run, name);
+
+    run_add_process_module(run, &(ProcessModule){rows_in(run->processes) - 1, module});
+    return module;
+}
+
+static Id find_function(Run *run, Id module, const char *symbol)
+{
+    const char *name = facts_keep(&run->facts, symbol);
+
+    for (Id id = 0; id < rows_in(run->functions); id++)
+        if (run_function(run, id)->module == module && run_function(run, id)->name == name)
+            return id;
+    Function function = function_named(module, 0x1000 * ((int64_t)rows_in(run->functions) + 1),
+                                       strcmp(name, "?") ? name : NULL, name);
+
+    return run_add_function(run, &function);
+}
+
+static Id run_builder_function(Run *run, const char *text)
+{
+    g_auto(GStrv) place = g_strsplit(text, ":", 2);
+    Id module = run_builder_module(run, place[1] ? place[0] : "app");
+
+    return find_function(run, module, place[1] ? place[1] : place[0]);
+}
+
+Id run_builder_site(Run *run, Id parent, const char *path, int64_t line, const char *function)
+{
+    Id file = 0;
+
+    while (file < rows_in(run->files) && strcmp(run_file(run, file)->path, path) != 0)
+        file++;
+    if (file == rows_in(run->files))
+        run_add_file(run, &(SourceFile){facts_keep(&run->facts, path)});
+    return run_add_site(run, &(Site){parent, file, line, facts_keep(&run->facts, function)});
+}
+
+Id run_builder_loop(Run *run, const char *function, Id parent, int64_t first_line, int64_t last_line)
+{
+    Id id = rows_in(run->loops), owner = run_builder_function(run, function);
+
+    return run_add_loop(run, &(Loop){.function = owner,
+                                     .parent = parent,
+                                     .address = run_function(run, owner)->address + 0x10 * ((int64_t)id + 1),
+                                     .site = first_line == NONE ? NONE
+                                                                : run_builder_site(run, NONE, "/src/app.c",
+                                                                                   first_line, function),
+                                     .first_line = first_line,
+                                     .last_line = last_line,
+                                     .source_loop = id});
+}
+
+static Id add_location(Run *run, const char *frame)
+{
+    g_auto(GStrv) call = g_strsplit(frame, ">", 2);
+    g_auto(GStrv) place = g_strsplit(call[0], "#", 2);
+    Id function = run_builder_function(run, place[0]),
+       loop = place[1] ? (Id)strtol(place[1], NULL, 10) : NONE;
+
+    return run_add_location(run, &(Location){function, 0, facts_keep(&run->facts, call[1]), loop, NONE});
+}
+
+Id run_builder_time(Run *run, const char *stack, double user_s, double kernel_s)
+{
+    g_auto(GStrv) frames = g_strsplit(stack, " ", -1);
+    bool truncated = !strcmp(frames[0], "...");
+    Id id = NONE;
+
+    for (char **frame = frames + truncated; *frame; frame++)
+        id = run_add_stack(
+            run, &(Stack){id, add_location(run, *frame), truncated ? STACK_BROKEN : STACK_COMPLETE});
+
+    StackTime time = {rows_in(run->threads) - 1, id, llround(100 * (user_s + kernel_s)), SECONDS(user_s),
+                      SECONDS(kernel_s)};
+    Thread *thread = run_thread(run, time.thread);
+
+    run_add_stack_time(run, &time);
+    thread->samples += time.samples;
+    thread->cpu_ns += time.user_ns + time.kernel_ns;
+    run_process(run, thread->process)->cpu_ns += time.user_ns + time.kernel_ns;
+    return id;
+}
+
+void run_builder_wait(Run *run, WaitKind kind, const char *stack, double seconds)
+{
+    g_auto(GStrv) frames = g_strsplit(stack ?: "", " ", -1);
+    Id id = NONE;
+
+    for (char **frame = frames; *frame; frame++)
+        id = run_add_wait_frame(run, &(WaitFrame){id, add_location(run, *frame)});
+    run_add_wait(run, &(Wait){rows_in(run->threads) - 1, kind, id, SECONDS(seconds)});
+}
+
+Table *run_builder_table(const Run *run, MakeRunTable *make)
+{
+    g_autoptr(RunModel) model = run_model_new(run, NULL);
+
+    return make(model);
+}
+
+const char *text_at(const Table *table, int row, const char *key)
+{
+    assert_in_range(row, 0, table->rows->len - 1);
+    return table_text(table, row, key) ?: "–";
+}
+
+double number_at(const Table *table, int row, const char *key)
+{
+    assert_in_range(row, 0, table->rows->len - 1);
+    return table_number(table, row, key);
+}
+
+int row_with(const Table *table, const char *key, const char *text)
+{
+    for (int row = 0; row < (int)table->rows->len; row++)
+        if (!strcmp(text_at(table, row, key), text))
+            return row;
+    return -1;
+}
+
+void check_close(double actual, double expected, const char *expression, const char *file, int line)
+{
+    if (fabs(actual - expected) < 1e-4)
+        return;
+    print_error("%s is %.6f, not %.6f\n", expression, actual, expected);
+    _fail(file, line);
+}

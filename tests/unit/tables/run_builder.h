@@ -1,0 +1,51 @@
+/* Small runs written as text, and ways to read the tables that are made of them. */
+#pragma once
+
+#include "tables/run/run_tables.h"
+
+#define SECONDS(seconds) ((int64_t)((seconds)*1e9 + 0.5))
+
+/* A run that ended well, with one host, "alpha", of 64 cores. */
+Run *run_builder_new(void);
+
+/* A process on the last host, with its first thread, which live for 10 s. Its pid is 100 · (id + 1). With a
+ * RANK it has that rank variable and holds an MPI library. Returns the process. */
+Id run_builder_process(Run *run, const char *executable, Id parent, int64_t rank);
+
+/* A further thread of the last process. */
+Id run_builder_thread(Run *run, int64_t omp_thread);
+
+/* Adds time to the last thread, at 100 samples a second, and returns the stack.
+ *
+ * STACK is frames with spaces between them, leaf last, each [MODULE:]SYMBOL[#LOOP][>CALLEE]. Without a module
+ * it is in the executable, "app". The symbol "?" is none. A stack that starts with "... " is truncated. */
+Id run_builder_time(Run *run, const char *stack, double user_s, double kernel_s);
+
+/* Adds a wait to the last thread. STACK is as above, or NULL. */
+void run_builder_wait(Run *run, WaitKind kind, const char *stack, double seconds);
+
+/* A loop of FUNCTION, [MODULE:]SYMBOL, on lines of /src/app.c; without lines if FIRST_LINE is NONE. Needs a
+ * process. Returns its id, which is the LOOP of a frame. */
+Id run_builder_loop(Run *run, const char *function, Id parent, int64_t first_line, int64_t last_line);
+
+/* A LINE of the file PATH in the text of FUNCTION, which is inlined at the site PARENT unless that is NONE.
+ */
+Id run_builder_site(Run *run, Id parent, const char *path, int64_t line, const char *function);
+
+/* The module NAME, in /lib, which the last process now holds. */
+Id run_builder_module(Run *run, const char *name);
+
+Table *run_builder_table(const Run *run, MakeRunTable *make);
+
+/* The first row with TEXT in the column KEY, or -1. */
+int row_with(const Table *table, const char *key, const char *text);
+
+/* A number of any type; NaN if it is not measured. */
+double number_at(const Table *table, int row, const char *key);
+
+/* "–" if it is not measured. */
+const char *text_at(const Table *table, int row, const char *key);
+
+/* Unlike cmocka's comparison, it has double precision and fails on NaN. */
+#define assert_close(actual, expected) check_close(actual, expected, #actual, __FILE__, __LINE__)
+void check_close(double actual, double expected, const char *expression, const char *file, int line);

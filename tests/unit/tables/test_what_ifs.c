@@ -1,0 +1,205 @@
+/* The estimates for loops and for the run, against figures worked out by hand. */
+#include <math.h>
+
+#include "run_builder.h"
+#include "unit.h"
+
+/* With 256-bit vectors, and one process of 10 s. */
+static Run *avx2_run(void)
+{
+    Run *run = run_builder_new();
+
+    run_host(run, 0)->vector_bits = 256;
+    run_builder_process(run, "/app", NONE, NONE);
+    return run;
+}
+
+/* Half of its 12 instructions are scalar arithmetic on doubles. The pointer holds until the next loop. */
+static Loop *add_loop(Run *run, const char *function, double seconds)
+{
+    const Id id = run_builder_loop(run, function, NONE, 10, 20);
+    g_autofree char *stack = g_strdup_printf("main %s#%d", function, id);
+    Loop *loop = run_loop(run, id);
+
+    loop->instructions = 12;
+    loop->dp_flops = 6;
+    loop->paths = 1;
+    run_builder_time(run, stack, seconds, 0);
+    return loop;
+}
+
+static void check_loop(const Run *run, double if_fp, double if_fully, const char *remark)
+{
+    g_autoptr(Table) table = run_builder_table(run, what_ifs_table);
+
+    assert_int_equal(table->rows->len, 1);
+    assert_close(number_at(table, 0, "speedup_fp_vectorized"), if_fp);
+    assert_close(number_at(table, 0, "speedup_fully_vectorized"), if_fully);
+    assert_string_equal(text_at(table, 0, "remark"), remark);
+}
+
+static double metric(const Run *run, const char *name)
+{
+    g_autoptr(Table) summary = run_builder_table(run, summary_table);
+
+    return number_at(summary, row_with(summary, "metric", name), "value");
+}
+
+static void count(Run *run, int64_t iterations, int64_t entries)
+{
+    const Loop *loop = run_loop(run, 0);
+
+    run_process(run, 0)->counting = COUNTING_EXACT;
+    run_function(run, loop->function)->arithmetic = ARITHMETIC_COUNTED;
+    for (Id id = 0; id < rows_in(run->process_modules); id++)
+        run_process_module(run, id)->patched = 1;
+    run_add_count(run, &(Count){.function = loop->function,
+                                .operations = {.dp_flops = loop->dp_flops * iterations,
+                                               .bytes = loop->bytes * iterations,
+                                               .iterations = iterations,
+                                               .entries = entries}});
+}
+
+TEST(a_scalar_loop_gains_by_its_lanes)
+{
+    g_autoptr(Run) run = avx2_run();
+    Loop *loop = add_loop(run, "relax", 10);
+
+    check_loop(run, 12 / (6 + 1.5), 4, "scalar");
+    loop->divisions = 1;
+    check_loop(run, 23 / (6 + 17.0 / 4), 4, "scalar");
+    loop->divisions = loop->dp_flops = 0;
+    loop->sp_flops = 6;
+    check_loop(run, 12 / (6 + 0.75), 8, "scalar");
+}
+
+TEST(a_fused_multiply_add_is_one_instruction)
+{
+    g_autoptr(Run) run = avx2_run();
+    const Id function = add_loop(run, "relax", 10)->function;
+
+    for (int i = 0; i < 3; i++)
+        run_add_code_line(run, &(CodeLine){function, i, 0, NONE, "vfmadd213sd %xmm2,%xmm1,%xmm0"});
+    check_loop(run, 12 / (9 + 0.75), 4, "scalar");
+}
+
+TEST(a_vector_loop_gains_only_the_width_that_it_lacks)
+{
+    g_autoptr(Run) run = avx2_run();
+    Loop *loop = add_loop(run, "relax", 10);
+
+    loop->dp_flops = loop->vector_flops = 24;
+    loop->vector_bits = 256;
+    check_loop(run, 1, 1, "full width already");
+    assert_close(metric(run, "speedup_fully_vectorized"), 1);
+    assert_true(isnan(metric(run, "loops_for_80pct_fully_vectorized")));
+
+    run_host(run, 0)->vector_bits = 512;
+    check_loop(run, 12.0 / 9, 2, "narrow vectors");
+    loop->gathers = 1;
+    check_loop(run, 23.0 / 20, 23 / 17.5, "narrow vectors");
+}
+
+TEST(a_loop_that_waits_for_memory_gains_nothing)
+{
+    g_autoptr(Run) run = avx2_run();
+
+    add_loop(run, "triad", 10)->bytes = 72;
+    check_loop(run, 1, 1, "bound by loads");
+}
+
+TEST(a_loop_fills_no_more_lanes_than_it_has_trips)
+{
+    g_autoptr(Run) run = avx2_run();
+
+    add_loop(run, "relax", 10);
+    count(run, 2000, 1000);
+    check_loop(run, 12.0 / 9, 2, "few trips");
+}
+
+TEST(no_estimate_is_above_the_bound_of_a_finding)
+{
+    /* The more iterations in the same time, the nearer the loop is to the limit of the core. */
+    for (int64_t billions = 1; billions <= 32; billions *= 2) {
+        g_autoptr(Run) run = avx2_run();
+
+        add_loop(run, "relax", 10);
+        count(run, billions * 1000000000, 1);
+
+        g_autoptr(Table) findings = run_builder_table(run, findings_table);
+        const int row = row_with(findings, "code", "scalar-loop");
+        const double saved_s = 10 - 10 / metric(run, "speedup_fully_vectorized");
+
+        assert_true(row >= 0);
+        assert_true(saved_s > 0 && saved_s <= number_at(findings, row, "gain_s") + 1e-6);
+        assert_true((saved_s < 7.4) == (billions > 16));
+    }
+}
+
+TEST(the_run_follows_amdahls_law)
+{
+    g_autoptr(Run) run = avx2_run();
+
+    add_loop(run, "third", 1);
+    add_loop(run, "first", 4);
+    add_loop(run, "second", 3);
+    add_loop(run, "libopenblas.so.0:dgemm_kernel", 1);
+    add_loop(run, "integers", 1)->dp_flops = 0;
+
+    g_autoptr(Table) table = run_builder_table(run, what_ifs_table);
+    const double left_s[] = {7, 4.75, 4};
+
+    assert_int_equal(table->rows->len, 3);
+    assert_string_equal(text_at(table, 0, "function"), "first");
+    for (int row = 0; row < 3; row++)
+        assert_close(number_at(table, row, "run_speedup_fully_vectorized"), 10 / left_s[row]);
+    assert_close(metric(run, "speedup_fully_vectorized"), 2.5);
+    assert_close(metric(run, "speedup_fp_vectorized"), 10.0 / 7);
+    assert_close(metric(run, "loops_for_80pct_fully_vectorized"), 2);
+}
+
+TEST(the_run_gains_until_another_thread_is_the_longest)
+{
+    g_autoptr(Run) run = avx2_run();
+
+    add_loop(run, "relax", 10);
+    run_builder_thread(run, 1);
+    run_builder_time(run, "work", 4, 0);
+    run_builder_time(run, "work libgomp.so.1:GOMP_barrier", 6, 0);
+    assert_close(metric(run, "speedup_fully_vectorized"), 10.0 / 4);
+}
+
+TEST(time_off_the_cpu_does_not_shrink)
+{
+    g_autoptr(Run) run = avx2_run();
+
+    add_loop(run, "relax", 2);
+    assert_close(metric(run, "speedup_fully_vectorized"), 10 / 8.5);
+}
+
+TEST(without_the_width_of_the_vectors_there_is_no_estimate)
+{
+    g_autoptr(Run) run = avx2_run();
+
+    add_loop(run, "relax", 10);
+    run_host(run, 0)->vector_bits = NONE;
+    assert_true(isnan(metric(run, "speedup_fully_vectorized")));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_scalar_loop_gains_by_its_lanes),
+        cmocka_unit_test(a_fused_multiply_add_is_one_instruction),
+        cmocka_unit_test(a_vector_loop_gains_only_the_width_that_it_lacks),
+        cmocka_unit_test(a_loop_that_waits_for_memory_gains_nothing),
+        cmocka_unit_test(a_loop_fills_no_more_lanes_than_it_has_trips),
+        cmocka_unit_test(no_estimate_is_above_the_bound_of_a_finding),
+        cmocka_unit_test(the_run_follows_amdahls_law),
+        cmocka_unit_test(the_run_gains_until_another_thread_is_the_longest),
+        cmocka_unit_test(time_off_the_cpu_does_not_shrink),
+        cmocka_unit_test(without_the_width_of_the_vectors_there_is_no_estimate),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
