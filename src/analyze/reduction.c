@@ -7,6 +7,7 @@
 #include "analyze/ids.h"
 #include "analyze/liveness.h"
 #include "base/error.h"
+#include "migrate/migrate.h"
 
 /* On a busy machine a thread may run for many periods with no tick falling on it, and its samples must stand
  * for that time too. But in a trace that has lost samples, a gap of more periods than this is taken to be the
@@ -414,7 +415,7 @@ static void read_records(Reduction *reduction, TraceReader *reader, const char *
 
 static GMappedFile *open_trace(const char *path, TraceReader *reader, TraceHeader *header, GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, error);
+    g_autoptr(GMappedFile) file = migrate_map_trace(path, error);
 
     if (!file)
         return NULL;

@@ -1,14 +1,19 @@
-/* A record is a header of three little-endian 32-bit words (magic, size of the body, checksum of the body)
- * and a body: tag, time, pid and the tag's fields. Numbers are ULEB128, and strings end with a NUL. */
+/* A record is a header of three little-endian 32-bit words (magic and version, size of the body, checksum of
+ * the body) and a body: tag, time, pid and the tag's fields. Numbers are ULEB128, and strings end with a NUL.
+ */
 #include "format/build_log.h"
+
+#include <link.h>
 
 #include "format/cursor.h"
 #include "format/sink.h"
 #include "format/trace_layout.h"
 
 /* Its first byte occurs in no UTF-8 text, so the search for it after damage seldom stops in vain. */
-enum { MAGIC = 0xf8 | 'H' << 8 | 'B' << 16 | BUILD_LOG_VERSION << 24 };
+enum { MAGIC = 0xf8 | 'H' << 8 | 'B' << 16, MAGIC_SIZE = 3 };
 enum { WORD = 4, HEADER_SIZE = 3 * WORD };
+
+extern const ElfW(Ehdr) own_elf_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 
 static void put_body(Sink *sink, const BuildRecord *record)
 {
@@ -22,6 +27,7 @@ static void put_body(Sink *sink, const BuildRecord *record)
         sink_uleb(sink, record->observer.cpus);
         sink_uleb(sink, record->observer.memory_kb);
         sink_string(sink, record->observer.host);
+        sink_uleb(sink, own_elf_header.e_machine);
         break;
     case BUILD_START:
         sink_uleb(sink, record->start.parent_pid);
@@ -54,7 +60,8 @@ size_t build_log_encode(const BuildRecord *record, void *buffer, size_t capacity
         return sink.size;
 
     const size_t size = sink.size - HEADER_SIZE;
-    const uint32_t header[] = {MAGIC, (uint32_t)size, checksum_extend(0, sink.bytes + HEADER_SIZE, size)};
+    const uint32_t header[] = {MAGIC | BUILD_LOG_VERSION << 8 * MAGIC_SIZE, (uint32_t)size,
+                               checksum_extend(0, sink.bytes + HEADER_SIZE, size)};
 
     for (size_t i = 0; i < HEADER_SIZE; i++)
         sink.bytes[i] = (uint8_t)(header[i / WORD] >> 8 * (i % WORD));
@@ -68,6 +75,7 @@ static void read_observer(Cursor *body, BuildObserver *observer)
     observer->cpus = cursor_uleb(body);
     observer->memory_kb = cursor_uleb(body);
     observer->host = cursor_string(body);
+    observer->architecture = cursor_left(body) ? cursor_uleb(body) : 0;
     if (observer->method > OBSERVED_BY_LAUNCHER)
         cursor_fail(body);
 }
@@ -91,6 +99,7 @@ static void read_end(Cursor *body, BuildEnd *end)
     end->outlived_build = cursor_uleb(body);
 }
 
+/* A record of an unknown kind gets the tag 0. */
 static bool read_body(Cursor body, BuildRecord *record)
 {
     *record = (BuildRecord){.tag = cursor_u8(&body)};
@@ -113,7 +122,7 @@ static bool read_body(Cursor body, BuildRecord *record)
         read_end(&body, &record->end);
         break;
     default:
-        return false;
+        record->tag = 0;
     }
     return !body.failed;
 }
@@ -123,7 +132,7 @@ static bool read_record(BuildLogReader *reader, BuildRecord *record)
 {
     Cursor cursor = cursor_over(reader->next, (size_t)(reader->end - reader->next));
 
-    if (cursor_uint(&cursor, WORD) != MAGIC)
+    if (cursor_uint(&cursor, MAGIC_SIZE) != MAGIC || cursor_u8(&cursor) > BUILD_LOG_VERSION)
         return false;
 
     const size_t size = cursor_uint(&cursor, WORD);
@@ -139,10 +148,14 @@ static bool read_record(BuildLogReader *reader, BuildRecord *record)
 
 bool build_log_next(BuildLogReader *reader, BuildRecord *record)
 {
-    for (bool in_damage = false; reader->next < reader->end; in_damage = true, reader->next++) {
-        if (read_record(reader, record))
+    for (bool in_damage = false; reader->next < reader->end;) {
+        const bool is_sound = read_record(reader, record);
+
+        if (is_sound && record->tag)
             return true;
-        reader->damaged_stretches += !in_damage;
+        reader->damaged_stretches += !is_sound && !in_damage;
+        reader->next += !is_sound;
+        in_damage = !is_sound;
     }
     return false;
 }

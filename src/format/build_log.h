@@ -3,6 +3,8 @@
  * A log is a series of records, each with its own length and checksum, so that many writers can append to one
  * file and damage loses one record. An experiment's raw/ holds one log for each host.
  *
+ * A reader skips the records and the last fields that it does not know. So add at the end.
+ *
  * Times are nanoseconds of the host's CLOCK_MONOTONIC, which never steps. */
 #pragma once
 
@@ -12,7 +14,7 @@
 
 #define BUILD_LOG_SUFFIX ".build"
 
-enum { BUILD_LOG_VERSION = 1 };
+enum { BUILD_LOG_VERSION = 2 };
 
 typedef enum { BUILD_OBSERVER = 1, BUILD_START, BUILD_EXEC, BUILD_MEMORY, BUILD_END } BuildTag;
 
@@ -22,12 +24,13 @@ typedef enum {
     OBSERVED_BY_LAUNCHER, /* each process stands for a whole job, its descendants included */
 } BuildMethod;
 
-/* Comes before a writer's other records. */
+/* The header of a writer's records. It is a record itself, since a log may have many writers. */
 typedef struct {
     uint64_t method; /* a BuildMethod */
     uint64_t realtime_ns;
     uint64_t cpus, memory_kb; /* that the build may use: the machine's, or its cgroup's if lower */
     const char *host;
+    uint64_t architecture; /* the e_machine of the writer, which encoding fills in; 0 if unknown */
 } BuildObserver;
 
 /* Until it executes something, a process runs its parent's command. */

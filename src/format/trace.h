@@ -361,7 +361,6 @@ static inline size_t trace_chunk_used(const TraceChunk *chunk)
 typedef struct {
     const uint8_t *file;
     size_t size, next_chunk, chunk_end;
-    uint32_t version;
     Cursor records;
     TraceHistory history;
     char path[TRACE_MAX_PATH], build_id[TRACE_MAX_BUILD_ID + 1];

@@ -3,26 +3,11 @@
 
 #include "format/trace_layout.h"
 
-/* Version 1 differs in what it lacks: its header ends before header_size, and its records have no length, but
- * these many fields. */
-enum { HEADER_SIZE_1 = offsetof(TraceHeader, header_size), ARCHITECTURE_1 = 62 };
-static const uint8_t FIELD_COUNTS_1[] = {
-    [TRACE_IMAGE] = 6,      [TRACE_MODULE] = 6,  [TRACE_THREAD] = 3,   [TRACE_THREAD_STATE] = 6,
-    [TRACE_EXEC] = 2,       [TRACE_PROBLEM] = 2, [TRACE_COUNTERS] = 6, [TRACE_NOT_COUNTED] = 2,
-    [TRACE_COUNT] = 3,      [TRACE_SAVED] = 2,   [TRACE_PAUSE] = 2,    [TRACE_REGION] = 3,
-    [TRACE_REGION_TIME] = 6};
-
-/* The bytes of the header that begins with HEADER, or 0 if it is too short to be one. */
-static size_t stored_header_size(const TraceHeader *header)
-{
-    if (header->version == 1)
-        return HEADER_SIZE_1;
-    return header->header_size > HEADER_SIZE_1 ? header->header_size : 0;
-}
+enum { LEAST_HEADER_SIZE = offsetof(TraceHeader, header_size) + sizeof(uint32_t) };
 
 TraceVerdict trace_reader_start(TraceReader *reader, const void *file, size_t size, TraceHeader *header)
 {
-    if (size < HEADER_SIZE_1)
+    if (size < LEAST_HEADER_SIZE)
         return TRACE_TOO_SHORT;
     *header = (TraceHeader){0};
     memcpy(header, file, size < sizeof *header ? size : sizeof *header);
@@ -32,18 +17,15 @@ TraceVerdict trace_reader_start(TraceReader *reader, const void *file, size_t si
     if (header->version > TRACE_VERSION)
         return TRACE_TOO_NEW;
 
-    const size_t stored = stored_header_size(header);
+    const size_t stored = header->header_size;
 
-    if (!stored || stored > size)
+    if (stored < LEAST_HEADER_SIZE || stored > size)
         return TRACE_TOO_SHORT;
     if (stored < sizeof *header)
         memset((char *)header + stored, 0, sizeof *header - stored);
-    if (header->version == 1)
-        header->architecture = ARCHITECTURE_1;
 
     reader->file = file;
     reader->size = size;
-    reader->version = header->version;
     reader->next_chunk = reader->chunk_end = trace_align(stored);
     reader->records = cursor_over(file, 0);
     reader->damaged_chunks = 0;
@@ -138,13 +120,11 @@ static const char *read_text(TraceReader *reader, Cursor *fields, FieldType type
     return type == FIELD_HEX ? read_hex(reader, fields) : cursor_string(fields);
 }
 
-/* Fills RECORD, whose tag is known. FIELDS holds its first COUNT fields, or else ends after the last. */
-static void read_fields(TraceReader *reader, Cursor *fields, unsigned count, TraceRecord *record)
+/* Fills RECORD, whose tag is known. FIELDS may end early. */
+static void read_fields(TraceReader *reader, Cursor *fields, TraceRecord *record)
 {
-    const RecordField *const first = trace_record_fields(record->tag);
-
-    for (const RecordField *field = first; field->offset; field++) {
-        const bool is_stored = count ? field - first < count : cursor_left(fields) > 0;
+    for (const RecordField *field = trace_record_fields(record->tag); field->offset; field++) {
+        const bool is_stored = cursor_left(fields) > 0;
         void *value = (char *)record + field->offset;
 
         if (field->type == FIELD_NUMBER)
@@ -158,15 +138,6 @@ static void read_fields(TraceReader *reader, Cursor *fields, unsigned count, Tra
 static bool read_record(TraceReader *reader, TraceRecord *record)
 {
     Cursor *records = &reader->records;
-
-    if (reader->version == 1) {
-        if (record->tag >= sizeof FIELD_COUNTS_1 || !FIELD_COUNTS_1[record->tag])
-            cursor_fail(records);
-        else
-            read_fields(reader, records, FIELD_COUNTS_1[record->tag], record);
-        return true;
-    }
-
     const uint64_t size = cursor_uleb(records);
     const uint8_t *bytes = cursor_take(records, size);
 
@@ -175,7 +146,7 @@ static bool read_record(TraceReader *reader, TraceRecord *record)
 
     Cursor fields = cursor_over(bytes, size);
 
-    read_fields(reader, &fields, 0, record);
+    read_fields(reader, &fields, record);
     if (fields.failed)
         cursor_fail(records);
     return true;

@@ -31,8 +31,5 @@ Statement *database_prepare(Database *database, const char *sql, GError **error)
 
 bool database_execute(Database *database, const char *sql, GError **error);
 
-/* A copy in memory of STORED, a profile of the kind KIND and of an earlier VERSION, in today's schema. */
-Database *database_migrate(Database *stored, int version, const char *kind, GError **error);
-
 /* "id, host_id, pid". The caller frees it. */
 char *store_column_list(const StoreTable *table);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "migrate/migrate.h"
 #include "profile/database.h"
 
 static bool read_number(Database *database, const char *sql, int *value, GError **error)
@@ -153,8 +154,12 @@ static bool read_database(const StoreSchema *schema, Facts *owner, const char *p
     if (strcmp(kind, schema->kind) != 0)
         return fail(error, "it holds a %s, not a %s", kind, schema->kind);
 
-    g_autoptr(Database) migrated =
-        version < PROFILE_VERSION ? database_migrate(database, version, kind, &damage) : NULL;
+    g_autoptr(Database) migrated = NULL;
+
+    if (version < PROFILE_VERSION && (sqlite3_open(":memory:", &migrated) != SQLITE_OK ||
+                                      !migrate_profile(migrated, database, version, kind)))
+        database_fail(migrated, &damage);
+
     Database *current = migrated ? migrated : database;
 
     if (damage || !read_experiment(current, owner, &damage) ||

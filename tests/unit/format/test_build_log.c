@@ -30,9 +30,28 @@ TEST(damage_to_any_byte_loses_that_record_alone)
     }
 }
 
+TEST(a_record_of_an_unknown_kind_is_skipped_and_is_no_damage)
+{
+    uint8_t log[256];
+    size_t size = build_log_encode(&(BuildRecord){(BuildTag)99, 5, 1}, log, sizeof log);
+    BuildRecord record = {BUILD_OBSERVER, 6, 2, .observer = {.host = "node"}};
+
+    size += build_log_encode(&record, log + size, sizeof log - size);
+
+    BuildLogReader reader = {log, log + size};
+
+    assert_true(build_log_next(&reader, &record));
+    assert_string_equal(record.observer.host, "node");
+    assert_int_not_equal(record.observer.architecture, 0);
+    assert_int_equal(reader.damaged_stretches, 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(damage_to_any_byte_loses_that_record_alone)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(damage_to_any_byte_loses_that_record_alone),
+        cmocka_unit_test(a_record_of_an_unknown_kind_is_skipped_and_is_no_damage),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

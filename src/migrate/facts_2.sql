@@ -1,0 +1,1 @@
+-- The tables of every profile, from version 1 to version 2.

@@ -1,0 +1,18 @@
+/* Brings the files of earlier releases up to date, in memory, so that all other code knows only today's
+ * formats. The files themselves are never changed.
+ *
+ * A build log needs nothing here: its records have only gained last fields. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct sqlite3;
+
+/* As g_mapped_file_new, but a trace's bytes are in today's layout. Its header keeps the version that wrote
+ * it. */
+GMappedFile *migrate_map_trace(const char *path, GError **error);
+
+/* Fills CURRENT, an empty database, from STORED, a profile of that KIND and of an earlier VERSION. On failure
+ * CURRENT has the error. */
+bool migrate_profile(struct sqlite3 *current, struct sqlite3 *stored, int version, const char *kind);

@@ -1,1 +1,0 @@
--- A build's profile, from version 1 to version 2.
