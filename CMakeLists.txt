@@ -46,7 +46,6 @@ hotloop_layer(profile base format migrate PkgConfig::SQLITE)
 hotloop_layer(analyze format machine binary record profile)
 hotloop_layer(model format profile m)
 hotloop_layer(tables model)
-target_link_libraries(model PUBLIC tables)
 add_subdirectory(src/render)
 add_subdirectory(src/cli)
 

@@ -1,6 +1,5 @@
 #include "model/words.h"
 
-#include <glib.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -95,4 +94,13 @@ Words words_metric(const char *key)
     g_strchomp(words.text);
     words.text[0] = g_ascii_toupper(words.text[0]);
     return words;
+}
+
+void words_say(GPtrArray *sentences, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_ptr_array_add(sentences, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
 }

@@ -1,6 +1,7 @@
 /* Figures as a sentence says them. They are returned by value, to serve as arguments of printf. */
 #pragma once
 
+#include <glib.h>
 #include <stdint.h>
 
 typedef struct {
@@ -17,3 +18,6 @@ Words words_figure(double value, const char *unit);
 
 /* "Peak memory" for the key "peak_rss_mb". */
 Words words_metric(const char *key);
+
+/* Appends a text to SENTENCES, which frees its elements with g_free. */
+void words_say(GPtrArray *sentences, const char *format, ...) G_GNUC_PRINTF(2, 3);

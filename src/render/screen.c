@@ -115,7 +115,7 @@ static void draw_table(const Table *table, const Terminal *terminal)
         terminal_paragraph(terminal, NULL, table->legend, 0);
 }
 
-static void draw_warning(const ScreenWarning *warning, const Terminal *terminal)
+static void draw_warning(const Warning *warning, const Terminal *terminal)
 {
     static const char label[] = "warning: ";
     const int indent = terminal_width(label);
@@ -151,8 +151,8 @@ void render_screen(const Screen *screen, const Terminal *terminal)
     draw_paragraphs(screen->findings, NULL, &page);
     draw_figures(screen->trust, STYLE_FAINT, &page);
     draw_paragraphs(screen->notes, STYLE_FAINT, &page);
-    for (guint i = 0; i < screen->warnings->len; i++)
-        draw_warning(&g_array_index(screen->warnings, ScreenWarning, i), &page);
+    for (guint i = 0; i < screen->warnings->all->len; i++)
+        draw_warning(warnings_at(screen->warnings, i), &page);
     fputc('\n', page.out);
     draw_paragraphs(screen->closing, NULL, &page);
 }

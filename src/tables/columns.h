@@ -24,9 +24,6 @@ enum { SHOWN = IN_TEXT | IN_MARKDOWN, ONLY_TEXT = IN_TEXT | NOT_IN_MARKDOWN | NO
     INTEGER_COLUMN("omp_thread", "OMP Thread", "OMP", flags, "the thread's number in its OpenMP team")
 /* clang-format on */
 
-/* The row for the CPU time that no sample accounts for. */
-#define UNSAMPLED_NAME "(unsampled)"
-
 /* An empty table that bears the run's name. */
 Table *columns_new_table(const RunModel *model, const char *name, const char *heading, const Column *columns,
                          size_t count);

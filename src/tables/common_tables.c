@@ -1,9 +1,12 @@
-#include "tables/common_tables.h"
-
+/* The tables `summary` and `warnings`, which have the same columns for runs and builds. */
 #include <math.h>
 
+#include "model/summary.h"
+#include "model/warnings.h"
 #include "model/words.h"
+#include "tables/builds/build_tables.h"
 #include "tables/columns.h"
+#include "tables/run/run_tables.h"
 
 static const Column SUMMARY_COLUMNS[] = {
     TEXT_COLUMN("metric", "Metric", "Metric", SHOWN | IS_LABEL, "a name that never changes"),
@@ -19,38 +22,59 @@ static const Column WARNING_COLUMNS[] = {
     TEXT_COLUMN("remedy", "Remedy", "Remedy", SHOWN, "what to do about it"),
 };
 
-Table *summary_new(void)
+/* Takes SUMMARY. */
+static Table *table_of_summary(GArray *summary)
 {
-    return table_new("summary", "Summary", SUMMARY_COLUMNS, G_N_ELEMENTS(SUMMARY_COLUMNS));
-}
+    Table *table = table_new("summary", "Summary", SUMMARY_COLUMNS, G_N_ELEMENTS(SUMMARY_COLUMNS));
 
-void summary_add(Table *table, const char *metric, double value, const char *unit, const char *meaning)
-{
-    table_add_row(table, (RowShape){.minor = !isfinite(value)});
-    table_set_text(table, "metric", metric);
-    table_set_real(table, "value", value);
-    if (isfinite(value))
-        table_set_text(table, "rounded", words_figure(value, unit).text);
-    table_set_text(table, "unit", unit);
-    table_set_text(table, "meaning", meaning);
-}
+    for (guint i = 0; i < summary->len; i++) {
+        const SummaryFigure *figure = &g_array_index(summary, SummaryFigure, i);
 
-Table *warnings_new(const Facts *facts)
-{
-    Table *table = table_new("warnings", "Warnings", WARNING_COLUMNS, G_N_ELEMENTS(WARNING_COLUMNS));
-
-    for (guint i = 0; i < facts->warnings->len; i++) {
-        const Warning *warning = &g_array_index(facts->warnings, Warning, i);
-
-        warnings_add(table, warning->code, warning->message, warning->remedy);
+        table_add_row(table, (RowShape){.minor = !isfinite(figure->value)});
+        table_set_text(table, "metric", figure->key);
+        table_set_real(table, "value", figure->value);
+        if (isfinite(figure->value))
+            table_set_text(table, "rounded", words_figure(figure->value, figure->unit).text);
+        table_set_text(table, "unit", figure->unit);
+        table_set_text(table, "meaning", figure->meaning);
     }
+    g_array_unref(summary);
     return table;
 }
 
-void warnings_add(Table *table, const char *code, const char *message, const char *remedy)
+/* Takes WARNINGS. */
+static Table *table_of_warnings(Warnings *warnings)
 {
-    table_add_row(table, (RowShape){0});
-    table_set_text(table, "code", code);
-    table_set_text(table, "message", message);
-    table_set_text(table, "remedy", remedy);
+    Table *table = table_new("warnings", "Warnings", WARNING_COLUMNS, G_N_ELEMENTS(WARNING_COLUMNS));
+
+    for (guint i = 0; i < warnings->all->len; i++) {
+        const Warning *warning = warnings_at(warnings, i);
+
+        table_add_row(table, (RowShape){0});
+        table_set_text(table, "code", warning->code);
+        table_set_text(table, "message", warning->message);
+        table_set_text(table, "remedy", warning->remedy);
+    }
+    warnings_free(warnings);
+    return table;
+}
+
+Table *summary_table(const RunModel *model)
+{
+    return table_of_summary(summary_of_run(model));
+}
+
+Table *warnings_table(const RunModel *model)
+{
+    return table_of_warnings(warnings_of_run(model));
+}
+
+Table *build_summary_table(const BuildModel *model)
+{
+    return table_of_summary(summary_of_build(model));
+}
+
+Table *build_warnings_table(const BuildModel *model)
+{
+    return table_of_warnings(warnings_of_build(model));
 }

@@ -16,15 +16,15 @@ Screen *screen_new(const char *title)
 
     screen->strings = g_string_chunk_new(1 << 10);
     screen->title = g_string_chunk_insert(screen->strings, title);
-    screen->headline = g_ptr_array_new();
-    screen->speed = g_ptr_array_new();
+    screen->headline = g_ptr_array_new_with_free_func(g_free);
+    screen->speed = g_ptr_array_new_with_free_func(g_free);
     screen->bar = g_array_new(false, false, sizeof(BarPart));
     screen->tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
-    screen->findings = g_ptr_array_new();
-    screen->trust = g_ptr_array_new();
-    screen->notes = g_ptr_array_new();
-    screen->warnings = g_array_new(false, false, sizeof(ScreenWarning));
-    screen->closing = g_ptr_array_new();
+    screen->findings = g_ptr_array_new_with_free_func(g_free);
+    screen->trust = g_ptr_array_new_with_free_func(g_free);
+    screen->notes = g_ptr_array_new_with_free_func(g_free);
+    screen->warnings = warnings_new(NULL);
+    screen->closing = g_ptr_array_new_with_free_func(g_free);
     return screen;
 }
 
@@ -39,29 +39,19 @@ void screen_free(Screen *screen)
     g_ptr_array_unref(screen->findings);
     g_ptr_array_unref(screen->trust);
     g_ptr_array_unref(screen->notes);
-    g_array_unref(screen->warnings);
+    warnings_free(screen->warnings);
     g_ptr_array_unref(screen->closing);
     g_string_chunk_free(screen->strings);
     g_free(screen);
 }
 
-void screen_say(Screen *screen, GPtrArray *list, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_ptr_array_add(list, g_string_chunk_insert(screen->strings, text));
-}
-
 void screen_add_ending(Screen *screen, const Facts *facts)
 {
     if (facts->signal != NONE)
-        screen_say(screen, screen->headline, "ended by signal %d (%s)", (int)facts->signal,
-                   strsignal((int)facts->signal));
+        words_say(screen->headline, "ended by signal %d (%s)", (int)facts->signal,
+                  strsignal((int)facts->signal));
     else if (facts->exit_status > 0)
-        screen_say(screen, screen->headline, "exit status %d", (int)facts->exit_status);
+        words_say(screen->headline, "exit status %d", (int)facts->exit_status);
 }
 
 void screen_add_table(Screen *screen, Table *table)
@@ -97,30 +87,16 @@ void screen_set_bar(Screen *screen, BarPart *parts, size_t count)
         g_array_append_val(screen->bar, rest);
 }
 
-static const char *keep_cell(Screen *screen, const Table *table, guint row, const char *key)
+void screen_add_warnings(Screen *screen, Warnings *warnings)
 {
-    const char *text = table_text(table, row, key);
+    const guint count = warnings->all->len;
 
-    return text ? g_string_chunk_insert(screen->strings, text) : NULL;
-}
-
-void screen_add_warnings(Screen *screen, const Table *warnings)
-{
-    const guint count = warnings->rows->len;
-    const guint shown = count <= MOST_WARNINGS + 1 ? count : MOST_WARNINGS;
-
-    for (guint row = 0; row < shown; row++) {
-        ScreenWarning warning = {keep_cell(screen, warnings, row, "message"),
-                                 keep_cell(screen, warnings, row, "remedy")};
-
-        g_array_append_val(screen->warnings, warning);
+    if (count > MOST_WARNINGS + 1) {
+        g_array_set_size(warnings->all, MOST_WARNINGS);
+        warnings_add(warnings, "more", NULL, "%u more are in --table warnings", count - MOST_WARNINGS);
     }
-    if (shown < count) {
-        g_autofree char *text = g_strdup_printf("%u more are in --table %s", count - shown, warnings->name);
-        ScreenWarning more = {g_string_chunk_insert(screen->strings, text), NULL};
-
-        g_array_append_val(screen->warnings, more);
-    }
+    warnings_free(screen->warnings);
+    screen->warnings = warnings;
 }
 
 void screen_close(Screen *screen, const char *directory, const char *next)
@@ -128,14 +104,11 @@ void screen_close(Screen *screen, const char *directory, const char *next)
     const bool is_plain = !directory[strspn(directory, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-+/=,:@")];
     g_autofree char *word = is_plain ? g_strdup(directory) : g_shell_quote(directory);
 
-    screen_say(screen, screen->closing, "The experiment is in %s", directory);
-    screen_say(screen, screen->closing, "For more: hotloop report %s%s %s", *word == '-' ? "./" : "", word,
-               next);
+    words_say(screen->closing, "The experiment is in %s", directory);
+    words_say(screen->closing, "For more: hotloop report %s%s %s", *word == '-' ? "./" : "", word, next);
 }
 
 void screen_name_page(Screen *screen, const char *path)
 {
-    g_autofree char *text = g_strconcat("In a browser: ", path, NULL);
-
-    g_ptr_array_insert(screen->closing, 1, g_string_chunk_insert(screen->strings, text));
+    g_ptr_array_insert(screen->closing, 1, g_strconcat("In a browser: ", path, NULL));
 }

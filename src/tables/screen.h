@@ -1,7 +1,8 @@
 /* The first screen that a person sees of an experiment, as plain data. render/ draws it to fit. */
 #pragma once
 
-#include "profile/facts.h"
+#include "model/warnings.h"
+#include "model/words.h"
 #include "tables/table.h"
 
 enum { SCREEN_BAR_PARTS = 6 };
@@ -10,10 +11,6 @@ typedef struct {
     const char *name;
     double percent;
 } BarPart;
-
-typedef struct {
-    const char *message, *remedy; /* the remedy may be NULL */
-} ScreenWarning;
 
 /* In the order in which it is drawn. All its texts are any bytes, and belong to it. */
 typedef struct {
@@ -26,17 +23,14 @@ typedef struct {
     GPtrArray *trust;     /* a few words for each figure that says how far to trust the others */
     const char *footnote; /* the note that its tables share, or NULL */
     GPtrArray *notes;     /* sentences */
-    GArray *warnings;     /* of ScreenWarning */
-    GPtrArray *closing;   /* where the experiment is, and what to type next */
+    Warnings *warnings;
+    GPtrArray *closing; /* where the experiment is, and what to type next */
     GStringChunk *strings;
 } Screen;
 
 Screen *screen_new(const char *title);
 void screen_free(Screen *screen);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Screen, screen_free)
-
-/* Adds a text to LIST, which is one of the screen's. */
-void screen_say(Screen *screen, GPtrArray *list, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Adds to the headline how the command ended, unless it ended well. */
 void screen_add_ending(Screen *screen, const Facts *facts);
@@ -47,8 +41,8 @@ void screen_add_table(Screen *screen, Table *table);
 /* Makes the bar of the largest of PARTS, which sum to 100, and one part for the rest. Sorts PARTS. */
 void screen_set_bar(Screen *screen, BarPart *parts, size_t count);
 
-/* Adds the first few rows of a table with the columns "message" and "remedy", and counts the others. */
-void screen_add_warnings(Screen *screen, const Table *warnings);
+/* Takes WARNINGS, shows the first few, and counts the others. */
+void screen_add_warnings(Screen *screen, Warnings *warnings);
 
 /* Closes with the experiment's place, and the command that reports it with the options NEXT. */
 void screen_close(Screen *screen, const char *directory, const char *next);

@@ -69,6 +69,24 @@ CacheUse build_cache_use(const Build *build);
 /* Of the command, or from the first job to the last where hotloop did not run it. */
 int64_t build_wall_ns(const BuildModel *model);
 
+/* The percentage of the cores' time that the build used; NaN if they are not known. */
+double build_cpu_use_pct(const BuildModel *model);
+
+typedef struct {
+    const char *name;
+    ComponentTotals totals;
+    bool is_tools; /* it stands for the build tools, which have CPU time and memory, but no jobs */
+} Component;
+
+/* An array of Component, by CPU time, largest first. The caller frees it. */
+GArray *build_components(const BuildModel *model);
+
+/* NONE if it was not measured. */
+int64_t component_cpu_ns(const ComponentTotals *totals);
+
+/* How many of its jobs ran at once, on average. */
+double component_concurrency(const ComponentTotals *totals);
+
 static inline int64_t job_wall_ns(const Job *job)
 {
     return MAX(job->end_ns - job->start_ns, 0);

@@ -58,13 +58,6 @@ ShortName job_short_name(const Build *build, Id job)
     return cut;
 }
 
-void job_add_row(Table *table, const BuildModel *model, Id job)
-{
-    table_add_row(table, (RowShape){0});
-    table_set_text(table, "name", job_name(model->build, job));
-    table_set_text(table, "component", model->components[model->job_components[job]]);
-}
-
 static int greater_first(const void *left, const void *right)
 {
     const RankedJob *a = left, *b = right;

@@ -2,17 +2,6 @@
 #pragma once
 
 #include "model/builds/build_model.h"
-#include "tables/table.h"
-
-/* clang-format off */
-#define JOB_NAME_COLUMNS \
-    TEXT_COLUMN("name", "Job", "Job", SHOWN | IS_LABEL | CUT_START, \
-                "a compile's source, else the job's output, else its command"), \
-    TEXT_COLUMN("component", "Component", "Component", SHOWN | IF_ROOM, "that the job belongs to")
-/* clang-format on */
-
-/* Appends a row, and fills its JOB_NAME_COLUMNS. */
-void job_add_row(Table *table, const BuildModel *model, Id job);
 
 /* "compile", "link" and so on; NULL for a kind that this version does not know. */
 const char *job_kind_name(const Job *job);

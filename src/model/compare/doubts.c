@@ -2,9 +2,6 @@
 
 #include "model/run/flops.h"
 #include "model/run/scope.h"
-#include "tables/builds/build_tables.h"
-#include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 enum { WARNS = false, BARS_VERDICT = true };
 
@@ -20,15 +17,6 @@ static const char *const LOSSES[] = {"damaged-trace",    "truncated-trace",
                                      "incomplete-log",   NULL};
 static const char *const EMPTY[] = {"not-sampled", "only-launchers", "nothing-built", NULL};
 static const char *const UNREAD[] = {"changed-binary", "unreadable-binary", NULL};
-
-static const Column COLUMNS[] = {
-    TEXT_COLUMN("code", "Code", "Code", SHOWN | IS_LABEL, "a word for scripts that never changes"),
-    TEXT_COLUMN("side", "Side", "Side", IN_MARKDOWN, "the side that it is about"),
-    {"bars_verdict", "Bars a verdict", "Bars", NULL, "whether that side gets no verdict, and passes no gate",
-     COLUMN_BOOLEAN, 0, IN_MARKDOWN},
-    TEXT_COLUMN("message", "Message", "Message", SHOWN, "what is wrong"),
-    TEXT_COLUMN("remedy", "Remedy", "Remedy", SHOWN, "what to do about it"),
-};
 
 /* One experiment, beside the baseline's first. */
 typedef struct {
@@ -52,22 +40,19 @@ static void doubt(const Review *review, bool bars_verdict, const char *code, con
 }
 
 /* Bars a verdict for the first of WARNINGS that has one of the CODES; false if none has. */
-static bool pass_on(const Review *review, const Table *warnings, const char *const *codes, const char *state)
+static bool pass_on(const Review *review, const Warnings *warnings, const char *const *codes,
+                    const char *state)
 {
-    for (guint row = 0; row < warnings->rows->len; row++) {
-        const char *code = table_text(warnings, row, "code");
+    const Warning *warning = warnings_find(warnings, codes);
 
-        if (g_strv_contains(codes, code)) {
-            doubt(review, BARS_VERDICT, code, table_text(warnings, row, "remedy") ?: RECORD_AGAIN,
-                  "%s %s: %s", review->label, state, table_text(warnings, row, "message"));
-            return true;
-        }
-    }
-    return false;
+    if (warning)
+        doubt(review, BARS_VERDICT, warning->code, warning->remedy ?: RECORD_AGAIN, "%s %s: %s",
+              review->label, state, warning->message);
+    return warning;
 }
 
 /* Returns whether the experiment is whole and holds something, as far as its own WARNINGS tell. */
-static bool check_recording(const Review *review, const Table *warnings)
+static bool check_recording(const Review *review, const Warnings *warnings)
 {
     return !pass_on(review, warnings, LOSSES, "is not whole") &&
            !pass_on(review, warnings, EMPTY, "is empty");
@@ -114,7 +99,7 @@ static bool is_much_unread(const RunModel *model)
 static void check_run(const Review *review, const RunModel *model, const RunModel *base)
 {
     const Facts *facts = &model->run->facts;
-    g_autoptr(Table) warnings = warnings_table(model);
+    g_autoptr(Warnings) warnings = warnings_of_run(model);
 
     check_ending(review, facts, &base->run->facts, false);
     if (!check_recording(review, warnings))
@@ -187,7 +172,7 @@ void doubts_of_builds(Comparison *comparison, const BuildModel *const *views, co
     for (int i = 0; i < comparison->member_count; i++) {
         const Review review = {comparison, comparison->members[i].side, labels[i], labels[0]};
         const Build *build = views[i]->build;
-        g_autoptr(Table) warnings = build_warnings_table(views[i]);
+        g_autoptr(Warnings) warnings = warnings_of_build(views[i]);
 
         check_ending(&review, &build->facts, &base->facts, true);
         if (check_recording(&review, warnings) &&
@@ -199,21 +184,4 @@ void doubts_of_builds(Comparison *comparison, const BuildModel *const *views, co
                   "%s and %s were observed by different means, which do not see the same jobs", labels[0],
                   labels[i]);
     }
-}
-
-Table *doubts_table(const Comparison *comparison)
-{
-    Table *table = table_new("warnings", "Warnings", COLUMNS, G_N_ELEMENTS(COLUMNS));
-
-    for (guint i = 0; i < comparison->doubts->len; i++) {
-        const Doubt *each = comparison_doubt(comparison, i);
-
-        table_add_row(table, (RowShape){0});
-        table_set_text(table, "code", each->code);
-        table_set_text(table, "side", comparison->sides->pdata[each->side]);
-        table_set_boolean(table, "bars_verdict", each->bars_verdict);
-        table_set_text(table, "message", each->message);
-        table_set_text(table, "remedy", each->remedy);
-    }
-    return table;
 }

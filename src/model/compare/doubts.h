@@ -3,12 +3,7 @@
 #pragma once
 
 #include "model/compare/comparison.h"
-#include "tables/table.h"
 
 /* These fill comparison->doubts. Each member has one of the VIEWS, and is called by one of the LABELS. */
 void doubts_of_runs(Comparison *comparison, const RunModel *const *views, const char *const *labels);
 void doubts_of_builds(Comparison *comparison, const BuildModel *const *views, const char *const *labels);
-
-/* The table `warnings`. The caller frees it. */
-Table *doubts_table(const Comparison *comparison);
-#define DOUBTS_HELP "what makes the comparison doubtful"

@@ -2,9 +2,7 @@
 #include "model/compare/code_figures.h"
 #include "model/compare/matching.h"
 #include "model/run/flat_profile.h"
-#include "tables/builds/build_tables.h"
-#include "tables/columns.h"
-#include "tables/run/run_tables.h"
+#include "model/summary.h"
 
 static const char *const MAIN_METRICS[] = {"wall_s",
                                            "elapsed_s",
@@ -33,39 +31,44 @@ static Item *add_value(Comparison *comparison, Subject subject, int member, cons
     return item;
 }
 
-static void read_summary(Comparison *comparison, int member, const Table *summary)
+static void read_summary(Comparison *comparison, int member, const GArray *summary)
 {
-    for (guint row = 0; row < summary->rows->len; row++) {
-        Item *item = add_value(comparison, SUBJECT_SUMMARY, member, table_text(summary, row, "metric"),
-                               table_text(summary, row, "unit"), table_number(summary, row, "value"));
+    for (guint i = 0; i < summary->len; i++) {
+        const SummaryFigure *figure = &g_array_index(summary, SummaryFigure, i);
+        Item *item = add_value(comparison, SUBJECT_SUMMARY, member, figure->key, figure->unit, figure->value);
 
         item->is_main = g_strv_contains(MAIN_METRICS, item->name);
     }
 }
 
-/* The rows are SP, DP and their sum, which says something new only if both were used. */
-static bool is_main_precision(const Table *flops, guint row)
+/* The sum of both says something new only if both were used. */
+static bool is_main_precision(const RunModel *model, Precision precision)
 {
-    const double sp = table_number(flops, 0, "flops"), dp = table_number(flops, 1, "flops");
+    const double sp = or_unknown(flops_of_precision(model, PRECISION_SINGLE).flops);
+    const double dp = or_unknown(flops_of_precision(model, PRECISION_DOUBLE).flops);
+    const double flops[] = {sp, dp, fmin(sp, dp)};
 
-    return (row == 0 ? sp : row == 1 ? dp : fmin(sp, dp)) > LEAST_PRECISION_SHARE * (sp + dp);
+    return flops[precision] > LEAST_PRECISION_SHARE * (sp + dp);
 }
 
-static void read_flops(Comparison *comparison, int member, const RunModel *model)
+static void read_flops(Comparison *comparison, int member, const RunModel *model, Precision precision)
 {
-    static const char *const keys[] = {"flops",         "total_gflops",      "scalar_gflops",
-                                       "vector_gflops", "vectorization_pct", "core_usage_pct"};
-    g_autoptr(Table) flops = flops_table(model);
+    const PrecisionFlops flops = flops_of_precision(model, precision);
+    const SummaryFigure figures[] = {
+        {"flops", or_unknown(flops.flops)},
+        {"total_gflops", flops.total_gflops, "GFLOPS"},
+        {"scalar_gflops", flops.scalar_gflops, "GFLOPS"},
+        {"vector_gflops", flops.vector_gflops, "GFLOPS"},
+        {"vectorization_pct", flops.vector_pct, "%"},
+        {"core_usage_pct", flops.peak_pct, "%"},
+    };
 
-    for (guint row = 0; row < flops->rows->len; row++)
-        for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-            g_autofree char *name = g_strjoin(" ", table_text(flops, row, "precision"), keys[i], NULL);
-            Item *item = add_value(comparison, SUBJECT_FLOPS, member, name,
-                                   table_column(flops, table_find_column(flops, keys[i]))->unit,
-                                   table_number(flops, row, keys[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
+        g_autofree char *name = g_strjoin(" ", flops.name, figures[i].key, NULL);
+        Item *item = add_value(comparison, SUBJECT_FLOPS, member, name, figures[i].unit, figures[i].value);
 
-            item->is_main |= is_main_precision(flops, row);
-        }
+        item->is_main |= is_main_precision(model, precision);
+    }
 }
 
 /* A library has a category of its own only where it takes enough time. Adds to LUMPED those that ran in MODEL
@@ -141,13 +144,14 @@ Comparison *comparison_of_runs(const RunModel *const *views, const char *const *
 
     for (int i = 0; i < count; i++) {
         const RunTotals *totals = &views[i]->totals;
-        g_autoptr(Table) summary = summary_table(views[i]);
+        g_autoptr(GArray) summary = summary_of_run(views[i]);
 
         comparison->members[i] =
             (Member){comparison->members[i].side, to_seconds(totals->cpu_ns), (double)totals->samples,
                      totals->ranks, MAX(totals->computing_threads, 1)};
         read_summary(comparison, i, summary);
-        read_flops(comparison, i, views[i]);
+        for (Precision precision = 0; precision < PRECISION_COUNT; precision++)
+            read_flops(comparison, i, views[i], precision);
         read_functions(comparison, i, views[i], identities);
         read_libraries(comparison, i, views[i]);
     }
@@ -157,15 +161,18 @@ Comparison *comparison_of_runs(const RunModel *const *views, const char *const *
     return comparison;
 }
 
-static void read_components(Comparison *comparison, int member, const Table *components)
+static void read_components(Comparison *comparison, int member, const BuildModel *model)
 {
-    for (guint row = 0; row < components->rows->len; row++) {
-        Item *item =
-            add_value(comparison, SUBJECT_COMPONENTS, member, table_text(components, row, "component"), NULL,
-                      60 * table_number(components, row, "cpu_sum_min"));
+    g_autoptr(GArray) components = build_components(model);
 
-        item->readings[member].figures[FIGURE_JOBS] = table_number(components, row, "jobs");
-        item->readings[member].figures[FIGURE_MAX_RSS_MB] = table_number(components, row, "max_rss_mb");
+    for (guint i = 0; i < components->len; i++) {
+        const Component *component = &g_array_index(components, Component, i);
+        Item *item = add_value(comparison, SUBJECT_COMPONENTS, member, component->name, NULL,
+                               to_seconds(component_cpu_ns(&component->totals)));
+
+        item->readings[member].figures[FIGURE_JOBS] =
+            component->is_tools ? NAN : (double)component->totals.jobs;
+        item->readings[member].figures[FIGURE_MAX_RSS_MB] = to_megabytes(component->totals.max_rss_kb);
     }
 }
 
@@ -174,12 +181,11 @@ Comparison *comparison_of_builds(const BuildModel *const *views, const char *con
     Comparison *comparison = comparison_new(names, count);
 
     for (int i = 0; i < count; i++) {
-        g_autoptr(Table) summary = build_summary_table(views[i]);
-        g_autoptr(Table) components = components_table(views[i]);
+        g_autoptr(GArray) summary = summary_of_build(views[i]);
 
         comparison->members[i].samples = NAN;
         read_summary(comparison, i, summary);
-        read_components(comparison, i, components);
+        read_components(comparison, i, views[i]);
     }
     comparison_rank(comparison);
     return comparison;

@@ -1,5 +1,7 @@
 #include "model/efficiency/efficiency.h"
 
+#include <stddef.h>
+
 #include "model/figures.h"
 #include "model/run/computing.h"
 
@@ -73,4 +75,75 @@ Efficiency efficiency_of_run(const RunModel *model)
         has_openmp_teams(model) ? quotients(all, model->totals.ranks ? mpi : PERFECT) : ABSENT;
 
     return (Efficiency){all, mpi, omp, ratio_of(busiest_s, useful.max), ratio_of(busiest_s, useful.mean)};
+}
+
+/* The figures, as a tree */
+
+/* No leaf above this is worth a mark. */
+static const double GOOD_ENOUGH = 0.95;
+
+#define AT(member) offsetof(Efficiency, member)
+
+const EfficiencyFigure EFFICIENCY_FIGURES[] = {
+    {"parallel_efficiency_pct", "Parallel efficiency", AT(all.parallel), EFFICIENCY_OVERALL, 0,
+     "mean useful time / elapsed time"},
+    {"load_balance_pct", "Load balance", AT(all.load_balance), EFFICIENCY_OVERALL, 1,
+     "mean / max useful time",
+     "some ranks or threads have more work than others. `--table findings` says where"},
+    {"mpi_load_balance_pct", "MPI load balance", AT(mpi.load_balance), EFFICIENCY_OF_LEVEL, 2,
+     "mean / max time outside MPI", "some ranks have more work than others. `--table findings` says where"},
+    {"omp_load_balance_pct", "OpenMP load balance", AT(omp.load_balance), EFFICIENCY_OF_LEVEL, 2,
+     "load balance / MPI's",
+     "threads idle in serial code, or have uneven shares of a region. `--table findings` says where"},
+    {"communication_efficiency_pct", "Communication", AT(all.communication), EFFICIENCY_OVERALL, 1,
+     "max useful time / elapsed time",
+     "even the busiest thread spends time in MPI or a threading runtime. See `--table categories`"},
+    {"mpi_communication_efficiency_pct", "MPI communication", AT(mpi.communication), EFFICIENCY_OF_LEVEL, 2,
+     "max time outside MPI / elapsed time",
+     "even the busiest rank spends time in MPI. `--table mpi` has the calls"},
+    {"omp_communication_efficiency_pct", "OpenMP communication", AT(omp.communication), EFFICIENCY_OF_LEVEL,
+     2, "communication efficiency / MPI's",
+     "even the busiest thread spends time in OpenMP's barriers, locks or scheduling"},
+    {"mpi_parallel_efficiency_pct", "MPI in all", AT(mpi.parallel), EFFICIENCY_OF_LEVEL, 0,
+     "mean time outside MPI / elapsed time"},
+    {"omp_parallel_efficiency_pct", "OpenMP in all", AT(omp.parallel), EFFICIENCY_OF_LEVEL, 0,
+     "parallel efficiency / MPI's"},
+    {"speedup_perfect_runtimes", "Perfect runtimes", AT(perfect_runtimes), EFFICIENCY_SPEEDUP, 0,
+     "if MPI and threads cost nothing"},
+    {"speedup_perfect_balance", "Perfect balance too", AT(perfect_balance), EFFICIENCY_SPEEDUP, 0,
+     "if work were evenly spread too"},
+    {NULL},
+};
+
+double efficiency_value(const Efficiency *efficiency, const EfficiencyFigure *figure)
+{
+    return *(const double *)((const char *)efficiency + figure->offset);
+}
+
+bool efficiency_is_hybrid(const Efficiency *efficiency)
+{
+    return isfinite(efficiency->mpi.parallel) && isfinite(efficiency->omp.parallel);
+}
+
+const EfficiencyFigure *efficiency_worst_leaf(const Efficiency *efficiency)
+{
+    const int leaf_depth = efficiency_is_hybrid(efficiency) ? 2 : 1;
+    const EfficiencyFigure *worst = NULL;
+
+    for (const EfficiencyFigure *figure = EFFICIENCY_FIGURES; figure->key; figure++)
+        if (figure->depth == leaf_depth && efficiency_value(efficiency, figure) <
+                                               (worst ? efficiency_value(efficiency, worst) : GOOD_ENOUGH))
+            worst = figure;
+    return worst;
+}
+
+/* The times are CPU times, so the figures that divide by the elapsed time also hold what was spent off it. */
+bool efficiency_is_lost_off_cpu(const RunModel *model, const Efficiency *efficiency,
+                                const EfficiencyFigure *leaf)
+{
+    const double off_cpu =
+        1 - ratio_of((double)computing_largest(model).cpu_ns, (double)model->totals.undisturbed_ns);
+
+    return (leaf->offset == AT(all.communication) || leaf->offset == AT(mpi.communication)) &&
+           2 * off_cpu > 1 - efficiency_value(efficiency, leaf);
 }

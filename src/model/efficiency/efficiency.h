@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/run/run_model.h"
-#include "tables/table.h"
 
 /* Fractions. Parallel is the product of the others. All are NaN for a level that the run does not have. */
 typedef struct {
@@ -16,5 +15,29 @@ typedef struct {
 
 Efficiency efficiency_of_run(const RunModel *model);
 
-/* Appends the rows of the table `efficiency`, and those that it leaves out, to the table `summary`. */
-void efficiency_summarize(Table *summary, const RunModel *model);
+/* A run with only MPI or only OpenMP would repeat its overall figures in the rows of that level. */
+typedef enum { EFFICIENCY_OVERALL, EFFICIENCY_OF_LEVEL, EFFICIENCY_SPEEDUP } EfficiencyRole;
+
+typedef struct {
+    const char *key, *name;
+    size_t offset; /* in Efficiency */
+    EfficiencyRole role;
+    int depth;
+    const char *meaning;
+    const char *loss; /* what a low figure says, where it can be a leaf */
+} EfficiencyFigure;
+
+/* A tree, depth first, in which each is the product of those beneath it. The last has no key. */
+extern const EfficiencyFigure EFFICIENCY_FIGURES[];
+
+double efficiency_value(const Efficiency *efficiency, const EfficiencyFigure *figure);
+
+/* Whether the run has both MPI and OpenMP. */
+bool efficiency_is_hybrid(const Efficiency *efficiency);
+
+/* NULL if all leaves are good enough. */
+const EfficiencyFigure *efficiency_worst_leaf(const Efficiency *efficiency);
+
+/* Whether most of what LEAF loses is time in which even the busiest thread did not run. */
+bool efficiency_is_lost_off_cpu(const RunModel *model, const Efficiency *efficiency,
+                                const EfficiencyFigure *leaf);

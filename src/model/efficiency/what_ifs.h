@@ -3,7 +3,6 @@
 #pragma once
 
 #include "model/run/flat_profile.h"
-#include "tables/table.h"
 
 /* What is vectorized: the floating-point arithmetic alone, or the loads, stores and counting too. */
 typedef enum { IF_ARITHMETIC, IF_FULLY, SCENARIO_COUNT } Scenario;
@@ -31,9 +30,3 @@ static inline WhatIf *what_ifs_loop(const WhatIfs *what_ifs, guint index)
 {
     return &g_array_index(what_ifs->loops, WhatIf, index);
 }
-
-/* The first rows of the table `what-ifs`. Its note still speaks of all loops. */
-Table *what_ifs_top_table(const RunModel *model, guint most_rows);
-
-/* Appends the run's figures to the table `summary`. */
-void what_ifs_summarize(Table *summary, const RunModel *model);

@@ -1,6 +1,7 @@
 /* What to change, and what that could gain. Each rule looks at a run, and adds what it finds. */
 #pragma once
 
+#include "model/builds/build_model.h"
 #include "model/run/flat_profile.h"
 
 typedef struct {
@@ -24,6 +25,10 @@ typedef struct {
 Findings *findings_new(const FlatProfile *flat);
 void findings_free(Findings *findings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Findings, findings_free)
+
+/* Those of a build that has jobs are sentences, added as by words_say. Returns the name of the table that
+ * shows most about what holds it up. */
+const char *build_find(GPtrArray *findings, const BuildModel *model);
 
 /* ---- For the rules ---- */
 

@@ -1,7 +1,6 @@
 #include "model/run/call_tree.h"
 
 #include "model/run/names.h"
-#include "tables/columns.h"
 
 /* Frames and nodes */
 

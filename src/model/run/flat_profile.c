@@ -1,7 +1,6 @@
 #include "model/run/flat_profile.h"
 
 #include "model/run/frames.h"
-#include "tables/columns.h"
 
 static Id unsampled_region(const FlatProfile *flat)
 {

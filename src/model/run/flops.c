@@ -318,3 +318,34 @@ Speed flops_of_run(const RunModel *model, const Operations *operations)
         return (Speed){NAN, NAN};
     return flops_speed(model->flops, operations, to_seconds(model->totals.elapsed_ns), model->totals.cores);
 }
+
+PrecisionFlops flops_of_precision(const RunModel *model, Precision precision)
+{
+    static const char *const NAMES[] = {"SP", "DP", "SP + DP"};
+    const Flops *flops = model->flops;
+    const double core_gflops[] = {flops->core_sp_gflops, flops->core_dp_gflops, NAN};
+    Operations all = flops->total;
+
+    if (!flops->counted)
+        return (PrecisionFlops){NAMES[precision], NONE, NAN, NAN, NAN, NAN, NAN, NAN};
+    if (precision == PRECISION_SINGLE)
+        all.dp_flops = all.dp_vector_flops = 0;
+    if (precision == PRECISION_DOUBLE)
+        all.sp_flops = all.sp_vector_flops = 0;
+
+    const Operations vector = {all.sp_vector_flops, all.dp_vector_flops};
+    const Operations scalar = {all.sp_flops - vector.sp_flops, all.dp_flops - vector.dp_flops};
+    const double gflops = flops_of_run(model, &all).gflops;
+    const double peak = model->totals.cores > 0 ? core_gflops[precision] * model->totals.cores : NAN;
+
+    return (PrecisionFlops){
+        .name = NAMES[precision],
+        .flops = operations_flops(&all),
+        .total_gflops = gflops,
+        .scalar_gflops = flops_of_run(model, &scalar).gflops,
+        .vector_gflops = flops_of_run(model, &vector).gflops,
+        .vector_pct = operations_flops(&all) == 0 ? 0 : operations_vector_pct(&all),
+        .peak_gflops = peak,
+        .peak_pct = 100 * gflops / peak,
+    };
+}

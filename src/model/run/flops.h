@@ -73,6 +73,18 @@ Speed flops_speed(const Flops *flops, const Operations *operations, double secon
 /* Over the run's elapsed time and all its cores. */
 Speed flops_of_run(const RunModel *model, const Operations *operations);
 
+typedef enum { PRECISION_SINGLE, PRECISION_DOUBLE, PRECISION_BOTH, PRECISION_COUNT } Precision;
+
+/* The run's arithmetic in one precision. What is unknown is NONE or NaN. */
+typedef struct {
+    const char *name; /* "SP + DP" */
+    int64_t flops;
+    double total_gflops, scalar_gflops, vector_gflops, vector_pct;
+    double peak_gflops, peak_pct; /* of the cores in use */
+} PrecisionFlops;
+
+PrecisionFlops flops_of_precision(const RunModel *model, Precision precision);
+
 /* A sum with an unknown part is unknown. */
 void operations_add(Operations *sum, const Operations *part);
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "model/run/vectors.h"
-#include "tables/columns.h"
 
 static const char *module_of(const Run *run, Id function)
 {

@@ -16,6 +16,9 @@ typedef struct {
     double peak_gflops; /* overrides SETTING_PEAK_GFLOPS, unless it is 0 */
 } ModelOptions;
 
+/* What the CPU time that no sample accounts for is called. */
+#define UNSAMPLED_NAME "(unsampled)"
+
 typedef enum { ROLE_PLAIN, ROLE_RANK, ROLE_LAUNCHER } ProcessRole;
 
 typedef struct {

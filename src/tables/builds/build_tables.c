@@ -1,5 +1,7 @@
 #include "tables/builds/build_tables.h"
 
+#include "model/builds/job_figures.h"
+
 const BuildTable BUILD_TABLES[] = {
     {"components", "the time, concurrency and memory of each component", components_table},
     {"summary", "the size of the build, its use of the cores, and the -j that fits in memory",
@@ -14,3 +16,10 @@ const BuildTable BUILD_TABLES[] = {
     {"explain", "why each job went to its component", explain_table, explain_digest},
     {NULL},
 };
+
+void job_add_row(Table *table, const BuildModel *model, Id job)
+{
+    table_add_row(table, (RowShape){0});
+    table_set_text(table, "name", job_name(model->build, job));
+    table_set_text(table, "component", model->components[model->job_components[job]]);
+}

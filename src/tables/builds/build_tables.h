@@ -29,3 +29,13 @@ Table *timeline_table(const BuildModel *model);
 
 /* The table `timeline` under another name, and as fine as a chart needs it. */
 Table *sliced_timeline_table(const BuildModel *model, const char *name, guint most_slices);
+
+/* clang-format off */
+#define JOB_NAME_COLUMNS \
+    TEXT_COLUMN("name", "Job", "Job", SHOWN | IS_LABEL | CUT_START, \
+                "a compile's source, else the job's output, else its command"), \
+    TEXT_COLUMN("component", "Component", "Component", SHOWN | IF_ROOM, "that the job belongs to")
+/* clang-format on */
+
+/* Appends a row, and fills its JOB_NAME_COLUMNS. */
+void job_add_row(Table *table, const BuildModel *model, Id job);

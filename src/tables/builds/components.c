@@ -4,8 +4,6 @@
 #include "tables/builds/build_tables.h"
 #include "tables/columns.h"
 
-#define BUILD_TOOLS "(build tools)"
-
 enum { REFERENCE = IN_MARKDOWN | NOT_IN_TEXT };
 
 static const double SECOND_NS = 1e9, MINUTE_NS = 60e9;
@@ -89,47 +87,31 @@ static void set_figure(const Sheet *sheet, const char *key, const char *screen_k
     table_set_real(sheet->table, screen_key, value);
 }
 
-static int64_t cpu_ns_of(const ComponentTotals *totals)
+static void add_row(const Sheet *sheet, const Component *component)
 {
-    return totals->user_ns < 0 && totals->kernel_ns < 0 ? NONE
-                                                        : MAX(totals->user_ns, 0) + MAX(totals->kernel_ns, 0);
-}
+    const BuildTotals *whole = &sheet->model->totals;
+    const ComponentTotals *totals = &component->totals;
+    const double sum_ns = (double)totals->wall_sum_ns;
+    const double cpu_ns = or_unknown(component_cpu_ns(totals));
 
-static void add_row(const Sheet *sheet, const char *name, const ComponentTotals *totals, bool minor)
-{
-    const double cpu_ns = or_unknown(cpu_ns_of(totals));
-
-    table_add_row(sheet->table, (RowShape){.minor = minor});
-    table_set_text(sheet->table, "component", name);
+    table_add_row(sheet->table, (RowShape){.minor = !component->is_tools && totals->jobs == 0});
+    table_set_text(sheet->table, "component", component->name);
     set_time(sheet, "cpu_sum_min", "cpu", cpu_ns);
-    table_set_real(sheet->table, "share", 100 * cpu_ns / (double)sheet->model->totals.cpu_ns);
+    table_set_real(sheet->table, "share", 100 * cpu_ns / (double)whole->cpu_ns);
     set_time(sheet, "user_sum_min", "user", or_unknown(totals->user_ns));
     set_time(sheet, "sys_sum_min", "sys", or_unknown(totals->kernel_ns));
     set_figure(sheet, "max_rss_mb", "largest", to_megabytes(totals->max_rss_kb));
     table_set_real(sheet->table, "max_rss_gb", to_megabytes(totals->max_rss_kb) / 1024);
-    if (sheet->model->totals.peak_rss_kb != NONE)
+    if (whole->peak_rss_kb != NONE)
         set_figure(sheet, "peak_total_rss_mb", "together", to_megabytes(totals->peak_rss_kb));
-}
-
-static double quotient_or_zero(double dividend, int64_t divisor)
-{
-    return divisor > 0 ? dividend / (double)divisor : 0;
-}
-
-static void add_component(const Sheet *sheet, Id id)
-{
-    const BuildTotals *whole = &sheet->model->totals;
-    const ComponentTotals *totals = &sheet->model->component_totals[id];
-    const int64_t span_ns = totals->last_end_ns - totals->first_start_ns;
-    const double sum_ns = (double)totals->wall_sum_ns;
-
-    add_row(sheet, sheet->model->components[id], totals, totals->jobs == 0);
+    if (component->is_tools)
+        return;
     set_time(sheet, "wall_time_sum_min", "sum", sum_ns);
-    set_time(sheet, "wall_time_span_min", "span", (double)span_ns);
+    set_time(sheet, "wall_time_span_min", "span", (double)(totals->last_end_ns - totals->first_start_ns));
     set_time(sheet, "wall_time_est_elapsed_min", "estimated",
-             quotient_or_zero(sum_ns, whole->wall_sum_ns) * (double)whole->span_ns);
+             whole->wall_sum_ns > 0 ? sum_ns / (double)whole->wall_sum_ns * (double)whole->span_ns : 0);
     set_time(sheet, "weighted_elapsed_min", "weighted", totals->weighted_ns);
-    set_figure(sheet, "avg_concurrency", "average", quotient_or_zero(sum_ns, span_ns));
+    set_figure(sheet, "avg_concurrency", "average", component_concurrency(totals));
     table_set_integer(sheet->table, "peak_concurrency", totals->peak_concurrency);
     table_set_real(sheet->table, "peak", totals->peak_concurrency);
     table_set_integer(sheet->table, "jobs", totals->jobs);
@@ -159,18 +141,9 @@ static Sheet new_sheet(const BuildModel *model)
 Table *components_table(const BuildModel *model)
 {
     const Sheet sheet = new_sheet(model);
-    const Overview *overview = build_overview(model->build);
-    const ComponentTotals tools = {.user_ns = overview->tools_user_ns,
-                                   .kernel_ns = overview->tools_kernel_ns,
-                                   .max_rss_kb = overview->tools_max_rss_kb,
-                                   .peak_rss_kb = model->tools_peak_rss_kb};
-    Id id = 0;
+    g_autoptr(GArray) components = build_components(model);
 
-    while (id < model->component_count && cpu_ns_of(&model->component_totals[id]) >= cpu_ns_of(&tools))
-        add_component(&sheet, id++);
-    if (cpu_ns_of(&tools) > 0)
-        add_row(&sheet, BUILD_TOOLS, &tools, false);
-    while (id < model->component_count)
-        add_component(&sheet, id++);
+    for (guint i = 0; i < components->len; i++)
+        add_row(&sheet, &g_array_index(components, Component, i));
     return sheet.table;
 }

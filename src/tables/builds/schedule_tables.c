@@ -1,4 +1,4 @@
-/* The tables `slowest`, `largest`, `alone` and `timeline`. */
+/* The tables `slowest`, `largest`, `alone`, `critical-path` and `timeline`. */
 #include "model/builds/critical_path.h"
 #include "model/builds/job_figures.h"
 #include "model/builds/memory_fit.h"
@@ -117,6 +117,43 @@ Table *alone_table(const BuildModel *model)
         table_set_real(table, "build_pct", percent_of(alone_ns, build_wall_ns(model)));
         table_set_real(table, "start_s", to_seconds(stretch->start_ns));
         table_set_real(table, "idle_cores", stretch->idle_cores);
+    }
+    return table;
+}
+
+static const Column PATH_COLUMNS[] = {
+    JOB_NAME_COLUMNS,
+    REAL_COLUMN("start_s", "Start (s)", "Start", "s", SHOWN, "since the start of the build"),
+    REAL_COLUMN("wall_s", "Wall (s)", "Wall", "s", SHOWN, "from the job's start to its end"),
+    REAL_COLUMN("path_pct", "Of the path (%)", "Of path", "%", SHOWN, "the job's share of the path"),
+    REAL_COLUMN("waited_s", "Waited (s)", "Waited", "s", SHOWN,
+                "since the job before it on the path ended, or the build began: mostly for a free slot"),
+    TEXT_COLUMN("dependencies", "Dependencies", "Dependencies", 0,
+                "`ninja` if they are from its graph, else `inferred`"),
+};
+
+Table *critical_path_table(const BuildModel *model)
+{
+    g_autoptr(CriticalPath) path = critical_path_new(model->build);
+    Table *table = table_new("critical-path", path->inferred ? "Critical Path (inferred)" : "Critical Path",
+                             PATH_COLUMNS, G_N_ELEMENTS(PATH_COLUMNS));
+    int64_t ready_ns = 0;
+
+    table->is_listing = true;
+    if (path->inferred && path->jobs->len)
+        table->note =
+            "Without ninja's graph, what each job waited for is inferred: it may only have been a free slot.";
+    for (guint i = 0; i < path->jobs->len; i++) {
+        const Id id = critical_path_job(path, i);
+        const Job *job = build_job(model->build, id);
+
+        job_add_row(table, model, id);
+        table_set_real(table, "start_s", to_seconds(job->start_ns));
+        table_set_real(table, "wall_s", to_seconds(job_wall_ns(job)));
+        table_set_real(table, "path_pct", percent_of(job_wall_ns(job), path->wall_ns));
+        table_set_real(table, "waited_s", to_seconds(MAX(job->start_ns - ready_ns, 0)));
+        table_set_text(table, "dependencies", path->inferred ? "inferred" : "ninja");
+        ready_ns = job->end_ns;
     }
     return table;
 }

@@ -393,3 +393,29 @@ Table *scaling_table(const Comparison *comparison)
     }
     return table;
 }
+
+static const Column WARNING_COLUMNS[] = {
+    TEXT_COLUMN("code", "Code", "Code", SHOWN | IS_LABEL, "a word for scripts that never changes"),
+    TEXT_COLUMN("side", "Side", "Side", IN_MARKDOWN, "the side that it is about"),
+    {"bars_verdict", "Bars a verdict", "Bars", NULL, "whether that side gets no verdict, and passes no gate",
+     COLUMN_BOOLEAN, 0, IN_MARKDOWN},
+    TEXT_COLUMN("message", "Message", "Message", SHOWN, "what is wrong"),
+    TEXT_COLUMN("remedy", "Remedy", "Remedy", SHOWN, "what to do about it"),
+};
+
+Table *doubts_table(const Comparison *comparison)
+{
+    Table *table = table_new("warnings", "Warnings", WARNING_COLUMNS, G_N_ELEMENTS(WARNING_COLUMNS));
+
+    for (guint i = 0; i < comparison->doubts->len; i++) {
+        const Doubt *each = comparison_doubt(comparison, i);
+
+        table_add_row(table, (RowShape){0});
+        table_set_text(table, "code", each->code);
+        table_set_text(table, "side", comparison->sides->pdata[each->side]);
+        table_set_boolean(table, "bars_verdict", each->bars_verdict);
+        table_set_text(table, "message", each->message);
+        table_set_text(table, "remedy", each->remedy);
+    }
+    return table;
+}

@@ -19,3 +19,7 @@ const char *subject_name(Subject subject);
 /* What the rows are, in one line. */
 const char *subject_help(Subject subject);
 #define SCALING_HELP "the speedup of the run, and then of each function"
+
+/* The table `warnings`. The caller frees it. */
+Table *doubts_table(const Comparison *comparison);
+#define DOUBTS_HELP "what makes the comparison doubtful"

@@ -11,6 +11,7 @@
 #include "model/builds/job_figures.h"
 #include "model/builds/timeline.h"
 #include "model/figures.h"
+#include "tables/builds/build_tables.h"
 #include "tables/columns.h"
 
 #define BLANK "{}"

@@ -107,11 +107,11 @@ guint findings_tell(Screen *screen, const RunModel *model)
         g_autofree char *place = describe_place(model->flat, finding);
         g_autofree char *details = g_strdup_printf(": %s. To try: %s", finding->evidence, finding->advice);
 
-        screen_say(screen, screen->findings, "Gain up to %.0f%%: %s%s%s%s.%s", gain_pct(model, finding),
-                   finding->title, place ? ", in " : "", place ? place : "", i == 0 ? details : "",
-                   i > 0 && i + 1 == count ? " See --table findings." : "");
+        words_say(screen->findings, "Gain up to %.0f%%: %s%s%s%s.%s", gain_pct(model, finding),
+                  finding->title, place ? ", in " : "", place ? place : "", i == 0 ? details : "",
+                  i > 0 && i + 1 == count ? " See --table findings." : "");
     }
     if (computing_was_forced_to_spin(model))
-        screen_say(screen, screen->notes, "%s", DISTURBED);
+        words_say(screen->notes, "%s", DISTURBED);
     return count;
 }

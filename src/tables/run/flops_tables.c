@@ -37,30 +37,22 @@ static const Column UNCOUNTED_COLUMNS[] = {
                    "how often it was entered, where that could be counted"),
 };
 
-/* CORE_GFLOPS is one core's peak in that precision, or NaN. */
-static void add_precision(Table *table, const RunModel *model, const char *name, const Operations *operations,
-                          double core_gflops)
+static void add_precision(Table *table, const RunModel *model, Precision precision)
 {
-    const Operations vector = {operations->sp_vector_flops, operations->dp_vector_flops};
-    const Operations scalar = {operations->sp_flops - vector.sp_flops,
-                               operations->dp_flops - vector.dp_flops};
-    const double gflops = flops_of_run(model, operations).gflops;
-    const double peak = model->totals.cores > 0 ? core_gflops * model->totals.cores : NAN;
+    const PrecisionFlops flops = flops_of_precision(model, precision);
 
     table_add_row(table, (RowShape){0});
-    table_set_text(table, "precision", name);
+    table_set_text(table, "precision", flops.name);
     table_set_real(table, "counted_pct", flops_known_pct(model->flops));
-    if (!model->flops->counted)
-        return;
-    table_set_text(table, "bound", flops_are_lower_bound(model->flops) ? "at least" : "exact");
-    table_set_real(table, "scalar_gflops", flops_of_run(model, &scalar).gflops);
-    table_set_real(table, "vector_gflops", flops_of_run(model, &vector).gflops);
-    table_set_real(table, "total_gflops", gflops);
-    table_set_real(table, "vectorization_pct",
-                   operations_flops(operations) == 0 ? 0 : operations_vector_pct(operations));
-    table_set_real(table, "peak_gflops", peak);
-    table_set_real(table, "core_usage_pct", 100 * gflops / peak);
-    table_set_integer(table, "flops", operations_flops(operations));
+    if (model->flops->counted)
+        table_set_text(table, "bound", flops_are_lower_bound(model->flops) ? "at least" : "exact");
+    table_set_real(table, "scalar_gflops", flops.scalar_gflops);
+    table_set_real(table, "vector_gflops", flops.vector_gflops);
+    table_set_real(table, "total_gflops", flops.total_gflops);
+    table_set_real(table, "vectorization_pct", flops.vector_pct);
+    table_set_real(table, "peak_gflops", flops.peak_gflops);
+    table_set_real(table, "core_usage_pct", flops.peak_pct);
+    table_set_integer(table, "flops", flops.flops);
 }
 
 Table *flops_table(const RunModel *model)
@@ -78,13 +70,8 @@ Table *flops_table(const RunModel *model)
             "Totals are at least these, and shares are of the counted FLOPs: see --table not-counted.";
     else if (operations_flops(total) > 0 && isnan(flops->core_dp_gflops))
         table->note = "The peak of these cores was not measured: give it with --peak-gflops.";
-    add_precision(table, model, "SP",
-                  &(Operations){.sp_flops = total->sp_flops, .sp_vector_flops = total->sp_vector_flops},
-                  flops->core_sp_gflops);
-    add_precision(table, model, "DP",
-                  &(Operations){.dp_flops = total->dp_flops, .dp_vector_flops = total->dp_vector_flops},
-                  flops->core_dp_gflops);
-    add_precision(table, model, "SP + DP", total, NAN);
+    for (Precision precision = 0; precision < PRECISION_COUNT; precision++)
+        add_precision(table, model, precision);
     return table;
 }
 

@@ -42,3 +42,6 @@ Table *function_times_digest(const RunModel *model);
 /* A row a call, largest first, with its call sites beneath it: call, time_s, time_pct, ranks, min_s, mean_s,
  * max_s, slowest_rank, top_site. */
 Table *mpi_digest(const RunModel *model);
+
+/* The first rows of the table `what-ifs`. Its note still speaks of all loops. */
+Table *what_ifs_top_table(const RunModel *model, guint most_rows);

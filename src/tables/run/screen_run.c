@@ -87,17 +87,17 @@ static void add_size(Screen *screen, const RunTotals *totals)
     const int threads = totals->threads - totals->helper_threads;
 
     if (totals->ranks)
-        screen_say(screen, screen->headline, "%s × %s", words_count(totals->ranks, "rank", "ranks").text,
-                   words_count(totals->threads_per_process, "thread", "threads").text);
+        words_say(screen->headline, "%s × %s", words_count(totals->ranks, "rank", "ranks").text,
+                  words_count(totals->threads_per_process, "thread", "threads").text);
     else if (totals->processes > 1)
-        screen_say(screen, screen->headline, "%d processes, %d threads", totals->processes, threads);
+        words_say(screen->headline, "%d processes, %d threads", totals->processes, threads);
     else
-        screen_say(screen, screen->headline, "%s", words_count(threads, "thread", "threads").text);
+        words_say(screen->headline, "%s", words_count(threads, "thread", "threads").text);
     if (totals->hosts > 1)
-        screen_say(screen, screen->headline, "%d nodes", totals->hosts);
+        words_say(screen->headline, "%d nodes", totals->hosts);
     if (totals->peak_rss_kb != NONE)
-        screen_say(screen, screen->headline, "%s peak%s", words_memory(totals->peak_rss_kb).text,
-                   totals->processes > 1 ? " per process" : "");
+        words_say(screen->headline, "%s peak%s", words_memory(totals->peak_rss_kb).text,
+                  totals->processes > 1 ? " per process" : "");
 }
 
 static void add_speed(Screen *screen, const RunModel *model)
@@ -108,12 +108,12 @@ static void add_speed(Screen *screen, const RunModel *model)
 
     if (!(speed.gflops >= SMALLEST_GFLOPS))
         return;
-    screen_say(screen, screen->speed, "%s%.2f GFLOPS", is_bound ? "at least " : "", speed.gflops);
+    words_say(screen->speed, "%s%.2f GFLOPS", is_bound ? "at least " : "", speed.gflops);
     if (isfinite(speed.peak_pct))
-        screen_say(screen, screen->speed, "%s%.1f%% of the peak of %s", is_bound ? "at least " : "",
-                   speed.peak_pct, words_count(model->totals.cores, "core", "cores").text);
-    screen_say(screen, screen->speed, "%.0f%% %svectorized", operations_vector_pct(total),
-               is_bound ? "of counted FLOPs " : "");
+        words_say(screen->speed, "%s%.1f%% of the peak of %s", is_bound ? "at least " : "", speed.peak_pct,
+                  words_count(model->totals.cores, "core", "cores").text);
+    words_say(screen->speed, "%.0f%% %svectorized", operations_vector_pct(total),
+              is_bound ? "of counted FLOPs " : "");
 }
 
 static void add_efficiency(Screen *screen, const RunModel *model)
@@ -121,7 +121,7 @@ static void add_efficiency(Screen *screen, const RunModel *model)
     const double parallel = efficiency_of_run(model).all.parallel;
 
     if (model->totals.computing_threads > 1 && model->totals.samples && isfinite(parallel))
-        screen_say(screen, screen->speed, "%.0f%% parallel efficiency", 100 * parallel);
+        words_say(screen->speed, "%.0f%% parallel efficiency", 100 * parallel);
 }
 
 static void add_headline(Screen *screen, const RunModel *model)
@@ -131,14 +131,14 @@ static void add_headline(Screen *screen, const RunModel *model)
     const int64_t cpu_ns = totals->processes ? totals->cpu_ns : facts->cpu_ns;
 
     if (totals->processes || facts->wall_ns != NONE)
-        screen_say(screen, screen->headline, "%s wall", words_duration(totals->wall_ns).text);
+        words_say(screen->headline, "%s wall", words_duration(totals->wall_ns).text);
     if (cpu_ns != NONE)
-        screen_say(screen, screen->headline, "%s CPU", words_duration(cpu_ns).text);
+        words_say(screen->headline, "%s CPU", words_duration(cpu_ns).text);
     if (totals->processes)
         add_size(screen, totals);
     screen_add_ending(screen, facts);
     if (model->totals.running)
-        screen_say(screen, screen->headline, "still running");
+        words_say(screen->headline, "still running");
 }
 
 static void add_bar(Screen *screen, const RunModel *model)
@@ -367,22 +367,20 @@ static void add_trust(Screen *screen, const RunModel *model)
     const RunTotals *totals = &model->totals;
 
     if (!totals->samples) {
-        screen_say(screen, screen->trust, "no samples");
+        words_say(screen->trust, "no samples");
         return;
     }
-    screen_say(screen, screen->trust, "%s at %.0f Hz", words_count(totals->samples, "sample", "samples").text,
-               run_model_sampling_rate(model));
-    screen_say(screen, screen->trust, "%.1f%% of CPU time unsampled",
-               percent(totals->unsampled_ns, totals->cpu_ns));
-    screen_say(screen, screen->trust, "%.1f%% of stacks truncated",
-               percent(totals->truncated_samples, totals->samples));
+    words_say(screen->trust, "%s at %.0f Hz", words_count(totals->samples, "sample", "samples").text,
+              run_model_sampling_rate(model));
+    words_say(screen->trust, "%.1f%% of CPU time unsampled", percent(totals->unsampled_ns, totals->cpu_ns));
+    words_say(screen->trust, "%.1f%% of stacks truncated",
+              percent(totals->truncated_samples, totals->samples));
     if (flops_known_pct(model->flops) < 99.5)
-        screen_say(screen, screen->trust, "%.0f%% counted", flops_known_pct(model->flops));
+        words_say(screen->trust, "%.0f%% counted", flops_known_pct(model->flops));
     else if (model->flops->is_short)
-        screen_say(screen, screen->trust, "not all counted");
+        words_say(screen->trust, "not all counted");
     if (totals->lost_samples)
-        screen_say(screen, screen->trust, "%s lost",
-                   words_count(totals->lost_samples, "sample", "samples").text);
+        words_say(screen->trust, "%s lost", words_count(totals->lost_samples, "sample", "samples").text);
 }
 
 /* The shares above are of CPU time, so a run that mostly waits would look healthy. */
@@ -396,24 +394,23 @@ static void note_waiting(Screen *screen, const RunModel *model)
     g_autofree char *kinds = waiting_describe(waiting);
 
     if (is_notable_wait(model, waiting_pct))
-        screen_say(screen, screen->notes, "Threads were off-CPU for %.0f%% of their time: %s.", waiting_pct,
-                   kinds);
+        words_say(screen->notes, "Threads were off-CPU for %.0f%% of their time: %s.", waiting_pct, kinds);
     else if (!waiting->total.watched && is_notable_wait(model, 100 - running_pct))
-        screen_say(screen, screen->notes,
-                   "No thread ran for more than %.0f%% of the time; what they waited for was not seen.",
-                   running_pct);
+        words_say(screen->notes,
+                  "No thread ran for more than %.0f%% of the time; what they waited for was not seen.",
+                  running_pct);
 }
 
 static void add_caveats(Screen *screen, const RunModel *model)
 {
     add_trust(screen, model);
-    scope_add_notes(screen, model);
+    scope_add_notes(screen->notes, model);
     note_waiting(screen, model);
     if (model->totals.launchers &&
         !(percent_of(model->totals.launcher_ns, model->totals.cpu_ns) < NOTABLE_LAUNCHER_PERCENT))
-        screen_say(screen, screen->notes, "%s took %s of CPU time, which is in no total.",
-                   words_count(model->totals.launchers, "launcher process", "launcher processes").text,
-                   words_duration(model->totals.launcher_ns).text);
+        words_say(screen->notes, "%s took %s of CPU time, which is in no total.",
+                  words_count(model->totals.launchers, "launcher process", "launcher processes").text,
+                  words_duration(model->totals.launcher_ns).text);
 }
 
 /* The options of the report to read next. */
@@ -431,7 +428,6 @@ Screen *screen_of_run(const RunModel *model, const char *directory)
 {
     const char *command = model->run->facts.command;
     Screen *screen = screen_new(command ? command : "");
-    g_autoptr(Table) warnings = warnings_table(model);
 
     add_headline(screen, model);
     add_speed(screen, model);
@@ -444,7 +440,7 @@ Screen *screen_of_run(const RunModel *model, const char *directory)
     g_autofree char *next = suggest_options(model, hottest);
 
     add_caveats(screen, model);
-    screen_add_warnings(screen, warnings);
+    screen_add_warnings(screen, warnings_of_run(model));
     screen_close(screen, directory, next);
     return screen;
 }

@@ -1,11 +1,10 @@
-/* The table `what-ifs`, and what the table `summary` has of it. */
+/* The table `what-ifs`. */
 #include <inttypes.h>
 
 #include "model/efficiency/what_ifs.h"
 #include "model/run/names.h"
 #include "model/words.h"
 #include "tables/columns.h"
-#include "tables/common_tables.h"
 #include "tables/run/run_tables.h"
 
 static const Column COLUMNS[] = {
@@ -82,24 +81,4 @@ Table *what_ifs_top_table(const RunModel *model, guint most_rows)
 Table *what_ifs_table(const RunModel *model)
 {
     return what_ifs_top_table(model, G_MAXUINT);
-}
-
-static double count_or_nan(int count)
-{
-    return count > 0 ? (double)count : NAN;
-}
-
-void what_ifs_summarize(Table *summary, const RunModel *model)
-{
-    g_autoptr(WhatIfs) what_ifs = what_ifs_new(model);
-
-    summary_add(summary, "speedup_fp_vectorized", what_ifs->run_speedup[IF_ARITHMETIC], "x",
-                "estimate, if loops' arithmetic were vectorized");
-    summary_add(summary, "loops_for_80pct_fp_vectorized",
-                count_or_nan(what_ifs->loops_for_most[IF_ARITHMETIC]), NULL,
-                "loops that give 80% of that gain");
-    summary_add(summary, "speedup_fully_vectorized", what_ifs->run_speedup[IF_FULLY], "x",
-                "estimate, if loops were fully vectorized");
-    summary_add(summary, "loops_for_80pct_fully_vectorized", count_or_nan(what_ifs->loops_for_most[IF_FULLY]),
-                NULL, "loops that give 80% of that gain");
 }

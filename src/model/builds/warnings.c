@@ -1,11 +1,10 @@
-/* The table `warnings` of a build: what went wrong in recording it, and in the build itself. */
+/* The warnings of a build: what went wrong in recording it, and in the build itself. */
 #include <signal.h>
 #include <string.h>
 
 #include "model/builds/job_figures.h"
+#include "model/warnings.h"
 #include "model/words.h"
-#include "tables/builds/build_tables.h"
-#include "tables/common_tables.h"
 
 /* Of the killed jobs, and of the failed ones. */
 enum { MOST_NAMED = 3 };
@@ -23,30 +22,27 @@ static const char *remedy_for_signal(int64_t signal)
     }
 }
 
-static void name_killed(Table *table, const Build *build, Id id, int64_t peak_kb)
+static void name_killed(Warnings *warnings, const Build *build, Id id, int64_t peak_kb)
 {
     const Job *job = build_job(build, id);
     g_autofree char *memory =
         peak_kb == NONE ? g_strdup("") : g_strdup_printf(", having used %s", words_memory(peak_kb).text);
 
-    warnings_add(table, "job-killed",
-                 table_keep(table, "%s was killed by signal %d (%s) after %s%s",
-                            job_short_name(build, id).text, (int)job->signal, strsignal((int)job->signal),
-                            words_duration(job_wall_ns(job)).text, memory),
-                 remedy_for_signal(job->signal));
+    warnings_add(warnings, "job-killed", remedy_for_signal(job->signal),
+                 "%s was killed by signal %d (%s) after %s%s", job_short_name(build, id).text,
+                 (int)job->signal, strsignal((int)job->signal), words_duration(job_wall_ns(job)).text,
+                 memory);
 }
 
-static void count_unnamed(Table *table, const char *code, int count, const char *fate)
+static void count_unnamed(Warnings *warnings, const char *code, int count, const char *fate)
 {
     if (count > MOST_NAMED)
-        warnings_add(
-            table, code,
-            table_keep(table, "%s %s", words_count(count - MOST_NAMED, "more job", "more jobs").text, fate),
-            "--table jobs lists them all");
+        warnings_add(warnings, code, "--table jobs lists them all", "%s %s",
+                     words_count(count - MOST_NAMED, "more job", "more jobs").text, fate);
 }
 
 /* The largest come first: if memory ran out, they are the cause. */
-static void check_killed(Table *table, const Build *build, const GArray *largest)
+static void check_killed(Warnings *warnings, const Build *build, const GArray *largest)
 {
     g_autofree bool *is_measured = g_new0(bool, build->jobs->len);
     int count = 0;
@@ -56,16 +52,16 @@ static void check_killed(Table *table, const Build *build, const GArray *largest
 
         is_measured[job->job] = true;
         if (build_job(build, job->job)->signal > 0 && count++ < MOST_NAMED)
-            name_killed(table, build, job->job, job->figure);
+            name_killed(warnings, build, job->job, job->figure);
     }
     for (Id id = 0; id < rows_in(build->jobs); id++)
         if (!is_measured[id] && build_job(build, id)->signal > 0 && count++ < MOST_NAMED)
-            name_killed(table, build, id, NONE);
-    count_unnamed(table, "job-killed", count, "died of a signal");
+            name_killed(warnings, build, id, NONE);
+    count_unnamed(warnings, "job-killed", count, "died of a signal");
 }
 
 /* A build that succeeds has only probed with the commands that failed, or was told to ignore them. */
-static void check_failed(Table *table, const Build *build)
+static void check_failed(Warnings *warnings, const Build *build)
 {
     int count = 0;
 
@@ -75,21 +71,18 @@ static void check_failed(Table *table, const Build *build)
         const Job *job = build_job(build, id);
 
         if (job->signal <= 0 && job->exit_status > 0 && count++ < MOST_NAMED)
-            warnings_add(table, "job-failed",
-                         table_keep(table, "%s failed with exit status %d", job_short_name(build, id).text,
-                                    (int)job->exit_status),
-                         NULL);
+            warnings_add(warnings, "job-failed", NULL, "%s failed with exit status %d",
+                         job_short_name(build, id).text, (int)job->exit_status);
     }
-    count_unnamed(table, "job-failed", count, "failed");
+    count_unnamed(warnings, "job-failed", count, "failed");
 }
 
-static void check_observation(Table *table, const Build *build)
+static void check_observation(Warnings *warnings, const Build *build)
 {
     if (build_overview(build)->observation == SEEN_POLLED)
         warnings_add(
-            table, "approximate",
-            "the figures are approximate: processes were polled, not traced, so short ones are missed",
-            "allow ptrace (in Docker, --cap-add SYS_PTRACE), or use hotloop launch");
+            warnings, "approximate", "allow ptrace (in Docker, --cap-add SYS_PTRACE), or use hotloop launch",
+            "the figures are approximate: processes were polled, not traced, so short ones are missed");
 }
 
 static bool only_waited(const Job *job)
@@ -101,7 +94,7 @@ static bool only_waited(const Job *job)
 }
 
 /* A server that ran before the build is no descendant of it. All that shows is a client that waits. */
-static void check_waiting(Table *table, const Build *build)
+static void check_waiting(Warnings *warnings, const Build *build)
 {
     enum { SHORTEST_NS = 250 * 1000 * 1000 };
     const Overview *overview = build_overview(build);
@@ -116,14 +109,12 @@ static void check_waiting(Table *table, const Build *build)
         idle_ns -= (double)(only_waited(job) ? job_cpu_ns(job) : job_wall_ns(job));
     }
     if (idle_ns >= SHORTEST_NS && idle_ns > (double)build->facts.wall_ns / 2)
-        warnings_add(table, "work-outside-build",
-                     table_keep(table,
-                                "for %s of %s the build only waited: work that ran elsewhere, as in a server "
-                                "that was already running, is not measured",
-                                words_duration((int64_t)idle_ns).text,
-                                words_duration(build->facts.wall_ns).text),
+        warnings_add(warnings, "work-outside-build",
                      "stop the build tool's server first (bazel shutdown, buck2 kill, gradle --stop), so "
-                     "that the build starts it");
+                     "that the build starts it",
+                     "for %s of %s the build only waited: work that ran elsewhere, as in a server "
+                     "that was already running, is not measured",
+                     words_duration((int64_t)idle_ns).text, words_duration(build->facts.wall_ns).text);
 }
 
 /* A command that starts no process is its own job, so a build tool with nothing to do leaves one. */
@@ -136,23 +127,24 @@ static bool built_nothing(const Build *build)
                       build_overview(build)->processes == 1);
 }
 
-Table *build_warnings_table(const BuildModel *model)
+Warnings *warnings_of_build(const BuildModel *model)
 {
     const Build *build = model->build;
-    Table *table = warnings_new(&build->facts);
+    Warnings *warnings = warnings_new(&build->facts);
     g_autoptr(GArray) largest = jobs_by_memory(build);
 
-    check_killed(table, build, largest);
-    check_failed(table, build);
-    check_observation(table, build);
-    check_waiting(table, build);
+    check_killed(warnings, build, largest);
+    check_failed(warnings, build);
+    check_observation(warnings, build);
+    check_waiting(warnings, build);
     if (model->unused_rules)
-        warnings_add(table, "unmatched-pattern", model->unused_rules,
-                     "--explain says why each job went where it did");
+        warnings_add(warnings, "unmatched-pattern", "--explain says why each job went where it did", "%s",
+                     model->unused_rules);
     if (built_nothing(build))
-        warnings_add(table, "nothing-built", "nothing was built",
+        warnings_add(warnings, "nothing-built",
                      build->facts.exit_status == 0
                          ? "if all is up to date, clean first to measure a whole build"
-                         : NULL);
-    return table;
+                         : NULL,
+                     "nothing was built");
+    return warnings;
 }
