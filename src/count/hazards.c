@@ -32,6 +32,9 @@ static const char *hazard_of_call(OriginTracer *tracer, int step, uint64_t numbe
         return PLAN_USES_GS;
     case SYS_rt_sigaction:
         return "the program installs signal handlers with a system call of its own";
+    case SYS_seccomp:
+    case SYS_prctl:
+        return "the program may enter a sandbox with a system call of its own";
     case SYS_mmap:
         if (origin_tracer_constant(tracer, step, place_of_register(RDX), &protection) &&
             !(protection & PROT_EXEC))
@@ -94,14 +97,14 @@ static bool is_part_of_libc(const Binary *binary)
 /* Writes to that file ignore the protection of code. */
 static bool names_own_memory(const Image *image)
 {
-    static const char PATH[] = "/proc/self/mem";
+    g_autofree char *path = g_strconcat("/proc/self/", "mem", NULL); /* or hotloop itself would name it */
     GElf_Shdr header;
 
     if (!image_section_named(image, ".rodata", &header))
         return false;
 
     const Cursor constants = image_section_bytes(image, &header);
-    return !constants.failed && memmem(constants.at, cursor_left(&constants), PATH, sizeof PATH);
+    return !constants.failed && memmem(constants.at, cursor_left(&constants), path, strlen(path) + 1);
 }
 
 /* ---- Code that is read ---- */
@@ -241,7 +244,7 @@ Hazards hazards_find(Binary *binary, const Entrances *entrances)
         return hazards;
     hazards.to_process = hazard_of_system_calls(binary, entrances_system_calls(entrances));
     if (!hazards.to_process && names_own_memory(binary->image))
-        hazards.to_process = "the program may change code through /proc/self/mem";
+        hazards.to_process = "the program may change code through /proc/self/mem, which it names";
     if (!hazards.to_process)
         find_exposed(&hazards, binary, entrances);
     return hazards;

@@ -50,15 +50,18 @@ def test_report_makes_the_same_page_again(record, tmp_path):
     run = record("true")
     page = run.directory / "report.html"
     first = page.read_text()
-    page.write_text("stale")
+    stale = first[:len(first) // 2]  # still one of hotloop's
+    page.write_text(stale)
     hotloop("report", run.directory, "-o", tmp_path / "mail.HTML")
-    assert (tmp_path / "mail.HTML").read_text() == first and page.read_text() == "stale"
+    assert (tmp_path / "mail.HTML").read_text() == first and page.read_text() == stale
     assert hotloop("report", run.directory, "--format", "html").stdout == first == page.read_text()
 
     page.unlink()
-    page.mkdir()  # not even root can replace it
-    assert hotloop("report", run.directory, "--format", "html").stdout == first
+    page.mkdir()  # none of hotloop's, so the page goes beside it
+    beside = run.directory / "hotloop-report.html"
+    assert hotloop("report", run.directory, "--format", "html").stdout == first == beside.read_text()
 
+    beside.unlink()
     page.rmdir()
     said = shown("report", run.directory.name, "--format", "html", cwd=tmp_path)
     assert f"wrote {run.directory.name}/report.html" in said and "<html" not in said
