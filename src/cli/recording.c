@@ -84,6 +84,15 @@ static void on_crash(int number)
     _exit(ran ? end_like(end.exit_status, end.signal) : EXIT_OWN_FAILURE);
 }
 
+/* GLib's own report of a failed allocation allocates, under locks that the failure may hold. */
+static void on_glib_error(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
+                          const char *message, G_GNUC_UNUSED void *data)
+{
+    say_unbuffered("hotloop: ");
+    say_unbuffered(message);
+    say_unbuffered("\n");
+}
+
 /* Each thread's own heap would take 64 MB of the address space. */
 static void fit_address_space(void)
 {
@@ -98,6 +107,7 @@ int recording_main(const Recorder *recorder, RecordingOptions *options, char **c
     g_autoptr(GError) error = NULL;
 
     signals_guard(on_crash);
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_glib_error, NULL);
     fit_address_space();
     if (!check_arguments(recorder, options, command, &error))
         return command_misused(recorder->command, error);

@@ -37,6 +37,7 @@ struct Child {
     pid_t pid;
     int64_t start_ns;
     Witness witness;
+    PreExecHook hook;
     sigset_t awaited, inherited_mask;
     struct sigaction inherited_sigchld;
     int stop_signal; /* that we have yet to stop for, or 0 */
@@ -175,6 +176,7 @@ Child *child_start(char *const *command, char *const *environment, const PreExec
     g_autoptr(Child) child = g_new0(Child, 1);
 
     take_signals(child);
+    child->hook = hook ? *hook : (PreExecHook){0};
     child->witness = witness_start();
     if (!spawn(child, command, environment, hook, error))
         return NULL;
@@ -334,6 +336,8 @@ bool child_outlast(ChildEnd *end)
 
     if (latest.at_gate)
         kill(latest.at_gate, SIGKILL);
+    if (is_first_thread && latest.child && latest.child->hook.abandon && !has_ended())
+        latest.child->hook.abandon(latest.child->hook.data);
     while (latest.pid && !has_ended()) {
         if (!is_first_thread || !latest.child) {
             nanosleep(&(struct timespec){.tv_nsec = GLANCE_NS}, NULL);

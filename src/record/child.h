@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     void (*admit)(pid_t pid, int gate, void *data);
     void *data;
+    void (*abandon)(void *data); /* if not NULL, child_outlast calls it first */
 } PreExecHook;
 
 /* Fails as child_start would, if NAME is no executable file. */

@@ -109,12 +109,13 @@ static void check_waiting(Warnings *warnings, const Build *build)
         idle_ns -= (double)(only_waited(job) ? job_cpu_ns(job) : job_wall_ns(job));
     }
     if (idle_ns >= SHORTEST_NS && idle_ns > (double)build->facts.wall_ns / 2)
-        warnings_add(warnings, "work-outside-build",
-                     "stop the build tool's server first (bazel shutdown, buck2 kill, gradle --stop), so "
-                     "that the build starts it",
-                     "for %s of %s the build only waited: work that ran elsewhere, as in a server "
-                     "that was already running, is not measured",
-                     words_duration((int64_t)idle_ns).text, words_duration(build->facts.wall_ns).text);
+        warnings_add(
+            warnings, "work-outside-build",
+            "if so, stop the server first (bazel shutdown, buck2 kill, gradle --stop); a download or "
+            "a sleep needs no remedy",
+            "for %s of %s the build used almost no CPU time: if it waited for a server that "
+            "was already running, that work is not measured",
+            words_duration((int64_t)idle_ns).text, words_duration(build->facts.wall_ns).text);
 }
 
 /* A command that starts no process is its own job, so a build tool with nothing to do leaves one. */

@@ -211,10 +211,21 @@ static bool asks_for_tracer(pid_t pid, const GString *arguments)
                                                    : mentions(arguments, "/proc/"));
 }
 
+/* Its other commands may trace or attach, as any test may. */
+static bool is_our_launcher(const GString *arguments)
+{
+    const size_t second = strlen(arguments->str) + 1;
+
+    return g_str_has_suffix(arguments->str, "hotloop") && second < arguments->len &&
+           g_str_equal(arguments->str + second, "launch");
+}
+
 ProgramKind examiner_judge(Examiner *examiner, pid_t pid, const GString *arguments)
 {
     ProgramKind kind = judge_file_once(examiner, procfs_path(pid, "exe").text);
 
+    if (kind == PROGRAM_UNKNOWN && is_our_launcher(arguments))
+        kind = PROGRAM_BUILD_TOOL;
     if (kind == PROGRAM_UNKNOWN || kind == PROGRAM_PRIVILEGED)
         return kind;
     if (kind == PROGRAM_UTILITY && asks_for_tracer(pid, arguments))

@@ -26,6 +26,7 @@ enum { SIGNAL_DELIVERY = 0 }; /* the stop that is no PTRACE_EVENT */
 
 enum {
     MOST_GUARDED_CALLS = 10000,
+    MOST_HELD = 256,
     MOST_OTHER_STOPS = 200, /* a parent that is busy with other things is left alone until its next event */
     LONGEST_HOLD_NS =
         200 * 1000000, /* an interrupted task may never stop: a zombie, or the parent of a vfork */
@@ -38,8 +39,11 @@ struct Tracer {
     int guarded_calls;
     bool is_leaving;
 
-    /* The held tasks are to be detached, but not before the interrupted ones have stopped. */
-    GHashTable *interrupted, *held;
+    /* The held tasks are to be detached, but not before the interrupted ones have stopped. Nothing reports
+     * their stops again, nor that of the settling one, so these are noted without taking memory. */
+    GHashTable *interrupted;
+    pid_t held[MOST_HELD], settling;
+    int held_count;
     int64_t hold_end_ns;
 };
 
@@ -51,7 +55,6 @@ Tracer *tracer_new(Census *census)
     tracer->examiner = examiner_new();
     tracer->tasks = g_hash_table_new(NULL, NULL);
     tracer->interrupted = g_hash_table_new(NULL, NULL);
-    tracer->held = g_hash_table_new(NULL, NULL);
     return tracer;
 }
 
@@ -62,7 +65,6 @@ void tracer_free(Tracer *tracer)
     examiner_free(tracer->examiner);
     g_hash_table_unref(tracer->tasks);
     g_hash_table_unref(tracer->interrupted);
-    g_hash_table_unref(tracer->held);
     g_free(tracer);
 }
 
@@ -96,13 +98,26 @@ static void detach(Tracer *tracer, pid_t task, int code)
         g_hash_table_remove(tracer->tasks, GINT_TO_POINTER(task));
 }
 
+static pid_t *find_held(Tracer *tracer, pid_t task)
+{
+    for (int i = 0; i < tracer->held_count; i++)
+        if (tracer->held[i] == task)
+            return &tracer->held[i];
+    return NULL;
+}
+
 static void release_held(Tracer *tracer)
 {
-    GHashTableIter held;
+    for (; tracer->held_count > 0; tracer->held_count--)
+        detach(tracer, tracer->held[tracer->held_count - 1], 0);
+}
 
-    g_hash_table_iter_init(&held, tracer->held);
-    for (void *task; g_hash_table_iter_next(&held, &task, NULL); g_hash_table_iter_remove(&held))
-        detach(tracer, GPOINTER_TO_INT(task), 0);
+void tracer_abandon(const Tracer *tracer)
+{
+    for (int i = 0; i < tracer->held_count; i++)
+        ptrace(PTRACE_DETACH, tracer->held[i], 0L, 0L);
+    if (tracer->settling)
+        ptrace(PTRACE_DETACH, tracer->settling, 0L, 0L);
 }
 
 /* TASK has stopped or died. */
@@ -117,12 +132,12 @@ static void detach_after_interrupted(Tracer *tracer, pid_t task)
 {
     siginfo_t ignored;
 
-    if (g_hash_table_size(tracer->interrupted) == 0) {
+    if (g_hash_table_size(tracer->interrupted) == 0 || tracer->held_count == MOST_HELD) {
         detach(tracer, task, 0);
         return;
     }
     waitid(P_PID, task, &ignored, WSTOPPED | WNOHANG | __WALL); /* or it would be reported again and again */
-    g_hash_table_add(tracer->held, GINT_TO_POINTER(task));
+    tracer->held[tracer->held_count++] = task;
 }
 
 /* Stops every thread of PROCESS but CURRENT, which has stopped already. */
@@ -133,7 +148,7 @@ static void interrupt(Tracer *tracer, const Process *process, pid_t current, boo
     g_hash_table_iter_init(&tasks, tracer->tasks);
     for (void *task, *pid; g_hash_table_iter_next(&tasks, &task, &pid);) {
         if (GPOINTER_TO_INT(pid) != process->pid || GPOINTER_TO_INT(task) == current ||
-            g_hash_table_contains(tracer->held, task))
+            find_held(tracer, GPOINTER_TO_INT(task)))
             continue;
         if (ptrace(PTRACE_INTERRUPT, GPOINTER_TO_INT(task), 0L, 0L) == 0 && is_awaited) {
             g_hash_table_add(tracer->interrupted, task);
@@ -281,6 +296,7 @@ static void settle_identity(Tracer *tracer, pid_t task)
     siginfo_t ignored;
 
     if (!former) {
+        tracer->settling = task;
         waitid(P_PID, task, &ignored, WSTOPPED | WNOHANG | __WALL);
         former = event_subject(task);
     }
@@ -407,13 +423,17 @@ void tracer_serve(Tracer *tracer, pid_t task, int code)
         detach_after_interrupted(tracer, task);
     else
         detach(tracer, task, code);
+    tracer->settling = 0;
     cease_awaiting(tracer, task);
 }
 
 void tracer_forget(Tracer *tracer, pid_t task)
 {
+    pid_t *held = find_held(tracer, task);
+
+    if (held)
+        *held = tracer->held[--tracer->held_count];
     g_hash_table_remove(tracer->tasks, GINT_TO_POINTER(task));
-    g_hash_table_remove(tracer->held, GINT_TO_POINTER(task));
     cease_awaiting(tracer, task);
 }
 

@@ -31,3 +31,6 @@ void tracer_forget(Tracer *tracer, pid_t task);
  */
 void tracer_leave(Tracer *tracer);
 bool tracer_holds_tasks(const Tracer *tracer);
+
+/* After a crash: lets go of the tasks whose stops waitid would not report. Async-signal-safe. */
+void tracer_abandon(const Tracer *tracer);

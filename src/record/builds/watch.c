@@ -57,6 +57,11 @@ static void admit(pid_t pid, int gate, void *data)
         tracer_await_exec(pid);
 }
 
+static void abandon(void *data)
+{
+    tracer_abandon(((Watch *)data)->tracer);
+}
+
 Watch *watch_start(char *const *command, Journal *journal, const BuildAudience *audience, GError **error)
 {
     g_autoptr(Watch) watch = g_new0(Watch, 1);
@@ -66,7 +71,7 @@ Watch *watch_start(char *const *command, Journal *journal, const BuildAudience *
     watch->audience = audience;
     watch->census = census_new(journal);
     watch->tracer = tracer_new(watch->census);
-    watch->child = child_start(command, environment, &(PreExecHook){admit, watch}, error);
+    watch->child = child_start(command, environment, &(PreExecHook){admit, watch, abandon}, error);
     if (!watch->child)
         return NULL;
     watch->poller = poller_new(watch->census, LAUNCH_OBSERVED_VARIABLE, mark);
