@@ -137,7 +137,7 @@ def test_process_that_forbids_new_code_is_left_alone(same, steps, library, polic
 def test_sandbox_that_kills_for_a_socket_is_not_provoked(same, steps, library):
     run = same(steps, "own-work", "no-sockets", library, "work", "own-work")
     assert "seccomp" in module_refusals(run)[library.name]
-    assert flops(run) == {"own_work": WORK}
+    assert flops(run) == {"own_work": 2 * WORK}
 
 
 @pytest.mark.parametrize("compiler, sanitizer", [("gcc", "address"), ("clang", "thread")])
