@@ -2,7 +2,9 @@ cmake_minimum_required(VERSION 3.18)
 project(hotloop VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "A profiler for MPI + OpenMP programs and for large builds")
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set(HOST_ARCHITECTURE x86)
+else()
   message(FATAL_ERROR "hotloop runs on x86-64 Linux only; "
                       "this is ${CMAKE_SYSTEM_PROCESSOR} ${CMAKE_SYSTEM_NAME}")
 endif()
@@ -27,13 +29,14 @@ add_compile_definitions(_GNU_SOURCE HOTLOOP_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
                     -Wno-format-nonliteral -Wno-missing-field-initializers
                     $<$<BOOL:${HOTLOOP_WERROR}>:-Werror>)
-include_directories(src)
+include_directories(src ${PROJECT_BINARY_DIR}/native)
 if(HOTLOOP_FUZZ)
   set(HOTLOOP_SANITIZE address,undefined,fuzzer-no-link)
 endif()
 
 # In the order in which data flows. A layer includes only layers above it.
-hotloop_layer(format)
+hotloop_layer(arch)
+hotloop_layer(format arch)
 hotloop_layer(unwind format)
 add_subdirectory(src/agent)
 hotloop_layer(base PkgConfig::GLIB)

@@ -1,7 +1,10 @@
-# libhotloop-agent.so. It has its own copy of the two layers that it uses: position-independent, hidden and
+# libhotloop-agent.so. It has its own copy of the layers that it uses: position-independent, hidden and
 # never sanitized.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ../format/*.c ../unwind/*.c)
-add_library(hotloop-agent MODULE ${sources})
+add_library(hotloop-agent MODULE)
+foreach(layer agent arch format unwind)
+  hotloop_sources(sources ${layer})
+  target_sources(hotloop-agent PRIVATE ${sources})
+endforeach()
 set_target_properties(hotloop-agent PROPERTIES
   C_VISIBILITY_PRESET hidden
   INTERPROCEDURAL_OPTIMIZATION OFF

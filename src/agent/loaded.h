@@ -4,8 +4,8 @@
 #include <link.h>
 #include <stdbool.h>
 
+#include "agent/patch.h"
 #include "agent/text.h"
-#include "agent/x86/patch.h"
 
 typedef struct {
     uint64_t bias;       /* added to the file's addresses */

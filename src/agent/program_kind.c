@@ -19,7 +19,7 @@ typedef union {
 
 static ProgramKind kind_of_elf(long file, const Elf64_Ehdr *header)
 {
-    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != KERNEL_ELF_MACHINE)
+    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != HOST_ELF_MACHINE)
         return PROGRAM_FOREIGN;
     for (size_t i = 0; i < header->e_phnum && i < MOST_SEGMENTS; i++) {
         Elf64_Phdr segment = {0};

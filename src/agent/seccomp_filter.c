@@ -5,7 +5,7 @@
 
 #include <linux/seccomp.h>
 
-#include "agent/x86/kernel.h"
+#include "agent/kernel.h"
 
 /* Flags, so that paths that meet with different contents leave it unknown. */
 enum { UNREACHED = 0, NUMBER = 1, ARCHITECTURE = 2, UNKNOWN = NUMBER | ARCHITECTURE };

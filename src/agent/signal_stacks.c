@@ -16,7 +16,7 @@
 
 enum {
     AUXV_SIGNAL_FRAME_SIZE = 51, /* AT_MINSIGSTKSZ, from Linux 5.14 */
-    USUAL_FRAME_SIZE = 3632,     /* with AVX-512 */
+    USUAL_FRAME_SIZE = 3632,     /* with 32 vector registers of 512 bits */
     HANDLER_STACK_SIZE = 4096,
     SMALLEST_VALID_STACK = 2048,
 };
@@ -142,12 +142,12 @@ static uint64_t proper_top(const SignalStacks *stacks, const ucontext_t *context
     if (!lies_in(&stacks->ours, (uintptr_t)context) || lies_in(&stacks->ours, sp))
         return 0;
     if (!stacks->unused.ss_size)
-        return may_be_goroutine(sp) ? 0 : sp - KERNEL_RED_ZONE;
+        return may_be_goroutine(sp) ? 0 : sp - RED_ZONE;
 
     const uint64_t low = (uintptr_t)stacks->unused.ss_sp;
-    const uint64_t top = lies_in(&stacks->unused, sp) ? sp - KERNEL_RED_ZONE : low + stacks->unused.ss_size;
+    const uint64_t top = lies_in(&stacks->unused, sp) ? sp - RED_ZONE : low + stacks->unused.ss_size;
 
-    return top > low + size + KERNEL_RED_ZONE ? top : 0;
+    return top > low + size + RED_ZONE ? top : 0;
 }
 
 /* Our stack is free again, so this handler can be sampled. */

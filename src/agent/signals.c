@@ -11,7 +11,7 @@
 #include "agent/count/copies.h"
 #include "agent/count/handlers.h"
 #include "agent/count/mappings.h"
-#include "agent/count/x86/signal_context.h"
+#include "agent/count/native/signal_context.h"
 #include "agent/sandbox.h"
 #include "agent/store.h"
 #include "agent/system.h"
@@ -89,7 +89,7 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
         return system_libc_result(
             handlers_exchange((int)a, (const KernelSignalAction *)b, (KernelSignalAction *)c));
     if (kernel_call_sets_counter_base(number, a))
-        copies_give_up(PLAN_USES_GS);
+        copies_give_up(PLAN_USES_BASE);
     if (starts_thread(number, a))
         copies_give_up(PLAN_CLONES);
     mappings_before_call(__builtin_return_address(0), number, a, b, c, d, e, f);

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "agent/x86/kernel.h"
+#include "agent/kernel.h"
 
 /* glibc's SIGSETXID. libc lets no program block it, wait for it, or change its action. */
 enum { SAMPLING_SIGNAL = 33 };

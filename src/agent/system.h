@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-#include "agent/x86/kernel.h"
+#include "agent/kernel.h"
 
 /* Marks a function that takes the place of the program's function of the same name. */
 #define INTERPOSED __attribute__((visibility("default")))

@@ -28,7 +28,7 @@ enum {
     MAPPING_DIVISOR = 5,
     MAPPINGS_PER_THREAD = 3,
     /* A thread's descriptor lies no further than this below the top of its stack's mapping. */
-    DESCRIPTOR_MARGIN = 2 * KERNEL_PAGE_SIZE,
+    DESCRIPTOR_MARGIN = 2 * LARGEST_PAGE,
     LARGEST_TRUSTED_STACK = 1 << 30,
 };
 

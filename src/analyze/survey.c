@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "analyze/describe.h"
+#include "arch/host.h"
 #include "binary/demangle.h"
-#include "binary/x86/machine.h"
 
 /* Named as a run would name it, so that ids are the same. */
 static Id add_module(Run *run, const char *path, const Binary *binary)
@@ -65,7 +65,7 @@ static void add_symbols(Run *run, Id module, Binary *binary, const Survey *surve
             run_add_function(run, &row);
     }
     facts_warn(&run->facts, "foreign-binary", NULL,
-               "%s is not for " MACHINE_NAME
+               "%s is not for " HOST_NAME
                ": its functions are listed from its symbols, without loops or lines",
                run_module(run, module)->name);
 }

@@ -7,8 +7,8 @@
 #include "base/sorted.h"
 #include "binary/elf/debug_file.h"
 #include "binary/elf/symbols.h"
+#include "binary/instruction.h"
 #include "binary/private.h"
-#include "binary/x86/instruction.h"
 
 static bool has_symbols(const Image *image)
 {
@@ -92,6 +92,11 @@ const char *binary_soname(const Binary *binary)
 bool binary_is_truncated(const Binary *binary)
 {
     return binary->image->is_truncated;
+}
+
+const char *binary_architecture(const Binary *binary)
+{
+    return binary->image->is_foreign ? NULL : binary->image->architecture->name;
 }
 
 bool binary_is_foreign(const Binary *binary)

@@ -27,5 +27,17 @@ void work_add(Work *sum, const Work *part);
  * false at the block's end. */
 bool work_next(const Block *block, uint64_t *address, Work *work);
 
-/* The instruction at ADDRESS in BLOCK, in AT&T syntax, with the names of its targets. The caller frees it. */
+/* Tells the compiler's own bookkeeping from what a statement asked for. */
+typedef enum {
+    PURPOSE_SHUFFLE, /* copies a register, reloads or spills one, makes a constant or an address, jumps or
+                        pads */
+    PURPOSE_STORE,   /* writes to memory other than a slot of the stack */
+    PURPOSE_OTHER,
+} Purpose;
+
+/* Of the instruction at ADDRESS in BLOCK. */
+Purpose instruction_purpose(const Block *block, uint64_t address);
+
+/* The instruction at ADDRESS in BLOCK, as objdump writes it, with the names of its targets. The caller frees
+ * it. */
 char *disassemble(Binary *binary, const Block *block, uint64_t address);

@@ -8,8 +8,8 @@
 
 #include "binary/flow/labels.h"
 #include "binary/flow/landing_pads.h"
+#include "binary/native/scan.h"
 #include "binary/private.h"
-#include "binary/x86/scan.h"
 
 /* Code further than SPAN_LIMIT from the first is never known to be code. No plan reaches that far. */
 enum { WORD_BITS = 64, SPAN_LIMIT = 1 << 30 };
@@ -23,7 +23,7 @@ struct Entrances {
     Bitmap uses[USE_COUNT];
     GArray *arithmetic, *undescribed, *system_calls, *references;
     uint64_t file_start;
-    bool saw_gs;
+    bool saw_counter_base;
 };
 
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
     Bitmap instructions;  /* where those begin that were swept */
     Bitmap named;         /* the data whose address the code takes */
     GArray *tables;       /* of uint64_t: those of them that may be jump tables */
-    GArray *gs_users;     /* of uint64_t */
+    GArray *base_users;   /* of uint64_t */
     GArray *landing_pads; /* of uint64_t */
 
     /* Of the function at hand. */
@@ -146,8 +146,8 @@ static void sweep_from(Sweep *sweep, const Code *part, uint64_t address)
             note(sweep, USE_GUESSED, scan.numbers[i]);
             note_reference(sweep, address, scan.numbers[i], false);
         }
-        if (scan.uses_gs)
-            g_array_append_val(sweep->gs_users, address);
+        if (scan.uses_counter_base)
+            g_array_append_val(sweep->base_users, address);
         if (scan_is_system_call(&scan))
             g_array_append_val(sweep->entrances->system_calls, address);
         sweep->computes = sweep->computes || scan_computes(part, address, &scan);
@@ -254,8 +254,8 @@ static void note_descriptions(Sweep *sweep)
     note_symbols(sweep, SHT_SYMTAB);
 }
 
-/* In text, each "e" looks like the prefix for %gs. So of ADDRESSES only those stay that are known to be
- * instructions. */
+/* In text, a letter may look like a use of the counter base. So of ADDRESSES only those stay that are known
+ * to be instructions. */
 static void keep_instructions(const Sweep *sweep, GArray *addresses)
 {
     g_autoptr(FlowGraph) graph = NULL;
@@ -344,7 +344,7 @@ Entrances *entrances_new(Binary *binary)
 {
     Entrances *entrances = g_new0(Entrances, 1);
     g_autoptr(GArray) tables = addresses_new();
-    g_autoptr(GArray) gs_users = addresses_new();
+    g_autoptr(GArray) base_users = addresses_new();
     g_autoptr(GArray) own_targets = addresses_new();
     g_autoptr(GArray) landing_pads = addresses_new();
     Sweep sweep = {
@@ -353,7 +353,7 @@ Entrances *entrances_new(Binary *binary)
         .instructions = bitmap_of_segments(binary->image, PF_X),
         .named = bitmap_of_segments(binary->image, PF_R),
         .tables = tables,
-        .gs_users = gs_users,
+        .base_users = base_users,
         .landing_pads = landing_pads,
         .own_targets = own_targets,
     };
@@ -373,9 +373,9 @@ Entrances *entrances_new(Binary *binary)
         note_cases(&sweep, g_array_index(tables, uint64_t, i));
     note_moved_functions(&sweep);
     list_undescribed(entrances, binary);
-    keep_instructions(&sweep, gs_users);
+    keep_instructions(&sweep, base_users);
     keep_instructions(&sweep, entrances->system_calls);
-    entrances->saw_gs = gs_users->len > 0;
+    entrances->saw_counter_base = base_users->len > 0;
     g_free(sweep.instructions.words);
     g_free(sweep.named.words);
     return entrances;
@@ -394,9 +394,9 @@ void entrances_free(Entrances *entrances)
     g_free(entrances);
 }
 
-bool entrances_saw_gs(const Entrances *entrances)
+bool entrances_saw_counter_base(const Entrances *entrances)
 {
-    return entrances->saw_gs;
+    return entrances->saw_counter_base;
 }
 
 const GArray *entrances_system_calls(const Entrances *entrances)

@@ -25,8 +25,8 @@ Entrances *entrances_new(Binary *binary);
 void entrances_free(Entrances *entrances);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entrances, entrances_free)
 
-/* Whether the file's code uses %gs or changes its base. */
-bool entrances_saw_gs(const Entrances *entrances);
+/* Whether the file's code uses or changes the counter base. */
+bool entrances_saw_counter_base(const Entrances *entrances);
 
 /* Where its code makes system calls: an array of uint64_t, in which those of a function lie together. */
 const GArray *entrances_system_calls(const Entrances *entrances);

@@ -11,9 +11,8 @@
 #include "binary/flow/indirect.h"
 #include "binary/flow/labels.h"
 #include "binary/private.h"
-#include "binary/x86/decoder.h"
-#include "binary/x86/machine.h"
-#include "count/x86/pointers.h"
+#include "count/native/system_calls.h"
+#include "count/pointers.h"
 #include "format/plan.h"
 
 #define IMPORTED UINT64_MAX /* stands for the address of another file's function */
@@ -28,15 +27,16 @@ static const char *hazard_of_call(OriginTracer *tracer, int step, uint64_t numbe
     case SYS_clone:
     case SYS_clone3:
         return PLAN_CLONES;
-    case SYS_arch_prctl:
-        return PLAN_USES_GS;
+    case SYS_SET_COUNTER_BASE:
+        return PLAN_USES_BASE;
     case SYS_rt_sigaction:
         return "the program installs signal handlers with a system call of its own";
     case SYS_seccomp:
     case SYS_prctl:
         return "the program may enter a sandbox with a system call of its own";
     case SYS_mmap:
-        if (origin_tracer_constant(tracer, step, place_of_register(RDX), &protection) &&
+        if (origin_tracer_constant(tracer, step, place_of_register(SYSTEM_CALL_THIRD_ARGUMENT),
+                                   &protection) &&
             !(protection & PROT_EXEC))
             return NULL;
         G_GNUC_FALLTHROUGH;
@@ -51,7 +51,7 @@ static const char *hazard_of_call(OriginTracer *tracer, int step, uint64_t numbe
 static const char *hazard_at(OriginTracer *tracer, int step)
 {
     static const char UNKNOWN[] = "the program makes a system call of its own, whose number is not known";
-    g_autoptr(GArray) origins = origin_tracer_origins(tracer, step, place_of_register(RAX));
+    g_autoptr(GArray) origins = origin_tracer_origins(tracer, step, place_of_register(SYSTEM_CALL_NUMBER));
     const char *hazard = origins ? NULL : UNKNOWN;
 
     for (unsigned i = 0; !hazard && i < origins->len; i++) {
@@ -88,8 +88,7 @@ static const char *hazard_of_system_calls(Binary *binary, const GArray *sites)
 /* The agent stands before these. */
 static bool is_part_of_libc(const Binary *binary)
 {
-    static const char *const names[] = {"libc.so.6", "libpthread.so.0", "librt.so.1", "ld-linux-x86-64.so.2",
-                                        NULL};
+    static const char *const names[] = {"libc.so.6", "libpthread.so.0", "librt.so.1", HOST_LOADER, NULL};
 
     return binary_soname(binary) && g_strv_contains(names, binary_soname(binary));
 }
@@ -117,7 +116,7 @@ static void add_imports(GHashTable *holders, const Image *image, Elf_Scn *sectio
     GElf_Sym symbol;
 
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++)
-        if (GELF_R_TYPE(relocation.r_info) != RELOCATION_RELATIVE &&
+        if (GELF_R_TYPE(relocation.r_info) != image->architecture->relocations.relative &&
             gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
             GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
             g_hash_table_insert(holders, GSIZE_TO_POINTER(relocation.r_offset),
@@ -238,8 +237,8 @@ Hazards hazards_find(Binary *binary, const Entrances *entrances)
 {
     Hazards hazards = {.exposed = g_array_new(FALSE, FALSE, sizeof(Code))};
 
-    if (entrances_saw_gs(entrances))
-        hazards.to_process = PLAN_USES_GS;
+    if (entrances_saw_counter_base(entrances))
+        hazards.to_process = PLAN_USES_BASE;
     if (hazards.to_process || is_part_of_libc(binary))
         return hazards;
     hazards.to_process = hazard_of_system_calls(binary, entrances_system_calls(entrances));

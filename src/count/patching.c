@@ -10,8 +10,8 @@
  * it jumps to its own cases. Should anything else lead to those of the original, they still run rightly. */
 #include "count/patching.h"
 
+#include "binary/native/scan.h"
 #include "binary/private.h"
-#include "binary/x86/scan.h"
 #include "count/survey.h"
 #include "format/plan.h"
 

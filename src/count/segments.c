@@ -1,9 +1,9 @@
 #include "count/segments.h"
 
 #include "base/sorted.h"
-#include "binary/x86/instruction.h"
+#include "binary/instruction.h"
+#include "count/native/movable.h"
 #include "count/survey.h"
-#include "count/x86/movable.h"
 
 /* Asks a sorted array of addresses about rising ones. */
 typedef struct {

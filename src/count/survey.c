@@ -3,10 +3,10 @@
 #include "count/survey.h"
 
 #include "base/sorted.h"
+#include "binary/instruction.h"
+#include "binary/native/scan.h"
 #include "binary/private.h"
 #include "binary/work.h"
-#include "binary/x86/instruction.h"
-#include "binary/x86/scan.h"
 
 typedef struct {
     Survey *survey;

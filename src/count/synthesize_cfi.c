@@ -6,7 +6,7 @@
  */
 #include "count/synthesize_cfi.h"
 
-#include "count/x86/frame.h"
+#include "count/native/frame.h"
 
 typedef struct {
     Frame frame; /* at its start */

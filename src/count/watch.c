@@ -3,11 +3,11 @@
  * only where every jump is known, and none leads between them. */
 #include "count/watch.h"
 
+#include "binary/instruction.h"
+#include "binary/native/scan.h"
 #include "binary/private.h"
 #include "binary/work.h"
-#include "binary/x86/instruction.h"
-#include "binary/x86/scan.h"
-#include "count/x86/movable.h"
+#include "count/native/movable.h"
 #include "format/plan.h"
 
 typedef struct {

@@ -12,18 +12,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/host.h"
+
 #define PLAN_MAGIC "hotplan\x1a"
 
 enum {
     PLAN_VERSION = 3, /* changes whenever the same file would get another plan */
-    PLAN_PAGE = 4096,
+    PLAN_PAGE = LARGEST_PAGE,
     PLAN_JUMP_SIZE = 5,
     PLAN_SAVED_COUNT = 6,
 };
 
-/* A thread's counters are 64 bits each, in a block that %gs points to. Offsets in that block: */
+/* A thread's counters are 64 bits each, in a block that COUNTER_BASE points to. Offsets in that block: */
 enum {
-    PLAN_SPILL = 0, /* holds %rax while a copy counts without touching the flags. No fork shares its page */
+    PLAN_SPILL = 0, /* holds a scratch register while a copy counts without touching the flags. No fork shares
+                       its page */
     PLAN_FIRST_COUNTER = PLAN_PAGE, /* from here on, the agent packs the counters of relocated plans */
     PLAN_LINKED_COUNTERS = 8 << 20, /* from here on, large plans pick their own range, by their identity */
     PLAN_BLOCK_SIZE = 64 << 20,
@@ -57,9 +60,9 @@ typedef struct {
 /* What the machine holds that the original would not, at an instruction of a copy. */
 typedef enum {
     PLACE_SAME,    /* nothing */
-    PLACE_SPILLED, /* the program's %rax is at PLAN_SPILL */
-    PLACE_ADDING,  /* the same, and %rax holds a counter, which a signal's handler may change: start the place
-                      again */
+    PLACE_SPILLED, /* the program's scratch register is at PLAN_SPILL */
+    PLACE_ADDING,  /* the same, and that register holds a counter, which a signal's handler may change: start
+                      the place  again */
 } PlaceState;
 
 /* From OFFSET to the next place, the copy stands where the original would be about to run ADDRESS. Sorted. */
@@ -146,8 +149,8 @@ typedef enum {
 } PlanVerdict;
 
 /* The reasons for PLAN_FORBIDDEN. A thread that the agent does not see start would share its creator's block,
- * and the two would take each other's %rax from PLAN_SPILL. */
-#define PLAN_USES_GS "the program uses %gs itself"
+ * and the two would take each other's scratch register from PLAN_SPILL. */
+#define PLAN_USES_BASE "the program uses " COUNTER_BASE " itself"
 #define PLAN_CLONES "the program makes the clone system call itself, and its threads would share counters"
 
 typedef struct {

@@ -6,8 +6,8 @@
 
 #include "base/cache_directory.h"
 #include "base/files.h"
+#include "machine/burst.h"
 #include "machine/stopwatch.h"
-#include "machine/x86/burst.h"
 
 #define SUFFIX ".peak"
 #define GROUP "peak"

@@ -4,8 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "machine/x86/burst.h"
-#include "machine/x86/sweep.h"
+#include "machine/burst.h"
+#include "machine/sweep.h"
 
 /* Either a burst, or a sweep over the first BYTES of each thread's memory. */
 typedef struct {

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "machine/x86/vectors.h"
+#include "machine/burst.h"
 
 #define USABLE_CORES "HotloopUsableCores"
 #define VECTOR_BITS "HotloopVectorBits"

@@ -7,6 +7,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "arch/host.h"
 #include "format/loader.h"
 
 enum { MOST_SCRIPTS = 5, SCRIPT_LINE_SIZE = 256 }; /* as in the kernel */
@@ -125,8 +126,8 @@ static Obstacle why_ineligible_in_elf(const char *path, int file, Elf *elf)
 
     if (!gelf_getehdr(elf, &header))
         return (Obstacle){0};
-    if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
-        return (Obstacle){"not an x86-64 program", "build it for x86-64, without -m32", .is_foreign = true};
+    if (header.e_machine != HOST_ELF_MACHINE || gelf_getclass(elf) != ELFCLASS64)
+        return (Obstacle){"not an " HOST_NAME " program", HOST_REMEDY, .is_foreign = true};
     if (program_gains_privileges(file))
         return (Obstacle){"set-uid or otherwise privileged", "profile a plain copy of it, made with cp"};
 

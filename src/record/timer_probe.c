@@ -1,4 +1,4 @@
-/* With CONFIG_POSIX_CPU_TIMERS_TASK_WORK, which x86 has since Linux 5.9, an expired CPU timer raises its
+/* With CONFIG_POSIX_CPU_TIMERS_TASK_WORK, which is usual since Linux 5.9, an expired CPU timer raises its
  * signal on the way back to user mode. Without it the tick does so, inside whatever system call is running:
  * poll then fails with EINTR, and before Linux 4.19 a long fork starts again for ever. Vendors backport, so
  * the version says little.

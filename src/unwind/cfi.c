@@ -10,6 +10,7 @@ enum { INLINE_OPERAND_MASK = 0x3f };
 typedef struct {
     const EhFrame *table;
     const EhEntry *entry;
+    unsigned register_count;
     Cursor code;
     uint64_t location;
     CfiRow *row;
@@ -45,7 +46,7 @@ static int32_t read_source(Machine *machine)
 {
     uint64_t number = cursor_uleb(&machine->code);
 
-    if (number >= UNWIND_REGISTER_COUNT)
+    if (number >= machine->register_count)
         cursor_fail(&machine->code);
     return (int32_t)number;
 }
@@ -70,13 +71,13 @@ Cursor cfi_expression(const EhFrame *table, int32_t operand)
 /* Vector registers have rules too, in functions of the Microsoft ABI. No frame depends on them. */
 static void set_place(Machine *machine, uint64_t column, CfiPlace place)
 {
-    if (column < UNWIND_REGISTER_COUNT)
+    if (column < machine->register_count)
         machine->row->places[column] = place;
 }
 
 static CfiPlace initial_place(const Machine *machine, uint64_t column)
 {
-    return column < UNWIND_REGISTER_COUNT ? machine->initial.places[column] : (CfiPlace){0};
+    return column < machine->register_count ? machine->initial.places[column] : (CfiPlace){0};
 }
 
 /* A value parked in a register that we do not follow is lost. */
@@ -84,8 +85,8 @@ static CfiPlace read_register_place(Machine *machine)
 {
     uint64_t number = cursor_uleb(&machine->code);
 
-    return number < UNWIND_REGISTER_COUNT ? (CfiPlace){CFI_IN_REGISTER, (int32_t)number}
-                                          : (CfiPlace){CFI_UNDEFINED};
+    return number < machine->register_count ? (CfiPlace){CFI_IN_REGISTER, (int32_t)number}
+                                            : (CfiPlace){CFI_UNDEFINED};
 }
 
 static CfiPlace read_place(Machine *machine, uint8_t opcode, uint64_t column)
@@ -211,12 +212,14 @@ static bool run(Machine *machine, Cursor code, uint64_t address)
     return !machine->code.failed;
 }
 
-bool cfi_row_at(const EhFrame *table, const EhEntry *entry, uint64_t address, CfiRow *row)
+bool cfi_row_at(const Architecture *architecture, const EhFrame *table, const EhEntry *entry,
+                uint64_t address, CfiRow *row)
 {
-    Machine machine = {.table = table, .entry = entry, .location = entry->start, .row = row};
+    Machine machine = {table, entry, architecture->unwind.count, .location = entry->start, .row = row};
 
-    *row = (CfiRow){.cfa_register = UNWIND_SP};
-    if (entry->return_column != UNWIND_PC || !run(&machine, entry->initial_instructions, address))
+    *row = (CfiRow){.cfa_register = (int32_t)architecture->unwind.stack_pointer};
+    if (entry->return_column != architecture->unwind.return_address ||
+        !run(&machine, entry->initial_instructions, address))
         return false;
     machine.initial = *row;
     return run(&machine, entry->instructions, address);

@@ -3,8 +3,9 @@
  * Places are relative to the canonical frame address (CFA), which is the caller's stack pointer. */
 #pragma once
 
+#include "arch/architecture.h"
+#include "arch/list.h"
 #include "unwind/eh_frame.h"
-#include "unwind/x86/registers.h"
 
 typedef enum {
     CFI_UNCHANGED,
@@ -24,12 +25,13 @@ typedef struct {
 typedef struct {
     int32_t cfa_expression; /* 0 if the CFA is a register plus an offset */
     int32_t cfa_register, cfa_offset;
-    CfiPlace places[UNWIND_REGISTER_COUNT];
+    CfiPlace places[MOST_UNWIND_REGISTERS];
 } CfiRow;
 
 /* Computes the row for ADDRESS, which ENTRY covers. Register numbers in it are in range. Returns false if the
  * instructions are damaged or unknown, or remember more than CFI_STATE_LIMIT rows at a time. */
-bool cfi_row_at(const EhFrame *table, const EhEntry *entry, uint64_t address, CfiRow *row);
+bool cfi_row_at(const Architecture *architecture, const EhFrame *table, const EhEntry *entry,
+                uint64_t address, CfiRow *row);
 enum { CFI_STATE_LIMIT = 4 }; /* compilers use one */
 
 /* The code of an expression that a row of TABLE refers to. */

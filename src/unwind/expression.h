@@ -3,7 +3,7 @@
 
 #include "format/cursor.h"
 #include "unwind/memory.h"
-#include "unwind/x86/registers.h"
+#include "unwind/registers.h"
 
 /* Evaluates CODE on a stack that holds *FIRST, or nothing if FIRST is NULL. Returns false for an operation
  * that unwind data may not hold, unreadable memory, a stack deeper than 16 or a run longer than 1,000 steps.

@@ -50,7 +50,8 @@ UnwindRule unwind_rule_find(const EhFrame *table, uint64_t address)
     CfiRow row;
     UnwindRule rule;
 
-    if (!eh_frame_find(table, address, &entry) || !cfi_row_at(table, &entry, address, &row))
+    if (!eh_frame_find(table, address, &entry) ||
+        !cfi_row_at(&HOST_ARCHITECTURE, table, &entry, address, &row))
         return (UnwindRule){.kind = UNWIND_RULE_NONE};
     if (row.places[UNWIND_PC].kind == CFI_UNDEFINED)
         return (UnwindRule){.kind = UNWIND_RULE_ENTRY};
@@ -131,7 +132,8 @@ static UnwindResult step_by_row(const EhFrame *table, UnwindRegisters *registers
     EhEntry entry;
     CfiRow row;
 
-    if (!eh_frame_find(table, address, &entry) || !cfi_row_at(table, &entry, address, &row) ||
+    if (!eh_frame_find(table, address, &entry) ||
+        !cfi_row_at(&HOST_ARCHITECTURE, table, &entry, address, &row) ||
         row.places[UNWIND_PC].kind == CFI_UNCHANGED)
         return UNWIND_FAILED;
     frame.cfa = row.cfa_expression ? evaluate_or_zero(&frame, row.cfa_expression, NULL)

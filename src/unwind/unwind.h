@@ -10,7 +10,7 @@
 
 #include "unwind/eh_frame.h"
 #include "unwind/memory.h"
-#include "unwind/x86/registers.h"
+#include "unwind/registers.h"
 
 typedef enum {
     UNWIND_RULE_NONE,    /* no unwind data, or damaged data */

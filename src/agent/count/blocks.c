@@ -509,7 +509,7 @@ static uint64_t choose_arena(void)
 const char *blocks_start(void)
 {
     if (kernel_counter_base())
-        return PLAN_USES_GS;
+        return PLAN_USES_BASE;
     blocks.size = limits_file_size() ? SMALL_BLOCK_SIZE : PLAN_BLOCK_SIZE;
     blocks.arena = choose_arena();
     mark_used((Run){PLAN_FIRST_COUNTER, PLAN_PAGE}); /* which shows at once whether the file can be mapped */
@@ -519,7 +519,7 @@ const char *blocks_start(void)
     if (!block)
         return "there is no memory for counters";
     blocks_claim(block, KERNEL(getpid), KERNEL(gettid));
-    return kernel_set_counter_base(block) ? NULL : "the kernel refuses to set %gs";
+    return kernel_set_counter_base(block) ? NULL : "the kernel refuses to set " COUNTER_BASE;
 }
 
 void blocks_after_fork(void)

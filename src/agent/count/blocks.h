@@ -1,4 +1,4 @@
-/* The blocks of counters that %gs points to, one for each thread.
+/* The blocks of counters that the counter base points to, one for each thread.
  *
  * Only sums over threads are wanted. So the block of a thread that is gone passes to a later one with its
  * counts in it, and a thread's end costs nothing. */
@@ -19,7 +19,7 @@ struct Block {
     uint32_t pid;
     uint32_t tid; /* 0 while it is free, and until its thread has started */
     bool in_file;
-    int lent; /* the thread's creator has it in %gs too */
+    int lent; /* the thread's creator has it as its counter base too */
     void *(*routine)(void *);
     void *argument;
 };
@@ -31,7 +31,7 @@ const char *blocks_start(void);
 /* In a forked child: gives it a fresh block at the same address, in a file of its own if it has a trace. */
 void blocks_after_fork(void);
 
-/* Gives %gs back to the program. No counted code may exist. */
+/* Gives the counter base back to the program. No counted code may exist. */
 void blocks_stop(void);
 
 /* Of each block. It is less than PLAN_BLOCK_SIZE under a limit on the size of files. */
@@ -58,7 +58,7 @@ void blocks_start_paused(bool paused);
 
 void blocks_remove_file(uint32_t image);
 
-/* The calling thread's; NULL if its %gs is not ours. */
+/* The calling thread's; NULL if its counter base is not ours. */
 Block *blocks_own(void);
 
 /* A block for a thread that is about to start, or NULL. It is then claimed for that thread, or given back. */

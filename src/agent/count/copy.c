@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 #include "agent/count/counters.h"
-#include "agent/count/x86/generated.h"
+#include "agent/count/native/generated.h"
 #include "agent/system.h"
 
 enum { SEARCH_STEP = 4 << 20, LOWEST_ADDRESS = 1 << 20, STACK_GUARD = 1 << 20 };

@@ -12,7 +12,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/count/x86/signal_context.h"
+#include "agent/count/native/signal_context.h"
 #include "agent/modules.h"
 #include "agent/signals.h"
 #include "agent/store.h"

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "agent/x86/kernel.h"
+#include "agent/kernel.h"
 
 /* Takes charge of every handler, present and future. Call it while the process has one thread. False if libc
  * cannot be patched: then nothing may be counted. */

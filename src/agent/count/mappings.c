@@ -1,9 +1,9 @@
 /* A copy does not follow an edit of its original, so a file gets its code back before that becomes writable
  * or is replaced.
  *
- * Generated code has no plan. It could set %gs or make system calls behind our back, so it is searched for
- * such instructions as it becomes executable. Code that may change after that cannot be searched in time, and
- * ends the counting, unless it comes from a library that is known to generate neither. */
+ * Generated code has no plan. It could set the counter base or make system calls behind our back, so it is
+ * searched for such instructions as it becomes executable. Code that may change after that cannot be searched
+ * in time, and ends the counting, unless it comes from a library that is known to generate neither. */
 #include "agent/count/mappings.h"
 
 #include <dlfcn.h>
@@ -12,7 +12,7 @@
 #include <sys/shm.h>
 
 #include "agent/count/copies.h"
-#include "agent/count/x86/generated.h"
+#include "agent/count/native/generated.h"
 #include "agent/store.h"
 #include "agent/system.h"
 

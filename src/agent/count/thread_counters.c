@@ -14,7 +14,7 @@ enum { LOAN_PATIENCE_S = 1 };
 
 static __typeof__(clone) *next_clone;
 
-/* Two threads with one block would take each other's %rax from PLAN_SPILL. */
+/* Two threads with one block would take each other's scratch register from PLAN_SPILL. */
 static Block *borrow_block(void)
 {
     if (copies_are_given_up())

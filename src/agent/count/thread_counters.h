@@ -1,5 +1,5 @@
-/* Gives each new thread a block of counters. A thread inherits the %gs of its creator, who so borrows the new
- * block for the moment. */
+/* Gives each new thread a block of counters. A thread inherits the counter base of its creator, who so
+ * borrows the new block for the moment. */
 #pragma once
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Signal handlers without libc, which refuses to install one for the signal that the agent uses. */
-#include "agent/x86/kernel.h"
+#include "agent/kernel.h"
 
 #include <linux/prctl.h>
 #include <linux/seccomp.h>

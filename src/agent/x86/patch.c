@@ -1,11 +1,11 @@
 /* Five-byte jumps, and just enough decoding to know that one fits. */
-#include "agent/x86/patch.h"
+#include "agent/patch.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#include "agent/x86/kernel.h"
+#include "agent/kernel.h"
 
 enum { JUMP = 0xe9, JUMP_SIZE = 5, RETURN = 0xc3, BREAKPOINT = 0xcc, RELOCATED_SIZE = 32 };
 

@@ -34,7 +34,7 @@ static inline bool tool_is_toolchain(ToolClass class)
 /* What follows the last slash of PATH. */
 const char *tool_name(const char *path);
 
-/* The class of the program at PATH. It may have a version, and a target: x86_64-linux-gnu-g++-12. */
+/* The class of the program at PATH. It may have a version, and a target: TARGET-linux-gnu-g++-12. */
 ToolClass tool_named(const char *path);
 
 /* The program that a command comes down to. */

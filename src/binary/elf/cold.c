@@ -4,7 +4,7 @@
  * The code has to bear the suggestion out. That takes decoding, so it waits until somebody asks. */
 #include "binary/elf/cold.h"
 
-#include "binary/x86/instruction.h"
+#include "binary/instruction.h"
 
 typedef struct {
     const BinaryFunction *parent, *part;

@@ -104,7 +104,7 @@ static Code gap_around(const Functions *functions, const Code *section, uint64_t
     uint64_t start = before ? MAX(span_end(before), section->address) : section->address;
     uint64_t end = spans_next_start(functions->known, address, section->address + section->size);
 
-    return (Code){start, end - start, section->bytes + (start - section->address)};
+    return code_part(section, start, end - start);
 }
 
 const BinaryFunction *functions_at(Functions *functions, uint64_t address)

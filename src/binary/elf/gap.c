@@ -5,7 +5,7 @@
 #include "binary/elf/gap.h"
 
 #include "binary/elf/symbols.h"
-#include "binary/x86/instruction.h"
+#include "binary/instruction.h"
 
 /* Removes the first function of CODE. Returns the lowest address above FLOOR that belongs with it. */
 static uint64_t take_function(Code *code, const GArray *earlier, uint64_t floor)
@@ -63,8 +63,7 @@ GArray *gap_split(Code gap, const GArray *symbols)
 
     for (uint64_t start = gap.address, next; start < end; start = next) {
         next = spans_next_start(symbols, start, end);
-        split_stretch(spans, (Code){start, next - start, gap.bytes + (start - gap.address)},
-                      symbols_name_at(symbols, start));
+        split_stretch(spans, code_part(&gap, start, next - start), symbols_name_at(symbols, start));
     }
     return spans;
 }

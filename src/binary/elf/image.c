@@ -5,8 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/host.h"
 #include "base/error.h"
-#include "binary/x86/machine.h"
+#include "binary/instruction_set.h"
 #include "unwind/cfi.h"
 
 static bool holds(const Image *image, uint64_t offset, uint64_t size)
@@ -40,8 +41,13 @@ static const char *find_fault(Image *image)
         return "it is not an ELF file";
     if (!gelf_getehdr(image->elf, &header))
         return "its ELF header is truncated or damaged";
-    image->is_foreign = header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-                        header.e_machine != MACHINE_ELF_ID;
+
+    const Architecture *known = architecture_of_elf(header.e_machine);
+
+    image->is_foreign =
+        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB || !known;
+    image->architecture = image->is_foreign ? &HOST_ARCHITECTURE : known;
+    image->isa = instruction_set_of(image->architecture);
     if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
         return "it is neither an executable nor a shared library";
     image->is_truncated = is_truncated(image, &header);
@@ -60,7 +66,7 @@ static void add_code(Image *image, uint64_t address, uint64_t offset, uint64_t s
         if (address < other->address + other->size && other->address < address + size)
             return;
     }
-    g_array_append_val(image->code, ((Code){address, size, image->bytes + offset}));
+    g_array_append_val(image->code, ((Code){address, size, image->bytes + offset, image->isa}));
 }
 
 static void find_code(Image *image)
@@ -281,10 +287,10 @@ Code image_code_between(const Image *image, uint64_t start, uint64_t end)
     const Code *section = image_code_at(image, start);
 
     if (!section || end < start)
-        return (Code){.address = start};
+        return (Code){.address = start, .isa = image->isa};
 
     uint64_t offset = start - section->address;
-    return (Code){start, MIN(end - start, section->size - offset), section->bytes + offset};
+    return code_part(section, start, MIN(end - start, section->size - offset));
 }
 
 bool image_next_code(const Image *image, uint64_t *address)
@@ -348,9 +354,11 @@ bool image_has_frame_at(const Image *image, uint64_t address)
     EhEntry entry;
     CfiRow row;
 
-    if (!eh_frame_find(&image->unwind, address, &entry) || !cfi_row_at(&image->unwind, &entry, address, &row))
+    if (!eh_frame_find(&image->unwind, address, &entry) ||
+        !cfi_row_at(image->architecture, &image->unwind, &entry, address, &row))
         return false;
-    return row.cfa_expression || row.cfa_register != UNWIND_SP || row.cfa_offset != -UNWIND_RETURN_OFFSET;
+    return row.cfa_expression || row.cfa_register != (int32_t)image->architecture->unwind.stack_pointer ||
+           row.cfa_offset != image->architecture->unwind.entry_cfa_offset;
 }
 
 bool image_dynamic_entry(const Image *image, int64_t tag, uint64_t *value)

@@ -6,17 +6,29 @@
 #include <gelf.h>
 #include <glib.h>
 
+#include "arch/architecture.h"
 #include "unwind/eh_frame.h"
+
+typedef struct InstructionSet InstructionSet;
 
 /* Machine code, and its address in the file. */
 typedef struct {
     uint64_t address, size;
     const uint8_t *bytes;
+    const InstructionSet *isa; /* NULL stands for the host's */
 } Code;
+
+/* The SIZE bytes of CODE from ADDRESS on. */
+static inline Code code_part(const Code *code, uint64_t address, uint64_t size)
+{
+    return (Code){address, size, code->bytes + (address - code->address), code->isa};
+}
 
 typedef struct {
     char *name; /* its path, or what image_from_memory was told */
     Elf *elf;
+    const Architecture *architecture; /* the host's, if it is foreign */
+    const InstructionSet *isa;
     const uint8_t *bytes;
     size_t size;
     GArray *segments; /* of Elf64_Phdr */
@@ -24,7 +36,7 @@ typedef struct {
     EhFrame unwind;
     bool is_fixed; /* it is loaded at its own addresses */
     bool is_truncated;
-    bool is_foreign; /* for another architecture: only its sections and symbols can be read */
+    bool is_foreign; /* for an unknown architecture: only its sections and symbols can be read */
     char *build_id;  /* in hexadecimal, or NULL */
     void *copy;      /* the bytes, if they are not a file's */
 } Image;
@@ -64,7 +76,7 @@ EhBytes image_bytes_from(const Image *image, uint64_t address);
 bool image_is_constant(const Image *image, uint64_t address);
 bool image_is_in_got(const Image *image, uint64_t address);
 
-/* Whether the unwind data says that more than a return address is on the function's stack at ADDRESS. */
+/* Whether the unwind data says that more than the call left is on the function's stack at ADDRESS. */
 bool image_has_frame_at(const Image *image, uint64_t address);
 
 /* An entry of the dynamic segment, so these need no sections. The second gives 0 if there is none. */

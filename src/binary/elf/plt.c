@@ -3,8 +3,7 @@
 #include "binary/elf/plt.h"
 
 #include "binary/elf/symbols.h"
-#include "binary/x86/instruction.h"
-#include "binary/x86/machine.h"
+#include "binary/instruction.h"
 
 typedef struct {
     const Image *image;
@@ -25,20 +24,17 @@ static const char *import_name(const Linkage *linkage, uint32_t index)
 
 static const char *slot_name(const Linkage *linkage, const GElf_Rela *relocation)
 {
-    switch (GELF_R_TYPE(relocation->r_info)) {
-    case RELOCATION_JUMP_SLOT:
-    case RELOCATION_GLOB_DAT:
+    const Architecture *architecture = linkage->image->architecture;
+    const uint64_t type = GELF_R_TYPE(relocation->r_info);
+    const bool is_in_got = relocation->r_offset - linkage->got_address < linkage->got_size;
+
+    if (type == architecture->relocations.jump_slot || type == architecture->relocations.glob_dat)
         return import_name(linkage, GELF_R_SYM(relocation->r_info));
-    case RELOCATION_RELATIVE:
-        /* Anywhere else it is the first value of a variable, which may have changed. */
-        if (relocation->r_offset - linkage->got_address >= linkage->got_size)
-            return NULL;
+    /* Anywhere else it is the first value of a variable, which may have changed. */
+    if (type == architecture->relocations.irelative ||
+        (type == architecture->relocations.relative && is_in_got))
         return symbols_name_at(linkage->symbols, (uint64_t)relocation->r_addend);
-    case RELOCATION_IRELATIVE:
-        return symbols_name_at(linkage->symbols, (uint64_t)relocation->r_addend);
-    default:
-        return NULL;
-    }
+    return NULL;
 }
 
 static uint64_t definition(const Linkage *linkage, const GElf_Rela *relocation)

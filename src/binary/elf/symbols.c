@@ -1,7 +1,7 @@
 /* Symbols from .symtab and .dynsym: all are collected, sorted, and thinned to the best at each address. */
 #include "binary/elf/symbols.h"
 
-#include "binary/x86/instruction.h"
+#include "binary/instruction.h"
 
 enum { VERSION_HIDDEN = 0x8000 };
 

@@ -4,6 +4,7 @@
 
 #include "base/sorted.h"
 #include "binary/flow/indirect.h"
+#include "binary/private.h"
 
 /* Fills in the block of each step, NO_BLOCK for padding, and returns the number of blocks. */
 static int number_blocks(const Listing *listing, int *block_of)
@@ -58,7 +59,7 @@ static void cut_blocks(FlowGraph *graph, const Listing *listing)
         Block *block = &graph->blocks[block_of[i]];
         if (i == 0 || block_of[i - 1] != block_of[i])
             *block = (Block){step->instruction.address, .bytes = step->bytes,
-                             .is_landing_pad = step->is_landing_pad};
+                             .is_landing_pad = step->is_landing_pad, .isa = listing->binary->image->isa};
         if (i + 1 == listing->step_count || block_of[i + 1] != block_of[i]) {
             end_block(block, listing, i, block_of, successors);
             successors += block->successor_count;

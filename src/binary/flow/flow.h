@@ -24,6 +24,7 @@ typedef struct {
     int successor_count; /* each once */
     const int *successors;
     bool is_closed; /* it switches by tables of a known size, whose entries all lead to its successors */
+    const struct InstructionSet *isa; /* NULL stands for the host's */
 } Block;
 
 typedef struct {

@@ -3,7 +3,6 @@
 
 #include "base/sorted.h"
 #include "binary/private.h"
-#include "binary/x86/machine.h"
 
 static void add_pointer(GArray *pointers, const Image *image, Label pointer)
 {
@@ -40,10 +39,10 @@ static bool add_relocated(GArray *pointers, const Image *image)
             Label pointer = {(uint64_t)relocation.r_addend, relocation.r_offset, .is_sure = true};
             GElf_Sym symbol;
 
-            if (GELF_R_TYPE(relocation.r_info) == RELOCATION_RELATIVE) {
+            if (GELF_R_TYPE(relocation.r_info) == image->architecture->relocations.relative) {
                 add_pointer(pointers, image, pointer);
                 found = true;
-            } else if (GELF_R_TYPE(relocation.r_info) == RELOCATION_ABSOLUTE &&
+            } else if (GELF_R_TYPE(relocation.r_info) == image->architecture->relocations.absolute &&
                        gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
                        symbol.st_shndx != SHN_UNDEF) {
                 pointer.address += symbol.st_value;

@@ -1,4 +1,4 @@
-/* Code is decoded in one sweep, since compilers for x86 put no data in it. Where the sweep is wrong, a jump
+/* Code is decoded in one sweep, since compilers put no data in it. Where the sweep is wrong, a jump
  * leads into the middle of an instruction, and is reported as unresolved. */
 #include "binary/flow/listing.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "binary/flow/flow.h"
-#include "binary/x86/instruction.h"
+#include "binary/instruction.h"
 
 enum { NO_STEP = -1, NO_EDGE = -1 };
 

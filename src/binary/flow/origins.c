@@ -4,6 +4,8 @@
  * compared, and the bound holds if the two places come to be the same. */
 #include "binary/flow/origins.h"
 
+#include "binary/private.h"
+
 /* In steps. The budget of a function keeps hostile code from taking quadratic time. Where one walk gets lost,
  * as among an interpreter's computed gotos, the next will too, so only a few may. */
 enum { WALK_BUDGET = 1 << 18, FUNCTION_BUDGET = 1 << 23, MOST_LOST_WALKS = 3 };
@@ -56,7 +58,7 @@ const Effect *origin_tracer_effect(OriginTracer *tracer, int step)
     if (!tracer->decoded[step])
         tracer->effects[step] =
             effect_of((Code){instruction->address, instruction->end - instruction->address,
-                             tracer->listing->steps[step].bytes});
+                             tracer->listing->steps[step].bytes, tracer->listing->binary->image->isa});
     tracer->decoded[step] = true;
     return &tracer->effects[step];
 }

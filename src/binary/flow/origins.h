@@ -4,8 +4,8 @@
  * gives no origin, so an answer holds only until the listing gains edges. */
 #pragma once
 
+#include "binary/effect.h"
 #include "binary/flow/listing.h"
-#include "binary/x86/effect.h"
 
 typedef struct OriginTracer OriginTracer;
 

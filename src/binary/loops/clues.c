@@ -1,7 +1,7 @@
 #include "binary/loops/clues.h"
 
 #include "binary/loops/dominators.h"
-#include "binary/x86/purpose.h"
+#include "binary/work.h"
 
 #include <string.h>
 

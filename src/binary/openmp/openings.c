@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "binary/instruction_set.h"
 #include "binary/private.h"
-#include "binary/x86/arguments.h"
 
 typedef struct {
     const char *prefix;
@@ -54,7 +54,7 @@ static void add_openings(GHashTable *openings, Binary *binary, const GArray *ent
                          const BinaryFunction *opener, const BinaryFunction *part)
 {
     Code code = image_code_between(binary->image, part->address, span_end(part));
-    g_autoptr(GArray) arguments = arguments_of_calls(binary->image, code);
+    g_autoptr(GArray) arguments = binary->image->isa->arguments_of_calls(binary->image, code);
 
     for (unsigned i = 0; i < arguments->len; i++) {
         const CodeArgument *argument = &g_array_index(arguments, CodeArgument, i);
@@ -97,7 +97,7 @@ GHashTable *openings_find(Binary *binary)
     const BinaryFunction *last = NULL;
 
     for (unsigned i = 0; entries->len > 0 && i < sections->len; i++)
-        arguments_find_calls(&g_array_index(sections, Code, i), entries, sites);
+        binary->image->isa->find_calls(&g_array_index(sections, Code, i), entries, sites);
     for (unsigned i = 0; i < sites->len; i++) {
         uint64_t site = g_array_index(sites, uint64_t, i);
         const BinaryFunction *part = binary_part_at(binary, site);

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "binary/demangle.h"
+#include "binary/instruction.h"
 #include "binary/openmp/openings.h"
 #include "binary/private.h"
-#include "binary/x86/instruction.h"
 
 /* Constructs are never nested so deep, but the openers of recursive tasks can form a cycle. */
 enum { NESTING_LIMIT = 16 };

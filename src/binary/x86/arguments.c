@@ -1,11 +1,10 @@
 /* An address is followed forwards from the instruction that takes it, along every path, while a register or a
  * slot of the frame still holds it. Compilers take it long before the call, outside a loop, and let two
  * addresses share one call. */
-#include "binary/x86/arguments.h"
-
 #include <stdlib.h>
 #include <string.h>
 
+#include "binary/elf/spans.h"
 #include "binary/x86/decoder.h"
 
 /* Bounds the work for one function, far above what compilers' output takes. */
@@ -14,7 +13,7 @@ enum { STEP_LIMIT = 1 << 22 };
 enum { KEPT_BY_CALLS = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15 };
 static const int ARGUMENT_REGISTERS[] = {RDI, RSI, RDX, RCX, R8, R9};
 
-void arguments_find_calls(const Code *code, const GArray *callees, GArray *sites)
+void x86_find_calls(const Code *code, const GArray *callees, GArray *sites)
 {
     enum { CALL = 0xe8, JUMP = 0xe9, INDIRECT = 0xff, CALL_SLOT = 0x15, JUMP_SLOT = 0x25 };
     enum { SIEVE_SIZE = 1 << 14, OPERAND_END = 1 + sizeof(int32_t) };
@@ -194,7 +193,7 @@ static void follow(Search *search, unsigned origin)
     }
 }
 
-GArray *arguments_of_calls(const Image *image, Code function)
+GArray *x86_arguments_of_calls(const Image *image, Code function)
 {
     g_autoptr(GArray) steps = decode_steps(function);
     g_autoptr(GArray) paths = g_array_new(false, false, sizeof(Path));

@@ -1,9 +1,9 @@
-/* Zydis, as this folder and count/x86/ use it. */
+/* Zydis, as this folder and count/x86/ use it, and what the files of this folder share. */
 #pragma once
 
 #include <Zydis/Zydis.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "binary/instruction_set.h"
 
 /* The general registers, by their numbers in an instruction. */
 enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 };
@@ -32,3 +32,17 @@ static inline int8_t register_number(ZydisRegister name)
 
     return ZydisRegisterGetClass(whole) == ZYDIS_REGCLASS_GPR64 ? ZydisRegisterGetId(whole) : -1;
 }
+
+/* Appends the AT&T name to TEXT. Returns how many of the operands are left to write: it may have taken in the
+ * last. */
+int mnemonic_write(GString *text, const ZydisDecodedInstruction *instruction,
+                   const ZydisDecodedOperand *operands);
+
+/* Members of instruction_set_x86. */
+Effect x86_effect(Code instruction);
+const Work *x86_take_work(const Block *block, uint64_t *address);
+Purpose x86_purpose(const Block *block, uint64_t address);
+DataFlow x86_data_flow(Code instruction);
+char *x86_disassemble(Binary *binary, const Block *block, uint64_t address);
+void x86_find_calls(const Code *code, const GArray *callees, GArray *sites);
+GArray *x86_arguments_of_calls(const Image *image, Code function);

@@ -1,9 +1,7 @@
 /* Instructions as objdump writes them. Zydis's own AT&T formatter keeps Intel's mnemonics (jnbe, movsxd,
  * cdqe), which nobody sees in a compiler's output or in gdb. */
 #include "binary/flow/address_name.h"
-#include "binary/work.h"
 #include "binary/x86/decoder.h"
-#include "binary/x86/mnemonic.h"
 
 enum { MNEMONIC_WIDTH = 6 };
 
@@ -197,7 +195,7 @@ static char *write_unknown(const Block *block, uint64_t address)
     return g_string_free(text, FALSE);
 }
 
-char *disassemble(Binary *binary, const Block *block, uint64_t address)
+char *x86_disassemble(Binary *binary, const Block *block, uint64_t address)
 {
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];

@@ -1,5 +1,3 @@
-#include "binary/x86/effect.h"
-
 #include "binary/x86/decoder.h"
 
 _Static_assert(NO_REGISTER == -1, "as register_number has it");
@@ -7,8 +5,11 @@ _Static_assert(NO_REGISTER == -1, "as register_number has it");
 static Place memory_place(const ZydisDecodedOperandMem *memory, uint64_t end)
 {
     Place place = {PLACE_MEMORY, register_number(memory->base), register_number(memory->index),
-                   (int8_t)memory->scale, memory->disp.value};
+                   (int8_t)memory->scale, .offset = memory->disp.value};
 
+    place.base_role = place.base == RSP   ? BASE_STACK_POINTER
+                      : place.base == RBP ? BASE_FRAME_POINTER
+                                          : BASE_OTHER;
     if (memory->base == ZYDIS_REGISTER_RIP)
         place.offset = (int64_t)(end + (uint64_t)place.offset);
     return place;
@@ -26,7 +27,7 @@ static Place place_of(const ZydisDecodedOperand *operand, uint64_t end)
     case ZYDIS_OPERAND_TYPE_MEMORY:
         return memory_place(&operand->mem, end);
     case ZYDIS_OPERAND_TYPE_IMMEDIATE:
-        return (Place){PLACE_CONSTANT, NO_REGISTER, NO_REGISTER, 0, operand->imm.value.s};
+        return (Place){PLACE_CONSTANT, NO_REGISTER, NO_REGISTER, .offset = operand->imm.value.s};
     default:
         return (Place){PLACE_NONE};
     }
@@ -109,7 +110,7 @@ static void note_writes(Effect *effect, const ZydisDecodedInstruction *decoded,
     }
 }
 
-Effect effect_of(Code instruction)
+Effect x86_effect(Code instruction)
 {
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -140,37 +141,4 @@ Effect effect_of(Code instruction)
     note_relations(&effect, decoded.mnemonic);
     note_writes(&effect, &decoded, operands);
     return effect;
-}
-
-bool place_equal(Place a, Place b)
-{
-    return a.kind != PLACE_NONE && a.kind == b.kind && a.base == b.base && a.index == b.index &&
-           a.scale == b.scale && a.offset == b.offset;
-}
-
-bool place_is_local(Place place)
-{
-    return place.kind == PLACE_MEMORY && (place.base == RSP || place.base == RBP) &&
-           place.index == NO_REGISTER;
-}
-
-static bool writes_register(const Effect *effect, int number)
-{
-    return number != NO_REGISTER && (effect->written >> number & 1);
-}
-
-bool place_rewind(Place *place, const Effect *effect)
-{
-    if (place->kind != PLACE_MEMORY)
-        return true;
-    if (place->base == RSP)
-        place->offset += effect->stack_change;
-    return !writes_register(effect, place->base) && !writes_register(effect, place->index);
-}
-
-bool effect_writes(const Effect *effect, Place place)
-{
-    if (place.kind == PLACE_REGISTER)
-        return writes_register(effect, place.base);
-    return effect->stores && place_equal(effect->target, place);
 }

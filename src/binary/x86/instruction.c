@@ -1,5 +1,3 @@
-#include "binary/x86/instruction.h"
-
 #include "binary/x86/decoder.h"
 #include "binary/x86/scan.h"
 
@@ -87,51 +85,8 @@ static uint64_t decode(const Code *code, Instruction *instruction)
     return scan.size;
 }
 
-static void skip(Code *code, uint64_t size)
-{
-    *code = (Code){code->address + size, code->size - size, code->bytes + size};
-}
-
-bool instruction_next(Code *code, Instruction *instruction)
-{
-    if (code->size == 0)
-        return false;
-    skip(code, decode(code, instruction));
-    return true;
-}
-
-void instruction_skip_padding(Code *code)
-{
-    Code rest = *code;
-    Instruction instruction;
-
-    while (instruction_next(&rest, &instruction) && instruction.kind == INSTRUCTION_PADDING)
-        *code = rest;
-}
-
-/* x86 cannot be decoded backwards. But a decoder that starts at a wrong byte falls into step within a few
- * instructions, so a run-up serves as well as the start of a long function. */
-bool instruction_last(Code code, Instruction *instruction)
-{
-    enum { RUN_UP = 512 };
-    bool whole = true;
-
-    if (code.size > RUN_UP)
-        skip(&code, code.size - RUN_UP);
-    if (code.size == 0)
-        return false;
-
-    /* An instruction that the end cuts short is invalid, and its tail may look like one that is whole. */
-    uint64_t end = code.address + code.size;
-    while (instruction_next(&code, instruction))
-        if (instruction->kind == INSTRUCTION_INVALID &&
-            end - instruction->address < ZYDIS_MAX_INSTRUCTION_LENGTH)
-            whole = false;
-    return whole;
-}
-
 /* Looking for the displacement is many times faster than decoding, which only has to confirm a find. */
-bool instruction_jumps_between(Code code, uint64_t start, uint64_t end)
+static bool jumps_between(Code code, uint64_t start, uint64_t end)
 {
     enum { JMP_REL32 = 0xe9, JCC_REL32 = 0x80, CONDITION_MASK = 0x0f };
 
@@ -145,20 +100,33 @@ bool instruction_jumps_between(Code code, uint64_t start, uint64_t end)
         uint64_t target = code.address + size + (uint64_t)displacement;
         if (target - start < end - start &&
             (*opcode == JMP_REL32 || (*opcode & ~CONDITION_MASK) == JCC_REL32) &&
-            instruction_last((Code){code.address, size, code.bytes}, &jump) && jump.target == target)
+            instruction_last(code_part(&code, code.address, size), &jump) && jump.target == target)
             return true;
     }
     return false;
 }
 
 /* Linkers do not agree on sh_entsize, but on this: a stub has 16 bytes, or 8 if it begins with its jump. */
-Code instruction_plt_stub(const Code *section, const Instruction *jump)
+static Code plt_stub(const Code *section, const Instruction *jump)
 {
     enum { SHORT_STUB = 8, LONG_STUB = 16 };
     uint64_t offset = jump->address - section->address;
-    Code stub = *section;
 
-    skip(&stub, offset % SHORT_STUB == 0 ? offset : offset - offset % LONG_STUB);
-    stub.size = MIN(stub.size, LONG_STUB);
-    return stub;
+    if (offset % SHORT_STUB != 0)
+        offset -= offset % LONG_STUB;
+    return code_part(section, section->address + offset, MIN(section->size - offset, LONG_STUB));
 }
+
+const InstructionSet instruction_set_x86 = {
+    .longest_instruction = ZYDIS_MAX_INSTRUCTION_LENGTH,
+    .decode = decode,
+    .jumps_between = jumps_between,
+    .plt_stub = plt_stub,
+    .effect = x86_effect,
+    .take_work = x86_take_work,
+    .purpose = x86_purpose,
+    .data_flow = x86_data_flow,
+    .disassemble = x86_disassemble,
+    .find_calls = x86_find_calls,
+    .arguments_of_calls = x86_arguments_of_calls,
+};

@@ -1,7 +1,8 @@
-#include "binary/x86/mnemonic.h"
 
 #include <stdbool.h>
 #include <string.h>
+
+#include "binary/x86/decoder.h"
 
 static const char *const other_names[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     [ZYDIS_MNEMONIC_CBW] = "cbtw", [ZYDIS_MNEMONIC_CWDE] = "cwtl", [ZYDIS_MNEMONIC_CDQE] = "cltq",

@@ -1,5 +1,4 @@
-#include "binary/x86/purpose.h"
-
+/* What an instruction's operands tell: why it is there, and where its values come from and go. */
 #include "binary/x86/decoder.h"
 
 /* A store by %rbp is no spill: unoptimised code assigns to its variables so. */
@@ -63,7 +62,7 @@ static bool stores(const ZydisDecodedOperand *target)
            (target->mem.base != ZYDIS_REGISTER_RSP && target->mem.base != ZYDIS_REGISTER_RBP);
 }
 
-Purpose instruction_purpose(const Block *block, uint64_t address)
+Purpose x86_purpose(const Block *block, uint64_t address)
 {
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -73,4 +72,72 @@ Purpose instruction_purpose(const Block *block, uint64_t address)
         shuffles(&decoded, operands))
         return PURPOSE_SHUFFLE;
     return decoded.operand_count_visible && stores(&operands[0]) ? PURPOSE_STORE : PURPOSE_OTHER;
+}
+
+/* The number of the vector register that OPERAND is, at whichever width; or NO_REGISTER. */
+static int vector_number(const ZydisDecodedOperand *operand)
+{
+    const ZydisRegisterClass class = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
+                                         ? ZydisRegisterGetClass(operand->reg.value)
+                                         : ZYDIS_REGCLASS_INVALID;
+
+    return class >= ZYDIS_REGCLASS_XMM && class <= ZYDIS_REGCLASS_ZMM ? ZydisRegisterGetId(operand->reg.value)
+                                                                      : NO_REGISTER;
+}
+
+static uint32_t bit_of(ZydisRegister name)
+{
+    const int number = register_number(name);
+
+    return number == NO_REGISTER || number == RSP ? 0 : 1U << number;
+}
+
+/* A whole register that is loaded from a fixed place is a pointer or a spilled value, and no index. */
+static bool loads_index(const ZydisDecodedOperand *target, const ZydisDecodedOperand *source)
+{
+    if (source->type != ZYDIS_OPERAND_TYPE_MEMORY)
+        return false;
+    if (source->mem.index != ZYDIS_REGISTER_NONE)
+        return true;
+    return bit_of(source->mem.base) && source->mem.base != ZYDIS_REGISTER_RBP &&
+           MIN(target->size, source->size) < 64;
+}
+
+DataFlow x86_data_flow(Code instruction)
+{
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    DataFlow flow = {.vector_target = NO_REGISTER};
+
+    if (!decode_with_operands(instruction.bytes, instruction.size, &decoded, operands))
+        return flow;
+    flow.pauses = decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE;
+    if (decoded.operand_count_visible < 2)
+        return flow;
+
+    const char *name = ZydisMnemonicGetString(decoded.mnemonic);
+    bool reads_target = operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_READ, has_vectors = false;
+    uint32_t addressing = 0;
+
+    for (int i = 0; i < decoded.operand_count_visible; i++) {
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+            addressing |= bit_of(operands[i].mem.base) | bit_of(operands[i].mem.index);
+        has_vectors |= vector_number(&operands[i]) != NO_REGISTER;
+        reads_target |= i > 0 && vector_number(&operands[i]) == vector_number(&operands[0]);
+    }
+    flow.vector_addressing = has_vectors ? addressing : 0;
+    if (g_str_has_prefix(name, "mov") && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        flow.replaced = bit_of(operands[0].reg.value);
+        flow.loads_index = loads_index(&operands[0], &operands[1]);
+    }
+    if (operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+        flow.vector_target = vector_number(&operands[0]);
+    flow.is_legacy = decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+    flow.is_fused = g_str_has_prefix(name, "vfm") || g_str_has_prefix(name, "vfnm");
+    name += !flow.is_legacy;
+    /* Of the fused ones, only those with this order of operands add to their target. */
+    flow.accumulates = flow.is_fused
+                           ? strstr(name, "231") != NULL
+                           : reads_target && (g_str_has_prefix(name, "add") || g_str_has_prefix(name, "sub"));
+    return flow;
 }

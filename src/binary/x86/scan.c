@@ -3,6 +3,7 @@
 #include "binary/x86/scan.h"
 
 #include "binary/work.h"
+#include "binary/x86/decoder.h"
 
 enum { LONGEST = 15, READ_AHEAD = 48 };
 enum { MAP_BASIC, MAP_0F, MAP_0F38, MAP_0F3A, MAP_APX, MAP_MSR = 7, MAP_XOP_8, MAP_XOP_A = 10 };
@@ -227,7 +228,7 @@ static inline bool may_compute(const Reader *reader)
 }
 
 /* Through a prefix, or by MOV, POP, LGS, RDGSBASE or WRGSBASE. */
-static inline bool uses_gs(const Reader *reader, ScanKind kind)
+static inline bool uses_counter_base(const Reader *reader, ScanKind kind)
 {
     if (reader->gs && reader->in_memory)
         return kind != SCAN_FILLER && kind != SCAN_TAKE_ADDRESS;
@@ -285,7 +286,7 @@ static inline void scan_bytes(const uint8_t *bytes, uint64_t address, Scan *scan
         .size = (uint8_t)(reader.at - bytes),
         .kind = (uint8_t)kind,
         .may_compute = may_compute(&reader),
-        .uses_gs = uses_gs(&reader, kind),
+        .uses_counter_base = uses_counter_base(&reader, kind),
         .is_extended = reader.is_vector || reader.has_rex2 || reader.map > MAP_0F,
     };
 }
@@ -310,8 +311,8 @@ bool scan_computes(const Code *code, uint64_t address, const Scan *scan)
     if (!scan->may_compute && !scan->is_extended)
         return false;
 
-    Work work =
-        work_of_block(&(Block){address, address + scan->size, code->bytes + (address - code->address)});
+    Work work = *x86_take_work(
+        &(Block){address, address + scan->size, code->bytes + (address - code->address)}, &address);
     return work.sp_flops + work.dp_flops + work.unknown > 0;
 }
 

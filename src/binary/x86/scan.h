@@ -28,7 +28,7 @@ typedef struct {
     uint8_t size;
     uint8_t kind;     /* a ScanKind */
     bool may_compute; /* false if it surely has no FLOPs */
-    bool uses_gs;
+    bool uses_counter_base;
     bool is_extended; /* it has one of the encodings to which new processors add instructions */
 } Scan;
 

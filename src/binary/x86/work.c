@@ -1,7 +1,5 @@
 /* The work of x86 instructions. Operands cost as much to decode as all the rest, so they are decoded only for
  * instructions that may touch memory. */
-#include "binary/work.h"
-
 #include "binary/x86/arithmetic.h"
 #include "binary/x86/decoder.h"
 #include "binary/x86/scan.h"
@@ -157,8 +155,7 @@ static int decode_work(Work *work, const Block *block, uint64_t address, const S
     return decoding.instruction.length;
 }
 
-/* The work of the instruction at *ADDRESS, which is advanced. It is valid until the next call. */
-static const Work *take_work(const Block *block, uint64_t *address)
+const Work *x86_take_work(const Block *block, uint64_t *address)
 {
     static GPrivate works = G_PRIVATE_INIT(g_free);
     Scan scan;
@@ -173,43 +170,4 @@ static const Work *take_work(const Block *block, uint64_t *address)
     }
     *address += (uint64_t)size;
     return &known->work;
-}
-
-bool work_next(const Block *block, uint64_t *address, Work *work)
-{
-    if (*address < block->address || *address >= block->end)
-        return false;
-
-    const Work *taken = take_work(block, address);
-    if (work)
-        *work = *taken;
-    return true;
-}
-
-Work work_of_block(const Block *block)
-{
-    Work work = {0};
-
-    for (uint64_t address = block->address; address < block->end;)
-        work_add(&work, take_work(block, &address));
-    return work;
-}
-
-void work_add(Work *sum, const Work *part)
-{
-    sum->instructions += part->instructions;
-    sum->sp_flops += part->sp_flops;
-    sum->dp_flops += part->dp_flops;
-    sum->sp_vector_flops += part->sp_vector_flops;
-    sum->dp_vector_flops += part->dp_vector_flops;
-    sum->loads += part->loads;
-    sum->stores += part->stores;
-    sum->loaded_bytes += part->loaded_bytes;
-    sum->stored_bytes += part->stored_bytes;
-    sum->vector_bits = MAX(sum->vector_bits, part->vector_bits);
-    sum->divisions += part->divisions;
-    sum->square_roots += part->square_roots;
-    sum->calls += part->calls;
-    sum->gathers += part->gathers;
-    sum->unknown += part->unknown;
 }

@@ -1,6 +1,6 @@
 /* The program that users call. `hotloop launch` runs once for each command of a build, and to load elfutils,
- * hwloc, SQLite and Zydis would take longer than all else that it does. So this program links none of them:
- * it launches by itself, and for anything else becomes hotloop-main. */
+ * hwloc, SQLite and the decoder would take longer than all else that it does. So this program links none of
+ * them: it launches by itself, and for anything else becomes hotloop-main. */
 #include <stdio.h>
 #include <unistd.h>
 

@@ -4,13 +4,12 @@
 
 #include "binary/x86/decoder.h"
 #include "binary/x86/scan.h"
-#include "unwind/x86/registers.h"
+#include "unwind/registers.h"
 
 #define BIT(number) (1u << (number))
 
 enum {
     WORD = 8,
-    RED_ZONE = 128, /* below the stack pointer; a signal overwrites what lies deeper */
     HEIGHT_LIMIT = 1 << 30,
     CALLEE_SAVED = BIT(RBX) | BIT(RBP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15),
 };

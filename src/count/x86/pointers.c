@@ -1,10 +1,10 @@
-#include "count/x86/pointers.h"
+#include "count/pointers.h"
 
+#include "binary/effect.h"
 #include "binary/elf/symbols.h"
 #include "binary/flow/noreturn.h"
 #include "binary/private.h"
 #include "binary/x86/decoder.h"
-#include "binary/x86/effect.h"
 
 enum { MOST_STEPS = 250, MOST_PATHS = 48, MOST_SLOTS = 4, DEEPEST_CALL = 3 };
 

@@ -2,7 +2,7 @@
  *
  * A round is one instruction on each of 14 registers. That many independent chains hide a latency of five
  * cycles on two units, or of three on four. */
-#include "machine/x86/burst.h"
+#include "machine/burst.h"
 
 #include <cpuid.h>
 #include <glib.h>
@@ -63,6 +63,11 @@ SSE(sse_double, "sd")
 #define PAIR(name, bits, flops) \
     ((BurstPair){{name##_singles, CHAINS * (flops) * (bits) / 32}, {name##_doubles, CHAINS * (flops) * (bits) / 64}})
 // clang-format on
+
+int widest_vector_bits(void)
+{
+    return __builtin_cpu_supports("avx512f") ? 512 : __builtin_cpu_supports("avx") ? 256 : 128;
+}
 
 bool bursts_are_fused(void)
 {

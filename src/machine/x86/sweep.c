@@ -1,7 +1,7 @@
 /* Written in assembly, so that the rate does not depend on how hotloop was compiled. */
-#include "machine/x86/sweep.h"
+#include "machine/sweep.h"
 
-#include "machine/x86/vectors.h"
+#include "machine/burst.h"
 
 // clang-format off
 #define SWEEP(name, width, body, end)                                                                   \

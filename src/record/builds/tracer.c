@@ -19,8 +19,8 @@
 
 #include "base/clock.h"
 #include "record/builds/examiner.h"
-#include "record/builds/x86/repeat_exec.h"
-#include "record/builds/x86/system_call.h"
+#include "record/builds/native/system_call.h"
+#include "record/builds/repeat_exec.h"
 
 enum { SIGNAL_DELIVERY = 0 }; /* the stop that is no PTRACE_EVENT */
 

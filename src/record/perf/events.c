@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "record/perf/x86/sampled_registers.h"
+#include "record/perf/native/sampled_registers.h"
 
 enum {
     LARGEST_RING = 4 << 20,

@@ -1,7 +1,7 @@
 /* The layouts are those of perf_event_open(2), for RING_SAMPLE_TYPE. */
 #include "record/perf/ring.h"
 
-#include "record/perf/x86/sampled_registers.h"
+#include "record/perf/native/sampled_registers.h"
 
 /* Begins a sample, and ends every other record. */
 typedef struct {

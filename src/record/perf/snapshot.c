@@ -1,7 +1,5 @@
 #include "record/perf/snapshot.h"
 
-enum { RED_ZONE = 128 };
-
 typedef struct {
     const Snapshot *snapshot;
     bool ran_out;

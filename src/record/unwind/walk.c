@@ -6,7 +6,7 @@
 
 #include <sys/uio.h>
 
-#include "record/unwind/x86/calls.h"
+#include "record/unwind/calls.h"
 
 enum { WORD = 8, LARGEST_FRAME = 256 << 10, LOADER_ENTRY_SIZE = 64, MOST_TRIALS = 16 };
 
@@ -70,7 +70,7 @@ static uint64_t find_frame(Walk *walk, CodePlace place, const UnwindRule *rule, 
          slot - sp < LARGEST_FRAME && unwind_memory_read(walk->memory, slot, &word); slot += WORD) {
         const CallMatch match = call_before(walk->space, walk->memory, word, function);
 
-        registers.value[UNWIND_FP] = slot - CALL_RETURN_ABOVE_FRAME;
+        registers.value[UNWIND_FP] = slot - UNWIND_RETURN_ABOVE_FRAME;
         if (match == CALL_OF_FUNCTION)
             return registers.value[UNWIND_FP];
         if (match == CALL_INDIRECT && !plausible && leads_to_entry(walk, rule, registers))

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "record/procfs.h"
-#include "record/waits/x86/syscalls.h"
+#include "record/waits/syscalls.h"
 
 enum { LONGEST_LINE = 256 };
 

@@ -1,4 +1,4 @@
-#include "unwind/x86/registers.h"
+#include "unwind/registers.h"
 
 void unwind_registers_from_context(UnwindRegisters *registers, const ucontext_t *context)
 {

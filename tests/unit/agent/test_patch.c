@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "agent/x86/patch.h"
+#include "agent/patch.h"
 #include "unit.h"
 
 enum { PAGE = 4096, REPLACEMENT_AT = 64, ANSWER = 42 };

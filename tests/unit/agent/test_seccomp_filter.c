@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/kernel.h"
 #include "agent/seccomp_filter.h"
-#include "agent/x86/kernel.h"
 #include "unit.h"
 
 enum { FILTERS = 200, BRANCHES = 6, CALL = SYS_getppid };

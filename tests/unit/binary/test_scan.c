@@ -1,8 +1,8 @@
 /* The quick scanner, against the full decoder. */
 #include <Zydis/Zydis.h>
 
+#include "binary/instruction.h"
 #include "binary/work.h"
-#include "binary/x86/instruction.h"
 #include "binary/x86/scan.h"
 #include "unit.h"
 

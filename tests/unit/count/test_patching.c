@@ -134,7 +134,7 @@ static bool sees_gs(const char *code)
     g_autoptr(Binary) binary = assemble_case(&(Case){.code = code});
     g_autoptr(Entrances) entrances = entrances_new(binary);
 
-    return entrances_saw_gs(entrances);
+    return entrances_saw_counter_base(entrances);
 }
 
 TEST(gs_is_seen_in_code_and_not_in_text)

@@ -1,9 +1,9 @@
 /* Proven unwind rules, against those that a compiler wrote and against assembly that is meant to mislead. */
 #include "unit.h"
 
+#include "binary/instruction.h"
 #include "binary/private.h"
 #include "binary/workshop.h"
-#include "binary/x86/instruction.h"
 #include "count/synthesize_cfi.h"
 #include "unwind/unwind.h"
 

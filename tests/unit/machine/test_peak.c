@@ -1,7 +1,7 @@
 /* The peak rate of a core, and its cache. */
 #include "machine/peak.h"
 
-#include "machine/x86/burst.h"
+#include "machine/burst.h"
 #include "scratch.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 /* A bandwidth is right only if a sweep moves the bytes that it is credited with. */
 #include <glib.h>
 
-#include "machine/x86/sweep.h"
+#include "machine/sweep.h"
 #include "unit.h"
 
 static void a_triad_covers_its_length_and_no_more(void **state G_GNUC_UNUSED)

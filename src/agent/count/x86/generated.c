@@ -38,7 +38,7 @@ const char *generated_hazard(const uint8_t *code, size_t size)
         if (code[at] != ESCAPE)
             continue;
         if (is_gs_base(code, at))
-            return PLAN_USES_GS;
+            return PLAN_USES_BASE;
         if (code[at + 1] == SYSCALL && !is_in_address(code, at) && !is_in_distance(code, at, size))
             return "the program generates code that makes system calls";
     }

@@ -4,7 +4,7 @@
  * A tracer has only the registers of a program whose file it may not read. So the program stores the path
  * itself, a word at a time: get_robust_list stores the word that set_robust_list was given. The exec resets
  * that list. */
-#include "record/builds/x86/repeat_exec.h"
+#include "record/builds/repeat_exec.h"
 
 #include <string.h>
 #include <sys/ptrace.h>

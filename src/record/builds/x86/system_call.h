@@ -8,7 +8,9 @@
 #include <sys/types.h>
 #include <sys/user.h>
 
-enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80, CODE_SEGMENT_64_BIT = 0x33, RED_ZONE = 128 };
+#include "arch/host.h"
+
+enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80, CODE_SEGMENT_64_BIT = 0x33 };
 
 typedef struct {
     pid_t task;

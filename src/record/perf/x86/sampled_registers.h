@@ -4,7 +4,7 @@
 #include <asm/perf_regs.h>
 
 #include "format/cursor.h"
-#include "unwind/x86/registers.h"
+#include "unwind/registers.h"
 
 /* All that the unwinder knows: ax to ip, and r8 to r15. */
 enum { SAMPLED_REGISTERS = ((2 << PERF_REG_X86_IP) - 1) | 0xff << PERF_REG_X86_R8 };

@@ -1,5 +1,5 @@
 /* Code is read from its file, since counting patches it in memory. */
-#include "record/unwind/x86/calls.h"
+#include "record/unwind/calls.h"
 
 enum { LONGEST_CALL = 7, LONGEST_STUB = 11 };
 enum { CALL_RELATIVE = 0xe8, GROUP_5 = 0xff, CALL_BY_RIP = 0x15, JUMP_BY_RIP = 0x25, BND = 0xf2 };

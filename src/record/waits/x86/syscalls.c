@@ -1,4 +1,4 @@
-#include "record/waits/x86/syscalls.h"
+#include "record/waits/syscalls.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>

@@ -20,6 +20,9 @@ enum { MOST_BURST_PAIRS = 2 };
 /* Gives those that may be the fastest on this CPU, at least one, and returns their number. */
 size_t bursts_of_this_cpu(BurstPair pairs[MOST_BURST_PAIRS]);
 
+/* The width of the widest floating-point vectors that the CPU has and the kernel allows. */
+int widest_vector_bits(void);
+
 /* Whether this CPU has fused multiply-adds. */
 bool bursts_are_fused(void);
 

@@ -8,10 +8,13 @@ enum { NO_REGISTER = -1 };
 
 typedef enum { PLACE_NONE, PLACE_REGISTER, PLACE_MEMORY, PLACE_CONSTANT } PlaceKind;
 
+typedef enum { BASE_OTHER, BASE_STACK_POINTER, BASE_FRAME_POINTER } BaseRole;
+
 /* The register BASE, the constant OFFSET, or the memory at BASE + INDEX * SCALE + OFFSET. All the parts of a
  * register are one place. */
 typedef struct {
     int8_t kind, base, index, scale;
+    int8_t base_role; /* of memory: a BaseRole */
     int64_t offset;
 } Place;
 
@@ -37,7 +40,7 @@ typedef struct {
     bool extends_sign;
     bool stores; /* to TARGET, which is memory */
     bool sets_flags;
-    uint16_t written; /* a bit for each register. Of a call, those of its results */
+    uint32_t written; /* a bit for each register. Of a call, those of its results */
     int stack_change; /* by a known amount; the stack pointer then does not count as written */
     Relation if_taken, if_not_taken;
 } Effect;

@@ -4,9 +4,6 @@
 #include "record/unwind/address_space.h"
 #include "unwind/memory.h"
 
-/* From where the frame pointer points, to the return address. */
-enum { CALL_RETURN_ABOVE_FRAME = 8 };
-
 typedef enum {
     CALL_NONE, /* no call, or one of another function */
     CALL_INDIRECT,

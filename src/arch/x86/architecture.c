@@ -1,0 +1,21 @@
+#include "arch/architecture.h"
+
+#include "arch/list.h"
+#include "arch/x86/abi.h"
+
+_Static_assert((int)UNWIND_REGISTER_COUNT <= MOST_UNWIND_REGISTERS, "a CfiRow has room for them");
+
+const Architecture architecture_x86 = {
+    .name = HOST_NAME,
+    .elf_machine = HOST_ELF_MACHINE,
+    .relocations = {R_X86_64_64, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, R_X86_64_RELATIVE,
+                    R_X86_64_IRELATIVE},
+    .unwind = {UNWIND_REGISTER_COUNT, UNWIND_SP, UNWIND_PC, .entry_cfa_offset = -UNWIND_RETURN_OFFSET},
+    /* A lane does two fused multiply-adds. */
+    .best_core = {.instructions = 8, .loads = 3, .vectors_moved = 3, .lane_flops = 4, .vector_bits = 512},
+    .words.native_option = "-march=native",
+    .words.native_expansion = "(-march=\\S+) -mmmx(?: -m\\S+){20,}(?: --param[= ]l[12]-cache\\S+)+",
+    .words.width_option = "-mprefer-vector-width=",
+    .words.legacy_vectors = "128-bit SSE",
+    .words.gromacs_simd = {"AVX2_256", "AVX_512"},
+};

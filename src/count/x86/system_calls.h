@@ -1,0 +1,8 @@
+/* How a program makes a system call on x86-64. */
+#pragma once
+
+#include "binary/x86/decoder.h"
+
+enum { SYSTEM_CALL_NUMBER = RAX, SYSTEM_CALL_THIRD_ARGUMENT = RDX }; /* registers */
+
+#define SYS_SET_COUNTER_BASE SYS_arch_prctl
