@@ -11,7 +11,6 @@
 #include "analyze/reduced_file.h"
 #include "analyze/source_lines.h"
 #include "analyze/symbolize.h"
-#include "analyze/waits.h"
 #include "analyze/workers.h"
 #include "base/error.h"
 #include "base/parallel.h"
@@ -161,6 +160,9 @@ static void warn_of_losses(Facts *facts, const Reduction *reduction, const char 
         facts_warn(facts, "damaged-trace", NULL,
                    "raw/%s has %" PRIu32 " damaged chunk%s; the rest is reported", name,
                    reduction->damaged_chunks, reduction->damaged_chunks == 1 ? "" : "s");
+    if (reduction->damaged_waits)
+        facts_warn(facts, "damaged-waits", NULL,
+                   "a log of waits in raw/ is damaged or cut short; what comes before that is reported");
     warn_of_escapes(facts, header->escapes);
     if (header->ended == TRACE_LEFT_AGENT && reduction->last_exec && !header->escapes)
         facts_warn(
@@ -197,8 +199,7 @@ static void reduce_from(GArray *traces, guint first)
     parallel_run(reduce_trace, count, &batch, NULL, NULL);
 }
 
-static void merge_traces(Run *run, Merger *merger, WaitMerger *waits, const char *raw, GArray *traces,
-                         Progress *progress)
+static void merge_traces(Run *run, Merger *merger, const char *raw, GArray *traces, Progress *progress)
 {
     const TraceHeader *first_of_host = NULL;
     int64_t job_start_ns = NONE;
@@ -231,7 +232,6 @@ static void merge_traces(Run *run, Merger *merger, WaitMerger *waits, const char
         const int64_t start_ns = (int64_t)((origin_ns + trace->header.start_monotonic_ns) & HOSTS_TIME_MASK);
 
         merger_add(merger, reduction, host, start_ns);
-        wait_merger_add(waits, reduction, trace->path, start_ns);
     }
     merger_finish(merger);
 }
@@ -256,10 +256,9 @@ Run *analyze_run(const char *directory, const Manifest *manifest, Progress *prog
     g_autoptr(CodeMap) code = code_map_new(run);
     g_autoptr(Accountant) accountant = accountant_new(code);
     g_autoptr(Merger) merger = merger_new(run, code, accountant);
-    g_autoptr(WaitMerger) waits = wait_merger_new(code);
 
     code->raw = raw;
-    merge_traces(run, merger, waits, raw, traces, progress);
+    merge_traces(run, merger, raw, traces, progress);
     symbolize(code, progress);
     accountant_finish(accountant);
     if (manifest->wall_ns >= 0)

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "analyze/ids.h"
 #include "analyze/phases.h"
 
 /* In the table from a trace's module numbers to the run's ids. */
@@ -104,7 +105,7 @@ static Id add_process(Merger *merger, const Reduction *reduction, Id host, int64
             image->spawned_world && *image->spawned_world ? facts_keep(facts, image->spawned_world) : NULL,
         .spawned = (int64_t)MIN(image->spawned, INT32_MAX),
         .start_ns = start_ns,
-        .end_ns = start_ns + ns(reduction->last_us),
+        .end_ns = start_ns + ns(MAX(reduction->last_us, reduction->alive_us)),
         .cpu_ns = ns(header->cpu_us),
         .peak_rss_kb = (int64_t)header->peak_rss_kb > 0 ? (int64_t)header->peak_rss_kb : NONE,
         .period_ns = header->period_us ? ns(header->period_us) : NONE,
@@ -128,8 +129,8 @@ static void add_threads(Run *run, const Reduction *reduction, Id process_id)
             .tid = (int64_t)reduced->tid,
             .name = facts_keep(&run->facts, reduced->name),
             .omp_thread = (int64_t)reduced->omp_thread - 1,
-            .start_ns = origin_ns + ns(reduced->start_us),
-            .end_ns = origin_ns + ns(reduced->last_us),
+            .start_ns = origin_ns + reduced_thread_start_ns(reduced),
+            .end_ns = origin_ns + reduced_thread_end_ns(reduction, reduced),
             .cpu_ns = ns(reduced->cpu_us),
             .samples = (int64_t)reduced->samples,
             .moves = (int64_t)reduced->moves,
@@ -138,8 +139,6 @@ static void add_threads(Run *run, const Reduction *reduction, Id process_id)
                                              reduced->samples),
         };
 
-        /* A thread runs for a while before the agent first sees it, and cannot use more CPU than it lives. */
-        thread.start_ns = MIN(thread.start_ns, thread.end_ns - thread.cpu_ns);
         process->start_ns = MIN(process->start_ns, thread.start_ns);
         cpu_ns += thread.cpu_ns;
         run_add_thread(run, &thread);
@@ -301,6 +300,48 @@ static void add_stack_times(Run *run, const Reduction *reduction, const StackCal
     sort_stack_times(run, first_row);
 }
 
+/* Processes share a metric by its name. Returns the table from the trace's numbers to indices in its list. */
+static GHashTable *add_metrics(Run *run, const Reduction *reduction)
+{
+    GHashTable *indices = g_hash_table_new(NULL, NULL);
+    Facts *facts = &run->facts;
+
+    for (Id i = 0; i < rows_in(reduction->metrics); i++) {
+        const TraceMetric *metric = &g_array_index(reduction->metrics, TraceMetric, i);
+
+        id_remember(indices, GSIZE_TO_POINTER(metric->number), i);
+        if (run_find_metric(run, metric->name) == NONE)
+            run_add_metric(run, &(Metric){facts_keep(facts, metric->name), facts_keep(facts, metric->unit),
+                                          (int64_t)MIN(metric->scale, MAX_VALUE),
+                                          facts_keep(facts, metric->help)});
+    }
+    return indices;
+}
+
+/* Those of a metric whose declaration was in a damaged chunk are lost. */
+static void add_values(Run *run, const Reduction *reduction, const StackCaller *stacks, Id first_thread)
+{
+    g_autoptr(GHashTable) metrics = add_metrics(run, reduction);
+
+    for (Id i = 0; i < reduction->value_keys.count; i++) {
+        const Pair key = reduction->value_keys.pairs[i];
+        const Id index = id_find(metrics, GSIZE_TO_POINTER(key.first >> 32)), stack = (Id)key.second;
+
+        if (index == NONE)
+            continue;
+
+        const TraceMetric *metric = &g_array_index(reduction->metrics, TraceMetric, index);
+        const unsigned __int128 value =
+            (unsigned __int128)g_array_index(reduction->values, uint64_t, i) * metric->scale;
+
+        run_add_stack_value(run, &(StackValue){first_thread + (Id)(uint32_t)key.first,
+                                               stack == NONE ? NONE : (Id)MAX(stacks[stack], NONE),
+                                               run_find_metric(run, metric->name),
+                                               *metric->kind ? facts_keep(&run->facts, metric->kind) : NULL,
+                                               (int64_t)MIN(value, MAX_VALUE)});
+    }
+}
+
 /* ORIGIN_NS is when the trace's clock began. */
 static void add_slices(Run *run, Id id, const History *history, const StackCaller *stacks, int64_t origin_ns)
 {
@@ -333,6 +374,7 @@ void merger_add(Merger *merger, const Reduction *reduction, Id host, int64_t sta
     phases_add_regions(run, &merger->regions, reduction, first_thread);
     add_thread_cpus(run, reduction, first_thread);
     add_stack_times(run, reduction, stacks, first_thread);
+    add_values(run, reduction, stacks, first_thread);
     for (Id i = 0; i < rows_in(reduction->threads); i++)
         add_slices(run, first_thread + i, &g_array_index(reduction->threads, ReducedThread, i).history,
                    stacks, start_ns);
@@ -346,6 +388,7 @@ void merger_finish(Merger *merger)
     for (Id i = 0; i < rows_in(run->processes); i++)
         origin_ns = MIN(origin_ns, run_process(run, i)->start_ns);
     phases_finish(run, origin_ns);
+    run_sort_values(run);
     for (Id i = 0; i < rows_in(run->processes); i++) {
         run_process(run, i)->start_ns -= origin_ns;
         run_process(run, i)->end_ns -= origin_ns;

@@ -14,5 +14,5 @@ void reduced_files_write(const char *folder, guint slices);
 /* The reduction whose FIELDS lie between a file's marks and its checksum; NULL if they are impossible. */
 Reduction *reduced_file_decode(Cursor fields, const TraceHeader *header);
 
-/* As reduction_new, for the trace whose header is now HEADER. */
+/* The whole reduction of the trace whose header is now HEADER. Its histories share SLICES. */
 Reduction *reduction_obtain(const char *path, const TraceHeader *header, guint slices, GError **error);

@@ -244,6 +244,7 @@ static void add_sample(Reducer *reducer, const TraceSample *sample)
     weight->user_us += own.user_us;
     weight->kernel_us += own.kernel_us;
     thread->last_route = route;
+    thread->last_stack = stack + 1;
 
     if (!thread->samples || thread->last_cpu != sample->cpu)
         thread->cpu_key = tally(&out->cpu_keys, out->cpu_samples, reducer->thread, (uint32_t)sample->cpu);
@@ -268,6 +269,46 @@ static void add_blind_stretch(Reducer *reducer, const TraceSample *sample)
     thread->blind_us += cpu_us - thread->last_sample_us;
     thread->last_sample_us = cpu_us;
     note_clocks(reducer->out, thread, sample->time_us, cpu_us);
+}
+
+static void add_any_sample(Reducer *reducer, const TraceSample *sample)
+{
+    ReducedThread *thread = thread_at(reducer->out, reducer->thread);
+
+    thread->last_stack = 0;
+    if (!sample->depth)
+        add_blind_stretch(reducer, sample);
+    else if (sample->time_us || sample->cpu_us || sample->user_us || sample->kernel_us)
+        add_sample(reducer, sample);
+    else
+        thread->last_stack = add_stack(reducer, sample) + 1;
+}
+
+void reduction_add_value(Reduction *reduction, Id thread, Id stack, uint32_t metric, uint64_t value)
+{
+    const Id key = tally(&reduction->value_keys, reduction->values, (uint64_t)metric << 32 | (uint32_t)thread,
+                         (uint64_t)stack);
+    uint64_t *sum = &g_array_index(reduction->values, uint64_t, key);
+
+    *sum += MIN(value, MAX_VALUE - *sum);
+}
+
+static void add_value(Reducer *reducer, const TraceValue *value)
+{
+    if (reducer->thread != NONE && value->metric < TRACE_MAX_METRICS)
+        reduction_add_value(reducer->out, reducer->thread,
+                            value->has_stack ? thread_at(reducer->out, reducer->thread)->last_stack - 1
+                                             : NONE,
+                            (uint32_t)value->metric, value->value);
+}
+
+static void add_metric(Reducer *reducer, TraceMetric metric)
+{
+    metric.name = keep(reducer, metric.name);
+    metric.kind = keep(reducer, metric.kind);
+    metric.unit = keep(reducer, metric.unit);
+    metric.help = keep(reducer, metric.help);
+    g_array_append_val(reducer->out->metrics, metric);
 }
 
 static void add_image(Reducer *reducer, const TraceImage *image)
@@ -304,8 +345,17 @@ static void add_record(Reducer *reducer, TraceRecord *record)
     switch (record->tag) {
     case TRACE_SAMPLE:
         if (reducer->thread != NONE)
-            (record->sample.depth ? add_sample : add_blind_stretch)(reducer, &record->sample);
+            add_any_sample(reducer, &record->sample);
         break;
+    case TRACE_METRIC:
+        add_metric(reducer, record->metric);
+        break;
+    case TRACE_VALUE:
+        add_value(reducer, &record->value);
+        break;
+    case TRACE_WAIT:
+    case TRACE_LOOK:
+        break; /* they are in a trace of their own */
     case TRACE_THREAD:
         enter_thread(reducer, &record->thread);
         break;
@@ -457,6 +507,8 @@ Reduction *reduction_new_empty(const TraceHeader *header)
         .threads = g_array_new(false, false, sizeof(ReducedThread)),
         .weights = g_array_new(false, true, sizeof(Weight)),
         .cpu_samples = g_array_new(false, true, sizeof(uint64_t)),
+        .metrics = g_array_new(false, false, sizeof(TraceMetric)),
+        .values = g_array_new(false, true, sizeof(uint64_t)),
         .pauses = g_array_new(false, false, sizeof(TracePause)),
         .regions = g_array_new(false, false, sizeof(TraceRegion)),
         .region_times = g_array_new(false, true, sizeof(TraceRegionTime)),
@@ -482,7 +534,7 @@ void reduction_load_jit_map(Reduction *reduction, const char *path)
     }
 }
 
-Reduction *reduction_new(const char *path, guint slices, GError **error)
+Reduction *reduction_new(const char *path, GError **error)
 {
     TraceReader reader;
     TraceHeader header;
@@ -501,8 +553,6 @@ Reduction *reduction_new(const char *path, guint slices, GError **error)
     reduction->truncated = !running && reader.size < header.size; /* else it grew just now */
     g_array_append_val(reduction->threads, first);
     read_records(reduction, &reader, path);
-    reduction_load_jit_map(reduction, path);
-    reduction_shorten(reduction, slices);
     return reduction;
 }
 
@@ -517,6 +567,8 @@ void reduction_free(Reduction *reduction)
     g_array_unref(reduction->threads);
     g_array_unref(reduction->weights);
     g_array_unref(reduction->cpu_samples);
+    g_array_unref(reduction->metrics);
+    g_array_unref(reduction->values);
     jit_map_free(reduction->jit_map);
     g_array_unref(reduction->pauses);
     g_array_unref(reduction->regions);
@@ -525,6 +577,7 @@ void reduction_free(Reduction *reduction)
     numbering_clear(&reduction->stacks);
     numbering_clear(&reduction->stack_keys);
     numbering_clear(&reduction->cpu_keys);
+    numbering_clear(&reduction->value_keys);
     g_string_chunk_free(reduction->strings);
     g_free(reduction);
 }

@@ -13,6 +13,9 @@
 /* No clock in a sound trace comes near a year, and sums of such values do not overflow. */
 #define MAX_CLOCK_US (UINT64_C(1) << 45)
 
+/* The same for the values of metrics, which stop growing here. */
+#define MAX_VALUE (UINT64_C(1) << 55)
+
 typedef struct {
     uint64_t tid;
     const char *name;
@@ -31,6 +34,7 @@ typedef struct {
     TickAliasing aliasing;
     History history;
     uint32_t last_route; /* of its last sample: see history.h */
+    Id last_stack;       /* of the same, plus one */
 } ReducedThread;
 
 typedef struct {
@@ -58,6 +62,7 @@ typedef struct {
 typedef struct {
     TraceHeader header;
     uint64_t last_us;
+    uint64_t alive_us;     /* when it was last seen from outside, if it was cut short; else 0 */
     TraceImage image;      /* the last; its executable is NULL if there was none */
     const char *last_exec; /* or NULL */
     GArray *modules;       /* of TraceModule */
@@ -70,6 +75,10 @@ typedef struct {
     Numbering cpu_keys;   /* (thread, CPU) */
     GArray *cpu_samples;  /* of uint64_t, by those numbers */
 
+    GArray *metrics;      /* of TraceMetric */
+    Numbering value_keys; /* (thread, stack or NONE), with a metric's number in the upper half of the first */
+    GArray *values;       /* of uint64_t, by those numbers; not scaled yet */
+
     GArray *pauses;       /* of TracePause, in no order */
     GArray *regions;      /* of TraceRegion */
     GArray *region_times; /* of TraceRegionTime: sums, with indices into `threads` */
@@ -80,9 +89,20 @@ typedef struct {
 
     bool running; /* the process was alive when it was read */
     uint32_t damaged_chunks;
-    bool truncated;
+    bool truncated, damaged_waits;
     GStringChunk *strings;
 } Reduction;
+
+/* A thread runs for a while before the agent first sees it, and cannot use more CPU than it lives. */
+static inline int64_t reduced_thread_start_ns(const ReducedThread *thread)
+{
+    return MIN((int64_t)thread->start_us, (int64_t)thread->last_us - (int64_t)thread->cpu_us) * 1000;
+}
+
+static inline int64_t reduced_thread_end_ns(const Reduction *reduction, const ReducedThread *thread)
+{
+    return (int64_t)MAX(thread->last_us, thread->ended ? 0 : reduction->alive_us) * 1000;
+}
 
 /* A stack's caller: another stack or, for the outermost frame, the reason why the stack ends. */
 typedef int64_t StackCaller;
@@ -100,13 +120,16 @@ static inline unsigned end_of_caller(StackCaller caller)
 /* Reads the header of the trace at PATH alone. */
 bool reduction_peek(const char *path, TraceHeader *header, GError **error);
 
-/* The threads' histories share SLICES evenly, within the limits of history.h. */
-Reduction *reduction_new(const char *path, guint slices, GError **error);
+/* Without its waits: see waits.h. */
+Reduction *reduction_new(const char *path, GError **error);
 
 /* With no thread yet. */
 Reduction *reduction_new_empty(const TraceHeader *header);
 
-/* Makes the histories share fewer SLICES. */
+/* STACK may be NONE. METRIC is a number that the reduction declares. */
+void reduction_add_value(Reduction *reduction, Id thread, Id stack, uint32_t metric, uint64_t value);
+
+/* Makes the threads' histories share SLICES evenly, within the limits of history.h. */
 void reduction_shorten(Reduction *reduction, guint slices);
 
 /* Finds the names of its generated code, if it saw any. PATH is its trace's. */

@@ -3,27 +3,19 @@
 #include "analyze/waits.h"
 
 #include "analyze/ids.h"
-#include "format/wait_log.h"
+#include "analyze/phases.h"
+#include "migrate/migrate.h"
 #include "profile/pauses.h"
 
 /* What was seen is stretched this much at most. A virtual CPU that its host took away looks blocked to the
  * clocks, and that must not be laid on whichever call was seen once. */
 enum { MOST_STRETCH = 2 };
 
-/* In the table from a log's module numbers to ids. */
-enum { AGENT_MODULE = -2 };
-
-struct WaitMerger {
-    CodeMap *code;
-    Numbering frames; /* (caller, location) → the run's wait frame */
-};
+/* The numbers of the kinds of waiting follow all that a trace can declare. */
+enum { FIRST_METRIC = TRACE_MAX_METRICS };
 
 typedef struct {
-    Id frame; /* the run's, which leave out the agent's */
-    bool in_agent;
-} LoggedStack;
-
-typedef struct {
+    int64_t start_ns, end_ns; /* of its life */
     bool was_seen;
     Id key;           /* of what it waits for now, or NONE */
     int64_t since_ns; /* for that */
@@ -32,99 +24,107 @@ typedef struct {
 } Timeline;
 
 typedef struct {
-    WaitMerger *merger;
-    Run *run;
-    const Reduction *reduction;
-    int64_t start_ns;
-    Id first_thread;
-    int64_t before_ns, now_ns; /* of the current look */
-    GHashTable *modules;       /* the log's number → id */
-    GArray *stacks;            /* of LoggedStack, by the log's numbers */
+    Id thread, key;
+    uint64_t queued_us;
+} Change;
+
+typedef struct {
+    Reduction *out;
+    Run *run;                  /* holds only the pauses, as those of process 0 */
+    uint64_t start_us;         /* of the watcher's clock, by CLOCK_MONOTONIC */
+    int64_t before_ns, now_ns; /* of the last look, by the clock of the process's trace */
+    GHashTable *modules;       /* the watcher's number → index in out->modules */
+    Id stack;                  /* the last sample's */
+    bool in_agent;             /* it ends there */
+    GArray *changes;           /* that await their look */
     GHashTable *threads;       /* tid → index of the last thread that had it */
     Timeline *timelines;       /* by that index */
-    Numbering keys;            /* (index and WaitKind, frame) */
+    Numbering keys;            /* (index and WaitKind, stack) */
     GArray *seen_ns;           /* of int64_t, by those numbers */
 } Reader;
 
-WaitMerger *wait_merger_new(CodeMap *code)
+static int64_t instant(const Reader *reader, uint64_t time_us)
 {
-    return g_memdup2(&(WaitMerger){code}, sizeof(WaitMerger));
+    const uint64_t start_us = reader->out->header.start_monotonic_ns / 1000;
+    const uint64_t monotonic_us = reader->start_us + time_us;
+
+    return (int64_t)MIN(monotonic_us - MIN(start_us, monotonic_us), MAX_CLOCK_US - 1) * 1000;
 }
 
-void wait_merger_free(WaitMerger *merger)
+/* The part of a stretch of time in which a thread lived and was measured. */
+static int64_t measured_ns(const Reader *reader, const Timeline *timeline, int64_t from_ns, int64_t to_ns)
 {
-    if (!merger)
-        return;
-    numbering_clear(&merger->frames);
-    g_free(merger);
+    return pauses_measured_ns(reader->run, 0, MAX(from_ns, timeline->start_ns), MIN(to_ns, timeline->end_ns));
 }
 
-static int64_t instant(const Reader *reader, uint64_t monotonic_us)
+/* The process's own record of the same file says more: only the agent knows which file is the agent. */
+static Id find_module(Reduction *reduction, TraceModule module)
 {
-    const uint64_t start_us = reader->reduction->header.start_monotonic_ns / 1000;
-    const uint64_t since_us = monotonic_us - MIN(start_us, monotonic_us);
+    uint64_t last = reduction->header.modules;
 
-    return reader->start_ns + (int64_t)MIN(since_us, MAX_CLOCK_US) * 1000;
-}
+    for (Id id = 0; id < rows_in(reduction->modules); id++) {
+        const TraceModule *known = &g_array_index(reduction->modules, TraceModule, id);
 
-/* The part of a stretch of time in which THREAD lived and was measured. */
-static int64_t measured_ns(const Reader *reader, Id thread, int64_t from_ns, int64_t to_ns)
-{
-    const Thread *row = run_thread(reader->run, reader->first_thread + thread);
-
-    from_ns = MAX(from_ns, row->start_ns);
-    to_ns = MIN(to_ns, row->end_ns);
-    return pauses_measured_ns(reader->run, row->process, from_ns, to_ns);
-}
-
-static bool is_agent(const Reduction *reduction, const TraceModule *module)
-{
-    for (guint i = 0; i < reduction->modules->len; i++) {
-        const TraceModule *known = &g_array_index(reduction->modules, TraceModule, i);
-
-        if (known->kind == TRACE_AGENT && g_str_equal(known->build_id, module->build_id) &&
-            known->file_mtime_ns == module->file_mtime_ns)
-            return true;
+        if (g_str_equal(known->build_id, module.build_id) && known->file_size == module.file_size &&
+            known->file_mtime_ns == module.file_mtime_ns)
+            return id;
+        last = MAX(last, known->number);
     }
-    return false;
+    if (last >= TRACE_MAX_MODULES)
+        return NONE;
+    module.number = last + 1;
+    module.path = g_string_chunk_insert_const(reduction->strings, module.path);
+    module.build_id = g_string_chunk_insert_const(reduction->strings, module.build_id);
+    return rows_in(g_array_append_val(reduction->modules, module)) - 1;
 }
 
-static void add_module(Reader *reader, const TraceModule *module)
+static void add_stack(Reader *reader, const TraceSample *sample)
 {
-    const Id id =
-        is_agent(reader->reduction, module) ? AGENT_MODULE : code_map_module(reader->merger->code, module);
+    StackCaller stack = caller_at_end(sample->end);
 
-    id_remember(reader->modules, GSIZE_TO_POINTER(module->number), id);
-}
+    for (const TraceFrame *frame = sample->frames; frame < sample->frames + sample->depth; frame++) {
+        const Id id = id_find(reader->modules, GSIZE_TO_POINTER(trace_frame_module(*frame)));
+        const TraceModule *module = id == NONE ? NULL : &g_array_index(reader->out->modules, TraceModule, id);
 
-static LoggedStack stack_numbered(const Reader *reader, uint64_t number)
-{
-    return number - 1 < reader->stacks->len ? g_array_index(reader->stacks, LoggedStack, number - 1)
-                                            : (LoggedStack){NONE};
-}
-
-static void add_frame(Reader *reader, WaitLogFrame logged)
-{
-    CodeMap *code = reader->merger->code;
-    const Id module = id_find(reader->modules, GSIZE_TO_POINTER(trace_frame_module(logged.frame)));
-    const Id caller = stack_numbered(reader, logged.caller).frame;
-    LoggedStack stack = {caller, module == AGENT_MODULE};
-
-    if (!stack.in_agent) {
-        const Id location = code_map_location(code, module == NONE ? code_map_anonymous_module(code) : module,
-                                              trace_frame_address(logged.frame));
-
-        stack.frame = numbering_add(&reader->merger->frames, (uint64_t)caller, location);
-        if (stack.frame == rows_in(reader->run->wait_frames))
-            run_add_wait_frame(reader->run, &(WaitFrame){caller, location});
+        stack = numbering_add(&reader->out->stacks, (uint64_t)stack,
+                              trace_frame(module ? (uint32_t)module->number : 0, *frame));
+        reader->in_agent = module && module->kind == TRACE_AGENT;
     }
-    g_array_append_val(reader->stacks, stack);
+    reader->stack = (Id)MAX(stack, NONE);
 }
 
-static void end_wait(Reader *reader, Id thread, int64_t end_ns)
+/* NONE unless the thread is blocked. */
+static Id key_of(Reader *reader, Id thread, const TraceWait *wait)
 {
-    Timeline *timeline = &reader->timelines[thread];
-    const int64_t ns = measured_ns(reader, thread, timeline->since_ns, end_ns);
+    static const WaitKind KINDS[SEEN_STATES] = {
+        [SEEN_IN_IO] = WAIT_IO,       [SEEN_IN_LOCK] = WAIT_LOCK,   [SEEN_IN_SLEEP] = WAIT_SLEEP,
+        [SEEN_IN_CHILD] = WAIT_CHILD, [SEEN_IN_OTHER] = WAIT_OTHER, [SEEN_FORBIDDEN] = WAIT_HIDDEN,
+    };
+
+    if (wait->state <= SEEN_GONE || wait->state >= SEEN_STATES)
+        return NONE;
+
+    const bool for_plan = wait->has_stack && reader->in_agent && wait->state == SEEN_IN_IO;
+    const WaitKind kind = for_plan ? WAIT_PLANNING : KINDS[wait->state];
+    const Id key = numbering_add(&reader->keys, (uint64_t)thread * WAIT_KINDS + kind,
+                                 (uint64_t)(wait->has_stack && !for_plan ? reader->stack : NONE));
+
+    g_array_set_size(reader->seen_ns, reader->keys.count);
+    return key;
+}
+
+static void note_change(Reader *reader, const TraceWait *wait)
+{
+    const Id thread = id_find(reader->threads, GSIZE_TO_POINTER(wait->tid));
+
+    if (thread != NONE)
+        g_array_append_vals(reader->changes, &(Change){thread, key_of(reader, thread, wait), wait->queued_us},
+                            1);
+}
+
+static void end_wait(Reader *reader, Timeline *timeline, int64_t end_ns)
+{
+    const int64_t ns = measured_ns(reader, timeline, timeline->since_ns, end_ns);
 
     if (timeline->was_seen && timeline->key != NONE) {
         g_array_index(reader->seen_ns, int64_t, timeline->key) += ns;
@@ -132,109 +132,100 @@ static void end_wait(Reader *reader, Id thread, int64_t end_ns)
     }
 }
 
-/* NONE unless the thread is blocked. */
-static Id key_of(Reader *reader, Id thread, const WaitLogThread *logged)
+static void apply_change(Reader *reader, Change change)
 {
-    static const WaitKind KINDS[SEEN_STATES] = {
-        [SEEN_IN_IO] = WAIT_IO,       [SEEN_IN_LOCK] = WAIT_LOCK,   [SEEN_IN_SLEEP] = WAIT_SLEEP,
-        [SEEN_IN_CHILD] = WAIT_CHILD, [SEEN_IN_OTHER] = WAIT_OTHER, [SEEN_FORBIDDEN] = WAIT_HIDDEN,
-    };
+    Timeline *timeline = &reader->timelines[change.thread];
+    const int64_t since_ns = timeline->was_seen ? reader->before_ns : timeline->start_ns;
+    const int64_t span_ns = MIN(reader->now_ns, timeline->end_ns) - since_ns;
+    const uint64_t queued_us = change.queued_us - MIN(timeline->queued_us, change.queued_us);
 
-    if (logged->state <= SEEN_GONE || logged->state >= SEEN_STATES)
-        return NONE;
-
-    const LoggedStack stack = stack_numbered(reader, logged->stack);
-    const bool for_plan = stack.in_agent && logged->state == SEEN_IN_IO;
-    const WaitKind kind = for_plan ? WAIT_PLANNING : KINDS[logged->state];
-    const Id key = numbering_add(&reader->keys, (uint64_t)thread * WAIT_KINDS + kind,
-                                 (uint64_t)(for_plan ? NONE : stack.frame));
-
-    g_array_set_size(reader->seen_ns, reader->keys.count);
-    return key;
-}
-
-static void change_thread(Reader *reader, const WaitLogThread *logged)
-{
-    const Id thread = id_find(reader->threads, GSIZE_TO_POINTER(logged->tid));
-
-    if (thread == NONE)
+    if (reader->now_ns < timeline->start_ns)
         return;
-
-    Timeline *timeline = &reader->timelines[thread];
-    const Thread *row = run_thread(reader->run, reader->first_thread + thread);
-    const int64_t since_ns = timeline->was_seen ? reader->before_ns : row->start_ns;
-    const int64_t span_ns = MIN(reader->now_ns, row->end_ns) - since_ns;
-    const uint64_t queued_us = logged->queued_us - MIN(timeline->queued_us, logged->queued_us);
-
-    if (reader->now_ns < row->start_ns)
-        return;
-    end_wait(reader, thread, reader->before_ns);
-    if (span_ns <= 0 || 2 * measured_ns(reader, thread, since_ns, reader->now_ns) >= span_ns)
-        timeline->core_ns =
-            MIN(timeline->core_ns + (int64_t)(uint32_t)queued_us * 1000, row->end_ns - row->start_ns);
-    timeline->queued_us = logged->queued_us;
-    timeline->key = key_of(reader, thread, logged);
+    end_wait(reader, timeline, reader->before_ns);
+    if (span_ns <= 0 || 2 * measured_ns(reader, timeline, since_ns, reader->now_ns) >= span_ns)
+        timeline->core_ns = MIN(timeline->core_ns + (int64_t)(uint32_t)queued_us * 1000,
+                                timeline->end_ns - timeline->start_ns);
+    timeline->queued_us = change.queued_us;
+    timeline->key = change.key;
     timeline->since_ns = since_ns;
     timeline->was_seen = true;
 }
 
-/* The agent's last sign of life is its last sample. */
-static void prolong_life(const Reader *reader)
+static void add_record(void *data, const TraceRecord *record)
 {
-    Run *run = reader->run;
-    Process *process = run_process(run, rows_in(run->processes) - 1);
+    Reader *reader = data;
 
-    process->end_ns = MAX(process->end_ns, reader->now_ns);
-    for (Id i = 0; i < rows_in(reader->reduction->threads); i++)
-        if (!g_array_index(reader->reduction->threads, ReducedThread, i).ended)
-            run_thread(run, reader->first_thread + i)->end_ns = process->end_ns;
-}
-
-static void find_last_look(Reader *reader, Cursor log)
-{
-    for (WaitLogRecord record; wait_log_decode(&log, &record);)
-        if (record.tag == WAIT_LOG_LOOK)
-            reader->now_ns = instant(reader, record.look.now_us);
-}
-
-static void read_log(Reader *reader, Cursor *log)
-{
-    for (WaitLogRecord record; wait_log_decode(log, &record);) {
-        switch (record.tag) {
-        case WAIT_LOG_LOOK:
-            reader->before_ns = MAX(instant(reader, record.look.before_us), reader->before_ns);
-            reader->now_ns = MAX(instant(reader, record.look.now_us), reader->before_ns);
-            break;
-        case WAIT_LOG_MODULE:
-            add_module(reader, &record.module);
-            break;
-        case WAIT_LOG_FRAME:
-            add_frame(reader, record.frame);
-            break;
-        case WAIT_LOG_THREAD:
-            change_thread(reader, &record.thread);
-            break;
-        }
+    if (record->tag == TRACE_MODULE) {
+        id_remember(reader->modules, GSIZE_TO_POINTER(record->module.number),
+                    find_module(reader->out, record->module));
+    } else if (record->tag == TRACE_SAMPLE) {
+        add_stack(reader, &record->sample);
+    } else if (record->tag == TRACE_WAIT) {
+        note_change(reader, &record->wait);
+    } else if (record->tag == TRACE_LOOK) {
+        reader->before_ns = MAX(instant(reader, record->look.before_us), reader->before_ns);
+        reader->now_ns = MAX(instant(reader, record->look.now_us), reader->before_ns);
+        for (guint i = 0; i < reader->changes->len; i++)
+            apply_change(reader, g_array_index(reader->changes, Change, i));
+        g_array_set_size(reader->changes, 0);
     }
+}
+
+/* The agent's last sign of life is its last sample, and a process may be killed while it is blocked. */
+static void note_life(void *data, const TraceRecord *record)
+{
+    Reader *reader = data;
+
+    if (record->tag == TRACE_LOOK)
+        reader->out->alive_us = (uint64_t)instant(reader, record->look.now_us) / 1000;
+}
+
+/* False if the file is damaged. */
+static bool read_records(Reader *reader, GMappedFile *file, TakeRecord *take)
+{
+    const char *bytes = g_mapped_file_get_contents(file);
+    const size_t size = g_mapped_file_get_length(file);
+    TraceReader trace;
+    TraceHeader header;
+
+    if (trace_reader_start(&trace, bytes, size, &header) != TRACE_READABLE)
+        return migrate_waits(cursor_over(bytes, size), take, reader);
+    reader->start_us = header.start_monotonic_ns / 1000;
+    while (trace_reader_next_chunk(&trace) && !trace.damaged_chunks)
+        for (TraceRecord record; trace_reader_next_record(&trace, &record);)
+            take(reader, &record);
+    return !trace.damaged_chunks && !trace.cut_short;
+}
+
+static const ReducedThread *thread_at(const Reader *reader, Id thread)
+{
+    return &g_array_index(reader->out->threads, ReducedThread, thread);
 }
 
 static int64_t off_cpu_ns(const Reader *reader, Id thread)
 {
-    const Thread *row = run_thread(reader->run, reader->first_thread + thread);
+    const int64_t life_ns = measured_ns(reader, &reader->timelines[thread], INT64_MIN, INT64_MAX);
 
-    return MAX(measured_ns(reader, thread, row->start_ns, row->end_ns) - row->cpu_ns, 0);
+    return MAX(life_ns - (int64_t)thread_at(reader, thread)->cpu_us * 1000, 0);
 }
 
-static void add_rows(Reader *reader)
+static void add_values(Reader *reader)
 {
-    for (Id thread = 0; thread < rows_in(reader->reduction->threads); thread++) {
+    for (WaitKind kind = 0; kind < WAIT_KINDS; kind++) {
+        const TraceMetric metric = {
+            FIRST_METRIC + kind, METRIC_WAITING, WAIT_KIND_NAMES[kind], METRIC_UNIT_TIME, 1,
+            "time off the CPU"};
+
+        g_array_append_val(reader->out->metrics, metric);
+    }
+    for (Id thread = 0; thread < rows_in(reader->out->threads); thread++) {
         Timeline *timeline = &reader->timelines[thread];
 
         if (!timeline->was_seen)
             continue;
-        end_wait(reader, thread, reader->now_ns);
+        end_wait(reader, timeline, reader->now_ns);
         timeline->core_ns = MIN(timeline->core_ns, off_cpu_ns(reader, thread));
-        run_add_wait(reader->run, &(Wait){reader->first_thread + thread, WAIT_CORE, NONE, timeline->core_ns});
+        reduction_add_value(reader->out, thread, NONE, FIRST_METRIC + WAIT_CORE, (uint64_t)timeline->core_ns);
     }
     for (Id key = 0; key < reader->keys.count; key++) {
         const Pair pair = reader->keys.pairs[key];
@@ -245,48 +236,43 @@ static void add_rows(Reader *reader)
             MIN(off_cpu_ns(reader, thread) - timeline->core_ns, MOST_STRETCH * timeline->seen_ns);
 
         if (seen_ns > 0 && blocked_ns > 0)
-            run_add_wait(reader->run, &(Wait){reader->first_thread + thread,
-                                              (WaitKind)(pair.first % WAIT_KINDS), (Id)pair.second,
-                                              (int64_t)((__int128)seen_ns * blocked_ns / timeline->seen_ns)});
+            reduction_add_value(reader->out, thread, (Id)pair.second, FIRST_METRIC + pair.first % WAIT_KINDS,
+                                (uint64_t)((__int128)seen_ns * blocked_ns / timeline->seen_ns));
     }
 }
 
-void wait_merger_add(WaitMerger *merger, const Reduction *reduction, const char *trace, int64_t start_ns)
+void waits_add(Reduction *reduction, const char *trace)
 {
-    g_autofree char *path = g_strconcat(trace, WAIT_LOG_SUFFIX, NULL);
+    g_autofree char *path = g_strconcat(trace, TRACE_WAITS_SUFFIX, NULL);
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
 
     if (!file || !g_mapped_file_get_length(file))
         return;
 
-    Run *run = merger->code->run;
-    Cursor log = cursor_over(g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+    g_autoptr(Run) run = run_new();
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(LoggedStack));
+    g_autoptr(GArray) changes = g_array_new(false, false, sizeof(Change));
     g_autoptr(GArray) seen_ns = g_array_new(false, true, sizeof(int64_t));
     g_autofree Timeline *timelines = g_new0(Timeline, reduction->threads->len);
-    Reader reader = {merger,
+    Reader reader = {reduction,
                      run,
-                     reduction,
-                     start_ns,
-                     rows_in(run->threads) - rows_in(reduction->threads),
                      .modules = modules,
-                     .stacks = stacks,
+                     .stack = NONE,
+                     .changes = changes,
                      .threads = threads,
                      .timelines = timelines,
                      .seen_ns = seen_ns};
 
-    for (Id i = 0; i < rows_in(reduction->threads); i++)
-        id_remember(threads, GSIZE_TO_POINTER(run_thread(run, reader.first_thread + i)->tid), i);
-    if (reduction->header.ended == TRACE_RUNNING) {
-        find_last_look(&reader, log);
-        prolong_life(&reader);
+    phases_add_pauses(run, reduction, 0, 0);
+    if (reduction->header.ended == TRACE_RUNNING)
+        read_records(&reader, file, note_life);
+    for (Id i = 0; i < rows_in(reduction->threads); i++) {
+        id_remember(threads, GSIZE_TO_POINTER(thread_at(&reader, i)->tid), i);
+        timelines[i].start_ns = reduced_thread_start_ns(thread_at(&reader, i));
+        timelines[i].end_ns = reduced_thread_end_ns(reduction, thread_at(&reader, i));
     }
-    read_log(&reader, &log);
-    add_rows(&reader);
+    reduction->damaged_waits = !read_records(&reader, file, add_record);
+    add_values(&reader);
     numbering_clear(&reader.keys);
-    if (log.failed)
-        facts_warn(&run->facts, "damaged-waits", NULL,
-                   "a log of waits in raw/ is damaged or cut short; what comes before that is reported");
 }

@@ -15,6 +15,9 @@
 /* Constructs are never nested so deep, but the openers of recursive tasks can form a cycle. */
 enum { NESTING_LIMIT = 16 };
 
+/* A value has no samples, and is dealt out in this many pieces. */
+enum { VALUE_PIECES = 32 };
+
 typedef struct {
     Id caller;        /* a stack, or NONE */
     int64_t up_to_ns; /* the time on this path and on those before it */
@@ -24,7 +27,7 @@ typedef struct {
 typedef struct {
     GArray *paths;
     uint64_t dealt;
-    guint last_row; /* of the StackTime that last added to them, plus one */
+    uint64_t last_lesson; /* the last that added to them */
 } Callers;
 
 typedef struct {
@@ -39,6 +42,9 @@ typedef struct {
     GArray *times;        /* of StackTime: the result */
     GArray *frames;       /* of Id: scratch */
     Id *moved;            /* by a worker's stack: where its last sample in the current thread went */
+    uint64_t lessons;     /* the calls of learn_paths so far */
+    GArray *values;       /* of StackValue: as they were */
+    Id next_value;        /* the first of those that has not been moved yet */
     Id next_slice;        /* the first that has not followed its stack yet */
 } Adoption;
 
@@ -124,9 +130,9 @@ static bool is_first_thread(const Run *run, Id thread)
     return thread == 0 || run_thread(run, thread - 1)->process != run_thread(run, thread)->process;
 }
 
-static Id entry_of(const Adoption *adoption, const StackTime *time)
+static Id entry_of(const Adoption *adoption, Id thread, Id stack)
 {
-    return is_first_thread(adoption->run, time->thread) ? NONE : adoption->entries[time->stack];
+    return stack == NONE || is_first_thread(adoption->run, thread) ? NONE : adoption->entries[stack];
 }
 
 static void find_wanted(Adoption *adoption)
@@ -185,21 +191,25 @@ static int64_t total_ns(const GArray *paths)
 }
 
 /* Notes how a thread that is no worker came to each wanted function; of recursive calls, to the outermost. */
-static void learn_paths(Adoption *adoption, guint row)
+static void learn_paths(Adoption *adoption, Id thread, Id stack, int64_t weight)
 {
     const Run *run = adoption->run;
-    const StackTime *time = run_stack_time(run, row);
-    const GArray *frames = list_frames(adoption, time->stack, NONE);
+
+    if (stack == NONE || entry_of(adoption, thread, stack) != NONE ||
+        run_stack(run, stack)->end != STACK_COMPLETE)
+        return;
+
+    const GArray *frames = list_frames(adoption, stack, NONE);
+    const uint64_t lesson = ++adoption->lessons;
 
     for (guint i = frames->len; i-- > 0;) {
         Id frame = g_array_index(frames, Id, i), function = location_of(run, frame)->function;
         Callers *callers = adoption->is_wanted[function] ? callers_of(adoption, function) : NULL;
 
-        if (!callers || callers->last_row == row + 1)
+        if (!callers || callers->last_lesson == lesson)
             continue;
 
-        Path path = {run_stack(run, frame)->parent,
-                     total_ns(callers->paths) + time->user_ns + time->kernel_ns};
+        Path path = {run_stack(run, frame)->parent, total_ns(callers->paths) + weight};
         Path *last =
             callers->paths->len ? &g_array_index(callers->paths, Path, callers->paths->len - 1) : NULL;
 
@@ -207,7 +217,7 @@ static void learn_paths(Adoption *adoption, guint row)
             *last = path;
         else
             g_array_append_val(callers->paths, path);
-        callers->last_row = row + 1;
+        callers->last_lesson = lesson;
     }
 }
 
@@ -311,26 +321,60 @@ static void move_slices(Adoption *adoption, Id thread)
 
         if (slice->thread > thread)
             break;
-        if (slice->stack != NONE && entry_of(adoption, &(StackTime){slice->thread, slice->stack}) != NONE)
+        if (entry_of(adoption, slice->thread, slice->stack) != NONE)
             slice->stack = adoption->moved[slice->stack];
     }
 }
 
-/* The rows from FIRST up to END are those of one process. */
-static void adopt_in_process(Adoption *adoption, guint first, guint end)
+static void move_value(Adoption *adoption, StackValue left)
+{
+    const Id entry = entry_of(adoption, left.thread, left.stack);
+
+    for (int pieces = entry == NONE ? 1 : VALUE_PIECES; pieces > 0; pieces--) {
+        const Id caller =
+            entry == NONE ? NONE : choose_caller(adoption, location_of(adoption->run, entry)->function, 0);
+        StackValue piece = left;
+
+        piece.value = left.value / pieces;
+        piece.stack =
+            caller == NONE || !piece.value ? left.stack : graft(adoption, left.stack, entry, caller);
+        left.value -= piece.value;
+        if (piece.value || pieces == 1)
+            run_add_stack_value(adoption->run, &piece);
+    }
+}
+
+/* The paths of CPU time are known by now, and a region that only waits adds its own. */
+static void move_values(Adoption *adoption, Id process)
+{
+    const StackValue *values = (const StackValue *)adoption->values->data;
+    Id end = adoption->next_value;
+
+    for (;
+         end < rows_in(adoption->values) && run_thread(adoption->run, values[end].thread)->process == process;
+         end++)
+        learn_paths(adoption, values[end].thread, values[end].stack, values[end].value);
+    while (adoption->next_value < end)
+        move_value(adoption, values[adoption->next_value++]);
+}
+
+/* The process's StackTimes begin at FIRST. Returns where they end. */
+static Id adopt_in_process(Adoption *adoption, Id process, Id first)
 {
     const Run *run = adoption->run;
+    Id end = first;
 
     g_hash_table_remove_all(adoption->callers);
-    for (guint row = first; row < end; row++) {
-        const StackTime *time = run_stack_time(run, row);
+    for (; end < rows_in(run->stack_times); end++) {
+        const StackTime *time = run_stack_time(run, end);
 
-        if (entry_of(adoption, time) == NONE && run_stack(run, time->stack)->end == STACK_COMPLETE)
-            learn_paths(adoption, row);
+        if (run_thread(run, time->thread)->process != process)
+            break;
+        learn_paths(adoption, time->thread, time->stack, time->user_ns + time->kernel_ns);
     }
-    for (guint row = first; row < end; row++) {
+    for (Id row = first; row < end; row++) {
         const StackTime *time = run_stack_time(run, row);
-        Id entry = entry_of(adoption, time);
+        Id entry = entry_of(adoption, time->thread, time->stack);
 
         if (entry == NONE)
             add_time(adoption, *time);
@@ -339,15 +383,26 @@ static void adopt_in_process(Adoption *adoption, guint first, guint end)
         if (row + 1 == end || time[1].thread != time->thread)
             move_slices(adoption, time->thread);
     }
+    move_values(adoption, process);
+    return end;
 }
 
 static void renumber_times(Run *run, const Id *new_ids)
 {
     for (Id row = 0; row < rows_in(run->stack_times); row++)
         run_stack_time(run, row)->stack = new_ids[run_stack_time(run, row)->stack];
+    for (Id row = 0; row < rows_in(run->stack_values); row++)
+        if (run_stack_value(run, row)->stack != NONE)
+            run_stack_value(run, row)->stack = new_ids[run_stack_value(run, row)->stack];
     for (Id row = 0; row < rows_in(run->slices); row++)
         if (run_slice(run, row)->stack != NONE)
             run_slice(run, row)->stack = new_ids[run_slice(run, row)->stack];
+}
+
+static void mark_used(const Run *run, Id stack, bool *is_used)
+{
+    for (; stack != NONE && !is_used[stack]; stack = run_stack(run, stack)->parent)
+        is_used[stack] = true;
 }
 
 static void drop_unused_stacks(Run *run)
@@ -357,9 +412,9 @@ static void drop_unused_stacks(Run *run)
     Id count = 0;
 
     for (Id row = 0; row < rows_in(run->stack_times); row++)
-        for (Id id = run_stack_time(run, row)->stack; id != NONE && !is_used[id];
-             id = run_stack(run, id)->parent)
-            is_used[id] = true;
+        mark_used(run, run_stack_time(run, row)->stack, is_used);
+    for (Id row = 0; row < rows_in(run->stack_values); row++)
+        mark_used(run, run_stack_value(run, row)->stack, is_used);
     for (Id id = 0; id < rows_in(run->stacks); id++) {
         Stack stack = *run_stack(run, id);
 
@@ -372,11 +427,6 @@ static void drop_unused_stacks(Run *run)
     }
     g_array_set_size(run->stacks, count);
     renumber_times(run, new_ids);
-}
-
-static Id process_of(const Run *run, guint row)
-{
-    return run_thread(run, run_stack_time(run, row)->thread)->process;
 }
 
 static void find_opener_locations(Adoption *adoption)
@@ -460,11 +510,12 @@ void adopt_workers(Run *run)
     find_entries(&adoption);
     find_wanted(&adoption);
     adoption.moved = g_new(Id, run->stacks->len);
-    for (guint first = 0, end = 0; first < run->stack_times->len; first = end) {
-        while (end < run->stack_times->len && process_of(run, end) == process_of(run, first))
-            end++;
-        adopt_in_process(&adoption, first, end);
-    }
+    adoption.values = run->stack_values;
+    run->stack_values = g_array_new(false, false, sizeof(StackValue));
+    for (Id process = 0, first = 0; process < rows_in(run->processes); process++)
+        first = adopt_in_process(&adoption, process, first);
+    run_sort_values(run);
+    g_array_unref(adoption.values);
     g_array_unref(run->stack_times);
     run->stack_times = adoption.times;
     g_free(adoption.entries);

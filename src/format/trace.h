@@ -25,6 +25,10 @@
 #define TRACE_SUFFIX ".trace"
 #define TRACE_OUTSIDE_MARK "outside-" /* before the start, in the name of a trace that no agent writes */
 
+/* After the whole name of a trace: a second one, in which hotloop notes from outside what the threads wait
+ * for. It has modules of its own, and holds changes alone: a thread that stays blocked costs nothing. */
+#define TRACE_WAITS_SUFFIX ".waits"
+
 /* Until they are saved in the trace, counters are in a file beside it: TRACE.IMAGE.counters. */
 #define TRACE_COUNTERS_SUFFIX ".counters"
 
@@ -52,6 +56,7 @@ enum {
     TRACE_ALIGNMENT = 256,
     TRACE_MAX_FRAMES = 512, /* a deeper stack keeps its innermost frames, and is marked */
     TRACE_MAX_MODULES = 0xffff,
+    TRACE_MAX_METRICS = 1 << 16,
 };
 
 /* The start of the file. The writer updates its last fields in place, which works on a full disk too. */
@@ -183,6 +188,10 @@ typedef enum {
     TRACE_PAUSE,
     TRACE_REGION,
     TRACE_REGION_TIME,
+    TRACE_METRIC,
+    TRACE_VALUE,
+    TRACE_WAIT,
+    TRACE_LOOK,
 } TraceTag;
 
 /* The process began to run a program: at its start, after a fork, and after each exec. */
@@ -235,6 +244,7 @@ typedef enum {
     TRACE_STACK_TOO_DEEP,
 } TraceStackEnd;
 
+/* One with neither a time nor a weight only names a stack, for the TRACE_VALUE or TRACE_WAIT after it. */
 typedef struct {
     uint64_t time_us;
     uint64_t cpu_us;             /* the thread's CPU clock */
@@ -301,6 +311,48 @@ typedef struct {
     uint64_t samples, cpu_us;   /* without them */
 } TraceRegionTime;
 
+/* Declares something that is measured by thread and stack. This is all that the rest of hotloop knows of it.
+ * Any chunk may hold it. */
+typedef struct {
+    uint64_t number;  /* below TRACE_MAX_METRICS */
+    const char *name; /* as in --metric */
+    const char *kind; /* "", or one of the parts of the metric, each of which has a number of its own */
+    const char *unit; /* in pprof's words: "count", "bytes", "nanoseconds" */
+    uint64_t scale;   /* how many of those each 1 in a TRACE_VALUE stands for */
+    const char *help; /* one line */
+} TraceMetric;
+
+/* Adds to a metric of the chunk's thread. */
+typedef struct {
+    uint64_t metric, value;
+    uint64_t has_stack; /* 1 if it belongs to the stack of the thread's last sample; 0 if to none */
+} TraceValue;
+
+typedef enum {
+    SEEN_RUNNABLE,
+    SEEN_GONE,
+    SEEN_IN_IO,
+    SEEN_IN_LOCK,
+    SEEN_IN_SLEEP,
+    SEEN_IN_CHILD,
+    SEEN_IN_OTHER,
+    SEEN_FORBIDDEN, /* blocked, where the kernel would not say */
+    SEEN_STATES
+} SeenState;
+
+/* A thread was seen at something else than before. It means nothing until a TRACE_LOOK follows. */
+typedef struct {
+    uint64_t tid;
+    uint64_t state;     /* a SeenState */
+    uint64_t queued_us; /* how long it has waited for a core in its life */
+    uint64_t has_stack; /* 1 if the last sample is its stack */
+} TraceWait;
+
+/* The process was alive at NOW_US, and the waits since the last such record began after BEFORE_US. */
+typedef struct {
+    uint64_t before_us, now_us;
+} TraceLook;
+
 typedef struct {
     TraceTag tag;
     union {
@@ -318,6 +370,10 @@ typedef struct {
         TracePause pause;
         TraceRegion region;
         TraceRegionTime region_time;
+        TraceMetric metric;
+        TraceValue value;
+        TraceWait wait;
+        TraceLook look;
     };
 } TraceRecord;
 
@@ -365,6 +421,7 @@ typedef struct {
     TraceHistory history;
     char path[TRACE_MAX_PATH], build_id[TRACE_MAX_BUILD_ID + 1];
     uint32_t damaged_chunks; /* skipped so far */
+    bool cut_short;          /* the file ends inside the records of a chunk */
 } TraceReader;
 
 typedef enum { TRACE_READABLE, TRACE_TOO_SHORT, TRACE_FOREIGN, TRACE_TOO_NEW } TraceVerdict;

@@ -32,6 +32,11 @@ static const RecordField layouts[][MAX_FIELDS] = {
     [TRACE_REGION_TIME] = {NUMBER(region_time.thread), NUMBER(region_time.region), NUMBER(region_time.calls),
                            NUMBER(region_time.elapsed_us), NUMBER(region_time.samples),
                            NUMBER(region_time.cpu_us)},
+    [TRACE_METRIC] = {NUMBER(metric.number), STRING(metric.name), STRING(metric.kind), STRING(metric.unit),
+                      NUMBER(metric.scale), STRING(metric.help)},
+    [TRACE_VALUE] = {NUMBER(value.metric), NUMBER(value.value), NUMBER(value.has_stack)},
+    [TRACE_WAIT] = {NUMBER(wait.tid), NUMBER(wait.state), NUMBER(wait.queued_us), NUMBER(wait.has_stack)},
+    [TRACE_LOOK] = {NUMBER(look.before_us), NUMBER(look.now_us)},
 };
 
 const RecordField *trace_record_fields(unsigned tag)

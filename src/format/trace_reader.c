@@ -29,6 +29,7 @@ TraceVerdict trace_reader_start(TraceReader *reader, const void *file, size_t si
     reader->next_chunk = reader->chunk_end = trace_align(stored);
     reader->records = cursor_over(file, 0);
     reader->damaged_chunks = 0;
+    reader->cut_short = false;
     return TRACE_READABLE;
 }
 
@@ -47,6 +48,7 @@ static bool open_records(TraceReader *reader, const TraceChunk *chunk, size_t st
     /* Where the file's end cuts a chunk there is nothing to check, and the whole records are still good. */
     if (committed <= present && checksum_extend(0, records, committed) != chunk->commit >> 32)
         return false;
+    reader->cut_short |= committed > present;
     reader->records = cursor_over(records, committed <= present ? committed : present);
     history_reset(&reader->history);
     return true;

@@ -7,11 +7,19 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "format/trace.h"
+
 struct sqlite3;
 
 /* As g_mapped_file_new, but a trace's bytes are in today's layout. Its header keeps the version that wrote
  * it. */
 GMappedFile *migrate_map_trace(const char *path, GError **error);
+
+typedef void TakeRecord(void *data, const TraceRecord *record);
+
+/* Reads a .waits file of 0.1.0, which had a format of its own, as the records of a trace, with times by
+ * CLOCK_MONOTONIC. False if LOG is damaged or cut short; what comes before that is read. */
+bool migrate_waits(Cursor log, TakeRecord *take, void *data);
 
 /* Fills CURRENT, an empty database, from STORED, a profile of that KIND and of an earlier VERSION. On failure
  * CURRENT has the error. */

@@ -10,3 +10,13 @@ CREATE TABLE misses (
     function_id INTEGER NOT NULL REFERENCES functions,
     entries INTEGER NOT NULL
 );
+
+-- Waiting becomes a metric, and its frames follow the sampled ones in the one tree.
+CREATE TABLE metrics AS
+    SELECT 0 AS id, 'waiting' AS name, 'nanoseconds' AS unit, 1 AS scale, 'time off the CPU' AS help
+    WHERE EXISTS (SELECT * FROM waits);
+CREATE TABLE stack_values AS
+    SELECT thread_id, frame_id + sampled AS stack_id, 0 AS metric_id, kind, ns AS value
+    FROM waits, (SELECT count(*) AS sampled FROM stacks) ORDER BY thread_id, waits.rowid;
+INSERT INTO stacks (id, parent_id, location_id)
+    SELECT id + sampled, parent_id + sampled, location_id FROM wait_frames, (SELECT count(*) AS sampled FROM stacks);

@@ -185,14 +185,17 @@ static const StoreTable tables[] = {
                 STORE_INTEGER(Slice, end_ns),
                 STORE_INTEGER(Slice, user_ns),
                 STORE_INTEGER(Slice, kernel_ns)),
-    STORE_TABLE(Run, wait_frames, WaitFrame, WITH_ID,
-                STORE_PARENT(WaitFrame),
-                STORE_ID(WaitFrame, location, Run, locations)),
-    STORE_TABLE(Run, waits, Wait, WITHOUT_ID,
-                STORE_ID(Wait, thread, Run, threads),
-                STORE_ENUM(Wait, kind, "kind", "core", "I/O", "lock", "sleep", "child", "planning", "hidden", "other"),
-                STORE_ID_OR_NONE(Wait, frame, Run, wait_frames),
-                STORE_INTEGER(Wait, ns)),
+    STORE_TABLE(Run, metrics, Metric, WITH_ID,
+                STORE_TEXT(Metric, name),
+                STORE_TEXT(Metric, unit),
+                STORE_INTEGER(Metric, scale),
+                STORE_TEXT(Metric, help)),
+    STORE_TABLE(Run, stack_values, StackValue, WITHOUT_ID,
+                STORE_ID(StackValue, thread, Run, threads),
+                STORE_ID_OR_NONE(StackValue, stack, Run, stacks),
+                STORE_ID(StackValue, metric, Run, metrics),
+                STORE_TEXT_OR_NULL(StackValue, kind),
+                STORE_INTEGER(StackValue, value)),
     STORE_TABLE(Run, counts, Count, WITHOUT_ID,
                 STORE_ID(Count, process, Run, processes),
                 STORE_ID(Count, function, Run, functions),
@@ -214,6 +217,9 @@ static const StoreTable tables[] = {
 /* clang-format on */
 
 static const StoreSchema schema = {"run", run_sql, tables, run_mask_secrets};
+
+const char *const WAIT_KIND_NAMES[WAIT_KINDS] = {"core",  "I/O",      "lock",   "sleep",
+                                                 "child", "planning", "hidden", "other"};
 
 Run *run_new(void)
 {
@@ -241,4 +247,36 @@ Run *run_read(const char *path, GError **error)
     g_autoptr(Run) run = run_new();
 
     return store_read(&schema, &run->facts, path, error) ? g_steal_pointer(&run) : NULL;
+}
+
+Id run_find_metric(const Run *run, const char *name)
+{
+    for (Id id = 0; id < rows_in(run->metrics); id++)
+        if (g_str_equal(run_metric(run, id)->name, name))
+            return id;
+    return NONE;
+}
+
+static int compare_values(const void *a, const void *b)
+{
+    const StackValue *x = a, *y = b;
+
+    return x->thread - y->thread ?: x->metric - y->metric ?: x->stack - y->stack ?: g_strcmp0(x->kind, y->kind);
+}
+
+void run_sort_values(Run *run)
+{
+    Id count = 0;
+
+    g_array_sort(run->stack_values, compare_values);
+    for (Id id = 0; id < rows_in(run->stack_values); id++) {
+        const StackValue row = *run_stack_value(run, id);
+        StackValue *last = count ? run_stack_value(run, count - 1) : NULL;
+
+        if (last && compare_values(last, &row) == 0)
+            last->value += MIN(row.value, INT64_MAX - last->value);
+        else
+            *run_stack_value(run, count++) = row;
+    }
+    g_array_set_size(run->stack_values, count);
 }

@@ -257,14 +257,15 @@ typedef struct {
 
 typedef enum { STACK_COMPLETE, STACK_NO_UNWIND_DATA, STACK_BROKEN, STACK_TOO_DEEP } StackEnd;
 
-/* A node of the tree of calling contexts, which all threads share. The agent's own frames are left out. */
+/* A node of the tree of calling contexts, for all threads and metrics. The agent's own frames are left out.
+ */
 typedef struct {
     Id parent; /* the caller's, always a smaller id; NONE for the outermost frame */
     Id location;
     StackEnd end; /* the same along the whole stack */
 } Stack;
 
-/* The time of one thread with one stack. Sorted by thread. */
+/* The CPU time of one thread with one stack. Sorted by thread. */
 typedef struct {
     Id thread;
     Id stack;
@@ -281,6 +282,28 @@ typedef struct {
     int64_t user_ns, kernel_ns;
 } Slice;
 
+/* Something besides CPU time that is measured by thread and stack. */
+typedef struct {
+    const char *name; /* as in --metric */
+    const char *unit; /* "count", "bytes" or METRIC_UNIT_TIME */
+    int64_t scale;    /* each recorded 1 stood for this many units. The values are multiplied already */
+    const char *help;
+} Metric;
+
+#define METRIC_UNIT_TIME "nanoseconds"
+
+/* What one thread has of a metric with one stack. Sorted by thread. */
+typedef struct {
+    Id thread;
+    Id stack; /* or NONE */
+    Id metric;
+    const char *kind; /* a part of the metric, or NULL */
+    int64_t value;
+} StackValue;
+
+/* The metric of time off the CPU, and its kinds. A thread that was watched has a value of WAIT_CORE. */
+#define METRIC_WAITING "waiting"
+
 typedef enum {
     WAIT_CORE,
     WAIT_IO,
@@ -293,19 +316,7 @@ typedef enum {
     WAIT_KINDS
 } WaitKind;
 
-/* A node of the tree of the stacks that waited. It is apart from the tree of those that ran. */
-typedef struct {
-    Id parent; /* a smaller id, or NONE */
-    Id location;
-} WaitFrame;
-
-/* A part of a thread's time off the CPU. A thread that was watched has a row of WAIT_CORE. */
-typedef struct {
-    Id thread;
-    WaitKind kind;
-    Id frame; /* the innermost; or NONE */
-    int64_t ns;
-} Wait;
+extern const char *const WAIT_KIND_NAMES[WAIT_KINDS];
 
 typedef struct {
     Facts facts; /* what every kind of experiment has; it owns the strings */
@@ -314,7 +325,7 @@ typedef struct {
     GArray *modules, *process_modules, *files, *source_lines, *sites, *compilations;
     GArray *functions, *loops, *code_lines, *locations, *stacks, *stack_times, *slices, *counts;
     GArray *misses;
-    GArray *wait_frames, *waits;
+    GArray *metrics, *stack_values;
 } Run;
 
 Run *run_new(void);
@@ -326,6 +337,12 @@ bool run_write(const Run *run, const char *path, GError **error);
 
 /* Reads a profile, and checks that every id in it leads to a row. */
 Run *run_read(const char *path, GError **error);
+
+/* NONE if it has no metric of that NAME. */
+Id run_find_metric(const Run *run, const char *name);
+
+/* Sorts the StackValues, and joins those that differ only in their value. */
+void run_sort_values(Run *run);
 
 /* run_thread(run, id) is a row, valid until its table grows. run_add_thread(run, &row) returns the new id. */
 ROW_ACCESSOR(Run, run, Host, host, hosts)
@@ -352,5 +369,5 @@ ROW_ACCESSOR(Run, run, StackTime, stack_time, stack_times)
 ROW_ACCESSOR(Run, run, Slice, slice, slices)
 ROW_ACCESSOR(Run, run, Count, count, counts)
 ROW_ACCESSOR(Run, run, Miss, miss, misses)
-ROW_ACCESSOR(Run, run, WaitFrame, wait_frame, wait_frames)
-ROW_ACCESSOR(Run, run, Wait, wait, waits)
+ROW_ACCESSOR(Run, run, Metric, metric, metrics)
+ROW_ACCESSOR(Run, run, StackValue, stack_value, stack_values)

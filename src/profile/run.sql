@@ -230,18 +230,32 @@ CREATE TABLE slices (                     -- when each thread ran; where it has 
     kernel_ns INTEGER NOT NULL
 );
 
-CREATE TABLE wait_frames (                -- the tree of the stacks that waited
+CREATE TABLE metrics (                    -- what was measured by thread and stack, besides CPU time
     id INTEGER PRIMARY KEY,
-    parent_id INTEGER REFERENCES wait_frames, -- the caller
-    location_id INTEGER NOT NULL REFERENCES locations
+    name TEXT NOT NULL,                   -- as in --metric: 'waiting', 'page-faults'
+    unit TEXT NOT NULL,                   -- 'count', 'bytes' or 'nanoseconds'
+    scale INTEGER NOT NULL,               -- each recorded 1 stood for this many units; values are multiplied already
+    help TEXT NOT NULL
 );
 
-CREATE TABLE waits (                      -- off-CPU time; a thread that was watched has a row of 'core'
+CREATE TABLE stack_values (               -- what each thread has of each metric, with each stack as its whole stack
     thread_id INTEGER NOT NULL REFERENCES threads,
-    kind TEXT NOT NULL,                   -- 'core', 'I/O', 'lock', 'sleep', 'child', 'planning', 'hidden', 'other'
-    frame_id INTEGER REFERENCES wait_frames, -- the innermost
-    ns INTEGER NOT NULL                   -- how long, in all
+    stack_id INTEGER REFERENCES stacks,   -- NULL for what belongs to no stack
+    metric_id INTEGER NOT NULL REFERENCES metrics,
+    kind TEXT,                            -- a part of the metric
+    value INTEGER NOT NULL                -- in its unit
 );
+
+CREATE VIEW waits AS                      -- off-CPU time; a thread that was watched has a row of 'core'
+    SELECT thread_id,
+           kind,                          -- 'core', 'I/O', 'lock', 'sleep', 'child', 'planning', 'hidden', 'other'
+           stack_id AS frame_id,
+           value AS ns
+    FROM stack_values JOIN metrics ON metrics.id = metric_id WHERE name = 'waiting';
+
+CREATE VIEW wait_frames AS                -- the stacks that waited, and their callers
+    WITH RECURSIVE waited(id) AS (SELECT frame_id FROM waits UNION SELECT parent_id FROM stacks JOIN waited USING (id))
+    SELECT id, parent_id, location_id FROM stacks WHERE id IN waited;
 
 CREATE TABLE counts (                     -- what each process ran; counted code without a row did not run
     process_id INTEGER NOT NULL REFERENCES processes,

@@ -85,7 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             for (TraceRecord record; trace_reader_next_record(&reader, &record);)
                 continue;
 
-    g_autoptr(Reduction) reduction = reduction_new(trace_path, HISTORY_MOST_SLICES, NULL);
+    g_autoptr(Reduction) reduction = reduction_new(trace_path, NULL);
 
     if (reduction)
         check(reduction);

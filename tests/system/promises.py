@@ -61,7 +61,7 @@ def loops_keys():
 
 def sql_columns(experiment):
     with contextlib.closing(sqlite3.connect(f"file:{experiment}/profile.db?immutable=1", uri=True)) as database:
-        tables = [name for name, in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        tables = [name for name, in database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")]
         return {table: [name for name, in database.execute("SELECT name FROM pragma_table_info(?)", [table])]
                 for table in tables}
 

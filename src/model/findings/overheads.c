@@ -218,15 +218,15 @@ static void blame_waits(Ledger *ledger)
     const RunModel *model = ledger->model;
     const Run *run = model->run;
 
-    for (Id id = 0; id < rows_in(run->waits); id++) {
-        const Wait *wait = run_wait(run, id);
+    for (Id id = 0; id < model->wait_count; id++) {
+        const Wait *wait = &model->waits[id];
         const WaitCause cause = model->waiting->causes[id];
         const Cost cost = cause == WAIT_IO ? COST_IO : cause == WAIT_MPI ? COST_MPI : NO_COST;
 
         if (cost == NO_COST || !model->waiting->works[wait->thread])
             continue;
-        for (Id frame = wait->frame; frame != NONE; frame = run_wait_frame(run, frame)->parent) {
-            const Id function = run_location(run, run_wait_frame(run, frame)->location)->function;
+        for (Id frame = wait->stack; frame != NONE; frame = run_stack(run, frame)->parent) {
+            const Id function = run_location(run, run_stack(run, frame)->location)->function;
 
             if (model->frames->functions[function].kind == CODE_PROGRAM) {
                 tally_add(ledger->accounts[cost].regions, function, wait->ns);

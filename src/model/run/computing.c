@@ -43,23 +43,19 @@ static bool is_first(const RunModel *model, Id thread)
 static void find_helpers(RunModel *model)
 {
     const Run *run = model->run;
-    g_autofree Origin *sampled = g_new0(Origin, run->stacks->len);
-    g_autofree Origin *blocked = g_new0(Origin, run->wait_frames->len);
+    g_autofree Origin *origins = g_new0(Origin, run->stacks->len);
 
     for (Id id = 0; id < rows_in(run->stacks); id++)
-        sampled[id] = origin_of(model, sampled, run_stack(run, id)->parent, run_stack(run, id)->location);
-    for (Id id = 0; id < rows_in(run->wait_frames); id++)
-        blocked[id] =
-            origin_of(model, blocked, run_wait_frame(run, id)->parent, run_wait_frame(run, id)->location);
+        origins[id] = origin_of(model, origins, run_stack(run, id)->parent, run_stack(run, id)->location);
     for (Id id = 0; id < rows_in(run->stack_times); id++) {
         const StackTime *time = run_stack_time(run, id);
 
-        model->threads[time->thread].helper |= sampled[time->stack] == ORIGIN_RUNTIME;
+        model->threads[time->thread].helper |= origins[time->stack] == ORIGIN_RUNTIME;
     }
-    for (Id id = 0; id < rows_in(run->waits); id++) {
-        const Wait *wait = run_wait(run, id);
+    for (Id id = 0; id < model->wait_count; id++) {
+        const Wait *wait = &model->waits[id];
 
-        model->threads[wait->thread].helper |= wait->frame != NONE && blocked[wait->frame] == ORIGIN_RUNTIME;
+        model->threads[wait->thread].helper |= wait->stack != NONE && origins[wait->stack] == ORIGIN_RUNTIME;
     }
     for (Id id = 0; id < rows_in(run->threads); id++) {
         model->threads[id].helper &= !is_first(model, id);
@@ -230,9 +226,9 @@ void computing_assign_slots(RunModel *model)
 
     for (Id id = 0; id < rows_in(run->threads); id++)
         model->threads[id].slot = NONE;
-    for (Id id = 0; id < rows_in(run->waits); id++)
-        if (run_wait(run, id)->kind == WAIT_CORE)
-            model->threads[run_wait(run, id)->thread].core_wait_ns += run_wait(run, id)->ns;
+    for (Id id = 0; id < model->wait_count; id++)
+        if (model->waits[id].kind == WAIT_CORE)
+            model->threads[model->waits[id].thread].core_wait_ns += model->waits[id].ns;
     find_helpers(model);
 
     g_autoptr(GArray) drafts = draft_slots(model);
@@ -274,14 +270,14 @@ Slot computing_largest(const RunModel *model)
 int64_t computing_undisturbed_ns(const RunModel *model)
 {
     const RunTotals *totals = &model->totals;
-    g_autofree CoreCount *sampled = cores_count_sampled(model);
+    g_autofree CoreCount *origins = cores_count_sampled(model);
     Slot all = {0};
     int cpus = 0;
 
     for (Id id = 0; id < totals->computing_threads; id++)
         slot_add(&all, model->slots[id]);
     for (Id host = 0; host < rows_in(model->run->hosts); host++)
-        cpus += sampled[host].cpus;
+        cpus += origins[host].cpus;
 
     const double own_wait_ns = (double)all.cpu_ns * fmax(0, ratio_of(totals->computing_threads, cpus) - 1);
     const double runnable = ratio_of((double)(all.cpu_ns + all.core_wait_ns), (double)totals->elapsed_ns);

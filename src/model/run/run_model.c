@@ -48,6 +48,24 @@ static void find_ranges(RunModel *model)
     }
 }
 
+static void list_waits(RunModel *model)
+{
+    const Run *run = model->run;
+    const Id waiting = run_find_metric(run, METRIC_WAITING);
+
+    model->waits = g_new(Wait, run->stack_values->len);
+    for (Id id = 0; id < rows_in(run->stack_values); id++) {
+        const StackValue *value = run_stack_value(run, id);
+        WaitKind kind = 0;
+
+        if (value->metric != waiting)
+            continue;
+        while (kind < WAIT_OTHER && g_strcmp0(value->kind, WAIT_KIND_NAMES[kind]) != 0)
+            kind++;
+        model->waits[model->wait_count++] = (Wait){value->thread, value->stack, kind, value->value};
+    }
+}
+
 static void add_time(RunModel *model, ProcessModel *process, const StackTime *time, int64_t *bin_ns)
 {
     StackModel bins = model->stacks[time->stack];
@@ -294,6 +312,7 @@ RunModel *run_model_new(const Run *run, const ModelOptions *options)
 
     roles_assign(model->frames, model->processes);
     find_ranges(model);
+    list_waits(model);
     measure_threads(model);
     computing_assign_slots(model);
     g_qsort_with_data(model->thread_order, model->totals.threads, sizeof(Id), compare_threads, model);
@@ -326,6 +345,7 @@ void run_model_free(RunModel *model)
     g_free(model->threads);
     g_free(model->stacks);
     g_free(model->slots);
+    g_free(model->waits);
     g_free(model->shares);
     g_free(model->thread_order);
     g_free(model->module_ns);

@@ -39,6 +39,13 @@ typedef struct {
     int64_t core_wait_ns;
 } ThreadModel;
 
+/* A value of the metric `waiting`. */
+typedef struct {
+    Id thread, stack;
+    WaitKind kind;
+    int64_t ns;
+} Wait;
+
 /* The summed times of computing threads that follow each other, and so need one core between them. */
 typedef struct {
     int64_t cpu_ns, useful_ns, core_wait_ns;
@@ -82,6 +89,8 @@ typedef struct {
     ThreadModel *threads;
     StackModel *stacks;
     Slot *slots;
+    Wait *waits; /* by thread */
+    Id wait_count;
     CategoryColumn *shares; /* in the order of their columns: Binary to Memory, libraries, Others */
     Id share_count;
     Id *thread_order;            /* the totals.threads threads that count, by host, rank and OpenMP number */

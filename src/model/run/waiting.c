@@ -67,18 +67,18 @@ static void enter_mpi(Context *context, const char *callee, const char *symbol)
         context->cause = g_str_has_prefix(call, "MPI_File_") ? WAIT_IO : WAIT_MPI;
 }
 
-/* By wait frame. */
+/* By stack. */
 static Context *find_contexts(const RunModel *model)
 {
     const Run *run = model->run;
-    Context *contexts = g_new0(Context, run->wait_frames->len);
+    Context *contexts = g_new0(Context, run->stacks->len);
 
-    for (Id id = 0; id < rows_in(run->wait_frames); id++) {
-        const Id parent = run_wait_frame(run, id)->parent;
-        const Id function = run_location(run, run_wait_frame(run, id)->location)->function;
+    for (Id id = 0; id < rows_in(run->stacks); id++) {
+        const Id parent = run_stack(run, id)->parent;
+        const Id function = run_location(run, run_stack(run, id)->location)->function;
         const FrameClass frame = model->frames->functions[function];
         const char *callee =
-            parent == NONE ? NULL : run_location(run, run_wait_frame(run, parent)->location)->callee;
+            parent == NONE ? NULL : run_location(run, run_stack(run, parent)->location)->callee;
         Context *context = &contexts[id];
 
         *context = parent == NONE ? NO_CONTEXT : contexts[parent];
@@ -146,15 +146,15 @@ Waiting *waiting_new(const RunModel *model)
 
     waiting->threads = g_new0(WaitTimes, run->threads->len);
     waiting->works = g_new0(bool, run->threads->len);
-    waiting->causes = g_new0(WaitCause, run->waits->len);
-    for (Id id = 0; id < rows_in(run->waits); id++) {
-        const Wait *wait = run_wait(run, id);
-        const Context context = wait->frame == NONE ? NO_CONTEXT : contexts[wait->frame];
+    waiting->causes = g_new0(WaitCause, model->wait_count);
+    for (Id id = 0; id < model->wait_count; id++) {
+        const Wait *wait = &model->waits[id];
+        const Context context = wait->stack == NONE ? NO_CONTEXT : contexts[wait->stack];
         const WaitCause cause = waiting->causes[id] = cause_of(wait, context);
 
         waiting->threads[wait->thread].watched = 1;
         waiting->threads[wait->thread].ns[cause] += wait->ns;
-        if (wait->frame == NONE)
+        if (wait->stack == NONE)
             continue;
         habits[wait->thread].has_stack = true;
         habits[wait->thread].in_program |= context.in_program;

@@ -12,12 +12,13 @@ enum { FIRST_CHUNK = 512, LARGEST_CHUNK = 32 << 10 };
 
 static bool write_at(TraceFile *file, int flags, const void *bytes, size_t size, uint64_t offset)
 {
-    const int descriptor = open(file->path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    const int descriptor =
+        file->is_open ? file->descriptor : open(file->path, O_WRONLY | O_CLOEXEC | flags, 0666);
     const ssize_t written = descriptor < 0 ? -1 : pwrite(descriptor, bytes, size, (off_t)offset);
 
     if (written != (ssize_t)size)
         file->header.write_errno = written < 0 ? errno : ENOSPC;
-    if (descriptor >= 0)
+    if (descriptor >= 0 && !file->is_open)
         close(descriptor);
     return written == (ssize_t)size;
 }
@@ -55,6 +56,18 @@ void trace_file_create(TraceFile *file, const char *raw, pid_t pid, pid_t parent
     trace_file_flush_header(file);
 }
 
+bool trace_file_open(TraceFile *file, const char *path, uint64_t start_ns)
+{
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+    if (descriptor < 0)
+        return false;
+    *file = (TraceFile){NULL, {.start_monotonic_ns = start_ns, .size = TRACE_FIRST_CHUNK}, true, descriptor};
+    trace_header_stamp(&file->header);
+    trace_file_flush_header(file);
+    return true;
+}
+
 void trace_file_flush_header(TraceFile *file)
 {
     write_at(file, 0, &file->header, sizeof file->header, 0);
@@ -62,6 +75,8 @@ void trace_file_flush_header(TraceFile *file)
 
 void trace_file_clear(TraceFile *file)
 {
+    if (file->is_open)
+        close(file->descriptor);
     g_free(file->path);
 }
 
@@ -74,7 +89,7 @@ void trace_file_flush(TraceFile *file, TraceStream *stream)
         return;
 
     const size_t from = MAX(stream->flushed, sizeof *chunk);
-    const size_t to = stream->flushed ? trace_chunk_used(chunk) : chunk->size;
+    const size_t to = stream->flushed || file->is_open ? trace_chunk_used(chunk) : chunk->size;
 
     if (write_at(file, 0, (const char *)chunk + from, to - from, stream->offset + from) &&
         write_at(file, 0, chunk, sizeof *chunk, stream->offset)) {

@@ -1,4 +1,4 @@
-/* The trace of a process that is sampled from outside. It keeps no descriptor: records gather in memory, and
+/* The trace of a process that is sampled from outside. Records gather in memory, and
  * reach the file when they are flushed. A failure to write is noted in the header. */
 #pragma once
 
@@ -10,6 +10,8 @@
 typedef struct {
     char *path;
     TraceHeader header;
+    bool is_open; /* it keeps DESCRIPTOR, and is not padded to the size in its header */
+    int descriptor;
 } TraceFile;
 
 /* A series of chunks in such a file. All zeros is a new one. */
@@ -24,6 +26,10 @@ typedef struct {
 /* START_NS is on the monotonic clock. */
 void trace_file_create(TraceFile *file, const char *raw, pid_t pid, pid_t parent, uint64_t start_ns,
                        uint32_t period_us);
+
+/* Creates PATH for a writer that flushes often, and never updates the header. False if it cannot. */
+bool trace_file_open(TraceFile *file, const char *path, uint64_t start_ns);
+
 void trace_file_flush_header(TraceFile *file);
 void trace_file_clear(TraceFile *file);
 

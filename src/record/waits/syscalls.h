@@ -1,7 +1,7 @@
 /* What a thread that is blocked in a system call waits for. */
 #pragma once
 
-#include "format/wait_log.h"
+#include "format/trace.h"
 
 enum { SYSCALL_ARGUMENTS = 6 };
 

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <sys/types.h>
 
-#include "format/wait_log.h"
+#include "format/trace.h"
 
 /* It does not change while the thread is off the CPU. */
 typedef struct {

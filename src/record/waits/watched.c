@@ -6,13 +6,26 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "record/perf/trace_file.h"
 #include "record/procfs.h"
 #include "record/unwind/walk.h"
 #include "record/waits/task.h"
-#include "record/waits/wait_log_writer.h"
 
 /* A thread's wait for a core is logged when it has grown by this much. */
 enum { QUEUE_STEP_US = 1000 };
+
+/* While nothing changes, a kill of hotloop loses this much of the waiting at most. */
+enum { HEARTBEAT_US = 250000 };
+
+/* The trace of a process's waits. */
+typedef struct {
+    TraceFile file;
+    TraceStream stream;
+    GHashTable *modules; /* the numbers that are in it */
+    bool has_news;       /* since its last TRACE_LOOK */
+    uint64_t written_us; /* when that was */
+    uint64_t alive_us;   /* when the process was last seen */
+} Log;
 
 typedef struct {
     int descriptor;  /* of its schedstat, or -1 to open that at each look */
@@ -21,7 +34,8 @@ typedef struct {
     uint64_t earlier_queued_ns; /* before the recording */
     bool has_run;               /* since its children were listed */
     bool is_logged;
-    WaitLogThread seen, logged;
+    TraceWait seen, logged;
+    uint64_t logged_stack; /* a hash */
 } Task;
 
 struct Watched {
@@ -29,12 +43,64 @@ struct Watched {
     pid_t pid;
     char *agent_trace, *outside_trace; /* the first is NULL once it has been found */
     GHashTable *tasks;                 /* tid → Task */
-    WaitLogWriter *writer;
+    Log *log;                          /* or NULL */
     uint64_t looks;
     AddressSpace *space;
     uint64_t image;                   /* whose mappings the space has: see ProcStat */
     uint64_t image_look, mapped_look; /* the last looks at which these two were read */
 };
+
+/* Beside the file TRACE; NULL if there is no such trace, or no room for a log. */
+static Log *log_open(const char *trace, uint64_t start_us)
+{
+    g_autofree char *path = g_strconcat(trace, TRACE_WAITS_SUFFIX, NULL);
+    TraceFile file;
+
+    if (access(trace, F_OK) != 0 || !trace_file_open(&file, path, start_us * 1000))
+        return NULL;
+    return g_memdup2(&(Log){file, .modules = g_hash_table_new(NULL, NULL), .alive_us = start_us},
+                     sizeof(Log));
+}
+
+static void log_look(Log *log, TraceLook look)
+{
+    const uint64_t start_us = log->file.header.start_monotonic_ns / 1000;
+
+    trace_file_append(
+        &log->file, &log->stream,
+        &(TraceRecord){TRACE_LOOK, .look = {look.before_us - start_us, look.now_us - start_us}});
+    trace_file_flush(&log->file, &log->stream);
+    log->has_news = false;
+    log->written_us = look.now_us;
+}
+
+static void log_close(Log *log)
+{
+    if (!log)
+        return;
+    log_look(log, (TraceLook){log->alive_us, log->alive_us});
+    trace_file_end_stream(&log->file, &log->stream);
+    trace_file_clear(&log->file);
+    g_hash_table_unref(log->modules);
+    g_free(log);
+}
+
+static void log_wait(Log *log, const CodeFiles *files, TraceWait wait, const TraceSample *stack)
+{
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        const uint32_t number = trace_frame_module(stack->frames[i]);
+
+        if (number && g_hash_table_add(log->modules, GUINT_TO_POINTER(number)))
+            trace_file_append(
+                &log->file, &log->stream,
+                &(TraceRecord){TRACE_MODULE, .module = code_files_numbered(files, number)->module});
+    }
+    wait.has_stack = stack->depth > 0;
+    if (wait.has_stack)
+        trace_file_append(&log->file, &log->stream, &(TraceRecord){TRACE_SAMPLE, .sample = *stack});
+    trace_file_append(&log->file, &log->stream, &(TraceRecord){TRACE_WAIT, .wait = wait});
+    log->has_news = true;
+}
 
 Watched *watched_new(Watch *watch, pid_t pid)
 {
@@ -79,8 +145,8 @@ static void retire(Watched *process, Task *task)
     close_kept(process, task->descriptor);
     close_kept(process, task->whereabouts);
     task->seen.state = SEEN_GONE;
-    if (process->writer)
-        wait_log_writer_thread(process->writer, task->seen);
+    if (process->log)
+        log_wait(process->log, process->watch->files, task->seen, &(TraceSample){0});
 }
 
 void watched_free(Watched *process)
@@ -90,7 +156,7 @@ void watched_free(Watched *process)
     g_hash_table_iter_init(&tasks, process->tasks);
     for (void *task; g_hash_table_iter_next(&tasks, NULL, &task);)
         retire(process, task);
-    wait_log_writer_close(process->writer);
+    log_close(process->log);
     address_space_free(process->space);
     g_hash_table_unref(process->tasks);
     g_free(process->agent_trace);
@@ -170,13 +236,12 @@ static void notice_exec(Watched *process, pid_t tid)
     process->image_look = process->looks;
 }
 
-/* Returns 0 for a stack that the thread tore up by waking. */
-static uint64_t find_stack(Watched *process, const Task *task, Whereabouts where)
+/* The stack lies in BUFFER. It is empty if the thread tore it up by waking. */
+static TraceSample find_stack(Watched *process, const Task *task, Whereabouts where, TraceFrame *buffer)
 {
     const pid_t tid = (pid_t)task->seen.tid;
     const UnwindRegisters registers = {.value = {[UNWIND_SP] = where.sp, [UNWIND_PC] = where.pc}};
-    TraceFrame buffer[TRACE_MAX_FRAMES];
-    TraceSample sample;
+    TraceSample sample = {0};
     LiveMemory memory;
     Schedule after;
 
@@ -186,25 +251,39 @@ static uint64_t find_stack(Watched *process, const Task *task, Whereabouts where
     while (sample.end != TRACE_STACK_COMPLETE && read_mappings(process, tid));
     if (sample.end != TRACE_STACK_COMPLETE &&
         (!read_schedule(process, task, &after) || after.turns != task->schedule.turns))
-        return 0;
-    return wait_log_writer_stack(process->writer, &sample);
+        sample.depth = 0;
+    return sample;
+}
+
+static uint64_t hash_stack(const TraceSample *stack)
+{
+    uint64_t hash = 0;
+
+    for (uint32_t i = 0; i < stack->depth; i++)
+        hash = (hash ^ hash >> 32 ^ stack->frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash;
 }
 
 static void examine(Watched *process, Task *task)
 {
     const Whereabouts where = task_whereabouts(process->pid, (pid_t)task->seen.tid, task->whereabouts);
-    WaitLogThread *seen = &task->seen;
+    TraceFrame buffer[TRACE_MAX_FRAMES];
+    const TraceSample stack = where.pc && where.state != SEEN_RUNNABLE
+                                  ? find_stack(process, task, where, buffer)
+                                  : (TraceSample){0};
+    const uint64_t hash = hash_stack(&stack);
+    TraceWait *seen = &task->seen;
 
     if (task->whereabouts < 0 && where.state == SEEN_RUNNABLE)
         task->whereabouts = keep_open(process, (pid_t)seen->tid, task_open_whereabouts);
     seen->state = where.state;
-    seen->stack = where.pc && where.state != SEEN_RUNNABLE ? find_stack(process, task, where) : 0;
     seen->queued_us = (task->schedule.queued_ns - task->earlier_queued_ns) / 1000;
-    if (!task->is_logged || seen->state != task->logged.state || seen->stack != task->logged.stack)
+    if (!task->is_logged || seen->state != task->logged.state || hash != task->logged_stack)
         process->watch->saw_change = true;
     else if (seen->queued_us - task->logged.queued_us < QUEUE_STEP_US)
         return;
-    wait_log_writer_thread(process->writer, *seen);
+    log_wait(process->log, process->watch->files, *seen, &stack);
+    task->logged_stack = hash;
     task->logged = *seen;
     task->is_logged = true;
 }
@@ -221,17 +300,17 @@ static bool look_at(Watched *process, Task *task)
 
     task->schedule = schedule;
     task->has_run |= moved;
-    if (process->writer && (moved || !task->is_logged))
+    if (process->log && (moved || !task->is_logged))
         examine(process, task);
     return true;
 }
 
-static void start_log_writer(Watched *process, WaitLogWriter *writer)
+static void start_log(Watched *process, Log *log)
 {
     GHashTableIter tasks;
 
-    wait_log_writer_close(process->writer);
-    process->writer = writer;
+    log_close(process->log);
+    process->log = log;
     g_hash_table_iter_init(&tasks, process->tasks);
     for (void *task; g_hash_table_iter_next(&tasks, NULL, &task);)
         ((Task *)task)->is_logged = false;
@@ -239,30 +318,30 @@ static void start_log_writer(Watched *process, WaitLogWriter *writer)
 
 /* A trace appears at the start, or after some exec, when the agent's replaces one from outside. Ask a shared
  * file system ever less often. */
-static void find_log_writer(Watched *process)
+static void find_log(Watched *process, uint64_t start_us)
 {
     enum { EAGER_LOOKS = 32 };
 
     if (!process->agent_trace || (process->looks >= EAGER_LOOKS && process->looks % EAGER_LOOKS != 0))
         return;
 
-    WaitLogWriter *writer = wait_log_writer_open(process->agent_trace, process->watch->files);
+    Log *log = log_open(process->agent_trace, start_us);
 
-    if (writer)
+    if (log)
         g_clear_pointer(&process->agent_trace, g_free);
-    else if (!process->writer)
-        writer = wait_log_writer_open(process->outside_trace, process->watch->files);
-    if (writer)
-        start_log_writer(process, writer);
+    else if (!process->log)
+        log = log_open(process->outside_trace, start_us);
+    if (log)
+        start_log(process, log);
 }
 
-bool watched_look(Watched *process, WaitLogLook look)
+bool watched_look(Watched *process, TraceLook look)
 {
     GHashTableIter tasks;
     bool is_alive = false; /* and not a zombie */
 
     process->looks++;
-    find_log_writer(process);
+    find_log(process, look.before_us);
     g_hash_table_iter_init(&tasks, process->tasks);
     for (void *task; g_hash_table_iter_next(&tasks, NULL, &task);) {
         if (look_at(process, task)) {
@@ -272,7 +351,10 @@ bool watched_look(Watched *process, WaitLogLook look)
             g_hash_table_iter_remove(&tasks);
         }
     }
-    if (is_alive && process->writer)
-        wait_log_writer_end_look(process->writer, look);
+    if (is_alive && process->log) {
+        process->log->alive_us = look.now_us;
+        if (process->log->has_news || look.now_us - process->log->written_us >= HEARTBEAT_US)
+            log_look(process->log, look);
+    }
     return g_hash_table_size(process->tasks) > 0;
 }

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "format/wait_log.h"
+#include "format/trace.h"
 #include "record/unwind/code_files.h"
 
 /* What all processes of a watch share. */
@@ -24,5 +24,5 @@ void watched_free(Watched *process);
 /* Finds its new threads, and appends its children, old or new, to CHILDREN, an array of pid_t. */
 void watched_explore(Watched *process, GArray *children);
 
-/* Logs what has changed in its threads. False once it is gone. */
-bool watched_look(Watched *process, WaitLogLook look);
+/* Logs what has changed in its threads. LOOK is by CLOCK_MONOTONIC. False once it is gone. */
+bool watched_look(Watched *process, TraceLook look);

@@ -80,7 +80,7 @@ static void explore(Watcher *watcher)
 
 static gboolean is_gone_after_look(void *pid G_GNUC_UNUSED, void *process, void *look)
 {
-    return !watched_look(process, *(WaitLogLook *)look);
+    return !watched_look(process, *(TraceLook *)look);
 }
 
 /* False if the watcher must stop. */
@@ -104,10 +104,10 @@ static void *keep_watch(void *data)
     Watcher *watcher = data;
     const int64_t start_us = g_get_monotonic_time();
     int64_t interval_us = SHORTEST_INTERVAL_US, credit_us = MOST_CREDIT_US, spent_us = 0, calm_us = 0;
-    WaitLogLook look = {.now_us = (uint64_t)start_us};
+    TraceLook look = {.now_us = (uint64_t)start_us};
 
     for (uint64_t looks = 1; rest(watcher, interval_us); looks++) {
-        look = (WaitLogLook){look.now_us, (uint64_t)g_get_monotonic_time()};
+        look = (TraceLook){look.now_us, (uint64_t)g_get_monotonic_time()};
         g_hash_table_foreach_remove(watcher->processes, is_gone_after_look, &look);
         if (tasks_may_be_new(watcher) || looks % EXPLORE_ANYWAY == 0)
             explore(watcher);

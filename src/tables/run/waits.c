@@ -39,7 +39,7 @@ typedef struct {
 
 static const Location *location_of(const Run *run, Id frame)
 {
-    return run_location(run, run_wait_frame(run, frame)->location);
+    return run_location(run, run_stack(run, frame)->location);
 }
 
 static CodeKind code_kind(const RunModel *model, Id frame)
@@ -54,7 +54,7 @@ static Id find_call(const RunModel *model, Id frame, Id *caller)
     Id entered = frame;
 
     *caller = NONE;
-    for (Id id = frame, inner = frame; id != NONE; inner = id, id = run_wait_frame(model->run, id)->parent) {
+    for (Id id = frame, inner = frame; id != NONE; inner = id, id = run_stack(model->run, id)->parent) {
         if (frames_is_mpi(model->frames, location_of(model->run, id)->function)) {
             *caller = NONE;
         } else if (*caller == NONE && code_kind(model, id) == CODE_PROGRAM) {
@@ -92,8 +92,8 @@ static void append_callers(GString *text, const RunModel *model, Id frame)
     const Run *run = model->run;
     bool is_complete = code_kind(model, frame) == CODE_SERVICE;
 
-    for (int count = 0; (frame = run_wait_frame(run, frame)->parent) != NONE;) {
-        if (is_complete && run_wait_frame(run, frame)->parent == NONE)
+    for (int count = 0; (frame = run_stack(run, frame)->parent) != NONE;) {
+        if (is_complete && run_stack(run, frame)->parent == NONE)
             return;
         if ((is_complete = code_kind(model, frame) == CODE_SERVICE))
             continue;
@@ -179,15 +179,15 @@ static GPtrArray *group_waits(const RunModel *model, GStringChunk *strings)
 {
     const Run *run = model->run;
     g_autoptr(GHashTable) index = g_hash_table_new(hash_row, same_row);
-    g_autofree Story *stories = g_new0(Story, run->wait_frames->len);
+    g_autofree Story *stories = g_new0(Story, run->stacks->len);
     Grouping grouping = {model, index, g_ptr_array_new_with_free_func(g_free)};
 
-    for (Id id = 0; id < rows_in(run->waits); id++) {
-        const Wait *wait = run_wait(run, id);
+    for (Id id = 0; id < model->wait_count; id++) {
+        const Wait *wait = &model->waits[id];
 
-        if (wait->frame != NONE && !stories[wait->frame].call)
-            stories[wait->frame] = tell(model, wait->frame, strings);
-        add_wait(&grouping, wait->frame == NONE ? (Story){0} : stories[wait->frame], *wait,
+        if (wait->stack != NONE && !stories[wait->stack].call)
+            stories[wait->stack] = tell(model, wait->stack, strings);
+        add_wait(&grouping, wait->stack == NONE ? (Story){0} : stories[wait->stack], *wait,
                  model->waiting->causes[id]);
     }
     g_ptr_array_sort(grouping.rows, workers_first_by_time);
@@ -220,7 +220,7 @@ Table *waits_table(const RunModel *model)
         table_lend_text(table, "callers", row->story.callers);
         table_set_boolean(table, "helper", row->helper);
     }
-    if (model->run->waits->len == 0)
+    if (model->wait_count == 0)
         table->note =
             "No thread was watched: a thread must live for some 20 ms, on a node where hotloop runs.";
     return table;

@@ -51,7 +51,7 @@ static Reduction *reduce(const Trace *trace, bool with_file)
     assert_true(g_file_set_contents_full(path, (const char *)trace, offsetof(Trace, writer), 0, 0600, NULL));
     if (with_file)
         assert_true(g_file_set_contents_full(counters, (const char *)blocks, sizeof blocks, 0, 0600, NULL));
-    return reduction_new(path, 1, NULL);
+    return reduction_new(path, NULL);
 }
 
 static void assert_counts(const Trace *trace, bool with_file)

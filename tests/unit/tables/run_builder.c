@@ -148,8 +148,12 @@ void run_builder_wait(Run *run, WaitKind kind, const char *stack, double seconds
     Id id = NONE;
 
     for (char **frame = frames; *frame; frame++)
-        id = run_add_wait_frame(run, &(WaitFrame){id, add_location(run, *frame)});
-    run_add_wait(run, &(Wait){rows_in(run->threads) - 1, kind, id, SECONDS(seconds)});
+        id = run_add_stack(run, &(Stack){id, add_location(run, *frame)});
+    if (run_find_metric(run, METRIC_WAITING) == NONE)
+        run_add_metric(run, &(Metric){METRIC_WAITING, METRIC_UNIT_TIME, 1, ""});
+    run_add_stack_value(run,
+                        &(StackValue){rows_in(run->threads) - 1, id, run_find_metric(run, METRIC_WAITING),
+                                      WAIT_KIND_NAMES[kind], SECONDS(seconds)});
 }
 
 Table *run_builder_table(const Run *run, MakeRunTable *make)

@@ -123,7 +123,8 @@ static Run *bound_late(double waiting_s)
     for (Id id = 0; id < 2; id++) {
         run_thread_cpu(run, id)->samples = run_thread(run, id)->samples - 10;
         run_add_thread_cpu(run, &(ThreadCpu){id, 1, 10});
-        run_add_wait(run, &(Wait){id, WAIT_CORE, NONE, SECONDS(waiting_s)});
+        run_builder_wait(run, WAIT_CORE, NULL, waiting_s);
+        run_stack_value(run, id)->thread = id;
     }
     return run;
 }
