@@ -21,6 +21,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "agent/children.h"
 #include "agent/count/blocks.h"
 #include "agent/count/copies.h"
 #include "agent/count/counters.h"
@@ -242,6 +243,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     signals_find_originals();
     signal_stacks_find_originals();
     sandbox_find_originals();
+    children_find_originals();
     thread_counters_find_original();
     requests_find_original();
     directory = register_atfork ? environment_start(environment) : NULL;

@@ -62,7 +62,12 @@ void openmp_note_new_thread(uint64_t routine)
 
 /* ---- OMPT: the little of OpenMP 5.0's omp-tools.h that is needed. gcc has no such header. ---- */
 
-enum { OMPT_CALLBACK_IMPLICIT_TASK = 7, OMPT_SCOPE_BEGIN = 1, OMPT_TASK_INITIAL = 1 };
+enum {
+    OMPT_CALLBACK_PARALLEL_BEGIN = 3,
+    OMPT_CALLBACK_IMPLICIT_TASK = 7,
+    OMPT_SCOPE_BEGIN = 1,
+    OMPT_TASK_INITIAL = 1
+};
 
 typedef void *OmptLookup(const char *name);
 typedef int OmptSetCallback(int event, void *callback);
@@ -77,12 +82,22 @@ typedef OmptTool *OmptStartTool(unsigned version, const char *runtime);
 
 static int (*ompt_level)(void);
 
-static void on_implicit_task(int scope, void *region, void *task, unsigned team_size, unsigned number,
+/* libomp lends a worker to any thread's team, so each team carries its opener. */
+static void on_parallel_begin(void *task, const void *frame, Thread **opener, unsigned team_size, int flags,
+                              const void *code)
+{
+    (void)task, (void)frame, (void)team_size, (void)flags, (void)code;
+    *opener = threads_self();
+}
+
+static void on_implicit_task(int scope, Thread **opener, void *task, unsigned team_size, unsigned number,
                              int flags)
 {
     Thread *thread = threads_self();
 
-    (void)region, (void)task, (void)team_size;
+    (void)task, (void)team_size;
+    if (scope == OMPT_SCOPE_BEGIN && thread && opener && *opener && *opener != thread)
+        regions_join_team(thread, *opener, (uintptr_t)ompt_level);
     if (scope != OMPT_SCOPE_BEGIN || flags & OMPT_TASK_INITIAL || !thread || !would_change(thread, number) ||
         (ompt_level && ompt_level() > 1) || !store_is_ours())
         return;
@@ -102,7 +117,8 @@ static int initialize_tool(OmptLookup *lookup, int device, void *data)
 
     (void)device, (void)data;
     ompt_level = runtime ? runtime->openmp.level : NULL;
-    return set_callback && set_callback(OMPT_CALLBACK_IMPLICIT_TASK, (void *)on_implicit_task);
+    return set_callback && set_callback(OMPT_CALLBACK_PARALLEL_BEGIN, (void *)on_parallel_begin) &&
+           set_callback(OMPT_CALLBACK_IMPLICIT_TASK, (void *)on_implicit_task);
 }
 
 static void finalize_tool(void *data)

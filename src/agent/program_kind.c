@@ -17,7 +17,7 @@ typedef union {
     Elf64_Ehdr elf;
 } Start;
 
-static ProgramKind kind_of_elf(long file, const Elf64_Ehdr *header)
+static ProgramKind kind_of_elf(long file, const Elf64_Ehdr *header, bool is_loader)
 {
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != HOST_ELF_MACHINE)
         return PROGRAM_FOREIGN;
@@ -31,7 +31,7 @@ static ProgramKind kind_of_elf(long file, const Elf64_Ehdr *header)
         KERNEL(pread64, file, loader, START_SIZE, segment.p_offset);
         return loader_is_glibc(loader) ? PROGRAM_GLIBC : PROGRAM_FOREIGN;
     }
-    return PROGRAM_UNTOUCHED;
+    return is_loader ? PROGRAM_GLIBC : PROGRAM_UNTOUCHED;
 }
 
 /* Cuts the first word out of the LINE after "#!". */
@@ -60,11 +60,14 @@ ProgramKind program_kind(int directory, const char *path)
 
         const long file = KERNEL(openat, directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-        memset(&start, 0, sizeof start);
-        KERNEL(pread64, file, start.text, START_SIZE, 0);
+        const bool is_loader = loader_is_glibc(path); /* which preloads into the program that it is given */
 
-        const ProgramKind kind =
-            text_after(start.text, ELFMAG) ? kind_of_elf(file, &start.elf) : PROGRAM_UNTOUCHED;
+        memset(&start, 0, sizeof start);
+
+        /* The kernel refuses a script without "#!", and the caller turns to a shell. */
+        const ProgramKind kind = KERNEL(pread64, file, start.text, START_SIZE, 0) < 0 ? PROGRAM_UNTOUCHED
+                                 : text_after(start.text, ELFMAG) ? kind_of_elf(file, &start.elf, is_loader)
+                                                                  : PROGRAM_MISSING;
 
         KERNEL(close, file);
         if (!text_after(start.text, "#!"))

@@ -2,7 +2,7 @@
 #pragma once
 
 typedef enum {
-    PROGRAM_MISSING,
+    PROGRAM_MISSING,   /* or is nothing that the kernel runs */
     PROGRAM_GLIBC,     /* loads it */
     PROGRAM_FOREIGN,   /* has a loader that heeds LD_PRELOAD but cannot load it: musl's, or a 32-bit one */
     PROGRAM_UNTOUCHED, /* ignores LD_PRELOAD, as static and set-uid programs do; or cannot be told */

@@ -1,6 +1,6 @@
 /* Entering and leaving a region costs a look-up and a reading of the clock, and no system call: calls and
- * elapsed time are added up in memory, and CPU time comes from the samples. The sums reach the trace at least
- * once a second, so a kill loses no more than that of them. */
+ * elapsed time are added up in memory, and CPU time comes from the samples. The sums follow the samples into
+ * the trace, so a kill loses as little of them. */
 #include "agent/regions.h"
 
 #include <string.h>
@@ -14,7 +14,8 @@ enum {
     SLOTS = 2 * MAX_REGIONS,
     MAX_DEPTH = 32,
     MAX_NAME = 127,
-    WRITE_PERIOD_US = 1000000
+    PAUSE_PER_RECORD_US = 3000,
+    LONGEST_PAUSE_US = 1000000
 };
 
 struct RegionTally {
@@ -149,7 +150,16 @@ static void clear_tallies(ThreadRegions *own)
 {
     if (own->tallies)
         memset(own->tallies, 0, (regions.last + 1) * sizeof *own->tallies);
-    own->sampled_cpu_us = own->written_us = 0;
+    own->sampled_cpu_us = own->due_us = 0;
+}
+
+void regions_join_team(Thread *worker, Thread *opener, uint64_t runtime)
+{
+    const ThreadRegions *above = &opener->regions;
+
+    opener->regions.runtime = runtime;
+    worker->regions.leader = above->leader ? above->leader : opener;
+    worker->regions.leader_number = above->leader ? above->leader_number : opener->number;
 }
 
 void regions_note_new_thread(Thread *thread, uint64_t routine)
@@ -160,11 +170,8 @@ void regions_note_new_thread(Thread *thread, uint64_t routine)
 
     clear_tallies(own);
     *own = (ThreadRegions){own->tallies};
-    if (!creator || !module || !module->openmp.level)
-        return;
-    creator->regions.runtime = routine;
-    own->leader = creator->regions.leader ? creator->regions.leader : creator;
-    own->leader_number = creator->regions.leader ? creator->regions.leader_number : creator->number;
+    if (creator && module && module->openmp.level)
+        regions_join_team(thread, creator, routine);
 }
 
 /* ---- Tallies ---- */
@@ -248,14 +255,15 @@ static uint64_t take_new(uint64_t *written, uint64_t total)
     return total > before && __sync_bool_compare_and_swap(written, before, total) ? total - before : 0;
 }
 
-/* To STREAM, or among the process's notes if that is NULL. */
-static void write_tallies(const Thread *thread, Stream *stream)
+/* To STREAM, or among the process's notes if that is NULL. Returns how many records that took. */
+static uint64_t write_tallies(const Thread *thread, Stream *stream)
 {
     RegionTally *tallies = thread->regions.tallies;
     const uint32_t last = tallies ? __atomic_load_n(&regions.last, __ATOMIC_ACQUIRE) : 0;
     const uint64_t clock_us = window_elapsed_us();
     TraceRecord record = {.tag = TRACE_REGION_TIME};
     TraceRegionTime *time = &record.region_time;
+    uint64_t records = 0;
 
     for (uint32_t region = 1; region <= last; region++) {
         RegionTally *tally = &tallies[region];
@@ -274,7 +282,9 @@ static void write_tallies(const Thread *thread, Stream *stream)
             stream_append(stream, &record);
         else
             store_note(&record);
+        records++;
     }
+    return records;
 }
 
 void regions_write(const Thread *thread)
@@ -283,12 +293,18 @@ void regions_write(const Thread *thread)
         write_tallies(thread, NULL);
 }
 
-/* More often in a young process, of which a second would be too much to lose. */
-static bool is_time_to_write(const ThreadRegions *own)
+/* About one record a tick, however many regions change, and fewer in a trace that is being thinned. */
+static void write_if_due(Thread *thread)
 {
-    const uint64_t period_us = own->written_us / 16;
+    const uint64_t now_us = store_now_us();
 
-    return store_now_us() >= own->written_us + (period_us < WRITE_PERIOD_US ? period_us : WRITE_PERIOD_US);
+    if (now_us < thread->regions.due_us)
+        return;
+
+    const uint64_t pause_us = write_tallies(thread, &thread->stream) * PAUSE_PER_RECORD_US
+                              << store_header()->halvings;
+
+    thread->regions.due_us = now_us + (pause_us < LONGEST_PAUSE_US ? pause_us : LONGEST_PAUSE_US);
 }
 
 void regions_note_sample(Thread *thread, uint64_t cpu_us, bool is_sampled)
@@ -303,10 +319,8 @@ void regions_note_sample(Thread *thread, uint64_t cpu_us, bool is_sampled)
     }
     if (is_sampled)
         own->sampled_cpu_us = cpu_us;
-    if (own->tallies && is_time_to_write(own)) {
-        own->written_us = store_now_us();
-        write_tallies(thread, &thread->stream);
-    }
+    if (own->tallies)
+        write_if_due(thread);
 }
 
 void regions_after_fork(void)

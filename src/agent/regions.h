@@ -17,7 +17,7 @@ typedef struct {
     uint64_t runtime; /* an address in the OpenMP runtime, once it has workers */
     const Thread *leader; /* whose worker it is, or NULL */
     uint32_t leader_number;
-    uint64_t sampled_cpu_us, written_us;
+    uint64_t sampled_cpu_us, due_us;
 } ThreadRegions;
 
 /* For the calling thread. NAME need not end with a NUL. */
@@ -26,6 +26,9 @@ void regions_end(void);
 
 /* Readies THREAD, which the caller is about to start at ROUTINE. */
 void regions_note_new_thread(Thread *thread, uint64_t routine);
+
+/* From now on WORKER is in the region of OPENER. RUNTIME is an address in their OpenMP runtime. */
+void regions_join_team(Thread *worker, Thread *opener, uint64_t runtime);
 
 /* For the sampling handler: THREAD's CPU time is now CPU_US. Time with no sample waits for the next. */
 void regions_note_sample(Thread *thread, uint64_t cpu_us, bool is_sampled);

@@ -20,6 +20,7 @@ struct Merger {
     Numbering regions;       /* see phases.h */
     Numbering pids;          /* (host, pid) */
     GArray *latest_with_pid; /* of process ids, by those numbers */
+    GByteArray *saw_crash;   /* by process id: whether a child of it crashed */
 };
 
 _Static_assert((int)TRACE_STACK_COMPLETE == STACK_COMPLETE &&
@@ -35,6 +36,7 @@ Merger *merger_new(Run *run, CodeMap *code, Accountant *accountant)
     merger->code = code;
     merger->accountant = accountant;
     merger->latest_with_pid = g_array_new(false, false, sizeof(Id));
+    merger->saw_crash = g_byte_array_new();
     return merger;
 }
 
@@ -46,6 +48,7 @@ void merger_free(Merger *merger)
     numbering_clear(&merger->pids);
     numbering_clear(&merger->regions);
     g_array_unref(merger->latest_with_pid);
+    g_byte_array_unref(merger->saw_crash);
     g_free(merger);
 }
 
@@ -66,11 +69,15 @@ static Id *latest_with_pid(Merger *merger, Id host, uint32_t pid)
 
 /* A process that outlives the command is cut short by the end of the run. One that never came to exit need
  * not be: Go makes that system call itself, and pools end their workers with a signal. So the command's own
- * word decides: its success vouches for all its processes, and any status for itself. */
-static ProcessEnding ending_of(const Reduction *reduction, const Facts *facts, bool is_command)
+ * word decides: its success vouches for all its processes, and any status for itself, unless the PARENT saw a
+ * crash. */
+static ProcessEnding ending_of(const Merger *merger, const Reduction *reduction, Id parent)
 {
-    const bool is_vouched_for =
-        facts->signal == NONE && (is_command ? facts->exit_status != NONE : facts->exit_status == 0);
+    const Facts *facts = &merger->run->facts;
+    const bool is_command = merger->run->processes->len == 0;
+    const bool is_vouched_for = facts->signal == NONE &&
+                                (is_command ? facts->exit_status != NONE : facts->exit_status == 0) &&
+                                (parent == NONE || !merger->saw_crash->data[parent]);
 
     if (reduction->running && facts->wall_ns == NONE)
         return PROCESS_RUNNING;
@@ -90,9 +97,10 @@ static Id add_process(Merger *merger, const Reduction *reduction, Id host, int64
     const TraceImage *image = &reduction->image;
     Facts *facts = &merger->run->facts;
     bool has_rank = image->rank_variable && *image->rank_variable && image->rank <= INT32_MAX;
+    const Id parent = *latest_with_pid(merger, host, header->parent_pid);
     Process process = {
         .host = host,
-        .parent = *latest_with_pid(merger, host, header->parent_pid),
+        .parent = parent,
         .pid = header->pid,
         .executable = facts_keep(facts, image->executable),
         .command = facts_keep(facts, image->command),
@@ -110,10 +118,11 @@ static Id add_process(Merger *merger, const Reduction *reduction, Id host, int64
         .peak_rss_kb = (int64_t)header->peak_rss_kb > 0 ? (int64_t)header->peak_rss_kb : NONE,
         .period_ns = header->period_us ? ns(header->period_us) : NONE,
         .lost_samples = MAX((int64_t)header->lost_samples, 0),
-        .ending = ending_of(reduction, facts, merger->run->processes->len == 0),
+        .ending = ending_of(merger, reduction, parent),
         .thinning = INT64_C(1) << MIN(header->halvings, TRACE_MAX_HALVINGS),
     };
 
+    g_byte_array_append(merger->saw_crash, &(guint8){header->saw_child_crash != 0}, 1);
     return *latest_with_pid(merger, host, header->pid) = run_add_process(merger->run, &process);
 }
 

@@ -104,6 +104,8 @@ typedef struct {
     uint32_t escapes; /* of TraceEscapes */
 
     uint64_t interrupted_copies; /* by signal handlers that have not returned to the same place */
+
+    uint64_t saw_child_crash; /* so its children that never came to exit were cut short */
 } TraceHeader;
 
 static inline uint64_t trace_align(uint64_t size)

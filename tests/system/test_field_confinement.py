@@ -134,6 +134,16 @@ def test_a_32_bit_loader_has_nothing_to_complain_of(record_confined, compile_pro
     assert re.search("32-bit|not an x86-64", reasons(run))
 
 
+@pytest.mark.parametrize("how", ["./script", "/lib64/ld-linux-x86-64.so.2 {}"])
+def test_a_script_without_an_interpreter_and_the_loader_are_not_static(record, compile_program, tmp_path, how):
+    command = f"{compile_program('one_thread.c')} 0.1"
+    (tmp_path / "script").write_text(command + "\n")
+    (tmp_path / "script").chmod(0o755)
+    run = record("dash", "-c", f"cd {tmp_path}; {how.format(command)}; true")
+    run.assert_sampled("computing")
+    assert not reasons(run)
+
+
 def test_a_static_programs_time_is_not_the_loaders(record, compile_program):
     static = compile_program("field/compute_then_exec.c", "-static")
     run = record("sh", "-c", f"{static} {compile_program('one_thread.c')} 0.1; true")

@@ -51,7 +51,7 @@ def test_the_commands_of_a_script_use_one_core_and_lose_nothing(record, compile_
     assert "parallel efficiency" not in run.result.stderr
 
 
-def test_only_a_command_that_fails_was_cut_short(record, compile_program):
+def test_a_crash_is_cut_short_and_a_dismissal_is_not(record, compile_program):
     program = compile_program("idling.c")
     clean = record(program, "pool", options=QUICK)
     crashed = record("sh", "-c", '"$0" segv 0.05; exit $?', compile_program("field/sudden_end.c"), status=139,
@@ -60,6 +60,15 @@ def test_only_a_command_that_fails_was_cut_short(record, compile_program):
     assert clean.summary()["complete"] and "incomplete" not in clean.warnings()
     assert clean.query("SELECT ending FROM processes") == [("ended",)] * 2
     assert "cut short" in crashed.warnings()["incomplete"]
+
+
+@pytest.mark.parametrize("end", ["segv", "kill"])
+@pytest.mark.parametrize("parent", [
+    ["sh", "-c", '"$0" "$@"; true'],
+    ["/usr/bin/python3", "-Sc", "import os, sys; os.system('exec ' + ' '.join(sys.argv[1:]))"]], ids=["sh", "system"])
+def test_a_crash_is_told_though_the_command_succeeds(record, compile_program, parent, end):
+    run = record(*parent, compile_program("field/sudden_end.c"), end, 0.02, options=QUICK)
+    assert "cut short" in run.warnings()["incomplete"]
 
 
 def test_a_gain_is_the_same_share_on_a_shared_core(record, compile_program):

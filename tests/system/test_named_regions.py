@@ -48,7 +48,13 @@ def test_ranks_share_their_regions(phases, tmp_path, each_rank):
 def test_open_regions_keep_their_time_through_an_exec_and_a_kill(record, phases):
     found = record(phases, "exec", options=UNCOUNTED, status=-9).regions()
     assert {path: (row["calls"], row["cpu_s"]) for path, row in found.items()} == {
-        "exec": (1, about(0.25)), "kill": (1, pytest.approx(0.22, abs=0.07))}
+        "exec": (1, about(0.25)), "kill": (1, about(0.25))}
+
+
+def test_a_worker_that_libomp_lends_is_in_the_region_of_its_new_team(record, compile_program):
+    program = compile_program("field/lent_worker.c", "-fopenmp", f"-I{INCLUDE}", compiler="clang")
+    found = record(program, env=PASSIVE, options=UNCOUNTED).regions()
+    assert {path: row["cpu_s"] for path, row in found.items()} == {"first": about(0.3), "second": about(0.3)}
 
 
 @pytest.mark.full

@@ -3,6 +3,7 @@ import base64
 import gzip
 import re
 import shutil
+import struct
 import zlib
 
 import pytest
@@ -70,3 +71,38 @@ def test_what_is_made_of_an_earlier_profile_is_masked(kind, leaks, tmp_path):
     earlier.change(leaks + "UPDATE experiment SET command = 'app --key ZZcommand'")
     published = publish(earlier.directory, tmp_path / "out", "json")
     assert not SECRET.findall(published) and b"-DAES_KEY=***" in published and b"--key ***" in published
+
+
+def checksum(body):
+    """FNV-1a, such that nothing has 0."""
+    basis = value = 2166136261
+    for byte in body:
+        value = (value ^ byte) * 16777619 % 2**32
+    return value ^ basis
+
+
+def plant(path, old, new, header, step):
+    """Replaces OLD by NEW, which is as long, behind each HEADER that ends with a size and a checksum."""
+    content, start = bytearray(path.read_bytes()), 0
+    while start + header.size <= len(content):
+        *first, size, expected = header.unpack_from(content, start)
+        body = slice(start + header.size, start + header.size + size)
+        if size and checksum(content[body]) == expected:
+            content[body] = content[body].replace(old, new)
+            header.pack_into(content, start, *first, size, checksum(content[body]))
+        start += step or header.size + size
+    path.write_bytes(content)
+    return new in content
+
+
+@pytest.mark.parametrize("kind, files, old, header, step", [
+    pytest.param("run", "*.trace", b"mpirun.mpich -np 2 ./", "<IIII", 256, marks=pytest.mark.full),
+    ("build", "*.build", b"CMakeFiles/app.dir/main.c.o.d", "<III", None)], ids=["run", "build"])
+def test_what_is_made_of_an_earlier_recording_is_masked(kind, files, old, header, step, tmp_path):
+    earlier = shutil.copytree(ROOT / "tests/fixtures/0.1.0" / kind, tmp_path / kind)
+    (earlier / "profile.db").unlink()
+    new = b"-DAES_KEY=ZZaes".ljust(len(old), b"x")
+    assert any([plant(path, old, new, struct.Struct(header), step) for path in (earlier / "raw").glob(files)])
+
+    made = publish(earlier, tmp_path / "out", "json") + (earlier / "profile.db").read_bytes()
+    assert not SECRET.findall(made) and b"-DAES_KEY=***" in made
