@@ -16,27 +16,44 @@
  *  7. The process may be killed at any instruction. Buffer nothing.
  *  8. Any system call may fail: in a sandbox they all do (sandbox.c).
  *
- * This file follows the life of a process: start, fork, exec and exit. Read threads.c and sampler.c next. */
+ * This file follows the life of a process (start, fork, exec and exit), and thread_life.c that of a thread.
+ * Both tell the collectors, so read collector.h next. Beside them are the trace, the threads and the window.
+ *
+ *     collectors/  what is noted besides samples and counts
+ *     count/       counting copies of the program's code
+ *     loader/      the modules that are mapped
+ *     process/     what the program may do to the agent: exec, sandboxes and raw system calls
+ *     sampling/    the timers, their signal and the stack walk */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "agent/children.h"
+#include "agent/collector.h"
 #include "agent/count/blocks.h"
-#include "agent/count/copies.h"
-#include "agent/count/counters.h"
-#include "agent/count/thread_counters.h"
-#include "agent/environment.h"
-#include "agent/host.h"
-#include "agent/mpi.h"
-#include "agent/openmp.h"
-#include "agent/own_calls.h"
-#include "agent/requests.h"
-#include "agent/sampler.h"
-#include "agent/sandbox.h"
+#include "agent/process/environment.h"
+#include "agent/process/own_calls.h"
+#include "agent/process/sandbox.h"
 #include "agent/system.h"
+#include "agent/thread_life.h"
 #include "agent/window.h"
 #include "format/secrets.h"
+
+/* Counting is first, so that a forked child has its own counters before any counted code runs, and they are
+ * saved last. */
+#define EACH_COLLECTOR(X) \
+    X(counting)           \
+    X(host)               \
+    X(mpi)                \
+    X(regions)            \
+    X(openmp)             \
+    X(sampler)
+
+#define DECLARE(name) extern Collector name##_collector;
+#define LIST(name) &name##_collector,
+
+EACH_COLLECTOR(DECLARE)
+
+static Collector *const table[] = {EACH_COLLECTOR(LIST)};
 
 enum { COMMAND_SIZE = 1024 };
 
@@ -46,15 +63,13 @@ enum { COMMAND_SIZE = 1024 };
 __attribute__((weak)) int register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                                           void *library) __asm__("__register_atfork");
 
-static const char *directory;
-static TraceRecord image = {.tag = TRACE_IMAGE};
-static Placement placement;
+static Process process;
 static bool sees_exit;
 
 static void write_image(void)
 {
-    image.image.time_us = store_now_us();
-    store_note(&image);
+    process.image.time_us = store_now_us();
+    store_note(&(TraceRecord){.tag = TRACE_IMAGE, .image = process.image});
 }
 
 static void write_ending(TraceEnding ending)
@@ -74,16 +89,12 @@ static void on_fork_in_child(void)
     KernelSignalSet mask = system_block_signals();
 
     signal_stacks_start();
-    if (store_open_in_child(directory))
+    if (store_open_in_child(process.directory))
         write_image();
     window_after_fork();
-    counters_after_fork();
     modules_after_fork();
-    copies_after_fork();
-    openmp_after_fork();
-    threads_after_fork();
-    if (store_is_ours())
-        regions_after_fork();
+    COLLECTORS_CALL(after_fork);
+    thread_life_after_fork();
     system_restore_signals(signals_without_ours(mask));
 }
 
@@ -95,39 +106,30 @@ static bool is_bound_to_fail(const ExecCall *call)
     return !(call->flags & AT_EMPTY_PATH) && KERNEL(faccessat, call->directory, call->path, F_OK) != 0;
 }
 
-/* The kernel drops the timers at exec, and their pending signals. Ours goes first all the same, for some
- * versions let one through, and the signal's default action is to kill. */
 static long exec_recorded(const ExecCall *call)
 {
-    Thread *thread = threads_self();
-
-    sampler_note_exec(call->path);
-    if (thread)
-        sampler_leave_thread(thread);
+    COLLECTORS_CALL_REVERSED(before_exec, call->path);
     store_note(&(TraceRecord){.tag = TRACE_EXEC, .exec = {store_now_us(), call->path}});
     write_ending(TRACE_LEFT_AGENT); /* until the next program's agent says otherwise */
-    window_note_exec(thread);
-    counters_save(false);
+    window_note_exec(threads_self());
+    COLLECTORS_CALL_REVERSED(end, ENDING_EXEC);
 
     long result = environment_exec(call);
 
-    counters_resume();
     write_ending(TRACE_RUNNING);
-    if (thread)
-        sampler_enter_thread(thread);
+    COLLECTORS_CALL(after_failed_exec);
     return result;
 }
 
 static int on_execveat(int at, const char *path, char *const *arguments, char *const *environment, int flags)
 {
-    counters_note_stray();
+    const ExecCall call = {at, path, arguments, environment, flags};
+    const bool is_traced = store_is_ours();
 
-    ExecCall call = {at, path, arguments, environment, flags};
-    long result =
-        store_is_ours() && !is_bound_to_fail(&call) ? exec_recorded(&call) : environment_exec(&call);
-
-    errno = (int)-result;
-    return -1;
+    if (!is_traced)
+        COLLECTORS_CALL_REVERSED(end_untraced);
+    return (int)system_libc_result(is_traced && !is_bound_to_fail(&call) ? exec_recorded(&call)
+                                                                         : environment_exec(&call));
 }
 
 static int on_execve(const char *path, char *const *arguments, char *const *environment)
@@ -152,9 +154,10 @@ static void on_exit_call(int status)
     system_block_signals();
     if (store_is_ours()) {
         write_ending(TRACE_EXITED);
-        counters_save(true);
+        COLLECTORS_CALL_REVERSED(end, ENDING_EXIT);
+    } else {
+        COLLECTORS_CALL_REVERSED(end_untraced);
     }
-    counters_note_stray();
     for (;;)
         KERNEL_FOR_PROGRAM(exit_group, status);
 }
@@ -171,10 +174,9 @@ __attribute__((destructor)) static void finish(void)
 /* To the trace, a sandbox that forbids the agent's calls is the end of the process. */
 static void leave_before_sandbox(void)
 {
-    sampler_stop();
+    COLLECTORS_CALL_REVERSED(stop);
     write_ending(TRACE_LEFT_AGENT);
-    copies_give_up("the process has put itself in a seccomp sandbox");
-    counters_save(true);
+    COLLECTORS_CALL_REVERSED(end, ENDING_SANDBOX);
 }
 
 /* ---- The start ---- */
@@ -202,33 +204,47 @@ static const char *describe_command(char *const *arguments)
     return command;
 }
 
-static void describe_image(char *const *arguments)
+static void follow_process(void)
 {
-    image.image.command = describe_command(arguments);
-    image.image.executable = modules_executable_path();
-    launcher_describe(&placement, &image.image);
-    mpi_start(&image.image, &placement);
-    if (*placement.variable)
-        host_describe_cores(directory);
+    sees_exit = patch_replace(modules_libc_function("_exit"), (void *)on_exit_call);
+    patch_replace(modules_libc_function("execve"), (void *)on_execve);
+    patch_replace(modules_libc_function("execveat"), (void *)on_execveat);
+    patch_replace(modules_libc_function("fexecve"), (void *)on_fexecve);
+    register_atfork(NULL, NULL, on_fork_in_child, NULL);
 }
 
-static void start_sampling(const void *stack_top)
+static void start_collectors(const void *stack_top)
 {
     KernelSignalSet mask = system_block_signals();
 
-    walk_start();
+    collectors_install(table, COUNT_OF(table));
+    COLLECTORS_CALL(start, &process);
+    for (uint32_t i = 0; modules_at(i); i++)
+        COLLECTORS_CALL(module_loaded, modules_at(i));
     signal_stacks_start();
-    sampler_start();
-    threads_start(stack_top);
-    if (threads_self())
-        sampler_sample_loading(threads_self());
+    thread_life_start(stack_top);
     system_restore_signals(signals_without_ours(mask));
+    COLLECTORS_CALL(ready);
+}
+
+static void start_recording(char *const *arguments)
+{
+    modules_start(*arguments ? *arguments : "");
+    process.image.command = describe_command(arguments);
+    process.image.executable = modules_executable_path();
+    launcher_describe(&process.placement, &process.image);
+    write_image();
+    window_start();
+    follow_process();
+    start_collectors(arguments);
+    sandbox_start(leave_before_sandbox);
+    own_calls_inspect(modules_at(0));
 }
 
 /* The process began a trace when its launcher forked it, before it had a rank. */
 static void leave_no_trace(void)
 {
-    if (!store_open(directory))
+    if (!store_open(process.directory))
         return;
     blocks_remove_file(store_header()->counted_images);
     KERNEL(unlinkat, AT_FDCWD, store_path(), 0);
@@ -240,33 +256,15 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 {
     int error = errno;
 
-    signals_find_originals();
-    signal_stacks_find_originals();
-    sandbox_find_originals();
-    children_find_originals();
-    thread_counters_find_original();
-    requests_find_original();
-    directory = register_atfork ? environment_start(environment) : NULL;
-    if (directory)
-        host_find_placement(environment, &placement);
-    if (directory && *placement.variable && environment_leaves_out(placement.rank)) {
-        leave_no_trace();
-    } else if (directory && store_open(directory)) {
-        modules_start(count > 0 ? arguments[0] : "");
-        describe_image(arguments);
-        write_image();
-        window_start();
-
-        sees_exit = patch_replace(modules_libc_function("_exit"), (void *)on_exit_call);
-        patch_replace(modules_libc_function("execve"), (void *)on_execve);
-        patch_replace(modules_libc_function("execveat"), (void *)on_execveat);
-        patch_replace(modules_libc_function("fexecve"), (void *)on_fexecve);
-        register_atfork(NULL, NULL, on_fork_in_child, NULL);
-
-        start_sampling(arguments);
-        copies_start(environment_planner());
-        sandbox_start(leave_before_sandbox);
-        own_calls_inspect(modules_at(0));
+    (void)count;
+    system_find_originals();
+    process.directory = register_atfork ? environment_start(environment) : NULL;
+    if (process.directory) {
+        launcher_find(environment, (uint64_t)KERNEL(getpid), system_read_part, &process.placement);
+        if (*process.placement.variable && environment_leaves_out(process.placement.rank))
+            leave_no_trace();
+        else if (store_open(process.directory))
+            start_recording(arguments);
     }
     errno = error;
 }

@@ -1,10 +1,29 @@
 /* Raw system calls in convenient shapes. */
 #include "agent/system.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
+
+/* The linker defines the bounds of a section. */
+__attribute__((visibility("hidden"))) extern Original first_original[] __asm__("__start_originals"),
+    end_of_originals[] __asm__("__stop_originals");
+
+/* A sanitizer may call a wrapper before the agent has started. */
+void *system_original(Original *original)
+{
+    if (!original->function)
+        original->function = dlsym(RTLD_NEXT, original->name);
+    return original->function;
+}
+
+void system_find_originals(void)
+{
+    for (Original *original = first_original; original < end_of_originals; original++)
+        system_original(original);
+}
 
 void *system_allocate(size_t size)
 {
@@ -45,19 +64,25 @@ uint64_t system_clock_ns(clockid_t clock)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+size_t system_read_part(const char *path, uint64_t offset, char *buffer, size_t size)
+{
+    const long file = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+    if (file < 0)
+        return 0;
+
+    const long length = KERNEL(pread64, file, buffer, size, offset);
+
+    KERNEL(close, file);
+    return length > 0 ? (size_t)length : 0;
+}
+
 size_t system_read_file(const char *path, char *buffer, size_t size)
 {
-    long file = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    long length = 0;
+    const size_t length = system_read_part(path, 0, buffer, size - 1);
 
-    if (file >= 0) {
-        length = KERNEL(pread64, file, buffer, size - 1, 0);
-        KERNEL(close, file);
-    }
-    if (length < 0)
-        length = 0;
     buffer[length] = '\0';
-    return (size_t)length;
+    return length;
 }
 
 long system_move_descriptor(long descriptor)

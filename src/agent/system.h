@@ -12,6 +12,22 @@
 /* Marks a function that takes the place of the program's function of the same name. */
 #define INTERPOSED __attribute__((visibility("default")))
 
+/* The function that an interposed one stands before. system_find_originals looks up all that the agent names
+ * so, and no wrapper need enter the loader later, as in a signal handler. */
+#define ORIGINAL(name)                                                            \
+    ({                                                                            \
+        static Original original __attribute__((section("originals"))) = {#name}; \
+        (__typeof__(name) *)system_original(&original);                           \
+    })
+
+typedef struct {
+    const char *name;
+    void *function;
+} Original;
+
+void *system_original(Original *original);
+void system_find_originals(void);
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Zeroed pages, or NULL. */
@@ -37,6 +53,9 @@ static inline uint64_t system_thread_clock_us(uint32_t tid, ThreadClock kind)
 {
     return system_clock_ns(system_thread_clock(tid, kind)) / 1000;
 }
+
+/* Reads up to SIZE bytes of a file, from OFFSET. Returns how many: 0 on failure. */
+size_t system_read_part(const char *path, uint64_t offset, char *buffer, size_t size);
 
 /* Reads the start of a file into BUFFER, ends it with a NUL, and returns its length: 0 on failure. */
 size_t system_read_file(const char *path, char *buffer, size_t size);

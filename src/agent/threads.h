@@ -1,12 +1,11 @@
-/* The threads of this process: their state in the agent, from their creation to their end. */
+/* The threads of this process: what the agent keeps for each, and their states in the trace. */
 #pragma once
 
-#include "agent/perf_timer.h"
-#include "agent/regions.h"
-#include "agent/signal_stacks.h"
+#include "agent/collector.h"
+#include "agent/sampling/signal_stacks.h"
+#include "agent/sampling/walk.h"
 #include "agent/stopwatch.h"
 #include "agent/store.h"
-#include "agent/walk.h"
 
 enum { THREAD_NAME_SIZE = 16 };
 
@@ -22,28 +21,23 @@ struct Thread {
     uint32_t omp_thread; /* as in TraceThreadState */
     char name[THREAD_NAME_SIZE];
 
-    int timer; /* the kernel's number for it, or -1 */
-    bool in_handler;
-    PerfTimer perf_timer;
-    uint64_t lot; /* the state of its random numbers */
-    uint64_t samples;
-    uint64_t all_ticks_us, user_ticks_us; /* at the last sample */
-
     Stopwatch cpu; /* its CPU time while the window was open */
-    ThreadRegions regions;
-
     SignalStacks signal_stacks;
     Stream stream;
     Walker walker;
+    max_align_t collector_states[];
 };
 
-/* Call the next two with signals blocked. */
+static inline void *thread_state(const Thread *thread, const Collector *collector)
+{
+    return (char *)thread->collector_states + collector->thread_state_offset;
+}
 
-/* Starts to sample the calling thread, whose stack ends at STACK_TOP, and every thread created from now on.
- */
-void threads_start(const void *stack_top);
+/* One that is not live yet; or NULL, with a note, if the program needs the room. */
+Thread *threads_take(void);
+void threads_give_back(Thread *thread);
 
-/* In a forked child: forgets the parent's threads, and samples the one that is left if there is a trace. */
+/* In a forked child: empties every stream, and gives back all threads but the calling one. */
 void threads_after_fork(void);
 
 /* The list of all, live or not. It may be walked without a lock. */
@@ -51,9 +45,10 @@ Thread *threads_first(void);
 
 /* NULL in a thread that is not sampled. */
 Thread *threads_self(void);
+void threads_set_self(Thread *thread);
 
 /* Writes the calling thread's state to its own stream. Signals must be blocked. */
 void threads_write_own_state(Thread *thread, bool ended);
 
-/* Writes the state of every thread, with its exact CPU time. */
+/* Writes the state of every thread, with its exact CPU time and what the collectors hold of it. */
 void threads_write_all_states(bool ended);

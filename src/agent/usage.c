@@ -9,6 +9,7 @@
 enum { FIELDS_FROM_NAME_TO_START = 20, STATUS_PERIOD_US = 1000 * 1000 };
 
 static uint64_t inherited_peak_kb, status_due_us;
+static bool is_reading_status;
 
 uint64_t usage_start_ticks(void)
 {
@@ -35,15 +36,14 @@ static uint64_t peak_from_rusage(void)
 static uint64_t peak_from_status(void)
 {
     static char status[8192]; /* too large for a handler's stack */
-    static bool busy;
 
-    if (__atomic_test_and_set(&busy, __ATOMIC_ACQUIRE))
+    if (__atomic_test_and_set(&is_reading_status, __ATOMIC_ACQUIRE))
         return 0;
     system_read_file("/proc/thread-self/status", status, sizeof status);
 
     uint64_t peak_kb = text_number(text_find(status, "\nVmHWM:"));
 
-    __atomic_clear(&busy, __ATOMIC_RELEASE);
+    __atomic_clear(&is_reading_status, __ATOMIC_RELEASE);
     return peak_kb;
 }
 
@@ -59,6 +59,7 @@ void usage_start(void)
 {
     inherited_peak_kb = peak_from_rusage();
     status_due_us = 0;
+    is_reading_status = false; /* another thread may have been, in the parent */
 }
 
 uint64_t usage_peak_rss_kb(uint64_t now_us, bool insist)

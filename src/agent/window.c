@@ -7,7 +7,7 @@
 #include "agent/window.h"
 
 #include "agent/count/blocks.h"
-#include "agent/environment.h"
+#include "agent/process/environment.h"
 #include "agent/system.h"
 #include "format/scope.h"
 

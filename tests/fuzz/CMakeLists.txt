@@ -11,4 +11,4 @@ foreach(source IN LISTS targets)
   add_dependencies(fuzzers ${name})
 endforeach()
 
-target_sources(fuzz_seccomp PRIVATE ${PROJECT_SOURCE_DIR}/src/agent/seccomp_filter.c)
+target_sources(fuzz_seccomp PRIVATE ${PROJECT_SOURCE_DIR}/src/agent/process/seccomp_filter.c)

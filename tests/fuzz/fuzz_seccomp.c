@@ -1,7 +1,7 @@
 /* Any bytes as a seccomp filter. The agent judges one before the kernel has checked it. */
 #include <glib.h>
 
-#include "agent/seccomp_filter.h"
+#include "agent/process/seccomp_filter.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

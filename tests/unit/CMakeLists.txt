@@ -2,9 +2,20 @@
 
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-# The agent takes over whatever loads it, so its tests link only the parts that they try.
-add_library(agent STATIC ${PROJECT_SOURCE_DIR}/src/agent/x86/patch.c
-  ${PROJECT_SOURCE_DIR}/src/agent/x86/kernel.c ${PROJECT_SOURCE_DIR}/src/agent/seccomp_filter.c)
+# The agent takes over whatever loads it, so its tests link all of it but the files that start it, or that take
+# the place of functions of libc.
+hotloop_sources(agent_sources agent)
+foreach(source IN LISTS agent_sources)
+  file(STRINGS ${source} takes_over REGEX "INTERPOSED |[(][(]constructor[)][)]|[.]hidden memcpy")
+  if(takes_over)
+    list(REMOVE_ITEM agent_sources ${source})
+  endif()
+endforeach()
+add_library(agent STATIC ${agent_sources})
+target_compile_options(agent PRIVATE -ffunction-sections)
+target_link_options(agent INTERFACE LINKER:--gc-sections)
+target_link_libraries(agent PUBLIC unwind format ${CMAKE_DL_LIBS})
+hotloop_sanitize(agent)
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source IN LISTS tests)

@@ -456,7 +456,7 @@ static void sweep(void)
     for (Block *block = blocks.all; block; block = block->next) {
         uint32_t tid = __atomic_load_n(&block->tid, __ATOMIC_ACQUIRE);
 
-        if (tid && !__atomic_load_n(&block->lent, __ATOMIC_ACQUIRE) &&
+        if (tid && !__atomic_load_n(&block->in_creator, __ATOMIC_ACQUIRE) &&
             KERNEL(tgkill, block->pid, tid, 0) == -ESRCH)
             set_free(block);
         else
@@ -490,14 +490,6 @@ void blocks_give_back(Block *block)
 
 /* ---- The process ---- */
 
-static bool limits_file_size(void)
-{
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-
-    KERNEL(getrlimit, RLIMIT_FSIZE, &limit);
-    return limit.rlim_cur != RLIM_INFINITY;
-}
-
 /* The agent is among the libraries, from which the kernel works its way up or down. */
 static uint64_t choose_arena(void)
 {
@@ -510,7 +502,7 @@ const char *blocks_start(void)
 {
     if (kernel_counter_base())
         return PLAN_USES_BASE;
-    blocks.size = limits_file_size() ? SMALL_BLOCK_SIZE : PLAN_BLOCK_SIZE;
+    blocks.size = system_limit(RLIMIT_FSIZE) != RLIM_INFINITY ? SMALL_BLOCK_SIZE : PLAN_BLOCK_SIZE;
     blocks.arena = choose_arena();
     mark_used((Run){PLAN_FIRST_COUNTER, PLAN_PAGE}); /* which shows at once whether the file can be mapped */
 

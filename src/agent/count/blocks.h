@@ -19,7 +19,7 @@ struct Block {
     uint32_t pid;
     uint32_t tid; /* 0 while it is free, and until its thread has started */
     bool in_file;
-    int lent; /* the thread's creator has it as its counter base too */
+    int in_creator; /* the thread's creator has it as its counter base too */
     void *(*routine)(void *);
     void *argument;
 };

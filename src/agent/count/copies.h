@@ -1,15 +1,16 @@
 /* The counting copies that are mapped in this process. */
 #pragma once
 
-#include "agent/modules.h"
+#include "agent/loader/modules.h"
 #include "format/plan.h"
 
-/* Counts in the modules that are loaded, with plans from the socket at PLANNER, unless that is NULL. Call
- * once, while the process has one thread. What cannot be counted is noted in the trace. */
-void copies_start(const char *planner);
+/* Call once, after counters_start. */
+void copies_start(void);
 
-/* Catches up with the table of modules, before a new one's code has run. Needs the loader's lock. */
-void copies_follow_modules(void);
+/* Applies the plan in PLAN_FILE to MODULE, none of whose code is running; or notes why not. */
+void copies_add(const Module *module, int plan_file);
+
+void copies_forget_unloaded(void);
 
 /* Takes every patch back, for good, and notes the REASON. */
 void copies_give_up(const char *reason);

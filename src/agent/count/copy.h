@@ -1,7 +1,7 @@
 /* One plan, applied to one module in this process's memory. Call these with every signal blocked. */
 #pragma once
 
-#include "agent/modules.h"
+#include "agent/loader/modules.h"
 #include "format/plan.h"
 
 typedef struct {

@@ -229,7 +229,7 @@ void counters_resume(void)
         store_unmark_counts(TRACE_COUNTS_SAVED);
 }
 
-void counters_note_stray(void)
+void counters_note_untraced_child(void)
 {
     if (counters.followed && !*counters.followed)
         mark_parent_inexact();

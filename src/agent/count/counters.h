@@ -1,7 +1,7 @@
 /* The counters of this process's threads: a block for each, in a file, so that they outlive a kill. */
 #pragma once
 
-#include "agent/modules.h"
+#include "agent/loader/modules.h"
 #include "format/plan.h"
 
 /* Gives the calling thread, the only one, its block. If that fails, nothing may be patched; *REASON then says
@@ -31,6 +31,6 @@ void counters_after_fork(void);
 void counters_save(bool is_last);
 void counters_resume(void);
 
-/* Before any exit or exec. A child that was forked behind libc's back has counted in its parent's block, and
- * here marks the parent's counts as inexact. */
-void counters_note_stray(void);
+/* At the exit or exec of a child without a trace. If it was forked behind libc's back, it has counted in its
+ * parent's block, and here marks the parent's counts as inexact. */
+void counters_note_untraced_child(void);

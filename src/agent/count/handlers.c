@@ -1,9 +1,10 @@
 /* Standing between the kernel and the program's signal handlers.
  *
- * The kernel is given enter_handler in the place of each. That disguises the interrupted context and jumps to
- * the program's handler, which returns into signal_context_return. So a backtrace has as many frames as ever,
- * and a handler that leaves by longjmp or a throw leaves nothing of ours behind. It returns by way of libc's
- * restorer, which is patched to lead there, so that the signal's frame has its usual address too.
+ * The kernel is given enter_handler in the place of each. That translates the interrupted context to the
+ * original code and jumps to the program's handler, which returns into signal_context_return. So a backtrace
+ * has as many frames as ever, and a handler that leaves by longjmp or a throw leaves nothing of ours behind.
+ * It returns by way of libc's restorer, which is patched to lead there, so that the signal's frame has its
+ * usual address too.
  *
  * sigaction, signal, sigset and libc's own handlers all end in __libc_sigaction, which is replaced. There is
  * no lock: it is called between fork and exec, and from handlers. */
@@ -13,8 +14,8 @@
 #include <string.h>
 
 #include "agent/count/native/signal_context.h"
-#include "agent/modules.h"
-#include "agent/signals.h"
+#include "agent/loader/modules.h"
+#include "agent/sampling/signals.h"
 #include "agent/store.h"
 
 /* What the program asked for, and the kernel was not told. It outlasts a change to SIG_DFL or SIG_IGN, for
@@ -31,18 +32,18 @@ static Handler handlers[NSIG];
 static void (*libc_restorer)(void);
 static bool is_restorer_patched;
 
-static void disguise(int number, siginfo_t *info, void *context, bool has_libc_restorer)
+static void translate(int number, siginfo_t *info, void *context, bool has_libc_restorer)
 {
     if (has_libc_restorer && is_restorer_patched && signal_context_may_redirect())
         *signal_context_return_slot(context) = (void *)libc_restorer;
-    signal_context_context(number, info, context);
+    signal_context_translate(number, info, context);
 }
 
 static void enter_handler(int number, siginfo_t *info, void *context)
 {
     /* A program that went around libc may have found this function, and call it from a handler of its own. */
     if (__builtin_return_address(0) == (void *)signal_context_return)
-        disguise(number, info, context, handlers[number].restorer == libc_restorer);
+        translate(number, info, context, handlers[number].restorer == libc_restorer);
     __atomic_load_n(&handlers[number].handler, __ATOMIC_ACQUIRE)(number, info, context); /* a tail call */
 }
 
@@ -53,11 +54,11 @@ static void enter_unnoted_handler(int number, siginfo_t *info, void *context)
     KernelHandler *handler = (KernelHandler *)*signal_context_return_slot(context);
 
     *signal_context_return_slot(context) = (void *)signal_context_return;
-    disguise(number, info, context, true);
+    translate(number, info, context, true);
     handler(number, info, context); /* a tail call */
 }
 
-static bool needs_disguise(int number, const KernelSignalAction *action)
+static bool needs_wrapping(int number, const KernelSignalAction *action)
 {
     return number != SAMPLING_SIGNAL && (uintptr_t)action->handler > (uintptr_t)SIG_IGN &&
            action->handler != enter_handler && action->handler != enter_unnoted_handler &&
@@ -97,10 +98,10 @@ long handlers_exchange(int number, const KernelSignalAction *wanted, KernelSigna
     const Handler before = handlers[number];
     KernelSignalAction ours;
 
-    if (wanted && needs_disguise(number, wanted) && store_is_ours()) {
+    if (wanted && needs_wrapping(number, wanted) && store_is_ours()) {
         ours = stand_in(&handlers[number], wanted);
         wanted = &ours;
-    } else if (wanted && needs_disguise(number, wanted) && signal_context_may_redirect()) {
+    } else if (wanted && needs_wrapping(number, wanted) && signal_context_may_redirect()) {
         ours = (KernelSignalAction){enter_unnoted_handler, wanted->flags, (void (*)(void))wanted->handler,
                                     wanted->mask};
         wanted = &ours;
@@ -164,7 +165,7 @@ static void adopt_handlers(void)
     for (int number = 1; number < NSIG; number++) {
         KernelSignalAction action = {0};
 
-        if (handlers_exchange(number, NULL, &action) == 0 && needs_disguise(number, &action))
+        if (handlers_exchange(number, NULL, &action) == 0 && needs_wrapping(number, &action))
             handlers_exchange(number, &action, NULL);
     }
 }

@@ -37,7 +37,7 @@ static void map_rules(Table *table, PlanSection section, int plan_file)
 
 bool rules_adopt(const Module *module, int plan_file)
 {
-    Table *table = &tables[modules_index(module)];
+    Table *table = &tables[module->index];
     struct stat status = {0};
 
     KERNEL(fstat, plan_file, &status);
@@ -60,7 +60,7 @@ bool rules_adopt(const Module *module, int plan_file)
 
 UnwindRule rules_find(const Module *module, uint64_t address)
 {
-    const Table *table = &tables[modules_index(module)];
+    const Table *table = &tables[module->index];
     const uint64_t count = __atomic_load_n(&table->count, __ATOMIC_ACQUIRE);
     const PlanRule *found = count ? plan_rule_at(table->rules, count, address - module->loaded.bias) : NULL;
 

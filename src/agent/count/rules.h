@@ -1,7 +1,7 @@
 /* The unwind rules that plans bring for code without unwind data. */
 #pragma once
 
-#include "agent/modules.h"
+#include "agent/loader/modules.h"
 #include "unwind/unwind.h"
 
 /* Keeps the rules of the plan in PLAN_FILE for MODULE. Returns false if the plan has no patches, and so

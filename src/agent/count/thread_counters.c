@@ -1,6 +1,5 @@
 #include "agent/count/thread_counters.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <linux/futex.h>
 #include <sched.h>
@@ -10,12 +9,10 @@
 #include "agent/count/copies.h"
 #include "agent/store.h"
 
-enum { LOAN_PATIENCE_S = 1 };
-
-static __typeof__(clone) *next_clone;
+enum { CREATOR_PATIENCE_S = 1 };
 
 /* Two threads with one block would take each other's scratch register from PLAN_SPILL. */
-static Block *borrow_block(void)
+static Block *switch_to_new_block(void)
 {
     if (copies_are_given_up())
         return NULL;
@@ -26,28 +23,28 @@ static Block *borrow_block(void)
         copies_give_up("the process has more threads than there is room for counters");
         return NULL;
     }
-    block->lent = true;
+    block->in_creator = true;
     kernel_set_counter_base(block);
     return block;
 }
 
-static void end_loan(Block *block, Block *own, bool created)
+static void switch_back(Block *block, Block *own, bool created)
 {
     kernel_set_counter_base(own);
-    __atomic_store_n(&block->lent, false, __ATOMIC_RELEASE);
+    __atomic_store_n(&block->in_creator, false, __ATOMIC_RELEASE);
     if (created)
-        KERNEL(futex, &block->lent, FUTEX_WAKE_PRIVATE, 1);
+        KERNEL(futex, &block->in_creator, FUTEX_WAKE_PRIVATE, 1);
     else
         blocks_give_back(block);
 }
 
-/* Until the loan ends, a signal handler of the creator would count in this block too. */
+/* Until the creator switches back, a signal handler of its would count in this block too. */
 static void wait_for_creator(Block *block)
 {
-    while (__atomic_load_n(&block->lent, __ATOMIC_ACQUIRE)) {
-        struct timespec patience = {.tv_sec = LOAN_PATIENCE_S};
+    while (__atomic_load_n(&block->in_creator, __ATOMIC_ACQUIRE)) {
+        struct timespec patience = {.tv_sec = CREATOR_PATIENCE_S};
 
-        if (KERNEL(futex, &block->lent, FUTEX_WAIT_PRIVATE, true, &patience) == -ETIMEDOUT) {
+        if (KERNEL(futex, &block->in_creator, FUTEX_WAIT_PRIVATE, true, &patience) == -ETIMEDOUT) {
             store_mark_counts(TRACE_COUNTS_INEXACT);
             return;
         }
@@ -66,7 +63,7 @@ static void *run_with_block(void *data)
 int thread_counters_create_thread(CreateThread *create, pthread_t *id, const pthread_attr_t *attributes,
                                   void *(*routine)(void *), void *argument)
 {
-    Block *own = blocks_own(), *block = own ? borrow_block() : NULL;
+    Block *own = blocks_own(), *block = own ? switch_to_new_block() : NULL;
 
     if (!block)
         return create(id, attributes, routine, argument);
@@ -75,14 +72,8 @@ int thread_counters_create_thread(CreateThread *create, pthread_t *id, const pth
 
     int error = create(id, attributes, run_with_block, block);
 
-    end_loan(block, own, !error);
+    switch_back(block, own, !error);
     return error;
-}
-
-void thread_counters_find_original(void)
-{
-    if (!next_clone)
-        next_clone = dlsym(RTLD_NEXT, "clone");
 }
 
 /* The agent does not follow such a child. It gets a block all the same, or it would overwrite what its parent
@@ -96,16 +87,15 @@ INTERPOSED int clone(int (*routine)(void *), void *stack, int flags, void *argum
     void *parent_tid = va_arg(rest, void *), *tls = va_arg(rest, void *), *child_tid = va_arg(rest, void *);
 
     va_end(rest);
-    thread_counters_find_original();
 
-    Block *own = flags & CLONE_VFORK ? NULL : blocks_own(), *block = own ? borrow_block() : NULL;
-    int tid = next_clone(routine, stack, flags, argument, parent_tid, tls, child_tid);
+    Block *own = flags & CLONE_VFORK ? NULL : blocks_own(), *block = own ? switch_to_new_block() : NULL;
+    int tid = ORIGINAL(clone)(routine, stack, flags, argument, parent_tid, tls, child_tid);
 
     if (block) {
         store_mark_counts(TRACE_COUNTS_INEXACT);
         if (tid > 0)
             blocks_claim(block, flags & CLONE_THREAD ? KERNEL(getpid) : tid, tid);
-        end_loan(block, own, tid > 0);
+        switch_back(block, own, tid > 0);
     }
     return tid;
 }

@@ -1,11 +1,8 @@
 /* Gives each new thread a block of counters. A thread inherits the counter base of its creator, who so
- * borrows the new block for the moment. */
+ * switches to the new block for the moment. */
 #pragma once
 
 #include <pthread.h>
-
-/* Looks up what the wrapper of clone calls, so that it need not enter the loader later. */
-void thread_counters_find_original(void);
 
 typedef __typeof__(pthread_create) CreateThread;
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "agent/kernel.h"
-#include "agent/seccomp_filter.h"
+#include "agent/process/seccomp_filter.h"
 #include "unit.h"
 
 enum { FILTERS = 200, BRANCHES = 6, CALL = SYS_getppid };

@@ -1,4 +1,4 @@
-/* The truth about a disguised context is kept in the context itself, in words that the kernel reserves and
+/* The truth about a translated context is kept in the context itself, in words that the kernel reserves and
  * never reads. So handlers may nest, never return, or swap contexts as a scheduler of user-level threads
  * does. */
 #include "agent/count/x86/signal_context.h"
@@ -11,7 +11,7 @@
 /* Indices into those words. */
 enum { SHOWN_RIP, TRUE_RIP, TRUE_RAX, SPILL, STATE, SEAL };
 
-/* Tells a disguised context from whatever the stack held there before. */
+/* Tells a translated context from whatever the stack held there before. */
 static uint64_t seal_of(const ucontext_t *context)
 {
     return (uintptr_t)context ^ UINT64_C(0x9e3779b97f4a7c15);
@@ -44,7 +44,7 @@ static bool names_an_instruction(int number, const siginfo_t *info)
            (number == SIGFPE || number == SIGILL || number == SIGTRAP || number == SIGSYS);
 }
 
-void signal_context_context(int number, siginfo_t *info, ucontext_t *context)
+void signal_context_translate(int number, siginfo_t *info, ucontext_t *context)
 {
     mcontext_t *machine = &context->uc_mcontext;
     unsigned long long *truth = machine->__reserved1;
@@ -94,7 +94,7 @@ bool signal_context_may_redirect(void)
     return !shadow_stack;
 }
 
-__attribute__((used)) static void drop_disguise(ucontext_t *context)
+__attribute__((used)) static void restore_context(ucontext_t *context)
 {
     greg_t *registers = context->uc_mcontext.gregs;
     unsigned long long *truth = context->uc_mcontext.__reserved1;
@@ -139,7 +139,7 @@ __asm__(".pushsection .text\n"
         ".hidden signal_context_return\n"
         "signal_context_return:\n"
         "    movq %rsp, %rdi\n"
-        "    call drop_disguise\n"
+        "    call restore_context\n"
         "    movq $15, %rax\n" /* rt_sigreturn */
         "    syscall\n"
         "    .cfi_endproc\n"

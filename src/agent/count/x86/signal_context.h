@@ -7,7 +7,7 @@
 
 /* Changes INFO and CONTEXT to what they would be in the original. The handler must return into
  * signal_context_return, or never. Async-signal-safe. */
-void signal_context_context(int number, siginfo_t *info, ucontext_t *context);
+void signal_context_translate(int number, siginfo_t *info, ucontext_t *context);
 
 /* A restorer for rt_sigaction. It resumes the copy, or wherever the handler has sent the thread. */
 __attribute__((visibility("hidden"))) void signal_context_return(void);

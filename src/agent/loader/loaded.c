@@ -1,0 +1,208 @@
+/* Program headers, notes and dynamic symbols in memory. The loader has accepted them, so they are trusted. */
+#include "agent/loader/loaded.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "agent/system.h"
+#include "format/cursor.h"
+
+/* Takes SEGMENTS if they are those of LOADED, whose bias and dynamic section are known. */
+static bool take_segments(Loaded *loaded, const Elf64_Phdr *segments, size_t count)
+{
+    bool has_our_dynamic = false;
+
+    loaded->segments = segments;
+    loaded->segment_count = count;
+    loaded->start = UINT64_MAX;
+    loaded->end = 0;
+    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+        uint64_t start = loaded->bias + segment->p_vaddr, end = start + segment->p_memsz;
+
+        if (segment->p_type == PT_DYNAMIC)
+            has_our_dynamic = start == (uintptr_t)loaded->dynamic;
+        if (segment->p_type == PT_LOAD && start < loaded->start)
+            loaded->start = start;
+        if (segment->p_type == PT_LOAD && end > loaded->end)
+            loaded->end = end;
+    }
+    return has_our_dynamic;
+}
+
+static bool take_header(Loaded *loaded, uint64_t address)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)address;
+
+    if (!system_is_readable(address) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+        return false;
+
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)(address + header->e_phoff);
+
+    return system_is_readable((uintptr_t)segments) &&
+           system_is_readable((uintptr_t)(segments + header->e_phnum) - sizeof(uint64_t)) &&
+           take_segments(loaded, segments, header->e_phnum);
+}
+
+bool loaded_from_map(Loaded *loaded, const struct link_map *map)
+{
+    *loaded = (Loaded){.bias = map->l_addr, .dynamic = map->l_ld};
+    if (take_header(loaded, map->l_addr) ||
+        take_segments(loaded, (const Elf64_Phdr *)getauxval(AT_PHDR), getauxval(AT_PHNUM)))
+        return true;
+
+    /* A library that was linked for an address of its own has its header somewhere below its data. */
+    uint64_t page = (uintptr_t)map->l_ld / KERNEL_PAGE_SIZE * KERNEL_PAGE_SIZE;
+
+    for (uint64_t left = (page - map->l_addr) / KERNEL_PAGE_SIZE; left && page;
+         left--, page -= KERNEL_PAGE_SIZE)
+        if (take_header(loaded, page))
+            return true;
+    return false;
+}
+
+static bool add_build_id(Cursor notes, uint64_t alignment, Text *text)
+{
+    while (cursor_left(&notes)) {
+        uint64_t name_size = cursor_uint(&notes, 4), size = cursor_uint(&notes, 4),
+                 type = cursor_uint(&notes, 4);
+        const uint8_t *name = cursor_take(&notes, name_size);
+
+        cursor_take(&notes, -(uintptr_t)notes.at % alignment);
+
+        const uint8_t *bytes = cursor_take(&notes, size);
+
+        if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == 4 && memcmp(name, "GNU", 4) == 0) {
+            text_add_hex(text, bytes, size);
+            return true;
+        }
+        cursor_take(&notes, -(uintptr_t)notes.at % alignment);
+    }
+    return false;
+}
+
+void loaded_build_id(const Loaded *loaded, Text *text)
+{
+    for (size_t i = 0; i < loaded->segment_count; i++) {
+        const Elf64_Phdr *segment = &loaded->segments[i];
+        uint64_t start = loaded->bias + segment->p_vaddr;
+
+        if (segment->p_type == PT_NOTE && system_is_readable(start) &&
+            add_build_id(cursor_over((const void *)start, segment->p_filesz), segment->p_align == 8 ? 8 : 4,
+                         text))
+            return;
+    }
+}
+
+uint64_t loaded_dynamic_value(const Elf64_Dyn *dynamic, int64_t tag)
+{
+    for (; dynamic && dynamic->d_tag != DT_NULL; dynamic++)
+        if (dynamic->d_tag == tag)
+            return dynamic->d_un.d_val;
+    return 0;
+}
+
+/* The loader adds the bias to these entries in place, unless the section is read-only. */
+static const void *dynamic_table(const Loaded *loaded, int64_t tag)
+{
+    uint64_t address = loaded_dynamic_value(loaded->dynamic, tag);
+
+    if (address && (address < loaded->start || address >= loaded->end))
+        address += loaded->bias;
+    return (const void *)address;
+}
+
+static uint32_t gnu_hash(const char *name)
+{
+    uint32_t hash = 5381;
+
+    for (; *name; name++)
+        hash = hash * 33 + (uint8_t)*name;
+    return hash;
+}
+
+/* The run of symbols, from *FIRST to the result excluded, among which NAME is if it is anywhere. */
+static uint32_t candidates(const Loaded *loaded, const char *name, uint32_t *first)
+{
+    const struct {
+        uint32_t bucket_count, first_symbol, filter_size, filter_shift;
+        uint64_t filter[];
+    } *table = dynamic_table(loaded, DT_GNU_HASH);
+
+    *first = 0;
+    if (!table || !table->bucket_count) {
+        const uint32_t *old_table = dynamic_table(loaded, DT_HASH);
+
+        return old_table ? old_table[1] : 0;
+    }
+
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_size);
+    const uint32_t *hashes = buckets + table->bucket_count;
+    uint32_t last = buckets[gnu_hash(name) % table->bucket_count];
+
+    if (!last)
+        return 0;
+    for (*first = last; !(hashes[last - table->first_symbol] & 1);)
+        last++;
+    return last + 1;
+}
+
+Function loaded_function(const Loaded *loaded, const char *name)
+{
+    const Elf64_Sym *symbols = dynamic_table(loaded, DT_SYMTAB);
+    const char *names = dynamic_table(loaded, DT_STRTAB);
+    uint32_t first, end = candidates(loaded, name, &first);
+
+    for (uint32_t i = first; symbols && names && i < end; i++) {
+        const Elf64_Sym *symbol = &symbols[i];
+
+        if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+            strcmp(names + symbol->st_name, name) == 0)
+            return (Function){(void *)(loaded->bias + symbol->st_value), symbol->st_size};
+    }
+    return (Function){0};
+}
+
+/* Section headers are not loaded. */
+static bool find_unwind_data_in_file(const Loaded *loaded, const char *path, EhFrame *table)
+{
+    const long file = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status = {0};
+
+    if (file < 0)
+        return false;
+    KERNEL(fstat, file, &status);
+
+    const long image = KERNEL(mmap, NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+
+    KERNEL(close, file);
+    if (image < 0)
+        return false;
+
+    const bool found = eh_frame_from_sections(table, loaded->segments, loaded->segment_count, loaded->bias,
+                                              (const void *)image, (size_t)status.st_size);
+
+    KERNEL(munmap, image, status.st_size);
+    return found;
+}
+
+/* A file that is loaded again keeps its search table, which holds only distances. Without one, as when there
+ * is no memory for it, a search is merely slow. */
+void loaded_unwind_data(const Loaded *loaded, const char *path, EhFrame *table)
+{
+    const EhFrame earlier = *table;
+
+    if (eh_frame_from_module(table, loaded->segments, loaded->segment_count, loaded->bias) ||
+        !find_unwind_data_in_file(loaded, path, table))
+        return;
+    table->index = earlier.index;
+    table->index_length = earlier.index_length;
+
+    const size_t count = table->index ? 0 : eh_frame_make_index(table, NULL, 0);
+    EhIndexRow *rows = count ? system_allocate(count * sizeof *rows) : NULL;
+
+    if (rows)
+        eh_frame_make_index(table, rows, count);
+}

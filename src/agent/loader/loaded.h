@@ -1,0 +1,33 @@
+/* An ELF file as the loader has mapped it, read without calling the loader. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+#include "agent/patch.h"
+#include "agent/text.h"
+#include "unwind/eh_frame.h"
+
+typedef struct {
+    uint64_t bias;       /* added to the file's addresses */
+    uint64_t start, end; /* of all its segments, in memory */
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+    const Elf64_Dyn *dynamic;
+} Loaded;
+
+/* Finds the program headers of MAP. */
+bool loaded_from_map(Loaded *loaded, const struct link_map *map);
+
+/* Adds the build-id, in hexadecimal, if there is one. */
+void loaded_build_id(const Loaded *loaded, Text *text);
+
+/* The value of an entry of the dynamic section, or 0. */
+uint64_t loaded_dynamic_value(const Elf64_Dyn *dynamic, int64_t tag);
+
+/* A function that this file itself defines and exports, whoever else has one of that name. */
+Function loaded_function(const Loaded *loaded, const char *name);
+
+/* Updates TABLE, which is zeros or from an earlier mapping of the same file. PATH is read only if the linker
+ * left no .eh_frame_hdr. */
+void loaded_unwind_data(const Loaded *loaded, const char *path, EhFrame *table);

@@ -1,0 +1,262 @@
+/* Variables in, and variables out.
+ *
+ * `env -i`, and any launcher that builds an environment of its own, drops the variables that load and
+ * direct the agent. They are then appended at exec, where the loader heeds the last LD_PRELOAD, and the next
+ * agent takes them off again before the program can look. The other way round, the agent is taken out of
+ * LD_PRELOAD for a program that it would harm. */
+#include "agent/process/environment.h"
+
+#include <alloca.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/loader/modules.h"
+#include "agent/process/program_kind.h"
+#include "agent/process/sandbox.h"
+#include "agent/store.h"
+#include "agent/system.h"
+#include "format/plan.h"
+#include "format/scope.h"
+
+#define PRELOAD_PREFIX "LD_PRELOAD="
+#define HIDDEN_PREFIX TRACE_DIRECTORY_VARIABLE "_HIDDEN="
+#define PLANNER_PREFIX PLAN_SOCKET_VARIABLE "_HIDDEN="
+#define SETTINGS_PREFIX TRACE_SETTINGS_VARIABLE "_HIDDEN="
+
+/* The new environment is built on the stack, of which a child of posix_spawn has some 32 kB. */
+enum { MAX_ADDED_BYTES = 20 * 1024 };
+
+/* What exec adds: the entries of the planner, LD_PRELOAD, the directory and the settings, in that order. */
+enum { ADDED_ENTRIES = 4, SETTINGS_SIZE = 1024 };
+
+/* Copies: programs overwrite their environment to change their title. */
+static char hidden_entry[sizeof HIDDEN_PREFIX + PATH_MAX], planner_entry[sizeof PLANNER_PREFIX + PATH_MAX];
+static char settings_entry[sizeof SETTINGS_PREFIX + SETTINGS_SIZE];
+
+static size_t count_entries(char *const *environment)
+{
+    size_t count = 0;
+
+    while (environment && environment[count])
+        count++;
+    return count;
+}
+
+/* The last value of the variable NAME, or NULL. */
+static const char *value_of(char *const *environment, const char *name)
+{
+    const char *value = NULL;
+
+    for (; environment && *environment; environment++) {
+        const char *rest = text_after(*environment, name);
+
+        if (rest && *rest == '=')
+            value = rest + 1;
+    }
+    return value;
+}
+
+static void set_entry(char *entry, size_t size, const char *prefix, const char *value)
+{
+    Text text = text_over(entry, size);
+
+    text_add(&text, prefix);
+    text_add(&text, value ? value : "");
+}
+
+const char *environment_start(char **environment)
+{
+    const size_t count = count_entries(environment);
+    char **added = count >= ADDED_ENTRIES ? environment + count - ADDED_ENTRIES : NULL;
+    const char *planner = added ? text_after(added[0], PLANNER_PREFIX) : NULL;
+    const char *directory = planner ? text_after(added[2], HIDDEN_PREFIX) : NULL;
+    const char *settings = directory ? text_after(added[3], SETTINGS_PREFIX) : NULL;
+
+    if (settings && text_after(added[1], PRELOAD_PREFIX)) {
+        added[0] = added[1] = added[2] = added[3] = NULL;
+    } else {
+        directory = value_of(environment, TRACE_DIRECTORY_VARIABLE);
+        planner = value_of(environment, PLAN_SOCKET_VARIABLE);
+        settings = value_of(environment, TRACE_SETTINGS_VARIABLE);
+    }
+    if (!directory || directory[0] != '/')
+        return NULL;
+    set_entry(hidden_entry, sizeof hidden_entry, HIDDEN_PREFIX, directory);
+    set_entry(planner_entry, sizeof planner_entry, PLANNER_PREFIX, planner);
+    set_entry(settings_entry, sizeof settings_entry, SETTINGS_PREFIX, settings);
+    return text_after(hidden_entry, HIDDEN_PREFIX);
+}
+
+uint64_t environment_setting(const char *name)
+{
+    for (const char *word = settings_entry; (word = text_find(word, ","));) {
+        const char *rest = text_after(word, name);
+
+        if (rest && *rest == '=')
+            return text_number(rest + 1);
+    }
+    return 0;
+}
+
+const char *environment_planner(void)
+{
+    const char *path = text_after(planner_entry, PLANNER_PREFIX);
+
+    return path && path[0] == '/' ? path : NULL;
+}
+
+bool environment_leaves_out(uint64_t rank)
+{
+    return !ranks_include(text_find(settings_entry, "," SCOPE_SETTING_RANKS "="), rank);
+}
+
+/* ---- Exec ---- */
+
+static const char *agent_path(void)
+{
+    const Module *agent = modules_find((uintptr_t)hidden_entry);
+
+    return agent ? agent->record.path : "";
+}
+
+static long exec_with(const ExecCall *call, char *const *environment)
+{
+    if (call->directory == AT_FDCWD && !call->flags)
+        return KERNEL_FOR_PROGRAM(execve, call->path, call->arguments, environment);
+    return KERNEL_FOR_PROGRAM(execveat, call->directory, call->path, call->arguments, environment,
+                              call->flags);
+}
+
+static ProgramKind kind_of_program(const ExecCall *call)
+{
+    char path[32];
+    Text text = text_over(path, sizeof path);
+
+    if (!(call->flags & AT_EMPTY_PATH) || *call->path)
+        return program_kind(call->directory, call->path);
+    text_add(&text, "/proc/self/fd/");
+    text_add_number(&text, (uint64_t)call->directory);
+    return program_kind(AT_FDCWD, path);
+}
+
+/* The loader opens the agent with the rights that it has after the exec, and so does the agent its trace. */
+static bool is_within_reach(void)
+{
+    return KERNEL(faccessat, AT_FDCWD, agent_path(), R_OK) == 0 &&
+           KERNEL(faccessat, AT_FDCWD, text_after(hidden_entry, HIDDEN_PREFIX), W_OK | X_OK) == 0;
+}
+
+static bool is_separator(char letter)
+{
+    return letter == ':' || letter == ' ';
+}
+
+/* Writes to ENTRY an LD_PRELOAD of the libraries in PRELOAD but the agent. Returns whether there are any. */
+static bool write_other_preloads(char *entry, const char *preload)
+{
+    const char *name = text_after_last(agent_path(), '/');
+    char *const list = (char *)memcpy(entry, PRELOAD_PREFIX, sizeof PRELOAD_PREFIX) + strlen(PRELOAD_PREFIX);
+    char *end = list;
+
+    while (*preload) {
+        char *library = end;
+
+        while (*preload && !is_separator(*preload))
+            *end++ = *preload++;
+        *end = '\0';
+
+        const bool is_agent = strcmp(text_after_last(library, '/'), name) == 0;
+
+        if (*preload)
+            *end++ = *preload++;
+        if (is_agent)
+            end = *preload || library == list ? library : library - 1;
+        *end = '\0';
+    }
+    return end > list;
+}
+
+/* ENVIRONMENT and ENTRY have room for what these two put there. */
+static void leave_agent_out(const ExecCall *call, const char *preload, char **environment, char *entry)
+{
+    const bool has_others = write_other_preloads(entry, preload);
+
+    for (char *const *variable = call->environment; *variable; variable++)
+        if (!text_after(*variable, PRELOAD_PREFIX))
+            *environment++ = *variable;
+        else if (has_others)
+            *environment++ = entry;
+    *environment = NULL;
+}
+
+static void add_agent(const ExecCall *call, const char *preload, char **environment, char *entry, size_t size)
+{
+    Text text = text_over(entry, size);
+
+    text_add(&text, PRELOAD_PREFIX);
+    text_add(&text, agent_path());
+    text_add(&text, preload ? ":" : "");
+    text_add(&text, preload ? preload : "");
+    for (char *const *variable = call->environment; variable && *variable; variable++)
+        *environment++ = *variable;
+    *environment++ = planner_entry;
+    *environment++ = entry;
+    *environment++ = hidden_entry;
+    *environment++ = settings_entry;
+    *environment = NULL;
+}
+
+static long exec_changed(const ExecCall *call, const char *preload, bool adds)
+{
+    const size_t list_size = (count_entries(call->environment) + ADDED_ENTRIES + 1) * sizeof(char *);
+    const size_t entry_size =
+        sizeof PRELOAD_PREFIX + strlen(agent_path()) + 1 + (preload ? strlen(preload) : 0);
+    const bool fits_stack = list_size + entry_size <= MAX_ADDED_BYTES;
+    char **environment =
+        fits_stack ? alloca(list_size + entry_size) : system_allocate(list_size + entry_size);
+
+    if (!environment)
+        return exec_with(call, call->environment);
+    if (adds)
+        add_agent(call, preload, environment, (char *)environment + list_size, entry_size);
+    else
+        leave_agent_out(call, preload, environment, (char *)environment + list_size);
+
+    const long result = exec_with(call, environment);
+
+    if (!fits_stack)
+        KERNEL(munmap, environment, list_size + entry_size);
+    return result;
+}
+
+long environment_exec(const ExecCall *call)
+{
+    if (!*agent_path())
+        return exec_with(call, call->environment);
+
+    const char *preload = value_of(call->environment, "LD_PRELOAD");
+    const bool has_agent = preload && text_find(preload, text_after_last(agent_path(), '/'));
+    const ProgramKind kind = kind_of_program(call);
+    const TraceEscapes escape = sandbox_forbids_start()                         ? TRACE_ESCAPE_SANDBOX
+                                : kind == PROGRAM_FOREIGN                       ? TRACE_ESCAPE_FOREIGN
+                                : kind != PROGRAM_MISSING && !is_within_reach() ? TRACE_ESCAPE_UNREACHABLE
+                                                                                : 0;
+
+    /* Another loader would complain of the agent, or die of it; and so would ours, where it cannot open it.
+     */
+    if (escape) {
+        store_mark_escape(escape);
+        return has_agent ? exec_changed(call, preload, false) : exec_with(call, call->environment);
+    }
+
+    /* A process with a trace of its own says so there. */
+    if (kind == PROGRAM_UNTOUCHED && !store_is_ours())
+        store_mark_escape(TRACE_ESCAPE_UNTOUCHED);
+
+    /* A program that does not load the agent would keep the added variables in view. */
+    if (kind == PROGRAM_GLIBC && !(has_agent && value_of(call->environment, TRACE_DIRECTORY_VARIABLE)))
+        return exec_changed(call, preload, true);
+    return exec_with(call, call->environment);
+}

@@ -1,0 +1,153 @@
+/* The stack walk, with its cache of rules and its checks on every read. */
+#include "agent/sampling/walk.h"
+
+#include "agent/count/copies.h"
+#include "agent/count/rules.h"
+#include "agent/system.h"
+#include "unwind/unwind.h"
+
+enum { CACHE_BITS = 13, LOADER_ENTRY_SIZE = 64 };
+
+/* The key is a module's number and an address in its file, so dlclose makes no entry stale. All threads share
+ * the cache, and none waits: an entry that is being written is a miss. */
+typedef struct {
+    uint64_t version; /* odd while it is written */
+    TraceFrame frame;
+    UnwindRule rule;
+} CacheEntry;
+
+static CacheEntry cache[1 << CACHE_BITS] __attribute__((aligned(sizeof(CacheEntry))));
+static uint64_t loader_entry;
+
+void walk_start(void)
+{
+    if (_r_debug.r_ldbase)
+        loader_entry = _r_debug.r_ldbase + ((const Elf64_Ehdr *)_r_debug.r_ldbase)->e_entry;
+}
+
+static UnwindRule look_up_rule(const Module *module, uint64_t address)
+{
+    /* Constructors are called from the loader's entry code, which has no unwind data to say that it is one.
+     */
+    if (address - loader_entry < LOADER_ENTRY_SIZE)
+        return (UnwindRule){.kind = UNWIND_RULE_ENTRY};
+    return unwind_rule_find(&module->unwind_data, address);
+}
+
+static UnwindRule rule_for(const Module *module, uint64_t address, TraceFrame frame)
+{
+    CacheEntry *entry = &cache[frame * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];
+    uint64_t version = __atomic_load_n(&entry->version, __ATOMIC_ACQUIRE);
+    CacheEntry copy = *entry;
+
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (copy.frame == frame && version % 2 == 0 &&
+        __atomic_load_n(&entry->version, __ATOMIC_RELAXED) == version)
+        return copy.rule;
+    if (modules_may_be_stale() && !system_is_readable((uintptr_t)module->unwind_data.header.data))
+        return (UnwindRule){.kind = UNWIND_RULE_NONE};
+
+    UnwindRule rule = look_up_rule(module, address);
+
+    /* The other kinds point to the tables of one mapping of the file, and dlmopen makes several. */
+    bool is_self_contained = rule.kind != UNWIND_RULE_GENERAL && rule.kind != UNWIND_RULE_SIGNAL;
+
+    if (is_self_contained && version % 2 == 0 &&
+        __sync_bool_compare_and_swap(&entry->version, version, version + 1)) {
+        entry->frame = frame;
+        entry->rule = rule;
+        __atomic_store_n(&entry->version, version + 2, __ATOMIC_RELEASE);
+    }
+    return rule;
+}
+
+/* Outside the thread's own stack (a coroutine's, a signal handler's, or garbage), ask the kernel page by
+ * page. */
+static bool read_elsewhere(UnwindMemory *memory, uint64_t address, uint64_t *value)
+{
+    if (!system_is_readable(address))
+        return false;
+    memory->low = address / KERNEL_PAGE_SIZE * KERNEL_PAGE_SIZE;
+    memory->high = memory->low + KERNEL_PAGE_SIZE;
+    memcpy(value, (const void *)address, sizeof *value);
+    return true;
+}
+
+static TraceFrame frame_at(const Module *module, uint64_t address)
+{
+    return module ? trace_frame((uint32_t)module->record.number, address - module->loaded.bias)
+                  : trace_frame(0, address);
+}
+
+/* The module of the frame that REGISTERS describe, or NULL. A counting copy has no unwind data, but its stack
+ * is the original's: the registers are moved there. */
+static const Module *locate(UnwindRegisters *registers)
+{
+    const Module *module = modules_find(unwind_address(registers));
+    uint64_t *pc = &registers->value[UNWIND_PC];
+    PlaceState state;
+
+    if (!module && registers->interrupted && copies_original(*pc, pc, &state))
+        return modules_find(*pc);
+    return module;
+}
+
+static TraceStackEnd climb(Walker *walker, UnwindRegisters *registers, uint32_t *depth)
+{
+    UnwindMemory memory = {.read = read_elsewhere};
+    uint64_t sp = registers->value[UNWIND_SP];
+
+    if (sp >= walker->stack.low && sp < walker->stack.high) {
+        memory.low = sp;
+        memory.high = walker->stack.high;
+    }
+    while (*depth < TRACE_MAX_FRAMES) {
+        const Module *module = locate(registers);
+        uint64_t address = unwind_address(registers);
+
+        /* A caller outside every module is generated code, unless nothing is mapped there. */
+        if (!module && *depth && !system_is_readable(address))
+            return TRACE_STACK_BROKEN;
+
+        TraceFrame frame = frame_at(module, address);
+
+        walker->frames[TRACE_MAX_FRAMES - ++*depth] = frame;
+        if (!module)
+            return TRACE_STACK_NO_UNWIND_DATA;
+        if (module->openmp.safe_in_handler)
+            walker->openmp = &module->openmp;
+
+        UnwindRule rule = rule_for(module, address, frame);
+
+        /* Not through the cache, which may have met the module before its plan came. */
+        if (rule.kind == UNWIND_RULE_NONE)
+            rule = rules_find(module, address);
+        if (rule.kind == UNWIND_RULE_NONE)
+            return TRACE_STACK_NO_UNWIND_DATA;
+
+        UnwindResult result = unwind_step(&rule, registers, &memory);
+
+        if (result != UNWIND_STEPPED)
+            return result == UNWIND_ENDED ? TRACE_STACK_COMPLETE : TRACE_STACK_BROKEN;
+    }
+    return TRACE_STACK_TOO_DEEP;
+}
+
+void walk_stack(Walker *walker, const ucontext_t *context, TraceSample *sample)
+{
+    UnwindRegisters registers;
+
+    unwind_registers_from_context(&registers, context);
+    walker->openmp = NULL;
+    sample->depth = 0;
+    sample->end = climb(walker, &registers, &sample->depth);
+    sample->frames = walker->frames + TRACE_MAX_FRAMES - sample->depth;
+}
+
+void walk_loader_entry(Walker *walker, TraceSample *sample)
+{
+    walker->frames[0] = frame_at(modules_find(loader_entry), loader_entry);
+    sample->frames = walker->frames;
+    sample->depth = 1;
+    sample->end = TRACE_STACK_COMPLETE;
+}
