@@ -3,11 +3,7 @@
  * The tables are made of a run and a build in which nothing happened: they have all their columns. */
 #include <stdio.h>
 
-#include "model/compare/doubts.h"
-#include "tables/builds/build_tables.h"
 #include "tables/compare/compare_tables.h"
-#include "tables/focus/tables.h"
-#include "tables/run/run_tables.h"
 
 static const char *const TYPE_NAMES[] = {
     [COLUMN_TEXT] = "text",
@@ -29,33 +25,29 @@ static void print_column(const Column *column)
            column->unit ? column->unit : "", help->str);
 }
 
-/* Takes TABLE. LEAD is the start of the sentence that HELP ends. */
-static void print_table(Table *table, const char *lead, const char *help)
+/* PREFIX goes before each name. LEAD is the start of the sentence that each table's help ends. */
+static void print_table(const TableType *type, const void *model, const char *prefix, const char *lead)
 {
-    printf("\n### %s\n\n%s%c%s.\n\n", table->name, lead, *lead ? help[0] : g_ascii_toupper(help[0]),
-           help + 1);
+    g_autoptr(Table) table = table_make(type, model);
+
+    printf("\n### %s%s\n\n%s%c%s.\n\n", prefix, type->name, lead,
+           *lead ? type->help[0] : g_ascii_toupper(type->help[0]), type->help + 1);
     puts("| key | type | unit | meaning |\n|---|---|---|---|");
     for (guint i = 0; i < table->columns->len; i++)
         if (!(table_column(table, i)->flags & NOT_IN_DATA) &&
             !g_str_has_suffix(table_column(table, i)->key, SIDES[0]))
             print_column(table_column(table, i));
-    table_free(table);
 }
 
-static void print_compared(Table *table, const char *help)
+static void print_tables(const TableType *const *types, const void *model, const char *lead)
 {
-    table->name = table_keep(table, "compare %s", table->name);
-    print_table(table, "Of a [comparison](compare.md#tables): ", help);
+    for (; *types; types++)
+        print_table(*types, model, "", lead);
 }
 
-static void print_comparison(const RunModel *model)
+static void print_compared(const TableType *type, const Comparison *comparison)
 {
-    g_autoptr(Comparison) comparison = comparison_of_runs((const RunModel *[]){model, model}, SIDES, 2);
-
-    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
-        print_compared(compare_table(comparison, subject), subject_help(subject));
-    print_compared(scaling_table(comparison), SCALING_HELP);
-    print_compared(doubts_table(comparison), DOUBTS_HELP);
+    print_table(type, comparison, "compare ", "Of a [comparison](compare.md#tables): ");
 }
 
 int main(void)
@@ -64,13 +56,14 @@ int main(void)
     g_autoptr(RunModel) model = run_model_new(run, NULL);
     g_autoptr(Build) build = build_new();
     g_autoptr(BuildModel) build_model = build_model_new(build, NULL);
+    g_autoptr(Comparison) comparison = comparison_of_runs((const RunModel *[]){model, model}, SIDES, 2);
 
-    for (const RunTable *entry = RUN_TABLES; entry->name; entry++)
-        print_table(run_table_make(entry, model, false), "", entry->help);
-    for (const FocusTable *const *entry = FOCUS_TABLES; *entry; entry++)
-        print_table((*entry)->new_empty(model), "Of a `--loop` or `--function`: ", (*entry)->help);
-    for (const BuildTable *entry = BUILD_TABLES; entry->name; entry++)
-        print_table(build_table_make(entry, build_model, false), "Of a build: ", entry->help);
-    print_comparison(model);
+    print_tables(RUN_TABLES, model, "");
+    print_tables(FOCUS_TABLES, model, "Of a `--loop` or `--function`: ");
+    print_tables(BUILD_TABLES, build_model, "Of a build: ");
+    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
+        print_compared(&SUBJECT_TABLES[subject], comparison);
+    print_compared(&SCALING_TABLE, comparison);
+    print_compared(&COMPARE_WARNINGS_TABLE, comparison);
     return 0;
 }

@@ -9,40 +9,14 @@
 #include "cli/compare_sides.h"
 #include "cli/console.h"
 #include "cli/output.h"
-#include "model/compare/doubts.h"
 #include "render/html.h"
 #include "tables/compare/compare_tables.h"
 #include "tables/page/compare_page.h"
 
-/* A table is a Subject, or one of these. */
-enum { END = -1, SCALING = SUBJECT_COUNT, WARNINGS };
+static DEFINE_TABLE_TERMS(run_terms, COMPARED_RUN_TABLES) static DEFINE_TABLE_TERMS(build_terms,
+                                                                                    COMPARED_BUILD_TABLES)
 
-static const int OF_RUNS[] = {WARNINGS,           SUBJECT_SUMMARY,   SCALING,
-                              SUBJECT_CATEGORIES, SUBJECT_FUNCTIONS, SUBJECT_LOOPS,
-                              SUBJECT_FLOPS,      SUBJECT_LIBRARIES, END};
-static const int OF_BUILDS[] = {WARNINGS, SUBJECT_SUMMARY, SUBJECT_COMPONENTS, END};
-
-static Term table_term(int table)
-{
-    if (table == END)
-        return (Term){NULL};
-    if (table == WARNINGS)
-        return (Term){"warnings", DOUBTS_HELP};
-    return table == SCALING ? (Term){"scaling", SCALING_HELP}
-                            : (Term){subject_name(table), subject_help(table)};
-}
-
-static Term run_terms(int index)
-{
-    return table_term(OF_RUNS[index]);
-}
-
-static Term build_terms(int index)
-{
-    return table_term(OF_BUILDS[index]);
-}
-
-static struct {
+    static struct {
     char *table, *fail_above;
     gboolean weak;
     Output output;
@@ -90,34 +64,25 @@ static bool check_arguments(char **directories, double *limit_pct, GError **erro
            choices_resolve(&options.choices, error);
 }
 
-static void write_table(const Comparison *comparison, int which)
-{
-    g_autoptr(Table) table = which == WARNINGS  ? doubts_table(comparison)
-                             : which == SCALING ? scaling_table(comparison)
-                                                : compare_table(comparison, which);
-
-    output_table(&options.output, table);
-}
-
 /* People see the warnings above whichever table they chose. */
-static bool is_written(const Comparison *comparison, int table, int chosen)
+static bool is_written(const Comparison *comparison, const TableType *table, const TableType *chosen)
 {
     if (table == chosen)
         return true;
-    if (table == WARNINGS)
+    if (table == &COMPARE_WARNINGS_TABLE)
         return comparison->doubts->len && output_is_for_people(&options.output);
-    return chosen == END && (table != SCALING || comparison_is_scaling(comparison));
+    return !chosen && (table != &SCALING_TABLE || comparison_is_scaling(comparison));
 }
 
 static bool write_tables(const Comparison *comparison, const Kind *kind, int chosen, GError **error)
 {
-    const int *tables = kind == &RUN_KIND ? OF_RUNS : OF_BUILDS;
+    const TableType *const *tables = kind == &RUN_KIND ? COMPARED_RUN_TABLES : COMPARED_BUILD_TABLES;
 
     if (!output_open(&options.output, error))
         return false;
-    for (int i = 0; tables[i] != END; i++)
-        if (is_written(comparison, tables[i], chosen >= 0 ? tables[chosen] : END))
-            write_table(comparison, tables[i]);
+    for (int i = 0; tables[i]; i++)
+        if (is_written(comparison, tables[i], chosen >= 0 ? tables[chosen] : NULL))
+            output_make_table(&options.output, tables[i], comparison);
     return output_close(&options.output, error);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/progress.h"
 #include "cli/choices.h"
+#include "tables/catalog.h"
 #include "tables/page/page.h"
 #include "tables/screen.h"
 
@@ -28,11 +29,8 @@ typedef struct {
     void *(*model_new)(const Facts *profile, const Choices *choices);
     void (*model_free)(void *model);
 
-    Terms *tables;
-    Table *(*table)(const void *model, int index, bool for_people);
-
-    /* A sentence that one who sees only that table should not miss, or NULL. May be NULL itself. */
-    const char *(*caveat)(const void *model, int index);
+    const TableType *const *tables;
+    Terms *table_terms; /* of the same */
     Screen *(*screen)(const void *model, const char *directory);
     Page *(*page)(const void *model);
 } Kind;

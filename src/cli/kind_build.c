@@ -2,7 +2,6 @@
 #include "analyze/builds/analyze_build.h"
 #include "cli/kind.h"
 #include "record/experiment.h"
-#include "tables/builds/build_tables.h"
 #include "tables/builds/screen_build.h"
 #include "tables/page/build_page.h"
 
@@ -41,20 +40,7 @@ static void model_free(void *model)
     build_model_free(model);
 }
 
-Term build_table_terms(int index)
-{
-    return (Term){BUILD_TABLES[index].name, BUILD_TABLES[index].help};
-}
-
-static Table *table(const void *model, int index, bool for_people)
-{
-    return build_table_make(&BUILD_TABLES[index], model, for_people);
-}
-
-static const char *caveat(const void *model, int index)
-{
-    return BUILD_TABLES[index].make == components_table ? ((const BuildModel *)model)->unused_rules : NULL;
-}
+DEFINE_TABLE_TERMS(build_table_terms, BUILD_TABLES)
 
 static Screen *screen(const void *model, const char *directory)
 {
@@ -76,9 +62,8 @@ const Kind BUILD_KIND = {
     .own_option = own_option,
     .model_new = model_new,
     .model_free = model_free,
-    .tables = build_table_terms,
-    .table = table,
-    .caveat = caveat,
+    .tables = BUILD_TABLES,
+    .table_terms = build_table_terms,
     .screen = screen,
     .page = page,
 };

@@ -5,7 +5,6 @@
 #include "cli/kind.h"
 #include "record/experiment.h"
 #include "tables/page/run_page.h"
-#include "tables/run/run_tables.h"
 #include "tables/run/screen_run.h"
 
 static Facts *analyze(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
@@ -59,15 +58,7 @@ static void model_free(void *model)
     run_model_free(model);
 }
 
-Term run_table_terms(int index)
-{
-    return (Term){RUN_TABLES[index].name, RUN_TABLES[index].help};
-}
-
-static Table *table(const void *model, int index, bool for_people)
-{
-    return run_table_make(&RUN_TABLES[index], model, for_people);
-}
+DEFINE_TABLE_TERMS(run_table_terms, RUN_TABLES)
 
 static Screen *screen(const void *model, const char *directory)
 {
@@ -90,8 +81,8 @@ const Kind RUN_KIND = {
     .own_option = own_option,
     .model_new = model_new,
     .model_free = model_free,
-    .tables = run_table_terms,
-    .table = table,
+    .tables = RUN_TABLES,
+    .table_terms = run_table_terms,
     .screen = screen,
     .page = page,
 };

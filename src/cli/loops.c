@@ -11,7 +11,6 @@
 #include "cli/output.h"
 #include "cli/report_focus.h"
 #include "model/run/names.h"
-#include "tables/run/run_tables.h"
 
 static struct {
     char *function, *table;
@@ -30,21 +29,10 @@ static const GOptionEntry entries[] = {
     {NULL},
 };
 
-static const FocusTable *const listings[] = {NULL, &SOURCE_TABLE, &ASSEMBLY_TABLE};
+static DEFINE_TABLE_TERMS(table_terms, BINARY_TABLES)
 
-static Term table_terms(int index)
-{
-    static const Term tables[G_N_ELEMENTS(listings) + 1] = {
-        {"loops", "each function, with its loop nest"},
-        {"source", "the lines of a function"},
-        {"assembly", "its instructions, with a bar for each loop"},
-    };
-
-    return tables[index];
-}
-
-/* *LISTING stays NULL for the table of loops. */
-static bool choose_table(const FocusTable **listing, GError **error)
+    /* *LISTING stays NULL for the table of loops. */
+    static bool choose_table(const TableType **listing, GError **error)
 {
     int index;
 
@@ -53,12 +41,12 @@ static bool choose_table(const FocusTable **listing, GError **error)
     if (!output_choose_table(&options.output, options.table ?: table_terms(0).name, table_terms, &index,
                              error))
         return false;
-    *listing = listings[index];
+    *listing = BINARY_TABLES[index]->of_focus ? BINARY_TABLES[index] : NULL;
     return !*listing || options.function ||
            fail(error, "the table '%s' is of one function\nchoose that with --function", options.table);
 }
 
-static bool check_arguments(char **operands, const FocusTable **listing, GError **error)
+static bool check_arguments(char **operands, const TableType **listing, GError **error)
 {
     if (!operands[0] || !*operands[0])
         return fail(error, "no binary to read\nname an executable or a shared library");
@@ -138,7 +126,7 @@ static bool write_loops(const RunModel *model, GError **error)
     return true;
 }
 
-static bool show_binary(const char *name, const FocusTable *listing, GError **error)
+static bool show_binary(const char *name, const TableType *listing, GError **error)
 {
     g_autofree char *path = find_binary(name);
 
@@ -172,7 +160,7 @@ static bool show_binary(const char *name, const FocusTable *listing, GError **er
 static int loops_main(char **operands)
 {
     g_autoptr(GError) error = NULL;
-    const FocusTable *listing = NULL;
+    const TableType *listing = NULL;
 
     if (!check_arguments(operands, &listing, &error))
         return command_misused(&LOOPS_COMMAND, error);

@@ -159,6 +159,13 @@ void output_table(Output *output, const Table *table)
     }
 }
 
+void output_make_table(Output *output, const TableType *type, const void *model)
+{
+    g_autoptr(Table) table = table_make(output_is_for_people(output) ? table_for_people(type) : type, model);
+
+    output_table(output, table);
+}
+
 bool output_close(Output *output, GError **error)
 {
     const bool failed = ferror(output->terminal.out);

@@ -3,7 +3,7 @@
 
 #include "cli/terms.h"
 #include "render/terminal.h"
-#include "tables/table.h"
+#include "tables/catalog.h"
 
 typedef enum { FORMAT_TEXT, FORMAT_MARKDOWN, FORMAT_CSV, FORMAT_JSON, FORMAT_HTML } Format;
 
@@ -50,6 +50,9 @@ bool output_open(Output *output, GError **error);
 
 /* An empty line parts it from the table before. Not for HTML, which is made of whole experiments. */
 void output_table(Output *output, const Table *table);
+
+/* The same for the table of TYPE, as by table_make; people get its digest. */
+void output_make_table(Output *output, const TableType *type, const void *model);
 
 /* Fails if anything could not be written. */
 bool output_close(Output *output, GError **error);

@@ -43,7 +43,7 @@ static bool has_focus(void)
 
 static bool has_table(const Kind *kind, const char *name)
 {
-    return terms_find(kind->tables, name) >= 0 ||
+    return terms_find(kind->table_terms, name) >= 0 ||
            (kind == &RUN_KIND && terms_find(focus_table_terms, name) >= 0);
 }
 
@@ -95,7 +95,7 @@ static bool choose_table(Request *request, GError **error)
     if (options.choices.roofline && !options.table)
         options.table = g_strdup("roofline");
     return output_choose_table(&options.output, options.explain ? "explain" : options.table,
-                               request->kind->tables, &request->table, error);
+                               request->kind->table_terms, &request->table, error);
 }
 
 static bool check_page(char **directories, GError **error)
@@ -128,31 +128,25 @@ static bool read_request(char **operands, Request *request, GError **error)
            choices_resolve(&options.choices, error);
 }
 
-static void write_table(const Results *results, int index, Output *output)
+/* One who sees only the components should not miss that rules of theirs matched nothing. */
+static void write_only_table(const Results *results, const TableType *type, Output *output)
 {
-    g_autoptr(Table) table = results->kind->table(results->model, index, output_is_for_people(output));
-
-    output_table(output, table);
-}
-
-static void write_only_table(const Results *results, int index, Output *output)
-{
-    const char *caveat = results->kind->caveat ? results->kind->caveat(results->model, index) : NULL;
-
-    if (caveat)
-        console_complain("%s", caveat);
-    write_table(results, index, output);
+    if (type == &COMPONENTS_TABLE && ((const BuildModel *)results->model)->unused_rules)
+        console_complain("%s", ((const BuildModel *)results->model)->unused_rules);
+    output_make_table(output, type, results->model);
 }
 
 static void write_report(const Request *request, const Results *results, Output *output)
 {
+    const TableType *const *tables = results->kind->tables;
+
     if (request->table >= 0)
-        write_only_table(results, request->table, output);
+        write_only_table(results, tables[request->table], output);
     else if (output->format == FORMAT_TEXT && !output->all)
         results_show_screen(results, &output->terminal);
     else
-        for (int i = 0; results->kind->tables(i).name; i++)
-            write_table(results, i, output);
+        for (; *tables; tables++)
+            output_make_table(output, *tables, results->model);
 }
 
 /* Whoever asks for the ceilings will look for them in the plot too. */

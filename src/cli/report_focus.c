@@ -3,12 +3,10 @@
 
 #include "base/error.h"
 #include "cli/console.h"
+#include "model/focus/focus.h"
 #include "tables/focus/search.h"
 
-Term focus_table_terms(int index)
-{
-    return FOCUS_TABLES[index] ? (Term){FOCUS_TABLES[index]->name, FOCUS_TABLES[index]->help} : (Term){NULL};
-}
+DEFINE_TABLE_TERMS(focus_table_terms, FOCUS_TABLES)
 
 bool report_focus_check(FocusRequest *request, const char *table, const Output *output, GError **error)
 {
@@ -23,34 +21,32 @@ bool report_focus_check(FocusRequest *request, const char *table, const Output *
 }
 
 /* One table, with the rows of every match. */
-static void write_data(const FocusTable *kind, const FlatProfile *flat, const GArray *matches, Output *output)
+static void write_data(const TableType *type, const FlatProfile *flat, const GArray *matches, Output *output)
 {
-    g_autoptr(Table) table = kind->new_empty(flat->model);
+    g_autoptr(Table) table = table_make(type, flat->model);
 
     for (guint i = 0; i < matches->len; i++) {
         g_autoptr(Focus) focus = focus_new(flat, g_array_index(matches, Id, i));
 
-        kind->add_rows(table, focus, FOR_PROGRAMS);
+        type->of_focus(table, focus, FOR_PROGRAMS);
     }
     if (table->note && matches->len == 1)
         console_complain("%s", table->note);
     output_table(output, table);
 }
 
-static void write_focus(const FocusTable *only, const Focus *focus, Output *output)
+static void write_focus(const TableType *only, const Focus *focus, Output *output)
 {
-    for (const FocusTable *const *kind = FOCUS_TABLES; *kind; kind++) {
-        if (only && *kind != only)
-            continue;
+    const TableType *const chosen[] = {only, NULL};
 
-        g_autoptr(Table) table = (*kind)->new_empty(focus->model);
+    for (const TableType *const *type = only ? chosen : FOCUS_TABLES; *type; type++) {
+        g_autoptr(Table) table = table_of_focus(*type, focus, output->all ? FOR_STUDY : FOR_A_GLANCE);
 
-        (*kind)->add_rows(table, focus, output->all ? FOR_STUDY : FOR_A_GLANCE);
         output_table(output, table);
     }
 }
 
-static void write_for_people(const FocusTable *only, const FlatProfile *flat, const GArray *matches,
+static void write_for_people(const TableType *only, const FlatProfile *flat, const GArray *matches,
                              Output *output)
 {
     if (matches->len > 1) {

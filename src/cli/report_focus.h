@@ -2,11 +2,10 @@
 #pragma once
 
 #include "cli/output.h"
-#include "tables/focus/tables.h"
 
 typedef struct {
-    char *loop, *function;   /* the options; NULL if not given */
-    const FocusTable *table; /* NULL for all of them */
+    char *loop, *function;  /* the options; NULL if not given */
+    const TableType *table; /* NULL for all of them */
 } FocusRequest;
 
 /* Sets the request's table from TABLE, a name or NULL. Fails on wrong arguments. */

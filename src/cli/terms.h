@@ -21,3 +21,10 @@ bool terms_choose(Terms *terms, const char *kind, const char *name, int *index, 
 
 /* Their names. The caller frees it. */
 char *terms_join(Terms *terms, const char *separator);
+
+/* Defines the Terms FUNCTION of TABLES, a list in tables/catalog.h. */
+#define DEFINE_TABLE_TERMS(function, tables)                                                          \
+    Term function(int index)                                                                          \
+    {                                                                                                 \
+        return (tables)[index] ? (Term){(tables)[index]->name, (tables)[index]->help} : (Term){NULL}; \
+    }

@@ -1,15 +1,5 @@
 #include "tables/columns.h"
 
-Table *columns_new_table(const RunModel *model, const char *name, const char *heading, const Column *columns,
-                         size_t count)
-{
-    Table *table = table_new(name, heading, columns, count);
-    const char *run_name = model->run->facts.name;
-
-    table->run_name = table_keep(table, "%s", run_name ? run_name : "run_0");
-    return table;
-}
-
 void columns_set_process(Table *table, const RunModel *model, Id process)
 {
     const Process *facts = run_process(model->run, process);

@@ -1,8 +1,7 @@
 /* Shorthand for defining columns, and the columns that say where a row's time was spent. */
 #pragma once
 
-#include "model/run/run_model.h"
-#include "tables/table.h"
+#include "tables/catalog.h"
 
 enum { SHOWN = IN_TEXT | IN_MARKDOWN, ONLY_TEXT = IN_TEXT | NOT_IN_MARKDOWN | NOT_IN_DATA };
 
@@ -23,10 +22,6 @@ enum { SHOWN = IN_TEXT | IN_MARKDOWN, ONLY_TEXT = IN_TEXT | NOT_IN_MARKDOWN | NO
     INTEGER_COLUMN("tid", "TID", "TID", flags, "the id of the thread"), \
     INTEGER_COLUMN("omp_thread", "OMP Thread", "OMP", flags, "the thread's number in its OpenMP team")
 /* clang-format on */
-
-/* An empty table that bears the run's name. */
-Table *columns_new_table(const RunModel *model, const char *name, const char *heading, const Column *columns,
-                         size_t count);
 
 /* These fill PROCESS_COLUMNS and THREAD_COLUMNS in the last row. */
 void columns_set_process(Table *table, const RunModel *model, Id process);

@@ -4,9 +4,7 @@
 #include "model/summary.h"
 #include "model/warnings.h"
 #include "model/words.h"
-#include "tables/builds/build_tables.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 static const Column SUMMARY_COLUMNS[] = {
     TEXT_COLUMN("metric", "Metric", "Metric", SHOWN | IS_LABEL, "a name that never changes"),
@@ -23,10 +21,8 @@ static const Column WARNING_COLUMNS[] = {
 };
 
 /* Takes SUMMARY. */
-static Table *table_of_summary(GArray *summary)
+static void add_summary(Table *table, GArray *summary)
 {
-    Table *table = table_new("summary", "Summary", SUMMARY_COLUMNS, G_N_ELEMENTS(SUMMARY_COLUMNS));
-
     for (guint i = 0; i < summary->len; i++) {
         const SummaryFigure *figure = &g_array_index(summary, SummaryFigure, i);
 
@@ -39,14 +35,11 @@ static Table *table_of_summary(GArray *summary)
         table_set_text(table, "meaning", figure->meaning);
     }
     g_array_unref(summary);
-    return table;
 }
 
 /* Takes WARNINGS. */
-static Table *table_of_warnings(Warnings *warnings)
+static void add_warnings(Table *table, Warnings *warnings)
 {
-    Table *table = table_new("warnings", "Warnings", WARNING_COLUMNS, G_N_ELEMENTS(WARNING_COLUMNS));
-
     for (guint i = 0; i < warnings->all->len; i++) {
         const Warning *warning = warnings_at(warnings, i);
 
@@ -56,25 +49,56 @@ static Table *table_of_warnings(Warnings *warnings)
         table_set_text(table, "remedy", warning->remedy);
     }
     warnings_free(warnings);
-    return table;
 }
 
-Table *summary_table(const RunModel *model)
+static void fill_run_summary(Table *table, const RunModel *model)
 {
-    return table_of_summary(summary_of_run(model));
+    add_summary(table, summary_of_run(model));
 }
 
-Table *warnings_table(const RunModel *model)
+const TableType SUMMARY_TABLE = {
+    "summary",
+    "Summary",
+    COLUMNS_OF(SUMMARY_COLUMNS),
+    .help = "the size of the run, how far to trust it, and its parallel efficiency",
+    .of_run = fill_run_summary,
+};
+
+static void fill_run_warnings(Table *table, const RunModel *model)
 {
-    return table_of_warnings(warnings_of_run(model));
+    add_warnings(table, warnings_of_run(model));
 }
 
-Table *build_summary_table(const BuildModel *model)
+const TableType WARNINGS_TABLE = {
+    "warnings",
+    "Warnings",
+    COLUMNS_OF(WARNING_COLUMNS),
+    .help = "what makes the figures less certain, and what to do about it",
+    .of_run = fill_run_warnings,
+};
+
+static void fill_build_summary(Table *table, const BuildModel *model)
 {
-    return table_of_summary(summary_of_build(model));
+    add_summary(table, summary_of_build(model));
 }
 
-Table *build_warnings_table(const BuildModel *model)
+const TableType BUILD_SUMMARY_TABLE = {
+    "summary",
+    "Summary",
+    COLUMNS_OF(SUMMARY_COLUMNS),
+    .help = "the size of the build, its use of the cores, and the -j that fits in memory",
+    .of_build = fill_build_summary,
+};
+
+static void fill_build_warnings(Table *table, const BuildModel *model)
 {
-    return table_of_warnings(warnings_of_build(model));
+    add_warnings(table, warnings_of_build(model));
 }
+
+const TableType BUILD_WARNINGS_TABLE = {
+    "warnings",
+    "Warnings",
+    COLUMNS_OF(WARNING_COLUMNS),
+    .help = "failed and killed jobs, and what makes the figures less certain",
+    .of_build = fill_build_warnings,
+};

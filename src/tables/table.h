@@ -64,6 +64,9 @@ typedef struct {
     int column_hints[251]; /* private to the setters */
 } Table;
 
+/* Columns and their count, for table_new or a TableType. */
+#define COLUMNS_OF(array) array, G_N_ELEMENTS(array)
+
 /* The table copies the array, but not the strings: they are static, or come from table_keep. */
 Table *table_new(const char *name, const char *heading, const Column *columns, size_t count);
 void table_free(Table *table);

@@ -41,7 +41,7 @@ typedef struct {
     int jobs, failed_jobs, peak_concurrency;
 } ComponentTotals;
 
-typedef struct {
+typedef struct BuildModel {
     const Build *build;
     BuildOptions options; /* in force */
     BuildTotals totals;

@@ -77,7 +77,7 @@ typedef struct {
     const char *remedy; /* or NULL */
 } Doubt;
 
-typedef struct {
+typedef struct Comparison {
     GPtrArray *sides; /* their names */
     Member *members;
     int member_count;

@@ -11,7 +11,7 @@ typedef struct {
     int64_t callee_samples, callee_ns;
 } Heat;
 
-typedef struct {
+typedef struct Focus {
     const FlatProfile *flat;
     const Region *region;
     const RunModel *model;

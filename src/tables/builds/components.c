@@ -1,7 +1,7 @@
 /* The table `components`. Markdown has the columns of TheRock's report, in minutes whatever the build's
  * length; the terminal has columns of its own, in a unit that suits it. */
+#include "model/builds/build_model.h"
 #include "model/figures.h"
-#include "tables/builds/build_tables.h"
 #include "tables/columns.h"
 
 enum { REFERENCE = IN_MARKDOWN | NOT_IN_TEXT };
@@ -118,12 +118,13 @@ static void add_row(const Sheet *sheet, const Component *component)
     table_set_integer(sheet->table, "failed_jobs", totals->failed_jobs);
 }
 
-static Sheet new_sheet(const BuildModel *model)
+static void fill(Table *table, const BuildModel *model)
 {
     const BuildTotals *whole = &model->totals;
     const bool is_long =
         (double)MAX(MAX(whole->cpu_ns, whole->wall_sum_ns), whole->span_ns) >= MOST_IN_SECONDS_NS;
-    Table *table = table_new("components", "Components", COLUMNS, G_N_ELEMENTS(COLUMNS));
+    const Sheet sheet = {table, model, is_long ? MINUTE_NS : SECOND_NS};
+    g_autoptr(GArray) components = build_components(model);
 
     for (size_t i = 0; i < G_N_ELEMENTS(SCREEN_COLUMNS); i++) {
         Column column = SCREEN_COLUMNS[i];
@@ -135,15 +136,12 @@ static Sheet new_sheet(const BuildModel *model)
         table_insert_column(table, table->columns->len, &column);
     }
     table->is_bare = true;
-    return (Sheet){table, model, is_long ? MINUTE_NS : SECOND_NS};
-}
-
-Table *components_table(const BuildModel *model)
-{
-    const Sheet sheet = new_sheet(model);
-    g_autoptr(GArray) components = build_components(model);
-
     for (guint i = 0; i < components->len; i++)
         add_row(&sheet, &g_array_index(components, Component, i));
-    return sheet.table;
 }
+
+const TableType COMPONENTS_TABLE = {
+    "components",        "Components",
+    COLUMNS_OF(COLUMNS), .help = "the time, concurrency and memory of each component",
+    .of_build = fill,
+};

@@ -2,7 +2,6 @@
 #include "model/builds/grouper.h"
 #include "model/builds/job_figures.h"
 #include "model/figures.h"
-#include "tables/builds/build_tables.h"
 #include "tables/columns.h"
 
 #define JOB_NUMBER_COLUMN \
@@ -118,7 +117,7 @@ static void fill_reason(Table *table, const BuildModel *model, const Job *job)
 }
 
 /* ORDER compares two ids, and may be NULL. */
-static Table *list_jobs(Table *table, const BuildModel *model, FillRow *fill, GCompareDataFunc order)
+static void list_jobs(Table *table, const BuildModel *model, FillRow *fill, GCompareDataFunc order)
 {
     g_autoptr(GArray) ids = g_array_sized_new(false, false, sizeof(Id), model->build->jobs->len);
 
@@ -137,7 +136,6 @@ static Table *list_jobs(Table *table, const BuildModel *model, FillRow *fill, GC
         table_lend_text(table, "output", job->output);
         fill(table, model, job);
     }
-    return table;
 }
 
 static int slowest_first(gconstpointer first, gconstpointer second, gpointer data)
@@ -161,36 +159,53 @@ static int by_component(gconstpointer first, gconstpointer second, gpointer mode
     return explaining_rank(model, *(const Id *)first) - explaining_rank(model, *(const Id *)second);
 }
 
-static Table *new_jobs_table(void)
+static void fill_jobs(Table *table, const BuildModel *model)
 {
-    return table_new("jobs", "Jobs", JOBS_COLUMNS, G_N_ELEMENTS(JOBS_COLUMNS));
+    list_jobs(table, model, fill_figures, NULL);
 }
 
-static Table *new_explain_table(void)
+static void fill_jobs_slowest_first(Table *table, const BuildModel *model)
 {
-    Table *table = table_new("explain", "Why Each Job Is in Its Component", EXPLAIN_COLUMNS,
-                             G_N_ELEMENTS(EXPLAIN_COLUMNS));
-
-    table->is_listing = true;
-    return table;
+    list_jobs(table, model, fill_figures, slowest_first);
 }
 
-Table *jobs_table(const BuildModel *model)
+static const TableType JOBS_DIGEST = {
+    "jobs",
+    "Jobs",
+    COLUMNS_OF(JOBS_COLUMNS),
+    .of_build = fill_jobs_slowest_first,
+};
+
+const TableType JOBS_TABLE = {
+    "jobs",
+    "Jobs",
+    COLUMNS_OF(JOBS_COLUMNS),
+    .help = "every compile, link and other step",
+    .digest = &JOBS_DIGEST,
+    .of_build = fill_jobs,
+};
+
+static void fill_explain(Table *table, const BuildModel *model)
 {
-    return list_jobs(new_jobs_table(), model, fill_figures, NULL);
+    list_jobs(table, model, fill_reason, NULL);
 }
 
-Table *jobs_digest(const BuildModel *model)
+static void fill_explain_by_component(Table *table, const BuildModel *model)
 {
-    return list_jobs(new_jobs_table(), model, fill_figures, slowest_first);
+    list_jobs(table, model, fill_reason, by_component);
 }
 
-Table *explain_table(const BuildModel *model)
-{
-    return list_jobs(new_explain_table(), model, fill_reason, NULL);
-}
+static const TableType EXPLAIN_DIGEST = {
+    "explain",          "Why Each Job Is in Its Component",    COLUMNS_OF(EXPLAIN_COLUMNS),
+    .is_listing = true, .of_build = fill_explain_by_component,
+};
 
-Table *explain_digest(const BuildModel *model)
-{
-    return list_jobs(new_explain_table(), model, fill_reason, by_component);
-}
+const TableType EXPLAIN_TABLE = {
+    "explain",
+    "Why Each Job Is in Its Component",
+    COLUMNS_OF(EXPLAIN_COLUMNS),
+    .help = "why each job went to its component",
+    .is_listing = true,
+    .digest = &EXPLAIN_DIGEST,
+    .of_build = fill_explain,
+};

@@ -1,12 +1,10 @@
 /* The tables `slowest`, `largest`, `alone`, `critical-path` and `timeline`. */
 #include "model/builds/critical_path.h"
-#include "model/builds/job_figures.h"
 #include "model/builds/memory_fit.h"
 #include "model/builds/timeline.h"
 #include "model/figures.h"
 #include "model/words.h"
-#include "tables/builds/build_tables.h"
-#include "tables/columns.h"
+#include "tables/builds/job_columns.h"
 
 /* The table `jobs` has them all. */
 enum { MOST_RANKED = 100, MOST_SLICES = 40 };
@@ -21,9 +19,8 @@ static const Column SLOWEST_COLUMNS[] = {
      SHOWN},
 };
 
-Table *slowest_table(const BuildModel *model)
+static void fill_slowest(Table *table, const BuildModel *model)
 {
-    Table *table = table_new("slowest", "Slowest Jobs", SLOWEST_COLUMNS, G_N_ELEMENTS(SLOWEST_COLUMNS));
     g_autoptr(GArray) slowest = jobs_by_wall_time(model->build);
     g_autoptr(CriticalPath) path = critical_path_new(model->build);
 
@@ -40,8 +37,15 @@ Table *slowest_table(const BuildModel *model)
         table_set_real(table, "start_s", to_seconds(job->start_ns));
         table_set_boolean(table, "critical", critical_path_has(path, id));
     }
-    return table;
 }
+
+const TableType SLOWEST_TABLE = {
+    "slowest",
+    "Slowest Jobs",
+    COLUMNS_OF(SLOWEST_COLUMNS),
+    .help = "the 100 jobs that took longest",
+    .of_build = fill_slowest,
+};
 
 static const Column LARGEST_COLUMNS[] = {
     JOB_NAME_COLUMNS,
@@ -72,9 +76,8 @@ static const char *describe_fit(Table *table, const MemoryFit *fit)
     }
 }
 
-Table *largest_table(const BuildModel *model)
+static void fill_largest(Table *table, const BuildModel *model)
 {
-    Table *table = table_new("largest", "Largest Jobs", LARGEST_COLUMNS, G_N_ELEMENTS(LARGEST_COLUMNS));
     g_autoptr(MemoryFit) fit = memory_fit_new(model);
     const guint rows = MAX(MOST_RANKED, fit->kind == FIT_SOME ? fit->jobs + 1 : 0);
     int64_t needed_kb = fit->tools_kb;
@@ -91,8 +94,15 @@ Table *largest_table(const BuildModel *model)
         if (fit->kind != FIT_UNKNOWN)
             table_set_boolean(table, "fits", i < fit->jobs);
     }
-    return table;
 }
+
+const TableType LARGEST_TABLE = {
+    "largest",
+    "Largest Jobs",
+    COLUMNS_OF(LARGEST_COLUMNS),
+    .help = "the jobs that took most memory, and the -j that they leave room for",
+    .of_build = fill_largest,
+};
 
 static const Column ALONE_COLUMNS[] = {
     JOB_NAME_COLUMNS,
@@ -103,9 +113,8 @@ static const Column ALONE_COLUMNS[] = {
                 "the cores less the job's mean use of them"),
 };
 
-Table *alone_table(const BuildModel *model)
+static void fill_alone(Table *table, const BuildModel *model)
 {
-    Table *table = table_new("alone", "Jobs That Ran Alone", ALONE_COLUMNS, G_N_ELEMENTS(ALONE_COLUMNS));
     g_autoptr(GArray) stretches = timeline_lone_stretches(model->build);
 
     for (guint i = 0; i < MIN(stretches->len, MOST_RANKED); i++) {
@@ -118,8 +127,15 @@ Table *alone_table(const BuildModel *model)
         table_set_real(table, "start_s", to_seconds(stretch->start_ns));
         table_set_real(table, "idle_cores", stretch->idle_cores);
     }
-    return table;
 }
+
+const TableType ALONE_TABLE = {
+    "alone",
+    "Jobs That Ran Alone",
+    COLUMNS_OF(ALONE_COLUMNS),
+    .help = "the 100 longest stretches in which one job ran while cores idled",
+    .of_build = fill_alone,
+};
 
 static const Column PATH_COLUMNS[] = {
     JOB_NAME_COLUMNS,
@@ -132,14 +148,13 @@ static const Column PATH_COLUMNS[] = {
                 "`ninja` if they are from its graph, else `inferred`"),
 };
 
-Table *critical_path_table(const BuildModel *model)
+static void fill_critical_path(Table *table, const BuildModel *model)
 {
     g_autoptr(CriticalPath) path = critical_path_new(model->build);
-    Table *table = table_new("critical-path", path->inferred ? "Critical Path (inferred)" : "Critical Path",
-                             PATH_COLUMNS, G_N_ELEMENTS(PATH_COLUMNS));
     int64_t ready_ns = 0;
 
-    table->is_listing = true;
+    if (path->inferred)
+        table->heading = "Critical Path (inferred)";
     if (path->inferred && path->jobs->len)
         table->note =
             "Without ninja's graph, what each job waited for is inferred: it may only have been a free slot.";
@@ -155,8 +170,13 @@ Table *critical_path_table(const BuildModel *model)
         table_set_text(table, "dependencies", path->inferred ? "inferred" : "ninja");
         ready_ns = job->end_ns;
     }
-    return table;
 }
+
+const TableType CRITICAL_PATH_TABLE = {
+    "critical-path",          "Critical Path",
+    COLUMNS_OF(PATH_COLUMNS), .help = "the longest chain of jobs that each waited for the one before",
+    .is_listing = true,       .of_build = fill_critical_path,
+};
 
 static const Column TIMELINE_COLUMNS[] = {
     REAL_COLUMN("start_s", "Start (s)", "From", "s", SHOWN, "of a slice, since the start of the build"),
@@ -167,12 +187,10 @@ static const Column TIMELINE_COLUMNS[] = {
                 "the most that jobs and build tools held at one instant (sampled)"),
 };
 
-Table *sliced_timeline_table(const BuildModel *model, const char *name, guint most_slices)
+static void add_slices(Table *table, const BuildModel *model, guint most_slices)
 {
-    Table *table = table_new(name, "Timeline", TIMELINE_COLUMNS, G_N_ELEMENTS(TIMELINE_COLUMNS));
     g_autoptr(GArray) slices = timeline_slices(model->build, most_slices);
 
-    table->is_listing = true;
     for (guint i = 0; i < slices->len; i++) {
         const TimeSlice *slice = &g_array_index(slices, TimeSlice, i);
 
@@ -183,10 +201,27 @@ Table *sliced_timeline_table(const BuildModel *model, const char *name, guint mo
         table_set_integer(table, "peak_concurrency", slice->peak_jobs);
         table_set_real(table, "peak_total_rss_mb", to_megabytes(slice->peak_rss_kb));
     }
-    return table;
 }
 
-Table *timeline_table(const BuildModel *model)
+static void fill_timeline(Table *table, const BuildModel *model)
 {
-    return sliced_timeline_table(model, "timeline", MOST_SLICES);
+    add_slices(table, model, MOST_SLICES);
+}
+
+const TableType TIMELINE_TABLE = {
+    "timeline",
+    "Timeline",
+    COLUMNS_OF(TIMELINE_COLUMNS),
+    .help = "concurrency and memory over time",
+    .is_listing = true,
+    .of_build = fill_timeline,
+};
+
+Table *sliced_timeline_table(const BuildModel *model, const char *name, guint most_slices)
+{
+    Table *table = table_new(name, TIMELINE_TABLE.heading, COLUMNS_OF(TIMELINE_COLUMNS));
+
+    table->is_listing = true;
+    add_slices(table, model, most_slices);
+    return table;
 }

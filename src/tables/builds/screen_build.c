@@ -3,11 +3,10 @@
 #include "tables/builds/screen_build.h"
 
 #include "model/builds/critical_path.h"
-#include "model/builds/job_figures.h"
 #include "model/figures.h"
 #include "model/findings/finding.h"
 #include "model/words.h"
-#include "tables/builds/build_tables.h"
+#include "tables/builds/job_columns.h"
 
 enum { TOP_COMPONENTS = 8, TOP_JOBS = 4 };
 
@@ -87,7 +86,7 @@ static void add_cpu_row(Table *table, const BuildModel *model, const char *name,
 static Table *top_components(const BuildModel *model)
 {
     g_autoptr(GArray) all = build_components(model);
-    Table *table = table_new("components", "Components", component_columns, G_N_ELEMENTS(component_columns));
+    Table *table = table_new("components", "Components", COLUMNS_OF(component_columns));
     const guint shown = all->len <= TOP_COMPONENTS ? all->len : TOP_COMPONENTS - 1;
     double other_s = 0;
     int other_jobs = 0;
@@ -117,7 +116,7 @@ static Table *top_jobs(const BuildModel *model)
 {
     g_autoptr(CriticalPath) path = critical_path_new(model->build);
     g_autoptr(GArray) slowest = jobs_by_wall_time(model->build);
-    Table *table = table_new("slowest", "Slowest Jobs", job_columns, G_N_ELEMENTS(job_columns));
+    Table *table = table_new("slowest", "Slowest Jobs", COLUMNS_OF(job_columns));
 
     for (guint i = 0; i < MIN(slowest->len, TOP_JOBS); i++) {
         const RankedJob *job = ranked_job(slowest, i);

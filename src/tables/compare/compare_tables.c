@@ -18,37 +18,33 @@ static const double LEAST_SHOWN = 0.005;
 
 /* The terminal has a metric in words, in place of its key. */
 enum { KEY_OF_METRIC = IN_MARKDOWN | NOT_IN_TEXT | IS_LABEL };
-static const Column METRIC_IN_WORDS =
-    TEXT_COLUMN("label", "Metric", NULL, ONLY_TEXT | IS_LABEL, "the metric, in words");
+#define METRIC_IN_WORDS TEXT_COLUMN("label", "Metric", NULL, ONLY_TEXT | IS_LABEL, "the metric, in words")
 
-static const struct {
-    const char *name, *heading, *help;
-    Column label, detail; /* the second may have no key */
-} SUBJECTS[SUBJECT_COUNT] = {
-    /* clang-format off */
-    {"summary", "Summary", "the figures of the whole run or build",
-     TEXT_COLUMN("metric", "Metric", NULL, KEY_OF_METRIC, "a row of the report's summary"),
-     TEXT_COLUMN("unit", "Unit", NULL, SHOWN | BLANK_IF_NONE, "of its values")},
-    {"flops", "FLOPS Breakdown", "the FLOPs and their rate in each precision",
-     TEXT_COLUMN("metric", "Metric", NULL, KEY_OF_METRIC, "a precision, and a column of the report's flops"),
-     TEXT_COLUMN("unit", "Unit", NULL, SHOWN | BLANK_IF_NONE, "of its values")},
-    {"categories", "Categories", "the CPU time in each category",
-     TEXT_COLUMN("category", "Category", NULL, SHOWN | IS_LABEL, "a category, or a library that has its own")},
-    {"functions", "Functions", "each function, with its loops and without its callees",
-     TEXT_COLUMN("function", "Function", NULL, SHOWN | IS_LABEL, "its name, without what marks a compiler's clone"),
-     TEXT_COLUMN("module", "Module", NULL, IN_MARKDOWN, "its executable or library in the first run that has it")},
-    {"loops", "Loops", "each source loop; its time is without its nested loops",
-     TEXT_COLUMN("loop", "Loop", NULL, SHOWN | IS_LABEL, "its file and line, or its id, in the first run that has it"),
-     TEXT_COLUMN("function", "Function", NULL, SHOWN, "the function whose text holds it")},
-    {"libraries", "Libraries", "each library that was mapped, and the kernel",
-     TEXT_COLUMN("library", "Library", NULL, SHOWN | IS_LABEL, "its name without a version, or kernel"),
-     TEXT_COLUMN("path", "Path", NULL, IN_MARKDOWN, "its file in the first run that has it")},
-    {"components", "Components", "each component of a build",
-     TEXT_COLUMN("component", "Component", NULL, SHOWN | IS_LABEL, "its name")},
-    /* clang-format on */
-};
-
+/* The name of an item, and then its detail if it has one. */
 /* clang-format off */
+static const Column
+    SUMMARY_COLUMNS[] = {
+        TEXT_COLUMN("metric", "Metric", NULL, KEY_OF_METRIC, "a row of the report's summary"),
+        METRIC_IN_WORDS,
+        TEXT_COLUMN("unit", "Unit", NULL, SHOWN | BLANK_IF_NONE, "of its values")},
+    FLOPS_COLUMNS[] = {
+        TEXT_COLUMN("metric", "Metric", NULL, KEY_OF_METRIC, "a precision, and a column of the report's flops"),
+        METRIC_IN_WORDS,
+        TEXT_COLUMN("unit", "Unit", NULL, SHOWN | BLANK_IF_NONE, "of its values")},
+    CATEGORIES_COLUMNS[] = {
+        TEXT_COLUMN("category", "Category", NULL, SHOWN | IS_LABEL, "a category, or a library that has its own")},
+    FUNCTIONS_COLUMNS[] = {
+        TEXT_COLUMN("function", "Function", NULL, SHOWN | IS_LABEL, "its name, without what marks a compiler's clone"),
+        TEXT_COLUMN("module", "Module", NULL, IN_MARKDOWN, "its executable or library in the first run that has it")},
+    LOOPS_COLUMNS[] = {
+        TEXT_COLUMN("loop", "Loop", NULL, SHOWN | IS_LABEL, "its file and line, or its id, in the first run that has it"),
+        TEXT_COLUMN("function", "Function", NULL, SHOWN, "the function whose text holds it")},
+    LIBRARIES_COLUMNS[] = {
+        TEXT_COLUMN("library", "Library", NULL, SHOWN | IS_LABEL, "its name without a version, or kernel"),
+        TEXT_COLUMN("path", "Path", NULL, IN_MARKDOWN, "its file in the first run that has it")},
+    COMPONENTS_COLUMNS[] = {
+        TEXT_COLUMN("component", "Component", NULL, SHOWN | IS_LABEL, "its name")};
+
 #define COUNT_COLUMN(key, title, short_title, flags, help) {key, title, short_title, NULL, help, COLUMN_REAL, 0, flags}
 
 static const Column PLACE = TEXT_COLUMN("place", "Place", "Place", SHOWN | BLANK_IF_NONE,
@@ -121,16 +117,6 @@ static const Column TEXTS[TEXT_COUNT] = {
 };
 /* clang-format on */
 
-const char *subject_name(Subject subject)
-{
-    return SUBJECTS[subject].name;
-}
-
-const char *subject_help(Subject subject)
-{
-    return SUBJECTS[subject].help;
-}
-
 /* On the terminal a side's name heads its first column, and the others only where they could be another's. */
 static void add_column(Table *table, const Comparison *comparison, int side, const Column *original)
 {
@@ -138,6 +124,7 @@ static void add_column(Table *table, const Comparison *comparison, int side, con
     const char *place = strstr(original->title, RUN);
     Column column = *original;
 
+    table->run_name = RUN; /* so that a side of that name keeps it */
     column.key = table_keep(table, "%s_%s", original->key, name);
     if (place)
         column.title = table_keep(table, "%.*s%s%s", (int)(place - original->title), original->title, name,
@@ -210,18 +197,6 @@ static void put_remarks(Pen *pen, const Comparison *comparison, Subject subject,
     }
 }
 
-static Table *new_table(Subject subject)
-{
-    const Column columns[] = {SUBJECTS[subject].label, SUBJECTS[subject].detail};
-    Table *table =
-        table_new(SUBJECTS[subject].name, SUBJECTS[subject].heading, columns, columns[1].key ? 2 : 1);
-
-    if (!subject_is_time(subject))
-        table_insert_column(table, 1, &METRIC_IN_WORDS);
-    table->run_name = RUN; /* so that a side of that name keeps it */
-    return table;
-}
-
 static Pen start_row(Table *table, Subject subject, const char *name, const char *detail, bool minor)
 {
     Pen pen = {table};
@@ -230,7 +205,7 @@ static Pen start_row(Table *table, Subject subject, const char *name, const char
     put_text(&pen, name);
     if (!subject_is_time(subject))
         put_text(&pen, words_metric(name).text);
-    if (SUBJECTS[subject].detail.key)
+    if (pen.column < SUBJECT_TABLES[subject].column_count)
         put_text(&pen, detail);
     return pen;
 }
@@ -312,9 +287,9 @@ static bool is_minor(const Comparison *comparison, const Item *item, guint place
     return !has_value || (subject_is_time(item->subject) ? place >= MAIN_ROWS : !item->is_main);
 }
 
-Table *compare_table(const Comparison *comparison, Subject subject)
+static void fill_subject(Table *table, const Comparison *comparison, const TableType *type)
 {
-    Table *table = new_table(subject);
+    const Subject subject = (Subject)(type - SUBJECT_TABLES);
     const GPtrArray *items = comparison->items[subject];
 
     if (subject == SUBJECT_SUMMARY && comparison->member_count == comparison_sides(comparison))
@@ -333,7 +308,6 @@ Table *compare_table(const Comparison *comparison, Subject subject)
             put_side(&pen, comparison, item, side);
         put_remarks(&pen, comparison, subject, item->place);
     }
-    return table;
 }
 
 static bool is_well_sampled(const Comparison *comparison, const Item *item, int side)
@@ -364,12 +338,10 @@ static void put_scaling(Pen *pen, const Comparison *comparison, const Item *item
     put_remarks(pen, comparison, SUBJECT_FUNCTIONS, item->place);
 }
 
-Table *scaling_table(const Comparison *comparison)
+static void fill_scaling(Table *table, const Comparison *comparison, G_GNUC_UNUSED const TableType *type)
 {
-    Table *table = new_table(SUBJECT_FUNCTIONS);
     const GPtrArray *items = comparison->items[SUBJECT_FUNCTIONS];
 
-    table->name = "scaling";
     table->heading = comparison->weak ? "Weak Scaling" : "Strong Scaling";
     table->note = "The run's time is elapsed; a function's is that of the thread which spent most in it.";
     for (int side = 0; side < comparison_sides(comparison); side++) {
@@ -391,7 +363,6 @@ Table *scaling_table(const Comparison *comparison)
         pen = start_row(table, SUBJECT_FUNCTIONS, item->name, item->detail, i >= MAIN_ROWS);
         put_scaling(&pen, comparison, item, FIGURE_MAX_INCLUSIVE_S);
     }
-    return table;
 }
 
 static const Column WARNING_COLUMNS[] = {
@@ -403,10 +374,8 @@ static const Column WARNING_COLUMNS[] = {
     TEXT_COLUMN("remedy", "Remedy", "Remedy", SHOWN, "what to do about it"),
 };
 
-Table *doubts_table(const Comparison *comparison)
+static void fill_warnings(Table *table, const Comparison *comparison, G_GNUC_UNUSED const TableType *type)
 {
-    Table *table = table_new("warnings", "Warnings", WARNING_COLUMNS, G_N_ELEMENTS(WARNING_COLUMNS));
-
     for (guint i = 0; i < comparison->doubts->len; i++) {
         const Doubt *each = comparison_doubt(comparison, i);
 
@@ -417,5 +386,54 @@ Table *doubts_table(const Comparison *comparison)
         table_set_text(table, "message", each->message);
         table_set_text(table, "remedy", each->remedy);
     }
-    return table;
 }
+
+const TableType SUBJECT_TABLES[SUBJECT_COUNT] = {
+    [SUBJECT_SUMMARY] = {"summary", "Summary", COLUMNS_OF(SUMMARY_COLUMNS),
+                         .help = "the figures of the whole run or build", .of_comparison = fill_subject},
+    [SUBJECT_FLOPS] = {"flops", "FLOPS Breakdown", COLUMNS_OF(FLOPS_COLUMNS),
+                       .help = "the FLOPs and their rate in each precision", .of_comparison = fill_subject},
+    [SUBJECT_CATEGORIES] = {"categories", "Categories", COLUMNS_OF(CATEGORIES_COLUMNS),
+                            .help = "the CPU time in each category", .of_comparison = fill_subject},
+    [SUBJECT_FUNCTIONS] = {"functions", "Functions", COLUMNS_OF(FUNCTIONS_COLUMNS),
+                           .help = "each function, with its loops and without its callees",
+                           .of_comparison = fill_subject},
+    [SUBJECT_LOOPS] = {"loops", "Loops", COLUMNS_OF(LOOPS_COLUMNS),
+                       .help = "each source loop; its time is without its nested loops",
+                       .of_comparison = fill_subject},
+    [SUBJECT_LIBRARIES] = {"libraries", "Libraries", COLUMNS_OF(LIBRARIES_COLUMNS),
+                           .help = "each library that was mapped, and the kernel",
+                           .of_comparison = fill_subject},
+    [SUBJECT_COMPONENTS] = {"components", "Components", COLUMNS_OF(COMPONENTS_COLUMNS),
+                            .help = "each component of a build", .of_comparison = fill_subject},
+};
+
+const TableType SCALING_TABLE = {
+    "scaling",
+    "Scaling",
+    COLUMNS_OF(FUNCTIONS_COLUMNS),
+    .help = "the speedup of the run, and then of each function",
+    .of_comparison = fill_scaling,
+};
+
+const TableType COMPARE_WARNINGS_TABLE = {
+    "warnings",
+    "Warnings",
+    COLUMNS_OF(WARNING_COLUMNS),
+    .help = "what makes the comparison doubtful",
+    .of_comparison = fill_warnings,
+};
+
+const TableType *const COMPARED_RUN_TABLES[] = {
+    &COMPARE_WARNINGS_TABLE,
+    &SUBJECT_TABLES[SUBJECT_SUMMARY],
+    &SCALING_TABLE,
+    &SUBJECT_TABLES[SUBJECT_CATEGORIES],
+    &SUBJECT_TABLES[SUBJECT_FUNCTIONS],
+    &SUBJECT_TABLES[SUBJECT_LOOPS],
+    &SUBJECT_TABLES[SUBJECT_FLOPS],
+    &SUBJECT_TABLES[SUBJECT_LIBRARIES],
+    NULL,
+};
+const TableType *const COMPARED_BUILD_TABLES[] = {&COMPARE_WARNINGS_TABLE, &SUBJECT_TABLES[SUBJECT_SUMMARY],
+                                                  &SUBJECT_TABLES[SUBJECT_COMPONENTS], NULL};

@@ -325,10 +325,10 @@ static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience au
         add(table, focus, "Compiled", fold_native(run_compilation(run, function->compilation)->options));
 }
 
-static Table *new_empty(const RunModel *model)
-{
-    return columns_new_table(model, ABOUT_TABLE.name, "About", COLUMNS, G_N_ELEMENTS(COLUMNS));
-}
-
-const FocusTable ABOUT_TABLE = {"about", "what it is, what it took, and what an iteration does", new_empty,
-                                add_rows};
+const TableType ABOUT_TABLE = {
+    "about",
+    "About",
+    COLUMNS_OF(COLUMNS),
+    .help = "what it is, what it took, and what an iteration does",
+    .of_focus = add_rows,
+};

@@ -181,10 +181,14 @@ static void add_rows(Table *table, const Focus *focus, Audience audience)
     }
 }
 
-static Table *new_empty(const RunModel *model)
-{
-    return focus_new_listing(model, ASSEMBLY_TABLE.name, "Assembly", COLUMNS, G_N_ELEMENTS(COLUMNS));
-}
+const TableType ASSEMBLY_TABLE = {
+    "assembly",          "Assembly",
+    COLUMNS_OF(COLUMNS), .help = "its instructions, with the samples on each",
+    .is_listing = true,  .of_focus = add_rows,
+};
 
-const FocusTable ASSEMBLY_TABLE = {"assembly", "its instructions, with the samples on each", new_empty,
-                                   add_rows};
+const TableType BINARY_ASSEMBLY_TABLE = {
+    "assembly",          "Assembly",
+    COLUMNS_OF(COLUMNS), .help = "its instructions, with a bar for each loop",
+    .is_listing = true,  .of_focus = add_rows,
+};

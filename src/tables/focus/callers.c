@@ -175,9 +175,8 @@ static void add_rows(Table *table, const Focus *focus, Audience audience)
         focus_add_remark(table, focus, &rest, table_keep(table, "… %u more paths", paths->len - shown));
 }
 
-static Table *new_empty(const RunModel *model)
-{
-    return focus_new_listing(model, CALLERS_TABLE.name, "Callers", COLUMNS, G_N_ELEMENTS(COLUMNS));
-}
-
-const FocusTable CALLERS_TABLE = {"callers", "the call paths that lead to it", new_empty, add_rows};
+const TableType CALLERS_TABLE = {
+    "callers",           "Callers",
+    COLUMNS_OF(COLUMNS), .help = "the call paths that lead to it",
+    .is_listing = true,  .of_focus = add_rows,
+};

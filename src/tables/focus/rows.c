@@ -27,15 +27,6 @@ void focus_add_remark(Table *table, const Focus *focus, const Heat *heat, const 
     table_set_text(table, "listing", remark);
 }
 
-Table *focus_new_listing(const RunModel *model, const char *name, const char *heading, const Column *columns,
-                         size_t count)
-{
-    Table *table = columns_new_table(model, name, heading, columns, count);
-
-    table->is_listing = true;
-    return table;
-}
-
 static bool is_near_heat(const Focus *focus, const Heat *heats, guint count, guint line)
 {
     for (guint i = line - MIN(line, NEIGHBOURS); i < MIN(count, line + NEIGHBOURS + 1); i++)

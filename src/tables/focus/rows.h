@@ -1,8 +1,8 @@
 /* What the tables of a focus share: their first columns, the folding of what is cold, and places in words. */
 #pragma once
 
+#include "model/focus/focus.h"
 #include "tables/columns.h"
-#include "tables/focus/tables.h"
 
 enum { LISTED = SHOWN | BLANK_IF_NONE };
 
@@ -23,10 +23,6 @@ void focus_add_row(Table *table, const Focus *focus, const Heat *heat);
 
 /* Appends a row that has only HEAT, which may be NULL, and REMARK in the column "listing". */
 void focus_add_remark(Table *table, const Focus *focus, const Heat *heat, const char *remark);
-
-/* A table that is read like a program's text. */
-Table *focus_new_listing(const RunModel *model, const char *name, const char *heading, const Column *columns,
-                         size_t count);
 
 /* Of the COUNT lines with HEATS, the number from FIRST on that AUDIENCE is spared: 0, or a whole stretch that
  * is cold, and not next to a hot line. Sets SUM to their heat. */

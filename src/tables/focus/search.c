@@ -198,7 +198,7 @@ Table *focus_matches_table(const FlatProfile *flat, const GArray *regions)
         TEXT_COLUMN("id", "ID", "ID", SHOWN | CUT_START, "what picks it alone"),
     };
     const RunModel *model = flat->model;
-    Table *table = columns_new_table(model, "matches", "Matches", columns, G_N_ELEMENTS(columns));
+    Table *table = table_new("matches", "Matches", COLUMNS_OF(columns));
 
     for (guint i = 0; i < regions->len; i++) {
         const Region *region = &flat->regions[g_array_index(regions, Id, i)];

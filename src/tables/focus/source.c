@@ -309,9 +309,20 @@ static void add_rows(Table *table, const Focus *focus, Audience audience)
     g_ptr_array_unref(source.passages);
 }
 
-static Table *new_empty(const RunModel *model)
-{
-    return focus_new_listing(model, SOURCE_TABLE.name, "Source", COLUMNS, G_N_ELEMENTS(COLUMNS));
-}
+const TableType SOURCE_TABLE = {
+    "source",
+    "Source",
+    COLUMNS_OF(COLUMNS),
+    .help = "its source lines, with the samples on each",
+    .is_listing = true,
+    .of_focus = add_rows,
+};
 
-const FocusTable SOURCE_TABLE = {"source", "its source lines, with the samples on each", new_empty, add_rows};
+const TableType BINARY_SOURCE_TABLE = {
+    "source",
+    "Source",
+    COLUMNS_OF(COLUMNS),
+    .help = "the lines of a function",
+    .is_listing = true,
+    .of_focus = add_rows,
+};

@@ -51,10 +51,10 @@ static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience au
     }
 }
 
-static Table *new_empty(const RunModel *model)
-{
-    return columns_new_table(model, THREADS_TABLE.name, "Threads", COLUMNS, G_N_ELEMENTS(COLUMNS));
-}
-
-const FocusTable THREADS_TABLE = {"threads", "its time in each thread, the slowest first", new_empty,
-                                  add_rows};
+const TableType THREADS_TABLE = {
+    "threads",
+    "Threads",
+    COLUMNS_OF(COLUMNS),
+    .help = "its time in each thread, the slowest first",
+    .of_focus = add_rows,
+};

@@ -3,7 +3,6 @@
 #include "model/run/mpi_sites.h"
 #include "tables/columns.h"
 #include "tables/page/run_parts.h"
-#include "tables/run/run_tables.h"
 
 enum { MOST_TREE_ROWS = 6000, MOST_FUNCTIONS = 1000, MOST_CHARTED_CALLS = 7 };
 
@@ -36,7 +35,7 @@ static void drop_rows_at_depth(Table *table, int depth)
 /* The tree loses its threads, and then its processes, until it fits. */
 static void add_categories(const RunPage *run)
 {
-    Table *table = page_add(run->page, categories_table(run->model));
+    Table *table = page_add_table(run->page, &CATEGORIES_TABLE, run->model);
 
     for (int depth = 3; depth >= 2 && table->rows->len > MOST_TREE_ROWS; depth--) {
         drop_rows_at_depth(table, depth);
@@ -45,12 +44,14 @@ static void add_categories(const RunPage *run)
     }
 }
 
-/* TABLE has a row for each function, the hottest first; the report's table of that NAME has them all. */
-static void add_functions(const RunPage *run, Table *table, const char *name)
+/* TYPE has a row for each function, the hottest first. */
+static void add_functions(const RunPage *run, const TableType *type)
 {
-    if (table_cut(page_add(run->page, table), MOST_FUNCTIONS))
+    Table *table = page_add_table(run->page, type, run->model);
+
+    if (table_cut(table, MOST_FUNCTIONS))
         table->note = table_keep(
-            table, "The coldest functions are left out: `hotloop report --table %s` has them.", name);
+            table, "The coldest functions are left out: `hotloop report --table %s` has them.", type->name);
 }
 
 /* The place in the view's thread_order after the lane that begins at FIRST. */
@@ -89,8 +90,7 @@ static void add_lane_measures(Table *table, const RunModel *model, const Id *thr
 static void add_measures(const RunPage *run)
 {
     const RunModel *model = run->model;
-    Table *table = page_add(
-        run->page, table_new("chart-measures", "Measures", MEASURE_COLUMNS, G_N_ELEMENTS(MEASURE_COLUMNS)));
+    Table *table = page_add_chart(run->page, "chart-measures", "Measures", MEASURE_COLUMNS);
 
     for (Id id = 0; id < model->share_count; id++) {
         const char *name = table_keep(table, "%s", model->shares[id].name);
@@ -136,8 +136,7 @@ static void add_call(Table *table, Id lane, const char *call, int64_t ns)
 static void add_calls(const RunPage *run)
 {
     const RunModel *model = run->model;
-    Table *table =
-        page_add(run->page, table_new("chart-calls", "MPI calls", CALL_COLUMNS, G_N_ELEMENTS(CALL_COLUMNS)));
+    Table *table = page_add_chart(run->page, "chart-calls", "MPI calls", CALL_COLUMNS);
     g_autoptr(MpiSites) sites = mpi_sites_new(model);
     g_autoptr(Tally) whole = tally_new((Id)sites->calls->len);
     g_autoptr(Tally) part = tally_new((Id)sites->calls->len);
@@ -165,13 +164,13 @@ void page_add_application(const RunPage *run)
 {
     add_categories(run);
     add_measures(run);
-    add_functions(run, function_times_digest(run->model), "function-times");
-    page_add(run->page, flops_table(run->model));
-    add_functions(run, not_counted_table(run->model), "not-counted");
-    page_add(run->page, regions_table(run->model));
+    add_functions(run, &FUNCTION_TIMES_TABLE);
+    page_add_table(run->page, &FLOPS_TABLE, run->model);
+    add_functions(run, &NOT_COUNTED_TABLE);
+    page_add_table(run->page, &REGIONS_TABLE, run->model);
     add_calls(run);
-    page_add(run->page, mpi_digest(run->model));
-    page_add(run->page, function_profile_table(run->model));
-    page_add(run->page, loop_profile_table(run->model));
-    page_add(run->page, libraries_table(run->model));
+    page_add_table(run->page, &MPI_TABLE, run->model);
+    page_add_table(run->page, &FUNCTION_PROFILE_TABLE, run->model);
+    page_add_table(run->page, &LOOP_PROFILE_TABLE, run->model);
+    page_add_table(run->page, &LIBRARIES_TABLE, run->model);
 }

@@ -8,11 +8,9 @@
 #include <string.h>
 
 #include "model/builds/critical_path.h"
-#include "model/builds/job_figures.h"
 #include "model/builds/timeline.h"
 #include "model/figures.h"
-#include "tables/builds/build_tables.h"
-#include "tables/columns.h"
+#include "tables/builds/job_columns.h"
 
 #define BLANK "{}"
 
@@ -231,8 +229,7 @@ static Table *merged_table(const Listing *listing)
 {
     const BuildModel *model = listing->model;
     const int64_t width_ns = model->totals.span_ns / MOST_MERGED * listing->rows;
-    Table *table =
-        table_new("chart-merged-jobs", "Merged Jobs", MERGED_COLUMNS, G_N_ELEMENTS(MERGED_COLUMNS));
+    Table *table = table_new("chart-merged-jobs", "Merged Jobs", COLUMNS_OF(MERGED_COLUMNS));
     g_autofree Merger *mergers = g_new0(Merger, MOST_ROWS);
 
     for (Id id = 0; id < rows_in(model->build->jobs); id++) {
@@ -262,8 +259,7 @@ void page_add_jobs(Page *page, const BuildModel *model)
     g_autoptr(CriticalPath) path = critical_path_new(model->build);
     g_autoptr(GHashTable) texts = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree PageJob *jobs = g_new0(PageJob, count);
-    Table *table =
-        page_add(page, table_new("chart-jobs", "Jobs", LISTED_COLUMNS, G_N_ELEMENTS(LISTED_COLUMNS)));
+    Table *table = page_add_chart(page, "chart-jobs", "Jobs", LISTED_COLUMNS);
     Listing listing = {.model = model, .path = path, .table = table, .jobs = jobs, .texts = texts};
 
     choose_jobs(&listing);

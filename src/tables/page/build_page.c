@@ -1,6 +1,5 @@
 #include "tables/page/build_page.h"
 
-#include "tables/builds/build_tables.h"
 #include "tables/builds/screen_build.h"
 #include "tables/page/build_jobs.h"
 #include "tables/page/overview.h"
@@ -19,11 +18,11 @@ Page *page_of_build(const BuildModel *model)
     page_add_fact(facts, "Sources", overview->source_root);
     page_add_fact(facts, "Build tree", overview->build_root);
     page_add_screen(page, screen);
-    page_add(page, build_summary_table(model));
-    page_add(page, build_warnings_table(model));
-    page_add(page, components_table(model));
-    page_add(page, largest_table(model));
-    page_add(page, alone_table(model));
+    page_add_table(page, &BUILD_SUMMARY_TABLE, model);
+    page_add_table(page, &BUILD_WARNINGS_TABLE, model);
+    page_add_table(page, &COMPONENTS_TABLE, model);
+    page_add_table(page, &LARGEST_TABLE, model);
+    page_add_table(page, &ALONE_TABLE, model);
     page_add(page, sliced_timeline_table(model, "chart-load", MOST_SLICES));
     page_add_jobs(page, model);
     return page;

@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "tables/run/run_tables.h"
-
 /* A run with many threads may have a larger page. */
 enum { MANY_THREADS = 1024, LARGE_SCALE = 8 };
 enum { MOST_ROWS = 1000, MOST_ROWS_WITHOUT_TIME = 300, BYTES_PER_ROW = 500 };
@@ -155,8 +153,7 @@ static size_t add_spreads(const RunPage *run, const Id *rows, guint row_count)
 {
     const RunModel *model = run->model;
     const Id lanes = run->lanes.count;
-    Table *table = page_add(
-        run->page, table_new("chart-spreads", "Time by Lane", SPREAD_COLUMNS, G_N_ELEMENTS(SPREAD_COLUMNS)));
+    Table *table = page_add_chart(run->page, "chart-spreads", "Time by Lane", SPREAD_COLUMNS);
     g_autofree int64_t *ns = sum_lanes(run, rows, row_count);
     g_autofree int64_t *lane_ns = g_new0(int64_t, lanes);
     size_t bytes = 0;
@@ -175,7 +172,7 @@ void page_add_code(const RunPage *run)
 {
     const guint scale = run->model->totals.threads > MANY_THREADS ? LARGE_SCALE : 1;
     const size_t budget = (size_t)BUDGET * scale;
-    Table *loops = page_add(run->page, loops_table(run->model));
+    Table *loops = page_add_table(run->page, &LOOPS_TABLE, run->model);
     g_autofree Id *rows = cut_table(loops, run->flat);
     const size_t spent = (size_t)loops->rows->len * BYTES_PER_ROW + add_spreads(run, rows, loops->rows->len);
 

@@ -105,19 +105,11 @@ static void copy_cells(Listings *listings, Table *table, const Table *from, guin
     }
 }
 
-static Table *make_table(const FocusTable *kind, const Focus *focus, Audience audience)
-{
-    Table *table = kind->new_empty(focus->model);
-
-    kind->add_rows(table, focus, audience);
-    return table;
-}
-
 /* Facts, callers and source */
 
 static void add_facts(Listings *listings, const Focus *focus)
 {
-    g_autoptr(Table) about = make_table(&ABOUT_TABLE, focus, FOR_PROGRAMS);
+    g_autoptr(Table) about = table_of_focus(&ABOUT_TABLE, focus, FOR_PROGRAMS);
 
     for (guint row = 0; row < about->rows->len; row++) {
         if (g_strv_contains(KNOWN_FACTS, table_text(about, row, "fact")))
@@ -129,7 +121,7 @@ static void add_facts(Listings *listings, const Focus *focus)
 
 static void add_callers(Listings *listings, const Focus *focus)
 {
-    g_autoptr(Table) callers = make_table(&CALLERS_TABLE, focus, FOR_A_GLANCE);
+    g_autoptr(Table) callers = table_of_focus(&CALLERS_TABLE, focus, FOR_A_GLANCE);
 
     for (guint row = 0; row < callers->rows->len; row++) {
         add_row_of(listings, listings->callers, focus->region);
@@ -157,7 +149,7 @@ static void add_text(Listings *listings, const Table *source, guint row)
 /* Returns what the reader should know of it, or NULL. */
 static const char *add_source(Listings *listings, const Focus *focus)
 {
-    g_autoptr(Table) source = make_table(&SOURCE_TABLE, focus, FOR_PROGRAMS);
+    g_autoptr(Table) source = table_of_focus(&SOURCE_TABLE, focus, FOR_PROGRAMS);
 
     for (guint row = 0; row < source->rows->len; row++) {
         const char *function = table_text(source, row, "function");
@@ -328,8 +320,6 @@ static GArray *merge_threads(const RunModel *model)
     return merged;
 }
 
-#define ADD_TABLE(page, name, columns) page_add(page, table_new(name, name, columns, G_N_ELEMENTS(columns)))
-
 void page_add_listings(const RunPage *page, const Id *rows, size_t budget)
 {
     g_autoptr(GArray) times = merge_threads(page->model);
@@ -342,13 +332,13 @@ void page_add_listings(const RunPage *page, const Id *rows, size_t budget)
     Listings listings = {
         .flat = &flat,
         .rows = rows,
-        .notes = ADD_TABLE(page->page, "chart-listed", NOTE_COLUMNS),
-        .facts = ADD_TABLE(page->page, "chart-facts", FACT_COLUMNS),
-        .callers = ADD_TABLE(page->page, "chart-callers", CALLER_COLUMNS),
-        .lines = ADD_TABLE(page->page, "chart-lines", LINE_COLUMNS),
-        .texts = ADD_TABLE(page->page, "chart-texts", TEXT_COLUMNS),
-        .sites = ADD_TABLE(page->page, "chart-sites", SITE_COLUMNS),
-        .instructions = ADD_TABLE(page->page, "chart-instructions", INSTRUCTION_COLUMNS),
+        .notes = page_add_chart(page->page, "chart-listed", NULL, NOTE_COLUMNS),
+        .facts = page_add_chart(page->page, "chart-facts", NULL, FACT_COLUMNS),
+        .callers = page_add_chart(page->page, "chart-callers", NULL, CALLER_COLUMNS),
+        .lines = page_add_chart(page->page, "chart-lines", NULL, LINE_COLUMNS),
+        .texts = page_add_chart(page->page, "chart-texts", NULL, TEXT_COLUMNS),
+        .sites = page_add_chart(page->page, "chart-sites", NULL, SITE_COLUMNS),
+        .instructions = page_add_chart(page->page, "chart-instructions", NULL, INSTRUCTION_COLUMNS),
         .site_rows = site_rows,
         .stored_lines = stored_lines,
         .stored_texts = stored_texts,

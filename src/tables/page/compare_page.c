@@ -53,11 +53,9 @@ static const Column PATH_TIME_COLUMNS[] = {
     TEXT_COLUMN("verdict", "Verdict", "Verdict", SHOWN, "whether the change is more than noise"),
 };
 
-#define ADD_CHART(page, name, columns) page_add(page, table_new(name, NULL, columns, G_N_ELEMENTS(columns)))
-
 static void add_sides(Page *page, const Comparison *comparison, const Facts *const *facts)
 {
-    Table *table = ADD_CHART(page, "chart-sides", SIDE_COLUMNS);
+    Table *table = page_add_chart(page, "chart-sides", NULL, SIDE_COLUMNS);
 
     for (int side = 0; side < comparison_sides(comparison); side++) {
         const Member *first = comparison_member(comparison, side);
@@ -93,7 +91,7 @@ static int64_t to_microseconds(double seconds)
 /* The table has all the paths of the baseline, then those of the next side, and so on. */
 static void add_path_times(Page *page, const char *name, const Comparison *comparison, const GArray *paths)
 {
-    Table *table = ADD_CHART(page, name, PATH_TIME_COLUMNS);
+    Table *table = page_add_chart(page, name, NULL, PATH_TIME_COLUMNS);
     const double widening = noise_factor_for_many(paths->len);
 
     for (int side = 0; side < comparison_sides(comparison); side++) {
@@ -114,7 +112,7 @@ static void add_path_times(Page *page, const char *name, const Comparison *compa
 
 static void add_paths(Page *page, const char *name, const Comparison *comparison, const GArray *paths)
 {
-    Table *table = ADD_CHART(page, name, PATH_COLUMNS);
+    Table *table = page_add_chart(page, name, NULL, PATH_COLUMNS);
 
     if (paths->len == MOST_PATHS)
         table->note =
@@ -149,14 +147,14 @@ Page *page_of_comparison(const Comparison *comparison, const Facts *const *facts
     Page *page = page_new("comparison", name);
 
     add_sides(page, comparison, facts);
-    page_add(page, doubts_table(comparison));
+    page_add_table(page, &COMPARE_WARNINGS_TABLE, comparison);
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
         if (subject == SUBJECT_SUMMARY || (subject == SUBJECT_COMPONENTS) == !runs)
-            add_table(page, compare_table(comparison, subject));
+            add_table(page, table_make(&SUBJECT_TABLES[subject], comparison));
     if (runs)
         add_flames(page, comparison, runs);
     if (runs && comparison_is_scaling(comparison))
-        add_table(page, scaling_table(comparison));
+        add_table(page, table_make(&SCALING_TABLE, comparison));
     return page;
 }
 
@@ -164,8 +162,8 @@ void page_add_gate(Page *page, const Comparison *comparison, double limit_pct)
 {
     g_autoptr(GArray) regressions = find_regressions(comparison, limit_pct);
     g_autoptr(GArray) unresolved = find_unresolved_rises(comparison, limit_pct);
-    Table *gate = ADD_CHART(page, "chart-gate", GATE_COLUMNS);
-    Table *table = ADD_CHART(page, "chart-regressions", REGRESSION_COLUMNS);
+    Table *gate = page_add_chart(page, "chart-gate", NULL, GATE_COLUMNS);
+    Table *table = page_add_chart(page, "chart-regressions", NULL, REGRESSION_COLUMNS);
 
     table_add_row(gate, (RowShape){0});
     table_set_real(gate, "limit_pct", limit_pct);
@@ -175,7 +173,7 @@ void page_add_gate(Page *page, const Comparison *comparison, double limit_pct)
 
         table_add_row(table, (RowShape){0});
         table_set_text(table, "side", comparison->sides->pdata[regression->side]);
-        table_set_text(table, "table", subject_name(regression->item->subject));
+        table_set_text(table, "table", SUBJECT_TABLES[regression->item->subject].name);
         table_set_text(table, "name", regression->item->name);
         table_set_text(table, "detail", regression->item->detail);
         table_set_text(table, "place", regression->item->place);

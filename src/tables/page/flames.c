@@ -41,7 +41,7 @@ static const char *const KINDS[] = {
 
 static Table *add_table(const RunPage *run, const char *name, const Column *columns, size_t count)
 {
-    return page_add(run->page, columns_new_table(run->model, name, "Flame graph", columns, count));
+    return page_add(run->page, table_new(name, "Flame graph", columns, count));
 }
 
 static void add_frame(Table *table, const FlatProfile *flat, const CallFrame *frame)

@@ -97,8 +97,7 @@ void page_add_lanes(RunPage *run)
 {
     const RunModel *model = run->model;
     const Id *order = model->thread_order;
-    Table *table =
-        page_add(run->page, columns_new_table(model, "chart-lanes", "Lanes", COLUMNS, G_N_ELEMENTS(COLUMNS)));
+    Table *table = page_add_chart(run->page, "chart-lanes", "Lanes", COLUMNS);
 
     run->lanes = assign_lanes(model);
     for (int first = 0, end = 0; first < model->totals.threads; first = end) {

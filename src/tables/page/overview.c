@@ -4,7 +4,7 @@ static const Column LABELLED_TEXT[] = {{.key = "label"}, {.key = "text"}};
 
 static Table *add_labelled_texts(Page *page, const char *name)
 {
-    return page_add(page, table_new(name, NULL, LABELLED_TEXT, G_N_ELEMENTS(LABELLED_TEXT)));
+    return page_add_chart(page, name, NULL, LABELLED_TEXT);
 }
 
 void page_add_fact(Table *facts, const char *label, const char *text)

@@ -31,6 +31,11 @@ Table *page_add(Page *page, Table *table)
     return table;
 }
 
+Table *page_add_table(Page *page, const TableType *type, const void *model)
+{
+    return page_add(page, table_make(table_for_people(type), model));
+}
+
 void page_set_name(Table *table, const char *key, const char *name)
 {
     int length = (int)strnlen(name, LONGEST_NAME);

@@ -13,8 +13,7 @@ static const Column SHARE_COLUMNS[] = {
 /* A row for each of the view's shares, so that other tables can name one by its id. */
 static void add_shares(const RunPage *run)
 {
-    Table *table = page_add(
-        run->page, table_new("chart-shares", "Categories", SHARE_COLUMNS, G_N_ELEMENTS(SHARE_COLUMNS)));
+    Table *table = page_add_chart(run->page, "chart-shares", "Categories", SHARE_COLUMNS);
 
     for (Id id = 0; id < run->model->share_count; id++) {
         const CategoryColumn *share = &run->model->shares[id];

@@ -1,9 +1,7 @@
 /* The view Summary: the first screen with longer lists, the machines, and the compilers. */
-#include "model/efficiency/what_ifs.h"
 #include "model/words.h"
 #include "tables/page/overview.h"
 #include "tables/page/run_parts.h"
-#include "tables/run/run_tables.h"
 #include "tables/run/screen_run.h"
 
 enum { MOST_MACHINES = 4, MOST_COMPILATIONS = 4, MOST_WHAT_IFS = 300 };
@@ -84,9 +82,9 @@ void page_add_summary(const RunPage *run)
     add_machines(facts, run->model->run);
     add_compilers(facts, run->flat);
     page_add_screen(run->page, screen);
-    page_add(run->page, summary_table(run->model));
-    page_add(run->page, findings_table(run->model));
-    page_add(run->page, efficiency_table(run->model));
-    page_add(run->page, what_ifs_top_table(run->model, MOST_WHAT_IFS));
-    page_add(run->page, warnings_table(run->model));
+    page_add_table(run->page, &SUMMARY_TABLE, run->model);
+    page_add_table(run->page, &FINDINGS_TABLE, run->model);
+    page_add_table(run->page, &EFFICIENCY_TABLE, run->model);
+    table_cut(page_add_table(run->page, &WHAT_IFS_TABLE, run->model), MOST_WHAT_IFS);
+    page_add_table(run->page, &WARNINGS_TABLE, run->model);
 }

@@ -169,10 +169,8 @@ void page_add_timeline(const RunPage *run)
 
     timeline.steps =
         CLAMP(STEPS_IN_ALL_BANDS / (shows_threads ? threads : processes), FEWEST_STEPS, MOST_STEPS);
-    timeline.bands =
-        page_add(run->page, table_new("chart-bands", "Bands", BAND_COLUMNS, G_N_ELEMENTS(BAND_COLUMNS)));
-    timeline.layers =
-        page_add(run->page, table_new("chart-layers", "Layers", LAYER_COLUMNS, G_N_ELEMENTS(LAYER_COLUMNS)));
+    timeline.bands = page_add_chart(run->page, "chart-bands", "Bands", BAND_COLUMNS);
+    timeline.layers = page_add_chart(run->page, "chart-layers", "Layers", LAYER_COLUMNS);
     if (threads > processes && !shows_threads)
         timeline.bands->note = "The run has too many threads for a band each.";
     add_band(&timeline, "run", model->thread_order, threads);

@@ -262,12 +262,9 @@ void page_add_topology(const RunPage *run)
     g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
     Placement placement = {run, .seen = seen, .uses = uses, .rows = rows};
 
-    placement.hosts =
-        page_add(run->page, table_new("chart-hosts", "Nodes", HOST_COLUMNS, G_N_ELEMENTS(HOST_COLUMNS)));
-    placement.cpus =
-        page_add(run->page, table_new("chart-cpus", "CPUs", CPU_COLUMNS, G_N_ELEMENTS(CPU_COLUMNS)));
-    placement.places =
-        page_add(run->page, table_new("chart-places", "Places", PLACE_COLUMNS, G_N_ELEMENTS(PLACE_COLUMNS)));
+    placement.hosts = page_add_chart(run->page, "chart-hosts", "Nodes", HOST_COLUMNS);
+    placement.cpus = page_add_chart(run->page, "chart-cpus", "CPUs", CPU_COLUMNS);
+    placement.places = page_add_chart(run->page, "chart-places", "Places", PLACE_COLUMNS);
     for (Id id = 0; id < rows_in(model->run->thread_cpus); id++) {
         const ThreadCpu *row = run_thread_cpu(model->run, id);
 

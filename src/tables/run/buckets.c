@@ -2,7 +2,6 @@
  */
 #include "model/run/flat_profile.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 /* clang-format off */
 #define BUCKET_COLUMN TEXT_COLUMN("bucket", "Bucket", "Bucket", SHOWN | IS_LABEL, "a range of shares of all CPU time")
@@ -78,10 +77,8 @@ static void add_row(Table *table, const char *count_key, const Bucket *buckets, 
     table_set_real(table, "cumulative_pct", percent_of(cumulative_ns, total_ns));
 }
 
-Table *function_profile_table(const RunModel *model)
+static void fill_function_profile(Table *table, const RunModel *model)
 {
-    Table *table = columns_new_table(model, "function-profile", "Function Based Profile", FUNCTION_COLUMNS,
-                                     G_N_ELEMENTS(FUNCTION_COLUMNS));
     const FlatProfile *flat = model->flat;
     Bucket buckets[BUCKET_COUNT] = {0};
 
@@ -90,8 +87,15 @@ Table *function_profile_table(const RunModel *model)
             add_to_bucket(buckets, flat->regions[id].cpu_ns, model->totals.cpu_ns);
     for (int i = 0; i < BUCKET_COUNT; i++)
         add_row(table, "functions", buckets, i, model->totals.cpu_ns);
-    return table;
 }
+
+const TableType FUNCTION_PROFILE_TABLE = {
+    "function-profile",
+    "Function Based Profile",
+    COLUMNS_OF(FUNCTION_COLUMNS),
+    .help = "how many functions take how much of the time",
+    .of_run = fill_function_profile,
+};
 
 static void add_loop(Bucket *buckets, const FlatProfile *flat, const Region *loop)
 {
@@ -105,10 +109,8 @@ static void add_loop(Bucket *buckets, const FlatProfile *flat, const Region *loo
         bucket->outermost_ns += loop->exclusive_ns;
 }
 
-Table *loop_profile_table(const RunModel *model)
+static void fill_loop_profile(Table *table, const RunModel *model)
 {
-    Table *table = columns_new_table(model, "loop-profile", "Loop Based Profile", LOOP_COLUMNS,
-                                     G_N_ELEMENTS(LOOP_COLUMNS));
     const FlatProfile *flat = model->flat;
     const int64_t total_ns = model->totals.cpu_ns;
     Bucket buckets[BUCKET_COUNT] = {0};
@@ -122,5 +124,12 @@ Table *loop_profile_table(const RunModel *model)
         table_set_real(table, "in_between_pct", percent_of(buckets[i].in_between_ns, total_ns));
         table_set_real(table, "outermost_pct", percent_of(buckets[i].outermost_ns, total_ns));
     }
-    return table;
 }
+
+const TableType LOOP_PROFILE_TABLE = {
+    "loop-profile",
+    "Loop Based Profile",
+    COLUMNS_OF(LOOP_COLUMNS),
+    .help = "the same for loops, by their place in the nest",
+    .of_run = fill_loop_profile,
+};

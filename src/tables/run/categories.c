@@ -2,7 +2,6 @@
  * threads. */
 #include "model/figures.h"
 #include "tables/run/rollup.h"
-#include "tables/run/run_tables.h"
 
 /* The categories go between the first and the last columns. */
 static const Column FIRST_COLUMNS[] = {
@@ -93,18 +92,23 @@ static void add_row(Table *table, const RunModel *model, const char **keys, cons
     table_set_real(table, category_info(CATEGORY_LIBRARY)->key, percent_of(libraries_ns, rollup->cpu_ns));
 }
 
-Table *categories_table(const RunModel *model)
+static void fill(Table *table, const RunModel *model)
 {
-    Table *table = columns_new_table(model, "categories", "Detailed Application Categorization",
-                                     FIRST_COLUMNS, G_N_ELEMENTS(FIRST_COLUMNS));
     g_autofree const char **keys = append_shares(table, model);
     g_autoptr(GArray) tree = rollup_new(model);
 
-    table->branch = "▼";
     for (size_t i = 0; i < G_N_ELEMENTS(LAST_COLUMNS); i++)
         append_column(table, &LAST_COLUMNS[i]);
     append_waits(table);
     for (guint i = 0; i < tree->len; i++)
         add_row(table, model, keys, &g_array_index(tree, Rollup, i));
-    return table;
 }
+
+const TableType CATEGORIES_TABLE = {
+    "categories",
+    "Detailed Application Categorization",
+    COLUMNS_OF(FIRST_COLUMNS),
+    .help = "what each node, process and thread spent its time on",
+    .branch = "▼",
+    .of_run = fill,
+};

@@ -1,7 +1,6 @@
 /* The table `category-times`: the categorization in long form, in which each library keeps its name. */
 #include "model/figures.h"
 #include "tables/run/rollup.h"
-#include "tables/run/run_tables.h"
 
 static const Column COLUMNS[] = {
     ROLLUP_COLUMNS,
@@ -9,10 +8,8 @@ static const Column COLUMNS[] = {
     REAL_COLUMN("cpu_s", "CPU(s)", "CPU", "s", SHOWN, "the CPU time of all its threads in this category"),
 };
 
-Table *category_times_table(const RunModel *model)
+static void fill(Table *table, const RunModel *model)
 {
-    Table *table =
-        columns_new_table(model, "category-times", "Category Times", COLUMNS, G_N_ELEMENTS(COLUMNS));
     g_autoptr(GArray) tree = rollup_new(model);
 
     for (guint i = 0; i < tree->len; i++) {
@@ -25,5 +22,10 @@ Table *category_times_table(const RunModel *model)
             table_set_real(table, "cpu_s", to_seconds(rollup->share_ns[share]));
         }
     }
-    return table;
 }
+
+const TableType CATEGORY_TIMES_TABLE = {
+    "category-times",    "Category Times",
+    COLUMNS_OF(COLUMNS), .help = "the same in seconds, with each library apart",
+    .of_run = fill,
+};

@@ -3,7 +3,6 @@
 #include "model/efficiency/efficiency.h"
 #include "model/figures.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 static const Column COLUMNS[] = {
     {"efficiency_pct", "Efficiency(%)", "Efficiency", "%",
@@ -35,11 +34,10 @@ static const char *verdict(Table *table, const RunModel *model, const Efficiency
             : worst->loss);
 }
 
-Table *efficiency_table(const RunModel *model)
+static void fill(Table *table, const RunModel *model)
 {
     const Efficiency efficiency = efficiency_of_run(model);
     const EfficiencyFigure *worst = efficiency_worst_leaf(&efficiency);
-    Table *table = columns_new_table(model, "efficiency", "Efficiency", COLUMNS, G_N_ELEMENTS(COLUMNS));
 
     for (const EfficiencyFigure *figure = EFFICIENCY_FIGURES; figure->key; figure++) {
         const double value = efficiency_value(&efficiency, figure);
@@ -58,8 +56,12 @@ Table *efficiency_table(const RunModel *model)
         table_lend_text(table, "mark", figure == worst ? "largest" : NULL);
         table_lend_text(table, "meaning", figure->meaning);
     }
-    table->branch = "▼";
-    table->is_listing = true;
     table->note = verdict(table, model, &efficiency, worst);
-    return table;
 }
+
+const TableType EFFICIENCY_TABLE = {
+    "efficiency",        "Efficiency",
+    COLUMNS_OF(COLUMNS), .help = "the parallel efficiency, as a tree that shows where the loss is",
+    .branch = "▼",       .is_listing = true,
+    .of_run = fill,
+};

@@ -4,7 +4,6 @@
 #include "model/run/computing.h"
 #include "model/run/names.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 enum { ON_SCREEN = 3 };
 
@@ -68,10 +67,9 @@ static void set_ids(Table *table, const Run *run, const Region *region)
     table_set_text(table, "loop_id", loop);
 }
 
-Table *findings_table(const RunModel *model)
+static void fill(Table *table, const RunModel *model)
 {
     g_autoptr(Findings) findings = findings_new(model->flat);
-    Table *table = columns_new_table(model, "findings", "Findings", COLUMNS, G_N_ELEMENTS(COLUMNS));
 
     for (guint i = 0; i < findings->all->len; i++) {
         const Finding *finding = &g_array_index(findings->all, Finding, i);
@@ -94,8 +92,13 @@ Table *findings_table(const RunModel *model)
                                    : "Nothing was found that stands out from the noise.";
     if (computing_was_forced_to_spin(model))
         table->note = table_keep(table, "%s %s", table->note, DISTURBED);
-    return table;
 }
+
+const TableType FINDINGS_TABLE = {
+    "findings",          "Findings",
+    COLUMNS_OF(COLUMNS), .help = "what to change, and the most that it could gain",
+    .of_run = fill,
+};
 
 guint findings_tell(Screen *screen, const RunModel *model)
 {

@@ -1,4 +1,4 @@
-/* Findings as people read them. The table itself is in run_tables.h. */
+/* Findings as people read them. */
 #pragma once
 
 #include "model/findings/finding.h"

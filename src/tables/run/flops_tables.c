@@ -2,7 +2,6 @@
 #include "model/run/flops.h"
 #include "model/run/names.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 static const Column FLOPS_COLUMNS[] = {
     TEXT_COLUMN("precision", "Metric", "Precision", SHOWN | IS_LABEL, "SP, DP or SP + DP; x87 counts as DP"),
@@ -55,10 +54,8 @@ static void add_precision(Table *table, const RunModel *model, Precision precisi
     table_set_integer(table, "flops", flops.flops);
 }
 
-Table *flops_table(const RunModel *model)
+static void fill_flops(Table *table, const RunModel *model)
 {
-    Table *table =
-        columns_new_table(model, "flops", "FLOPS Breakdown", FLOPS_COLUMNS, G_N_ELEMENTS(FLOPS_COLUMNS));
     const Flops *flops = model->flops;
     const Operations *total = &flops->total;
 
@@ -72,8 +69,15 @@ Table *flops_table(const RunModel *model)
         table->note = "The peak of these cores was not measured: give it with --peak-gflops.";
     for (Precision precision = 0; precision < PRECISION_COUNT; precision++)
         add_precision(table, model, precision);
-    return table;
 }
+
+const TableType FLOPS_TABLE = {
+    "flops",
+    "FLOPS Breakdown",
+    COLUMNS_OF(FLOPS_COLUMNS),
+    .help = "the floating-point operations a second, against the peak",
+    .of_run = fill_flops,
+};
 
 static void add_function(Table *table, const RunModel *model, Id id)
 {
@@ -105,10 +109,8 @@ static void add_gap(Table *table, const RunModel *model, const CountGap *gap, co
     table_set_text(table, "reason", gap->reason);
 }
 
-Table *not_counted_table(const RunModel *model)
+static void fill_not_counted(Table *table, const RunModel *model)
 {
-    Table *table = columns_new_table(model, "not-counted", "Code Not Counted", UNCOUNTED_COLUMNS,
-                                     G_N_ELEMENTS(UNCOUNTED_COLUMNS));
     g_autoptr(Tally) functions = flops_rank_uncounted(model);
 
     if (!model->flops->wanted)
@@ -120,5 +122,12 @@ Table *not_counted_table(const RunModel *model)
             add_function(table, model, id);
     for (guint i = 0; i < model->flops->gaps->len; i++)
         add_gap(table, model, &g_array_index(model->flops->gaps, CountGap, i), functions);
-    return table;
 }
+
+const TableType NOT_COUNTED_TABLE = {
+    "not-counted",
+    "Code Not Counted",
+    COLUMNS_OF(UNCOUNTED_COLUMNS),
+    .help = "the code whose floating-point operations are unknown, and why",
+    .of_run = fill_not_counted,
+};

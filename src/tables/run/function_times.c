@@ -1,7 +1,6 @@
 /* The table `function-times`: the time of each function in each thread, and for people how it varies. */
 #include "model/run/flat_profile.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 /* clang-format off */
 #define FUNCTION_COLUMNS \
@@ -25,11 +24,6 @@ static const Column DIGEST_COLUMNS[] = {
     TEXT_COLUMN("slowest", "Slowest Thread", "Slowest", SHOWN, "the thread with that time"),
 };
 
-static Table *new_table(const RunModel *model, const Column *columns, size_t count)
-{
-    return columns_new_table(model, "function-times", "Detailed Function Times", columns, count);
-}
-
 static void add_function(Table *table, const FlatProfile *flat, const Region *region)
 {
     table_add_row(table, (RowShape){0});
@@ -38,9 +32,8 @@ static void add_function(Table *table, const FlatProfile *flat, const Region *re
     table_set_text(table, "category", flat_profile_category(flat, region));
 }
 
-Table *function_times_table(const RunModel *model)
+static void fill_function_times(Table *table, const RunModel *model)
 {
-    Table *table = new_table(model, COLUMNS, G_N_ELEMENTS(COLUMNS));
     const FlatProfile *flat = model->flat;
     g_autoptr(Tally) tally = tally_new(flat->region_count);
 
@@ -57,12 +50,10 @@ Table *function_times_table(const RunModel *model)
             table_set_real(table, "time_s", to_seconds(tally->ns[region]));
         }
     }
-    return table;
 }
 
-Table *function_times_digest(const RunModel *model)
+static void fill_digest(Table *table, const RunModel *model)
 {
-    Table *table = new_table(model, DIGEST_COLUMNS, G_N_ELEMENTS(DIGEST_COLUMNS));
     const FlatProfile *flat = model->flat;
 
     for (guint i = 0; i < flat->order->len && flat_profile_nth(flat, i)->cpu_ns > 0; i++) {
@@ -76,5 +67,20 @@ Table *function_times_digest(const RunModel *model)
         table_set_real(table, "max_s", region->seconds.max);
         table_set_text(table, "slowest", slowest);
     }
-    return table;
 }
+
+static const TableType FUNCTION_TIMES_DIGEST = {
+    "function-times",
+    "Detailed Function Times",
+    COLUMNS_OF(DIGEST_COLUMNS),
+    .of_run = fill_digest,
+};
+
+const TableType FUNCTION_TIMES_TABLE = {
+    "function-times",
+    "Detailed Function Times",
+    COLUMNS_OF(COLUMNS),
+    .help = "the time of each function in each thread",
+    .digest = &FUNCTION_TIMES_DIGEST,
+    .of_run = fill_function_times,
+};

@@ -3,7 +3,6 @@
 
 #include "model/figures.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 static const Column COLUMNS[] = {
     TEXT_COLUMN("library", "Library", "Library", SHOWN | IS_LABEL | CUT_START,
@@ -35,10 +34,9 @@ static int compare_paths(gconstpointer first, gconstpointer second, gpointer run
     return strcmp(run_module(run, *(const Id *)first)->path, run_module(run, *(const Id *)second)->path);
 }
 
-Table *libraries_table(const RunModel *model)
+static void fill(Table *table, const RunModel *model)
 {
     const Run *run = model->run;
-    Table *table = columns_new_table(model, "libraries", "Libraries", COLUMNS, G_N_ELEMENTS(COLUMNS));
     g_autoptr(GArray) order = g_array_new(false, false, sizeof(Id));
 
     table->legend = LEGEND;
@@ -60,5 +58,10 @@ Table *libraries_table(const RunModel *model)
         add_row(table, model, path, ns);
     }
     add_row(table, model, "kernel", model->totals.kernel_ns);
-    return table;
 }
+
+const TableType LIBRARIES_TABLE = {
+    "libraries",         "Libraries",
+    COLUMNS_OF(COLUMNS), .help = "every library that was loaded, and the time in its own code",
+    .of_run = fill,
+};

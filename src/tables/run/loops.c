@@ -6,7 +6,6 @@
 #include "model/run/flat_profile.h"
 #include "model/run/names.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 /* The terminal shows at most this many rows, those with the most time. */
 enum { MAIN_ROWS = 40 };
@@ -341,30 +340,31 @@ static int64_t find_minor_ns(const FlatProfile *flat)
     return MIN(times->ns[tally_id(times, MAIN_ROWS)], times->ns[tally_id(times, 0)] - 1);
 }
 
-static Table *new_table(const RunModel *model)
-{
-    Table *table = columns_new_table(model, "loops", "Functions and Loops", COLUMNS, G_N_ELEMENTS(COLUMNS));
-
-    table->branch = "►";
-    return table;
-}
-
-Table *loops_table(const RunModel *model)
+/* Functions by inclusive coverage, largest first, each with its loops. */
+static void fill(Table *table, const RunModel *model)
 {
     const FlatProfile *flat = model->flat;
-    const Rows rows = {new_table(model), model->run, flat, true, find_minor_ns(flat)};
+    const Rows rows = {table, model->run, flat, true, find_minor_ns(flat)};
 
     for (guint i = 0; i < flat->order->len; i++)
         add_tree(&rows, flat_profile_nth(flat, i));
-    return rows.table;
 }
+
+const TableType LOOPS_TABLE = {
+    "loops",
+    "Functions and Loops",
+    COLUMNS_OF(COLUMNS),
+    .help = "the functions and their loops, by the share of time that they take",
+    .branch = "►",
+    .of_run = fill,
+};
 
 static Column *column_named(Table *table, const char *key)
 {
     return &g_array_index(table->columns, Column, table_find_column(table, key));
 }
 
-static void show_code_for_times(Table *table)
+static void show_code_for_times(Table *table, G_GNUC_UNUSED const RunModel *model)
 {
     for (guint i = 0; i < table->columns->len; i++) {
         Column *column = &g_array_index(table->columns, Column, i);
@@ -374,15 +374,23 @@ static void show_code_for_times(Table *table)
     for (size_t i = 0; i < G_N_ELEMENTS(LISTED); i++)
         column_named(table, LISTED[i].key)->flags |= LISTED[i].flags;
     column_named(table, "remarks")->short_title = "Code";
-    table->is_listing = true;
 }
+
+const TableType BINARY_LOOPS_TABLE = {
+    "loops",
+    "Functions and Loops",
+    COLUMNS_OF(COLUMNS),
+    .help = "each function, with its loop nest",
+    .branch = "►",
+    .is_listing = true,
+    .of_run = show_code_for_times,
+};
 
 Table *loops_listing(const RunModel *model, const char *glob)
 {
     const FlatProfile *flat = model->flat;
-    const Rows rows = {new_table(model), model->run, flat};
+    const Rows rows = {table_make(&BINARY_LOOPS_TABLE, model), model->run, flat};
 
-    show_code_for_times(rows.table);
     for (Id id = 0; id < rows_in(model->run->functions); id++)
         if (!glob || function_matches(run_function(model->run, id), glob))
             add_tree(&rows, &flat->regions[id]);

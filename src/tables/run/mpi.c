@@ -5,7 +5,6 @@
 #include "model/run/mpi_sites.h"
 #include "model/run/names.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 #define CALL_COLUMN                                       \
     TEXT_COLUMN("call", "Call", "Call", SHOWN | IS_LABEL, \
@@ -35,11 +34,6 @@ static const Column DIGEST_COLUMNS[] = {
 
 /* The terminal shows this many sites of a call. */
 enum { MAIN_SITES = 3 };
-
-static Table *new_table(const RunModel *model, const Column *columns, size_t count)
-{
-    return columns_new_table(model, "mpi", "MPI Calls", columns, count);
-}
 
 static const MpiSite *site_of(const MpiSites *sites, Id id)
 {
@@ -78,9 +72,8 @@ static Id tally_next_process(const RunModel *model, const MpiSites *sites, int *
     return process;
 }
 
-Table *mpi_table(const RunModel *model)
+static void fill_mpi(Table *table, const RunModel *model)
 {
-    Table *table = new_table(model, COLUMNS, G_N_ELEMENTS(COLUMNS));
     g_autoptr(MpiSites) sites = mpi_sites_new(model);
     g_autoptr(Tally) tally = tally_new(rows_in(sites->sites));
     int place = 0;
@@ -100,7 +93,6 @@ Table *mpi_table(const RunModel *model)
             table_set_real(table, "time_s", to_seconds(tally->ns[tally_id(tally, i)]));
         }
     }
-    return table;
 }
 
 /* The times of all calls, or of all sites. */
@@ -184,14 +176,12 @@ static void add_sites(Table *table, const RunModel *model, const MpiSites *sites
     }
 }
 
-Table *mpi_digest(const RunModel *model)
+static void fill_digest(Table *table, const RunModel *model)
 {
-    Table *table = new_table(model, DIGEST_COLUMNS, G_N_ELEMENTS(DIGEST_COLUMNS));
     g_autoptr(MpiSites) sites = mpi_sites_new(model);
     g_auto(Times) call_times = times_new(sites->calls->len);
     g_auto(Times) site_times = times_new(sites->sites->len);
 
-    table->branch = "►";
     measure(model, sites, &call_times, &site_times);
     for (guint i = 0; i < call_times.totals->ids->len; i++) {
         const Id call = tally_id(call_times.totals, i);
@@ -201,5 +191,17 @@ Table *mpi_digest(const RunModel *model)
         set_times(table, model, &call_times, call);
         add_sites(table, model, sites, &site_times, call);
     }
-    return table;
 }
+
+static const TableType MPI_DIGEST = {
+    "mpi", "MPI Calls", COLUMNS_OF(DIGEST_COLUMNS), .branch = "►", .of_run = fill_digest,
+};
+
+const TableType MPI_TABLE = {
+    "mpi",
+    "MPI Calls",
+    COLUMNS_OF(COLUMNS),
+    .help = "the time in each MPI call, by call site and rank",
+    .digest = &MPI_DIGEST,
+    .of_run = fill_mpi,
+};

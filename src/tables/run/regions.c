@@ -1,7 +1,6 @@
 /* The table `regions`: the parts of the program that it named through hotloop.h. */
 #include "model/figures.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 static const Column COLUMNS[] = {
     TEXT_COLUMN("region", "Region", "Region", SHOWN | IS_LABEL, "the name that the program gave it"),
@@ -96,16 +95,19 @@ static void add_children(Table *table, const RunModel *model, const Total *total
     }
 }
 
-Table *regions_table(const RunModel *model)
+static void fill(Table *table, const RunModel *model)
 {
-    Table *table = columns_new_table(model, "regions", "Named Regions", COLUMNS, G_N_ELEMENTS(COLUMNS));
     g_autofree Total *totals = total_regions(model);
 
-    table->branch = "▼";
-    table->is_listing = true;
     if (!model->run->regions->len)
         table->note = "No region was named. A dynamically linked program that hotloop starts can call "
                       "hotloop_region_begin of hotloop.h.";
     add_children(table, model, totals, 0, "", 0);
-    return table;
 }
+
+const TableType REGIONS_TABLE = {
+    "regions",           "Named Regions",
+    COLUMNS_OF(COLUMNS), .help = "the time in the regions that the program named through hotloop.h",
+    .branch = "▼",       .is_listing = true,
+    .of_run = fill,
+};

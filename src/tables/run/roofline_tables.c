@@ -3,7 +3,6 @@
 #include "model/run/roofline.h"
 #include "model/words.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 static const Column LOOP_COLUMNS[] = {
     TEXT_COLUMN("id", "ID", "ID", ONLY_DATA, "the loop's id in the table `loops`"),
@@ -132,9 +131,8 @@ static const char *explain_gaps(Table *table, const Roofs *roofs)
         caveat ? " " : "", caveat ?: "");
 }
 
-Table *roofline_table(const RunModel *model)
+static void fill_roofline(Table *table, const RunModel *model)
 {
-    Table *table = columns_new_table(model, "roofline", "Roofline", LOOP_COLUMNS, G_N_ELEMENTS(LOOP_COLUMNS));
     g_autoptr(Roofs) roofs = roofs_new(model);
     g_autoptr(GPtrArray) loops = rank_loops(model->flat);
 
@@ -146,17 +144,21 @@ Table *roofline_table(const RunModel *model)
         add_loop(table, model, loops->pdata[i], &place);
     }
     table->note = model->flops->wanted ? explain_gaps(table, roofs) : FLOPS_OFF_NOTE;
-    return table;
 }
 
-Table *ceilings_table(const RunModel *model)
+const TableType ROOFLINE_TABLE = {
+    "roofline",
+    "Roofline",
+    COLUMNS_OF(LOOP_COLUMNS),
+    .help = "each loop's FLOPs per byte and GFLOPS, and the roof above it",
+    .of_run = fill_roofline,
+};
+
+static void fill_ceilings(Table *table, const RunModel *model)
 {
-    Table *table =
-        columns_new_table(model, "ceilings", "Ceilings", CEILING_COLUMNS, G_N_ELEMENTS(CEILING_COLUMNS));
     g_autoptr(Roofs) roofs = roofs_new(model);
 
     table->note = roofs_caveat(roofs);
-    table->is_listing = true;
     for (CeilingKind kind = 0; kind < CEILING_KINDS; kind++) {
         int64_t measured_cores;
         const double all_cores = roofs_full_height(roofs, kind, &measured_cores);
@@ -172,5 +174,13 @@ Table *ceilings_table(const RunModel *model)
         table_set_real(table, "all_cores", all_cores);
         table_set_integer(table, "measured_cores", measured_cores);
     }
-    return table;
 }
+
+const TableType CEILINGS_TABLE = {
+    "ceilings",
+    "Ceilings",
+    COLUMNS_OF(CEILING_COLUMNS),
+    .help = "the measured roofs: arithmetic, each cache and memory",
+    .is_listing = true,
+    .of_run = fill_ceilings,
+};

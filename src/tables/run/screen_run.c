@@ -13,7 +13,6 @@
 #include "model/words.h"
 #include "tables/columns.h"
 #include "tables/run/findings_table.h"
-#include "tables/run/run_tables.h"
 
 /* Functions and loops share the lines that MPI's calls leave them. */
 typedef struct {
@@ -168,7 +167,7 @@ static void set_name(Table *table, const char *key, const char *name, const Regi
 static Table *top_functions(const FlatProfile *flat, guint most)
 {
     const RunTotals *totals = &flat->model->totals;
-    Table *table = table_new("loops", "Functions", function_columns, G_N_ELEMENTS(function_columns));
+    Table *table = table_new("loops", "Functions", COLUMNS_OF(function_columns));
 
     for (guint i = 0; i < flat->order->len && table->rows->len < most; i++) {
         const Region *region = flat_profile_nth(flat, i);
@@ -222,7 +221,7 @@ static void set_speed(Table *table, const FlatProfile *flat, const Region *regio
 static Table *top_loops(const FlatProfile *flat, const Tally *loops, guint count)
 {
     const RunModel *model = flat->model;
-    Table *table = table_new("loops", "Loops", loop_columns, G_N_ELEMENTS(loop_columns));
+    Table *table = table_new("loops", "Loops", COLUMNS_OF(loop_columns));
 
     for (guint i = 0; i < count; i++) {
         const Region *region = &flat->regions[tally_id(loops, i)];
@@ -273,8 +272,8 @@ static bool is_routine(const char *kind, double share_pct)
 /* The wait for a core has no call, and is left to the note. */
 static Table *top_waits(const RunModel *model, guint most)
 {
-    g_autoptr(Table) source = waits_table(model);
-    Table *table = table_new("waits", "Waiting", wait_columns, G_N_ELEMENTS(wait_columns));
+    g_autoptr(Table) source = table_make(&WAITS_TABLE, model);
+    Table *table = table_new("waits", "Waiting", COLUMNS_OF(wait_columns));
 
     if (!is_notable_wait(model, waiting_blocked_percent(model->waiting)))
         return table;
@@ -291,8 +290,8 @@ static Table *top_waits(const RunModel *model, guint most)
 
 static Table *top_calls(const RunModel *model, guint most)
 {
-    g_autoptr(Table) source = mpi_digest(model);
-    Table *table = table_new("mpi", source->heading, call_columns, G_N_ELEMENTS(call_columns));
+    g_autoptr(Table) source = table_make(MPI_TABLE.digest, model);
+    Table *table = table_new("mpi", source->heading, COLUMNS_OF(call_columns));
 
     for (guint row = 0; row < source->rows->len && table->rows->len < most; row++)
         if (table_row(source, row)->depth == 0 &&

@@ -5,7 +5,6 @@
 #include "model/run/names.h"
 #include "model/run/waiting.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 enum { MOST_CALLERS = 32 };
 
@@ -201,9 +200,8 @@ static const char *call_of(const Row *row)
     return row->kind == WAIT_CORE ? "(ready to run)" : row->kind == WAIT_PLANNING ? "(hotloop)" : "(unknown)";
 }
 
-Table *waits_table(const RunModel *model)
+static void fill(Table *table, const RunModel *model)
 {
-    Table *table = columns_new_table(model, "waits", "Waits", COLUMNS, G_N_ELEMENTS(COLUMNS));
     g_autoptr(GPtrArray) rows = group_waits(model, table->strings);
 
     for (guint i = 0; i < rows->len; i++) {
@@ -223,5 +221,9 @@ Table *waits_table(const RunModel *model)
     if (model->wait_count == 0)
         table->note =
             "No thread was watched: a thread must live for some 20 ms, on a node where hotloop runs.";
-    return table;
 }
+
+const TableType WAITS_TABLE = {
+    "waits",        "Waits", COLUMNS_OF(COLUMNS), .help = "the call stacks that wait most, off the CPU",
+    .of_run = fill,
+};

@@ -5,7 +5,6 @@
 #include "model/run/names.h"
 #include "model/words.h"
 #include "tables/columns.h"
-#include "tables/run/run_tables.h"
 
 static const Column COLUMNS[] = {
     REAL_COLUMN("exclusive_pct", "Coverage(%)", "CPU", "%", SHOWN, "its share of all CPU time"),
@@ -66,19 +65,17 @@ static const char *verdict(Table *table, const WhatIfs *what_ifs)
         words_count(loops[IF_FULLY], "loop", "loops").text);
 }
 
-Table *what_ifs_top_table(const RunModel *model, guint most_rows)
+static void fill(Table *table, const RunModel *model)
 {
     g_autoptr(WhatIfs) what_ifs = what_ifs_new(model);
-    Table *table = columns_new_table(model, "what-ifs", "Estimated Speedups if Vectorized", COLUMNS,
-                                     G_N_ELEMENTS(COLUMNS));
 
-    for (guint i = 0; i < MIN(what_ifs->loops->len, most_rows); i++)
+    for (guint i = 0; i < what_ifs->loops->len; i++)
         add_row(table, model, what_ifs_loop(what_ifs, i));
     table->note = verdict(table, what_ifs);
-    return table;
 }
 
-Table *what_ifs_table(const RunModel *model)
-{
-    return what_ifs_top_table(model, G_MAXUINT);
-}
+const TableType WHAT_IFS_TABLE = {
+    "what-ifs",          "Estimated Speedups if Vectorized",
+    COLUMNS_OF(COLUMNS), .help = "estimates of what vectorizing each loop would gain",
+    .of_run = fill,
+};

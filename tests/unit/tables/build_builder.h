@@ -1,8 +1,8 @@
 /* Small builds, written job by job. run_builder.h has the ways to read their tables. */
 #pragma once
 
+#include "model/builds/build_model.h"
 #include "run_builder.h"
-#include "tables/builds/build_tables.h"
 
 /* A traced build that ended well, of /src into /build, with 4 CPUs and 16 GiB. Its tools cost nothing. */
 Build *build_builder_new(void);
@@ -15,4 +15,4 @@ Job *build_builder_job(Build *build, const char *path, double start_s, double en
 void build_builder_memory(Build *build, Id job, double time_s, int64_t rss_mb);
 
 /* OPTIONS may be NULL. */
-Table *build_builder_table(const Build *build, const BuildOptions *options, MakeBuildTable *make);
+Table *build_builder_table(const Build *build, const BuildOptions *options, const TableType *type);

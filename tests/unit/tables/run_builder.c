@@ -156,11 +156,11 @@ void run_builder_wait(Run *run, WaitKind kind, const char *stack, double seconds
                                       WAIT_KIND_NAMES[kind], SECONDS(seconds)});
 }
 
-Table *run_builder_table(const Run *run, MakeRunTable *make)
+Table *run_builder_table(const Run *run, const TableType *type)
 {
     g_autoptr(RunModel) model = run_model_new(run, NULL);
 
-    return make(model);
+    return table_make(type, model);
 }
 
 const char *text_at(const Table *table, int row, const char *key)

@@ -1,7 +1,7 @@
 /* Small runs written as text, and ways to read the tables that are made of them. */
 #pragma once
 
-#include "tables/run/run_tables.h"
+#include "tables/catalog.h"
 
 #define SECONDS(seconds) ((int64_t)((seconds)*1e9 + 0.5))
 
@@ -35,7 +35,7 @@ Id run_builder_site(Run *run, Id parent, const char *path, int64_t line, const c
 /* The module NAME, in /lib, which the last process now holds. */
 Id run_builder_module(Run *run, const char *name);
 
-Table *run_builder_table(const Run *run, MakeRunTable *make);
+Table *run_builder_table(const Run *run, const TableType *type);
 
 /* The first row with TEXT in the column KEY, or -1. */
 int row_with(const Table *table, const char *key, const char *text);

@@ -38,7 +38,7 @@ static Table *table_of_pair(Run *a, Run *b, Subject subject)
 {
     g_autoptr(Comparison) comparison = compare((Run *[]){a, b}, TWO_SIDES, 2);
 
-    return compare_table(comparison, subject);
+    return table_make(&SUBJECT_TABLES[subject], comparison);
 }
 
 /* Matching */
@@ -358,7 +358,7 @@ static Run *mpi_run(int ranks, double elapsed_s, double even_s)
 TEST(ranks_make_a_study_of_strong_or_weak_scaling)
 {
     g_autoptr(Comparison) comparison = compare((Run *[]){mpi_run(2, 10, 8), mpi_run(8, 4, 2)}, TWO_SIDES, 2);
-    g_autoptr(Table) strong = scaling_table(comparison);
+    g_autoptr(Table) strong = table_make(&SCALING_TABLE, comparison);
     const int even = row_with(strong, "function", "even"), skewed = row_with(strong, "function", "skewed");
 
     assert_true(comparison_is_scaling(comparison));
@@ -370,7 +370,7 @@ TEST(ranks_make_a_study_of_strong_or_weak_scaling)
     assert_true(isnan(number_at(strong, row_with(strong, "function", "brief"), "speedup_b")));
     comparison->weak = true;
 
-    g_autoptr(Table) weak = scaling_table(comparison);
+    g_autoptr(Table) weak = table_make(&SCALING_TABLE, comparison);
 
     assert_close(number_at(weak, skewed, "speedup_b"), 4);
     assert_close(number_at(weak, skewed, "efficiency_pct_b"), 100);
@@ -380,14 +380,14 @@ TEST(more_cpu_time_on_more_ranks_is_slower_only_for_the_same_work_each)
 {
     g_autoptr(Comparison) comparison =
         compare((Run *[]){mpi_run(1, 10, 8), mpi_run(2, 14, 12)}, TWO_SIDES, 2);
-    g_autoptr(Table) strong = compare_table(comparison, SUBJECT_FUNCTIONS);
-    g_autoptr(Table) summary = compare_table(comparison, SUBJECT_SUMMARY);
+    g_autoptr(Table) strong = table_make(&SUBJECT_TABLES[SUBJECT_FUNCTIONS], comparison);
+    g_autoptr(Table) summary = table_make(&SUBJECT_TABLES[SUBJECT_SUMMARY], comparison);
 
     assert_string_equal(text_at(strong, row_with(strong, "function", "even"), "verdict_b"), "higher");
     assert_string_equal(text_at(summary, row_with(summary, "metric", "cpu_s"), "label"), "CPU time");
     comparison->weak = true;
 
-    g_autoptr(Table) weak = compare_table(comparison, SUBJECT_FUNCTIONS);
+    g_autoptr(Table) weak = table_make(&SUBJECT_TABLES[SUBJECT_FUNCTIONS], comparison);
 
     assert_string_equal(text_at(weak, row_with(weak, "function", "even"), "verdict_b"), "slower");
 }

@@ -53,7 +53,7 @@ TEST(every_column_has_its_known_value)
     };
     g_autoptr(Build) build = overlapping_build();
     g_autoptr(BuildModel) model = build_model_new(build, NULL);
-    g_autoptr(Table) table = components_table(model);
+    g_autoptr(Table) table = table_make(&COMPONENTS_TABLE, model);
 
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
         assert_close(CELL("a", expected[i].key), expected[i].a);
@@ -72,7 +72,7 @@ TEST(every_column_has_its_known_value)
 TEST(markdown_has_the_columns_of_therock)
 {
     g_autoptr(Build) build = build_builder_new();
-    g_autoptr(Table) table = build_builder_table(build, NULL, components_table);
+    g_autoptr(Table) table = build_builder_table(build, NULL, &COMPONENTS_TABLE);
     g_autoptr(GString) titles = g_string_new(NULL);
 
     for (guint i = 0; i < table->columns->len; i++)
@@ -92,9 +92,9 @@ TEST(the_terminal_counts_in_a_unit_that_suits_the_build)
     g_autoptr(Build) build = build_builder_new();
 
     build_builder_job(build, "a/1", 0, 5);
-    g_autoptr(Table) quick = build_builder_table(build, NULL, components_table);
+    g_autoptr(Table) quick = build_builder_table(build, NULL, &COMPONENTS_TABLE);
     build_builder_job(build, "a/2", 5, 5 * 3600);
-    g_autoptr(Table) slow = build_builder_table(build, NULL, components_table);
+    g_autoptr(Table) slow = build_builder_table(build, NULL, &COMPONENTS_TABLE);
 
     assert_close(number_at(quick, 0, "cpu"), 5);
     assert_close(number_at(slow, 0, "cpu"), 300);
@@ -107,7 +107,7 @@ TEST(what_was_not_measured_is_empty)
     Job *job = build_builder_job(build, "a/1", 1, 1);
 
     job->user_ns = job->kernel_ns = job->max_rss_kb = NONE;
-    g_autoptr(Table) table = build_builder_table(build, NULL, components_table);
+    g_autoptr(Table) table = build_builder_table(build, NULL, &COMPONENTS_TABLE);
 
     assert_true(isnan(CELL("a", "cpu_sum_min")) && isnan(CELL("a", "max_rss_mb")));
     assert_true(isnan(CELL("a", "peak_total_rss_mb")));
@@ -120,8 +120,8 @@ TEST(people_see_the_slowest_job_first)
 
     build_builder_job(build, "a/quick", 0, 1);
     build_builder_job(build, "b/slow", 0.5, 3)->kernel_ns = SECONDS(0.25);
-    g_autoptr(Table) data = build_builder_table(build, NULL, jobs_table);
-    g_autoptr(Table) digest = build_builder_table(build, NULL, jobs_digest);
+    g_autoptr(Table) data = build_builder_table(build, NULL, &JOBS_TABLE);
+    g_autoptr(Table) digest = build_builder_table(build, NULL, JOBS_TABLE.digest);
 
     assert_string_equal(text_at(digest, 0, "name"), "b/slow.c");
     assert_string_equal(text_at(data, 1, "component"), "b");

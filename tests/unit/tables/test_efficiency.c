@@ -25,7 +25,7 @@ static void check_worst(const Table *table, const char *metric, const char *in_n
 
 static double in_summary(const Run *run, const char *metric)
 {
-    g_autoptr(Table) summary = run_builder_table(run, summary_table);
+    g_autoptr(Table) summary = run_builder_table(run, &SUMMARY_TABLE);
 
     return number_at(summary, row_with(summary, "metric", metric), "value");
 }
@@ -62,7 +62,7 @@ static Run *published_run(void)
 TEST(the_speedups_are_those_that_maqao_gives)
 {
     g_autoptr(Run) run = published_run();
-    g_autoptr(Table) table = run_builder_table(run, efficiency_table);
+    g_autoptr(Table) table = run_builder_table(run, &EFFICIENCY_TABLE);
 
     assert_close(round(100 * figure(table, "speedup_perfect_runtimes")), 103);
     assert_close(round(100 * figure(table, "speedup_perfect_balance")), 141);
@@ -72,7 +72,7 @@ TEST(the_speedups_are_those_that_maqao_gives)
 TEST(each_figure_is_the_product_of_its_children_and_is_in_the_summary)
 {
     g_autoptr(Run) run = published_run();
-    g_autoptr(Table) table = run_builder_table(run, efficiency_table);
+    g_autoptr(Table) table = run_builder_table(run, &EFFICIENCY_TABLE);
     const int rows = (int)table->rows->len;
     int parents = 0;
 
@@ -110,7 +110,7 @@ TEST(levels_that_a_run_lacks_are_not_invented)
 {
     g_autoptr(Run) openmp = two_threads(10, 2, 1);
     g_autoptr(Run) pthreads = two_threads(10, 2, NONE);
-    g_autoptr(Table) table = run_builder_table(openmp, efficiency_table);
+    g_autoptr(Table) table = run_builder_table(openmp, &EFFICIENCY_TABLE);
 
     assert_int_equal(table->rows->len, 5);
     assert_close(figure(table, "load_balance_pct"), 60);
@@ -123,12 +123,12 @@ TEST(levels_that_a_run_lacks_are_not_invented)
 TEST(time_off_the_cpu_is_not_blamed_on_a_runtime)
 {
     g_autoptr(Run) run = two_threads(4, 4, 1);
-    g_autoptr(Table) asleep = run_builder_table(run, efficiency_table);
+    g_autoptr(Table) asleep = run_builder_table(run, &EFFICIENCY_TABLE);
 
     check_worst(asleep, "communication_efficiency_pct", "off the CPU");
     run_builder_time(run, IN_OPENMP, 6, 0);
 
-    g_autoptr(Table) spinning = run_builder_table(run, efficiency_table);
+    g_autoptr(Table) spinning = run_builder_table(run, &EFFICIENCY_TABLE);
 
     check_worst(spinning, "communication_efficiency_pct", "threading runtime");
 }
@@ -136,7 +136,7 @@ TEST(time_off_the_cpu_is_not_blamed_on_a_runtime)
 TEST(an_efficient_run_has_no_mark)
 {
     g_autoptr(Run) run = two_threads(9.9, 9.7, 1);
-    g_autoptr(Table) table = run_builder_table(run, efficiency_table);
+    g_autoptr(Table) table = run_builder_table(run, &EFFICIENCY_TABLE);
 
     check_worst(table, NULL, "No factor");
 }

@@ -76,8 +76,8 @@ static void assert_empty(const Table *table, int row, const char *key)
 TEST(the_breakdown_divides_by_elapsed_time_and_by_the_cores_in_use)
 {
     g_autoptr(Run) run = counted_run();
-    g_autoptr(Table) table = run_builder_table(run, flops_table);
-    g_autoptr(Table) summary = run_builder_table(run, summary_table);
+    g_autoptr(Table) table = run_builder_table(run, &FLOPS_TABLE);
+    g_autoptr(Table) summary = run_builder_table(run, &SUMMARY_TABLE);
 
     assert_close(number_at(table, 0, "scalar_gflops"), 0.6);
     assert_close(number_at(table, 0, "peak_gflops"), 80);
@@ -94,7 +94,7 @@ TEST(the_breakdown_divides_by_elapsed_time_and_by_the_cores_in_use)
 TEST(threads_that_share_a_core_do_not_make_a_loop_faster)
 {
     g_autoptr(Run) run = counted_run();
-    g_autoptr(Table) table = run_builder_table(run, loops_table);
+    g_autoptr(Table) table = run_builder_table(run, &LOOPS_TABLE);
 
     assert_close(number_at(table, 0, "gflops"), 64 / 6.5);
     assert_close(number_at(table, 0, "flops"), 0);
@@ -112,9 +112,9 @@ TEST(threads_that_share_a_core_do_not_make_a_loop_faster)
 TEST(what_is_unknown_is_empty_and_what_has_no_arithmetic_is_zero)
 {
     g_autoptr(Run) run = counted_run();
-    g_autoptr(Table) table = run_builder_table(run, loops_table);
-    g_autoptr(Table) missing = run_builder_table(run, not_counted_table);
-    g_autoptr(Table) warnings = run_builder_table(run, warnings_table);
+    g_autoptr(Table) table = run_builder_table(run, &LOOPS_TABLE);
+    g_autoptr(Table) missing = run_builder_table(run, &NOT_COUNTED_TABLE);
+    g_autoptr(Table) warnings = run_builder_table(run, &WARNINGS_TABLE);
 
     assert_empty(table, row_with(table, "name", "odd"), "flops");
     assert_close(number_at(table, row_with(table, "name", "main"), "flops"), 0);
@@ -136,7 +136,7 @@ TEST(a_function_that_one_process_did_not_count_has_no_speed)
     refused->refusal = "it uses %gs";
     run_builder_time(run, "main relax#1", 5, 0);
 
-    g_autoptr(Table) table = run_builder_table(run, loops_table);
+    g_autoptr(Table) table = run_builder_table(run, &LOOPS_TABLE);
 
     assert_close(number_at(table, 0, "inclusive_flops"), 64e9);
     assert_empty(table, 0, "gflops");
@@ -147,7 +147,7 @@ TEST(merged_loops_add_up)
 {
     g_autoptr(Run) run = counted_run();
     g_autoptr(RunModel) model = run_model_new(run, &(ModelOptions){.by_source = true});
-    g_autoptr(Table) table = loops_table(model);
+    g_autoptr(Table) table = table_make(&LOOPS_TABLE, model);
 
     assert_close(number_at(table, 2, "flops"), 64e9);
     assert_close(number_at(table, 2, "vectorized_pct"), 100 * 60.0 / 64);

@@ -168,8 +168,8 @@ TEST(output_comes_before_source_and_directory)
     build_job(build, 2)->source = NULL;
 
     g_autoptr(BuildModel) model = build_model_new(build, &(BuildOptions){.rules = rules});
-    g_autoptr(Table) why = explain_table(model);
-    g_autoptr(Table) components = components_table(model);
+    g_autoptr(Table) why = table_make(&EXPLAIN_TABLE, model);
+    g_autoptr(Table) components = table_make(&COMPONENTS_TABLE, model);
 
     assert_string_equal(text_at(why, 0, "why"), "line 1: '/build' matches its output /build/a.o");
     assert_string_equal(text_at(why, 1, "why"), "line 2: '*.c' matches its source /src/b.c");

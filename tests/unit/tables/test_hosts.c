@@ -59,7 +59,7 @@ TEST(an_idle_host_hides_no_estimate)
     loop->paths = 1;
     run_builder_time(run, "main relax#0", 10, 0);
 
-    g_autoptr(Table) table = run_builder_table(run, what_ifs_table);
+    g_autoptr(Table) table = run_builder_table(run, &WHAT_IFS_TABLE);
 
     assert_int_equal(table->rows->len, 1);
     assert_close(number_at(table, 0, "speedup_fully_vectorized"), 4);

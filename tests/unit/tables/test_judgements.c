@@ -7,7 +7,7 @@
 /* CODES has a space after each. */
 static void assert_warnings(const Run *run, const char *codes)
 {
-    g_autoptr(Table) table = run_builder_table(run, warnings_table);
+    g_autoptr(Table) table = run_builder_table(run, &WARNINGS_TABLE);
     g_autoptr(GString) found = g_string_new(NULL);
 
     for (int row = 0; row < (int)table->rows->len; row++)
@@ -115,7 +115,7 @@ TEST(more_threads_than_cores_is_a_warning_only_at_one_time)
 TEST(a_team_bound_to_one_core_of_many_is_a_warning)
 {
     g_autoptr(Run) run = team_run(2, 1, 5);
-    g_autoptr(Table) table = run_builder_table(run, warnings_table);
+    g_autoptr(Table) table = run_builder_table(run, &WARNINGS_TABLE);
 
     assert_non_null(strstr(text_at(table, row_with(table, "code", "oversubscribed"), "remedy"), "binding"));
 }

@@ -41,11 +41,11 @@ static Run *nest_run(void)
     return run;
 }
 
-static Table *table_by_source(const Run *run, MakeRunTable *make)
+static Table *table_by_source(const Run *run, const TableType *type)
 {
     g_autoptr(RunModel) model = run_model_new(run, &(ModelOptions){.by_source = true});
 
-    return make(model);
+    return table_make(type, model);
 }
 
 TEST(loops_nest_under_their_function)
@@ -59,7 +59,7 @@ TEST(loops_nest_under_their_function)
                                  "main",
                                  "Loop 5 - app.c:30 - app"};
     g_autoptr(Run) run = nest_run();
-    g_autoptr(Table) table = run_builder_table(run, loops_table);
+    g_autoptr(Table) table = run_builder_table(run, &LOOPS_TABLE);
 
     assert_int_equal(table->rows->len, G_N_ELEMENTS(names));
     for (int row = 0; row < (int)G_N_ELEMENTS(names); row++)
@@ -77,7 +77,7 @@ TEST(loops_nest_under_their_function)
 TEST(each_maximum_is_taken_on_its_own)
 {
     g_autoptr(Run) run = nest_run();
-    g_autoptr(Table) table = run_builder_table(run, loops_table);
+    g_autoptr(Table) table = run_builder_table(run, &LOOPS_TABLE);
 
     assert_close(number_at(table, 0, "exclusive_pct"), 5);
     assert_close(number_at(table, 1, "exclusive_pct"), 30);
@@ -94,7 +94,7 @@ TEST(each_maximum_is_taken_on_its_own)
 TEST(merging_by_source_recomputes_the_figures_of_threads)
 {
     g_autoptr(Run) run = nest_run();
-    g_autoptr(Table) table = table_by_source(run, loops_table);
+    g_autoptr(Table) table = table_by_source(run, &LOOPS_TABLE);
 
     assert_int_equal(table->rows->len, 7);
     assert_string_equal(text_at(table, 2, "name"), "Loop 2 - app.c:12-15 - app [...]");
@@ -119,7 +119,7 @@ TEST(a_peeled_copy_is_merged_into_the_nest)
     run_builder_time(run, "f#0", 1, 0);
     run_builder_time(run, "f#2", 3, 0);
 
-    g_autoptr(Table) table = table_by_source(run, loops_table);
+    g_autoptr(Table) table = table_by_source(run, &LOOPS_TABLE);
     assert_int_equal(table->rows->len, 3);
     assert_close(number_at(table, 2, "depth"), 2);
     assert_close(number_at(table, 2, "exclusive_pct"), 100);
@@ -128,8 +128,8 @@ TEST(a_peeled_copy_is_merged_into_the_nest)
 TEST(the_profile_and_the_summary_tell_innermost_loops_apart)
 {
     g_autoptr(Run) run = nest_run();
-    g_autoptr(Table) profile = run_builder_table(run, loop_profile_table);
-    g_autoptr(Table) summary = run_builder_table(run, summary_table);
+    g_autoptr(Table) profile = run_builder_table(run, &LOOP_PROFILE_TABLE);
+    g_autoptr(Table) summary = run_builder_table(run, &SUMMARY_TABLE);
 
     assert_close(number_at(profile, 0, "loops"), 3);
     assert_close(number_at(profile, 0, "innermost_pct"), 60);
@@ -142,7 +142,7 @@ TEST(the_profile_and_the_summary_tell_innermost_loops_apart)
 TEST(a_listing_has_the_same_ids_and_no_times)
 {
     g_autoptr(Run) run = nest_run();
-    g_autoptr(Table) timed = run_builder_table(run, loops_table);
+    g_autoptr(Table) timed = run_builder_table(run, &LOOPS_TABLE);
     g_autoptr(RunModel) model = run_model_new(run, NULL);
     g_autoptr(Table) listing = loops_listing(model, "rel*");
 
@@ -196,7 +196,7 @@ TEST(an_inlined_loop_has_its_chain)
 
     run_loop(run, BODY)->site = run_builder_site(run, call, "/src/blas.h", 7, "dot");
 
-    g_autoptr(Table) table = run_builder_table(run, loops_table);
+    g_autoptr(Table) table = run_builder_table(run, &LOOPS_TABLE);
     assert_string_equal(text_at(table, 2, "inline_chain"), "dot (blas.h:7) < relax (app.c:12)");
     assert_string_equal(text_at(table, 2, "file"), "/src/blas.h");
     assert_string_equal(text_at(table, 1, "inline_chain"), "–");
@@ -222,8 +222,8 @@ TEST(mpi_calls_are_told_apart_by_their_lines)
     call_mpi_at(run, run_builder_site(run, direct, "/src/halo.h", 42, "swap"), 1);
     call_mpi_at(run, run_builder_site(run, inlined, "/usr/include/mpicxx.h", 900, "Send"), 1);
 
-    g_autoptr(Table) rows = run_builder_table(run, mpi_table);
-    g_autoptr(Table) digest = run_builder_table(run, mpi_digest);
+    g_autoptr(Table) rows = run_builder_table(run, &MPI_TABLE);
+    g_autoptr(Table) digest = run_builder_table(run, MPI_TABLE.digest);
 
     assert_int_equal(rows->rows->len, 2);
     assert_string_equal(text_at(rows, 0, "caller"), "swap");
@@ -322,7 +322,7 @@ TEST(children_never_exceed_their_parent_and_exclusive_shares_sum_to_100)
     for (guint32 seed = 0; seed < 200; seed++) {
         g_autoptr(Run) run = random_run(seed / 2);
         g_autoptr(Table) table =
-            seed % 2 ? table_by_source(run, loops_table) : run_builder_table(run, loops_table);
+            seed % 2 ? table_by_source(run, &LOOPS_TABLE) : run_builder_table(run, &LOOPS_TABLE);
         double sum = 0;
 
         for (int row = 0; row < (int)table->rows->len; row++) {

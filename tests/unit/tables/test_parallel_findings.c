@@ -7,7 +7,7 @@
 /* Frees RUN, which has this one finding; with a NULL CODE, none. */
 static void assert_finding(Run *run, const char *code, const char *place, double gain_s)
 {
-    g_autoptr(Table) table = run_builder_table(run, findings_table);
+    g_autoptr(Table) table = run_builder_table(run, &FINDINGS_TABLE);
 
     assert_int_equal(table->rows->len, code != NULL);
     if (code) {
@@ -165,7 +165,7 @@ TEST(threads_migrate_if_they_change_node_or_keep_changing_core)
 TEST(the_largest_gain_comes_first)
 {
     g_autoptr(Run) run = team(6, 4, 1, 0, 2);
-    g_autoptr(Table) table = run_builder_table(run, findings_table);
+    g_autoptr(Table) table = run_builder_table(run, &FINDINGS_TABLE);
 
     assert_int_equal(row_with(table, "code", "serial-code"), 0);
     assert_int_equal(row_with(table, "code", "thread-imbalance"), 1);

@@ -79,7 +79,7 @@ static void each_loop_finds_its_roof(void **state G_GNUC_UNUSED)
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Run) run = run_of(cases[i].threads, cases[i].operations, &MACHINE);
-        g_autoptr(Table) table = run_builder_table(run, roofline_table);
+        g_autoptr(Table) table = run_builder_table(run, &ROOFLINE_TABLE);
 
         assert_string_equal(text_at(table, 0, "roof"), cases[i].roof);
         assert_close(number_at(table, 0, "roof_pct"), cases[i].roof_pct);
@@ -96,7 +96,7 @@ static void a_serial_loop_of_a_parallel_run_has_the_roofs_of_one_core(void **sta
     run_builder_time(run, "other", 1, 0);
     patch_modules(run);
 
-    g_autoptr(Table) table = run_builder_table(run, roofline_table);
+    g_autoptr(Table) table = run_builder_table(run, &ROOFLINE_TABLE);
 
     assert_close(number_at(table, 0, "cores"), 1);
     assert_close(number_at(table, 0, "roof_gflops"), 2);
@@ -111,7 +111,7 @@ static void a_program_that_fits_in_the_cache_is_not_at_the_memory_roof(void **st
     for (int64_t megabytes = 31; megabytes <= 33; megabytes += 2) {
         run_process(run, 0)->peak_rss_kb = megabytes << 10;
 
-        g_autoptr(Table) table = run_builder_table(run, roofline_table);
+        g_autoptr(Table) table = run_builder_table(run, &ROOFLINE_TABLE);
 
         assert_string_equal(text_at(table, 0, "roof"), megabytes < 32 ? "L3" : "memory");
     }
@@ -142,7 +142,7 @@ static void a_nest_that_fits_in_the_cache_is_at_the_memory_roof_only_if_it_stall
         run_loop(run, 0)->instructions = cases[i].instructions;
         run_loop(run, 0)->paths = cases[i].paths;
 
-        g_autoptr(Table) table = run_builder_table(run, roofline_table);
+        g_autoptr(Table) table = run_builder_table(run, &ROOFLINE_TABLE);
 
         assert_string_equal(text_at(table, 0, "roof"), cases[i].roof);
     }
@@ -156,7 +156,7 @@ static void a_loop_without_samples_has_its_intensity_and_no_roof(void **state G_
     run_add_count(run, &(Count){0, run_loop(run, brief)->function, brief, scalar(0.001, 0.004)});
     patch_modules(run);
 
-    g_autoptr(Table) table = run_builder_table(run, roofline_table);
+    g_autoptr(Table) table = run_builder_table(run, &ROOFLINE_TABLE);
 
     assert_close(number_at(table, 1, "flops_per_byte"), 0.25);
     assert_true(isnan(number_at(table, 1, "gflops")) && isnan(number_at(table, 1, "roof_pct")));
@@ -168,8 +168,8 @@ static void without_ceilings_or_bytes_a_loop_has_no_roof(void **state G_GNUC_UNU
 {
     g_autoptr(Run) unmeasured = run_of(1, vector(2, 20), NULL);
     g_autoptr(Run) unsized = run_of(1, (Operations){.dp_flops = G(2), .bytes = NONE}, &MACHINE);
-    g_autoptr(Table) first = run_builder_table(unmeasured, roofline_table);
-    g_autoptr(Table) second = run_builder_table(unsized, roofline_table);
+    g_autoptr(Table) first = run_builder_table(unmeasured, &ROOFLINE_TABLE);
+    g_autoptr(Table) second = run_builder_table(unsized, &ROOFLINE_TABLE);
 
     assert_close(number_at(first, 0, "flops_per_byte"), 0.1);
     assert_close(number_at(first, 0, "gflops"), 2);
@@ -185,14 +185,14 @@ static void without_fma_the_vector_roof_is_the_highest(void **state G_GNUC_UNUSE
     old.one_core[CEILING_SP_FMA] = old.one_core[CEILING_DP_FMA] = 0;
 
     g_autoptr(Run) run = run_of(1, vector(20, 1), &old);
-    g_autoptr(Table) table = run_builder_table(run, roofline_table);
+    g_autoptr(Table) table = run_builder_table(run, &ROOFLINE_TABLE);
 
     assert_string_equal(text_at(table, 0, "roof"), "DP vector");
 }
 
 static double roof_of_run(const Run *run, const char *ceiling)
 {
-    g_autoptr(Table) table = run_builder_table(run, ceilings_table);
+    g_autoptr(Table) table = run_builder_table(run, &CEILINGS_TABLE);
     const int row = row_with(table, "ceiling", ceiling);
 
     return row < 0 ? NAN : number_at(table, row, "run");
@@ -201,7 +201,7 @@ static double roof_of_run(const Run *run, const char *ceiling)
 static void more_cores_than_were_measured_are_scaled_to(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Run) run = run_of(16, vector(1, 1), &MACHINE);
-    g_autoptr(Table) table = run_builder_table(run, ceilings_table);
+    g_autoptr(Table) table = run_builder_table(run, &CEILINGS_TABLE);
 
     assert_close(roof_of_run(run, "memory"), 60);
     assert_non_null(strstr(table->note, "fewer cores"));

@@ -5,8 +5,8 @@
 
 #include "build_builder.h"
 #include "model/builds/timeline.h"
-#include "tables/builds/build_tables.h"
 #include "tables/builds/screen_build.h"
+#include "tables/catalog.h"
 #include "unit.h"
 
 static const int64_t MB = 1024;
@@ -14,7 +14,7 @@ static const int64_t MB = 1024;
 static double metric(const Build *build, int64_t memory_mb, const char *name)
 {
     g_autoptr(Table) table =
-        build_builder_table(build, &(BuildOptions){.memory_kb = memory_mb * MB}, build_summary_table);
+        build_builder_table(build, &(BuildOptions){.memory_kb = memory_mb * MB}, &BUILD_SUMMARY_TABLE);
 
     return number_at(table, row_with(table, "metric", name), "value");
 }
@@ -54,8 +54,8 @@ static Build *diamond(void)
 TEST(the_critical_path_is_the_longest_chain)
 {
     g_autoptr(Build) build = diamond();
-    g_autoptr(Table) path = build_builder_table(build, NULL, critical_path_table);
-    g_autoptr(Table) slowest = build_builder_table(build, NULL, slowest_table);
+    g_autoptr(Table) path = build_builder_table(build, NULL, &CRITICAL_PATH_TABLE);
+    g_autoptr(Table) slowest = build_builder_table(build, NULL, &SLOWEST_TABLE);
 
     assert_int_equal(path->rows->len, 3);
     assert_string_equal(text_at(path, 1, "name"), "a.c");
@@ -99,7 +99,7 @@ TEST(a_job_is_alone_only_while_cores_idle)
 
     build_builder_memory(build, 4, 6, 400);
 
-    g_autoptr(Table) table = build_builder_table(build, NULL, alone_table);
+    g_autoptr(Table) table = build_builder_table(build, NULL, &ALONE_TABLE);
 
     assert_int_equal(table->rows->len, 3);
     assert_close(number_at(table, 0, "alone_s"), 2);
@@ -174,7 +174,7 @@ TEST(killed_and_failed_jobs_are_named)
     for (Id id = 0; id < 4; id++)
         build_job(build, id)->exit_status = 2;
 
-    g_autoptr(Table) table = build_builder_table(build, NULL, build_warnings_table);
+    g_autoptr(Table) table = build_builder_table(build, NULL, &BUILD_WARNINGS_TABLE);
 
     assert_int_equal(table->rows->len, 5);
     assert_string_equal(text_at(table, 0, "message"),
@@ -202,8 +202,8 @@ TEST(a_build_without_jobs_says_so)
 
     g_autoptr(BuildModel) model = build_model_new(build, NULL);
     g_autoptr(Screen) screen = screen_of_build(model, "out");
-    g_autoptr(Table) warnings = build_warnings_table(model);
-    g_autoptr(Table) timeline = timeline_table(model);
+    g_autoptr(Table) warnings = table_make(&BUILD_WARNINGS_TABLE, model);
+    g_autoptr(Table) timeline = table_make(&TIMELINE_TABLE, model);
 
     assert_string_equal(text_at(warnings, 0, "code"), "approximate");
     assert_string_equal(text_at(warnings, 1, "code"), "nothing-built");
@@ -227,7 +227,7 @@ TEST(a_million_jobs_in_two_chains)
             build_add_dependency(build, &(Dependency){id, id - 2});
     }
 
-    g_autoptr(Table) table = build_builder_table(build, NULL, build_summary_table);
+    g_autoptr(Table) table = build_builder_table(build, NULL, &BUILD_SUMMARY_TABLE);
 
     assert_close(number_at(table, row_with(table, "metric", "critical_path_s"), "value"), JOBS);
     assert_close(number_at(table, row_with(table, "metric", "alone_s"), "value"), 2);

@@ -34,16 +34,16 @@ static Run *hybrid_run(void)
     return run;
 }
 
-static Table *hybrid_table(MakeRunTable *make)
+static Table *hybrid_table(const TableType *type)
 {
     g_autoptr(Run) run = hybrid_run();
 
-    return run_builder_table(run, make);
+    return run_builder_table(run, type);
 }
 
-static void assert_header(MakeRunTable *make, const char *heading, const char *titles)
+static void assert_header(const TableType *type, const char *heading, const char *titles)
 {
-    g_autoptr(Table) table = hybrid_table(make);
+    g_autoptr(Table) table = hybrid_table(type);
     g_autoptr(GString) header = g_string_new("|");
 
     for (guint i = 0; i < table->columns->len; i++)
@@ -56,23 +56,23 @@ static void assert_header(MakeRunTable *make, const char *heading, const char *t
 TEST(markdown_headers_are_those_that_maqao_users_know)
 {
     assert_header(
-        categories_table, "Detailed Application Categorization",
+        &CATEGORIES_TABLE, "Detailed Application Categorization",
         "| ID | Time(s) | Binary(%) | MPI(%) | OMP(%) | TBB(%) | Math(%) | System(%) | Pthread(%) | IO(%) "
         "| String(%) | Memory(%) | libfoo.so.1 (%) | Others(%) |");
-    assert_header(loops_table, "Functions and Loops",
+    assert_header(&LOOPS_TABLE, "Functions and Loops",
                   "| Name | Module | Exclusive Coverage {run} (%) | Inclusive Coverage {run} (%) "
                   "| Max Exclusive Time Over Threads {run} (s) | Max Inclusive Time Over Threads {run} (s) "
                   "| Exclusive Time w.r.t. Wall Time {run} (s) | Inclusive Time w.r.t. Wall Time {run} (s) "
                   "| Nb Threads {run} | Deviation (coverage) {run} | Deviation (walltime) {run} "
                   "| Categories {run} | GFLOPS {run} | Compilation Options |");
-    assert_header(flops_table, "FLOPS Breakdown",
+    assert_header(&FLOPS_TABLE, "FLOPS Breakdown",
                   "| Metric | Scalar (GFLOPS) | Vectorized (GFLOPS) | Scalar + Vectorized (GFLOPS) "
                   "| Vectorization Ratio (%) | Peak (GFLOPS) | Average Core Usage (%) |");
-    assert_header(libraries_table, "Libraries", "| Library | {run} |");
+    assert_header(&LIBRARIES_TABLE, "Libraries", "| Library | {run} |");
     assert_header(
-        function_times_digest, "Detailed Function Times",
+        FUNCTION_TIMES_TABLE.digest, "Detailed Function Times",
         "| Function | Module | Category | Nb Threads | Min(s) | Mean(s) | Max(s) | Slowest Thread |");
-    assert_header(function_profile_table, "Function Based Profile",
+    assert_header(&FUNCTION_PROFILE_TABLE, "Function Based Profile",
                   "| Bucket | Nb Functions | Coverage (%) | Cumulative Coverage (%) |");
 }
 
@@ -81,7 +81,7 @@ TEST(threads_roll_up_by_cpu_time)
     const char *const ids[] = {
         "run_0",     "Node alpha",        "MPI # 1 (PID 200)",   "Thread 200",
         "Node beta", "MPI # 0 (PID 300)", "OMP # 0.0 (TID 300)", "OMP # 0.1 (TID 301)"};
-    g_autoptr(Table) table = hybrid_table(categories_table);
+    g_autoptr(Table) table = hybrid_table(&CATEGORIES_TABLE);
 
     assert_int_equal(table->rows->len, G_N_ELEMENTS(ids));
     for (int row = 0; row < (int)G_N_ELEMENTS(ids); row++) {
@@ -115,7 +115,7 @@ TEST(a_library_has_a_column_from_one_percent_or_when_named)
     run_builder_time(run, "main libnamed.so.2:f", 0.25, 0);
     facts_set(&run->facts, "library", "libnamed.so");
 
-    g_autoptr(Table) table = run_builder_table(run, category_times_table);
+    g_autoptr(Table) table = run_builder_table(run, &CATEGORY_TIMES_TABLE);
     assert_close(number_at(table, row_with(table, "category", "libbig.so"), "cpu_s"), 1);
     assert_close(number_at(table, row_with(table, "category", "libnamed.so.2"), "cpu_s"), 0.25);
     assert_close(number_at(table, row_with(table, "category", "Others"), "cpu_s"), 0.75);
@@ -123,7 +123,7 @@ TEST(a_library_has_a_column_from_one_percent_or_when_named)
 
 TEST(a_function_row_has_shares_and_deviations)
 {
-    g_autoptr(Table) table = hybrid_table(loops_table);
+    g_autoptr(Table) table = hybrid_table(&LOOPS_TABLE);
     double sum = 0;
 
     assert_string_equal(text_at(table, 0, "name"), "work");
@@ -155,8 +155,8 @@ TEST(the_error_is_half_the_wilson_interval)
 
 TEST(function_times_name_the_slowest_thread)
 {
-    g_autoptr(Table) rows = hybrid_table(function_times_table);
-    g_autoptr(Table) digest = hybrid_table(function_times_digest);
+    g_autoptr(Table) rows = hybrid_table(&FUNCTION_TIMES_TABLE);
+    g_autoptr(Table) digest = hybrid_table(FUNCTION_TIMES_TABLE.digest);
     int first = row_with(rows, "function", "work");
 
     assert_close(number_at(rows, first, "rank"), 1);
@@ -168,7 +168,7 @@ TEST(function_times_name_the_slowest_thread)
 
 TEST(functions_fall_into_buckets)
 {
-    g_autoptr(Table) table = hybrid_table(function_profile_table);
+    g_autoptr(Table) table = hybrid_table(&FUNCTION_PROFILE_TABLE);
 
     assert_close(number_at(table, 0, "functions"), 4);
     assert_close(number_at(table, 1, "functions"), 1);
@@ -178,7 +178,7 @@ TEST(functions_fall_into_buckets)
 
 TEST(libraries_take_the_time_of_their_leaves)
 {
-    g_autoptr(Table) table = hybrid_table(libraries_table);
+    g_autoptr(Table) table = hybrid_table(&LIBRARIES_TABLE);
 
     assert_string_equal(text_at(table, row_with(table, "library", "/lib/libmpi.so.40.30.4"), "share"),
                         "8.33%");
@@ -194,8 +194,8 @@ TEST(the_outermost_mpi_frame_names_the_call)
     run_builder_time(run, "libc.so.6:start_thread libevent.so:loop libpmix.so.2:?", 1, 0);
     run_builder_time(run, "... libopen-pal.so.40:opal_progress", 0.5, 0);
 
-    g_autoptr(Table) rows = run_builder_table(run, mpi_table);
-    g_autoptr(Table) digest = run_builder_table(run, mpi_digest);
+    g_autoptr(Table) rows = run_builder_table(run, &MPI_TABLE);
+    g_autoptr(Table) digest = run_builder_table(run, MPI_TABLE.digest);
 
     assert_int_equal(rows->rows->len, 4);
     assert_string_equal(text_at(rows, row_with(rows, "call", "MPI_Send"), "caller"), "exchange");
@@ -241,7 +241,7 @@ TEST(the_summary_has_the_efficiencies)
         {"mpi_load_balance_pct", 75},
         {"omp_load_balance_pct", 800.0 / 9},
     };
-    g_autoptr(Table) table = hybrid_table(summary_table);
+    g_autoptr(Table) table = hybrid_table(&SUMMARY_TABLE);
 
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
         assert_close(number_at(table, row_with(table, "metric", expected[i].metric), "value"),
@@ -253,12 +253,12 @@ TEST(an_empty_run_has_every_table)
     g_autoptr(Run) run = run_new();
     g_autoptr(RunModel) model = run_model_new(run, NULL);
 
-    for (const RunTable *entry = RUN_TABLES; entry->name; entry++) {
-        g_autoptr(Table) data = run_table_make(entry, model, false);
-        g_autoptr(Table) digest = run_table_make(entry, model, true);
+    for (const TableType *const *type = RUN_TABLES; *type; type++) {
+        g_autoptr(Table) data = table_make(*type, model);
+        g_autoptr(Table) digest = table_make(table_for_people(*type), model);
 
-        assert_string_equal(data->name, entry->name);
-        assert_string_equal(digest->name, entry->name);
+        assert_string_equal(data->name, (*type)->name);
+        assert_string_equal(digest->name, (*type)->name);
     }
 }
 

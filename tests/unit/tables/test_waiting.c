@@ -9,7 +9,7 @@
 
 static double in_summary(const Run *run, const char *metric)
 {
-    g_autoptr(Table) summary = run_builder_table(run, summary_table);
+    g_autoptr(Table) summary = run_builder_table(run, &SUMMARY_TABLE);
 
     return number_at(summary, row_with(summary, "metric", metric), "value");
 }
@@ -17,7 +17,7 @@ static double in_summary(const Run *run, const char *metric)
 /* 0 if there is no such finding. */
 static double gain_pct(const Run *run, const char *code)
 {
-    g_autoptr(Table) findings = run_builder_table(run, findings_table);
+    g_autoptr(Table) findings = run_builder_table(run, &FINDINGS_TABLE);
     const int row = row_with(findings, "code", code);
 
     return row < 0 ? 0 : number_at(findings, row, "gain_pct");
@@ -70,7 +70,7 @@ TEST(the_stack_says_what_a_poll_is_for)
         run_builder_time(run, "main", 6, 0);
         run_builder_wait(run, WAIT_IO, EXAMPLES[i].stack, 4);
 
-        g_autoptr(Table) waits = run_builder_table(run, waits_table);
+        g_autoptr(Table) waits = run_builder_table(run, &WAITS_TABLE);
 
         assert_string_equal(text_at(waits, 0, "kind"), EXAMPLES[i].kind);
         assert_close(gain_pct(run, "io-time"), EXAMPLES[i].io_pct);
@@ -139,7 +139,7 @@ TEST(a_driver_does_not_crowd_its_workers)
     add_command(run, NONE, 2, 10);
     add_command(run, NONE, 2, 10);
 
-    g_autoptr(Table) warnings = run_builder_table(run, warnings_table);
+    g_autoptr(Table) warnings = run_builder_table(run, &WARNINGS_TABLE);
 
     assert_int_equal(row_with(warnings, "code", "oversubscribed"), -1);
     assert_close(in_summary(run, "load_balance_pct"), 90);
@@ -214,7 +214,7 @@ TEST(spinning_for_a_rank_without_a_core_is_no_finding)
         }
         assert_close(gain_pct(run, "mpi-time"), wait_s ? 0 : 20);
 
-        g_autoptr(Table) findings = run_builder_table(run, findings_table);
+        g_autoptr(Table) findings = run_builder_table(run, &FINDINGS_TABLE);
 
         assert_int_equal(g_strrstr(findings->note, "idle machine") != NULL, wait_s > 0);
     }

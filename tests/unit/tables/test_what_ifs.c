@@ -30,7 +30,7 @@ static Loop *add_loop(Run *run, const char *function, double seconds)
 
 static void check_loop(const Run *run, double if_fp, double if_fully, const char *remark)
 {
-    g_autoptr(Table) table = run_builder_table(run, what_ifs_table);
+    g_autoptr(Table) table = run_builder_table(run, &WHAT_IFS_TABLE);
 
     assert_int_equal(table->rows->len, 1);
     assert_close(number_at(table, 0, "speedup_fp_vectorized"), if_fp);
@@ -40,7 +40,7 @@ static void check_loop(const Run *run, double if_fp, double if_fully, const char
 
 static double metric(const Run *run, const char *name)
 {
-    g_autoptr(Table) summary = run_builder_table(run, summary_table);
+    g_autoptr(Table) summary = run_builder_table(run, &SUMMARY_TABLE);
 
     return number_at(summary, row_with(summary, "metric", name), "value");
 }
@@ -126,7 +126,7 @@ TEST(no_estimate_is_above_the_bound_of_a_finding)
         add_loop(run, "relax", 10);
         count(run, billions * 1000000000, 1);
 
-        g_autoptr(Table) findings = run_builder_table(run, findings_table);
+        g_autoptr(Table) findings = run_builder_table(run, &FINDINGS_TABLE);
         const int row = row_with(findings, "code", "scalar-loop");
         const double saved_s = 10 - 10 / metric(run, "speedup_fully_vectorized");
 
@@ -146,7 +146,7 @@ TEST(the_run_follows_amdahls_law)
     add_loop(run, "libopenblas.so.0:dgemm_kernel", 1);
     add_loop(run, "integers", 1)->dp_flops = 0;
 
-    g_autoptr(Table) table = run_builder_table(run, what_ifs_table);
+    g_autoptr(Table) table = run_builder_table(run, &WHAT_IFS_TABLE);
     const double left_s[] = {7, 4.75, 4};
 
     assert_int_equal(table->rows->len, 3);
