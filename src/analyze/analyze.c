@@ -241,17 +241,22 @@ void analyze_rank(const char *folder, int job_size)
     reduced_files_write(folder, SLICES_IN_A_RUN / (guint)MAX(job_size, 1));
 }
 
-Run *analyze_run(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
+Run *analyze_run(const Analysis *analysis, GError **error)
 {
-    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
+    Progress *progress = analysis->progress;
+    g_autofree char *raw = g_build_filename(analysis->directory, EXPERIMENT_RAW, NULL);
     g_autoptr(Run) run = run_new();
 
-    facts_copy_manifest(&run->facts, manifest);
+    facts_copy_manifest(&run->facts, analysis->manifest);
+    settings_prefer(&run->facts.settings, SETTING_SOURCE_DIR, analysis->source_dirs);
+    settings_prefer(&run->facts.settings, SETTING_DEBUG_DIR, analysis->debug_dirs);
 
     g_autoptr(GArray) traces = list_traces(raw, &run->facts, error);
 
     if (!traces)
         return NULL;
+    for (guint i = 0; analysis->ends_recording && i < traces->len; i++)
+        jit_map_keep(g_array_index(traces, TraceFile, i).path, &g_array_index(traces, TraceFile, i).header);
 
     g_autoptr(CodeMap) code = code_map_new(run);
     g_autoptr(Accountant) accountant = accountant_new(code);
@@ -261,10 +266,9 @@ Run *analyze_run(const char *directory, const Manifest *manifest, Progress *prog
     merge_traces(run, merger, raw, traces, progress);
     symbolize(code, progress);
     accountant_finish(accountant);
-    if (manifest->wall_ns >= 0)
+    if (analysis->ends_recording && analysis->manifest->wall_ns >= 0)
         code_map_settle_copies(code);
-    hosts_add_peaks(run, raw);
-    hosts_add_ceilings(run, raw);
+    hosts_add_measurements(run, raw);
     adopt_workers(run);
     source_lines_read(run, NULL);
     return g_steal_pointer(&run);

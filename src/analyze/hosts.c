@@ -7,23 +7,16 @@
 #include "machine/limits.h"
 #include "machine/peak.h"
 #include "machine/topology.h"
-#include "profile/ceilings.h"
-#include "record/share.h"
 
 /* Each rank of a shared experiment may be bound to cores of its own, and the job has them all. */
 static int64_t count_usable_cores(const Run *run, const char *host, const Topology *topology)
 {
-    g_autofree const char **settings = facts_values(&run->facts, SETTING_ALLOWED_CPUS);
-    g_autofree char *prefix = g_strconcat(host, " ", NULL);
+    const GArray *allowed = run->facts.settings.allowed_cpus;
     g_autoptr(GHashTable) cpus = g_hash_table_new(NULL, NULL), cores = g_hash_table_new(NULL, NULL);
 
-    for (const char **setting = settings; *setting; setting++) {
-        g_auto(GStrv) numbers =
-            g_str_has_prefix(*setting, prefix) ? g_strsplit(*setting + strlen(prefix), " ", -1) : NULL;
-
-        for (char **number = numbers; number && *number; number++)
-            g_hash_table_add(cpus, GINT_TO_POINTER(g_ascii_strtoll(*number, NULL, 10)));
-    }
+    for (guint i = 0; i < allowed->len; i++)
+        if (g_str_equal(g_array_index(allowed, AllowedCpu, i).host, host))
+            g_hash_table_add(cpus, GINT_TO_POINTER(g_array_index(allowed, AllowedCpu, i).cpu));
     for (guint i = 0; i < topology->cpus->len; i++) {
         const TopologyCpu *cpu = &g_array_index(topology->cpus, TopologyCpu, i);
 
@@ -108,33 +101,90 @@ int64_t hosts_settle_start(Run *run, Id host, uint64_t clock_ns, int64_t *first_
     return *first_ns;
 }
 
-static void set_peak(Host *host, Peak peak)
+const Host *hosts_find_this_machine(const Run *run)
 {
-    host->sp_peak_mflops = (int64_t)(1000 * peak.single_gflops);
-    host->dp_peak_mflops = (int64_t)(1000 * peak.double_gflops);
+    for (Id id = 0; id < rows_in(run->hosts); id++) {
+        const Host *host = run_host(run, id);
+
+        if (!g_str_equal(host->name, g_get_host_name()))
+            continue;
+
+        /* Many machines are called localhost. */
+        g_autoptr(Topology) here = host->cpu_model ? topology_of_this_host() : NULL;
+
+        return !host->cpu_model || (here && !g_strcmp0(here->cpu_model, host->cpu_model)) ? host : NULL;
+    }
+    return NULL;
 }
 
-/* A host that saved no peak gets this machine's, if that took part and has the same model of CPU. */
-void hosts_add_peaks(Run *run, const char *raw)
+/* A host whose topology is unknown, as under a launcher that hotloop started, is like no other. */
+static bool is_like(const Host *host, const Host *other)
 {
-    g_autoptr(Topology) here = topology_load(raw, g_get_host_name());
-    Peak peak;
+    return host == other || (host->cpu_model && g_strcmp0(host->cpu_model, other->cpu_model) == 0);
+}
 
-    for (Id id = 0; run->counts->len > 0 && id < rows_in(run->hosts); id++) {
-        Host *host = run_host(run, id);
+/* Gives PEAK to HOST, and to the hosts like it that have none. */
+static void set_peak(Run *run, const Host *host, Peak peak)
+{
+    for (Id id = 0; id < rows_in(run->hosts); id++) {
+        Host *other = run_host(run, id);
 
-        if (peak_load(raw, host->name, &peak))
-            set_peak(host, peak);
-        else if (here && here->cpu_model && g_strcmp0(host->cpu_model, here->cpu_model) == 0)
-            set_peak(host, peak_of_one_core());
+        if (other == host || (other->dp_peak_mflops == NONE && is_like(host, other))) {
+            other->sp_peak_mflops = (int64_t)(1000 * peak.single_gflops);
+            other->dp_peak_mflops = (int64_t)(1000 * peak.double_gflops);
+        }
     }
 }
 
-void hosts_add_ceilings(Run *run, const char *raw)
+static void add_ceilings(Run *run, Id host, const Ceilings *ceilings)
 {
-    Ceilings ceilings;
+    for (CeilingKind kind = 0; kind < CEILING_KINDS; kind++)
+        if (ceilings->one_core[kind] > 0 && ceilings->all_cores[kind] > 0)
+            run_add_ceiling(run, &(Ceiling){host, kind, (int64_t)(1000 * ceilings->one_core[kind]),
+                                            (int64_t)(1000 * ceilings->all_cores[kind]), ceilings->cores,
+                                            ceilings->disturbed});
+}
 
+void hosts_set_ceilings(Run *run, const Host *host, const Ceilings *ceilings)
+{
+    g_autofree bool *keeps_own = g_new0(bool, run->hosts->len);
+    Id kept = 0;
+
+    for (Id id = 0; id < rows_in(run->ceilings); id++) {
+        const Ceiling *ceiling = run_ceiling(run, id);
+        const Host *owner = run_host(run, ceiling->host);
+
+        if (owner != host && (!is_like(host, owner) || ceiling->cores >= ceilings->cores)) {
+            keeps_own[ceiling->host] = true;
+            *run_ceiling(run, kept++) = *ceiling;
+        }
+    }
+    g_array_set_size(run->ceilings, (guint)kept);
     for (Id id = 0; id < rows_in(run->hosts); id++)
-        if (ceilings_load(raw, run_host(run, id)->name, &ceilings))
-            run_set_ceilings(run, run_host(run, id), &ceilings);
+        if (!keeps_own[id] && is_like(host, run_host(run, id)))
+            add_ceilings(run, id, ceilings);
+}
+
+void hosts_add_measurements(Run *run, const char *raw)
+{
+    bool lacks_peak = false;
+    Ceilings ceilings;
+    Peak peak;
+
+    for (Id id = 0; id < rows_in(run->hosts); id++) {
+        const Host *host = run_host(run, id);
+
+        if (run->counts->len > 0 && peak_load(raw, host->name, &peak))
+            set_peak(run, host, peak);
+        else
+            lacks_peak = run->counts->len > 0;
+        if (ceilings_load(raw, host->name, &ceilings))
+            hosts_set_ceilings(run, host, &ceilings);
+    }
+
+    /* A recording that was killed leaves no peak, but its machine may know it from another. */
+    const Host *here = lacks_peak ? hosts_find_this_machine(run) : NULL;
+
+    if (here && here->cpu_model && here->dp_peak_mflops == NONE && peak_recall(&peak))
+        set_peak(run, here, peak);
 }

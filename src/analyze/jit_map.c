@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyze/liveness.h"
 #include "analyze/source_file.h"
 
 enum { LARGEST_MAP = 1 << 30, LONGEST_NAME = 1024 };
@@ -97,20 +98,28 @@ static JitMap *parse(char *text)
     return map;
 }
 
+static char *read_own_map(const char *path, const TraceHeader *header, bool is_running)
+{
+    g_autofree char *own = g_strdup_printf("/tmp/perf-%" PRIu32 ".map", header->pid);
+
+    return g_str_equal(header->host, g_get_host_name()) ? read_lines(own, path, header, is_running) : NULL;
+}
+
+/* Where this fails, the profile still holds the names that matter. */
+void jit_map_keep(const char *path, const TraceHeader *header)
+{
+    g_autofree char *copy = g_strconcat(path, JIT_MAP_SUFFIX, NULL),
+                    *text = read_own_map(path, header, false);
+
+    if (text && !liveness_is_running(path, header) && !g_file_test(copy, G_FILE_TEST_EXISTS))
+        g_file_set_contents_full(copy, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, NULL);
+}
+
 JitMap *jit_map_load(const char *path, const TraceHeader *header, bool is_running)
 {
     g_autofree char *copy = g_strconcat(path, JIT_MAP_SUFFIX, NULL);
-    char *text = read_lines(copy, path, NULL, false);
+    char *text = read_lines(copy, path, NULL, false) ?: read_own_map(path, header, is_running);
 
-    if (!text && g_str_equal(header->host, g_get_host_name())) {
-        g_autofree char *own = g_strdup_printf("/tmp/perf-%" PRIu32 ".map", header->pid);
-
-        text = read_lines(own, path, header, is_running);
-
-        /* Where this fails, the profile still holds the names that matter. */
-        if (text && !is_running)
-            g_file_set_contents_full(copy, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, NULL);
-    }
     return text ? parse(text) : NULL;
 }
 

@@ -20,9 +20,5 @@ void facts_copy_manifest(Facts *facts, const Manifest *manifest)
 
         facts_warn(facts, warning->code, warning->remedy, "%s", warning->message);
     }
-    for (guint i = 0; i < manifest->settings->len; i++) {
-        const ManifestSetting *setting = manifest->settings->pdata[i];
-
-        facts_set(facts, setting->name, setting->value);
-    }
+    settings_merge(&facts->settings, &manifest->settings);
 }

@@ -113,7 +113,7 @@ static Id find_file(const Run *run, const char *path)
 static void read_file(Run *run, GArray *lines, const Range *ranges, const Range *end, const Run *earlier)
 {
     SourceFile *file = run_file(run, ranges->file);
-    g_autofree const char **directories = facts_values(&run->facts, SETTING_SOURCE_DIR);
+    g_autofree const char **directories = settings_values(&run->facts.settings, SETTING_SOURCE_DIR);
     g_auto(SourceText) text = source_text_find(file, end[-1].first, directories);
     const Id known = find_file(earlier, file->path);
     const SourceState known_state = known == NONE ? SOURCE_MISSING : run_file(earlier, known)->state;

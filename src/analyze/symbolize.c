@@ -255,7 +255,7 @@ void symbolize(const CodeMap *code, Progress *progress)
     }
 
     g_autofree int64_t *weights = weigh_locations(code->run);
-    g_autofree const char **debug_dirs = facts_values(&code->run->facts, SETTING_DEBUG_DIR);
+    g_autofree const char **debug_dirs = settings_values(&code->run->facts.settings, SETTING_DEBUG_DIR);
 
     parts_fill_and_join(code->run, parts, part_count, symbolize_module, &(Context){code, weights, debug_dirs},
                         progress);

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "analyze/hosts.h"
 #include "cli/console.h"
-#include "profile/ceilings.h"
-#include "record/manifest.h"
+#include "machine/peak.h"
 
 static bool measure(Ceilings *ceilings, bool quiet)
 {
@@ -31,16 +31,9 @@ void ceilings_leave_in(const char *raw, bool wanted, bool quiet)
 {
     Ceilings ceilings;
 
+    peak_save(raw);
     if (wanted ? recall_or_measure(&ceilings, quiet) : ceilings_recall(&ceilings))
         ceilings_save(raw, &ceilings);
-}
-
-static const Host *find_this_host(const Run *run)
-{
-    for (Id id = 0; id < rows_in(run->hosts); id++)
-        if (g_str_equal(run_host(run, id)->name, g_get_host_name()))
-            return run_host(run, id);
-    return NULL;
 }
 
 static bool is_running(const Run *run)
@@ -51,16 +44,16 @@ static bool is_running(const Run *run)
     return false;
 }
 
-bool ceilings_add_to(Run *run, const char *directory)
+bool ceilings_add_to(Run *run)
 {
-    g_autofree char *raw = g_build_filename(directory, EXPERIMENT_RAW, NULL);
-    const Host *here = find_this_host(run);
+    const Host *here = hosts_find_this_machine(run);
     Ceilings ceilings;
 
     if (!here && run->hosts->len > 0 && run->ceilings->len == 0)
         console_complain(
-            "--roofline has no effect: the run was on %s, and this is %s\ngive this command there",
-            run_host(run, 0)->name, g_get_host_name());
+            "--roofline has no effect: the run was on %s, and this is %s%s\ngive this command there",
+            run_host(run, 0)->name, g_str_equal(run_host(run, 0)->name, g_get_host_name()) ? "another " : "",
+            g_get_host_name());
     if (!here)
         return false;
     if (is_running(run)) {
@@ -70,8 +63,7 @@ bool ceilings_add_to(Run *run, const char *directory)
     }
     if (!recall_or_measure(&ceilings, false))
         return false;
-    ceilings_save(raw, &ceilings);
-    run_set_ceilings(run, here, &ceilings);
+    hosts_set_ceilings(run, here, &ceilings);
     return true;
 }
 

@@ -3,13 +3,13 @@
 
 #include "profile/run.h"
 
-/* For a run that has ended: leaves the cached ceilings in its directory RAW. If WANTED, it first measures
- * those that the cache lacks. */
+/* For a run that has ended: leaves this host's peak and cached ceilings in its directory RAW. If WANTED, it
+ * first measures the ceilings that the cache lacks. */
 void ceilings_leave_in(const char *raw, bool wanted, bool quiet);
 
-/* Gives them to RUN, which DIRECTORY holds, if this machine took part in it. Otherwise it complains, and
+/* Gives them to RUN if this machine took part in it. Otherwise it complains, and
  * returns false. */
-bool ceilings_add_to(Run *run, const char *directory);
+bool ceilings_add_to(Run *run);
 
 /* Measures them afresh, prints them, and returns the exit status. */
 int ceilings_print(void);

@@ -1,9 +1,37 @@
 #include "cli/choices.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "cli/amount.h"
+
+static bool resolve_directory(const char *option, char **directory, GError **error)
+{
+    g_autofree char *absolute = realpath(*directory, NULL);
+
+    if (!absolute)
+        return fail_errno(error, "cannot use --%s '%s'", option, *directory);
+    if (!g_file_test(absolute, G_FILE_TEST_IS_DIR))
+        return fail(error, "cannot use --%s '%s': it is not a directory\nname the directory that holds it",
+                    option, *directory);
+    g_free(*directory);
+    *directory = g_steal_pointer(&absolute);
+    return true;
+}
+
+bool search_paths_resolve(SearchPaths *paths, GError **error)
+{
+    for (char **directory = paths->sources; directory && *directory; directory++)
+        if (!resolve_directory(SETTING_SOURCE_DIR, directory, error))
+            return false;
+
+    /* An empty word ends the search for debug files. */
+    for (char **directory = paths->debug; directory && *directory; directory++)
+        if (**directory && !resolve_directory(SETTING_DEBUG_DIR, directory, error))
+            return false;
+    return true;
+}
 
 static bool check_categories(const ModelOptions *rules, GError **error)
 {
@@ -80,26 +108,20 @@ bool choices_resolve(Choices *choices, GError **error)
            (!choices->components || read_rules(choices->components, &build->rules, error));
 }
 
-static void record_build_options(const BuildOptions *build, Manifest *manifest)
+void choices_record(const Choices *choices, Settings *settings)
 {
-    g_autofree char *memory_kb = g_strdup_printf("%" G_GINT64_FORMAT, build->memory_kb);
+    const BuildOptions *build = &choices->build;
 
-    if (build->by != BY_DEFAULT)
-        manifest_set(manifest, SETTING_BY, GROUPING_NAMES[build->by]);
-    if (build->rules)
-        manifest_set(manifest, SETTING_COMPONENTS, component_rules_text(build->rules));
-    if (build->memory_kb)
-        manifest_set(manifest, SETTING_MEMORY_KB, memory_kb);
-}
-
-void choices_record(const Choices *choices, Manifest *manifest)
-{
-    for (char **glob = choices->run.libraries; glob && *glob; glob++)
-        manifest_set(manifest, "library", *glob);
-    for (char **rule = choices->run.categories; rule && *rule; rule++)
-        manifest_set(manifest, "category", *rule);
+    settings_add_all(settings, SETTING_LIBRARY, choices->run.libraries);
+    settings_add_all(settings, SETTING_CATEGORY, choices->run.categories);
+    settings_add_all(settings, SETTING_SOURCE_DIR, choices->paths.sources);
+    settings_add_all(settings, SETTING_DEBUG_DIR, choices->paths.debug);
     if (choices->peak)
-        manifest_set(manifest, SETTING_PEAK_GFLOPS, choices->peak);
-    search_paths_record(&choices->paths, manifest);
-    record_build_options(&choices->build, manifest);
+        settings->peak_kflops = (int64_t)(choices->run.peak_gflops * 1e6 + 0.5);
+    if (build->by != BY_DEFAULT)
+        settings_add(settings, SETTING_BY, GROUPING_NAMES[build->by]);
+    if (build->rules)
+        settings_add(settings, SETTING_COMPONENTS, component_rules_text(build->rules));
+    if (build->memory_kb)
+        settings->memory_kb = build->memory_kb;
 }

@@ -1,10 +1,14 @@
 /* The options that shape what is shown of an experiment. Given as it is recorded, they stay with it. */
 #pragma once
 
-#include "cli/search.h"
 #include "cli/terms.h"
 #include "model/builds/build_model.h"
 #include "model/run/run_model.h"
+
+/* --source-dir and --debug-dir. Each is a NULL-terminated list, or NULL. */
+typedef struct {
+    char **sources, **debug;
+} SearchPaths;
 
 typedef struct {
     ModelOptions run;
@@ -27,6 +31,11 @@ typedef struct {
      "the peak of all cores in use, in double precision (default: measured)", "N"},                  \
     BY_SOURCE_ENTRY((choices).run),                                             \
     SEARCH_OPTION_ENTRIES((choices).paths)
+#define SEARCH_OPTION_ENTRIES(paths)                                      \
+    {"source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(paths).sources,   \
+     "look for source files under DIR too", "DIR"},                       \
+    {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(paths).debug,      \
+     "look for separate debug files under DIR too", "DIR"}
 #define BY_SOURCE_ENTRY(rules)                                                  \
     {"by-source", 0, 0, G_OPTION_ARG_NONE, &(rules).by_source,                  \
      "merge the loops that came from one source loop"}
@@ -50,8 +59,10 @@ Terms grouping_terms;
         "by", "Groupings", grouping_terms \
     }
 
+/* Fails unless each is a directory, and makes them absolute. */
+bool search_paths_resolve(SearchPaths *paths, GError **error);
+
 /* Checks them all, and reads the file of components, whose rules last as long as the program. */
 bool choices_resolve(Choices *choices, GError **error);
 
-/* Adds them to the settings. */
-void choices_record(const Choices *choices, Manifest *manifest);
+void choices_record(const Choices *choices, Settings *settings);

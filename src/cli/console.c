@@ -117,5 +117,6 @@ void progress_bar_erase(ProgressBar *bar)
     if (bar->drawn) {
         fputs("\r\033[K", stderr);
         fflush(stderr);
+        bar->drawn = false;
     }
 }

@@ -5,16 +5,9 @@
 #include "base/error.h"
 #include "cli/console.h"
 
-/* Puts each of DIRECTORIES before those that were given earlier. */
-static void prefer(Facts *facts, const char *name, char **directories)
-{
-    for (guint i = directories ? g_strv_length(directories) : 0; i-- > 0;)
-        facts_set_first(facts, name, directories[i]);
-}
-
 void improve_sources(Run *run, const SearchPaths *paths)
 {
-    prefer(&run->facts, SETTING_SOURCE_DIR, paths->sources);
+    settings_prefer(&run->facts.settings, SETTING_SOURCE_DIR, paths->sources);
     source_lines_read(run, run);
 }
 
@@ -54,30 +47,44 @@ static bool check_no_loss(const Run *fresh, const Run *stored, GError **error)
     return true;
 }
 
+/* What was measured since the recording is in the profile alone. */
+static void keep_measurements(Run *fresh, const Run *stored)
+{
+    if (fresh->hosts->len != stored->hosts->len)
+        return;
+    for (Id id = 0; id < rows_in(fresh->hosts); id++) {
+        run_host(fresh, id)->sp_peak_mflops = run_host(stored, id)->sp_peak_mflops;
+        run_host(fresh, id)->dp_peak_mflops = run_host(stored, id)->dp_peak_mflops;
+    }
+    g_array_unref(fresh->ceilings);
+    fresh->ceilings = g_array_ref(stored->ceilings);
+}
+
 /* Replaces *RUN with a new analysis, unless that knows less. */
-static bool look_for_debug_files(Run **run, const char *directory, Manifest *manifest,
+static bool look_for_debug_files(Run **run, const char *directory, const Manifest *manifest,
                                  const SearchPaths *paths, GError **error)
 {
-    const GArray *settings = (*run)->facts.settings;
+    Settings *settings = &(*run)->facts.settings;
 
-    prefer(&(*run)->facts, SETTING_DEBUG_DIR, paths->debug);
-    g_ptr_array_set_size(manifest->settings, 0);
-    for (guint i = 0; i < settings->len; i++)
-        manifest_set(manifest, g_array_index(settings, Setting, i).name,
-                     g_array_index(settings, Setting, i).value);
+    settings_prefer(settings, SETTING_DEBUG_DIR, paths->debug);
 
+    g_autofree const char **sources = settings_values(settings, SETTING_SOURCE_DIR);
+    g_autofree const char **debug = settings_values(settings, SETTING_DEBUG_DIR);
     g_auto(ProgressBar) bar = progress_bar_start();
-    g_autoptr(Run) fresh = analyze_run(directory, manifest, &bar.progress, error);
+    const Analysis analysis = {directory, manifest, (char **)sources, (char **)debug,
+                               .progress = &bar.progress};
+    g_autoptr(Run) fresh = analyze_run(&analysis, error);
 
     if (!fresh || !check_no_loss(fresh, *run, error))
         return false;
     source_lines_read(fresh, *run);
+    keep_measurements(fresh, *run);
     run_free(*run);
     *run = g_steal_pointer(&fresh);
     return true;
 }
 
-bool improve_run(Run **run, const char *directory, Manifest *manifest, const SearchPaths *paths)
+bool improve_run(Run **run, const char *directory, const Manifest *manifest, const SearchPaths *paths)
 {
     g_autoptr(GError) problem = NULL;
 

@@ -3,7 +3,7 @@
  * A profile, a Run or a Build, begins with its Facts, and is passed around as those. */
 #pragma once
 
-#include "base/progress.h"
+#include "analyze/analyze.h"
 #include "cli/choices.h"
 #include "tables/catalog.h"
 #include "tables/page/page.h"
@@ -14,13 +14,13 @@ typedef struct {
 
     /* Whether DIRECTORY/raw holds something to analyse. */
     bool (*has_raw)(const char *directory);
-    Facts *(*analyze)(const char *directory, const Manifest *manifest, Progress *progress, GError **error);
+    Facts *(*analyze)(const Analysis *analysis, GError **error);
     Facts *(*read)(const char *path, GError **error);
     bool (*write)(const Facts *profile, const char *path, GError **error);
     void (*free)(Facts *profile);
 
     /* As improve_run; NULL if no option adds to a stored profile. */
-    bool (*improve)(Facts **profile, const char *directory, Manifest *manifest, const Choices *choices);
+    bool (*improve)(Facts **profile, const char *directory, const Manifest *manifest, const Choices *choices);
 
     /* One of the CHOICES that were made and that only this kind takes, such as "--by"; or NULL. */
     const char *(*own_option)(const Choices *choices);

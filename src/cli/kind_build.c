@@ -1,13 +1,12 @@
 /* A build, as a kind of experiment. */
-#include "analyze/builds/analyze_build.h"
 #include "cli/kind.h"
 #include "record/experiment.h"
 #include "tables/builds/screen_build.h"
 #include "tables/page/build_page.h"
 
-static Facts *analyze(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
+static Facts *analyze(const Analysis *analysis, GError **error)
 {
-    return (Facts *)analyze_build(directory, manifest, progress, error);
+    return (Facts *)analyze_build(analysis, error);
 }
 
 static Facts *read_profile(const char *path, GError **error)

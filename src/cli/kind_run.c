@@ -1,5 +1,4 @@
 /* A run, as a kind of experiment. */
-#include "analyze/analyze.h"
 #include "cli/ceilings.h"
 #include "cli/improve.h"
 #include "cli/kind.h"
@@ -7,9 +6,9 @@
 #include "tables/page/run_page.h"
 #include "tables/run/screen_run.h"
 
-static Facts *analyze(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
+static Facts *analyze(const Analysis *analysis, GError **error)
 {
-    return (Facts *)analyze_run(directory, manifest, progress, error);
+    return (Facts *)analyze_run(analysis, error);
 }
 
 static Facts *read_profile(const char *path, GError **error)
@@ -27,13 +26,13 @@ static void free_profile(Facts *profile)
     run_free((Run *)profile);
 }
 
-static bool improve(Facts **profile, const char *directory, Manifest *manifest, const Choices *choices)
+static bool improve(Facts **profile, const char *directory, const Manifest *manifest, const Choices *choices)
 {
     Run *run = (Run *)*profile;
     const bool improved = improve_run(&run, directory, manifest, &choices->paths);
 
     *profile = &run->facts;
-    return (choices->roofline && ceilings_add_to(run, directory)) || improved;
+    return (choices->roofline && ceilings_add_to(run)) || improved;
 }
 
 static const char *own_option(const Choices *choices)

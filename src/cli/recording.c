@@ -30,7 +30,7 @@ static Manifest *describe(const Kind *kind, const RecordingOptions *options, cha
 
     manifest->name = g_strdup(options->name ? options->name : MANIFEST_DEFAULT_NAME);
     manifest->command = g_strdupv(command);
-    choices_record(&options->choices, manifest);
+    choices_record(&options->choices, &manifest->settings);
     return manifest;
 }
 

@@ -42,11 +42,14 @@ const Kind *results_kind(const char *directory)
     return is_import(directory) ? &BUILD_KIND : recorded_kind(directory);
 }
 
-static Facts *analyze(const Results *results, const Manifest *manifest, bool quiet, GError **error)
+static Facts *analyze(const Results *results, const Manifest *manifest, const Choices *choices,
+                      GError **error)
 {
     g_auto(ProgressBar) bar = progress_bar_start();
+    const Analysis analysis = {results->directory, manifest, choices->paths.sources, choices->paths.debug,
+                               .progress = &bar.progress};
 
-    return results->kind->analyze(results->directory, manifest, quiet ? NULL : &bar.progress, error);
+    return results->kind->analyze(&analysis, error);
 }
 
 static void *store(void *data)
@@ -74,7 +77,7 @@ void results_await_store(Results *results)
     g_clear_pointer(&results->storing, g_thread_join);
 }
 
-static bool improve(Results *results, Manifest *manifest, const Choices *choices)
+static bool improve(Results *results, const Manifest *manifest, const Choices *choices)
 {
     return results->kind->improve &&
            results->kind->improve(&results->profile, results->directory, manifest, choices);
@@ -108,11 +111,10 @@ static void load_without_manifest(Results *results, const GError *cause, const C
 
     blank->name = g_strdup(MANIFEST_DEFAULT_NAME);
     blank->command = g_new0(char *, 1);
-    search_paths_record(&choices->paths, blank);
-    results->profile = analyze(results, blank, false, error);
+    results->profile = analyze(results, blank, choices, error);
 }
 
-static void load_stored(Results *results, const char *path, Manifest *manifest, const Choices *choices,
+static void load_stored(Results *results, const char *path, const Manifest *manifest, const Choices *choices,
                         GError **error)
 {
     g_autoptr(GError) problem = NULL;
@@ -124,7 +126,7 @@ static void load_stored(Results *results, const char *path, Manifest *manifest, 
     } else if (results->kind->has_raw(results->directory)) {
         console_complain("%s\nreporting from " EXPERIMENT_RAW "/ instead, and leaving that file as it is",
                          problem->message);
-        results->profile = analyze(results, manifest, false, error);
+        results->profile = analyze(results, manifest, choices, error);
     } else {
         g_propagate_error(error, g_steal_pointer(&problem));
     }
@@ -141,18 +143,20 @@ static void load(Results *results, const Choices *choices, GError **error)
         return;
     }
     gather_ranks(manifest, results->directory);
-    search_paths_record(&choices->paths, manifest);
     if (g_file_test(path, G_FILE_TEST_EXISTS)) {
         load_stored(results, path, manifest, choices, error);
         return;
     }
-    results->profile = analyze(results, manifest, false, error);
-    if (results->profile)
-        improve(results, manifest, &(Choices){.roofline = choices->roofline});
+    results->profile = analyze(results, manifest, choices, error);
+    if (!results->profile)
+        return;
+
+    const bool was_asked = improve(results, manifest, &(Choices){.roofline = choices->roofline}) ||
+                           choices->paths.sources || choices->paths.debug;
 
     /* What was not seen to end may still grow, as a launcher's log does, and a stored profile would hide
-     * that. */
-    if (results->profile && manifest->wall_ns >= 0)
+     * that. The release that made an earlier experiment could not read ours. */
+    if (manifest->wall_ns >= 0 && (manifest->version == MANIFEST_VERSION || was_asked))
         start_storing(results);
 }
 
@@ -165,8 +169,12 @@ Results *results_analyze(const Kind *kind, const char *directory, const Manifest
                          const Choices *choices, bool quiet, GError **error)
 {
     g_autofree Results *results = results_new(kind, directory);
+    g_auto(ProgressBar) bar = progress_bar_start();
+    const Analysis analysis = {directory, manifest, .ends_recording = true,
+                               .progress = quiet ? NULL : &bar.progress};
 
-    results->profile = analyze(results, manifest, quiet, error);
+    results->profile = kind->analyze(&analysis, error);
+    progress_bar_erase(&bar);
     if (!results->profile)
         return NULL;
     start_storing(results);

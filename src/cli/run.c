@@ -4,10 +4,9 @@
 #include "base/error.h"
 #include "cli/ceilings.h"
 #include "cli/console.h"
-#include "cli/pacing.h"
 #include "cli/recording.h"
 #include "cli/run_rank.h"
-#include "cli/scope_options.h"
+#include "cli/sampling_options.h"
 #include "cli/status_line.h"
 #include "record/perf/attach.h"
 #include "record/record.h"
@@ -15,8 +14,7 @@
 enum { NO_PID = INT_MIN };
 
 static RecordingOptions options;
-static PacingOptions pacing;
-static ScopeOptions scope;
+static SamplingOptions sampling;
 static char *flops;
 static int pid = NO_PID;
 static Destination destination;
@@ -26,10 +24,10 @@ static const GOptionEntry entries[] = {
     RECORDING_OPTION_ENTRIES(options, "PROGRAM"),
     {"pid", 'p', 0, G_OPTION_ARG_INT, &pid, "sample a running process, not a command", "PID"},
     {"flops", 0, 0, G_OPTION_ARG_FILENAME, &flops, "whether to count floating-point operations", "MODE"},
-    PACING_OPTION_ENTRIES(pacing),
+    RATE_OPTION_ENTRIES(sampling),
     {"scratch", 0, 0, G_OPTION_ARG_FILENAME, &destination.scratch,
      "keep the traces in DIR, on a node's own disk, until the command ends", "DIR"},
-    SCOPE_OPTION_ENTRIES(scope),
+    SCOPE_OPTION_ENTRIES(sampling),
     RUN_CHOICE_ENTRIES(options.choices),
     ROOFLINE_ENTRY(options.choices),
     {NULL},
@@ -81,8 +79,7 @@ static char *record_program(Manifest *manifest, const char *output, bool replace
     g_autoptr(StatusLine) line = counts() && !options.quiet && !destination.rank ? status_line_new() : NULL;
     const PlanAudience audience = {show_planning, line};
 
-    pacing_record(&pacing, manifest);
-    scope_options_record(&scope, manifest);
+    settings_merge(&manifest->settings, &sampling.settings);
     destination.output = output;
     destination.replace = replace;
     if (pid != NO_PID)
@@ -98,8 +95,8 @@ static char *record(Manifest *manifest, const char *output, bool replace, GError
     if (!directory && verdict != RANK_ALONE)
         run_rank_carry_on(manifest->command, *error);
 
-    /* Of ranks, the last on each host does this. */
-    if (raw && counts() && !destination.rank)
+    /* Of ranks, the last on each host does this. A process that was attached to still runs. */
+    if (raw && counts() && !destination.rank && pid == NO_PID)
         ceilings_leave_in(raw, options.choices.roofline, options.quiet);
     return directory;
 }
@@ -158,8 +155,8 @@ static int run_main(char **command)
     Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record};
     g_autoptr(GError) error = NULL;
 
-    if (!check_flops(&error) || !check_roofline(&error) || !pacing_check(&pacing, &error) ||
-        !scope_options_resolve(&scope, &error) || !check_destination(command, &error))
+    if (!check_flops(&error) || !check_roofline(&error) || !sampling_options_resolve(&sampling, &error) ||
+        !check_destination(command, &error))
         return command_misused(&RUN_COMMAND, error);
     if (pid != NO_PID)
         return attach_main(&recorder, command);

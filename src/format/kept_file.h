@@ -1,8 +1,8 @@
 /* Copies of the executables and libraries that ran, in case they are rebuilt or removed before the analysis.
  *
- * Whoever first sees a file at risk being loaded copies it to raw/files.loaded/. The analysis of the ended
- * run moves to raw/files.changed/ the copies that it needed, and deletes the rest. So a run whose files stay
- * as they were leaves none. Everything here is async-signal-safe. */
+ * Whoever first sees a file at risk being loaded copies it to raw/files.loaded/. The analysis that ends the
+ * recording moves to raw/files.changed/ the copies that it needed, and deletes the rest. So a run whose files
+ * stay as they were leaves none. Everything here is async-signal-safe. */
 #pragma once
 
 #include <sys/stat.h>

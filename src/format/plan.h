@@ -132,9 +132,6 @@ const PlanRule *plan_rule_at(const PlanRule *rules, uint64_t count, uint64_t add
 /* Why a process is not counted if nobody listens there when it starts, as on another host. */
 #define PLAN_OUT_OF_REACH "hotloop's planner was out of reach"
 
-/* Among an experiment's settings: "PID NANOSECONDS HOST", how long a process waited for new plans. */
-#define SETTING_PLAN_WAIT "plan-wait"
-
 typedef struct {
     uint32_t version;
     char path[4096]; /* for messages; sent up to its NUL */

@@ -4,11 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Settings of a manifest: two times in seconds, and a list of ranks. */
-#define SETTING_START_AFTER "start-after"
-#define SETTING_DURATION "duration"
-#define SETTING_RANKS "ranks"
-
 /* Names in TRACE_SETTINGS_VARIABLE. The times are nanoseconds since 1970: the one clock that hosts share. */
 #define SCOPE_SETTING_OPENS "opens"
 #define SCOPE_SETTING_CLOSES "closes"

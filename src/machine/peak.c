@@ -88,11 +88,25 @@ static void save(const char *path, Peak peak)
     g_key_file_save_to_file(file, path, NULL);
 }
 
-Peak peak_of_one_core(void)
+/* NULL without a cache. */
+static char *cache_path(void)
 {
     g_autofree char *folder = cache_directory("peaks");
     g_autofree char *identity = bursts_cpu_identity();
-    g_autofree char *path = folder ? g_build_filename(folder, identity, NULL) : NULL;
+
+    return folder ? g_build_filename(folder, identity, NULL) : NULL;
+}
+
+bool peak_recall(Peak *peak)
+{
+    g_autofree char *path = cache_path();
+
+    return path && load(path, peak);
+}
+
+Peak peak_of_one_core(void)
+{
+    g_autofree char *path = cache_path();
     Peak peak;
 
     if (path && load(path, &peak))

@@ -11,6 +11,9 @@ typedef struct {
  * after the program has ended. Later ones read the cache. It cannot fail. */
 Peak peak_of_one_core(void);
 
+/* The same if the cache has it. It never measures. */
+bool peak_recall(Peak *peak);
+
 /* Leaves this host's peak in the directory RAW, if it can, so that analysis can run elsewhere. */
 void peak_save(const char *raw);
 

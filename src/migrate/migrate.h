@@ -9,7 +9,11 @@
 
 #include "format/trace.h"
 
+struct json_t;
 struct sqlite3;
+
+/* Rewrites the JSON of a manifest, all but its version. */
+void migrate_manifest(struct json_t *root);
 
 /* As g_mapped_file_new, but a trace's bytes are in today's layout. Its header keeps the version that wrote
  * it. */

@@ -13,8 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Statement, sqlite3_finalize)
 /* "hotl", in the file's header, where file(1) and we look for it. */
 enum { PROFILE_APPLICATION_ID = 0x686f746c };
 
-/* The Facts themselves as the one row of a table, and their arrays. */
-extern const StoreTable experiment_table;
+/* The Facts and their Settings, each as the one row of a table, and their arrays. */
+extern const StoreTable experiment_table, options_table;
 extern const StoreTable facts_tables[];
 
 static inline GArray *store_rows(const Facts *owner, size_t offset)

@@ -10,15 +10,15 @@ void facts_init(Facts *facts, const char *kind)
         .exit_status = NONE,
         .signal = NONE,
         .warnings = g_array_new(false, false, sizeof(Warning)),
-        .settings = g_array_new(false, false, sizeof(Setting)),
         .strings = g_string_chunk_new(1 << 16),
     };
+    settings_init(&facts->settings);
 }
 
 void facts_clear(Facts *facts)
 {
     g_array_unref(facts->warnings);
-    g_array_unref(facts->settings);
+    settings_clear(&facts->settings);
     g_string_chunk_free(facts->strings);
 }
 
@@ -49,37 +49,4 @@ void facts_retract(Facts *facts, const char *code)
     for (guint i = facts->warnings->len; i-- > 0;)
         if (g_str_equal(g_array_index(facts->warnings, Warning, i).code, code))
             g_array_remove_index(facts->warnings, i);
-}
-
-void facts_set(Facts *facts, const char *name, const char *value)
-{
-    Setting setting = {facts_keep(facts, name), facts_keep(facts, value)};
-
-    g_array_append_val(facts->settings, setting);
-}
-
-void facts_set_first(Facts *facts, const char *name, const char *value)
-{
-    Setting setting = {facts_keep(facts, name), facts_keep(facts, value)};
-
-    for (guint i = facts->settings->len; i-- > 0;) {
-        const Setting *other = &g_array_index(facts->settings, Setting, i);
-
-        if (g_str_equal(other->name, name) && g_str_equal(other->value, value))
-            g_array_remove_index(facts->settings, i);
-    }
-    g_array_prepend_val(facts->settings, setting);
-}
-
-const char **facts_values(const Facts *facts, const char *name)
-{
-    const char **values = g_new0(const char *, facts->settings->len + 1), **next = values;
-
-    for (guint i = 0; i < facts->settings->len; i++) {
-        const Setting *setting = &g_array_index(facts->settings, Setting, i);
-
-        if (g_str_equal(setting->name, name))
-            *next++ = setting->value;
-    }
-    return values;
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/settings.h"
+
 enum { PROFILE_VERSION = 2 };
 
 /* The index of a row in its table. */
@@ -20,11 +22,6 @@ typedef struct {
     const char *remedy;
 } Warning;
 
-/* An option of the recording that shapes its reports, such as "library" = "libfoo*". A name may repeat. */
-typedef struct {
-    const char *name, *value;
-} Setting;
-
 typedef struct {
     const char *kind; /* "run" or "build" */
     const char *name;
@@ -35,7 +32,8 @@ typedef struct {
     int64_t wall_ns; /* of the command. This and the next three are NONE if hotloop did not see it end */
     int64_t cpu_ns;  /* of the command and all that it waited for, by the kernel's account */
     int64_t exit_status, signal; /* one of them is NONE */
-    GArray *warnings, *settings;
+    GArray *warnings;
+    Settings settings;
     GStringChunk *strings;
 } Facts;
 
@@ -54,14 +52,6 @@ void facts_warn(Facts *facts, const char *code, const char *remedy, const char *
 
 /* Removes the warnings with that code. */
 void facts_retract(Facts *facts, const char *code);
-
-void facts_set(Facts *facts, const char *name, const char *value);
-
-/* The same, but before all other values, and once only. */
-void facts_set_first(Facts *facts, const char *name, const char *value);
-
-/* The values of a setting, ending with NULL. The caller frees the list, and not its strings. */
-const char **facts_values(const Facts *facts, const char *name);
 
 /* The number of rows in a table, as the type to count ids with. */
 static inline Id rows_in(const GArray *table)

@@ -11,13 +11,6 @@
 #include "machine/ceilings.h"
 #include "profile/facts.h"
 
-/* Settings that name more places to look in, as absolute paths. */
-#define SETTING_SOURCE_DIR "source-dir"
-#define SETTING_DEBUG_DIR "debug-dir"
-
-/* The peak of all the cores in use, in double precision, in place of the measured one. In decimal. */
-#define SETTING_PEAK_GFLOPS "peak-gflops"
-
 typedef struct {
     const char *name;
     const char *cpu_model;

@@ -17,10 +17,32 @@ const StoreTable experiment_table = {
                                    {NULL}},
 };
 
+const StoreTable options_table = {
+    .name = "options",
+    .row_size = sizeof(Settings),
+    .fields = (const StoreField[]){STORE_INTEGER_OR_NONE(Settings, rate_hz),
+                                   STORE_INTEGER_OR_NONE(Settings, max_size),
+                                   STORE_INTEGER_OR_NONE(Settings, start_after_ns),
+                                   STORE_INTEGER_OR_NONE(Settings, duration_ns),
+                                   STORE_INTEGER_OR_NONE(Settings, memory_kb),
+                                   STORE_INTEGER_OR_NONE(Settings, peak_kflops),
+                                   STORE_INTEGER_OR_NONE(Settings, job_size),
+                                   {NULL}},
+};
+
+/* clang-format off */
+#define SETTINGS_TABLE(table, Row, ...) \
+    {#table, offsetof(Facts, settings.table), sizeof(Row), WITHOUT_ID, (const StoreField[]){__VA_ARGS__, {NULL}}}
+/* clang-format on */
+
 const StoreTable facts_tables[] = {
     STORE_TABLE(Facts, warnings, Warning, WITH_ID, STORE_TEXT(Warning, code), STORE_TEXT(Warning, message),
                 STORE_TEXT_OR_NULL(Warning, remedy)),
-    STORE_TABLE(Facts, settings, Setting, WITH_ID, STORE_TEXT(Setting, name), STORE_TEXT(Setting, value)),
+    SETTINGS_TABLE(text_settings, TextSetting, STORE_TEXT(TextSetting, name), STORE_TEXT(TextSetting, value)),
+    SETTINGS_TABLE(plan_delays, PlanDelay, STORE_TEXT(PlanDelay, host), STORE_INTEGER(PlanDelay, pid),
+                   STORE_INTEGER(PlanDelay, ns)),
+    SETTINGS_TABLE(allowed_cpus, AllowedCpu, STORE_INTEGER(AllowedCpu, mask), STORE_TEXT(AllowedCpu, host),
+                   STORE_INTEGER(AllowedCpu, cpu)),
     {NULL},
 };
 

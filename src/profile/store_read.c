@@ -83,15 +83,16 @@ static Statement *prepare_select(Database *database, const StoreTable *table, GE
     return database_prepare(database, sql, error);
 }
 
-static bool read_experiment(Database *database, Facts *owner, GError **error)
+static bool read_only_row(Database *database, const StoreTable *table, Facts *owner, void *row,
+                          GError **error)
 {
-    g_autoptr(Statement) query = prepare_select(database, &experiment_table, error);
+    g_autoptr(Statement) query = prepare_select(database, table, error);
 
     if (!query)
         return false;
     if (sqlite3_step(query) != SQLITE_ROW)
-        return fail(error, "the table experiment is empty");
-    return read_row(query, &experiment_table, owner, owner, 0, error);
+        return fail(error, "the table %s is empty", table->name);
+    return read_row(query, table, owner, row, 0, error);
 }
 
 static bool read_table(Database *database, const StoreTable *table, Facts *owner, GError **error)
@@ -162,7 +163,8 @@ static bool read_database(const StoreSchema *schema, Facts *owner, const char *p
 
     Database *current = migrated ? migrated : database;
 
-    if (damage || !read_experiment(current, owner, &damage) ||
+    if (damage || !read_only_row(current, &experiment_table, owner, owner, &damage) ||
+        !read_only_row(current, &options_table, owner, &owner->settings, &damage) ||
         !read_tables(current, facts_tables, owner, &damage) ||
         !read_tables(current, schema->tables, owner, &damage))
         return advise_reanalysis(error, damage);

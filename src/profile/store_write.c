@@ -140,6 +140,7 @@ static bool write_database(const StoreSchema *schema, const Facts *owner, const 
     return database && database_execute(database, begin, error) &&
            database_execute(database, facts_sql, error) && database_execute(database, schema->sql, error) &&
            insert_rows(database, &experiment_table, owner, 1, error) &&
+           insert_rows(database, &options_table, &owner->settings, 1, error) &&
            insert_tables(database, facts_tables, owner, error) &&
            insert_tables(database, schema->tables, owner, error) &&
            database_execute(database, "COMMIT", error);

@@ -11,12 +11,40 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/secrets.h"
+#include "migrate/migrate.h"
 #include "record/own_files.h"
 
 /* Other programs write a manifest.json too. This value of "format" tells ours from theirs. */
 #define FORMAT_NAME "hotloop"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* The members that are one key each. A number is null where it is -1. */
+typedef struct {
+    const char *key;
+    size_t offset;
+} Member;
+
+/* clang-format off */
+#define MEMBER(name) {#name, offsetof(Manifest, name)}
+#define SETTING(name) {#name, offsetof(Manifest, settings.name)}
+/* clang-format on */
+
+static const Member TEXTS[] = {MEMBER(kind), MEMBER(name),    MEMBER(directory),
+                               MEMBER(host), MEMBER(started), {NULL}};
+static const Member NUMBERS[] = {MEMBER(wall_ns),
+                                 MEMBER(cpu_ns),
+                                 MEMBER(exit_status),
+                                 MEMBER(signal),
+                                 MEMBER(secrets_revision),
+                                 SETTING(rate_hz),
+                                 SETTING(max_size),
+                                 SETTING(start_after_ns),
+                                 SETTING(duration_ns),
+                                 SETTING(memory_kb),
+                                 SETTING(peak_kflops),
+                                 SETTING(job_size),
+                                 {NULL}};
 
 static void warning_free(void *pointer)
 {
@@ -28,15 +56,6 @@ static void warning_free(void *pointer)
     g_free(warning);
 }
 
-static void setting_free(void *pointer)
-{
-    ManifestSetting *setting = pointer;
-
-    g_free(setting->name);
-    g_free(setting->value);
-    g_free(setting);
-}
-
 Manifest *manifest_new(const char *kind)
 {
     Manifest *manifest = g_new0(Manifest, 1);
@@ -45,7 +64,8 @@ Manifest *manifest_new(const char *kind)
     manifest->secrets_revision = SECRETS_REVISION;
     manifest->wall_ns = manifest->cpu_ns = manifest->exit_status = manifest->signal = -1;
     manifest->warnings = g_ptr_array_new_with_free_func(warning_free);
-    manifest->settings = g_ptr_array_new_with_free_func(setting_free);
+    manifest->version = MANIFEST_VERSION;
+    settings_init(&manifest->settings);
     return manifest;
 }
 
@@ -53,14 +73,11 @@ void manifest_free(Manifest *manifest)
 {
     if (!manifest)
         return;
-    g_free(manifest->kind);
-    g_free(manifest->name);
+    for (const Member *text = TEXTS; text->key; text++)
+        g_free(G_STRUCT_MEMBER(char *, manifest, text->offset));
     g_strfreev(manifest->command);
-    g_free(manifest->directory);
-    g_free(manifest->host);
-    g_free(manifest->started);
     g_ptr_array_unref(manifest->warnings);
-    g_ptr_array_unref(manifest->settings);
+    settings_clear(&manifest->settings);
     g_free(manifest);
 }
 
@@ -83,25 +100,6 @@ void manifest_warn(Manifest *manifest, const char *code, const char *remedy, con
     va_end(arguments);
     secrets_mask_text(warning->message, SECRETS_IN_PROSE);
     g_ptr_array_add(manifest->warnings, warning);
-}
-
-void manifest_set(Manifest *manifest, const char *name, const char *value)
-{
-    ManifestSetting *setting = g_new(ManifestSetting, 1);
-
-    *setting = (ManifestSetting){g_strdup(name), g_strdup(value)};
-    g_ptr_array_add(manifest->settings, setting);
-}
-
-const char *manifest_get(const Manifest *manifest, const char *name)
-{
-    for (guint i = 0; i < manifest->settings->len; i++) {
-        const ManifestSetting *setting = manifest->settings->pdata[i];
-
-        if (g_str_equal(setting->name, name))
-            return setting->value;
-    }
-    return NULL;
 }
 
 void manifest_retract(Manifest *manifest, const char *code)
@@ -140,33 +138,44 @@ static char **get_texts(const json_t *object, const char *key)
     return texts;
 }
 
+static void read_settings(const json_t *root, Settings *settings)
+{
+    json_t *row, *cpu;
+    size_t i, j;
+
+    json_array_foreach(json_object_get(root, "settings"), i, row)
+        settings_add(settings, get_text(row, "name", ""), get_text(row, "value", ""));
+    json_array_foreach(json_object_get(root, "plan_delays"), i, row) {
+        const PlanDelay delay = {g_intern_string(get_text(row, "host", "")), MAX(get_count(row, "pid"), 0),
+                                 MAX(get_count(row, "ns"), 0)};
+
+        g_array_append_val(settings->plan_delays, delay);
+    }
+    json_array_foreach(json_object_get(root, "allowed_cpus"), i, row) {
+        const char *host = g_intern_string(get_text(row, "host", ""));
+
+        json_array_foreach(json_object_get(row, "cpus"), j, cpu)
+            g_array_append_vals(settings->allowed_cpus,
+                                &(AllowedCpu){(int64_t)i, host, MAX(json_integer_value(cpu), 0)}, 1);
+    }
+}
+
 static Manifest *from_json(const json_t *root)
 {
-    Manifest *manifest = manifest_new(get_text(root, "kind", ""));
-    const json_t *warnings = json_object_get(root, "warnings");
-    const json_t *settings = json_object_get(root, "settings");
+    Manifest *manifest = manifest_new(NULL);
+    json_t *warning;
+    size_t i;
 
-    manifest->name = g_strdup(get_text(root, "name", ""));
+    for (const Member *text = TEXTS; text->key; text++)
+        G_STRUCT_MEMBER(char *, manifest, text->offset) = g_strdup(get_text(root, text->key, ""));
+    for (const Member *number = NUMBERS; number->key; number++)
+        G_STRUCT_MEMBER(int64_t, manifest, number->offset) = get_count(root, number->key);
+    manifest->version = get_count(root, "format_version");
     manifest->command = get_texts(root, "command");
-    manifest->directory = g_strdup(get_text(root, "directory", ""));
-    manifest->host = g_strdup(get_text(root, "host", ""));
-    manifest->started = g_strdup(get_text(root, "started", ""));
-    manifest->wall_ns = get_count(root, "wall_ns");
-    manifest->cpu_ns = get_count(root, "cpu_ns");
-    manifest->exit_status = get_count(root, "exit_status");
-    manifest->signal = get_count(root, "signal");
-    manifest->secrets_revision = get_count(root, "secrets_revision");
-    for (size_t i = 0; i < json_array_size(warnings); i++) {
-        const json_t *warning = json_array_get(warnings, i);
-
+    json_array_foreach(json_object_get(root, "warnings"), i, warning)
         manifest_warn(manifest, get_text(warning, "code", ""), get_text(warning, "remedy", NULL), "%s",
                       get_text(warning, "message", ""));
-    }
-    for (size_t i = 0; i < json_array_size(settings); i++) {
-        const json_t *setting = json_array_get(settings, i);
-
-        manifest_set(manifest, get_text(setting, "name", ""), get_text(setting, "value", ""));
-    }
+    read_settings(root, &manifest->settings);
     return manifest;
 }
 
@@ -237,6 +246,7 @@ Manifest *manifest_read(const char *directory, GError **error)
              directory, get_count(root, "format_version"), MANIFEST_VERSION);
         return NULL;
     }
+    migrate_manifest(root);
     return from_json(root);
 }
 
@@ -247,11 +257,6 @@ static json_t *text_value(const char *text)
     g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
 
     return valid ? json_string(valid) : json_null();
-}
-
-static json_t *count_value(int64_t count)
-{
-    return count < 0 ? json_null() : json_integer(count);
 }
 
 char **manifest_masked_command(const Manifest *manifest)
@@ -285,41 +290,54 @@ static json_t *warnings_value(const GPtrArray *warnings)
     return array;
 }
 
-static json_t *settings_value(const GPtrArray *settings)
+static void write_settings(json_t *root, const Settings *settings)
 {
-    json_t *array = json_array();
+    json_t *texts = json_array(), *delays = json_array(), *masks = json_array(), *cpus = NULL;
 
-    for (guint i = 0; i < settings->len; i++) {
-        const ManifestSetting *setting = settings->pdata[i];
+    for (guint i = 0; i < settings->text_settings->len; i++) {
+        const TextSetting *row = &g_array_index(settings->text_settings, TextSetting, i);
 
-        json_array_append_new(array, json_pack("{so so}", "name", text_value(setting->name), "value",
-                                               text_value(setting->value)));
+        json_array_append_new(
+            texts, json_pack("{so so}", "name", text_value(row->name), "value", text_value(row->value)));
     }
-    return array;
+    for (guint i = 0; i < settings->plan_delays->len; i++) {
+        const PlanDelay *row = &g_array_index(settings->plan_delays, PlanDelay, i);
+
+        json_array_append_new(delays, json_pack("{so sI sI}", "host", text_value(row->host), "pid",
+                                                (json_int_t)row->pid, "ns", (json_int_t)row->ns));
+    }
+    for (guint i = 0; i < settings->allowed_cpus->len; i++) {
+        const AllowedCpu *row = &g_array_index(settings->allowed_cpus, AllowedCpu, i);
+
+        if (i == 0 || row->mask != row[-1].mask) {
+            cpus = json_array();
+            json_array_append_new(masks, json_pack("{so so}", "host", text_value(row->host), "cpus", cpus));
+        }
+        json_array_append_new(cpus, json_integer(row->cpu));
+    }
+    json_object_set_new(root, "settings", texts);
+    json_object_set_new(root, "plan_delays", delays);
+    json_object_set_new(root, "allowed_cpus", masks);
 }
 
 static json_t *to_json(const Manifest *manifest)
 {
-    json_t *root = json_object();
+    json_t *root = json_pack("{ss si}", "format", FORMAT_NAME, "format_version", MANIFEST_VERSION);
     g_autofree char *name = g_strdup(manifest->name);
 
     if (name)
         secrets_mask_text(name, SECRETS_IN_PROSE);
-    json_object_set_new(root, "format", json_string(FORMAT_NAME));
-    json_object_set_new(root, "format_version", json_integer(MANIFEST_VERSION));
-    json_object_set_new(root, "kind", text_value(manifest->kind));
+    for (const Member *text = TEXTS; text->key; text++)
+        json_object_set_new(root, text->key, text_value(G_STRUCT_MEMBER(char *, manifest, text->offset)));
     json_object_set_new(root, "name", text_value(name));
     json_object_set_new(root, "command", command_value(manifest));
-    json_object_set_new(root, "directory", text_value(manifest->directory));
-    json_object_set_new(root, "host", text_value(manifest->host));
-    json_object_set_new(root, "started", text_value(manifest->started));
-    json_object_set_new(root, "wall_ns", count_value(manifest->wall_ns));
-    json_object_set_new(root, "cpu_ns", count_value(manifest->cpu_ns));
-    json_object_set_new(root, "exit_status", count_value(manifest->exit_status));
-    json_object_set_new(root, "signal", count_value(manifest->signal));
-    json_object_set_new(root, "secrets_revision", count_value(manifest->secrets_revision));
+    for (const Member *number = NUMBERS; number->key; number++) {
+        const int64_t value = G_STRUCT_MEMBER(int64_t, manifest, number->offset);
+
+        json_object_set_new(root, number->key, value < 0 ? json_null() : json_integer(value));
+    }
     json_object_set_new(root, "warnings", warnings_value(manifest->warnings));
-    json_object_set_new(root, "settings", settings_value(manifest->settings));
+    write_settings(root, &manifest->settings);
     return root;
 }
 

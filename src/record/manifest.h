@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/settings.h"
+
 #define EXPERIMENT_MANIFEST "manifest.json"
 #define EXPERIMENT_RAW "raw"
 #define EXPERIMENT_PAGE "report.html"
@@ -13,15 +15,11 @@
 #define MANIFEST_DEFAULT_NAME "run_0"
 #define MANIFEST_TIME_FORMAT "%FT%T%:z"
 
-enum { MANIFEST_VERSION = 1 };
+enum { MANIFEST_VERSION = 2 };
 
 typedef struct {
     char *code, *message, *remedy; /* the remedy may be NULL */
 } ManifestWarning;
-
-typedef struct {
-    char *name, *value; /* "library" = GLOB, "category" = NAME=GLOB */
-} ManifestSetting;
 
 /* Written before the command starts, and again when it has ended. */
 typedef struct {
@@ -37,8 +35,9 @@ typedef struct {
     int64_t cpu_ns; /* of the command and all that it waited for */
     int64_t exit_status, signal;
 
-    GPtrArray *warnings;      /* of ManifestWarning */
-    GPtrArray *settings;      /* of ManifestSetting */
+    GPtrArray *warnings; /* of ManifestWarning */
+    Settings settings;
+    int64_t version;          /* of the file that it was read from */
     int64_t secrets_revision; /* by which the commands in raw/ were masked */
 } Manifest;
 
@@ -50,13 +49,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
 /* Fills in where and when: here, and now. */
 void manifest_describe_start(Manifest *manifest);
 
-/* Both copy their arguments. REMEDY may be NULL. */
+/* Copies its arguments. REMEDY may be NULL. */
 void manifest_warn(Manifest *manifest, const char *code, const char *remedy, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
-void manifest_set(Manifest *manifest, const char *name, const char *value);
-
-/* The value of the first setting called NAME, or NULL. */
-const char *manifest_get(const Manifest *manifest, const char *name);
 
 /* Removes the warnings that have CODE. */
 void manifest_retract(Manifest *manifest, const char *code);

@@ -2,6 +2,7 @@
 #include "record/record.h"
 
 #include "format/plan.h"
+#include "format/scope.h"
 #include "format/trace.h"
 #include "record/kept_files.h"
 #include "record/perf/engine.h"
@@ -9,7 +10,6 @@
 #include "record/program.h"
 #include "record/recording.h"
 #include "record/remote.h"
-#include "record/scope.h"
 #include "record/scratch.h"
 #include "record/timer_probe.h"
 
@@ -93,22 +93,31 @@ static char **name_planner(char **environment, const PlanServer *planner)
                    : g_environ_unsetenv(environment, PLAN_SOCKET_VARIABLE);
 }
 
-/* Hands on those of the manifest's settings that are for the agent, and the timer that it may use. */
-static char **name_settings(char **environment, const Manifest *manifest)
+static void add_word(GString *words, const char *name, int64_t value)
 {
-    static const char *const names[] = {TRACE_SETTING_RATE, TRACE_SETTING_MAX_SIZE, NULL};
+    g_string_append_printf(words, ",%s=%" G_GINT64_FORMAT, name, value);
+}
+
+/* Hands on the settings that are for the agent, and the timer that it may use. The command starts now. */
+static char **name_settings(char **environment, const Settings *settings)
+{
     const TraceTimer timer = timer_probe();
+    const int64_t opens_ns = g_get_real_time() * 1000 + MAX(settings->start_after_ns, 0);
+    const char *ranks = settings_get(settings, SETTING_RANKS);
     g_autoptr(GString) words = g_string_new(NULL);
 
-    for (guint i = 0; i < manifest->settings->len; i++) {
-        const ManifestSetting *setting = manifest->settings->pdata[i];
-
-        if (g_strv_contains(names, setting->name))
-            g_string_append_printf(words, ",%s=%s", setting->name, setting->value);
-    }
+    if (settings->rate_hz > 0)
+        add_word(words, TRACE_SETTING_RATE, settings->rate_hz);
+    if (settings->max_size > 0)
+        add_word(words, TRACE_SETTING_MAX_SIZE, settings->max_size);
     if (timer != TRACE_TIMER_ALL_TIME)
-        g_string_append_printf(words, "," TRACE_SETTING_TIMER "=%d", timer);
-    scope_append_settings(scope_of(manifest), words);
+        add_word(words, TRACE_SETTING_TIMER, timer);
+    if (settings->start_after_ns > 0)
+        add_word(words, SCOPE_SETTING_OPENS, opens_ns);
+    if (settings->duration_ns > 0)
+        add_word(words, SCOPE_SETTING_CLOSES, opens_ns + settings->duration_ns);
+    if (ranks)
+        g_string_append_printf(words, "," SCOPE_SETTING_RANKS "=%s", ranks);
     return words->len ? g_environ_setenv(environment, TRACE_SETTINGS_VARIABLE, words->str, true)
                       : g_environ_unsetenv(environment, TRACE_SETTINGS_VARIABLE);
 }
@@ -118,11 +127,10 @@ static void describe_planning(Manifest *manifest, PlanEffort effort, int64_t wal
     enum { NOTICEABLE_NS = 200000000, NOTICEABLE_PERCENT = 2 };
 
     for (const PlanWait *wait = effort.longest; wait < effort.longest + MOST_PLAN_WAITS; wait++) {
-        g_autofree char *value =
-            g_strdup_printf("%d %" G_GINT64_FORMAT " %s", wait->pid, wait->ns, g_get_host_name());
+        const PlanDelay delay = {g_intern_string(g_get_host_name()), wait->pid, wait->ns};
 
         if (wait->pid)
-            manifest_set(manifest, SETTING_PLAN_WAIT, value);
+            g_array_append_val(manifest->settings.plan_delays, delay);
     }
     if (effort.waited_ns >= NOTICEABLE_NS && effort.waited_ns >= wall_ns / 100 * NOTICEABLE_PERCENT)
         manifest_warn(manifest, "planning", "plans are cached, so run it again for its own time and GFLOPS",
@@ -158,7 +166,7 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     if (!program_is_foreign(manifest->command[0]))
         environment = preload_environment(environment, shared_agent ?: agent, raw);
     environment = name_planner(environment, planner);
-    environment = name_settings(environment, manifest);
+    environment = name_settings(environment, &manifest->settings);
     environment = remote_environment(environment);
     manifest_describe_start(manifest);
     if (place.topology)

@@ -1,5 +1,5 @@
-#include "analyze/builds/analyze_build.h"
-
+/* The steps of a build's analysis. */
+#include "analyze/analyze.h"
 #include "analyze/builds/dependencies.h"
 #include "analyze/builds/jobs.h"
 #include "analyze/builds/project.h"
@@ -20,14 +20,15 @@ static bool read_jobs(Build *build, const char *directory, Progress *progress, G
     return true;
 }
 
-Build *analyze_build(const char *directory, const Manifest *manifest, Progress *progress, GError **error)
+Build *analyze_build(const Analysis *analysis, GError **error)
 {
+    const Manifest *manifest = analysis->manifest;
     g_autoptr(Build) build = build_new();
 
     facts_copy_manifest(&build->facts, manifest);
-    if (!read_jobs(build, directory, progress, error))
+    if (!read_jobs(build, analysis->directory, analysis->progress, error))
         return NULL;
-    progress_update(progress, "finding jobs", 0.5);
+    progress_update(analysis->progress, "finding jobs", 0.5);
     projects_assign(build);
     dependencies_find(build);
     /* The commands of a large build come to gigabytes. */

@@ -110,13 +110,12 @@ static void place_jobs(BuildModel *model)
 BuildModel *build_model_new(const Build *build, const BuildOptions *options)
 {
     BuildModel *model = g_new0(BuildModel, 1);
-    g_autofree const char **memory_kb = facts_values(&build->facts, SETTING_MEMORY_KB);
 
     model->build = build;
     if (options)
         model->options = *options;
-    if (model->options.memory_kb == 0 && memory_kb[0])
-        model->options.memory_kb = g_ascii_strtoll(memory_kb[0], NULL, 10);
+    if (model->options.memory_kb == 0)
+        model->options.memory_kb = MAX(build->facts.settings.memory_kb, 0);
     model->grouper = grouper_new(build, &model->options);
     place_jobs(model);
     totals_add_up(model);

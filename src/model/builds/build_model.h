@@ -9,11 +9,6 @@ typedef enum { BY_DEFAULT, BY_PROJECT, BY_TARGET, BY_DIRECTORY, BY_TOOL } Groupi
 /* As in --by, in the order of Grouping, and then NULL. */
 extern const char *const GROUPING_NAMES[];
 
-/* The settings under which an experiment keeps the options that it was recorded with. */
-#define SETTING_BY "by"                 /* one of GROUPING_NAMES */
-#define SETTING_COMPONENTS "components" /* component_rules_text */
-#define SETTING_MEMORY_KB "memory-kb"   /* in decimal */
-
 #define UNKNOWN_COMPONENT "unknown"
 
 /* What is not set here is taken from the settings; BY and RULES only if neither is set. Where both are in

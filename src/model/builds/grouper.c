@@ -216,17 +216,16 @@ static void index_artifacts(Grouper *grouper, const Build *build)
 
 static void recall_options(Grouper *grouper, const Facts *facts, BuildOptions *options)
 {
-    g_autofree const char **by = facts_values(facts, SETTING_BY);
-    g_autofree const char **rules = facts_values(facts, SETTING_COMPONENTS);
+    const char *by = settings_get(&facts->settings, SETTING_BY);
+    const char *rules = settings_get(&facts->settings, SETTING_COMPONENTS);
 
     for (Grouping grouping = BY_DEFAULT; GROUPING_NAMES[grouping]; grouping++)
-        if (g_strcmp0(by[0], GROUPING_NAMES[grouping]) == 0)
+        if (g_strcmp0(by, GROUPING_NAMES[grouping]) == 0)
             options->by = grouping;
 
     /* They were read once before they were kept. */
-    if (rules[0])
-        options->rules = grouper->recorded_rules =
-            component_rules_parse(rules[0], strlen(rules[0]), "", NULL);
+    if (rules)
+        options->rules = grouper->recorded_rules = component_rules_parse(rules, strlen(rules), "", NULL);
 }
 
 Grouper *grouper_new(const Build *build, BuildOptions *options)

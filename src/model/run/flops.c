@@ -245,10 +245,8 @@ static void find_peak(Flops *flops, const RunModel *model)
 /* A vector holds twice as many numbers in single precision. */
 static void override_peak(Flops *flops, const RunModel *model, double peak_gflops)
 {
-    g_autofree const char **settings = facts_values(&model->run->facts, SETTING_PEAK_GFLOPS);
-
-    if (peak_gflops == 0 && settings[0])
-        peak_gflops = g_ascii_strtod(settings[0], NULL);
+    if (peak_gflops == 0)
+        peak_gflops = (double)model->run->facts.settings.peak_kflops / 1e6;
     if (peak_gflops > 0) {
         flops->core_dp_gflops = ratio_of(peak_gflops, model->totals.cores);
         flops->core_sp_gflops = 2 * flops->core_dp_gflops;

@@ -100,14 +100,14 @@ static void apply_category(Frames *frames, const char *rule)
 /* A later rule overrides an earlier one, so the report's come after the recording's. */
 static void apply_user_rules(Frames *frames, const ModelOptions *options)
 {
-    const GArray *settings = frames->run->facts.settings;
+    const GArray *settings = frames->run->facts.settings.text_settings;
 
     for (guint i = 0; i < settings->len; i++) {
-        const Setting *setting = &g_array_index(settings, Setting, i);
+        const TextSetting *setting = &g_array_index(settings, TextSetting, i);
 
-        if (!strcmp(setting->name, "library"))
+        if (!strcmp(setting->name, SETTING_LIBRARY))
             apply_library(frames, setting->value);
-        else if (!strcmp(setting->name, "category"))
+        else if (!strcmp(setting->name, SETTING_CATEGORY))
             apply_category(frames, setting->value);
     }
     for (char **glob = options ? options->libraries : NULL; glob && *glob; glob++)

@@ -268,19 +268,18 @@ static int64_t measured_at_start(const Run *run, Id process, int64_t ns)
 
 static int64_t longest_wait_for_plans(const RunModel *model)
 {
-    g_autofree const char **waits = facts_values(&model->run->facts, SETTING_PLAN_WAIT);
+    const GArray *delays = model->run->facts.settings.plan_delays;
     int64_t longest_ns = 0;
 
-    for (const char **wait = waits; *wait; wait++) {
-        char *rest;
-        const int64_t pid = g_ascii_strtoll(*wait, &rest, 10), ns = g_ascii_strtoll(rest, &rest, 10);
+    for (guint i = 0; i < delays->len; i++) {
+        const PlanDelay *delay = &g_array_index(delays, PlanDelay, i);
 
         for (Id id = 0; id < rows_in(model->run->processes); id++) {
             const Process *process = run_process(model->run, id);
 
-            if (process->pid == pid && model->processes[id].role != ROLE_LAUNCHER &&
-                (!*rest || g_str_equal(rest + 1, run_host(model->run, process->host)->name)))
-                longest_ns = MAX(longest_ns, measured_at_start(model->run, id, ns));
+            if (process->pid == delay->pid && model->processes[id].role != ROLE_LAUNCHER &&
+                g_str_equal(delay->host, run_host(model->run, process->host)->name))
+                longest_ns = MAX(longest_ns, measured_at_start(model->run, id, delay->ns));
         }
     }
     return longest_ns;

@@ -13,7 +13,7 @@ typedef struct {
     char **libraries;   /* GLOB */
     char **categories;  /* NAME=GLOB */
     gboolean by_source; /* the loops that came from one source loop count as one */
-    double peak_gflops; /* overrides SETTING_PEAK_GFLOPS, unless it is 0 */
+    double peak_gflops; /* overrides the recording's, unless it is 0 */
 } ModelOptions;
 
 /* What the CPU time that no sample accounts for is called. */

@@ -26,10 +26,9 @@ static bool only_stands_by(const RunModel *model, Id process)
 {
     enum { IDLE_PCT = 5 };
     const Id pause = pauses_find(model->run, process, INT64_MIN);
-    g_autofree const char **starts = facts_values(&model->run->facts, SETTING_START_AFTER);
-    g_autofree const char **durations = facts_values(&model->run->facts, SETTING_DURATION);
+    const Settings *settings = &model->run->facts.settings;
 
-    return !*starts && !*durations &&
+    return settings->start_after_ns == NONE && settings->duration_ns == NONE &&
            (pause == rows_in(model->run->pauses) || run_pause(model->run, pause)->process != process) &&
            model->processes[process].cpu_ns * 100 < IDLE_PCT * model->totals.cpu_ns;
 }
@@ -61,9 +60,7 @@ int64_t scope_measured_ns(const RunModel *model)
 
 const char *scope_ranks(const Run *run)
 {
-    g_autofree const char **lists = facts_values(&run->facts, SETTING_RANKS);
-
-    return *lists;
+    return settings_get(&run->facts.settings, SETTING_RANKS);
 }
 
 /* The ranks. A process stands for its rank whether or not it uses MPI: the tasks of a plain srun can be

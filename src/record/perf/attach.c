@@ -7,7 +7,6 @@
 #include "record/kept_files.h"
 #include "record/procfs.h"
 #include "record/recording.h"
-#include "record/scope.h"
 
 enum { POLL_NS = 20 * 1000 * 1000 };
 
@@ -70,7 +69,7 @@ static bool record_into(Experiment *experiment, Manifest *manifest, const Attach
     experiment_keep(experiment);
     if (attachment->begun)
         attachment->begun(attachment->pid);
-    await_end(attachment->pid, scope_of(manifest).duration_ns, stops);
+    await_end(attachment->pid, MAX(manifest->settings.duration_ns, 0), stops);
 
     const int64_t wall_ns = monotonic_ns() - start_ns;
 
@@ -82,7 +81,7 @@ static bool record_into(Experiment *experiment, Manifest *manifest, const Attach
 char *attach_record(Manifest *manifest, const char *output, bool replace, const Attachment *attachment,
                     GError **error)
 {
-    g_usleep(scope_of(manifest).start_after_ns / 1000);
+    g_usleep(MAX(manifest->settings.start_after_ns, 0) / 1000);
 
     g_autoptr(Experiment) experiment = recording_claim(manifest->command[0], output, replace, error);
     sigset_t stops, before;

@@ -10,7 +10,6 @@
 #include "record/preload.h"
 #include "record/procfs.h"
 #include "record/rank.h"
-#include "record/scope.h"
 #include "record/signals.h"
 
 enum {
@@ -35,9 +34,8 @@ struct Engine {
 
 static uint32_t choose_period_us(const Manifest *manifest)
 {
-    const char *rate = manifest_get(manifest, TRACE_SETTING_RATE);
-
-    return rate ? G_USEC_PER_SEC / MAX(g_ascii_strtoull(rate, NULL, 10), 1) : DEFAULT_PERIOD_US;
+    return manifest->settings.rate_hz > 0 ? (uint32_t)(G_USEC_PER_SEC / manifest->settings.rate_hz)
+                                          : DEFAULT_PERIOD_US;
 }
 
 static Engine *engine_new(const EngineOptions *options, const char *not_counted)
@@ -126,18 +124,18 @@ static void admit(pid_t pid, int gate, void *data)
 
 Engine *engine_for_command(const EngineOptions *options)
 {
-    const Scope scope = scope_of(options->manifest);
+    const Settings *settings = &options->manifest->settings;
     TraceImage own = {0};
 
     rank_describe(getpid(), environ, &own);
-    if (*own.rank_variable && !ranks_include(scope.ranks, own.rank))
+    if (*own.rank_variable && !ranks_include(settings_get(settings, SETTING_RANKS), own.rank))
         return NULL;
 
     Engine *engine = engine_new(options, "a static executable, or one for musl, is sampled from outside");
 
-    engine->context.opens_ns = monotonic_ns() + scope.start_after_ns;
-    if (scope.duration_ns)
-        engine->context.closes_ns = engine->context.opens_ns + scope.duration_ns;
+    engine->context.opens_ns = monotonic_ns() + MAX(settings->start_after_ns, 0);
+    if (settings->duration_ns > 0)
+        engine->context.closes_ns = engine->context.opens_ns + settings->duration_ns;
     engine->hook = (PreExecHook){admit, engine};
     engine->ending = TRACE_RUNNING;
     return engine;

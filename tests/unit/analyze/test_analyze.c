@@ -71,7 +71,7 @@ static Run *analyze(const char *directory)
 {
     g_autoptr(Manifest) manifest = manifest_new("run");
 
-    return analyze_run(directory, manifest, NULL, NULL);
+    return analyze_run(&(Analysis){directory, manifest}, NULL);
 }
 
 #define STACK(...) ((const TraceFrame[]){__VA_ARGS__, 0})

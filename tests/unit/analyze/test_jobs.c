@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "analyze/builds/analyze_build.h"
+#include "analyze/analyze.h"
 #include "format/build_log.h"
 #include "scratch.h"
 #include "unit.h"
@@ -63,7 +63,7 @@ static void write_log(const char *directory, BuildObserver observer, const Step 
 static Build *analyze(const char *directory)
 {
     g_autoptr(Manifest) manifest = manifest_new("build");
-    g_autoptr(Build) build = analyze_build(directory, manifest, NULL, NULL);
+    g_autoptr(Build) build = analyze_build(&(Analysis){directory, manifest}, NULL);
     g_autofree char *path = g_build_filename(directory, EXPERIMENT_PROFILE, NULL);
 
     assert_true(build_write(build, path, NULL));

@@ -18,12 +18,11 @@ TEST(a_manifest_reads_back_with_its_bytes_repaired)
     written->wall_ns = INT64_C(1) << 60;
     written->exit_status = 0;
     manifest_warn(written, "code", NULL, "%d%%", 5);
-    manifest_set(written, "library", "libfoo*");
+    settings_add(&written->settings, "library", "libfoo*");
     assert_true(manifest_write(written, folder, NULL));
 
     g_autoptr(Manifest) read = manifest_read(folder, NULL);
     const ManifestWarning *warning = read->warnings->pdata[0];
-    const ManifestSetting *setting = read->settings->pdata[0];
 
     assert_true(g_strv_equal((const char *const *)read->command,
                              (const char *const[]){"a \"b\"\n", "caf\uFFFD", "", NULL}));
@@ -32,7 +31,7 @@ TEST(a_manifest_reads_back_with_its_bytes_repaired)
     assert_int_equal(read->signal, -1);
     assert_string_equal(warning->message, "5%");
     assert_null(warning->remedy);
-    assert_string_equal(setting->value, "libfoo*");
+    assert_string_equal(settings_get(&read->settings, "library"), "libfoo*");
 
     /* The experiment was never kept, so it leaves the folder empty. */
     g_clear_pointer(&experiment, experiment_free);

@@ -203,9 +203,9 @@ TEST(options_of_the_report_replace_those_of_the_recording)
     g_autoptr(Build) build = build_builder_new();
 
     build_builder_job(build, "lib/a", 0, 1);
-    facts_set(&build->facts, SETTING_BY, "tool");
+    settings_add(&build->facts.settings, SETTING_BY, "tool");
     assert_placed(build, BY_DEFAULT, NULL, "cc ");
-    facts_set(&build->facts, SETTING_COMPONENTS, "kept = lib");
+    settings_add(&build->facts.settings, SETTING_COMPONENTS, "kept = lib");
     assert_placed(build, BY_DEFAULT, NULL, "kept ");
     assert_placed(build, BY_DEFAULT, "new = other", "unknown ");
     assert_placed(build, BY_DIRECTORY, NULL, "lib ");

@@ -81,9 +81,9 @@ TEST(a_wait_for_plans_is_that_of_the_pid_on_its_own_host)
     run_process(run, 1)->pid = 100;
     run_builder_time(run, "main", 1, 0);
 
-    facts_set(&run->facts, SETTING_PLAN_WAIT, "100 3000000000 alpha");
+    g_array_append_vals(run->facts.settings.plan_delays, &(PlanDelay){"alpha", 100, SECONDS(3)}, 1);
     assert_int_equal(elapsed_ns(run), SECONDS(10));
-    facts_set(&run->facts, SETTING_PLAN_WAIT, "100 2000000000 beta");
+    g_array_append_vals(run->facts.settings.plan_delays, &(PlanDelay){"beta", 100, SECONDS(2)}, 1);
     assert_int_equal(elapsed_ns(run), SECONDS(8));
 }
 

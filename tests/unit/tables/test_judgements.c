@@ -145,7 +145,7 @@ TEST(each_flaw_has_its_warning)
     run_thread(run, 0)->cpu_ns += SECONDS(1);
     run_process(run, 0)->cpu_ns += SECONDS(2);
     run_module(run, 0)->has_debug_info = 0;
-    facts_set(&run->facts, "library", "libtypo*");
+    settings_add(&run->facts.settings, "library", "libtypo*");
     assert_warnings(run, "lost-samples truncated-stacks unsampled-time missing-cpu-time no-debug-info "
                          "unmatched-pattern ");
 }

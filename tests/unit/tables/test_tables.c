@@ -113,7 +113,7 @@ TEST(a_library_has_a_column_from_one_percent_or_when_named)
     run_builder_time(run, "main libbig.so:f", 1, 0);
     run_builder_time(run, "main libsmall.so:f", 0.75, 0);
     run_builder_time(run, "main libnamed.so.2:f", 0.25, 0);
-    facts_set(&run->facts, "library", "libnamed.so");
+    settings_add(&run->facts.settings, "library", "libnamed.so");
 
     g_autoptr(Table) table = run_builder_table(run, &CATEGORY_TIMES_TABLE);
     assert_close(number_at(table, row_with(table, "category", "libbig.so"), "cpu_s"), 1);
