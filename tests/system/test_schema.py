@@ -14,7 +14,7 @@ def documented(heading):
 
 
 def stored(experiment):
-    tables = [name for name, in experiment.query("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    tables = [name for name, in experiment.query("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")]
     return {table: [row[1] for row in experiment.query(f"PRAGMA table_info({table})")] for table in tables}
 
 
