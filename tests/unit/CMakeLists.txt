@@ -48,3 +48,4 @@ endforeach()
 
 target_link_libraries(count_synthesize_cfi PRIVATE binary_fixtures)
 target_link_libraries(count_patching PRIVATE binary_fixtures)
+target_link_libraries(tables_roofline PRIVATE analyze)

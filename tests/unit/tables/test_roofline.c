@@ -1,7 +1,7 @@
 /* Roofs, and the loops beneath them, against answers worked out by hand. */
 #include <math.h>
 
-#include "profile/ceilings.h"
+#include "analyze/hosts.h"
 #include "run_builder.h"
 #include "unit.h"
 
@@ -36,7 +36,7 @@ static Run *run_of(int threads, Operations operations, const Ceilings *ceilings)
     run_function(run, run_loop(run, 0)->function)->arithmetic = ARITHMETIC_COUNTED;
     run_add_count(run, &(Count){0, run_loop(run, 0)->function, 0, operations});
     if (ceilings)
-        run_set_ceilings(run, run_host(run, 0), ceilings);
+        hosts_set_ceilings(run, run_host(run, 0), ceilings);
     return run;
 }
 
@@ -219,11 +219,11 @@ static void hosts_add_up_and_only_like_ones_share_ceilings(void **state G_GNUC_U
     run_builder_process(run, "/app", NONE, NONE);
     run_builder_time(run, "other", 1, 0);
     run_add_thread_cpu(run, &(ThreadCpu){3, 0, 1});
-    run_set_ceilings(run, run_host(run, 0), &MACHINE);
+    hosts_set_ceilings(run, run_host(run, 0), &MACHINE);
     assert_true(isnan(roof_of_run(run, "memory")));
 
     run_host(run, 1)->cpu_model = "this";
-    run_set_ceilings(run, run_host(run, 0), &MACHINE);
+    hosts_set_ceilings(run, run_host(run, 0), &MACHINE);
     assert_int_equal(run->ceilings->len, 2 * CEILING_KINDS);
     assert_close(roof_of_run(run, "memory"), 30 + 20);
     assert_close(roof_of_run(run, "DP FMA"), 4 * 50);
