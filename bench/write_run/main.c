@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "profile/ceilings.h"
+#include "analyze/hosts.h"
 #include "program.h"
 #include "record/manifest.h"
 
@@ -46,7 +46,7 @@ static void add_host(const Job *job)
     for (int cpu = 0; cpu < CORES; cpu++)
         run_add_cpu(job->run, &(Cpu){host, cpu, cpu, cpu / CORES_PER_PACKAGE, cpu / CORES_PER_NUMA_NODE,
                                      cpu / CORES_PER_L3, 32 << 10, 512 << 10, 32 << 20, INT64_C(64) << 30});
-    run_set_ceilings(job->run, run_host(job->run, host), &CEILINGS);
+    hosts_set_ceilings(job->run, run_host(job->run, host), &CEILINGS);
 }
 
 /* The part of a thread's time that each kind of spot takes. */
