@@ -259,15 +259,19 @@ Run *analyze_run(const Analysis *analysis, GError **error)
         jit_map_keep(g_array_index(traces, TraceFile, i).path, &g_array_index(traces, TraceFile, i).header);
 
     g_autoptr(CodeMap) code = code_map_new(run);
+
+    code->raw = raw;
+
     g_autoptr(Accountant) accountant = accountant_new(code);
     g_autoptr(Merger) merger = merger_new(run, code, accountant);
 
-    code->raw = raw;
     merge_traces(run, merger, raw, traces, progress);
     symbolize(code, progress);
     accountant_finish(accountant);
-    if (analysis->ends_recording && analysis->manifest->wall_ns >= 0)
+    if (analysis->ends_recording && analysis->manifest->wall_ns >= 0) {
         code_map_settle_copies(code);
+        accountant_trim_ledgers(accountant);
+    }
     hosts_add_measurements(run, raw);
     adopt_workers(run);
     source_lines_read(run, NULL);

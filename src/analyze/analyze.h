@@ -11,8 +11,8 @@ typedef struct {
     const Manifest *manifest;
     char *const *source_dirs, *const *debug_dirs; /* searched before the manifest's; each may be NULL */
 
-    /* Whether it is the recording's last step. Only then is raw/ changed: it keeps those binaries and JIT
-     * maps that a later analysis will need. */
+    /* Whether it is the recording's last step. Only then is raw/ changed: it keeps those binaries, JIT
+     * maps and parts of ledgers that a later analysis will need. */
     bool ends_recording;
     Progress *progress; /* or NULL */
 } Analysis;

@@ -49,7 +49,7 @@ static Id find_or_add(CodeMap *map, const TraceModule *module, const char *path,
 
     Facts *facts = &map->run->facts;
     g_autofree char *name = g_path_get_basename(path);
-    ModuleFile file = {module->file_size, module->file_mtime_ns};
+    ModuleFile file = {module->file_size, module->file_mtime_ns, .is_agent = module->kind == TRACE_AGENT};
 
     if (module->path)
         file.copy = kept_file_name(module);

@@ -8,6 +8,7 @@
 typedef struct {
     uint64_t size, mtime_ns; /* tell it from another at the same path, where it has no build-id */
     KeptName copy;
+    bool is_agent;
     bool needs_copy; /* as code_map_file has found */
 } ModuleFile;
 

@@ -2,15 +2,15 @@
  * number, which all processes share, so that each piece of code is looked up once. */
 #include "analyze/counts.h"
 
-#include "count/cache.h"
-#include "count/ledger.h"
+#include "analyze/count_ledgers.h"
+#include "record/scratch.h"
 
 _Static_assert((int)COUNT_UNKNOWN == (int)NONE, "the ledger's unknown count is a profile's");
 
 /* What is known of one module's plan. */
 typedef struct {
     bool sought;
-    Plan *plan;
+    const Ledger *ledger;
     const char *refusal; /* why there is none */
     int64_t unwatched;
 } Source;
@@ -18,16 +18,13 @@ typedef struct {
 struct Accountant {
     Run *run;
     CodeMap *code;
-    bool wanted;         /* by any process */
+    bool wanted;       /* by any process */
+    bool expects_more; /* a process still runs, or some of its counts were not found */
+    RunLedgers *ledgers;
     GArray *sources;     /* of Source, by module */
     Numbering functions; /* (module, entry) */
     Numbering loops;     /* (one of those numbers, header) */
 };
-
-static void source_clear(void *source)
-{
-    g_clear_pointer(&((Source *)source)->plan, plan_free);
-}
 
 Accountant *accountant_new(CodeMap *code)
 {
@@ -36,7 +33,7 @@ Accountant *accountant_new(CodeMap *code)
     accountant->run = code->run;
     accountant->code = code;
     accountant->sources = g_array_new(false, true, sizeof(Source));
-    g_array_set_clear_func(accountant->sources, source_clear);
+    accountant->ledgers = run_ledgers_new(code->raw);
     return accountant;
 }
 
@@ -45,43 +42,37 @@ void accountant_free(Accountant *accountant)
     if (!accountant)
         return;
     g_array_unref(accountant->sources);
+    run_ledgers_free(accountant->ledgers);
     numbering_clear(&accountant->functions);
     numbering_clear(&accountant->loops);
     g_free(accountant);
 }
 
-static const Source *source_of(Accountant *accountant, Id module)
+#define NO_LEDGER "the ledger of its plan is missing"
+
+static const ModuleFile *file_of(const Accountant *accountant, Id module)
+{
+    return &g_array_index(accountant->code->files, ModuleFile, module);
+}
+
+/* The ledger that RAN is preferred to one that is found by the module's file. RAN may be NULL. */
+static Source *source_of(Accountant *accountant, Id module, const Ledger *ran)
 {
     g_array_set_size(accountant->sources, accountant->run->modules->len);
 
     Source *source = &g_array_index(accountant->sources, Source, module);
-    g_autoptr(GError) error = NULL;
 
-    if (!source->sought) {
-        g_autofree char *path = code_map_file(accountant->code, module);
+    if (!source->sought || (ran && !source->ledger)) {
+        const ModuleFile *file = file_of(accountant, module);
+        const char *build_id = run_module(accountant->run, module)->build_id ?: "";
+        const uint64_t key =
+            ledger_file_key(plan_checksum(build_id, strlen(build_id)), file->size, file->mtime_ns);
 
         source->sought = true;
-        source->plan = plan_obtain(path, &error);
-        source->refusal = facts_keep(&accountant->run->facts, error ? error->message : NULL);
-        source->unwatched = source->plan ? ledger_unwatched(source->plan->header) : NONE;
+        source->ledger = ran ?: run_ledgers_of_file(accountant->ledgers, key);
+        source->unwatched = source->ledger ? ledger_unwatched(source->ledger) : NONE;
     }
     return source;
-}
-
-/* The plan that filled COUNTS, or NULL with a warning. */
-static const PlanHeader *plan_that_ran(Accountant *accountant, Id module, const ModuleCounts *counts)
-{
-    const Plan *plan = source_of(accountant, module)->plan;
-
-    if (plan && plan->header->checksum == counts->plan_checksum &&
-        plan->header->counter_count == counts->counter_count)
-        return plan->header;
-    facts_warn(
-        &accountant->run->facts, "changed-plan",
-        "put back the file that ran, remove profile.db, and report again with the hotloop that recorded",
-        "the counts of %s cannot be read: the file, or hotloop, has changed since the run",
-        run_module(accountant->run, module)->path);
-    return NULL;
 }
 
 static bool has_flops(const Counted *counted)
@@ -105,10 +96,10 @@ static void add_count(Accountant *accountant, const ProcessModule *place, const 
                            counted->inflated});
 }
 
-static void add_misses(Accountant *accountant, const ProcessModule *place, const PlanHeader *plan,
+static void add_misses(Accountant *accountant, const ProcessModule *place, const Ledger *ledger,
                        const uint64_t *counters)
 {
-    g_autoptr(GArray) list = ledger_missed(plan, counters);
+    g_autoptr(GArray) list = ledger_missed(ledger, counters);
 
     for (guint i = 0; i < list->len; i++) {
         const Missed *missed = &g_array_index(list, Missed, i);
@@ -120,24 +111,34 @@ static void add_misses(Accountant *accountant, const ProcessModule *place, const
     }
 }
 
-static void add_module(Accountant *accountant, ProcessModule *place, const ModuleCounts *counts)
+/* False if it has counters that cannot be decoded. */
+static bool add_module(Accountant *accountant, ProcessModule *place, const ModuleCounts *counts)
 {
     if (counts->refusal)
         place->refusal = facts_keep(&accountant->run->facts, counts->refusal);
+    if (!counts->counter_count)
+        return true;
+
+    const Ledger *ledger = run_ledgers_of_plan(accountant->ledgers, counts->plan_checksum, counts->counters,
+                                               counts->counter_count);
+
+    source_of(accountant, place->module, ledger);
     if (!counts->counters) {
-        place->patched |= counts->counter_count > 0;
-        return;
+        place->patched = true;
+        return true;
     }
 
-    const PlanHeader *plan = plan_that_ran(accountant, place->module, counts);
+    g_autoptr(GArray) list = ledger ? ledger_count(ledger, counts->counters) : NULL;
 
-    if (!plan) {
-        place->refusal = "the file has changed since the run";
-        return;
+    if (!list) {
+        facts_warn(
+            &accountant->run->facts, "changed-plan",
+            "remove profile.db and report again as the user, and on the host, that recorded; or run again",
+            "the counts of %s cannot be read: its plan is neither in raw/ nor in hotloop's cache",
+            run_module(accountant->run, place->module)->path);
+        place->refusal = NO_LEDGER;
+        return false;
     }
-
-    g_autoptr(GArray) list = ledger_count(plan, counts->counters);
-
     place->patched = true;
     for (guint i = 0; i < list->len; i++) {
         const Counted *counted = &g_array_index(list, Counted, i);
@@ -145,16 +146,24 @@ static void add_module(Accountant *accountant, ProcessModule *place, const Modul
         if (has_flops(counted) || counted->bytes || counted->iterations)
             add_count(accountant, place, counted);
     }
-    add_misses(accountant, place, plan, counts->counters);
+    add_misses(accountant, place, ledger, counts->counters);
+    return true;
 }
 
 /* A file without a patch has left no counters, but its plan may have refused something all the same. */
-static void note_unwatched(Accountant *accountant, ProcessModule *place)
+static void consult_ledger(Accountant *accountant, ProcessModule *place, const char *process_refusal)
 {
     const ModuleKind kind = run_module(accountant->run, place->module)->kind;
 
-    if (!place->refusal && (kind == MODULE_EXECUTABLE || kind == MODULE_LIBRARY))
-        place->unwatched = source_of(accountant, place->module)->unwatched;
+    if ((kind != MODULE_EXECUTABLE && kind != MODULE_LIBRARY) || file_of(accountant, place->module)->is_agent)
+        return;
+
+    Source *source = source_of(accountant, place->module, NULL);
+
+    if (place->refusal || process_refusal)
+        source->refusal = place->refusal ?: process_refusal;
+    else
+        place->unwatched = source->unwatched;
 }
 
 static Counting counting_of(const ProcessCounts *counts)
@@ -170,8 +179,11 @@ void accountant_add(Accountant *accountant, const ProcessCounts *counts, Id proc
                     GHashTable *modules)
 {
     Run *run = accountant->run;
+    const Id first_count = rows_in(run->counts);
+    bool is_decoded = true;
 
     accountant->wanted |= counts->wanted;
+    accountant->expects_more |= counts->incomplete || run_process(run, process)->ending == PROCESS_RUNNING;
     run_process(run, process)->counting = counting_of(counts);
     run_process(run, process)->refusal = facts_keep(&run->facts, counts->refusal);
     for (guint i = 0; i < counts->modules->len; i++) {
@@ -184,21 +196,22 @@ void accountant_add(Accountant *accountant, const ProcessCounts *counts, Id proc
         }
         for (Id row = first_module; row < rows_in(run->process_modules); row++)
             if (run_process_module(run, row)->module == GPOINTER_TO_INT(id))
-                add_module(accountant, run_process_module(run, row), module);
+                is_decoded &= add_module(accountant, run_process_module(run, row), module);
     }
-    for (Id row = first_module; counts->wanted && !counts->refusal && row < rows_in(run->process_modules);
-         row++)
-        note_unwatched(accountant, run_process_module(run, row));
+    if (!is_decoded && rows_in(run->counts) == first_count) /* then its FLOPs are unknown, and not 0 */
+        run_process(run, process)->refusal = NO_LEDGER;
+    for (Id row = first_module; counts->wanted && row < rows_in(run->process_modules); row++)
+        consult_ledger(accountant, run_process_module(run, row), run_process(run, process)->refusal);
 }
 
-static void judge_by_plan(Accountant *accountant, Function *function)
+static void judge_by_ledger(Accountant *accountant, Function *function)
 {
-    const Source *source = source_of(accountant, function->module);
+    const Source *source = source_of(accountant, function->module, NULL);
     Refusal refusal;
 
-    if (!source->plan) {
-        function->refusal = source->refusal;
-    } else if (!ledger_find(source->plan->header, (uint64_t)function->address, &refusal)) {
+    if (!source->ledger) {
+        function->refusal = source->refusal ?: NO_LEDGER;
+    } else if (!ledger_find(source->ledger, (uint64_t)function->address, &refusal)) {
         function->arithmetic = ARITHMETIC_NONE;
     } else if (refusal == REFUSAL_NONE) {
         function->arithmetic = ARITHMETIC_COUNTED;
@@ -212,7 +225,8 @@ static void judge(Accountant *accountant, Function *function)
 {
     const Module *module = run_module(accountant->run, function->module);
 
-    if (module->kind == MODULE_VDSO) /* the kernel is built without floating point */
+    /* The kernel is built without floating point, and the agent's work is not the program's. */
+    if (module->kind == MODULE_VDSO || file_of(accountant, function->module)->is_agent)
         function->arithmetic = ARITHMETIC_NONE;
     else if (module->kind == MODULE_ANONYMOUS)
         function->refusal = "generated at run time";
@@ -221,7 +235,7 @@ static void judge(Accountant *accountant, Function *function)
     else if (function->unresolved_jumps == NONE)
         function->refusal = "in no known function";
     else
-        judge_by_plan(accountant, function);
+        judge_by_ledger(accountant, function);
 }
 
 /* The ids that the numbers of functions stand for; NONE for one without a FLOP or a sample. With other debug
@@ -291,4 +305,17 @@ void accountant_finish(Accountant *accountant)
     g_array_set_size(run->counts, kept);
     for (Id id = 0; id < rows_in(run->misses); id++)
         run_miss(run, id)->function = functions[run_miss(run, id)->function];
+}
+
+void accountant_trim_ledgers(Accountant *accountant)
+{
+    static const char *const losses[] = {WARNING_LEFT_IN_SCRATCH, "unreadable-trace", "truncated-trace",
+                                         "damaged-trace", NULL};
+    const GArray *warnings = accountant->run->facts.warnings;
+
+    for (guint i = 0; i < warnings->len; i++)
+        if (g_strv_contains(losses, g_array_index(warnings, Warning, i).code))
+            return;
+    if (!accountant->expects_more)
+        run_ledgers_trim(accountant->ledgers);
 }

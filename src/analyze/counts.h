@@ -1,6 +1,6 @@
-/* Turns the counters of a run's processes into its counts, by the plans that the processes applied.
+/* Turns the counters of a run's processes into its counts, by the ledgers of the plans that they applied.
  *
- * A plan that is not the one that ran gives a warning and no count. */
+ * Nothing is planned here. A missing ledger gives a warning and no count. */
 #pragma once
 
 #include "analyze/code_map.h"
@@ -8,6 +8,7 @@
 
 typedef struct Accountant Accountant;
 
+/* The ledgers are in CODE's raw/. */
 Accountant *accountant_new(CodeMap *code);
 void accountant_free(Accountant *accountant);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Accountant, accountant_free)
@@ -20,3 +21,6 @@ void accountant_add(Accountant *accountant, const ProcessCounts *counts, Id proc
 /* Gives the counts their functions and loops, and says of each function whether it is counted. Call once,
  * when the locations have been symbolised; until then the run's counts must not be read. */
 void accountant_finish(Accountant *accountant);
+
+/* Of an ended run: shrinks the ledgers to what its counters need, unless more counters may yet turn up. */
+void accountant_trim_ledgers(Accountant *accountant);

@@ -54,7 +54,7 @@ static int compare_ages(const void *left, const void *right)
 }
 
 /* The oldest first. */
-static GArray *list_files(const char *folder)
+static GArray *list_files(const char *folder, bool (*is_exempt)(const char *path))
 {
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     GArray *files = g_array_new(false, false, sizeof(CachedFile));
@@ -64,7 +64,7 @@ static GArray *list_files(const char *folder)
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
 
-        if (lstat(path, &status) || !S_ISREG(status.st_mode))
+        if (lstat(path, &status) || !S_ISREG(status.st_mode) || is_exempt(path))
             continue;
 
         const CachedFile file = {g_steal_pointer(&path), status.st_size, timespec_ns(status.st_mtim)};
@@ -75,9 +75,9 @@ static GArray *list_files(const char *folder)
     return files;
 }
 
-void cache_trim(const char *folder, int64_t limit)
+void cache_trim(const char *folder, int64_t limit, bool (*is_exempt)(const char *path))
 {
-    g_autoptr(GArray) files = list_files(folder);
+    g_autoptr(GArray) files = list_files(folder, is_exempt);
     int64_t size = 0;
 
     for (guint i = 0; i < files->len; i++)

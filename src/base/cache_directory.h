@@ -13,5 +13,6 @@ char *cache_directory(const char *name);
  * holds code. */
 bool make_private_folder(const char *folder);
 
-/* Removes the files of FOLDER that were modified longest ago, until the rest take at most LIMIT bytes. */
-void cache_trim(const char *folder, int64_t limit);
+/* Removes the files of FOLDER that were modified longest ago, until the rest take at most LIMIT bytes.
+ * Those that are exempt neither go nor count. */
+void cache_trim(const char *folder, int64_t limit, bool (*is_exempt)(const char *path));

@@ -1,4 +1,4 @@
-/* What each counter of one function is worth, as bytes. Internal to this layer.
+/* What each counter of one function is worth, as bytes.
  *
  * Every figure of every loop is a sum of counters, each times a whole number. Row 0 is the function outside
  * its loops, and row N + 1 is loop N. All numbers are LEB128, and signed ones are marked:
@@ -9,7 +9,8 @@
  *     term    = figures row ±factor...          a bit for each Figure, and a factor for each bit */
 #pragma once
 
-#include "count/ledger.h"
+#include <glib.h>
+
 #include "format/cursor.h"
 
 typedef enum {
@@ -41,6 +42,19 @@ void account_begin(GByteArray *account, int row_count, int counter_count);
 void account_add_row(GByteArray *account, uint64_t header, unsigned unknown_figures);
 void account_add_term(GByteArray *account, int row, const Figures *factors);
 void account_end_counter(GByteArray *account);
+
+enum { COUNT_UNKNOWN = -1 };
+
+/* What ran in one loop, or in a function outside its loops; without nested loops. */
+typedef struct {
+    uint64_t function;
+    uint64_t loop; /* the address of its header, or 0 */
+    int64_t sp_flops, dp_flops;
+    int64_t sp_vector_flops, dp_vector_flops; /* parts of those */
+    int64_t bytes;               /* these may be COUNT_UNKNOWN, where the original runs uncounted */
+    int64_t iterations, entries; /* of a loop: how often its header ran, and how often it was entered */
+    bool inflated; /* counting added so much to so few instructions that their time is probably too long */
+} Counted;
 
 /* Appends to COUNTED what ran in FUNCTION, given the AVAILABLE counters from its first on. A damaged account
  * gives nothing. */

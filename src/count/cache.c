@@ -15,14 +15,10 @@
 #include "base/cache_directory.h"
 #include "base/own_program.h"
 #include "binary/elf/image.h"
-
-#define FOLDER "plans"
+#include "migrate/plan.h"
 
 enum { SMALL_FILE = 256 << 10 };
 static const int64_t CACHE_LIMIT = INT64_C(1) << 30;
-
-static GMutex adopted_lock;
-static GHashTable *adopted; /* a name's text -> PlanHeader */
 
 /* ---- Names ---- */
 
@@ -109,7 +105,7 @@ static Plan *plan_new(int descriptor)
 
 void plan_free(Plan *plan)
 {
-    if (plan && plan->descriptor >= 0) {
+    if (plan) {
         munmap((void *)plan->header, plan->header->size);
         close(plan->descriptor);
     }
@@ -180,7 +176,7 @@ static Plan *load(const char *path)
 /* NULL without a cache. */
 static char *path_in_cache(const PlanName *name)
 {
-    g_autofree char *folder = cache_directory(FOLDER);
+    g_autofree char *folder = cache_directory(PLAN_CACHE_FOLDER);
 
     return folder ? g_build_filename(folder, name->text, NULL) : NULL;
 }
@@ -196,35 +192,35 @@ static Plan *store(const char *path, const char *bytes, size_t size)
                : NULL;
 }
 
+bool plan_peek(const char *path, PlanHeader *header)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    const bool is_read = file >= 0 && read(file, header, sizeof *header) == sizeof *header;
+
+    if (file >= 0)
+        close(file);
+    return is_read && memcmp(header->magic, PLAN_MAGIC, sizeof header->magic) == 0;
+}
+
+static bool is_irreplaceable(const char *path)
+{
+    PlanHeader header;
+
+    return plan_peek(path, &header) && migrate_needs_plan(&header);
+}
+
 void plan_cache_trim(void)
 {
-    g_autofree char *folder = cache_directory(FOLDER);
+    g_autofree char *folder = cache_directory(PLAN_CACHE_FOLDER);
 
     if (folder)
-        cache_trim(folder, CACHE_LIMIT);
+        cache_trim(folder, CACHE_LIMIT, is_irreplaceable);
 }
 
 /* ---- Finding and making ---- */
 
-void plan_adopt(const PlanName *name, int descriptor)
-{
-    g_mutex_lock(&adopted_lock);
-    if (!adopted)
-        adopted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (!g_hash_table_lookup(adopted, name->text))
-        g_hash_table_insert(adopted, g_strdup(name->text), (void *)map(descriptor));
-    g_mutex_unlock(&adopted_lock);
-}
-
 Plan *plan_find(const PlanName *name)
 {
-    g_mutex_lock(&adopted_lock);
-    const Plan plan = {-1, adopted ? g_hash_table_lookup(adopted, name->text) : NULL};
-    g_mutex_unlock(&adopted_lock);
-
-    if (plan.header)
-        return g_memdup2(&plan, sizeof plan);
-
     g_autofree char *path = path_in_cache(name);
 
     return path ? load(path) : NULL;

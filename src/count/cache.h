@@ -5,9 +5,11 @@
 
 #include "count/planner.h"
 
+#define PLAN_CACHE_FOLDER "plans"
+
 /* A plan whose checksum is right, mapped. */
 typedef struct {
-    int descriptor; /* can be mapped as code, and will not change. -1 if the plan was adopted */
+    int descriptor; /* can be mapped as code, and will not change */
     const PlanHeader *header;
 } Plan;
 
@@ -27,9 +29,8 @@ bool plan_name(const char *path, PlanName *name, GError **error);
 /* NULL if it has yet to be made. */
 Plan *plan_find(const PlanName *name);
 
-/* Keeps a plan that another process has obtained for as long as this one lives, whatever becomes of the
- * cache. DESCRIPTOR stays the caller's. */
-void plan_adopt(const PlanName *name, int descriptor);
+/* Reads only the header of the plan at PATH, which may be of any version. */
+bool plan_peek(const char *path, PlanHeader *header);
 
 /* Evicts the plans unused for longest if the cache is over its limit. This looks at every file in it. */
 void plan_cache_trim(void);

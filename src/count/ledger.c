@@ -1,50 +1,42 @@
-/* A ledger is a count of entries in 64 bits, the entries by address, and then the accounts of the functions.
- */
 #include "count/ledger.h"
 
-#include "count/account.h"
-
-typedef struct __attribute__((packed)) {
-    uint64_t function;
-    uint32_t refusal;
-    uint32_t first_counter;         /* of a refused function, its watch */
-    uint32_t account, account_size; /* among the accounts */
-} Entry;
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 struct LedgerWriter {
     GArray *entries;
     GByteArray *accounts;
 };
 
-typedef struct {
-    const Entry *entries;
-    size_t count;
-    Cursor accounts;
-} Ledger;
+/* ---- Writing ---- */
 
 LedgerWriter *ledger_writer_new(void)
 {
     LedgerWriter *writer = g_new(LedgerWriter, 1);
 
-    *writer = (LedgerWriter){g_array_new(FALSE, FALSE, sizeof(Entry)), g_byte_array_new()};
+    *writer = (LedgerWriter){g_array_new(FALSE, FALSE, sizeof(LedgerEntry)), g_byte_array_new()};
     return writer;
 }
 
-void ledger_add_counted(LedgerWriter *writer, uint64_t function, uint32_t first_counter, const Route *route)
+static void add_entry(LedgerWriter *writer, LedgerEntry entry, const uint8_t *account)
 {
-    size_t size;
-    const uint8_t *account = g_bytes_get_data(route->account, &size);
-    Entry entry = {function, REFUSAL_NONE, first_counter, writer->accounts->len, (uint32_t)size};
-
+    entry.account = writer->accounts->len;
     g_array_append_val(writer->entries, entry);
     g_byte_array_append(writer->accounts, account, entry.account_size);
 }
 
+void ledger_add_counted(LedgerWriter *writer, uint64_t function, uint32_t first_counter, GBytes *account)
+{
+    add_entry(writer,
+              (LedgerEntry){function, REFUSAL_NONE, first_counter, 0, (uint32_t)g_bytes_get_size(account)},
+              g_bytes_get_data(account, NULL));
+}
+
 void ledger_add_refused(LedgerWriter *writer, uint64_t function, Refusal refusal, uint32_t watch)
 {
-    Entry entry = {function, refusal, watch};
-
-    g_array_append_val(writer->entries, entry);
+    add_entry(writer, (LedgerEntry){function, refusal, watch}, NULL);
 }
 
 GBytes *ledger_finish(LedgerWriter *writer)
@@ -53,7 +45,8 @@ GBytes *ledger_finish(LedgerWriter *writer)
     uint64_t count = writer->entries->len;
 
     g_byte_array_append(ledger, (const uint8_t *)&count, sizeof count);
-    g_byte_array_append(ledger, (const uint8_t *)writer->entries->data, (unsigned)(count * sizeof(Entry)));
+    g_byte_array_append(ledger, (const uint8_t *)writer->entries->data,
+                        (unsigned)(count * sizeof(LedgerEntry)));
     g_byte_array_append(ledger, writer->accounts->data, writer->accounts->len);
     g_array_unref(writer->entries);
     g_byte_array_unref(writer->accounts);
@@ -61,32 +54,79 @@ GBytes *ledger_finish(LedgerWriter *writer)
     return g_byte_array_free_to_bytes(ledger);
 }
 
-/* A damaged ledger is an empty one. */
-static Ledger open_ledger(const PlanHeader *plan)
+/* ---- Reading ---- */
+
+const char *refusal_reason(Refusal refusal)
 {
-    Cursor cursor = cursor_over(plan_section(plan, plan->ledger), plan->ledger.count);
-    uint64_t count = cursor_uint(&cursor, sizeof count);
+    static const char *const reasons[REFUSAL_COUNT] = {
+        [REFUSAL_NONE] = "counted",
+        [REFUSAL_UNRESOLVED_JUMP] = "a jump with unknown targets",
+        [REFUSAL_UNKNOWN_ENTRANCE] = "an unknown way into it",
+        [REFUSAL_NO_ROOM] = "no room for a patch",
+        [REFUSAL_NOT_CODE] = "it may hold data",
+        [REFUSAL_UNMOVABLE] = "an instruction that cannot be moved",
+        [REFUSAL_TOO_LARGE] = "too large",
+        [REFUSAL_RELOCATED] = "the program moves it",
+        [REFUSAL_UNKNOWN_INSTRUCTION] = "an instruction that hotloop does not know",
+        [REFUSAL_EXPOSED] = "the program reads its code",
+    };
 
-    if (count > cursor_left(&cursor) / sizeof(Entry))
-        return (Ledger){0};
+    return reasons[refusal];
+}
 
-    const Entry *entries = (const Entry *)cursor_take(&cursor, count * sizeof(Entry));
-    return (Ledger){entries, entries ? count : 0, cursor};
+typedef struct {
+    const LedgerEntry *first, *end;
+    Cursor accounts;
+} Contents;
+
+/* A damaged ledger is an empty one. */
+static Contents contents_of(const Ledger *ledger)
+{
+    Cursor cursor = cursor_over(g_bytes_get_data(ledger->bytes, NULL), g_bytes_get_size(ledger->bytes));
+    const uint64_t count = cursor_uint(&cursor, sizeof count);
+
+    if (!count || count > cursor_left(&cursor) / sizeof(LedgerEntry))
+        return (Contents){0};
+
+    const LedgerEntry *first = (const LedgerEntry *)cursor_take(&cursor, count * sizeof *first);
+    return (Contents){first, first + count, cursor};
+}
+
+static bool holds_account(const Contents *contents, const LedgerEntry *entry)
+{
+    return (uint64_t)entry->account + entry->account_size <= cursor_left(&contents->accounts);
+}
+
+/* Whether ENTRY's function is counted, and has run. Its counters end where those of a later one begin. */
+static bool has_run(const Ledger *ledger, const LedgerEntry *entry, const LedgerEntry *end,
+                    const uint64_t *counters)
+{
+    const LedgerEntry *next = entry + 1;
+
+    if (entry->refusal || entry->first_counter >= ledger->counter_count || !counters)
+        return false;
+    while (next < end && next->first_counter >= ledger->counter_count)
+        next++;
+    for (uint32_t i = entry->first_counter; i < (next < end ? next->first_counter : ledger->counter_count);
+         i++)
+        if (counters[i])
+            return true;
+    return false;
 }
 
 static int compare_with_entry(const void *function, const void *entry)
 {
-    uint64_t wanted = *(const uint64_t *)function, found = ((const Entry *)entry)->function;
+    uint64_t wanted = *(const uint64_t *)function, found = ((const LedgerEntry *)entry)->function;
 
     return (wanted > found) - (wanted < found);
 }
 
-bool ledger_find(const PlanHeader *plan, uint64_t function, Refusal *refusal)
+bool ledger_find(const Ledger *ledger, uint64_t function, Refusal *refusal)
 {
-    Ledger ledger = open_ledger(plan);
-    const Entry *entry =
-        ledger.count ? bsearch(&function, ledger.entries, ledger.count, sizeof(Entry), compare_with_entry)
-                     : NULL;
+    const Contents all = contents_of(ledger);
+    const LedgerEntry *entry = all.first ? bsearch(&function, all.first, (size_t)(all.end - all.first),
+                                                   sizeof *entry, compare_with_entry)
+                                         : NULL;
 
     if (!entry || entry->refusal >= REFUSAL_COUNT)
         return false;
@@ -94,40 +134,129 @@ bool ledger_find(const PlanHeader *plan, uint64_t function, Refusal *refusal)
     return true;
 }
 
-GArray *ledger_count(const PlanHeader *plan, const uint64_t *counters)
+GArray *ledger_count(const Ledger *ledger, const uint64_t *counters)
 {
-    GArray *counted = g_array_new(FALSE, FALSE, sizeof(Counted));
-    Ledger ledger = open_ledger(plan);
+    g_autoptr(GArray) counted = g_array_new(FALSE, FALSE, sizeof(Counted));
+    const Contents all = contents_of(ledger);
 
-    for (size_t i = 0; i < ledger.count; i++) {
-        const Entry *entry = &ledger.entries[i];
-
-        if (entry->refusal == REFUSAL_NONE && entry->first_counter < plan->counter_count &&
-            (uint64_t)entry->account + entry->account_size <= cursor_left(&ledger.accounts))
-            account_settle(cursor_over(ledger.accounts.at + entry->account, entry->account_size),
-                           entry->function, counters + entry->first_counter,
-                           plan->counter_count - entry->first_counter, counted);
+    for (const LedgerEntry *entry = all.first; entry != all.end; entry++) {
+        if (!has_run(ledger, entry, all.end, counters) || !holds_account(&all, entry))
+            continue;
+        if (!entry->account_size)
+            return NULL;
+        account_settle(cursor_over(all.accounts.at + entry->account, entry->account_size), entry->function,
+                       counters + entry->first_counter, ledger->counter_count - entry->first_counter,
+                       counted);
     }
-    return counted;
+    return g_steal_pointer(&counted);
 }
 
-GArray *ledger_missed(const PlanHeader *plan, const uint64_t *counters)
+GArray *ledger_missed(const Ledger *ledger, const uint64_t *counters)
 {
     GArray *missed = g_array_new(FALSE, FALSE, sizeof(Missed));
-    Ledger ledger = open_ledger(plan);
+    const Contents all = contents_of(ledger);
 
-    for (const Entry *entry = ledger.entries; entry < ledger.entries + ledger.count; entry++)
-        if (entry->refusal && entry->first_counter < plan->counter_count && counters[entry->first_counter])
+    for (const LedgerEntry *entry = all.first; entry != all.end; entry++)
+        if (entry->refusal && entry->first_counter < ledger->counter_count && counters[entry->first_counter])
             g_array_append_vals(missed, &(Missed){entry->function, counters[entry->first_counter]}, 1);
     return missed;
 }
 
-int64_t ledger_unwatched(const PlanHeader *plan)
+int64_t ledger_unwatched(const Ledger *ledger)
 {
-    Ledger ledger = open_ledger(plan);
+    const Contents all = contents_of(ledger);
     int64_t count = 0;
 
-    for (size_t i = 0; i < ledger.count; i++)
-        count += ledger.entries[i].refusal && ledger.entries[i].first_counter == WATCH_MISSING;
+    for (const LedgerEntry *entry = all.first; entry != all.end; entry++)
+        count += entry->refusal && entry->first_counter == WATCH_MISSING;
     return count;
+}
+
+/* ---- Keeping ---- */
+
+static Ledger *ledger_new(GBytes *bytes, uint32_t counter_count)
+{
+    return g_memdup2(&(Ledger){bytes, counter_count}, sizeof(Ledger));
+}
+
+void ledger_free(Ledger *ledger)
+{
+    if (ledger)
+        g_bytes_unref(ledger->bytes);
+    g_free(ledger);
+}
+
+Ledger *ledger_from_plan(GBytes *plan)
+{
+    const PlanHeader *header = g_bytes_get_data(plan, NULL);
+
+    if (!plan_is_well_formed(header, g_bytes_get_size(plan)))
+        return NULL;
+    return ledger_new(g_bytes_new_from_bytes(plan, header->ledger.offset, header->ledger.count),
+                      header->counter_count);
+}
+
+static LedgerHeader header_of(const Ledger *ledger)
+{
+    LedgerHeader header = {
+        .version = LEDGER_VERSION,
+        .counter_count = ledger->counter_count,
+        .checksum = plan_checksum(g_bytes_get_data(ledger->bytes, NULL), g_bytes_get_size(ledger->bytes)),
+    };
+
+    memcpy(header.magic, LEDGER_MAGIC, sizeof header.magic);
+    return header;
+}
+
+Ledger *ledger_from_file(GBytes *file)
+{
+    size_t size;
+    const LedgerHeader *stored = g_bytes_get_data(file, &size);
+
+    if (size < sizeof *stored)
+        return NULL;
+
+    g_autoptr(Ledger) ledger = ledger_new(g_bytes_new_from_bytes(file, sizeof *stored, size - sizeof *stored),
+                                          stored->counter_count);
+    const LedgerHeader expected = header_of(ledger);
+
+    return memcmp(stored, &expected, sizeof expected) == 0 ? g_steal_pointer(&ledger) : NULL;
+}
+
+char *ledger_path(const char *raw, uint64_t file_key, uint64_t plan_checksum)
+{
+    return g_strdup_printf("%s/%016" PRIx64 "-%016" PRIx64 LEDGER_SUFFIX, raw, file_key, plan_checksum);
+}
+
+bool ledger_save(const Ledger *ledger, const char *path)
+{
+    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+    if (file < 0)
+        return false;
+
+    LedgerHeader header = header_of(ledger);
+    size_t size;
+    void *bytes = (void *)g_bytes_get_data(ledger->bytes, &size);
+    const ssize_t written = writev(file, (struct iovec[]){{&header, sizeof header}, {bytes, size}}, 2);
+    const bool is_whole = close(file) == 0 && written == (ssize_t)(sizeof header + size);
+
+    if (!is_whole)
+        unlink(path);
+    return is_whole;
+}
+
+Ledger *ledger_trim(const Ledger *ledger, const uint64_t *counters)
+{
+    LedgerWriter *writer = ledger_writer_new();
+    const Contents all = contents_of(ledger);
+
+    for (const LedgerEntry *entry = all.first; entry != all.end; entry++) {
+        LedgerEntry kept = *entry;
+
+        if (!has_run(ledger, entry, all.end, counters) || !holds_account(&all, entry))
+            kept.account = kept.account_size = 0;
+        add_entry(writer, kept, all.accounts.at + kept.account);
+    }
+    return ledger_new(ledger_finish(writer), ledger->counter_count);
 }

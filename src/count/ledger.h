@@ -1,45 +1,55 @@
-/* What the counters of a plan mean: the part of it that turns them back into counts. */
+/* Writes ledgers, and turns counters back into counts with them. See format/ledger.h. */
 #pragma once
 
-#include "count/route.h"
-#include "format/plan.h"
+#include "count/account.h"
+#include "format/ledger.h"
 
 /* ---- Writing, function by function in the order of their addresses ---- */
 
 typedef struct LedgerWriter LedgerWriter;
 
 LedgerWriter *ledger_writer_new(void);
-void ledger_add_counted(LedgerWriter *writer, uint64_t function, uint32_t first_counter, const Route *route);
-
-/* WATCH is the counter of the function's entries, or one of these. */
-enum { WATCH_MISSING = INT32_MAX, WATCH_NEEDLESS = INT32_MAX - 1 };
+void ledger_add_counted(LedgerWriter *writer, uint64_t function, uint32_t first_counter, GBytes *account);
 void ledger_add_refused(LedgerWriter *writer, uint64_t function, Refusal refusal, uint32_t watch);
 
 /* Frees WRITER. */
 GBytes *ledger_finish(LedgerWriter *writer);
 
+/* ---- Keeping ---- */
+
+typedef struct {
+    GBytes *bytes;
+    uint32_t counter_count;
+} Ledger;
+
+/* These give NULL for a plan or a file that is damaged or of another version. The first refers to PLAN. */
+Ledger *ledger_from_plan(GBytes *plan);
+Ledger *ledger_from_file(GBytes *file);
+
+void ledger_free(Ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
+
+/* The caller frees it. */
+char *ledger_path(const char *raw, uint64_t file_key, uint64_t plan_checksum);
+
+/* Writes a new file, or none. Of the ranks that try at once, one does. */
+bool ledger_save(const Ledger *ledger, const char *path);
+
+/* LEDGER without the accounts of the functions whose COUNTERS are all zero, as they are if that is NULL. */
+Ledger *ledger_trim(const Ledger *ledger, const uint64_t *counters);
+
 /* ---- Reading ---- */
 
+/* A few words for people, such as "no room for a patch". */
+const char *refusal_reason(Refusal refusal);
+
 /* False if the function at that address has no arithmetic. Else *REFUSAL is REFUSAL_NONE if it is counted. */
-bool ledger_find(const PlanHeader *plan, uint64_t function, Refusal *refusal);
-
-enum { COUNT_UNKNOWN = -1 };
-
-/* What ran in one loop, or in a function outside its loops; without nested loops. */
-typedef struct {
-    uint64_t function;
-    uint64_t loop; /* the address of its header, or 0 */
-    int64_t sp_flops, dp_flops;
-    int64_t sp_vector_flops, dp_vector_flops; /* parts of those */
-    int64_t bytes;               /* these may be COUNT_UNKNOWN, where the original runs uncounted */
-    int64_t iterations, entries; /* of a loop: how often its header ran, and how often it was entered */
-    bool inflated; /* counting added so much to so few instructions that their time is probably too long */
-} Counted;
+bool ledger_find(const Ledger *ledger, uint64_t function, Refusal *refusal);
 
 /* COUNTERS has the plan's counter_count elements: one thread's, or a sum. Returns an array of Counted, for
  * the functions that ran. A thread that stopped in mid-function makes its counts wrong by a few
- * iterations, but never negative. */
-GArray *ledger_count(const PlanHeader *plan, const uint64_t *counters);
+ * iterations, but never negative. NULL if one ran whose account was dropped. */
+GArray *ledger_count(const Ledger *ledger, const uint64_t *counters);
 
 /* A refused function that ran. */
 typedef struct {
@@ -48,7 +58,7 @@ typedef struct {
 } Missed;
 
 /* An array of Missed, from the same COUNTERS. */
-GArray *ledger_missed(const PlanHeader *plan, const uint64_t *counters);
+GArray *ledger_missed(const Ledger *ledger, const uint64_t *counters);
 
 /* How many refused functions could run without a counter showing it. */
-int64_t ledger_unwatched(const PlanHeader *plan);
+int64_t ledger_unwatched(const Ledger *ledger);

@@ -149,7 +149,7 @@ static void add_function(Linker *linker, Outcome *outcome)
     if (outcome->refusal)
         ledger_add_refused(linker->ledger, outcome->function, outcome->refusal, header->counter_count);
     else
-        ledger_add_counted(linker->ledger, outcome->function, header->counter_count, outcome->route);
+        ledger_add_counted(linker->ledger, outcome->function, header->counter_count, outcome->route->account);
     header->counter_count += outcome->route->counter_count;
     g_clear_pointer(&outcome->copy, copy_free);
 }

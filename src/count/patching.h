@@ -7,7 +7,7 @@
 #pragma once
 
 #include "count/entrances.h"
-#include "count/refusal.h"
+#include "format/ledger.h"
 
 typedef struct {
     Refusal refusal; /* if there is one, the rest is empty */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "count/entrances.h"
-#include "count/refusal.h"
+#include "format/ledger.h"
 
 enum { NO_SITE = -1 };
 

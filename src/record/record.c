@@ -76,10 +76,10 @@ static Engine *prepare_outside(Manifest *manifest, const char *raw, Planning pla
                : NULL;
 }
 
-static PlanServer *start_planner(Manifest *manifest, Planning planning)
+static PlanServer *start_planner(Manifest *manifest, const char *raw, Planning planning)
 {
     g_autoptr(GError) error = NULL;
-    PlanServer *planner = planning.wanted ? plan_server_start(planning.audience, &error) : NULL;
+    PlanServer *planner = planning.wanted ? plan_server_start(raw, planning.audience, &error) : NULL;
 
     if (error)
         manifest_warn(manifest, "no-planner", NULL, "no FLOPs were counted: %s", error->message);
@@ -157,7 +157,8 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
         return NULL;
 
     const char *raw = place.scratch ? scratch_use(place.scratch, place.raw, manifest) : place.raw;
-    g_autoptr(PlanServer) planner = start_planner(manifest, planning);
+    const char *job_raw = destination->share ? share_raw(destination->share) : place.raw;
+    g_autoptr(PlanServer) planner = start_planner(manifest, job_raw, planning);
     g_autoptr(Engine) outside = prepare_outside(manifest, raw, planning);
     g_autofree char *shared_agent =
         place.experiment ? remote_share_agent(agent, raw, manifest->command) : NULL;
@@ -173,7 +174,7 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
         recording_save_topology(manifest, place.topology);
     if (!manifest_write(manifest, place.folder, error))
         return NULL;
-    kept_files_prepare(destination->share ? share_raw(destination->share) : place.raw, raw);
+    kept_files_prepare(job_raw, raw);
 
     g_autoptr(Child) child =
         child_start(manifest->command, environment, engine_pre_exec_hook(outside), error);

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(Accountant) accountant = accountant_new(code);
     g_autoptr(Merger) merger = merger_new(run, code, accountant);
 
-    /* Counters would have the files that the input names planned. */
+    /* Counters would have the cache searched for their plans. */
     g_array_set_size(reduction->counts.modules, 0);
     reduction_shorten(reduction, HISTORY_FEWEST_SLICES);
     merger_add(merger, reduction, run_add_host(run, &(Host){"host"}), 0);

@@ -117,13 +117,13 @@ def test_the_users_peak_replaces_the_measured_one(counts, record):
     assert precisions(run, "--peak-gflops", 8)["DP"]["peak_gflops"] == 8
 
 
-def test_a_program_that_changed_since_the_run_gives_a_warning_and_no_count(counts, compile_program, record, tmp_path):
+def test_a_program_that_changed_since_the_run_keeps_its_total_but_not_its_functions(counts, compile_program, record, tmp_path):
     program = tmp_path / "counts"
     program.write_bytes(counts.read_bytes())
     program.chmod(0o755)
     run = record(program, 2, "triangle")
+    total = run.summary()["flops"]
     program.write_bytes(compile_program("counts.c", "-O1", "-lm").read_bytes())
     (run.directory / "profile.db").unlink()
-    assert {"changed-plan", "not-counted"} <= set(run.warnings())
-    assert {row["flops"] for row in run.table("loops") if row["module"] == "counts"} == {None}
-    assert run.table("not-counted")[0]["reason"] == "the file has changed since the run"
+    assert "changed-binary" in run.warnings() and run.summary()["flops"] == total
+    assert {row["function"] for row in run.table("loops") if row["module"] == "counts"} == {"(unknown code in counts)"}

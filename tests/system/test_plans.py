@@ -42,7 +42,7 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def ask(record, bare, cache, compile_program):
-    """Nothing is sampled, not even from outside, so the analysis adds no plans to those that were asked for."""
+    """Nothing is sampled, not even from outside, and only what is asked for is planned."""
     def run(*files, version=VERSION, under=(), **how):
         experiment = record(bare, *CLIENT, version, *files, under=[*under, compile_program("deny.c"), "tracing"], **how)
         experiment.answers = [json.loads(line) for line in experiment.result.stdout.splitlines()]

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "count/ledger.h"
 #include "record/plans/packet.h"
 
 /* The program waits meanwhile, so even a planner that is caught in a loop must end. */
@@ -135,6 +137,26 @@ void order_collect(Order *order)
     else if (answer.verdict == PLAN_GRANTED && order->plan < 0)
         answer = answer_refusing("the planner has too many open files");
     settle(order, answer);
+}
+
+void order_save_ledger(Order *order, const char *raw)
+{
+    g_autoptr(GMappedFile) file = order->plan >= 0 && !order->is_ledger_saved
+                                      ? g_mapped_file_new_from_fd(order->plan, false, NULL)
+                                      : NULL;
+    g_autoptr(GBytes) bytes = file ? g_mapped_file_get_bytes(file) : NULL;
+    g_autoptr(Ledger) ledger = bytes ? ledger_from_plan(bytes) : NULL;
+
+    if (!ledger)
+        return;
+
+    const PlanHeader *plan = g_bytes_get_data(bytes, NULL);
+    const uint64_t key = ledger_file_key(plan->build_id, (uint64_t)order->status.st_size,
+                                         (uint64_t)timespec_ns(order->status.st_mtim));
+    g_autofree char *path = ledger_path(raw, key, plan->checksum);
+
+    ledger_save(ledger, path);
+    order->is_ledger_saved = true;
 }
 
 void order_free(Order *order)

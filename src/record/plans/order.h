@@ -4,7 +4,7 @@
  * strange file, that file is refused; and its memory goes when it has done. */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "count/cache.h"
 
@@ -12,8 +12,8 @@ typedef enum { ORDER_QUEUED, ORDER_AT_WORK, ORDER_SETTLED } OrderState;
 
 typedef struct {
     OrderState state;
-    char *title;  /* the file's name, for people */
-    int64_t size; /* of the file */
+    char *title;        /* the file's name, for people */
+    struct stat status; /* of the file */
     PlanName name;
     int file; /* while it is queued */
 
@@ -22,6 +22,7 @@ typedef struct {
 
     PlanAnswer answer; /* once it is settled */
     int plan;          /* a descriptor, or -1 */
+    bool is_ledger_saved;
 } Order;
 
 /* Takes FILE over. The order is settled at once if the plan is in the cache. */
@@ -31,6 +32,10 @@ void order_start(Order *order, bool trims_cache);
 
 /* Settles an order whose result is readable. */
 void order_collect(Order *order);
+
+/* Puts the ledger of a settled order's plan into RAW, once. Call it before anything can count by that plan.
+ */
+void order_save_ledger(Order *order, const char *raw);
 
 /* Ends its worker, if it has one. */
 void order_free(Order *order);

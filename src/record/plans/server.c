@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "record/plans/packet.h"
 #include "record/plans/service.h"
 
 struct PlanServer {
@@ -64,7 +63,8 @@ static void silence(void)
             dup2(nowhere, output);
 }
 
-static bool spawn(PlanServer *server, int listener, const PlanAudience *audience, GError **error)
+static bool spawn(PlanServer *server, int listener, const char *raw, const PlanAudience *audience,
+                  GError **error)
 {
     sigset_t all, inherited;
     int ends[2];
@@ -80,7 +80,7 @@ static bool spawn(PlanServer *server, int listener, const PlanAudience *audience
         setpgid(0, 0);
         signal(SIGCHLD, SIG_DFL);
         silence();
-        service_run(listener, ends[1], audience);
+        service_run(listener, ends[1], raw, audience);
         remove_socket(server);
         _exit(0);
     }
@@ -92,7 +92,7 @@ static bool spawn(PlanServer *server, int listener, const PlanAudience *audience
     return started;
 }
 
-PlanServer *plan_server_start(const PlanAudience *audience, GError **error)
+PlanServer *plan_server_start(const char *raw, const PlanAudience *audience, GError **error)
 {
     g_autoptr(PlanServer) server = g_new(PlanServer, 1);
     const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -103,7 +103,8 @@ PlanServer *plan_server_start(const PlanAudience *audience, GError **error)
         return NULL;
     }
 
-    const bool started = bind_anywhere(server, listener, error) && spawn(server, listener, audience, error);
+    const bool started =
+        bind_anywhere(server, listener, error) && spawn(server, listener, raw, audience, error);
 
     close(listener);
     return started ? g_steal_pointer(&server) : NULL;
@@ -117,18 +118,12 @@ const char *plan_server_socket(const PlanServer *server)
 PlanEffort plan_server_finish(PlanServer *server)
 {
     const struct timeval patience = {.tv_sec = 5};
-    Handover handover = {0};
-    int plan;
+    PlanEffort effort = {0};
 
     setsockopt(server->control, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     shutdown(server->control, SHUT_WR);
-    while (packet_receive(server->control, &handover, sizeof handover, &plan) > 0) {
-        if (plan >= 0) {
-            plan_adopt(&handover.name, plan);
-            close(plan);
-        }
-    }
-    return handover.effort;
+    recv(server->control, &effort, sizeof effort, 0);
+    return effort;
 }
 
 void plan_server_free(PlanServer *server)

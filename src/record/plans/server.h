@@ -30,12 +30,12 @@ typedef struct {
 
 typedef struct PlanServer PlanServer;
 
-/* Call it from the only thread. AUDIENCE may be NULL. */
-PlanServer *plan_server_start(const PlanAudience *audience, GError **error);
+/* Call it from the only thread. RAW, the experiment's, gets the ledgers. AUDIENCE may be NULL. */
+PlanServer *plan_server_start(const char *raw, const PlanAudience *audience, GError **error);
 
 const char *plan_server_socket(const PlanServer *server);
 
-/* Ends the service. This process adopts the plans that were served. */
+/* Ends the service. */
 PlanEffort plan_server_finish(PlanServer *server);
 
 void plan_server_free(PlanServer *server);

@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     int listener, control;
+    const char *raw;
     const PlanAudience *audience;
     int most_workers;
     guint capacity;      /* of clients, and of orders: each holds one descriptor */
@@ -81,7 +82,7 @@ static Order *order_for(Service *service, int file, const char *path)
         return order;
     }
     order = order_new(file, path);
-    order->size = status.st_size;
+    order->status = status;
     g_ptr_array_add(service->orders, order);
     g_hash_table_insert(service->by_file, g_steal_pointer(&identity), order);
     return order;
@@ -98,7 +99,7 @@ static Order *next_order(const Service *service)
         Order *order = service->orders->pdata[i];
 
         idle -= order->state == ORDER_AT_WORK;
-        if (order->state == ORDER_QUEUED && (!next || order->size > next->size))
+        if (order->state == ORDER_QUEUED && (!next || order->status.st_size > next->status.st_size))
             next = order;
     }
     return idle > 0 ? next : NULL;
@@ -142,9 +143,10 @@ static void refuse(const Client *client, const char *reason)
 
 static void tell(const Service *service, Client *client)
 {
-    const Order *order = client->order;
+    Order *order = client->order;
 
     if (order && order->state == ORDER_SETTLED) {
+        order_save_ledger(order, service->raw);
         packet_send(client->socket, &order->answer, sizeof order->answer,
                     order->answer.verdict == PLAN_GRANTED ? order->plan : -1);
         client->order = NULL;
@@ -298,20 +300,6 @@ static bool take_turn(Service *service)
     return !events[AT_CONTROL].revents;
 }
 
-static void hand_over(const Service *service)
-{
-    Handover handover = {service->effort};
-
-    for (guint i = 0; i < service->orders->len; i++) {
-        const Order *order = service->orders->pdata[i];
-
-        handover.name = order->name;
-        if (order->plan >= 0)
-            packet_send(service->control, &handover, sizeof handover, order->plan);
-    }
-    packet_send(service->control, &handover, sizeof handover, -1);
-}
-
 static guint claim_descriptors(void)
 {
     struct rlimit limit = {0};
@@ -322,16 +310,16 @@ static guint claim_descriptors(void)
     return (guint)MAX(((int)limit.rlim_cur - SPARE_DESCRIPTORS) / 2, 1);
 }
 
-void service_run(int listener, int control, const PlanAudience *audience)
+void service_run(int listener, int control, const char *raw, const PlanAudience *audience)
 {
     g_autoptr(GArray) clients = g_array_new(false, false, sizeof(Client));
     g_autoptr(GPtrArray) orders = g_ptr_array_new_with_free_func((GDestroyNotify)order_free);
     g_autoptr(GHashTable) by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const int most_workers = MIN((int)g_get_num_processors(), MOST_WORKERS);
-    Service service = {listener, control, audience, most_workers, claim_descriptors(),
+    Service service = {listener, control, raw,    audience, most_workers, claim_descriptors(),
                        clients,  orders,  by_file};
 
     while (take_turn(&service))
         continue;
-    hand_over(&service);
+    packet_send(control, &service.effort, sizeof service.effort, -1);
 }

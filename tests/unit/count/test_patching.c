@@ -2,6 +2,7 @@
 #include "binary/elf/image.h"
 #include "binary/workshop.h"
 #include "count/hazards.h"
+#include "count/ledger.h"
 #include "count/patching.h"
 #include "format/plan.h"
 #include "unit.h"

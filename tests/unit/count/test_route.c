@@ -3,6 +3,7 @@
 #include "binary/loops/forest.h"
 #include "binary/work.h"
 #include "count/ledger.h"
+#include "count/route.h"
 #include "unit.h"
 
 enum { BASE = 0x1000, MOST_BLOCKS = 24, MOST_OPS = 8 * MOST_BLOCKS, FIRST_COUNTER = 3, OUT = -1 };
@@ -265,29 +266,22 @@ static bool walk(Trial *trial, int64_t steps)
 
 /* ---- Reading the ledger ---- */
 
-/* A plan that holds only a ledger: of the trial's function, between two that are refused. */
-static PlanHeader *plan_of(const Trial *trial)
+/* Of the trial's function, between two that are refused. */
+static Ledger *ledger_of(const Trial *trial)
 {
     LedgerWriter *writer = ledger_writer_new();
-    size_t size;
 
     ledger_add_refused(writer, BASE - 16, REFUSAL_NO_ROOM, WATCH_MISSING);
-    ledger_add_counted(writer, BASE, FIRST_COUNTER, trial->route);
+    ledger_add_counted(writer, BASE, FIRST_COUNTER, trial->route->account);
     ledger_add_refused(writer, 2 * BASE, REFUSAL_UNMOVABLE, WATCH_NEEDLESS);
-
-    g_autofree void *ledger = g_bytes_unref_to_data(ledger_finish(writer), &size);
-    PlanHeader *plan = g_malloc(sizeof *plan + size);
-
-    *plan = (PlanHeader){.counter_count = FIRST_COUNTER + (uint32_t)trial->route->counter_count,
-                         .ledger = {sizeof *plan, size}};
-    memcpy(plan + 1, ledger, size);
-    return plan;
+    return g_memdup2(&(Ledger){ledger_finish(writer), FIRST_COUNTER + (uint32_t)trial->route->counter_count},
+                     sizeof(Ledger));
 }
 
 static Counted counted_in(const Trial *trial, int loop)
 {
-    g_autofree PlanHeader *plan = plan_of(trial);
-    g_autoptr(GArray) all = ledger_count(plan, trial->counters);
+    g_autoptr(Ledger) ledger = ledger_of(trial);
+    g_autoptr(GArray) all = ledger_count(ledger, trial->counters);
     uint64_t header = loop == NO_LOOP ? 0 : trial->blocks[trial->forest->loops[loop].header].address;
 
     for (unsigned i = 0; i < all->len; i++)
@@ -427,26 +421,41 @@ TEST(nothing_is_counted_between_two_branches_on_one_comparison)
 TEST(the_ledger_knows_refusals)
 {
     g_autoptr(Trial) trial = run_short_loop(MOVE);
-    g_autofree PlanHeader *plan = plan_of(trial);
+    g_autoptr(Ledger) ledger = ledger_of(trial);
     Refusal refusal;
 
-    assert_true(ledger_find(plan, BASE, &refusal));
+    assert_true(ledger_find(ledger, BASE, &refusal));
     assert_int_equal(refusal, REFUSAL_NONE);
-    assert_true(ledger_find(plan, 2 * BASE, &refusal));
+    assert_true(ledger_find(ledger, 2 * BASE, &refusal));
     assert_int_equal(refusal, REFUSAL_UNMOVABLE);
-    assert_false(ledger_find(plan, BASE + 1, &refusal));
+    assert_false(ledger_find(ledger, BASE + 1, &refusal));
 }
 
 TEST(a_ledger_that_is_cut_short_gives_nothing)
 {
     g_autoptr(Trial) trial = run_short_loop(MOVE);
-    g_autofree PlanHeader *plan = plan_of(trial);
+    g_autoptr(Ledger) ledger = ledger_of(trial);
 
-    while (plan->ledger.count-- > 0) {
-        g_autoptr(GArray) counted = ledger_count(plan, trial->counters);
+    for (size_t size = 0; size < g_bytes_get_size(ledger->bytes); size++) {
+        g_autoptr(GBytes) start = g_bytes_new_from_bytes(ledger->bytes, 0, size);
+        g_autoptr(GArray) counted = ledger_count(&(Ledger){start, ledger->counter_count}, trial->counters);
 
         assert_int_equal(counted->len, 0);
     }
+}
+
+TEST(a_trimmed_ledger_decodes_what_ran_and_admits_what_it_lacks)
+{
+    g_autoptr(Trial) trial = run_short_loop(MOVE);
+    g_autoptr(Ledger) ledger = ledger_of(trial);
+    g_autoptr(Ledger) used = ledger_trim(ledger, trial->counters);
+    g_autoptr(Ledger) unused = ledger_trim(ledger, NULL);
+    Refusal refusal;
+
+    assert_true(g_bytes_equal(used->bytes, ledger->bytes));
+    assert_true(g_bytes_get_size(unused->bytes) < g_bytes_get_size(ledger->bytes));
+    assert_true(ledger_find(unused, BASE, &refusal));
+    assert_null(ledger_count(unused, trial->counters));
 }
 
 int main(void)
@@ -459,6 +468,7 @@ int main(void)
         cmocka_unit_test(nothing_is_counted_between_two_branches_on_one_comparison),
         cmocka_unit_test(the_ledger_knows_refusals),
         cmocka_unit_test(a_ledger_that_is_cut_short_gives_nothing),
+        cmocka_unit_test(a_trimmed_ledger_decodes_what_ran_and_admits_what_it_lacks),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
