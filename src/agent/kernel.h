@@ -6,12 +6,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/auxv.h>
 #include <sys/syscall.h>
 
 #include "arch/host.h"
 
-#define KERNEL_PAGE_SIZE getauxval(AT_PAGESZ)
+/* Only the first use, as the agent starts, calls libc: the handler must not. */
+#define KERNEL_PAGE_SIZE kernel_page_size()
+uint64_t kernel_page_size(void);
 
 enum { KERNEL_CALLS = 512 };
 

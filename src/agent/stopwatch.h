@@ -2,6 +2,7 @@
  * another stops it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Running: one more than how far it is behind the clock. Stopped: minus its reading, so 0 is stopped at 0. */
@@ -18,14 +19,10 @@ static inline uint64_t stopwatch_read(const Stopwatch *watch, uint64_t clock)
     return reading > 0 ? (uint64_t)reading : 0;
 }
 
-static inline void stopwatch_stop(Stopwatch *watch, uint64_t clock)
+/* Starts or stops it, and keeps its reading. */
+static inline void stopwatch_set(Stopwatch *watch, bool runs, uint64_t clock)
 {
-    __atomic_store_n(watch, -(int64_t)stopwatch_read(watch, clock), __ATOMIC_RELAXED);
-}
+    const uint64_t reading = stopwatch_read(watch, clock), behind = clock > reading ? clock - reading : 0;
 
-static inline void stopwatch_start(Stopwatch *watch, uint64_t clock)
-{
-    const uint64_t reading = stopwatch_read(watch, clock);
-
-    __atomic_store_n(watch, (int64_t)(clock > reading ? clock - reading : 0) + 1, __ATOMIC_RELAXED);
+    __atomic_store_n(watch, runs ? (int64_t)behind + 1 : -(int64_t)reading, __ATOMIC_RELAXED);
 }

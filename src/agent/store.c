@@ -12,7 +12,6 @@
 #include "agent/stopwatch.h"
 #include "agent/system.h"
 #include "agent/text.h"
-#include "agent/usage.h"
 
 enum {
     NOTES_CHUNK = 1024,
@@ -20,6 +19,8 @@ enum {
     LARGEST_CHUNK = 64 * 1024,
     GROWTH_DIVISOR = 8, /* a long stream grows by this fraction of itself, which bounds its unused tail */
     KEEP_ALIVE_US = 100 * 1000,
+    STATUS_PERIOD_US = 1000 * 1000,
+    FIELDS_FROM_NAME_TO_START = 20,
 };
 
 static struct {
@@ -29,6 +30,8 @@ static struct {
     TraceHeader header_copy;
     uint64_t end; /* where the next chunk goes */
     uint64_t updated_us;
+    uint64_t inherited_peak_kb, status_due_us;
+    bool is_reading_status;
     uint32_t streams_behind;
     bool has_lost; /* for good */
     Lock notes_lock;
@@ -221,22 +224,68 @@ void stream_discard(Stream *stream)
     stream->is_behind = false;
 }
 
+/* ---- What the kernel knows of the process ---- */
+
+/* When the process started, in clock ticks since boot; 0 without /proc. */
+static uint64_t start_ticks(void)
+{
+    char line[512];
+
+    system_read_file("/proc/self/stat", line, sizeof line);
+
+    /* The name is in parentheses, and may hold spaces and parentheses itself. */
+    const char *field = text_after_last(line, ')');
+
+    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START; i++)
+        field = text_find(field, " ");
+    return text_number(field);
+}
+
+static uint64_t peak_from_rusage(void)
+{
+    struct rusage usage = {0};
+
+    KERNEL(getrusage, RUSAGE_THREAD, &usage);
+    return (uint64_t)usage.ru_maxrss;
+}
+
+static uint64_t peak_from_status(void)
+{
+    static char status[8192]; /* too large for a handler's stack */
+
+    if (__atomic_test_and_set(&store.is_reading_status, __ATOMIC_ACQUIRE))
+        return 0;
+    system_read_file("/proc/thread-self/status", status, sizeof status);
+
+    uint64_t peak_kb = text_number(text_find(status, "\nVmHWM:"));
+
+    __atomic_clear(&store.is_reading_status, __ATOMIC_RELEASE);
+    return peak_kb;
+}
+
+/* The most memory that this program has held. Unless INSIST is set, it is 0 when asking again so soon would
+ * be costly. */
+static uint64_t peak_rss_kb(uint64_t now_us, bool insist)
+{
+    uint64_t peak_kb = peak_from_rusage();
+
+    /* ru_maxrss survives exec: it is this program's own only once it has grown. */
+    if (peak_kb > store.inherited_peak_kb)
+        return peak_kb;
+    if (!insist && now_us < store.status_due_us)
+        return 0;
+    store.status_due_us = now_us + STATUS_PERIOD_US;
+    return peak_from_status();
+}
+
 /* ---- The header ---- */
 
 /* HOST-PID-START.trace. The time at which the process started survives exec, and tells apart the processes
  * that have had one pid. */
 static void name_file(const char *directory, const char *host)
 {
-    Text path = text_over(store.file.path, sizeof store.file.path);
-
-    text_add(&path, directory);
-    text_add(&path, "/");
-    text_add(&path, text_after_last(host, '/'));
-    text_add(&path, "-");
-    text_add_number(&path, (uint64_t)KERNEL(getpid));
-    text_add(&path, "-");
-    text_add_number(&path, usage_start_ticks());
-    text_add(&path, TRACE_SUFFIX);
+    text_format(store.file.path, sizeof store.file.path, "%s/%s-%lu-%lu" TRACE_SUFFIX, directory,
+                text_after_last(host, '/'), (uint64_t)KERNEL(getpid), start_ticks());
 }
 
 static TraceHeader new_header(const char *host)
@@ -254,10 +303,9 @@ static TraceHeader new_header(const char *host)
         .start_monotonic_ns = system_clock_ns(CLOCK_MONOTONIC),
         .size = sizeof header,
     };
-    Text name = text_over(header.host, sizeof header.host);
 
     trace_header_stamp(&header);
-    text_add(&name, host);
+    text_format(header.host, sizeof header.host, "%s", host);
     return header;
 }
 
@@ -304,7 +352,9 @@ bool store_open(const char *directory)
 
     KERNEL(close, file);
     if (loaded) {
-        usage_start();
+        store.inherited_peak_kb = peak_from_rusage();
+        store.status_due_us = 0;
+        store.is_reading_status = false; /* another thread may have been, in the parent */
         store_update(TRACE_RUNNING);
     }
     return loaded;
@@ -362,10 +412,13 @@ uint64_t store_now_us(void)
 
 static void update_usage(uint64_t now_us, bool is_last)
 {
+    struct rusage usage = {0};
+
+    KERNEL(getrusage, RUSAGE_SELF, &usage);
     raise_to(&store.header->cpu_us,
              stopwatch_read(&store.header->measured_cpu, system_clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000));
-    raise_to(&store.header->peak_rss_kb, usage_peak_rss_kb(now_us, is_last));
-    store.header->sleeps = usage_sleeps();
+    raise_to(&store.header->peak_rss_kb, peak_rss_kb(now_us, is_last));
+    store.header->sleeps = usage.ru_nvcsw < UINT32_MAX ? (uint32_t)usage.ru_nvcsw : UINT32_MAX;
     raise_to(&store.header->last_us, now_us);
     flush_header();
 }

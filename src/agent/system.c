@@ -5,7 +5,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+
+volatile bool kernel_is_off_limits, kernel_forbids[KERNEL_CALLS];
+
+uint64_t kernel_page_size(void)
+{
+    static uint64_t size;
+
+    return size ? size : (size = getauxval(AT_PAGESZ));
+}
 
 /* The linker defines the bounds of a section. */
 __attribute__((visibility("hidden"))) extern Original first_original[] __asm__("__start_originals"),

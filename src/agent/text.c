@@ -1,44 +1,41 @@
-/* Strings, built and taken apart without libc. */
 #include "agent/text.h"
 
-Text text_over(char *buffer, size_t size)
+#include <stdarg.h>
+#include <stdbool.h>
+
+/* Writes backwards from END, and returns the first digit. */
+static const char *digits_of(unsigned long number, char *end)
 {
-    buffer[0] = '\0';
-    return (Text){.at = buffer, .last = buffer + size - 1};
+    do
+        *--end = (char)('0' + number % 10);
+    while (number /= 10);
+    return end;
 }
 
-static void add_character(Text *text, char character)
+size_t text_format(char *buffer, size_t size, const char *format, ...)
 {
-    if (text->at < text->last) {
-        *text->at++ = character;
-        *text->at = '\0';
+    char digits[21] = "";
+    size_t length = 0;
+    va_list values;
+
+    va_start(values, format);
+    while (*format && length + 1 < size) {
+        if (*format != '%') {
+            buffer[length++] = *format++;
+            continue;
+        }
+
+        const bool is_string = format[1] == 's';
+        const char *value = is_string ? va_arg(values, const char *)
+                                      : digits_of(va_arg(values, unsigned long), digits + sizeof digits - 1);
+
+        while (*value && length + 1 < size)
+            buffer[length++] = *value++;
+        format += is_string ? 2 : 3;
     }
-}
-
-void text_add(Text *text, const char *string)
-{
-    while (*string && text->at < text->last)
-        add_character(text, *string++);
-}
-
-void text_add_number(Text *text, uint64_t number)
-{
-    uint64_t unit = 1;
-
-    while (number / unit >= 10)
-        unit *= 10;
-    for (; unit; unit /= 10)
-        add_character(text, (char)('0' + number / unit % 10));
-}
-
-void text_add_hex(Text *text, const uint8_t *bytes, size_t size)
-{
-    static const char digits[] = "0123456789abcdef";
-
-    for (size_t i = 0; i < size; i++) {
-        add_character(text, digits[bytes[i] >> 4]);
-        add_character(text, digits[bytes[i] & 15]);
-    }
+    va_end(values);
+    buffer[length] = '\0';
+    return length;
 }
 
 const char *text_after(const char *string, const char *prefix)

@@ -4,15 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A string that grows in a fixed buffer. It always ends with a NUL; what does not fit is dropped. */
-typedef struct {
-    char *at, *last;
-} Text;
-
-Text text_over(char *buffer, size_t size);
-void text_add(Text *text, const char *string);
-void text_add_number(Text *text, uint64_t number);
-void text_add_hex(Text *text, const uint8_t *bytes, size_t size);
+/* snprintf for %s and %lu alone. Returns the length of what fitted. */
+__attribute__((format(printf, 3, 4))) size_t text_format(char *buffer, size_t size, const char *format, ...);
 
 /* What follows PREFIX in STRING, or NULL if STRING starts otherwise. */
 const char *text_after(const char *string, const char *prefix);

@@ -140,11 +140,8 @@ void threads_write_own_state(Thread *thread, bool ended)
 static void write_state(Thread *thread, bool ended)
 {
     char path[64], name[THREAD_NAME_SIZE + 1];
-    Text text = text_over(path, sizeof path);
 
-    text_add(&text, "/proc/self/task/");
-    text_add_number(&text, thread->tid);
-    text_add(&text, "/comm");
+    text_format(path, sizeof path, "/proc/self/task/%lu/comm", (uint64_t)thread->tid);
 
     size_t length = system_read_file(path, name, sizeof name);
 

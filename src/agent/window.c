@@ -56,17 +56,15 @@ static void write_switch(Thread *writer, uint64_t time_us)
 
 static void switch_stopwatches(uint64_t time_us)
 {
-    void (*press)(Stopwatch *, uint64_t) = window.open ? stopwatch_start : stopwatch_stop;
-
-    press(&window.elapsed, time_us);
-    press(&store_header()->measured_cpu, process_cpu_us());
+    stopwatch_set(&window.elapsed, window.open, time_us);
+    stopwatch_set(&store_header()->measured_cpu, window.open, process_cpu_us());
     for (Thread *thread = threads_first(); thread; thread = thread->next) {
         const uint64_t cpu_us = __atomic_load_n(&thread->live, __ATOMIC_ACQUIRE)
                                     ? system_thread_clock_us(thread->tid, CLOCK_EXACT)
                                     : 0;
 
         if (cpu_us)
-            press(&thread->cpu, cpu_us);
+            stopwatch_set(&thread->cpu, window.open, cpu_us);
     }
 }
 
@@ -180,8 +178,7 @@ void window_admit(Thread *thread)
     lock_acquire(&window.lock);
     thread->cpu = window.has_first ? window.first_cpu : window.open ? STOPWATCH_NEVER_STOPPED : 0;
     if (window.has_first)
-        (window.open ? stopwatch_start : stopwatch_stop)(&thread->cpu,
-                                                         system_thread_clock_us(0, CLOCK_EXACT));
+        stopwatch_set(&thread->cpu, window.open, system_thread_clock_us(0, CLOCK_EXACT));
     window.has_first = false;
     __atomic_store_n(&thread->live, true, __ATOMIC_RELEASE);
     lock_release(&window.lock);
@@ -203,7 +200,7 @@ static void begin_trace(void)
     if (is_new)
         header->measured_cpu = window.open ? STOPWATCH_NEVER_STOPPED : -1; /* 0 would not read as paused */
     else
-        (window.open ? stopwatch_start : stopwatch_stop)(&header->measured_cpu, process_cpu_us());
+        stopwatch_set(&header->measured_cpu, window.open, process_cpu_us());
     if (window.open != was_open)
         write_switch(NULL, is_new ? 0 : now_us());
     announce_switches();
@@ -225,8 +222,7 @@ void window_start(void)
     window.closes_us = closes_ns ? from_realtime(closes_ns, time_us) : NEVER;
     window.open = window.in_time = !opens_us && window.closes_us;
     window.due_us = opens_us ? opens_us : window.closes_us ? window.closes_us : NEVER;
-    if (window.open)
-        stopwatch_start(&window.elapsed, time_us);
+    stopwatch_set(&window.elapsed, window.open, time_us);
     blocks_start_paused(!window.open);
     begin_trace();
 }
@@ -243,7 +239,7 @@ void window_after_fork(void)
         window.due_us = window.in_time ? window.closes_us : NEVER;
     }
     window.open = window.in_time && !window.paused;
-    (window.open ? stopwatch_start : stopwatch_stop)(&window.elapsed, time_us);
+    stopwatch_set(&window.elapsed, window.open, time_us);
     blocks_start_paused(!window.open);
     if (store_is_ours())
         begin_trace();

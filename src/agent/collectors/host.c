@@ -15,31 +15,17 @@ enum { MOST_CPUS = 8192, LINE_SIZE = 128 };
 
 static void name_file(char path[PATH_MAX], const char *directory, const char *suffix)
 {
-    Text text = text_over(path, PATH_MAX);
-
-    text_add(&text, directory);
-    text_add(&text, "/");
-    text_add(&text, text_after_last(store_header()->host, '/'));
-    text_add(&text, suffix);
+    text_format(path, PATH_MAX, "%s/%s%s", directory, text_after_last(store_header()->host, '/'), suffix);
 }
 
 /* The kernel lists the CPUs of a core in rising order, so the first stands for the core. */
 static void add_cpu(long file, uint64_t cpu)
 {
     char path[LINE_SIZE], siblings[LINE_SIZE], line[LINE_SIZE];
-    Text text = text_over(path, sizeof path);
 
-    text_add(&text, CPU_FOLDER "cpu");
-    text_add_number(&text, cpu);
-    text_add(&text, "/topology/thread_siblings_list");
-    if (!system_read_file(path, siblings, sizeof siblings))
-        return;
-    text = text_over(line, sizeof line);
-    text_add_number(&text, cpu);
-    text_add(&text, " ");
-    text_add_number(&text, text_number(siblings));
-    text_add(&text, "\n");
-    KERNEL(write, file, line, strlen(line));
+    text_format(path, sizeof path, CPU_FOLDER "cpu%lu/topology/thread_siblings_list", cpu);
+    if (system_read_file(path, siblings, sizeof siblings))
+        KERNEL(write, file, line, text_format(line, sizeof line, "%lu %lu\n", cpu, text_number(siblings)));
 }
 
 static void start(const Process *process)

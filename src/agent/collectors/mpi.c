@@ -141,12 +141,7 @@ static void add_variable(char ***list, size_t *count, const char *name, const ch
     longer[*count] = reallocate(NULL, size);
     if (!longer[*count])
         return;
-
-    Text text = text_over(longer[*count], size);
-
-    text_add(&text, name);
-    text_add(&text, "=");
-    text_add(&text, value);
+    text_format(longer[*count], size, "%s=%s", name, value);
     longer[++*count] = NULL;
 }
 

@@ -103,7 +103,7 @@ typedef OmptTool *OmptStartTool(unsigned version, const char *runtime);
 
 static int (*ompt_level)(void);
 
-/* libomp lends a worker to any thread's team, so each team carries its opener. */
+/* libomp may put a worker in any thread's team, so each team carries its opener. */
 static void on_parallel_begin(void *task, const void *frame, Thread **opener, unsigned team_size, int flags,
                               const void *code)
 {

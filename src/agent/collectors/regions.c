@@ -232,7 +232,7 @@ void regions_begin(const char *name, size_t length)
             "keep numbers out of the names, and end every region that begins");
         return;
     }
-    stopwatch_start(&tally->elapsed, window_advance());
+    stopwatch_set(&tally->elapsed, true, window_advance());
     tally->calls += !trace_is_paused(store_header());
     own->current = region;
     own->depth++;
@@ -254,7 +254,7 @@ void regions_end(void)
     if (own->refused) {
         own->refused--;
     } else if (own->depth) {
-        stopwatch_stop(&own->tallies[region].elapsed, window_advance());
+        stopwatch_set(&own->tallies[region].elapsed, false, window_advance());
         own->current = --own->depth ? parent : 0;
         if (own->shared == region)
             __atomic_store_n(&own->shared, parent, __ATOMIC_RELEASE);
@@ -371,7 +371,7 @@ static void after_fork(void)
     clear_tallies(own);
     own->leader = NULL;
     for (uint32_t i = 0, region = own->current; i < own->depth; i++, region = regions.all[region].parent)
-        stopwatch_start(&own->tallies[region].elapsed, window_elapsed_us());
+        stopwatch_set(&own->tallies[region].elapsed, true, window_elapsed_us());
 }
 
 Collector regions_collector = {

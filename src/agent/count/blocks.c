@@ -64,14 +64,9 @@ Block *blocks_own(void)
 
 /* ---- The file ---- */
 
-static void name_file(char path[PATH_MAX], uint32_t image)
+static void name_file(char path[PATH_MAX], uint64_t image)
 {
-    Text text = text_over(path, PATH_MAX);
-
-    text_add(&text, store_path());
-    text_add(&text, ".");
-    text_add_number(&text, image);
-    text_add(&text, TRACE_COUNTERS_SUFFIX);
+    text_format(path, PATH_MAX, "%s.%lu" TRACE_COUNTERS_SUFFIX, store_path(), image);
 }
 
 static long create_file(void)

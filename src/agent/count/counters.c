@@ -144,10 +144,9 @@ static bool keep_refusal(uint64_t module, const char *reason)
             return false;
     if (counters.refusal_count < MAX_REFUSALS) {
         Refusal *refusal = &counters.refusals[counters.refusal_count];
-        Text text = text_over(refusal->reason, sizeof refusal->reason);
 
         refusal->module = module;
-        text_add(&text, reason);
+        text_format(refusal->reason, sizeof refusal->reason, "%s", reason);
         __atomic_store_n(&counters.refusal_count, counters.refusal_count + 1, __ATOMIC_RELEASE);
     }
     return true;

@@ -63,13 +63,10 @@ static bool is_being_debugged(const char *status)
 {
     const uint64_t tracer = text_number(text_find(status, "\nTracerPid:"));
     char path[40], name[20];
-    Text text = text_over(path, sizeof path);
 
     if (!tracer)
         return false;
-    text_add(&text, "/proc/");
-    text_add_number(&text, tracer);
-    text_add(&text, "/comm");
+    text_format(path, sizeof path, "/proc/%lu/comm", tracer);
     system_read_file(path, name, sizeof name);
     return text_find(name, "gdb") || text_find(name, "lldb");
 }

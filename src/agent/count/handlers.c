@@ -17,6 +17,7 @@
 #include "agent/loader/modules.h"
 #include "agent/sampling/signals.h"
 #include "agent/store.h"
+#include "agent/system.h"
 
 /* What the program asked for, and the kernel was not told. It outlasts a change to SIG_DFL or SIG_IGN, for
  * the sake of a signal that is already on its way. */
@@ -127,17 +128,13 @@ static int on_libc_sigaction(int number, const struct sigaction *wanted, struct 
 
     long result = handlers_exchange(number, wanted ? &action : NULL, old ? &before : NULL);
 
-    if (result < 0) {
-        errno = (int)-result;
-        return -1;
-    }
-    if (old) {
+    if (result == 0 && old) {
         old->sa_sigaction = before.handler;
         old->sa_flags = (int)before.flags;
         old->sa_restorer = before.restorer;
         memcpy(&old->sa_mask, &before.mask, sizeof before.mask);
     }
-    return 0;
+    return (int)system_libc_result(result);
 }
 
 static int on_public_sigaction(int number, const struct sigaction *wanted, struct sigaction *old)

@@ -56,14 +56,13 @@ static long connect_to(const char *socket_path)
 {
     const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    Text name = text_over(address.sun_path, sizeof address.sun_path);
     long connection = KERNEL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), result;
 
     if (connection < 0) {
         has_failed = !planner_is_crowded((int)connection);
         return connection;
     }
-    text_add(&name, socket_path);
+    text_format(address.sun_path, sizeof address.sun_path, "%s", socket_path);
     KERNEL(setsockopt, connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
 
     /* This waits only if the planner's queue is full. Each signal would start the timeout anew. */

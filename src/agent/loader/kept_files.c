@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -12,13 +13,11 @@
 
 static void name_copy(char path[PATH_MAX], const TraceModule *module, const char *suffix)
 {
-    Text text = text_over(path, PATH_MAX);
+    const size_t folder = (size_t)(text_after_last(store_path(), '/') - store_path());
 
-    text_add(&text, store_path());
-    text.at = path + (text_after_last(path, '/') - path);
-    text_add(&text, KEPT_FILES_LOADED "/");
-    text_add(&text, kept_file_name(module).text);
-    text_add(&text, suffix);
+    memcpy(path, store_path(), folder);
+    text_format(path + folder, PATH_MAX - folder, KEPT_FILES_LOADED "/%s%s", kept_file_name(module).text,
+                suffix);
 }
 
 static bool has_room(long to, off_t size)

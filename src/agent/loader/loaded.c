@@ -63,7 +63,7 @@ bool loaded_from_map(Loaded *loaded, const struct link_map *map)
     return false;
 }
 
-static bool add_build_id(Cursor notes, uint64_t alignment, Text *text)
+static bool write_build_id(Cursor notes, uint64_t alignment, char *hex, size_t room)
 {
     while (cursor_left(&notes)) {
         uint64_t name_size = cursor_uint(&notes, 4), size = cursor_uint(&notes, 4),
@@ -75,7 +75,9 @@ static bool add_build_id(Cursor notes, uint64_t alignment, Text *text)
         const uint8_t *bytes = cursor_take(&notes, size);
 
         if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == 4 && memcmp(name, "GNU", 4) == 0) {
-            text_add_hex(text, bytes, size);
+            for (size_t i = 0; i < 2 * size && i + 1 < room; i++)
+                *hex++ = "0123456789abcdef"[i % 2 ? bytes[i / 2] & 15 : bytes[i / 2] >> 4];
+            *hex = '\0';
             return true;
         }
         cursor_take(&notes, -(uintptr_t)notes.at % alignment);
@@ -83,15 +85,16 @@ static bool add_build_id(Cursor notes, uint64_t alignment, Text *text)
     return false;
 }
 
-void loaded_build_id(const Loaded *loaded, Text *text)
+void loaded_build_id(const Loaded *loaded, char *hex, size_t size)
 {
+    *hex = '\0';
     for (size_t i = 0; i < loaded->segment_count; i++) {
         const Elf64_Phdr *segment = &loaded->segments[i];
         uint64_t start = loaded->bias + segment->p_vaddr;
 
         if (segment->p_type == PT_NOTE && system_is_readable(start) &&
-            add_build_id(cursor_over((const void *)start, segment->p_filesz), segment->p_align == 8 ? 8 : 4,
-                         text))
+            write_build_id(cursor_over((const void *)start, segment->p_filesz), segment->p_align == 8 ? 8 : 4,
+                           hex, size))
             return;
     }
 }

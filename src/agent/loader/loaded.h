@@ -19,8 +19,8 @@ typedef struct {
 /* Finds the program headers of MAP. */
 bool loaded_from_map(Loaded *loaded, const struct link_map *map);
 
-/* Adds the build-id, in hexadecimal, if there is one. */
-void loaded_build_id(const Loaded *loaded, Text *text);
+/* Writes the build-id in hexadecimal, or "", into a buffer of SIZE bytes. */
+void loaded_build_id(const Loaded *loaded, char *hex, size_t size);
 
 /* The value of an entry of the dynamic section, or 0. */
 uint64_t loaded_dynamic_value(const Elf64_Dyn *dynamic, int64_t tag);

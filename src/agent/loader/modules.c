@@ -55,7 +55,7 @@ static bool holds(const Module *module, uint64_t address)
            address < module->loaded.end;
 }
 
-static Module *find(uint64_t address)
+const Module *modules_find(uint64_t address)
 {
     uint16_t *hint = &modules.hints[(address >> HINT_SHIFT) % HINT_COUNT];
     Module *module = entry_at(__atomic_load_n(hint, __ATOMIC_ACQUIRE));
@@ -69,11 +69,6 @@ static Module *find(uint64_t address)
         }
     }
     return NULL;
-}
-
-const Module *modules_find(uint64_t address)
-{
-    return find(address);
 }
 
 const Module *modules_at(uint32_t index)
@@ -119,22 +114,18 @@ static void find_path(char path[TRACE_MAX_PATH], const char *name, TraceModuleKi
         path[used - 1] = '/';
     else
         used = 0;
-
-    Text text = text_over(path + used, TRACE_MAX_PATH - (size_t)used);
-
-    text_add(&text, name);
+    text_format(path + used, TRACE_MAX_PATH - (size_t)used, "%s", name);
 }
 
 /* The strings last until the next call. */
 static TraceModule describe(const Loaded *loaded, const struct link_map *map)
 {
     static char path[TRACE_MAX_PATH], build_id[TRACE_MAX_BUILD_ID + 1];
-    Text id = text_over(build_id, sizeof build_id);
     TraceModule record = {.kind = kind_of(loaded, map), .path = path, .build_id = build_id};
     struct stat status = {0};
 
     find_path(path, map->l_name, (TraceModuleKind)record.kind);
-    loaded_build_id(loaded, &id);
+    loaded_build_id(loaded, build_id, sizeof build_id);
     if (!build_id[0] && KERNEL(newfstatat, AT_FDCWD, path, &status, 0) == 0) {
         record.file_size = (uint64_t)status.st_size;
         record.file_mtime_ns =
@@ -230,10 +221,11 @@ static void record_once(const Module *module)
 
 static Module *find_by_map(const struct link_map *map)
 {
-    Module *module = find((uintptr_t)map->l_ld);
+    const Module *module = modules_find((uintptr_t)map->l_ld);
 
-    return module && module->loaded.bias == map->l_addr && module->loaded.dynamic == map->l_ld ? module
-                                                                                               : NULL;
+    return module && module->loaded.bias == map->l_addr && module->loaded.dynamic == map->l_ld
+               ? entry_at(module->index)
+               : NULL;
 }
 
 static void mark_seen(const struct link_map *map)

@@ -10,13 +10,14 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/loader/modules.h"
-#include "agent/process/program_kind.h"
 #include "agent/process/sandbox.h"
 #include "agent/store.h"
 #include "agent/system.h"
+#include "format/loader.h"
 #include "format/plan.h"
 #include "format/scope.h"
 
@@ -58,14 +59,6 @@ static const char *value_of(char *const *environment, const char *name)
     return value;
 }
 
-static void set_entry(char *entry, size_t size, const char *prefix, const char *value)
-{
-    Text text = text_over(entry, size);
-
-    text_add(&text, prefix);
-    text_add(&text, value ? value : "");
-}
-
 const char *environment_start(char **environment)
 {
     const size_t count = count_entries(environment);
@@ -83,9 +76,9 @@ const char *environment_start(char **environment)
     }
     if (!directory || directory[0] != '/')
         return NULL;
-    set_entry(hidden_entry, sizeof hidden_entry, HIDDEN_PREFIX, directory);
-    set_entry(planner_entry, sizeof planner_entry, PLANNER_PREFIX, planner);
-    set_entry(settings_entry, sizeof settings_entry, SETTINGS_PREFIX, settings);
+    text_format(hidden_entry, sizeof hidden_entry, HIDDEN_PREFIX "%s", directory);
+    text_format(planner_entry, sizeof planner_entry, PLANNER_PREFIX "%s", planner ? planner : "");
+    text_format(settings_entry, sizeof settings_entry, SETTINGS_PREFIX "%s", settings ? settings : "");
     return text_after(hidden_entry, HIDDEN_PREFIX);
 }
 
@@ -112,6 +105,86 @@ bool environment_leaves_out(uint64_t rank)
     return !ranks_include(text_find(settings_entry, "," SCOPE_SETTING_RANKS "="), rank);
 }
 
+/* ---- What the next program would make of the agent ---- */
+
+typedef enum {
+    PROGRAM_MISSING,   /* or is nothing that the kernel runs */
+    PROGRAM_GLIBC,     /* loads it */
+    PROGRAM_FOREIGN,   /* has a loader that heeds LD_PRELOAD but cannot load it: musl's, or a 32-bit one */
+    PROGRAM_UNTOUCHED, /* ignores LD_PRELOAD, as static and set-uid programs do; or cannot be told */
+} ProgramKind;
+
+/* The first two are the kernel's limits. */
+enum { MOST_SCRIPTS = 5, START_SIZE = 256, MOST_SEGMENTS = 64 };
+
+typedef union {
+    char text[START_SIZE + 1];
+    Elf64_Ehdr elf;
+} Start;
+
+static ProgramKind kind_of_elf(long file, const Elf64_Ehdr *header, bool is_loader)
+{
+    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != HOST_ELF_MACHINE)
+        return PROGRAM_FOREIGN;
+    for (size_t i = 0; i < header->e_phnum && i < MOST_SEGMENTS; i++) {
+        Elf64_Phdr segment = {0};
+        char loader[START_SIZE + 1] = "";
+
+        KERNEL(pread64, file, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
+        if (segment.p_type != PT_INTERP)
+            continue;
+        KERNEL(pread64, file, loader, START_SIZE, segment.p_offset);
+        return loader_is_glibc(loader) ? PROGRAM_GLIBC : PROGRAM_FOREIGN;
+    }
+    return is_loader ? PROGRAM_GLIBC : PROGRAM_UNTOUCHED;
+}
+
+/* Cuts the first word out of the LINE after "#!". */
+static const char *interpreter_in(char *line)
+{
+    while (*line == ' ' || *line == '\t')
+        line++;
+
+    char *end = line;
+
+    while (*end && *end != ' ' && *end != '\t' && *end != '\n')
+        end++;
+    *end = '\0';
+    return line;
+}
+
+/* Follows a file to its loader as the kernel does: through "#!" lines, and then PT_INTERP. PATH starts at the
+ * descriptor DIRECTORY. */
+static ProgramKind kind_of_file(int directory, const char *path)
+{
+    Start start;
+
+    for (int depth = 0; depth <= MOST_SCRIPTS; depth++) {
+        struct stat status = {0};
+
+        if (KERNEL(newfstatat, directory, path, &status, 0) != 0 || !S_ISREG(status.st_mode))
+            return PROGRAM_MISSING;
+
+        const long file = KERNEL(openat, directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+        const bool is_loader = loader_is_glibc(path); /* which preloads into the program that it is given */
+
+        memset(&start, 0, sizeof start);
+
+        /* The kernel refuses a script without "#!", and the caller turns to a shell. */
+        const ProgramKind kind = KERNEL(pread64, file, start.text, START_SIZE, 0) < 0 ? PROGRAM_UNTOUCHED
+                                 : text_after(start.text, ELFMAG) ? kind_of_elf(file, &start.elf, is_loader)
+                                                                  : PROGRAM_MISSING;
+
+        KERNEL(close, file);
+        if (!text_after(start.text, "#!"))
+            return kind == PROGRAM_GLIBC && status.st_mode & (S_ISUID | S_ISGID) ? PROGRAM_UNTOUCHED : kind;
+        directory = AT_FDCWD;
+        path = interpreter_in(start.text + 2);
+    }
+    return PROGRAM_UNTOUCHED;
+}
+
 /* ---- Exec ---- */
 
 static const char *agent_path(void)
@@ -132,13 +205,11 @@ static long exec_with(const ExecCall *call, char *const *environment)
 static ProgramKind kind_of_program(const ExecCall *call)
 {
     char path[32];
-    Text text = text_over(path, sizeof path);
 
     if (!(call->flags & AT_EMPTY_PATH) || *call->path)
-        return program_kind(call->directory, call->path);
-    text_add(&text, "/proc/self/fd/");
-    text_add_number(&text, (uint64_t)call->directory);
-    return program_kind(AT_FDCWD, path);
+        return kind_of_file(call->directory, call->path);
+    text_format(path, sizeof path, "/proc/self/fd/%lu", (unsigned long)call->directory);
+    return kind_of_file(AT_FDCWD, path);
 }
 
 /* The loader opens the agent with the rights that it has after the exec, and so does the agent its trace. */
@@ -193,12 +264,8 @@ static void leave_agent_out(const ExecCall *call, const char *preload, char **en
 
 static void add_agent(const ExecCall *call, const char *preload, char **environment, char *entry, size_t size)
 {
-    Text text = text_over(entry, size);
-
-    text_add(&text, PRELOAD_PREFIX);
-    text_add(&text, agent_path());
-    text_add(&text, preload ? ":" : "");
-    text_add(&text, preload ? preload : "");
+    text_format(entry, size, PRELOAD_PREFIX "%s%s%s", agent_path(), preload ? ":" : "",
+                preload ? preload : "");
     for (char *const *variable = call->environment; variable && *variable; variable++)
         *environment++ = *variable;
     *environment++ = planner_entry;

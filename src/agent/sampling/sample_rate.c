@@ -29,12 +29,11 @@ static void note_refusal(long error)
     static bool noted;
     const bool is_crowded = error == -EMFILE || error == -ENFILE;
     char message[160];
-    Text text = text_over(message, sizeof message);
 
-    text_add(&text, is_crowded ? "--rate found too few descriptors, so some threads were sampled at "
-                               : "--rate needs perf_event, which the kernel refused: the rate reached is ");
-    text_add_number(&text, 1000000 / store_header()->tick_us);
-    text_add(&text, " Hz");
+    text_format(message, sizeof message,
+                is_crowded ? "--rate found too few descriptors, so some threads were sampled at %lu Hz"
+                           : "--rate needs perf_event, which the kernel refused: the rate reached is %lu Hz",
+                1000000UL / store_header()->tick_us);
     store_note_problem_once(
         &noted, message,
         is_crowded

@@ -7,8 +7,6 @@
 
 enum { XSAVE_ALIGNMENT = 64 };
 
-volatile bool kernel_is_off_limits, kernel_forbids[KERNEL_CALLS];
-
 /* Debuggers and unwinders know a signal frame by exactly these bytes. They look up the byte before, too. */
 __attribute__((visibility("hidden"))) void kernel_return_from_signal(void);
 __asm__(".pushsection .text\n"
