@@ -1,7 +1,7 @@
 /* What bash and zsh must know of the commands. completion.bash and completion.zsh put it to use. */
 #include <stdio.h>
 
-#include "cli/program.h"
+#include "cli/command.h"
 #include "command_reference.h"
 
 /* A kind of word that a shell can find by itself. */

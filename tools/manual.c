@@ -1,7 +1,7 @@
 /* The reference of the commands, as Markdown and as a man page. One walk serves both, through a Markup. */
 #include <stdio.h>
 
-#include "cli/program.h"
+#include "cli/command.h"
 #include "command_reference.h"
 
 /* Each is a format for printf, of texts that have been escaped. */

@@ -29,3 +29,11 @@ static inline int64_t monotonic_ns(void)
 {
     return clock_ns(CLOCK_MONOTONIC);
 }
+
+/* Of all its threads, and none of its children; 0 if it is gone. */
+static inline int64_t process_cpu_ns(pid_t pid)
+{
+    clockid_t clock;
+
+    return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
+}

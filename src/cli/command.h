@@ -1,6 +1,8 @@
 /* A command of the hotloop program, and the reading of its arguments. */
 #pragma once
 
+#include <stdio.h>
+
 #include "cli/terms.h"
 
 enum { EXIT_USAGE = 2 };
@@ -52,3 +54,34 @@ extern const GOptionEntry HELP_OPTION;
 
 /* Prints ERROR and where help is, and returns the command's status for wrong arguments. */
 int command_misused(const Command *command, const GError *error);
+
+#define PROGRAM_SUMMARY "a profiler for MPI + OpenMP programs and for large builds"
+#define PROGRAM_DETAILS                                                                                  \
+    "hotloop shows where a program's time goes, down to the loop, across its MPI ranks and OpenMP "      \
+    "threads; and what each component of a build costs in time and memory. It needs no recompiling, no " \
+    "root and no hardware counters."
+
+/* `hotloop help`, which is no Command: its operand is one. */
+#define HELP_SUMMARY "Show the options of a command"
+#define VERSION_DESCRIPTION "show the version"
+
+/* In the order of the help. NULL ends it. */
+extern const Command *const COMMANDS[];
+
+/* GLib's own help would do, but for the question marks that it prints outside a UTF-8 locale. */
+void help_print_program(const Command *const *commands, FILE *out);
+void help_print_command(const Command *command);
+
+/* ---- How a command that runs another one ends ---- */
+
+/* As env(1) and timeout(1) have it: out of the way of the command's own statuses. */
+enum { EXIT_OWN_FAILURE = 125 };
+
+#define COMMAND_STATUSES                                                                                  \
+    "the command's, or its signal; 125 for wrong arguments or hotloop's own failure; 126 if the command " \
+    "cannot "                                                                                             \
+    "be run; 127 if it is not found."
+
+/* Dies of the signal NUMBER, or else returns the status to exit with. A shell's loop stops at Ctrl-C only if
+ * its child dies of the signal, so a status of 128 + NUMBER alone would not do. */
+int die_of(int number);

@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/ending.h"
 #include "record/builds/launch.h"
 #include "record/child.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/survey.h"
+#include "analyze/static_analysis.h"
 #include "base/error.h"
 #include "cli/choices.h"
 #include "cli/command.h"
@@ -104,9 +104,9 @@ static void report_totals(const Run *run)
 static Run *read_binary(const char *path, bool with_code, GError **error)
 {
     g_auto(ProgressBar) bar = progress_bar_start();
-    const Survey survey = {options.paths.debug, with_code, options.function ? matches : NULL,
-                           options.function};
-    Run *run = survey_binary(path, &survey, &bar.progress, error);
+    const StaticAnalysis request = {options.paths.debug, with_code, options.function ? matches : NULL,
+                                    options.function};
+    Run *run = analyze_binary(path, &request, &bar.progress, error);
 
     if (run)
         improve_sources(run, &options.paths);

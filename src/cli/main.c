@@ -4,9 +4,8 @@
 #include <stdlib.h>
 
 #include "base/suggest.h"
+#include "cli/command.h"
 #include "cli/console.h"
-#include "cli/help.h"
-#include "cli/program.h"
 
 /* Complains if there is none. */
 static const Command *find_command(const char *name)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/ending.h"
 #include "cli/kind.h"
 
 typedef struct {

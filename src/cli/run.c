@@ -1,13 +1,17 @@
 /* hotloop run: samples a command. */
 #include <stdio.h>
+#include <unistd.h>
 
+#include "analyze/analyze.h"
 #include "base/error.h"
+#include "base/quote.h"
 #include "cli/ceilings.h"
 #include "cli/console.h"
 #include "cli/recording.h"
-#include "cli/run_rank.h"
 #include "cli/sampling_options.h"
 #include "cli/status_line.h"
+#include "record/child.h"
+#include "record/gather.h"
 #include "record/perf/attach.h"
 #include "record/record.h"
 
@@ -58,6 +62,89 @@ static bool check_flops(GError **error)
     return !flops || terms_choose(flops_terms, "--flops mode", flops, &mode, error);
 }
 
+/* ---- As one rank of a job that shares its directory ---- */
+
+/* Refuses what cannot work when every rank does it. */
+static bool check_rank(const Rank *rank, GError **error)
+{
+    if (!options.output)
+        return fail(error,
+                    "a launcher started this hotloop as rank %d, and the ranks need one directory\n"
+                    "name it with -o, as in `srun hotloop run -o DIR -- ./app`",
+                    rank->number);
+    if (options.force)
+        return fail(error,
+                    "--force cannot be used under a launcher: one rank would delete what another records\n"
+                    "remove %s before the job starts, or choose another directory with -o",
+                    options.output);
+    return true;
+}
+
+/* Becomes COMMAND, which ERROR kept from being recorded: a launcher hangs or aborts a job in which one rank
+ * does not start. Returns only if COMMAND cannot be run. */
+static void run_unmeasured(char **command, const GError *error)
+{
+    if (error->domain == CHILD_ERROR)
+        return;
+    console_complain("%s\nthe command runs unmeasured, for the job's other ranks may be waiting for it",
+                     error->message);
+    execvp(command[0], command);
+}
+
+/* Why no rank may get to print the report, if it falls to this one to say so. */
+static char *foresee_no_report(const RankShare *share, const Rank *rank, const Manifest *own)
+{
+    if (rank->job_size == 0)
+        return share_speaks_for_all(share, "size") ? g_strdup("the launcher does not say how many ranks "
+                                                              "there are, so none knows that it is the last")
+                                                   : NULL;
+    if (own->exit_status != 0)
+        return share_speaks_for_all(share, "failure")
+                   ? g_strdup_printf("rank %d failed, so the launcher may end the job before its report",
+                                     rank->number)
+                   : NULL;
+    return share_is_alone(share)
+               ? g_strdup_printf("of %d ranks, only rank %d has recorded into this directory so far",
+                                 rank->job_size, rank->number)
+               : NULL;
+}
+
+static Manifest *complete_manifest(const char *directory)
+{
+    g_autoptr(GError) error = NULL;
+    Manifest *job = manifest_read(directory, &error);
+
+    if (job)
+        gather_ranks(job, directory);
+    if (!job || (job->wall_ns >= 0 && !manifest_write(job, directory, &error)))
+        console_complain("%s", error->message);
+    return job;
+}
+
+/* Does the rank's part of the analysis, once its command has ended as OWN says. The last rank of the job gets
+ * the job's manifest, and must report; the others get NULL. */
+static Manifest *hand_in(const Manifest *own)
+{
+    g_autoptr(RankShare) share = g_steal_pointer(&destination.share);
+    const Rank *rank = destination.rank;
+    g_autofree char *doubt = options.quiet ? NULL : foresee_no_report(share, rank, own);
+    const char *directory = share_directory(share);
+    g_autofree char *command = quote_command((const char *const[]){"hotloop", "report", directory, NULL});
+
+    if (!g_str_equal(directory, options.output) && share_speaks_for_all(share, "directory"))
+        console_complain("%s holds another experiment, so this one is in %s", options.output, directory);
+    if (doubt)
+        console_complain("%s\nwhen the job has ended, `%s` shows all that was recorded", doubt, command);
+    analyze_rank(share_folder(share), rank->job_size);
+
+    /* Only now is the host quiet enough to be measured. */
+    if (share_leave_host(share) && counts())
+        ceilings_leave_in(share_raw(share), options.choices.roofline, options.quiet);
+    return share_finish(share) ? complete_manifest(directory) : NULL;
+}
+
+/* ---- The recording ---- */
+
 static void show_planning(const char *file, int planned, void *line)
 {
     g_autofree char *text =
@@ -93,7 +180,7 @@ static char *record(Manifest *manifest, const char *output, bool replace, GError
     g_autofree char *raw = directory ? g_build_filename(directory, EXPERIMENT_RAW, NULL) : NULL;
 
     if (!directory && verdict != RANK_ALONE)
-        run_rank_carry_on(manifest->command, *error);
+        run_unmeasured(manifest->command, *error);
 
     /* Of ranks, the last on each host does this. A process that was attached to still runs. */
     if (raw && counts() && !destination.rank && pid == NO_PID)
@@ -110,13 +197,6 @@ static bool check_roofline(GError **error)
                        "measure the ceilings while the machine is idle, with `hotloop doctor --roofline`");
 }
 
-static Manifest *hand_in(const Manifest *manifest)
-{
-    g_autoptr(RankShare) share = g_steal_pointer(&destination.share);
-
-    return run_rank_hand_in(share, destination.rank, manifest, counts(), &options);
-}
-
 static bool check_destination(char **command, GError **error)
 {
     static Rank rank;
@@ -125,7 +205,7 @@ static bool check_destination(char **command, GError **error)
         return fail(error, "the directory after --scratch is an empty word");
     verdict = command[0] ? rank_find(command, &rank) : RANK_ALONE;
     destination.rank = verdict == RANK_OF_JOB ? &rank : NULL;
-    return !destination.rank || run_rank_check(&options, &rank, error);
+    return !destination.rank || check_rank(&rank, error);
 }
 
 static int attach_main(const Recorder *recorder, char **operands)

@@ -24,9 +24,9 @@ enum {
 
 typedef struct {
     double gflops[DOUBTED + 1]; /* the best first */
-} Podium;
+} BestRates;
 
-static void compete(const Burst *burst, Podium *podium)
+static void time_burst(const Burst *burst, BestRates *best)
 {
     const Stopwatch watch = stopwatch_start();
 
@@ -34,10 +34,10 @@ static void compete(const Burst *burst, Podium *podium)
 
     double gflops = (double)ROUNDS * burst->flops_per_round / stopwatch_ns(&watch);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(podium->gflops); i++) {
-        double lesser = MIN(gflops, podium->gflops[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(best->gflops); i++) {
+        double lesser = MIN(gflops, best->gflops[i]);
 
-        podium->gflops[i] = MAX(gflops, podium->gflops[i]);
+        best->gflops[i] = MAX(gflops, best->gflops[i]);
         gflops = lesser;
     }
 }
@@ -46,15 +46,15 @@ static Peak measure(void)
 {
     BurstPair pairs[MOST_BURST_PAIRS];
     size_t count = bursts_of_this_cpu(pairs);
-    Podium singles = {0}, doubles = {0};
+    BestRates singles = {0}, doubles = {0};
 
     /* One width at a time, for a core keeps the clock of its widest vectors for a while. */
     for (size_t i = 0; i < count; i++) {
         const int64_t end_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + MEASURING_NS / (int64_t)count;
 
         while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns || !doubles.gflops[DOUBTED]) {
-            compete(&pairs[i].singles, &singles);
-            compete(&pairs[i].doubles, &doubles);
+            time_burst(&pairs[i].singles, &singles);
+            time_burst(&pairs[i].doubles, &doubles);
         }
     }
     return (Peak){singles.gflops[DOUBTED], doubles.gflops[DOUBTED]};

@@ -38,9 +38,9 @@ void ability_exercise(double seconds)
 
 /* ---- Sampling from outside ---- */
 
-static void count_sample(const News *news, void *count)
+static void count_sample(const RingRecord *entry, void *count)
 {
-    *(int *)count += news->kind == NEWS_SAMPLE;
+    *(int *)count += entry->kind == RING_SAMPLE;
 }
 
 char *ability_perf_event(GError **error)

@@ -48,7 +48,7 @@ struct Child {
 static struct {
     Child *_Atomic child;  /* NULL unless the command runs */
     _Atomic pid_t pid;     /* 0 until it does */
-    _Atomic pid_t at_gate; /* its process, while an usher holds that back */
+    _Atomic pid_t at_gate; /* its process, while a PreExecHook holds that back */
     _Atomic bool has_ended;
     ChildEnd end;
 } latest;

@@ -82,7 +82,7 @@ typedef struct {
     const char *reason, *remedy; /* why neither engine can sample it */
     bool needs_outside;          /* it cannot take the agent, but perf_event can sample it */
     bool is_foreign;             /* its loader would complain of the agent, or die of it */
-} Obstacle;
+} Eligibility;
 
 /* The path in PT_INTERP, or NULL. */
 static char *read_interpreter(Elf *elf)
@@ -120,67 +120,67 @@ bool program_gains_privileges(int file)
             (getuid() != 0 && fgetxattr(file, "security.capability", NULL, 0) > 0));
 }
 
-static Obstacle why_ineligible_in_elf(const char *path, int file, Elf *elf)
+static Eligibility eligibility_of_elf(const char *path, int file, Elf *elf)
 {
     GElf_Ehdr header;
 
     if (!gelf_getehdr(elf, &header))
-        return (Obstacle){0};
+        return (Eligibility){0};
     if (header.e_machine != HOST_ELF_MACHINE || gelf_getclass(elf) != ELFCLASS64)
-        return (Obstacle){"not an " HOST_NAME " program", HOST_REMEDY, .is_foreign = true};
+        return (Eligibility){"not an " HOST_NAME " program", HOST_REMEDY, .is_foreign = true};
     if (program_gains_privileges(file))
-        return (Obstacle){"set-uid or otherwise privileged", "profile a plain copy of it, made with cp"};
+        return (Eligibility){"set-uid or otherwise privileged", "profile a plain copy of it, made with cp"};
 
     g_autofree char *interpreter = read_interpreter(elf);
     const char *loader = interpreter ? interpreter : is_loader(path) ? path : NULL;
     const bool is_foreign = loader && !loader_is_glibc(loader);
 
-    return (Obstacle){.needs_outside = !loader || is_foreign, .is_foreign = is_foreign};
+    return (Eligibility){.needs_outside = !loader || is_foreign, .is_foreign = is_foreign};
 }
 
 /* A script has its interpreter's, through SCRIPTS others at most. */
-static Obstacle why_ineligible_in_file(const char *path, int scripts)
+static Eligibility eligibility_of_file(const char *path, int scripts)
 {
     const int file = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     char start[SCRIPT_LINE_SIZE + 1] = "";
 
     if (file < 0)
-        return (Obstacle){0};
+        return (Eligibility){0};
     if (pread(file, start, SCRIPT_LINE_SIZE, 0) > 0 && g_str_has_prefix(start, "#!") && scripts > 0) {
         char *interpreter = start + 2 + strspn(start + 2, " \t");
 
         close(file);
         interpreter[strcspn(interpreter, " \t\n")] = '\0';
-        return why_ineligible_in_file(interpreter, scripts - 1);
+        return eligibility_of_file(interpreter, scripts - 1);
     }
     elf_version(EV_CURRENT);
 
     Elf *elf = elf_begin(file, ELF_C_READ, NULL);
-    const Obstacle obstacle = why_ineligible_in_elf(path, file, elf);
+    const Eligibility eligibility = eligibility_of_elf(path, file, elf);
 
     elf_end(elf);
     close(file);
-    return obstacle;
+    return eligibility;
 }
 
-static Obstacle find_obstacle(const char *word)
+static Eligibility find_eligibility(const char *word)
 {
     g_autofree char *path = g_find_program_in_path(word);
 
-    return why_ineligible_in_file(path, MOST_SCRIPTS);
+    return eligibility_of_file(path, MOST_SCRIPTS);
 }
 
 bool program_check_preload(const char *word, Manifest *manifest)
 {
-    const Obstacle obstacle = find_obstacle(word);
+    const Eligibility eligibility = find_eligibility(word);
 
-    if (obstacle.reason)
-        manifest_warn(manifest, "not-sampled", obstacle.remedy, "%s is %s, which hotloop cannot sample", word,
-                      obstacle.reason);
-    return obstacle.needs_outside;
+    if (eligibility.reason)
+        manifest_warn(manifest, "not-sampled", eligibility.remedy, "%s is %s, which hotloop cannot sample",
+                      word, eligibility.reason);
+    return eligibility.needs_outside;
 }
 
 bool program_is_foreign(const char *word)
 {
-    return find_obstacle(word).is_foreign;
+    return find_eligibility(word).is_foreign;
 }

@@ -14,6 +14,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 enum { PIECE_SIZE = 16 * 1024, PIECES = 1024, READS_BETWEEN_CHECKS = 8, PROBE_SIGNAL = SIGVTALRM };
 
 /* Long enough to be back from the call that sets the timer. */
@@ -34,14 +36,6 @@ static void on_timer(int number)
     has_fired = true;
 }
 
-static int64_t read_clock_ns(clockid_t clock)
-{
-    struct timespec time = {0};
-
-    clock_gettime(clock, &time);
-    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 /* Whether a timer on CLOCK that is due at the next tick cuts a read of ZEROS short. One that cannot be had
  * does not. */
 static bool interrupts_calls(clockid_t clock, int zeros)
@@ -59,10 +53,10 @@ static bool interrupts_calls(clockid_t clock, int zeros)
     if (clock_getres(TICKED_TIME_CLOCK, &tick) != 0 || timer_create(clock, &event, &timer) != 0)
         return false;
 
-    const int64_t end_ns = read_clock_ns(TICKED_TIME_CLOCK) + TICKS_OF_PATIENCE * tick.tv_nsec;
+    const int64_t end_ns = clock_ns(TICKED_TIME_CLOCK) + TICKS_OF_PATIENCE * tick.tv_nsec;
     bool is_cut = false, is_settled = false;
 
-    while (!is_settled && read_clock_ns(TICKED_TIME_CLOCK) < end_ns) {
+    while (!is_settled && clock_ns(TICKED_TIME_CLOCK) < end_ns) {
         has_fired = false;
         timer_settime(timer, 0, &at_once, NULL);
 

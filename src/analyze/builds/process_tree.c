@@ -72,7 +72,7 @@ static Id add_process(Replay *replay, uint64_t pid, Id parent_id)
         .user_ns = NONE,
         .kernel_ns = NONE,
         .max_rss_kb = NONE,
-        .crest_end_ns = NONE,
+        .top_sample_end_ns = NONE,
         .status = NONE,
         .is_launched = replay->is_launched,
     };
@@ -131,9 +131,9 @@ static void set_memory(ProcessTree *tree, Id id, int64_t rss_kb)
     TreeProcess *process = tree_process(tree, id);
     const MemoryChange change = {process->end_ns, rss_kb - process->rss_kb, id};
 
-    if (process->rss_kb == process->crest_rss_kb)
-        process->crest_end_ns = process->end_ns;
-    process->crest_rss_kb = MAX(process->crest_rss_kb, rss_kb);
+    if (process->rss_kb == process->top_sample_kb)
+        process->top_sample_end_ns = process->end_ns;
+    process->top_sample_kb = MAX(process->top_sample_kb, rss_kb);
     process->rss_kb = rss_kb;
     if (change.change_kb)
         g_array_append_val(tree->memory, change);
@@ -199,8 +199,8 @@ static Id close_processes(const Replay *replay, Id first, bool is_damaged)
                 process->end_ns = MAX(process->end_ns, parent ? parent->end_ns : replay->latest_ns);
         }
         set_memory(replay->tree, id, 0);
-        if (process->crest_rss_kb)
-            process->max_rss_kb = MAX(process->max_rss_kb, process->crest_rss_kb);
+        if (process->top_sample_kb)
+            process->max_rss_kb = MAX(process->max_rss_kb, process->top_sample_kb);
     }
     return unfinished;
 }
@@ -249,7 +249,7 @@ static void count_from_first_start(ProcessTree *tree)
 
         process->start_ns -= origin;
         process->end_ns -= origin;
-        process->crest_end_ns -= origin;
+        process->top_sample_end_ns -= origin;
     }
     for (guint i = 0; i < tree->memory->len; i++)
         g_array_index(tree->memory, MemoryChange, i).time_ns -= origin;

@@ -17,11 +17,11 @@ typedef struct {
     Id job;    /* for jobs.h to decide; NONE for a build tool */
     int64_t start_ns, end_ns;
     int64_t user_ns, kernel_ns, max_rss_kb;
-    int64_t rss_kb;                     /* at its last sample */
-    int64_t crest_rss_kb, crest_end_ns; /* its highest sample, and until when that held */
-    TreeCommand command;                /* of its last exec, or its parent's */
-    TreeCommand first_command;          /* of its first exec */
-    int32_t status;                     /* as wait gives it */
+    int64_t rss_kb;                           /* at its last sample */
+    int64_t top_sample_kb, top_sample_end_ns; /* its highest sample, and until when that held */
+    TreeCommand command;                      /* of its last exec, or its parent's */
+    TreeCommand first_command;                /* of its first exec */
+    int32_t status;                           /* as wait gives it */
     ToolClass class : 8, wrapper : 8;
     bool is_command : 1;  /* the one that hotloop was given */
     bool is_launched : 1; /* it stands for its descendants too */

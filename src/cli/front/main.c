@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/ending.h"
 #include "record/installation.h"
 
 int main(int argc, char **argv)

@@ -11,7 +11,7 @@
 enum { PATIENCE = 5 }; /* in polls */
 
 struct Poller {
-    Census *census;
+    ProcessTable *table;
     GHashTable *strangers; /* the ids that were no part of the build at the last poll */
 
     /* To adopt orphans as a subreaper would change the build: a daemon may wait to become a child of init. */
@@ -20,12 +20,12 @@ struct Poller {
     char *mark;            /* VARIABLE=VALUE */
 };
 
-Poller *poller_new(Census *census, const char *variable, const char *value)
+Poller *poller_new(ProcessTable *table, const char *variable, const char *value)
 {
     Poller *poller = g_new0(Poller, 1);
     ProcStat stat;
 
-    poller->census = census;
+    poller->table = table;
     poller->strangers = g_hash_table_new(NULL, NULL);
     poller->ancestors = g_hash_table_new(NULL, NULL);
     poller->mark = g_strconcat(variable, "=", value, NULL);
@@ -49,10 +49,10 @@ void poller_free(Poller *poller)
 
 bool poller_concerns(const Process *process)
 {
-    return !process->is_traced || census_has_polled_child(process);
+    return !process->is_traced || process_table_has_polled_child(process);
 }
 
-static void update(Census *census, Process *process, const ProcStat *stat)
+static void update(ProcessTable *table, Process *process, const ProcStat *stat)
 {
     process->birth = stat->birth;
     process->own = stat->own;
@@ -60,7 +60,7 @@ static void update(Census *census, Process *process, const ProcStat *stat)
     if (process->is_traced || !stat->has_executed || stat->has_ended || stat->image == process->image)
         return;
     if (process->image || !process->has_executed) {
-        g_free(census_exec(census, process));
+        g_free(process_table_exec(table, process));
         process->has_new_image = true;
     }
     if (process->has_executed)
@@ -77,16 +77,16 @@ static bool is_being_reaped(const Process *process)
 }
 
 /* Parents are read first. So a child that is found alive is not yet in its parent's figures. */
-static void update_known(Census *census)
+static void update_known(ProcessTable *table)
 {
-    for (GList *link = census->processes.head; link; link = link->next) {
+    for (GList *link = table->processes.head; link; link = link->next) {
         Process *process = link->data;
         ProcStat stat;
 
         if (!poller_concerns(process))
             continue;
         if (procfs_stat(process->pid, &stat) && (!process->birth || stat.birth == process->birth)) {
-            update(census, process, &stat);
+            update(table, process, &stat);
         } else if (!process->is_traced) {
             process->polls_missed++;
             process->has_vanished = !is_being_reaped(process);
@@ -126,9 +126,9 @@ static void share_out(Process *parent)
 }
 
 /* Children before their parents. */
-static void end_vanished(Census *census)
+static void end_vanished(ProcessTable *table)
 {
-    for (GList *link = census->processes.tail; link; link = link->prev) {
+    for (GList *link = table->processes.tail; link; link = link->prev) {
         Process *process = link->data;
 
         if (!process->has_vanished && !poller_concerns(process))
@@ -139,15 +139,15 @@ static void end_vanished(Census *census)
 
             next = next->next;
             if (child->has_vanished)
-                census_end(census, child);
+                process_table_end(table, child);
         }
     }
-    for (GList *next = census->processes.head; next;) {
+    for (GList *next = table->processes.head; next;) {
         Process *orphan = next->data;
 
         next = next->next;
         if (orphan->has_vanished)
-            census_end(census, orphan);
+            process_table_end(table, orphan);
     }
 }
 
@@ -166,7 +166,7 @@ static bool is_orphan(const Poller *poller, pid_t pid, const ProcStat *stat)
  * tracer may have logged its end. */
 static Process *discover(Poller *poller, pid_t pid)
 {
-    Process *process = census_find(poller->census, pid);
+    Process *process = process_table_find(poller->table, pid);
     ProcStat stat;
 
     if (process || pid <= 1 || g_hash_table_contains(poller->strangers, GINT_TO_POINTER(pid)) ||
@@ -179,9 +179,9 @@ static Process *discover(Poller *poller, pid_t pid)
         return NULL;
     if (stat.parent != getpid() && tracer_traces(pid))
         return NULL; /* the tracer is about to meet it */
-    process = census_start(poller->census, pid, parent, false);
+    process = process_table_start(poller->table, pid, parent, false);
     stat.has_executed |= !parent; /* nothing else tells what it runs */
-    update(poller->census, process, &stat);
+    update(poller->table, process, &stat);
     return process;
 }
 
@@ -207,10 +207,10 @@ static void discover_all(Poller *poller)
 
 void poller_poll(Poller *poller)
 {
-    if (poller->census->polled == 0 && !poller->census->needs_search)
+    if (poller->table->polled == 0 && !poller->table->needs_search)
         return;
-    update_known(poller->census);
-    end_vanished(poller->census);
-    poller->census->needs_search = false;
+    update_known(poller->table);
+    end_vanished(poller->table);
+    poller->table->needs_search = false;
     discover_all(poller);
 }

@@ -1,6 +1,6 @@
 /* A traced process stops when it forks, executes, exits or gets a signal. Each exec decides what follows:
  *
- * - A known tool (examiner.h) stays traced.
+ * - A known tool (classifier.h) stays traced.
  * - Any other program is detached before its first instruction, and polled. Its parent then stops at system
  *   calls too, because the wait that reaps the child tells its exact cost and status. A build tool that it
  * starts is seized as soon as a poll finds it.
@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "record/builds/examiner.h"
+#include "record/builds/classifier.h"
 #include "record/builds/native/system_call.h"
 #include "record/builds/repeat_exec.h"
 
@@ -33,8 +33,8 @@ enum {
 };
 
 struct Tracer {
-    Census *census;
-    Examiner *examiner;
+    ProcessTable *table;
+    Classifier *classifier;
     GHashTable *tasks; /* the id of each traced thread, to that of its process */
     int guarded_calls;
     bool is_leaving;
@@ -47,12 +47,12 @@ struct Tracer {
     int64_t hold_end_ns;
 };
 
-Tracer *tracer_new(Census *census)
+Tracer *tracer_new(ProcessTable *table)
 {
     Tracer *tracer = g_new0(Tracer, 1);
 
-    tracer->census = census;
-    tracer->examiner = examiner_new();
+    tracer->table = table;
+    tracer->classifier = classifier_new();
     tracer->tasks = g_hash_table_new(NULL, NULL);
     tracer->interrupted = g_hash_table_new(NULL, NULL);
     return tracer;
@@ -62,7 +62,7 @@ void tracer_free(Tracer *tracer)
 {
     if (!tracer)
         return;
-    examiner_free(tracer->examiner);
+    classifier_free(tracer->classifier);
     g_hash_table_unref(tracer->tasks);
     g_hash_table_unref(tracer->interrupted);
     g_free(tracer);
@@ -192,26 +192,26 @@ static bool knows(const Tracer *tracer, pid_t task)
 
 static Process *process_of(const Tracer *tracer, pid_t task)
 {
-    return census_find(tracer->census,
-                       GPOINTER_TO_INT(g_hash_table_lookup(tracer->tasks, GINT_TO_POINTER(task))));
+    return process_table_find(tracer->table,
+                              GPOINTER_TO_INT(g_hash_table_lookup(tracer->tasks, GINT_TO_POINTER(task))));
 }
 
 static void enter(Tracer *tracer, pid_t task, pid_t pid, pid_t parent_pid)
 {
-    const Process *known = census_find(tracer->census, pid);
+    const Process *known = process_table_find(tracer->table, pid);
 
     g_hash_table_insert(tracer->tasks, GINT_TO_POINTER(task), GINT_TO_POINTER(pid));
     if (task != pid || (known && known->is_traced) || tracer->is_leaving)
         return;
 
-    Process *parent = census_find(tracer->census, parent_pid);
-    Process *process = census_start(tracer->census, pid, parent, true);
+    Process *parent = process_table_find(tracer->table, parent_pid);
+    Process *process = process_table_start(tracer->table, pid, parent, true);
 
     /* Until it executes something, it is its parent's program. */
     if (parent && parent->is_guarded) {
         process->is_guarded = true;
         if (!parent->is_traced)
-            census_hand_over(tracer->census, process);
+            process_table_hand_over(tracer->table, process);
     }
 }
 
@@ -254,7 +254,7 @@ static void on_creation(Tracer *tracer, pid_t creator, int event)
 static bool stops_at_calls(const Process *process)
 {
     return process->is_guarded || process->waits > 0 ||
-           (process->other_stops < MOST_OTHER_STOPS && census_has_polled_child(process));
+           (process->other_stops < MOST_OTHER_STOPS && process_table_has_polled_child(process));
 }
 
 /* CURRENT has stopped. Every other thread of PROCESS is detached at its next stop. */
@@ -265,23 +265,23 @@ static void let_go(Tracer *tracer, Process *process, pid_t current, bool is_awai
     if (process->parent && process->parent->is_traced && !stops_at_calls(process->parent))
         interrupt(tracer, process->parent, current, true); /* it may be in its wait already */
     interrupt(tracer, process, current, is_awaited);
-    census_hand_over(tracer->census, process);
+    process_table_hand_over(tracer->table, process);
 }
 
 /* A debugger's target, as in `gdb -p $$`, must be free before the debugger starts. */
 static void let_named_go(Tracer *tracer, pid_t current)
 {
-    const GString *arguments = tracer->census->arguments;
+    const GString *arguments = tracer->table->arguments;
 
     for (const char *word = arguments->str, *previous = ""; word < arguments->str + arguments->len;
          previous = word, word += strlen(word) + 1)
-        let_go(tracer, process_of(tracer, examiner_named_process(previous, word)), current, true);
+        let_go(tracer, process_of(tracer, classifier_named_process(previous, word)), current, true);
 }
 
 static void end_guard(Tracer *tracer, pid_t current, pid_t subject)
 {
     let_go(tracer, process_of(tracer, subject), current, true);
-    for (GList *link = tracer->census->processes.head; link; link = link->next)
+    for (GList *link = tracer->table->processes.head; link; link = link->next)
         if (((Process *)link->data)->is_guarded)
             let_go(tracer, link->data, current, false);
 }
@@ -315,13 +315,13 @@ static size_t count_words(const GString *words)
 
 static void on_exec(Tracer *tracer, Process *process)
 {
-    g_autofree char *executable = census_exec(tracer->census, process);
-    const GString *arguments = tracer->census->arguments;
+    g_autofree char *executable = process_table_exec(tracer->table, process);
+    const GString *arguments = tracer->table->arguments;
 
     if (arguments->len == 0)
         return; /* it has been killed */
 
-    const ProgramKind kind = examiner_judge(tracer->examiner, process->pid, arguments);
+    const ProgramKind kind = classifier_classify(tracer->classifier, process->pid, arguments);
 
     process->waits = 0;
     process->is_guarded = kind == PROGRAM_UNKNOWN && process->is_command;
@@ -348,10 +348,10 @@ static void on_wait(Tracer *tracer, Process *process, SystemCall *call)
     }
     process->waits -= process->waits > 0;
 
-    Process *child = census_find(tracer->census, system_call_leave_wait(call, &status, &usage));
+    Process *child = process_table_find(tracer->table, system_call_leave_wait(call, &status, &usage));
 
     if (child && !child->is_traced && child->parent == process)
-        census_end_reaped(tracer->census, child, status, &usage);
+        process_table_end_reaped(tracer->table, child, status, &usage);
 }
 
 static void on_system_call(Tracer *tracer, Process *process, pid_t task)
@@ -381,11 +381,11 @@ static void overhear_child(Tracer *tracer, pid_t task)
     if (ptrace(PTRACE_GETSIGINFO, task, 0L, &signal) != 0)
         return;
 
-    Process *child = census_find(tracer->census, signal.si_pid);
+    Process *child = process_table_find(tracer->table, signal.si_pid);
 
     if (child &&
         (signal.si_code == CLD_EXITED || signal.si_code == CLD_KILLED || signal.si_code == CLD_DUMPED))
-        child->status = census_wait_status(&signal);
+        child->status = process_table_wait_status(&signal);
 }
 
 void tracer_serve(Tracer *tracer, pid_t task, int code)
@@ -407,10 +407,10 @@ void tracer_serve(Tracer *tracer, pid_t task, int code)
     if (process && event == PTRACE_EVENT_EXEC)
         on_exec(tracer, process);
     else if (process && event == PTRACE_EVENT_EXIT)
-        census_note_peak(process, task);
+        process_table_note_peak(process, task);
     else if (process && code == SYSTEM_CALL_STOP)
         on_system_call(tracer, process, task);
-    else if (code == SIGCHLD && tracer->census->polled > 0)
+    else if (code == SIGCHLD && tracer->table->polled > 0)
         overhear_child(tracer, task);
 
     const bool stays = !tracer->is_leaving && (!process || process->is_traced);
@@ -441,7 +441,8 @@ void tracer_forget(Tracer *tracer, pid_t task)
 
 static bool runs_build_tool(Tracer *tracer, const Process *process)
 {
-    return examiner_judge(tracer->examiner, process->pid, tracer->census->arguments) == PROGRAM_BUILD_TOOL;
+    return classifier_classify(tracer->classifier, process->pid, tracer->table->arguments) ==
+           PROGRAM_BUILD_TOOL;
 }
 
 /* It fails, as it should, for a process that has a tracer of its own. */
@@ -452,7 +453,7 @@ static void take_over(Tracer *tracer, Process *process)
 
     g_autoptr(GDir) threads = g_dir_open(procfs_path(process->pid, "task").text, 0, NULL);
 
-    census_take_over(tracer->census, process);
+    process_table_take_over(tracer->table, process);
     enter(tracer, process->pid, process->pid, 0);
     for (const char *name; threads && (name = g_dir_read_name(threads));) {
         pid_t thread = (pid_t)g_ascii_strtoll(name, NULL, 10);
@@ -472,7 +473,7 @@ void tracer_tick(Tracer *tracer)
         g_hash_table_remove_all(tracer->interrupted);
         release_held(tracer);
     }
-    for (GList *link = tracer->census->processes.head; link; link = link->next) {
+    for (GList *link = tracer->table->processes.head; link; link = link->next) {
         Process *process = link->data;
 
         if (process->has_new_image && !process->is_traced && !tracer->is_leaving)

@@ -1,11 +1,11 @@
 /* Follows the processes of known tools with ptrace, and hands all others over to the poller. */
 #pragma once
 
-#include "record/builds/census.h"
+#include "record/builds/process_table.h"
 
 typedef struct Tracer Tracer;
 
-Tracer *tracer_new(Census *census);
+Tracer *tracer_new(ProcessTable *table);
 void tracer_free(Tracer *tracer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_free)
 

@@ -1,5 +1,5 @@
 /* The second engine: it samples processes from outside, through perf_event, and writes the traces that the
- * agent would. It reads the kernel's news in a thread of its own, which takes no signal. */
+ * agent would. It reads perf's ring-buffer records in a thread of its own, which takes no signal. */
 #pragma once
 
 #include "record/child.h"

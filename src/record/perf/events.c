@@ -252,7 +252,8 @@ bool events_wait(Events *events, int stop, int timeout_ms)
     return !files[count].revents;
 }
 
-void events_read(Events *events, uint64_t until_ns, void (*take)(const News *news, void *data), void *data)
+void events_read(Events *events, uint64_t until_ns, void (*take)(const RingRecord *entry, void *data),
+                 void *data)
 {
     const guint count = events->rings->len;
     Ring *rings = (Ring *)events->rings->data;
@@ -269,9 +270,9 @@ void events_read(Events *events, uint64_t until_ns, void (*take)(const News *new
         if (times[first] > until_ns)
             return;
 
-        const News news = ring_take(&rings[first], events->buffer);
+        const RingRecord entry = ring_take(&rings[first], events->buffer);
 
-        take(&news, data);
+        take(&entry, data);
         times[first] = ring_next_time(&rings[first]);
     }
 }

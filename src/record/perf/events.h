@@ -27,4 +27,5 @@ bool events_follow(Events *events, pid_t tid, bool at_exec, GError **error);
 bool events_wait(Events *events, int stop, int timeout_ms);
 
 /* Gives TAKE the records of all CPUs up to UNTIL_NS, in order of time. */
-void events_read(Events *events, uint64_t until_ns, void (*take)(const News *news, void *data), void *data);
+void events_read(Events *events, uint64_t until_ns, void (*take)(const RingRecord *entry, void *data),
+                 void *data);

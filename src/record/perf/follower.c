@@ -72,19 +72,19 @@ static void settle_turn(Follower *follower, Turn *turn, uint64_t time_ns)
 }
 
 /* The thread of NEWS runs, and has done for AT_LEAST_NS. A turn that began before we looked starts here. */
-static void note_running(Follower *follower, const News *news, uint64_t at_least_ns)
+static void note_running(Follower *follower, const RingRecord *entry, uint64_t at_least_ns)
 {
-    Turn *turn = &follower->turns[news->cpu];
+    Turn *turn = &follower->turns[entry->cpu];
 
-    if (turn->tid != news->tid)
-        *turn = (Turn){news->pid, news->tid, MAX(news->time_ns - at_least_ns, turn->since_ns)};
-    settle_turn(follower, turn, news->time_ns);
+    if (turn->tid != entry->tid)
+        *turn = (Turn){entry->pid, entry->tid, MAX(entry->time_ns - at_least_ns, turn->since_ns)};
+    settle_turn(follower, turn, entry->time_ns);
 }
 
-static void end_turn(Follower *follower, const News *news)
+static void end_turn(Follower *follower, const RingRecord *entry)
 {
-    note_running(follower, news, 0);
-    follower->turns[news->cpu] = (Turn){.since_ns = news->time_ns};
+    note_running(follower, entry, 0);
+    follower->turns[entry->cpu] = (Turn){.since_ns = entry->time_ns};
 }
 
 /* ---- Lives ---- */
@@ -94,104 +94,104 @@ static void set_name(SubjectThread *thread, const char *name)
     g_strlcpy(thread->name, name, sizeof thread->name);
 }
 
-static void take_fork(Follower *follower, Subject *parent, const News *news)
+static void take_fork(Follower *follower, Subject *parent, const RingRecord *entry)
 {
-    const SubjectThread *creator = find_thread(parent, news->tid);
-    Subject *subject = find_subject(follower, news->child.pid);
+    const SubjectThread *creator = find_thread(parent, entry->tid);
+    Subject *subject = find_subject(follower, entry->child.pid);
 
     if (!subject)
-        subject = add_subject(follower, news->child.pid, parent, news->time_ns);
-    set_name(subject_thread(subject, news->child.tid, news->time_ns), creator ? creator->name : "");
+        subject = add_subject(follower, entry->child.pid, parent, entry->time_ns);
+    set_name(subject_thread(subject, entry->child.tid, entry->time_ns), creator ? creator->name : "");
 }
 
-static void take_exec(Follower *follower, Subject *subject, const News *news)
+static void take_exec(Follower *follower, Subject *subject, const RingRecord *entry)
 {
     g_autoptr(GList) threads = g_hash_table_get_values(subject->threads);
 
     for (const GList *thread = threads; thread; thread = thread->next)
-        if (thread->data != find_thread(subject, news->tid))
-            subject_end_thread(thread->data, news->time_ns);
-    set_name(subject_thread(subject, news->tid, news->time_ns), news->name);
-    note_running(follower, news, 0);
+        if (thread->data != find_thread(subject, entry->tid))
+            subject_end_thread(thread->data, entry->time_ns);
+    set_name(subject_thread(subject, entry->tid, entry->time_ns), entry->name);
+    note_running(follower, entry, 0);
     subject_exec(subject);
 }
 
-static void take_mapping(Follower *follower, Subject *subject, const News *news)
+static void take_mapping(Follower *follower, Subject *subject, const RingRecord *entry)
 {
-    if (follower->agent && g_str_has_suffix(news->mapping.path, follower->agent)) {
-        g_hash_table_remove(follower->subjects, GINT_TO_POINTER(news->pid));
+    if (follower->agent && g_str_has_suffix(entry->mapping.path, follower->agent)) {
+        g_hash_table_remove(follower->subjects, GINT_TO_POINTER(entry->pid));
         follower->cpu_ns -= subject->cpu_ns;
         subject_discard(subject);
     } else {
-        subject_map(subject, &news->mapping, news->time_ns);
+        subject_map(subject, &entry->mapping, entry->time_ns);
     }
 }
 
-static void take_exit(Follower *follower, Subject *subject, const News *news)
+static void take_exit(Follower *follower, Subject *subject, const RingRecord *entry)
 {
-    SubjectThread *thread = find_thread(subject, news->tid);
+    SubjectThread *thread = find_thread(subject, entry->tid);
 
-    end_turn(follower, news);
+    end_turn(follower, entry);
     if (thread)
-        subject_end_thread(thread, news->time_ns);
+        subject_end_thread(thread, entry->time_ns);
     if (g_hash_table_size(subject->threads) == 0) {
-        g_hash_table_remove(follower->subjects, GINT_TO_POINTER(news->pid));
-        subject_end(subject, TRACE_EXITED, news->time_ns);
+        g_hash_table_remove(follower->subjects, GINT_TO_POINTER(entry->pid));
+        subject_end(subject, TRACE_EXITED, entry->time_ns);
     }
 }
 
-static void take_sample(Follower *follower, Subject *subject, const News *news)
+static void take_sample(Follower *follower, Subject *subject, const RingRecord *entry)
 {
-    SubjectThread *thread = subject_thread(subject, news->tid, news->time_ns);
+    SubjectThread *thread = subject_thread(subject, entry->tid, entry->time_ns);
 
-    note_running(follower, news, follower->context->events.period_us * UINT64_C(1000));
-    if (news->time_ns >= follower->context->opens_ns && news->time_ns < follower->context->closes_ns)
-        subject_add_sample(thread, news);
+    note_running(follower, entry, follower->context->events.period_us * UINT64_C(1000));
+    if (entry->time_ns >= follower->context->opens_ns && entry->time_ns < follower->context->closes_ns)
+        subject_add_sample(thread, entry);
 }
 
-void follower_take(const News *news, void *data)
+void follower_take(const RingRecord *entry, void *data)
 {
     Follower *follower = data;
-    Subject *subject = find_subject(follower, news->pid);
+    Subject *subject = find_subject(follower, entry->pid);
 
     /* The end of the turn may be among what was lost. */
-    if (news->kind == NEWS_LOSS || news->kind == NEWS_SWITCH_IN)
-        follower->turns[news->cpu] = (Turn){.since_ns = news->time_ns};
-    if (news->kind == NEWS_EXEC && news->pid == follower->expected) {
-        subject = add_subject(follower, news->pid, NULL, news->time_ns);
+    if (entry->kind == RING_LOSS || entry->kind == RING_SWITCH_IN)
+        follower->turns[entry->cpu] = (Turn){.since_ns = entry->time_ns};
+    if (entry->kind == RING_EXEC && entry->pid == follower->expected) {
+        subject = add_subject(follower, entry->pid, NULL, entry->time_ns);
         follower->expected = 0;
     }
     if (!subject)
         return;
-    switch (news->kind) {
-    case NEWS_SAMPLE:
-        take_sample(follower, subject, news);
+    switch (entry->kind) {
+    case RING_SAMPLE:
+        take_sample(follower, subject, entry);
         break;
-    case NEWS_SWITCH_IN:
-        note_running(follower, news, 0);
+    case RING_SWITCH_IN:
+        note_running(follower, entry, 0);
         break;
-    case NEWS_SWITCH_OUT:
-        end_turn(follower, news);
+    case RING_SWITCH_OUT:
+        end_turn(follower, entry);
         break;
-    case NEWS_FORK:
-        take_fork(follower, subject, news);
+    case RING_FORK:
+        take_fork(follower, subject, entry);
         break;
-    case NEWS_EXEC:
-        take_exec(follower, subject, news);
+    case RING_EXEC:
+        take_exec(follower, subject, entry);
         break;
-    case NEWS_NAME:
-        set_name(subject_thread(subject, news->tid, news->time_ns), news->name);
+    case RING_NAME:
+        set_name(subject_thread(subject, entry->tid, entry->time_ns), entry->name);
         break;
-    case NEWS_MAPPING:
-        take_mapping(follower, subject, news);
+    case RING_MAPPING:
+        take_mapping(follower, subject, entry);
         break;
-    case NEWS_EXIT:
-        take_exit(follower, subject, news);
+    case RING_EXIT:
+        take_exit(follower, subject, entry);
         break;
-    case NEWS_LOSS:
-        subject->file.header.lost_samples += news->lost;
+    case RING_LOSS:
+        subject->file.header.lost_samples += entry->lost;
         break;
-    case NEWS_OTHER:
+    case RING_OTHER:
         break;
     }
 }

@@ -1,4 +1,5 @@
-/* Turns the kernel's news into traces: it knows which processes and threads exist, and which runs where. */
+/* Turns perf's ring-buffer records into traces: it knows which processes and threads exist, and which runs
+ * where. */
 #pragma once
 
 #include "record/perf/subject.h"
@@ -13,7 +14,7 @@ Follower *follower_new(const SubjectContext *context, const char *agent);
 void follower_expect(Follower *follower, pid_t pid);
 void follower_adopt(Follower *follower, pid_t pid, uint64_t time_ns);
 
-void follower_take(const News *news, void *follower);
+void follower_take(const RingRecord *entry, void *follower);
 void follower_flush(Follower *follower, uint64_t time_ns);
 
 /* Ends the traces of the processes that still run with ENDING, and frees FOLLOWER. Returns the CPU time of

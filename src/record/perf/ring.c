@@ -50,11 +50,11 @@ static pid_t read_id(Cursor *body)
     return (pid_t)cursor_uint(body, sizeof(uint32_t));
 }
 
-static NewsKind read_snapshot(Cursor *body, Snapshot *snapshot)
+static RingRecordKind read_snapshot(Cursor *body, Snapshot *snapshot)
 {
     cursor_take(body, sizeof(Origin));
     if (read_long(body) != PERF_SAMPLE_REGS_ABI_64)
-        return NEWS_OTHER;
+        return RING_OTHER;
     snapshot->registers = sampled_registers_read(body);
 
     const uint64_t room = read_long(body);
@@ -62,7 +62,7 @@ static NewsKind read_snapshot(Cursor *body, Snapshot *snapshot)
     snapshot->stack = cursor_take(body, room);
     snapshot->size = read_long(body);
     snapshot->is_cut = snapshot->size == room;
-    return NEWS_SAMPLE;
+    return RING_SAMPLE;
 }
 
 static CodeMapping read_mapping(Cursor *body)
@@ -77,50 +77,51 @@ static CodeMapping read_mapping(Cursor *body)
     return mapping;
 }
 
-static NewsKind read_body(const struct perf_event_header *header, Cursor *body, News *news)
+static RingRecordKind read_body(const struct perf_event_header *header, Cursor *body, RingRecord *entry)
 {
     switch (header->type) {
     case PERF_RECORD_SAMPLE:
-        news->sample.in_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-        return read_snapshot(body, &news->sample.snapshot);
+        entry->sample.in_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+        return read_snapshot(body, &entry->sample.snapshot);
     case PERF_RECORD_SWITCH:
-        return header->misc & PERF_RECORD_MISC_SWITCH_OUT ? NEWS_SWITCH_OUT : NEWS_SWITCH_IN;
+        return header->misc & PERF_RECORD_MISC_SWITCH_OUT ? RING_SWITCH_OUT : RING_SWITCH_IN;
     case PERF_RECORD_FORK:
-        news->child.pid = read_id(body);
-        news->pid = read_id(body);
-        news->child.tid = read_id(body);
-        news->tid = read_id(body);
-        return NEWS_FORK;
+        entry->child.pid = read_id(body);
+        entry->pid = read_id(body);
+        entry->child.tid = read_id(body);
+        entry->tid = read_id(body);
+        return RING_FORK;
     case PERF_RECORD_COMM: /* one thread may name another */
-        news->pid = read_id(body);
-        news->tid = read_id(body);
-        news->name = cursor_string(body);
-        return header->misc & PERF_RECORD_MISC_COMM_EXEC ? NEWS_EXEC : NEWS_NAME;
+        entry->pid = read_id(body);
+        entry->tid = read_id(body);
+        entry->name = cursor_string(body);
+        return header->misc & PERF_RECORD_MISC_COMM_EXEC ? RING_EXEC : RING_NAME;
     case PERF_RECORD_MMAP:
-        news->mapping = read_mapping(body);
-        return NEWS_MAPPING;
+        entry->mapping = read_mapping(body);
+        return RING_MAPPING;
     case PERF_RECORD_EXIT:
-        return NEWS_EXIT;
+        return RING_EXIT;
     case PERF_RECORD_LOST:
         read_long(body);
-        news->lost = read_long(body);
-        return NEWS_LOSS;
+        entry->lost = read_long(body);
+        return RING_LOSS;
     default:
-        return NEWS_OTHER;
+        return RING_OTHER;
     }
 }
 
-News ring_take(Ring *ring, uint8_t *buffer)
+RingRecord ring_take(Ring *ring, uint8_t *buffer)
 {
     struct perf_event_header header;
     const Origin origin = peek_origin(ring, &header);
-    News news = {NEWS_OTHER, ring->cpu, (pid_t)origin.pid, (pid_t)origin.tid, origin.time_ns, origin.source};
+    RingRecord entry = {RING_OTHER,        ring->cpu,      (pid_t)origin.pid,
+                        (pid_t)origin.tid, origin.time_ns, origin.source};
     Cursor body = cursor_over(buffer, header.size - sizeof header);
 
     peek(ring, sizeof header, buffer, header.size - sizeof header);
     __atomic_store_n(&ring->control->data_tail, ring->control->data_tail + header.size, __ATOMIC_RELEASE);
-    news.kind = read_body(&header, &body, &news);
+    entry.kind = read_body(&header, &body, &entry);
     if (body.failed)
-        news.kind = NEWS_OTHER;
-    return news;
+        entry.kind = RING_OTHER;
+    return entry;
 }

@@ -20,21 +20,21 @@ enum {
 };
 
 typedef enum {
-    NEWS_OTHER,
-    NEWS_SAMPLE,
-    NEWS_SWITCH_IN,
-    NEWS_SWITCH_OUT,
-    NEWS_FORK, /* of a thread or a process */
-    NEWS_EXEC,
-    NEWS_NAME,
-    NEWS_MAPPING,
-    NEWS_EXIT,
-    NEWS_LOSS,
-} NewsKind;
+    RING_OTHER,
+    RING_SAMPLE,
+    RING_SWITCH_IN,
+    RING_SWITCH_OUT,
+    RING_FORK, /* of a thread or a process */
+    RING_EXEC,
+    RING_NAME,
+    RING_MAPPING,
+    RING_EXIT,
+    RING_LOSS,
+} RingRecordKind;
 
 /* One record. Its pointers lead into the buffer that it was read with. */
 typedef struct {
-    NewsKind kind;
+    RingRecordKind kind;
     int cpu;
     pid_t pid, tid;
     uint64_t time_ns; /* on the monotonic clock */
@@ -51,7 +51,7 @@ typedef struct {
         CodeMapping mapping;
         uint64_t lost;
     };
-} News;
+} RingRecord;
 
 typedef struct {
     int cpu, file;
@@ -62,4 +62,4 @@ typedef struct {
 uint64_t ring_next_time(const Ring *ring);
 
 /* Takes the oldest record, which must exist. BUFFER has RING_LARGEST_RECORD bytes. */
-News ring_take(Ring *ring, uint8_t *buffer);
+RingRecord ring_take(Ring *ring, uint8_t *buffer);

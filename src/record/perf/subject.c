@@ -195,27 +195,27 @@ static void note_unseen_time(SubjectThread *thread, uint64_t time_us)
     append(thread, &(TraceRecord){TRACE_SAMPLE, .sample = {time_us, thread->sampled_us}});
 }
 
-void subject_add_sample(SubjectThread *thread, const News *news)
+void subject_add_sample(SubjectThread *thread, const RingRecord *entry)
 {
     Subject *subject = thread->subject;
     const uint64_t period_us = subject->context->events.period_us;
     TraceFrame frames[TRACE_MAX_FRAMES];
     TraceRecord record = {TRACE_SAMPLE, .sample = {
-                                            .time_us = since_start_us(subject, news->time_ns),
+                                            .time_us = since_start_us(subject, entry->time_ns),
                                             .cpu_us = thread->cpu_ns / 1000,
-                                            .user_us = news->sample.in_kernel ? 0 : period_us,
-                                            .kernel_us = news->sample.in_kernel ? period_us : 0,
-                                            .cpu = news->cpu,
+                                            .user_us = entry->sample.in_kernel ? 0 : period_us,
+                                            .kernel_us = entry->sample.in_kernel ? period_us : 0,
+                                            .cpu = entry->cpu,
                                         }};
 
     /* A thread that was born while we attached may have an inherited event besides its own. */
-    if (!thread->sources[news->cpu])
-        thread->sources[news->cpu] = news->source;
-    if (thread->sources[news->cpu] != news->source)
+    if (!thread->sources[entry->cpu])
+        thread->sources[entry->cpu] = entry->source;
+    if (thread->sources[entry->cpu] != entry->source)
         return;
     thread->weighed_us += period_us;
     note_unseen_time(thread, record.sample.time_us - MIN(record.sample.time_us, period_us));
-    snapshot_walk(&news->sample.snapshot, subject->space, frames, &record.sample);
+    snapshot_walk(&entry->sample.snapshot, subject->space, frames, &record.sample);
     note_modules(subject, &record.sample);
     append(thread, &record);
     thread->sampled_us = record.sample.cpu_us;

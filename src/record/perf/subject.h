@@ -53,7 +53,7 @@ void subject_map(Subject *subject, const CodeMapping *mapping, uint64_t time_ns)
 /* The thread TID, which starts at TIME_NS if it is new. */
 SubjectThread *subject_thread(Subject *subject, pid_t tid, uint64_t time_ns);
 void subject_add_time(SubjectThread *thread, uint64_t cpu_ns);
-void subject_add_sample(SubjectThread *thread, const News *news);
+void subject_add_sample(SubjectThread *thread, const RingRecord *entry);
 void subject_end_thread(SubjectThread *thread, uint64_t time_ns);
 
 void subject_flush(Subject *subject, uint64_t time_ns);

@@ -1,4 +1,4 @@
-#include "analyze/survey.h"
+#include "analyze/static_analysis.h"
 
 #include <stdlib.h>
 
@@ -22,18 +22,20 @@ static Id add_module(Run *run, const char *path, const Binary *binary)
     return run_add_module(run, &module);
 }
 
-static bool is_wanted(const Survey *survey, Describer *describer, Id module, const BinaryFunction *function)
+static bool is_wanted(const StaticAnalysis *request, Describer *describer, Id module,
+                      const BinaryFunction *function)
 {
-    if (!survey->wants)
+    if (!request->wants)
         return true;
 
     g_autofree char *name = describer_name(describer, function);
     const Function row = function_named(module, (int64_t)function->address, function->symbol, name);
 
-    return survey->wants(&row, survey->context);
+    return request->wants(&row, request->context);
 }
 
-static void add_functions(Run *run, Id module, Binary *binary, const Survey *survey, Progress *progress)
+static void add_functions(Run *run, Id module, Binary *binary, const StaticAnalysis *request,
+                          Progress *progress)
 {
     g_autoptr(Describer) describer = describer_new(run, module, binary);
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
@@ -42,10 +44,10 @@ static void add_functions(Run *run, Id module, Binary *binary, const Survey *sur
         g_ptr_array_add(functions, (void *)function);
     for (guint i = 0; i < functions->len; i++) {
         const BinaryFunction *function = functions->pdata[i];
-        SampledAddress entry = {function->address, survey->with_code_lines ? INT64_MAX : 0};
+        SampledAddress entry = {function->address, request->with_code_lines ? INT64_MAX : 0};
 
         progress_update(progress, "finding loops", (double)i / functions->len);
-        if (is_wanted(survey, describer, module, function))
+        if (is_wanted(request, describer, module, function))
             describer_add(describer, function, &entry, 1);
     }
     describer_add_openers(describer);
@@ -53,7 +55,7 @@ static void add_functions(Run *run, Id module, Binary *binary, const Survey *sur
 }
 
 /* All that another architecture's binary tells. */
-static void add_symbols(Run *run, Id module, Binary *binary, const Survey *survey)
+static void add_symbols(Run *run, Id module, Binary *binary, const StaticAnalysis *request)
 {
     for (const BinaryFunction *function = NULL; (function = binary_next_function(binary, function));) {
         g_autofree char *name = demangle(function->symbol);
@@ -61,7 +63,7 @@ static void add_symbols(Run *run, Id module, Binary *binary, const Survey *surve
             function_named(module, (int64_t)function->address, facts_keep(&run->facts, function->symbol),
                            facts_keep(&run->facts, name));
 
-        if (!survey->wants || survey->wants(&row, survey->context))
+        if (!request->wants || request->wants(&row, request->context))
             run_add_function(run, &row);
     }
     facts_warn(&run->facts, "foreign-binary", NULL,
@@ -70,9 +72,9 @@ static void add_symbols(Run *run, Id module, Binary *binary, const Survey *surve
                run_module(run, module)->name);
 }
 
-Run *survey_binary(const char *path, const Survey *survey, Progress *progress, GError **error)
+Run *analyze_binary(const char *path, const StaticAnalysis *request, Progress *progress, GError **error)
 {
-    g_autoptr(Binary) binary = binary_open_searching(path, survey->debug_dirs, error);
+    g_autoptr(Binary) binary = binary_open_searching(path, request->debug_dirs, error);
 
     if (!binary)
         return NULL;
@@ -81,8 +83,8 @@ Run *survey_binary(const char *path, const Survey *survey, Progress *progress, G
     const Id module = add_module(run, path, binary);
 
     if (binary_is_foreign(binary))
-        add_symbols(run, module, binary, survey);
+        add_symbols(run, module, binary, request);
     else
-        add_functions(run, module, binary, survey, progress);
+        add_functions(run, module, binary, request, progress);
     return run;
 }

@@ -1,4 +1,4 @@
-#include "record/builds/census.h"
+#include "record/builds/process_table.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -11,41 +11,41 @@ enum { FORK_GRACE_NS = 50000000 };
 
 enum { SMALLEST_CHANGE = 128 }; /* of memory that is logged, as one part in so many */
 
-Census *census_new(Journal *journal)
+ProcessTable *process_table_new(LogWriter *writer)
 {
-    Census *census = g_new0(Census, 1);
+    ProcessTable *table = g_new0(ProcessTable, 1);
 
-    census->journal = journal;
-    census->by_pid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    census->arguments = g_string_new(NULL);
-    return census;
+    table->writer = writer;
+    table->by_pid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    table->arguments = g_string_new(NULL);
+    return table;
 }
 
-void census_free(Census *census)
+void process_table_free(ProcessTable *table)
 {
-    if (!census)
+    if (!table)
         return;
-    g_hash_table_unref(census->by_pid);
-    g_string_free(census->arguments, true);
-    g_free(census);
+    g_hash_table_unref(table->by_pid);
+    g_string_free(table->arguments, true);
+    g_free(table);
 }
 
-Process *census_find(const Census *census, pid_t pid)
+Process *process_table_find(const ProcessTable *table, pid_t pid)
 {
-    return g_hash_table_lookup(census->by_pid, GINT_TO_POINTER(pid));
+    return g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
 }
 
 /* Starting */
 
-Process *census_start(Census *census, pid_t pid, Process *parent, bool is_traced)
+Process *process_table_start(ProcessTable *table, pid_t pid, Process *parent, bool is_traced)
 {
-    Process *namesake = census_find(census, pid);
+    Process *namesake = process_table_find(table, pid);
 
     if (namesake)
-        census_end(census, namesake); /* a polled one, whose end was not yet noticed */
+        process_table_end(table, namesake); /* a polled one, whose end was not yet noticed */
 
     Process *process = g_new(Process, 1);
-    const Process *elder = parent ? parent : g_queue_peek_head(&census->processes);
+    const Process *elder = parent ? parent : g_queue_peek_head(&table->processes);
 
     *process = (Process){
         .pid = pid,
@@ -53,29 +53,29 @@ Process *census_start(Census *census, pid_t pid, Process *parent, bool is_traced
         .among_all.data = process,
         .among_siblings.data = process,
         .start_ns = monotonic_ns(),
-        .is_command = !elder && census->finished == 0,
+        .is_command = !elder && table->finished == 0,
         .is_traced = is_traced,
         .inherited_kb = UINT64_MAX,
         .status = BUILD_STATUS_UNKNOWN,
     };
-    g_hash_table_insert(census->by_pid, GINT_TO_POINTER(pid), process);
-    g_queue_push_tail_link(&census->processes, &process->among_all);
+    g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), process);
+    g_queue_push_tail_link(&table->processes, &process->among_all);
     if (parent) {
         g_queue_push_tail_link(&parent->children, &process->among_siblings);
         parent->has_had_children = true;
     }
-    census->polled += !is_traced;
-    census->command_was_polled |= !is_traced && parent && parent->is_command && !parent->is_traced;
-    journal_add(census->journal, (BuildRecord){BUILD_START, .pid = pid, .start = {elder ? elder->pid : 0}});
+    table->polled += !is_traced;
+    table->command_was_polled |= !is_traced && parent && parent->is_command && !parent->is_traced;
+    log_writer_add(table->writer, (BuildRecord){BUILD_START, .pid = pid, .start = {elder ? elder->pid : 0}});
     return process;
 }
 
-char *census_exec(Census *census, Process *process)
+char *process_table_exec(ProcessTable *table, Process *process)
 {
     g_autofree char *executable = procfs_link(process->pid, "exe");
     g_autofree char *cwd = procfs_link(process->pid, "cwd");
     const char *directory = cwd ? cwd : "";
-    GString *given = census->arguments;
+    GString *given = table->arguments;
 
     procfs_read(process->pid, "cmdline", given);
     if (given->len == 0)
@@ -84,7 +84,7 @@ char *census_exec(Census *census, Process *process)
     g_autoptr(GString) arguments = arguments_for_log(given->str, given->len, directory);
     BuildExec exec = {executable ? executable : arguments->str, directory, arguments->str, arguments->len};
 
-    journal_add(census->journal, (BuildRecord){BUILD_EXEC, .pid = process->pid, .exec = exec});
+    log_writer_add(table->writer, (BuildRecord){BUILD_EXEC, .pid = process->pid, .exec = exec});
     if (!process->has_executed)
         process->peak_kb = 0;
     process->has_executed = true;
@@ -92,7 +92,7 @@ char *census_exec(Census *census, Process *process)
     return g_steal_pointer(&executable);
 }
 
-void census_hand_over(Census *census, Process *process)
+void process_table_hand_over(ProcessTable *table, Process *process)
 {
     ProcStatus parent;
     ProcStat stat;
@@ -102,19 +102,19 @@ void census_hand_over(Census *census, Process *process)
     if (process->parent && procfs_status(process->parent->pid, &parent))
         process->inherited_kb = parent.peak_kb;
     process->is_traced = false;
-    census->polled++;
+    table->polled++;
 }
 
-void census_take_over(Census *census, Process *process)
+void process_table_take_over(ProcessTable *table, Process *process)
 {
     process->is_traced = process->was_seized_late = true;
     process->is_guarded = false;
     process->waits = 0;
-    census->polled--;
-    census->needs_search = true;
+    table->polled--;
+    table->needs_search = true;
 }
 
-bool census_has_polled_child(const Process *process)
+bool process_table_has_polled_child(const Process *process)
 {
     for (GList *link = process->children.head; link; link = link->next)
         if (!((const Process *)link->data)->is_traced)
@@ -138,14 +138,14 @@ static uint64_t read_memory_kb(Process *process, pid_t task)
     return status.rss_kb;
 }
 
-void census_note_peak(Process *process, pid_t task)
+void process_table_note_peak(Process *process, pid_t task)
 {
     read_memory_kb(process, task);
 }
 
-void census_sample(Census *census)
+void process_table_sample(ProcessTable *table)
 {
-    for (GList *link = census->processes.head; link; link = link->next) {
+    for (GList *link = table->processes.head; link; link = link->next) {
         Process *process = link->data;
         uint64_t rss_kb = read_memory_kb(process, process->pid);
         uint64_t change_kb = MAX(rss_kb, process->rss_kb) - MIN(rss_kb, process->rss_kb);
@@ -153,7 +153,7 @@ void census_sample(Census *census)
         if (rss_kb == 0 || change_kb <= process->rss_kb / SMALLEST_CHANGE)
             continue;
         process->rss_kb = rss_kb;
-        journal_add(census->journal, (BuildRecord){BUILD_MEMORY, .pid = process->pid, .memory = {rss_kb}});
+        log_writer_add(table->writer, (BuildRecord){BUILD_MEMORY, .pid = process->pid, .memory = {rss_kb}});
     }
 }
 
@@ -167,20 +167,12 @@ CpuTime cpu_excess(CpuTime a, CpuTime b)
     return (CpuTime){user_ns, total_ns - user_ns};
 }
 
-/* Of all its threads, and none of its children; 0 if it is gone. */
-static int64_t read_cpu_clock_ns(pid_t pid)
-{
-    clockid_t clock;
-
-    return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
-}
-
-void census_note_usage(Process *process, const struct rusage *usage)
+void process_table_note_usage(Process *process, const struct rusage *usage)
 {
     enum { ROUNDING_NS = 100000 };
     CpuTime all = {timeval_ns(usage->ru_utime), timeval_ns(usage->ru_stime)};
     CpuTime rest = cpu_excess(all, process->logged);
-    int64_t own_ns = read_cpu_clock_ns(process->pid);
+    int64_t own_ns = process_cpu_ns(process->pid);
 
     /* Less is left than its own clock shows if it did not wait for some child. */
     if (cpu_total_ns(rest) < own_ns - ROUNDING_NS) {
@@ -195,26 +187,26 @@ void census_note_usage(Process *process, const struct rusage *usage)
 
 /* Ending */
 
-uint64_t census_wait_status(const siginfo_t *death)
+uint64_t process_table_wait_status(const siginfo_t *death)
 {
     if (death->si_code == CLD_EXITED)
         return W_EXITCODE(death->si_status, 0);
     return death->si_status | (death->si_code == CLD_DUMPED ? WCOREFLAG : 0);
 }
 
-static void forget(Census *census, Process *process)
+static void forget(ProcessTable *table, Process *process)
 {
     for (GList *link; (link = g_queue_pop_head_link(&process->children));)
         ((Process *)link->data)->parent = NULL;
     if (process->parent)
         g_queue_unlink(&process->parent->children, &process->among_siblings);
-    g_queue_unlink(&census->processes, &process->among_all);
-    census->polled -= !process->is_traced;
-    census->needs_search |= !process->is_traced; /* it may have left an orphan */
-    g_hash_table_remove(census->by_pid, GINT_TO_POINTER(process->pid));
+    g_queue_unlink(&table->processes, &process->among_all);
+    table->polled -= !process->is_traced;
+    table->needs_search |= !process->is_traced; /* it may have left an orphan */
+    g_hash_table_remove(table->by_pid, GINT_TO_POINTER(process->pid));
 }
 
-static void log_end(Census *census, Process *process, bool outlived_build)
+static void log_end(ProcessTable *table, Process *process, bool outlived_build)
 {
     CpuTime cpu = cpu_add(process->own, cpu_excess(process->reaped, process->logged));
     BuildEnd end = {cpu.user_ns, cpu.kernel_ns, process->peak_kb, process->status, outlived_build};
@@ -225,31 +217,31 @@ static void log_end(Census *census, Process *process, bool outlived_build)
 
     if (process->parent && !outlived_build)
         process->parent->logged = cpu_add(process->parent->logged, passed_up);
-    census->finished++;
-    census->finished_cpu_ns += cpu_total_ns(cpu);
-    journal_add(census->journal, (BuildRecord){BUILD_END, .pid = process->pid, .end = end});
-    forget(census, process);
+    table->finished++;
+    table->finished_cpu_ns += cpu_total_ns(cpu);
+    log_writer_add(table->writer, (BuildRecord){BUILD_END, .pid = process->pid, .end = end});
+    forget(table, process);
 }
 
-void census_end(Census *census, Process *process)
+void process_table_end(ProcessTable *table, Process *process)
 {
-    log_end(census, process, false);
+    log_end(table, process, false);
 }
 
-static void end_vanished_children(Census *census, Process *process)
+static void end_vanished_children(ProcessTable *table, Process *process)
 {
     for (GList *next = process->children.head; next;) {
         Process *child = next->data;
 
         next = next->next;
         if (!child->is_traced && kill(child->pid, 0) != 0 && errno == ESRCH) {
-            end_vanished_children(census, child);
-            census_end(census, child);
+            end_vanished_children(table, child);
+            process_table_end(table, child);
         }
     }
 }
 
-void census_end_reaped(Census *census, Process *process, int status, const struct rusage *usage)
+void process_table_end_reaped(ProcessTable *table, Process *process, int status, const struct rusage *usage)
 {
     enum { COUNTER_ERROR_KB = 256 }; /* the kernel sums resident pages lazily */
     const uint64_t largest_kb = (uint64_t)usage->ru_maxrss;
@@ -258,36 +250,22 @@ void census_end_reaped(Census *census, Process *process, int status, const struc
     if (!process->has_had_children && largest_kb > COUNTER_ERROR_KB &&
         largest_kb - COUNTER_ERROR_KB > process->inherited_kb)
         process->peak_kb = MAX(process->peak_kb, largest_kb);
-    end_vanished_children(census, process);
+    end_vanished_children(table, process);
     process->status = (uint64_t)status;
-    census_note_usage(process, usage);
-    census_end(census, process);
+    process_table_note_usage(process, usage);
+    process_table_end(table, process);
 }
 
-void census_end_survivors(Census *census)
+void process_table_end_survivors(ProcessTable *table)
 {
-    for (Process *process; (process = g_queue_peek_tail(&census->processes));) {
+    for (Process *process; (process = g_queue_peek_tail(&table->processes));) {
         ProcStat stat;
 
         if (procfs_stat(process->pid, &stat)) {
             process->own = stat.own;
             process->reaped = stat.reaped;
         }
-        census_note_peak(process, process->pid);
-        log_end(census, process, true);
+        process_table_note_peak(process, process->pid);
+        log_end(table, process, true);
     }
-}
-
-BuildStatus census_status(const Census *census)
-{
-    BuildStatus status = {.cpu_ns = census->finished_cpu_ns, .finished = census->finished};
-
-    for (GList *link = census->processes.head; link; link = link->next) {
-        const Process *process = link->data;
-
-        status.running += process->children.length == 0;
-        status.cpu_ns += read_cpu_clock_ns(process->pid);
-        status.rss_kb += (int64_t)process->rss_kb;
-    }
-    return status;
 }

@@ -11,8 +11,8 @@ typedef struct {
     /* Sees a row that holds no more than an address and names. */
     bool (*wants)(const Function *function, const void *context); /* NULL for all */
     const void *context;
-} Survey;
+} StaticAnalysis;
 
 /* A run with one module and no process. It also holds the openers of the OpenMP regions that are wanted.
  * PROGRESS may be NULL. */
-Run *survey_binary(const char *path, const Survey *survey, Progress *progress, GError **error);
+Run *analyze_binary(const char *path, const StaticAnalysis *request, Progress *progress, GError **error);

@@ -3,7 +3,7 @@
  *
  * Even a compiler may have been built with LeakSanitizer, which AddressSanitizer includes. At exit that
  * attaches to its own process, and fails the program if it cannot. */
-#include "record/builds/examiner.h"
+#include "record/builds/classifier.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -39,32 +39,32 @@ static const char utilities[] =
 
 static const char *const leak_checkers[] = {"libasan.so", "liblsan.so", "libhwasan.so", "libclang_rt.asan"};
 
-struct Examiner {
+struct Classifier {
     GRegex *build_tools, *utilities;
     GHashTable *verdicts; /* by the identity of a file */
     GString *environment;
 };
 
-Examiner *examiner_new(void)
+Classifier *classifier_new(void)
 {
-    Examiner *examiner = g_new(Examiner, 1);
+    Classifier *classifier = g_new(Classifier, 1);
 
-    examiner->build_tools = g_regex_new(build_tools, G_REGEX_RAW, 0, NULL);
-    examiner->utilities = g_regex_new(utilities, G_REGEX_RAW, 0, NULL);
-    examiner->verdicts =
+    classifier->build_tools = g_regex_new(build_tools, G_REGEX_RAW, 0, NULL);
+    classifier->utilities = g_regex_new(utilities, G_REGEX_RAW, 0, NULL);
+    classifier->verdicts =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    examiner->environment = g_string_new(NULL);
+    classifier->environment = g_string_new(NULL);
     elf_version(EV_CURRENT);
-    return examiner;
+    return classifier;
 }
 
-void examiner_free(Examiner *examiner)
+void classifier_free(Classifier *classifier)
 {
-    g_regex_unref(examiner->build_tools);
-    g_regex_unref(examiner->utilities);
-    g_hash_table_unref(examiner->verdicts);
-    g_string_free(examiner->environment, true);
-    g_free(examiner);
+    g_regex_unref(classifier->build_tools);
+    g_regex_unref(classifier->utilities);
+    g_hash_table_unref(classifier->verdicts);
+    g_string_free(classifier->environment, true);
+    g_free(classifier);
 }
 
 static bool names_leak_checker(const char *text)
@@ -114,23 +114,23 @@ static bool has_leak_checker(Elf *elf)
     return starts_early && holds_text(constants, "LeakSanitizer");
 }
 
-static ProgramKind judge_name(const Examiner *examiner, const char *link)
+static ProgramKind judge_name(const Classifier *classifier, const char *link)
 {
     g_autofree char *path = g_file_read_link(link, NULL);
 
-    if (path && g_regex_match(examiner->build_tools, path, 0, NULL))
+    if (path && g_regex_match(classifier->build_tools, path, 0, NULL))
         return PROGRAM_BUILD_TOOL;
-    return path && g_regex_match(examiner->utilities, path, 0, NULL) ? PROGRAM_UTILITY : PROGRAM_UNKNOWN;
+    return path && g_regex_match(classifier->utilities, path, 0, NULL) ? PROGRAM_UTILITY : PROGRAM_UNKNOWN;
 }
 
-static ProgramKind judge_file(const Examiner *examiner, const char *link)
+static ProgramKind judge_file(const Classifier *classifier, const char *link)
 {
     int file = open(link, O_RDONLY | O_CLOEXEC);
 
     if (file < 0)
         return PROGRAM_UNKNOWN;
 
-    ProgramKind kind = program_gains_privileges(file) ? PROGRAM_PRIVILEGED : judge_name(examiner, link);
+    ProgramKind kind = program_gains_privileges(file) ? PROGRAM_PRIVILEGED : judge_name(classifier, link);
 
     if (kind == PROGRAM_BUILD_TOOL || kind == PROGRAM_UTILITY) {
         Elf *elf = elf_begin(file, ELF_C_READ, NULL);
@@ -143,7 +143,7 @@ static ProgramKind judge_file(const Examiner *examiner, const char *link)
     return kind;
 }
 
-static ProgramKind judge_file_once(Examiner *examiner, const char *link)
+static ProgramKind judge_file_once(Classifier *classifier, const char *link)
 {
     struct stat file;
     void *kind;
@@ -156,9 +156,9 @@ static ProgramKind judge_file_once(Examiner *examiner, const char *link)
                                  file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
     g_autoptr(GBytes) key = g_bytes_new(identity, sizeof identity);
 
-    if (!g_hash_table_lookup_extended(examiner->verdicts, key, NULL, &kind)) {
-        kind = GINT_TO_POINTER(judge_file(examiner, link));
-        g_hash_table_insert(examiner->verdicts, g_bytes_ref(key), kind);
+    if (!g_hash_table_lookup_extended(classifier->verdicts, key, NULL, &kind)) {
+        kind = GINT_TO_POINTER(judge_file(classifier, link));
+        g_hash_table_insert(classifier->verdicts, g_bytes_ref(key), kind);
     }
     return GPOINTER_TO_INT(kind);
 }
@@ -220,9 +220,9 @@ static bool is_our_launcher(const GString *arguments)
            g_str_equal(arguments->str + second, "launch");
 }
 
-ProgramKind examiner_judge(Examiner *examiner, pid_t pid, const GString *arguments)
+ProgramKind classifier_classify(Classifier *classifier, pid_t pid, const GString *arguments)
 {
-    ProgramKind kind = judge_file_once(examiner, procfs_path(pid, "exe").text);
+    ProgramKind kind = judge_file_once(classifier, procfs_path(pid, "exe").text);
 
     if (kind == PROGRAM_UNKNOWN && is_our_launcher(arguments))
         kind = PROGRAM_BUILD_TOOL;
@@ -230,10 +230,10 @@ ProgramKind examiner_judge(Examiner *examiner, pid_t pid, const GString *argumen
         return kind;
     if (kind == PROGRAM_UTILITY && asks_for_tracer(pid, arguments))
         return PROGRAM_UNKNOWN;
-    return preloads_leak_checker(examiner->environment, pid) ? PROGRAM_UNKNOWN : kind;
+    return preloads_leak_checker(classifier->environment, pid) ? PROGRAM_UNKNOWN : kind;
 }
 
-pid_t examiner_named_process(const char *previous, const char *word)
+pid_t classifier_named_process(const char *previous, const char *word)
 {
     const char *path = strstr(word, "/proc/");
 

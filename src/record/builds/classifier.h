@@ -15,14 +15,14 @@ typedef enum {
 } ProgramKind;
 
 /* Remembers what it has found in each file. */
-typedef struct Examiner Examiner;
+typedef struct Classifier Classifier;
 
-Examiner *examiner_new(void);
-void examiner_free(Examiner *examiner);
+Classifier *classifier_new(void);
+void classifier_free(Classifier *classifier);
 
 /* What PID runs now. ARGUMENTS are its own, each ending with a NUL. */
-ProgramKind examiner_judge(Examiner *examiner, pid_t pid, const GString *arguments);
+ProgramKind classifier_classify(Classifier *classifier, pid_t pid, const GString *arguments);
 
 /* The process that WORD names in /proc/PID/…, or after PREVIOUS, an option such as the -p of a debugger; or
  * 0. */
-pid_t examiner_named_process(const char *previous, const char *word);
+pid_t classifier_named_process(const char *previous, const char *word);

@@ -8,8 +8,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "record/builds/journal.h"
-#include "record/builds/record.h"
+#include "record/builds/log_writer.h"
 #include "record/procfs.h"
 
 typedef struct Process Process;
@@ -47,54 +46,51 @@ struct Process {
 };
 
 typedef struct {
-    Journal *journal;
+    LogWriter *writer;
     GQueue processes; /* parents before their children */
     GHashTable *by_pid;
-    GString *arguments; /* of the last census_exec, as /proc gave them */
+    GString *arguments; /* of the last process_table_exec, as /proc gave them */
     int64_t polled, finished, finished_cpu_ns;
     bool needs_search;       /* for processes that nobody knows, even if none is polled */
     bool command_was_polled; /* while it started processes */
-} Census;
+} ProcessTable;
 
-Census *census_new(Journal *journal);
-void census_free(Census *census);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Census, census_free)
+ProcessTable *process_table_new(LogWriter *writer);
+void process_table_free(ProcessTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessTable, process_table_free)
 
-Process *census_find(const Census *census, pid_t pid);
+Process *process_table_find(const ProcessTable *table, pid_t pid);
 
 /* PARENT is NULL for the command. An orphan whose parent was never seen is logged as a child of the command.
  */
-Process *census_start(Census *census, pid_t pid, Process *parent, bool is_traced);
+Process *process_table_start(ProcessTable *table, pid_t pid, Process *parent, bool is_traced);
 
 /* Logs what PROCESS runs now. Returns the path of its executable, or NULL if we may not know that. */
-char *census_exec(Census *census, Process *process);
+char *process_table_exec(ProcessTable *table, Process *process);
 
 /* From now on, the poller follows PROCESS; or the tracer does. */
-void census_hand_over(Census *census, Process *process);
-void census_take_over(Census *census, Process *process);
+void process_table_hand_over(ProcessTable *table, Process *process);
+void process_table_take_over(ProcessTable *table, Process *process);
 
-bool census_has_polled_child(const Process *process);
+bool process_table_has_polled_child(const Process *process);
 
 /* Takes the memory of PROCESS from TASK, one of its threads, before it is released. */
-void census_note_peak(Process *process, pid_t task);
+void process_table_note_peak(Process *process, pid_t task);
 
 /* Takes the exact CPU time of a zombie, for which waitid gave USAGE. */
-void census_note_usage(Process *process, const struct rusage *usage);
+void process_table_note_usage(Process *process, const struct rusage *usage);
 
 /* The status that wait would give for DEATH. */
-uint64_t census_wait_status(const siginfo_t *death);
+uint64_t process_table_wait_status(const siginfo_t *death);
 
 /* Each logs the end of processes, and frees them. */
-void census_end(Census *census, Process *process);
-void census_end_reaped(Census *census, Process *process, int status,
-                       const struct rusage *usage); /* by wait4 */
-void census_end_survivors(Census *census);
+void process_table_end(ProcessTable *table, Process *process);
+void process_table_end_reaped(ProcessTable *table, Process *process, int status,
+                              const struct rusage *usage); /* by wait4 */
+void process_table_end_survivors(ProcessTable *table);
 
 /* Logs the memory that has changed. */
-void census_sample(Census *census);
-
-/* All but wall_ns. */
-BuildStatus census_status(const Census *census);
+void process_table_sample(ProcessTable *table);
 
 static inline CpuTime cpu_add(CpuTime a, CpuTime b)
 {
