@@ -38,7 +38,33 @@ static bool is_proven_code(const Entrances *entrances, const BinaryFunction *fun
            (function->symbol && has_use(entrances, USE_CALLED, entry, entry + 1));
 }
 
-/* Without proof, code is what is never read, and decodes from its start to well beyond its end: a few bytes
+/* Whether something points to the entry, and all the ways from there are well formed, with arithmetic on one.
+ */
+static bool could_be_called(const Entrances *entrances, const FlowGraph *graph)
+{
+    const uint64_t entry = graph->function->address;
+    g_autofree bool *is_reached = g_new0(bool, graph->block_count);
+    Work work = {0};
+    bool leaves = false;
+
+    flow_reach(graph, graph->entry, is_reached);
+    for (int i = 0; i < graph->block_count; i++) {
+        if (!is_reached[i])
+            continue;
+        if (graph->blocks[i].ending == BLOCK_STOPS || graph->blocks[i].ending == BLOCK_UNRESOLVED)
+            return false;
+
+        const Work own = work_of_block(&graph->blocks[i]);
+
+        work_add(&work, &own);
+        leaves |= graph->blocks[i].ending == BLOCK_LEAVES;
+    }
+    return leaves && work.sp_flops + work.dp_flops > 0 && !has_use(entrances, USE_READ, entry, entry + 1) &&
+           (has_use(entrances, USE_TAKEN, entry, entry + 1) ||
+            has_use(entrances, USE_GUESSED, entry, entry + 1));
+}
+
+/* Otherwise, code is what is never read, and decodes from its start to well beyond its end: a few bytes
  * of a table may do so by chance. */
 bool watch_is_code(Binary *binary, const Entrances *entrances, const FlowGraph *graph)
 {
@@ -48,7 +74,7 @@ bool watch_is_code(Binary *binary, const Entrances *entrances, const FlowGraph *
     Code code = image_code_between(binary->image, start, end + 2 * BEYOND);
     Instruction instruction;
 
-    if (is_proven_code(entrances, graph->function))
+    if (is_proven_code(entrances, graph->function) || could_be_called(entrances, graph))
         return true;
     while (code.address < end + BEYOND && instruction_next(&code, &instruction))
         if (instruction.kind == INSTRUCTION_INVALID)

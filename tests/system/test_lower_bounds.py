@@ -107,3 +107,9 @@ def test_the_tables_among_the_code_of_openssl_leave_a_total_exact(record):
 
     assert run.query("SELECT 1 FROM modules WHERE name LIKE 'libcrypto%'")
     assert (total(run)["bound"], missing(run)) == ("exact", [])
+
+
+def test_stripped_code_before_a_table_is_not_taken_for_a_part_of_it(compile_program, record):
+    run = record(compile_program("field/before_a_table.c", "-s"))
+
+    assert total(run)["bound"] == "at least" or total(run)["flops"] == 1
