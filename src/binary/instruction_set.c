@@ -154,6 +154,7 @@ void work_add(Work *sum, const Work *part)
     sum->square_roots += part->square_roots;
     sum->calls += part->calls;
     sum->gathers += part->gathers;
+    sum->repeats += part->repeats;
     sum->unknown += part->unknown;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     int divisions, square_roots;
     int calls;
     int gathers; /* and scatters */
+    int repeats; /* instructions that move as many elements as a register says. The bytes are of one */
     int unknown; /* instructions that are newer than the decoder. Their work is missing from the other figures
                   */
 } Work;

@@ -150,6 +150,8 @@ static int decode_work(Work *work, const Block *block, uint64_t address, const S
     }
     work->instructions = 1;
     work->calls = decoding.instruction.mnemonic == ZYDIS_MNEMONIC_CALL;
+    work->repeats = !!(decoding.instruction.attributes &
+                       (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE));
     add_arithmetic(work, &decoding);
     add_accesses(work, &decoding);
     return decoding.instruction.length;
