@@ -93,19 +93,25 @@ static void check_cpu_time(Warnings *warnings, const RunModel *model)
     const int64_t command_ns =
         model->run->pauses->len || scope_ranks(model->run) ? 0 : model->run->facts.cpu_ns;
     int64_t missing_ns = MAX(totals->unseen_ns, command_ns - totals->launcher_ns - totals->cpu_ns);
+    const char *known = warnings_find(warnings, (const char *[]){"not-sampled", NULL})
+                            ? "see the warning of what was not sampled"
+                            : NULL;
 
     if (is_notable(totals->unsampled_ns, totals->cpu_ns))
-        warnings_add(
-            warnings, "unsampled-time",
-            "very short threads escape sampling, as does work on an overloaded machine: try an idle one",
-            "%.0f%% of the CPU time has no samples, and counts as Others",
-            percent_of(totals->unsampled_ns, totals->cpu_ns));
+        warnings_add(warnings, "unsampled-time",
+                     known
+                         ?: "very short threads escape sampling, as does work on an overloaded machine: try "
+                            "an idle one",
+                     "%.0f%% of the CPU time has no samples, and counts as Others",
+                     percent_of(totals->unsampled_ns, totals->cpu_ns));
     if (is_notable(missing_ns, totals->cpu_ns))
         warnings_add(
             warnings, "missing-cpu-time",
-            "a static executable needs hotloop right before it, as in `mpirun hotloop run -o DIR -- ./app`; "
-            "or look for a cleared LD_PRELOAD, or threads made without pthread_create; "
-            "with thousands of short threads or processes, it is the kernel's work to end them",
+            known
+                ?: "a static executable needs hotloop right before it, as in `mpirun hotloop run -o DIR -- "
+                   "./app`; "
+                   "or look for a cleared LD_PRELOAD, or threads made without pthread_create; "
+                   "with thousands of short threads or processes, it is the kernel's work to end them",
             "%.2f s of CPU time ran in threads or processes that were never seen, and is in no table",
             to_seconds(missing_ns));
 }
