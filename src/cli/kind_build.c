@@ -1,8 +1,6 @@
 /* A build, as a kind of experiment. */
 #include "cli/kind.h"
 #include "record/experiment.h"
-#include "tables/builds/screen_build.h"
-#include "tables/page/build_page.h"
 
 static Facts *analyze(const Analysis *analysis, GError **error)
 {

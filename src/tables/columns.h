@@ -10,6 +10,8 @@ enum { SHOWN = IN_TEXT | IN_MARKDOWN, ONLY_TEXT = IN_TEXT | NOT_IN_MARKDOWN | NO
     {key, title, short_title, NULL, help, COLUMN_TEXT, 0, flags}
 #define INTEGER_COLUMN(key, title, short_title, flags, help) \
     {key, title, short_title, NULL, help, COLUMN_INTEGER, 0, flags}
+#define BOOLEAN_COLUMN(key, title, short_title, flags, help) \
+    {key, title, short_title, NULL, help, COLUMN_BOOLEAN, 0, flags}
 #define REAL_COLUMN(key, title, short_title, unit, flags, help) \
     {key, title, short_title, unit, help, COLUMN_REAL, 2, flags}
 

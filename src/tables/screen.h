@@ -28,6 +28,9 @@ typedef struct {
     GStringChunk *strings;
 } Screen;
 
+/* DIRECTORY is the experiment's, as the user would type it. The caller frees each screen. */
+Screen *screen_of_build(const BuildModel *model, const char *directory);
+
 Screen *screen_new(const char *title);
 void screen_free(Screen *screen);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Screen, screen_free)

@@ -137,6 +137,12 @@ void table_set_text(Table *table, const char *key, const char *text)
     table_lend_text(table, key, text ? g_string_chunk_insert_const(table->strings, text) : NULL);
 }
 
+void table_take_text(Table *table, const char *key, char *text)
+{
+    table_set_text(table, key, text);
+    g_free(text);
+}
+
 void table_set_integer(Table *table, const char *key, int64_t value)
 {
     set_cell(table, key, COLUMN_INTEGER, (Cell){.measured = value >= 0, .integer = value});

@@ -86,6 +86,9 @@ void table_set_integer(Table *table, const char *key, int64_t value); /* a negat
 void table_set_real(Table *table, const char *key, double value); /* NaN and infinities are not measured */
 void table_set_boolean(Table *table, const char *key, bool value);
 
+/* Like table_set_text, but it frees TEXT. */
+void table_take_text(Table *table, const char *key, char *text);
+
 /* Like table_set_text, but TEXT is not copied, and must outlast the table. */
 void table_lend_text(Table *table, const char *key, const char *text);
 

@@ -1,4 +1,4 @@
-// The pieces of a summary, for every kind of experiment. tables/page/overview.h makes their tables.
+// The pieces of a summary, for every kind of experiment. tables/page/page.h makes their tables.
 
 import { card, html, remark } from "hotloop/dom.js";
 import { cellText, count, counted, NOT_MEASURED } from "hotloop/format.js";

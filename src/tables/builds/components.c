@@ -141,7 +141,9 @@ static void fill(Table *table, const BuildModel *model)
 }
 
 const TableType COMPONENTS_TABLE = {
-    "components",        "Components",
-    COLUMNS_OF(COLUMNS), .help = "the time, concurrency and memory of each component",
+    .name = "components",
+    .heading = "Components",
+    .columns = COLUMNS_OF(COLUMNS),
+    .help = "the time, concurrency and memory of each component",
     .of_build = fill,
 };

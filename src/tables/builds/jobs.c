@@ -30,8 +30,8 @@ static const Column JOBS_COLUMNS[] = {
     INTEGER_COLUMN("exit_status", "Exit Status", "Exit", SHOWN, "what it returned"),
     INTEGER_COLUMN("signal", "Signal", "Signal", SHOWN | BLANK_IF_NONE,
                    "that killed it, or the process that made it fail"),
-    {"cache_hit", "Cache Hit", "Cached", NULL,
-     "whether a compiler cache spared the compiler; empty without a cache", COLUMN_BOOLEAN, 0, 0},
+    BOOLEAN_COLUMN("cache_hit", "Cache Hit", "Cached", 0,
+                   "whether a compiler cache spared the compiler; empty without a cache"),
 };
 
 static const Column EXPLAIN_COLUMNS[] = {
@@ -170,16 +170,16 @@ static void fill_jobs_slowest_first(Table *table, const BuildModel *model)
 }
 
 static const TableType JOBS_DIGEST = {
-    "jobs",
-    "Jobs",
-    COLUMNS_OF(JOBS_COLUMNS),
+    .name = "jobs",
+    .heading = "Jobs",
+    .columns = COLUMNS_OF(JOBS_COLUMNS),
     .of_build = fill_jobs_slowest_first,
 };
 
 const TableType JOBS_TABLE = {
-    "jobs",
-    "Jobs",
-    COLUMNS_OF(JOBS_COLUMNS),
+    .name = "jobs",
+    .heading = "Jobs",
+    .columns = COLUMNS_OF(JOBS_COLUMNS),
     .help = "every compile, link and other step",
     .digest = &JOBS_DIGEST,
     .of_build = fill_jobs,
@@ -196,14 +196,17 @@ static void fill_explain_by_component(Table *table, const BuildModel *model)
 }
 
 static const TableType EXPLAIN_DIGEST = {
-    "explain",          "Why Each Job Is in Its Component",    COLUMNS_OF(EXPLAIN_COLUMNS),
-    .is_listing = true, .of_build = fill_explain_by_component,
+    .name = "explain",
+    .heading = "Why Each Job Is in Its Component",
+    .columns = COLUMNS_OF(EXPLAIN_COLUMNS),
+    .is_listing = true,
+    .of_build = fill_explain_by_component,
 };
 
 const TableType EXPLAIN_TABLE = {
-    "explain",
-    "Why Each Job Is in Its Component",
-    COLUMNS_OF(EXPLAIN_COLUMNS),
+    .name = "explain",
+    .heading = "Why Each Job Is in Its Component",
+    .columns = COLUMNS_OF(EXPLAIN_COLUMNS),
     .help = "why each job went to its component",
     .is_listing = true,
     .digest = &EXPLAIN_DIGEST,

@@ -1,12 +1,11 @@
 /* Chooses what the first screen says of a build: its size, its costliest components and jobs, what bounds its
  * wall time, and how many jobs fit in memory. */
-#include "tables/builds/screen_build.h"
-
 #include "model/builds/critical_path.h"
 #include "model/figures.h"
 #include "model/findings/finding.h"
 #include "model/words.h"
 #include "tables/builds/job_columns.h"
+#include "tables/screen.h"
 
 enum { TOP_COMPONENTS = 8, TOP_JOBS = 4 };
 

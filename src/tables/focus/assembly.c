@@ -87,13 +87,12 @@ static int depth_of(const Run *run, Id loop)
 static void add_instruction(Table *table, const Focus *focus, const CodeLine *line, const Heat *heat)
 {
     const Run *run = focus->model->run;
-    g_autofree char *loop = line->loop == NONE ? NULL : loop_id(run, line->loop);
 
     focus_add_row(table, focus, heat);
     table_set_text(table, "address", table_keep(table, "0x%" PRIx64, (uint64_t)line->address));
     table_set_text(table, "instruction", line->text);
     table_set_text(table, "listing", behind_bars(table, focus, line->loop, line->text));
-    table_set_text(table, "loop_id", loop);
+    table_take_text(table, "loop_id", line->loop == NONE ? NULL : loop_id(run, line->loop));
     table_set_integer(table, "depth", depth_of(run, line->loop));
     focus_set_site(table, run, line->site);
 }
@@ -182,13 +181,19 @@ static void add_rows(Table *table, const Focus *focus, Audience audience)
 }
 
 const TableType ASSEMBLY_TABLE = {
-    "assembly",          "Assembly",
-    COLUMNS_OF(COLUMNS), .help = "its instructions, with the samples on each",
-    .is_listing = true,  .of_focus = add_rows,
+    .name = "assembly",
+    .heading = "Assembly",
+    .columns = COLUMNS_OF(COLUMNS),
+    .help = "its instructions, with the samples on each",
+    .is_listing = true,
+    .of_focus = add_rows,
 };
 
 const TableType BINARY_ASSEMBLY_TABLE = {
-    "assembly",          "Assembly",
-    COLUMNS_OF(COLUMNS), .help = "its instructions, with a bar for each loop",
-    .is_listing = true,  .of_focus = add_rows,
+    .name = "assembly",
+    .heading = "Assembly",
+    .columns = COLUMNS_OF(COLUMNS),
+    .help = "its instructions, with a bar for each loop",
+    .is_listing = true,
+    .of_focus = add_rows,
 };

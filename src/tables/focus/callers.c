@@ -12,8 +12,7 @@ static const Column COLUMNS[] = {
     INTEGER_COLUMN("depth", "Depth", "Depth", ONLY_DATA,
                    "0 for the function itself, with the figures of the path; 1 for its caller, and so on"),
     TEXT_COLUMN("function", "Function", "Function", ONLY_DATA, "the readable name of the frame's function"),
-    {"inlined", "Inlined", "Inlined", NULL, "whether it was inlined into the next", COLUMN_BOOLEAN, 0,
-     ONLY_DATA},
+    BOOLEAN_COLUMN("inlined", "Inlined", "Inlined", ONLY_DATA, "whether it was inlined into the next"),
     TEXT_COLUMN("file", "File", "File", ONLY_DATA, "the source file of the call"),
     INTEGER_COLUMN("line", "Line", "Line", ONLY_DATA, "the line of the call"),
     TEXT_COLUMN("listing", "Call Path", "Call path", LISTED | IS_LABEL | NOT_IN_DATA,
@@ -176,7 +175,10 @@ static void add_rows(Table *table, const Focus *focus, Audience audience)
 }
 
 const TableType CALLERS_TABLE = {
-    "callers",           "Callers",
-    COLUMNS_OF(COLUMNS), .help = "the call paths that lead to it",
-    .is_listing = true,  .of_focus = add_rows,
+    .name = "callers",
+    .heading = "Callers",
+    .columns = COLUMNS_OF(COLUMNS),
+    .help = "the call paths that lead to it",
+    .is_listing = true,
+    .of_focus = add_rows,
 };

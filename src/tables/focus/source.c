@@ -11,8 +11,8 @@ static const double NOTABLE_PCT = 2;
 
 static const Column COLUMNS[] = {
     HEAT_COLUMNS,
-    {"inlined", "Inlined", "Inlined", NULL,
-     "whether it is inlined code, whose samples a calling line has too", COLUMN_BOOLEAN, 0, ONLY_DATA},
+    BOOLEAN_COLUMN("inlined", "Inlined", "Inlined", ONLY_DATA,
+                   "whether it is inlined code, whose samples a calling line has too"),
     TEXT_COLUMN("function", "Function", "Function", ONLY_DATA, "whose text holds the line"),
     TEXT_COLUMN("file", "File", "File", ONLY_DATA, "its source file"),
     INTEGER_COLUMN("line", "Line", "Line", LISTED | IS_LABEL, "its number; empty for the code without one"),
@@ -310,18 +310,18 @@ static void add_rows(Table *table, const Focus *focus, Audience audience)
 }
 
 const TableType SOURCE_TABLE = {
-    "source",
-    "Source",
-    COLUMNS_OF(COLUMNS),
+    .name = "source",
+    .heading = "Source",
+    .columns = COLUMNS_OF(COLUMNS),
     .help = "its source lines, with the samples on each",
     .is_listing = true,
     .of_focus = add_rows,
 };
 
 const TableType BINARY_SOURCE_TABLE = {
-    "source",
-    "Source",
-    COLUMNS_OF(COLUMNS),
+    .name = "source",
+    .heading = "Source",
+    .columns = COLUMNS_OF(COLUMNS),
     .help = "the lines of a function",
     .is_listing = true,
     .of_focus = add_rows,

@@ -41,10 +41,9 @@ static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience au
     g_array_sort(parts, compare_parts);
     for (guint i = 0; i < parts->len; i++) {
         const Part *part = &g_array_index(parts, Part, i);
-        g_autofree char *name = run_model_thread_name(model, part->thread);
 
         focus_add_row(table, focus, &part->heat);
-        table_set_text(table, "thread", name);
+        table_take_text(table, "thread", run_model_thread_name(model, part->thread));
         columns_set_thread(table, model, part->thread);
         table_set_real(table, "thread_pct",
                        percent_of(heat_ns(&part->heat), model->threads[part->thread].cpu_ns));
@@ -52,9 +51,9 @@ static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience au
 }
 
 const TableType THREADS_TABLE = {
-    "threads",
-    "Threads",
-    COLUMNS_OF(COLUMNS),
+    .name = "threads",
+    .heading = "Threads",
+    .columns = COLUMNS_OF(COLUMNS),
     .help = "its time in each thread, the slowest first",
     .of_focus = add_rows,
 };

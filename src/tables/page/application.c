@@ -13,8 +13,7 @@ static const Column MEASURE_COLUMNS[] = {
     REAL_COLUMN("useful_s", "Useful time", "Useful", "s", SHOWN,
                 "a thread's CPU time outside MPI, OMP, TBB, Pthread and GPU"),
     REAL_COLUMN("cpu_s", "CPU time", "CPU", "s", SHOWN, "a thread's CPU time"),
-    {"computing", "Computing", "Computing", NULL, "whether any of its threads computes", COLUMN_BOOLEAN, 0,
-     SHOWN},
+    BOOLEAN_COLUMN("computing", "Computing", "Computing", SHOWN, "whether any of its threads computes"),
 };
 
 static const Column CALL_COLUMNS[] = {
@@ -54,17 +53,6 @@ static void add_functions(const RunPage *run, const TableType *type)
             table, "The coldest functions are left out: `hotloop report --table %s` has them.", type->name);
 }
 
-/* The place in the view's thread_order after the lane that begins at FIRST. */
-static int end_of_lane(const RunPage *run, int first)
-{
-    const Id *order = run->model->thread_order, *lanes = run->lanes.of_thread;
-    int end = first;
-
-    while (end < run->model->totals.threads && lanes[order[end]] == lanes[order[first]])
-        end++;
-    return end;
-}
-
 static void add_lane_measures(Table *table, const RunModel *model, const Id *threads, int count)
 {
     g_autofree int64_t *share_ns = g_new0(int64_t, model->share_count);
@@ -99,10 +87,8 @@ static void add_measures(const RunPage *run)
                             &(Column)REAL_COLUMN(table_keep(table, "share:%s", name), name, name, "%", SHOWN,
                                                  "the share of CPU time in this category"));
     }
-    for (int first = 0, end; first < model->totals.threads; first = end) {
-        end = end_of_lane(run, first);
-        add_lane_measures(table, model, model->thread_order + first, end - first);
-    }
+    for (const int *start = run->lanes.starts; start < run->lanes.starts + run->lanes.count; start++)
+        add_lane_measures(table, model, model->thread_order + start[0], start[1] - start[0]);
 }
 
 /* Replaces what TALLY holds with the time in each call of the threads at [FIRST, END) of thread_order. */
@@ -143,11 +129,10 @@ static void add_calls(const RunPage *run)
 
     tally_calls(model, sites, 0, model->totals.threads, whole);
     tally_sort(whole);
-    for (int first = 0, end, lane = 0; first < model->totals.threads; first = end, lane++) {
+    for (Id lane = 0; lane < run->lanes.count; lane++) {
         int64_t others_ns = 0;
 
-        end = end_of_lane(run, first);
-        tally_calls(model, sites, first, end, part);
+        tally_calls(model, sites, run->lanes.starts[lane], run->lanes.starts[lane + 1], part);
         for (guint i = 0; i < whole->ids->len; i++) {
             const Id call = tally_id(whole, i);
 

@@ -1,8 +1,286 @@
-#include "tables/page/build_page.h"
+/* The page of a build.
+ *
+ * A build's commands can take gigabytes, but those of one target differ only in the file that they compile.
+ * So a command is stored as a pattern, with a blank for the end of its job's name, and equal patterns once.
+ *
+ * Jobs are listed in the order of their interest until the page is full. The others are merged. */
+#include <inttypes.h>
+#include <string.h>
 
-#include "tables/builds/screen_build.h"
-#include "tables/page/build_jobs.h"
-#include "tables/page/overview.h"
+#include "model/builds/critical_path.h"
+#include "model/builds/timeline.h"
+#include "model/figures.h"
+#include "tables/builds/job_columns.h"
+#include "tables/page/page.h"
+
+#define BLANK "{}"
+
+enum { MOST_LISTED = 100000, MOST_TEXT_BYTES = 10 << 20, MOST_MERGED = 30000, MOST_ROWS = 1000 };
+
+#define ROW_COLUMN INTEGER_COLUMN("row", "Row", "Row", 0, "of the timeline")
+
+static const Column LISTED_COLUMNS[] = {
+    JOB_NAME_COLUMNS,
+    TEXT_COLUMN("kind", "Kind", "Kind", SHOWN, "compile, link, archive or other"),
+    REAL_COLUMN("start_s", "Start (s)", "Start", "s", SHOWN, "since the start of the build"),
+    REAL_COLUMN("wall_s", "Wall (s)", "Wall", "s", SHOWN, "from the job's start to its end"),
+    REAL_COLUMN("cpu_s", "CPU (s)", "CPU", "s", SHOWN, "user and system time of all its processes"),
+    {"max_rss_mb", "Max RSS (MiB)", "Max RSS", "MiB", "peak memory of its largest process", COLUMN_REAL, 0,
+     SHOWN},
+    BOOLEAN_COLUMN("critical", "Critical", "Critical", SHOWN | BLANK_IF_NONE,
+                   "whether it is on the critical path"),
+    TEXT_COLUMN("failure", "Failure", "Failure", SHOWN | BLANK_IF_NONE,
+                "its exit status if that is not 0, or the signal that killed it"),
+    TEXT_COLUMN("directory", "Directory", "Directory", CUT_START, "where its busiest step ran"),
+    TEXT_COLUMN("pattern", "Pattern", "Pattern", 0, "its command, with " BLANK " for the end of its name"),
+    INTEGER_COLUMN("elements", "Elements", "Elements", 0,
+                   "of the name's path, less its extension, that fill a blank; 0 if there is none"),
+    ROW_COLUMN,
+};
+
+static const Column MERGED_COLUMNS[] = {
+    TEXT_COLUMN("component", "Component", "Component", 0, "of the longest of these jobs"),
+    REAL_COLUMN("start_s", "Start (s)", "Start", "s", 0, "of the first"),
+    REAL_COLUMN("wall_s", "Wall (s)", "Wall", "s", 0, "from there to the end of the last"),
+    INTEGER_COLUMN("jobs", "Jobs", "Jobs", 0, "how many they are"),
+    ROW_COLUMN,
+};
+
+typedef struct {
+    bool is_listed;
+    int row, elements;
+    const char *name, *pattern, *directory;
+} PageJob;
+
+typedef struct {
+    const BuildModel *model;
+    const CriticalPath *path;
+    Table *table;
+    PageJob *jobs;
+    GHashTable *texts; /* those that the table keeps */
+    size_t text_bytes;
+    int listed, rows;
+} Listing;
+
+/* Patterns */
+
+/* The longest end of NAME's path that is also in OUTPUT, without its extension; else its last element. */
+static char *shared_end(const char *name, const char *output, int *elements)
+{
+    const char *dot = strrchr(name, '.');
+    g_autofree char *stem = g_strndup(name, dot && !strchr(dot, '/') ? (size_t)(dot - name) : strlen(name));
+    const char *end = stem;
+
+    while (strchr(end, '/') && !strstr(output, end))
+        end = strchr(end, '/') + 1;
+    *elements = 1;
+    for (const char *c = end; *c; c++)
+        *elements += *c == '/';
+    return g_strdup(end);
+}
+
+/* Blanks WORD where it stands before an extension, so that "a.c" leaves "-march" alone. */
+static char *blank_out(const char *command, const char *word)
+{
+    g_autofree char *sought = g_strconcat(word, ".", NULL);
+    GString *pattern = g_string_new(NULL);
+
+    for (const char *found; (found = strstr(command, sought)); command = found + strlen(sought)) {
+        g_string_append_len(pattern, command, found - command);
+        g_string_append(pattern, BLANK ".");
+    }
+    return g_string_free(g_string_append(pattern, command), false);
+}
+
+static char *pattern_of(const Job *job, const char *name, int *elements)
+{
+    if (!job->command || !job->output || strstr(job->command, BLANK))
+        return g_strdup(job->command);
+
+    g_autofree char *end = shared_end(name, job->output, elements);
+
+    return blank_out(job->command, end);
+}
+
+/* Choosing the jobs to list */
+
+static size_t new_bytes(const Listing *listing, const char *text)
+{
+    return !text || g_hash_table_contains(listing->texts, text) ? 0 : strlen(text) + strlen("\"\",");
+}
+
+static const char *keep_once(Listing *listing, const char *text)
+{
+    const char *kept = text ? g_hash_table_lookup(listing->texts, text) : NULL;
+
+    if (text && !kept) {
+        listing->text_bytes += new_bytes(listing, text);
+        kept = g_string_chunk_insert(listing->table->strings, text);
+        g_hash_table_add(listing->texts, (char *)kept);
+    }
+    return kept;
+}
+
+static void list_if_room(Listing *listing, Id id)
+{
+    const Build *build = listing->model->build;
+    const Job *job = build_job(build, id);
+    PageJob *entry = &listing->jobs[id];
+
+    if (entry->is_listed || listing->listed == MOST_LISTED)
+        return;
+
+    const ShortName cut = job_short_name(build, id);
+    const char *name = job_name(build, id) == job->command ? cut.text : job_name(build, id);
+    g_autofree char *pattern = pattern_of(job, name, &entry->elements);
+    const size_t bytes =
+        new_bytes(listing, name) + new_bytes(listing, pattern) + new_bytes(listing, job->directory);
+
+    if (listing->text_bytes + bytes > MOST_TEXT_BYTES)
+        return;
+    entry->is_listed = true;
+    entry->name = keep_once(listing, name);
+    entry->pattern = keep_once(listing, pattern);
+    entry->directory = keep_once(listing, job->directory);
+    listing->listed++;
+}
+
+static void choose_jobs(Listing *listing)
+{
+    const Build *build = listing->model->build;
+    g_autoptr(GArray) slowest = jobs_by_wall_time(build);
+
+    for (guint i = 0; i < slowest->len; i++) {
+        const Id id = ranked_job(slowest, i)->job;
+
+        if (job_failed(build_job(build, id)) || critical_path_has(listing->path, id))
+            list_if_room(listing, id);
+    }
+    for (guint i = 0; i < slowest->len; i++)
+        list_if_room(listing, ranked_job(slowest, i)->job);
+}
+
+/* Returns false if some jobs had to share a row. */
+static bool pack_rows(Listing *listing)
+{
+    const Build *build = listing->model->build;
+    g_autofree int *rows = timeline_rows(build);
+    bool all_fit = true;
+
+    for (Id id = 0; id < rows_in(build->jobs); id++) {
+        all_fit &= rows[id] < MOST_ROWS;
+        listing->jobs[id].row = rows[id] % MOST_ROWS;
+        listing->rows = MAX(listing->rows, listing->jobs[id].row + 1);
+    }
+    return all_fit;
+}
+
+/* The tables */
+
+static const char *word_failure(Table *table, const Job *job)
+{
+    if (job->signal > 0)
+        return table_keep(table, "signal %" PRId64, job->signal);
+    return job_failed(job) ? table_keep(table, "exit %" PRId64, job->exit_status) : "";
+}
+
+static void add_listed(const Listing *listing, Id id)
+{
+    const BuildModel *model = listing->model;
+    const Job *job = build_job(model->build, id);
+    const PageJob *entry = &listing->jobs[id];
+    Table *table = listing->table;
+
+    table_add_row(table, (RowShape){0});
+    table_lend_text(table, "name", entry->name);
+    table_set_text(table, "component", model->components[model->job_components[id]]);
+    table_lend_text(table, "kind", job_kind_name(job));
+    table_set_real(table, "start_s", to_seconds(job->start_ns));
+    table_set_real(table, "wall_s", to_seconds(job_wall_ns(job)));
+    table_set_real(table, "cpu_s", to_seconds(job_cpu_ns(job)));
+    table_set_real(table, "max_rss_mb", to_megabytes(job->max_rss_kb));
+    table_set_boolean(table, "critical", critical_path_has(listing->path, id));
+    table_lend_text(table, "failure", word_failure(table, job));
+    table_lend_text(table, "directory", entry->directory);
+    table_lend_text(table, "pattern", entry->pattern);
+    table_set_integer(table, "elements", entry->elements);
+    table_set_integer(table, "row", entry->row);
+}
+
+/* Jobs of one row that start within a short time. */
+typedef struct {
+    int jobs;
+    int64_t start_ns, end_ns;
+    Id longest;
+} Merger;
+
+static void add_merged(Table *table, const BuildModel *model, const Merger *merger, int row)
+{
+    if (!merger->jobs)
+        return;
+    table_add_row(table, (RowShape){0});
+    table_set_text(table, "component", model->components[model->job_components[merger->longest]]);
+    table_set_real(table, "start_s", to_seconds(merger->start_ns));
+    table_set_real(table, "wall_s", to_seconds(merger->end_ns - merger->start_ns));
+    table_set_integer(table, "jobs", merger->jobs);
+    table_set_integer(table, "row", row);
+}
+
+static Table *merged_table(const Listing *listing)
+{
+    const BuildModel *model = listing->model;
+    const int64_t width_ns = model->totals.span_ns / MOST_MERGED * listing->rows;
+    Table *table = table_new("chart-merged-jobs", "Merged Jobs", COLUMNS_OF(MERGED_COLUMNS));
+    g_autofree Merger *mergers = g_new0(Merger, MOST_ROWS);
+
+    for (Id id = 0; id < rows_in(model->build->jobs); id++) {
+        const Job *job = build_job(model->build, id);
+        const int row = listing->jobs[id].row;
+        Merger *merger = &mergers[row];
+
+        if (listing->jobs[id].is_listed)
+            continue;
+        if (!merger->jobs || job->start_ns - merger->start_ns > width_ns) {
+            add_merged(table, model, merger, row);
+            *merger = (Merger){.start_ns = job->start_ns, .longest = id};
+        }
+        merger->jobs++;
+        merger->end_ns = MAX(merger->end_ns, job->start_ns + job_wall_ns(job));
+        if (job_wall_ns(job) > job_wall_ns(build_job(model->build, merger->longest)))
+            merger->longest = id;
+    }
+    for (int row = 0; row < listing->rows; row++)
+        add_merged(table, model, &mergers[row], row);
+    return table;
+}
+
+/* "chart-jobs" lists as many jobs as a page can hold, and "chart-merged-jobs" has the rest. */
+static void add_jobs(Page *page, const BuildModel *model)
+{
+    const Id count = rows_in(model->build->jobs);
+    g_autoptr(CriticalPath) path = critical_path_new(model->build);
+    g_autoptr(GHashTable) texts = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree PageJob *jobs = g_new0(PageJob, count);
+    Table *table = page_add_chart(page, "chart-jobs", "Jobs", LISTED_COLUMNS);
+    Listing listing = {.model = model, .path = path, .table = table, .jobs = jobs, .texts = texts};
+
+    choose_jobs(&listing);
+    if (!pack_rows(&listing))
+        table->legend = table_keep(table, "More than %d jobs ran at once, so some share a row.", MOST_ROWS);
+    for (Id id = 0; id < count; id++)
+        if (jobs[id].is_listed)
+            add_listed(&listing, id);
+    page_add(page, merged_table(&listing));
+    if (listing.listed < count)
+        table->note =
+            table_keep(table,
+                       "A page holds %d jobs, or %d MiB of their names and commands. This one lists "
+                       "%d of %d: the failed, the critical and the longest. The timeline merges the "
+                       "others into grey bars. `hotloop report --table jobs --format csv` has them all.",
+                       MOST_LISTED, MOST_TEXT_BYTES >> 20, listing.listed, (int)count);
+}
+
+/* The page */
 
 /* Several to a pixel, so that there is more to see on zooming in. */
 enum { MOST_SLICES = 10000 };
@@ -24,6 +302,6 @@ Page *page_of_build(const BuildModel *model)
     page_add_table(page, &LARGEST_TABLE, model);
     page_add_table(page, &ALONE_TABLE, model);
     page_add(page, sliced_timeline_table(model, "chart-load", MOST_SLICES));
-    page_add_jobs(page, model);
+    add_jobs(page, model);
     return page;
 }

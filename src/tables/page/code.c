@@ -1,5 +1,5 @@
 /* The view "Functions and loops": the table `loops`, cut to the size of a page, and its times by lane. */
-#include "tables/page/code.h"
+#include "tables/page/run_parts.h"
 
 #include <math.h>
 #include <string.h>

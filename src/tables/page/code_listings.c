@@ -7,7 +7,7 @@
 #include "model/run/names.h"
 #include "tables/focus/assembly.h"
 #include "tables/focus/rows.h"
-#include "tables/page/code.h"
+#include "tables/page/run_parts.h"
 
 /* A long function keeps only its loops with time and the neighbours of its samples; a huge one, the latter.
  */

@@ -15,9 +15,9 @@ static const Column SIDE_COLUMNS[] = {
     INTEGER_COLUMN("repeats", "Repeats", "Repeats", SHOWN, "its experiments"),
     INTEGER_COLUMN("workers", "Workers", "Workers", SHOWN, "computing threads"),
     REAL_COLUMN("work", "Work", "Work", "x", SHOWN, "against the baseline's"),
-    {"scaled", "Scaled", "Scaled", NULL, "whether its ranks or threads differ from the baseline's",
-     COLUMN_BOOLEAN},
-    {"judged", "Judged", "Judged", NULL, "whether no warning bars a verdict on it", COLUMN_BOOLEAN},
+    BOOLEAN_COLUMN("scaled", "Scaled", "Scaled", 0,
+                   "whether its ranks or threads differ from the baseline's"),
+    BOOLEAN_COLUMN("judged", "Judged", "Judged", 0, "whether no warning bars a verdict on it"),
     TEXT_COLUMN("command", "Command", "Command", SHOWN, "of its first experiment"),
     TEXT_COLUMN("started", "Started", "Started", SHOWN, "when that began"),
 };

@@ -29,7 +29,8 @@ static bool lanes_are_threads(const RunModel *model)
 static Lanes assign_lanes(const RunModel *model)
 {
     const int processes_per_lane = (model->totals.processes + MOST_LANES - 1) / MOST_LANES;
-    Lanes lanes = {.of_thread = g_new(Id, model->run->threads->len)};
+    Lanes lanes = {.of_thread = g_new(Id, model->run->threads->len),
+                   .starts = g_new(int, model->totals.threads + 1)};
     int processes = 0;
 
     for (Id thread = 0; thread < rows_in(model->run->threads); thread++)
@@ -39,9 +40,10 @@ static Lanes assign_lanes(const RunModel *model)
         const bool starts_process = thread == model->processes[process_of(model, thread)].first_thread;
 
         if (lanes_are_threads(model) || (starts_process && processes++ % processes_per_lane == 0))
-            lanes.count++;
+            lanes.starts[lanes.count++] = i;
         lanes.of_thread[thread] = lanes.count - 1;
     }
+    lanes.starts[lanes.count] = model->totals.threads;
     return lanes;
 }
 
@@ -96,16 +98,11 @@ static void add_lane(Table *table, const RunModel *model, const Id *threads, int
 void page_add_lanes(RunPage *run)
 {
     const RunModel *model = run->model;
-    const Id *order = model->thread_order;
     Table *table = page_add_chart(run->page, "chart-lanes", "Lanes", COLUMNS);
 
     run->lanes = assign_lanes(model);
-    for (int first = 0, end = 0; first < model->totals.threads; first = end) {
-        while (end < model->totals.threads &&
-               run->lanes.of_thread[order[end]] == run->lanes.of_thread[order[first]])
-            end++;
-        add_lane(table, model, order + first, end - first);
-    }
+    for (const int *start = run->lanes.starts; start < run->lanes.starts + run->lanes.count; start++)
+        add_lane(table, model, model->thread_order + start[0], start[1] - start[0]);
     if (model->totals.processes > MOST_LANES)
         table->note = "The run has too many processes to choose one: neighbours are taken together.";
     else if (!lanes_are_threads(model))

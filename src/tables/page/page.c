@@ -44,3 +44,53 @@ void page_set_name(Table *table, const char *key, const char *name)
         length--;
     table_lend_text(table, key, table_keep(table, "%.*s%s", length, name, name[length] ? "…" : ""));
 }
+
+/* Summaries */
+
+static const Column LABELLED_TEXT[] = {{.key = "label"}, {.key = "text"}};
+
+static Table *add_labelled_texts(Page *page, const char *name)
+{
+    return page_add_chart(page, name, NULL, LABELLED_TEXT);
+}
+
+void page_add_fact(Table *facts, const char *label, const char *text)
+{
+    if (!text)
+        return;
+    table_add_row(facts, (RowShape){0});
+    table_set_text(facts, "label", label);
+    table_set_text(facts, "text", text);
+}
+
+static void add_sentences(Table *table, const char *label, const GPtrArray *sentences)
+{
+    for (guint i = 0; i < sentences->len; i++)
+        page_add_fact(table, label, sentences->pdata[i]);
+}
+
+void page_add_screen(Page *page, Screen *screen)
+{
+    Table *sentences = add_labelled_texts(page, "chart-screen");
+
+    add_sentences(sentences, "finding", screen->findings);
+    add_sentences(sentences, "trust", screen->trust);
+    add_sentences(sentences, "note", screen->notes);
+    for (int number = 0; screen->tables->len; number++) {
+        Table *table = g_ptr_array_steal_index(screen->tables, 0);
+
+        table->name = table_keep(table, "chart-top-%d", number);
+        page_add(page, table);
+    }
+}
+
+Table *page_add_facts(Page *page, const Facts *facts)
+{
+    Table *table = add_labelled_texts(page, "chart-circumstances");
+
+    page_add_fact(table, "Command", facts->command);
+    page_add_fact(table, "Directory", facts->directory);
+    page_add_fact(table, "Started", facts->started);
+    page_add_fact(table, "hotloop", facts->hotloop_version);
+    return table;
+}

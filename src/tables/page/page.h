@@ -5,12 +5,16 @@
 #pragma once
 
 #include "tables/catalog.h"
+#include "tables/screen.h"
 
 typedef struct {
     char *kind; /* "run", "build" or "comparison" */
     char *name;
     GPtrArray *tables;
 } Page;
+
+/* The caller frees each page, and before the model. */
+Page *page_of_build(const BuildModel *model);
 
 Page *page_new(const char *kind, const char *name);
 void page_free(Page *page);
@@ -28,3 +32,16 @@ Table *page_add_table(Page *page, const TableType *type, const void *model);
 
 /* Like table_set_text, but a name that is too long for a chart loses its end. */
 void page_set_name(Table *table, const char *key, const char *name);
+
+/* What the summaries of all kinds of experiment share. web/overview.js draws it. */
+
+/* Adds the screen's findings, trust and notes as "chart-screen", and takes its tables away from it: they
+ * become "chart-top-0", "chart-top-1" and so on. */
+void page_add_screen(Page *page, Screen *screen);
+
+/* Adds "chart-circumstances", which begins with the command and when it ran, and returns it for
+ * page_add_fact. */
+Table *page_add_facts(Page *page, const Facts *facts);
+
+/* Adds nothing if TEXT is NULL. A LABEL may repeat. */
+void page_add_fact(Table *facts, const char *label, const char *text);

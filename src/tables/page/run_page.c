@@ -1,8 +1,10 @@
-/* Gathers the parts of a run's page. */
+/* A run's page: its smaller parts, and the order of them all. */
 #include "tables/page/run_page.h"
 
+#include "model/words.h"
 #include "tables/columns.h"
 #include "tables/page/run_parts.h"
+#include "tables/run/screen_run.h"
 
 static const Column SHARE_COLUMNS[] = {
     TEXT_COLUMN("name", "Category", "Category", SHOWN, "a category, or a library that has a column"),
@@ -27,6 +29,111 @@ static void add_shares(const RunPage *run)
     }
 }
 
+/* The summary: the first screen with longer lists, the machines, and the compilers */
+
+enum { MOST_MACHINES = 4, MOST_COMPILATIONS = 4, MOST_WHAT_IFS = 300 };
+
+static bool same_machine(const Host *a, const Host *b)
+{
+    return !g_strcmp0(a->cpu_model, b->cpu_model) && a->usable_cores == b->usable_cores;
+}
+
+static void add_machine(Table *facts, const Host *host, int others)
+{
+    g_autoptr(GString) text = g_string_new(host->name);
+
+    if (others)
+        g_string_append_printf(text, " and %s like it", words_count(others, "node", "nodes").text);
+    if (host->cpu_model)
+        g_string_append_printf(text, ", %s", host->cpu_model);
+    if (host->usable_cores > 0)
+        g_string_append_printf(text, ", %s",
+                               words_count(host->usable_cores, "usable core", "usable cores").text);
+    page_add_fact(facts, "Machine", text->str);
+}
+
+/* A line for each kind of node. */
+static void add_machines(Table *facts, const Run *run)
+{
+    g_autofree bool *is_told = g_new0(bool, run->hosts->len);
+    int kinds = 0, untold = 0;
+
+    for (Id first = 0; first < rows_in(run->hosts); first++) {
+        int others = 0;
+
+        if (is_told[first])
+            continue;
+        if (kinds++ >= MOST_MACHINES) {
+            untold++;
+            continue;
+        }
+        for (Id id = first + 1; id < rows_in(run->hosts); id++) {
+            if (same_machine(run_host(run, first), run_host(run, id))) {
+                is_told[id] = true;
+                others++;
+            }
+        }
+        add_machine(facts, run_host(run, first), others);
+    }
+    if (untold)
+        page_add_fact(facts, "Machine", words_count(untold, "other node", "other nodes").text);
+}
+
+/* Those whose code took most time. The options of libc and the runtimes would pass for the program's. */
+static void add_compilers(Table *facts, const FlatProfile *flat)
+{
+    const Run *run = flat->model->run;
+    g_autoptr(Tally) tally = tally_new(rows_in(run->compilations));
+
+    for (Id id = 0; id < rows_in(run->functions); id++)
+        if (run_function(run, id)->compilation != NONE && flat_profile_is_users(flat, &flat->regions[id]))
+            tally_add(tally, run_function(run, id)->compilation, flat->regions[id].cpu_ns);
+    tally_sort(tally);
+    for (guint i = 0; i < MIN(tally->ids->len, MOST_COMPILATIONS); i++) {
+        const Id id = tally_id(tally, i);
+        g_autofree char *text = g_strdup_printf("%s (%.1f%% of CPU time)", run_compilation(run, id)->options,
+                                                percent_of(tally->ns[id], flat->model->totals.cpu_ns));
+
+        page_add_fact(facts, "Compiler", text);
+    }
+    if (tally->ids->len == 0)
+        page_add_fact(facts, "Compiler",
+                      "unknown: none of the program's sampled code has debug information (-g)");
+}
+
+static void add_summary(const RunPage *run)
+{
+    g_autoptr(Screen) screen = screen_of_run_for_page(run->model);
+    Table *facts = page_add_facts(run->page, &run->model->run->facts);
+
+    add_machines(facts, run->model->run);
+    add_compilers(facts, run->flat);
+    page_add_screen(run->page, screen);
+    page_add_table(run->page, &SUMMARY_TABLE, run->model);
+    page_add_table(run->page, &FINDINGS_TABLE, run->model);
+    page_add_table(run->page, &EFFICIENCY_TABLE, run->model);
+    table_cut(page_add_table(run->page, &WHAT_IFS_TABLE, run->model), MOST_WHAT_IFS);
+    page_add_table(run->page, &WARNINGS_TABLE, run->model);
+}
+
+/* The roofline, with the loops that have a speed, as far as a plot has room for them */
+
+enum { MOST_LOOPS = 200 };
+
+static void add_roofline(const RunPage *run)
+{
+    Table *loops = page_add_table(run->page, &ROOFLINE_TABLE, run->model);
+    guint placed = 0;
+
+    page_add_table(run->page, &CEILINGS_TABLE, run->model);
+    while (placed < loops->rows->len && !table_row(loops, placed)->minor)
+        placed++;
+    table_cut(loops, MIN(placed, MOST_LOOPS));
+    if (placed > MOST_LOOPS)
+        loops->legend =
+            table_keep(loops, "%s These are the %d hottest of %u loops.", loops->legend, MOST_LOOPS, placed);
+}
+
 Page *page_of_run(const RunModel *model)
 {
     const FlatProfile *flat = model->flat;
@@ -36,11 +143,12 @@ Page *page_of_run(const RunModel *model)
     page_add_lanes(&run);
     page_add_application(&run);
     page_add_code(&run);
-    page_add_summary(&run);
-    page_add_roofline(&run);
+    add_summary(&run);
+    add_roofline(&run);
     page_add_flames(&run);
     page_add_timeline(&run);
     page_add_topology(&run);
     g_free(run.lanes.of_thread);
+    g_free(run.lanes.starts);
     return run.page;
 }

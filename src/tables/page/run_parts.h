@@ -1,14 +1,16 @@
-/* The parts of a run's page, each made in a file of its own. Internal to views/page/. */
+/* The larger parts of a run's page, each made in a file of its own. */
 #pragma once
 
 #include "model/run/flat_profile.h"
+#include "tables/columns.h"
 #include "tables/page/page.h"
 
 /* The finest groups of threads that the page can tell apart: single threads while they are few, else
  * processes, else neighbouring processes. A reader chooses among these to filter the other views. */
 typedef struct {
     Id count;
-    Id *of_thread; /* NONE for a launcher's. Lanes follow the view's thread_order */
+    Id *of_thread; /* NONE for a launcher's */
+    int *starts;   /* in the model's thread_order, of each lane and then of the end */
 } Lanes;
 
 typedef struct {
@@ -21,10 +23,14 @@ typedef struct {
 /* Fills in the lanes, and describes them in the table "chart-lanes". */
 void page_add_lanes(RunPage *run);
 
-void page_add_summary(const RunPage *run);
 void page_add_application(const RunPage *run);
 void page_add_code(const RunPage *run);
-void page_add_roofline(const RunPage *run);
 void page_add_flames(const RunPage *run);
 void page_add_timeline(const RunPage *run);
 void page_add_topology(const RunPage *run);
+
+#define ROW_COLUMN INTEGER_COLUMN("row", "Row", "Row", 0, "of the table `loops`")
+
+/* Adds the facts, source, assembly and callers of the hottest functions, in about BUDGET bytes. ROWS has each
+ * region's row in the page's table `loops`, or NONE. */
+void page_add_listings(const RunPage *run, const Id *rows, size_t budget);

@@ -183,12 +183,10 @@ static int place_lanes(const Placement *placement, const Id *threads, int count)
         if (numbers->len == 0)
             continue;
 
-        g_autofree char *cpus = list_numbers(numbers);
-
         table_add_row(placement->places, (RowShape){0});
         table_set_integer(placement->places, "lane", lane_of[threads[first]]);
         table_set_integer(placement->places, "host", rows_in(placement->hosts->rows) - 1);
-        table_set_text(placement->places, "cpus", cpus);
+        table_take_text(placement->places, "cpus", list_numbers(numbers));
         table_set_integer(placement->places, "migrating", migrating);
     }
     return all_migrating;

@@ -90,9 +90,9 @@ static void fill_function_profile(Table *table, const RunModel *model)
 }
 
 const TableType FUNCTION_PROFILE_TABLE = {
-    "function-profile",
-    "Function Based Profile",
-    COLUMNS_OF(FUNCTION_COLUMNS),
+    .name = "function-profile",
+    .heading = "Function Based Profile",
+    .columns = COLUMNS_OF(FUNCTION_COLUMNS),
     .help = "how many functions take how much of the time",
     .of_run = fill_function_profile,
 };
@@ -127,9 +127,9 @@ static void fill_loop_profile(Table *table, const RunModel *model)
 }
 
 const TableType LOOP_PROFILE_TABLE = {
-    "loop-profile",
-    "Loop Based Profile",
-    COLUMNS_OF(LOOP_COLUMNS),
+    .name = "loop-profile",
+    .heading = "Loop Based Profile",
+    .columns = COLUMNS_OF(LOOP_COLUMNS),
     .help = "the same for loops, by their place in the nest",
     .of_run = fill_loop_profile,
 };

@@ -1,7 +1,54 @@
-/* The table `categories`: the shares of each category in the time of the run, its nodes, processes and
- * threads. */
+/* The tables `categories` and `category-times`: what the run, its nodes, processes and threads spent their
+ * time on. The second is in long form, in which each library keeps its name. */
+#include <inttypes.h>
+
 #include "model/figures.h"
-#include "tables/run/rollup.h"
+#include "model/run/rollup.h"
+#include "tables/columns.h"
+
+/* clang-format off */
+#define ROLLUP_COLUMNS \
+    TEXT_COLUMN("level", "Level", "Level", ONLY_DATA, "run, node, process or thread"), \
+    TEXT_COLUMN("id", "ID", "ID", SHOWN | IS_LABEL, "the name of the run, node, process or thread"), \
+    THREAD_COLUMNS(ONLY_DATA)
+/* clang-format on */
+
+static char *process_name(const RunModel *model, Id process)
+{
+    int64_t rank = model->processes[process].rank, pid = run_process(model->run, process)->pid;
+
+    if (rank == NONE)
+        return g_strdup_printf("Process %" PRId64, pid);
+    return g_strdup_printf("MPI # %" PRId64 " (PID %" PRId64 ")", rank, pid);
+}
+
+static void set_level(Table *table, const RunModel *model, const Rollup *rollup)
+{
+    static const char *const LEVELS[] = {"run", "node", "process", "thread"};
+
+    table_set_text(table, "level", LEVELS[rollup->level]);
+    if (rollup->level == LEVEL_RUN) {
+        table_set_text(table, "id", table->run_name);
+        return;
+    }
+
+    Id process = run_thread(model->run, rollup->thread)->process;
+    g_autofree char *name = NULL;
+
+    if (rollup->level == LEVEL_NODE) {
+        const char *host = run_host(model->run, run_process(model->run, process)->host)->name;
+
+        name = g_strconcat("Node ", host, NULL);
+        table_set_text(table, "host", host);
+    } else if (rollup->level == LEVEL_PROCESS) {
+        name = process_name(model, process);
+        columns_set_process(table, model, process);
+    } else {
+        name = run_model_thread_name(model, rollup->thread);
+        columns_set_thread(table, model, rollup->thread);
+    }
+    table_set_text(table, "id", name);
+}
 
 /* The categories go between the first and the last columns. */
 static const Column FIRST_COLUMNS[] = {
@@ -77,7 +124,7 @@ static void add_row(Table *table, const RunModel *model, const char **keys, cons
     int64_t libraries_ns = 0;
 
     table_add_row(table, (RowShape){.depth = (int)rollup->level});
-    rollup_set_columns(table, model, rollup);
+    set_level(table, model, rollup);
     table_set_real(table, "time_s", to_seconds(rollup->busiest_ns));
     table_set_real(table, "cpu_s", to_seconds(rollup->cpu_ns));
     table_set_real(table, "off_cpu_s", to_seconds(rollup->off_cpu_ns));
@@ -105,10 +152,40 @@ static void fill(Table *table, const RunModel *model)
 }
 
 const TableType CATEGORIES_TABLE = {
-    "categories",
-    "Detailed Application Categorization",
-    COLUMNS_OF(FIRST_COLUMNS),
+    .name = "categories",
+    .heading = "Detailed Application Categorization",
+    .columns = COLUMNS_OF(FIRST_COLUMNS),
     .help = "what each node, process and thread spent its time on",
     .branch = "▼",
     .of_run = fill,
+};
+
+static const Column TIME_COLUMNS[] = {
+    ROLLUP_COLUMNS,
+    TEXT_COLUMN("category", "Category", "Category", SHOWN, "a category, or a library that has a column"),
+    REAL_COLUMN("cpu_s", "CPU(s)", "CPU", "s", SHOWN, "the CPU time of all its threads in this category"),
+};
+
+static void fill_times(Table *table, const RunModel *model)
+{
+    g_autoptr(GArray) tree = rollup_new(model);
+
+    for (guint i = 0; i < tree->len; i++) {
+        const Rollup *rollup = &g_array_index(tree, Rollup, i);
+
+        for (Id share = 0; share < model->share_count; share++) {
+            table_add_row(table, (RowShape){.minor = rollup->share_ns[share] == 0});
+            set_level(table, model, rollup);
+            table_set_text(table, "category", model->shares[share].name);
+            table_set_real(table, "cpu_s", to_seconds(rollup->share_ns[share]));
+        }
+    }
+}
+
+const TableType CATEGORY_TIMES_TABLE = {
+    .name = "category-times",
+    .heading = "Category Times",
+    .columns = COLUMNS_OF(TIME_COLUMNS),
+    .help = "the same in seconds, with each library apart",
+    .of_run = fill_times,
 };

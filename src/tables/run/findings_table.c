@@ -60,11 +60,8 @@ static double gain_pct(const RunModel *model, const Finding *finding)
 
 static void set_ids(Table *table, const Run *run, const Region *region)
 {
-    g_autofree char *function = function_id(run, region->function);
-    g_autofree char *loop = region->loop == NONE ? NULL : loop_id(run, region->loop);
-
-    table_set_text(table, "function_id", function);
-    table_set_text(table, "loop_id", loop);
+    table_take_text(table, "function_id", function_id(run, region->function));
+    table_take_text(table, "loop_id", region->loop == NONE ? NULL : loop_id(run, region->loop));
 }
 
 static void fill(Table *table, const RunModel *model)
@@ -95,8 +92,10 @@ static void fill(Table *table, const RunModel *model)
 }
 
 const TableType FINDINGS_TABLE = {
-    "findings",          "Findings",
-    COLUMNS_OF(COLUMNS), .help = "what to change, and the most that it could gain",
+    .name = "findings",
+    .heading = "Findings",
+    .columns = COLUMNS_OF(COLUMNS),
+    .help = "what to change, and the most that it could gain",
     .of_run = fill,
 };
 

@@ -58,28 +58,27 @@ static void fill_digest(Table *table, const RunModel *model)
 
     for (guint i = 0; i < flat->order->len && flat_profile_nth(flat, i)->cpu_ns > 0; i++) {
         const Region *region = flat_profile_nth(flat, i);
-        g_autofree char *slowest = run_model_thread_name(model, region->seconds.largest);
 
         add_function(table, flat, region);
         table_set_integer(table, "threads", region->seconds.count);
         table_set_real(table, "min_s", region->seconds.min);
         table_set_real(table, "mean_s", region->seconds.mean);
         table_set_real(table, "max_s", region->seconds.max);
-        table_set_text(table, "slowest", slowest);
+        table_take_text(table, "slowest", run_model_thread_name(model, region->seconds.largest));
     }
 }
 
 static const TableType FUNCTION_TIMES_DIGEST = {
-    "function-times",
-    "Detailed Function Times",
-    COLUMNS_OF(DIGEST_COLUMNS),
+    .name = "function-times",
+    .heading = "Detailed Function Times",
+    .columns = COLUMNS_OF(DIGEST_COLUMNS),
     .of_run = fill_digest,
 };
 
 const TableType FUNCTION_TIMES_TABLE = {
-    "function-times",
-    "Detailed Function Times",
-    COLUMNS_OF(COLUMNS),
+    .name = "function-times",
+    .heading = "Detailed Function Times",
+    .columns = COLUMNS_OF(COLUMNS),
     .help = "the time of each function in each thread",
     .digest = &FUNCTION_TIMES_DIGEST,
     .of_run = fill_function_times,

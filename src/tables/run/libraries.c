@@ -8,7 +8,7 @@ static const Column COLUMNS[] = {
     TEXT_COLUMN("library", "Library", "Library", SHOWN | IS_LABEL | CUT_START,
                 "its path, with links resolved"),
     TEXT_COLUMN("run", "Run", "Run", ONLY_DATA, "the name of the run"),
-    {"found", "Found", "Found", NULL, "whether a process of the run mapped it", COLUMN_BOOLEAN, 0, ONLY_DATA},
+    BOOLEAN_COLUMN("found", "Found", "Found", ONLY_DATA, "whether a process of the run mapped it"),
     TEXT_COLUMN("share", "{run}", "Share", SHOWN | NOT_IN_DATA, "time_pct, for people"),
     REAL_COLUMN("time_pct", "Time (%)", "Time", "%", ONLY_DATA, "the share of all CPU time in its own code"),
 };
@@ -61,7 +61,9 @@ static void fill(Table *table, const RunModel *model)
 }
 
 const TableType LIBRARIES_TABLE = {
-    "libraries",         "Libraries",
-    COLUMNS_OF(COLUMNS), .help = "every library that was loaded, and the time in its own code",
+    .name = "libraries",
+    .heading = "Libraries",
+    .columns = COLUMNS_OF(COLUMNS),
+    .help = "every library that was loaded, and the time in its own code",
     .of_run = fill,
 };

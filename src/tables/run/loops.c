@@ -69,8 +69,8 @@ static const Column COLUMNS[] = {
     REAL_COLUMN("trips", "Trips {run}", "Trips", NULL, 0, "a loop's mean iterations for each entry"),
     INTEGER_COLUMN("iterations", "Iterations {run}", "Iterations", 0, "all the iterations of a loop"),
     INTEGER_COLUMN("bytes", "Bytes {run}", "Bytes", 0, "the bytes that its instructions load and store"),
-    {"inflated", "Inflated {run}", "Inflated", NULL,
-     "whether counting probably made it slower; --flops off gives undisturbed times", COLUMN_BOOLEAN},
+    BOOLEAN_COLUMN("inflated", "Inflated {run}", "Inflated", 0,
+                   "whether counting probably made it slower; --flops off gives undisturbed times"),
     TEXT_COLUMN("not_counted", "Not Counted {run}", "Not counted", OF_ROOTS,
                 "why its function's FLOPs are unknown, in some processes or in all"),
     TEXT_COLUMN("part", "Part", "Part", OF_BRANCHES,
@@ -98,8 +98,8 @@ static const Column COLUMNS[] = {
     INTEGER_COLUMN("gathers", "Gathers", "Gathers", OF_BRANCHES, "gather and scatter instructions"),
     INTEGER_COLUMN("paths", "Paths", "Paths", OF_BRANCHES,
                    "the ways through one iteration, a nested loop being one step"),
-    {"irreducible", "Irreducible", "Irreducible", NULL, "whether the loop has several entries",
-     COLUMN_BOOLEAN, 0, ONLY_DATA},
+    BOOLEAN_COLUMN("irreducible", "Irreducible", "Irreducible", ONLY_DATA,
+                   "whether the loop has several entries"),
     INTEGER_COLUMN("unresolved_jumps", "Unresolved Jumps", "Unresolved", OF_ROOTS,
                    "a function's indirect jumps with unknown targets, which may hide loops"),
     TEXT_COLUMN("inline_chain", "Inline Chain", "Inlined", OF_BRANCHES,
@@ -131,16 +131,9 @@ typedef struct {
     int64_t minor_ns; /* a row with no more time than this is minor */
 } Rows;
 
-/* Sets TEXT, and frees it. */
-static void give_text(Table *table, const char *key, char *text)
-{
-    table_set_text(table, key, text);
-    g_free(text);
-}
-
 static void set_place(Table *table, int64_t address, const char *file, int64_t first_line, int64_t last_line)
 {
-    give_text(table, "address", g_strdup_printf("0x%" PRIx64, (uint64_t)address));
+    table_take_text(table, "address", g_strdup_printf("0x%" PRIx64, (uint64_t)address));
     table_set_text(table, "file", file);
     table_set_integer(table, "first_line", first_line > 0 ? first_line : NONE);
     table_set_integer(table, "last_line", last_line > 0 ? last_line : NONE);
@@ -163,7 +156,7 @@ static void set_function(const Rows *rows, const Region *region)
     table_set_text(table, "kind", "function");
     table_set_text(table, "name", flat_profile_name(rows->flat, region));
     table_set_text(table, "label", flat_profile_name(rows->flat, region));
-    give_text(table, "remarks", rows->timed ? describe_function(rows->flat, region) : g_strdup(""));
+    table_take_text(table, "remarks", rows->timed ? describe_function(rows->flat, region) : g_strdup(""));
     if (region->function == NONE)
         return;
 
@@ -182,7 +175,7 @@ static void set_iteration(Table *table, const Loop *loop)
     table_set_integer(table, "instructions", loop->instructions);
     table_set_integer(table, "calls", loop->calls);
     table_set_integer(table, "paths", loop->paths);
-    give_text(table, "remarks", loop_traits(loop));
+    table_take_text(table, "remarks", loop_traits(loop));
     if (loop->unknown_instructions > 0)
         return;
     table_set_integer(table, "iteration_flops", loop->sp_flops + loop->dp_flops);
@@ -213,15 +206,15 @@ static void set_loop(const Rows *rows, const Region *region)
     const Loop loop = flat_profile_loop(rows->flat, region);
 
     table_set_text(table, "kind", "loop");
-    give_text(table, "parent_id", region_id(run, &rows->flat->regions[region->parent]));
-    give_text(table, "name", loop_name(rows->flat, region));
-    give_text(table, "label", loop_short_name(rows->flat, region));
+    table_take_text(table, "parent_id", region_id(run, &rows->flat->regions[region->parent]));
+    table_take_text(table, "name", loop_name(rows->flat, region));
+    table_take_text(table, "label", loop_short_name(rows->flat, region));
     set_place(table, loop.address, site_path(run, loop.site), loop.first_line, loop.last_line);
-    give_text(table, "inline_chain", site_inline_chain(run, loop.site));
+    table_take_text(table, "inline_chain", site_inline_chain(run, loop.site));
     table_set_text(table, "part", loop_part_name(loop.part));
     table_set_boolean(table, "irreducible", loop.irreducible > 0);
     if (loop.source_loop != NONE)
-        give_text(table, "source_loop_id", loop_id(run, loop.source_loop));
+        table_take_text(table, "source_loop_id", loop_id(run, loop.source_loop));
     if (rows->flat->model->by_source)
         table_set_integer(table, "binary_loops", count_merged(rows->flat, region));
     set_iteration(table, &loop);
@@ -301,7 +294,7 @@ static void add_row(const Rows *rows, const Region *region, int depth)
 
     table_add_row(table, (RowShape){depth, minor});
     table_set_integer(table, "depth", depth);
-    give_text(table, "id", region_id(rows->run, region));
+    table_take_text(table, "id", region_id(rows->run, region));
     table_set_text(table, "function", flat_profile_name(rows->flat, region));
     table_set_text(table, "module", flat_profile_module(rows->flat, region));
     if (region->function != NONE)
@@ -351,9 +344,9 @@ static void fill(Table *table, const RunModel *model)
 }
 
 const TableType LOOPS_TABLE = {
-    "loops",
-    "Functions and Loops",
-    COLUMNS_OF(COLUMNS),
+    .name = "loops",
+    .heading = "Functions and Loops",
+    .columns = COLUMNS_OF(COLUMNS),
     .help = "the functions and their loops, by the share of time that they take",
     .branch = "►",
     .of_run = fill,
@@ -377,9 +370,9 @@ static void show_code_for_times(Table *table, G_GNUC_UNUSED const RunModel *mode
 }
 
 const TableType BINARY_LOOPS_TABLE = {
-    "loops",
-    "Functions and Loops",
-    COLUMNS_OF(COLUMNS),
+    .name = "loops",
+    .heading = "Functions and Loops",
+    .columns = COLUMNS_OF(COLUMNS),
     .help = "each function, with its loop nest",
     .branch = "►",
     .is_listing = true,

@@ -194,13 +194,17 @@ static void fill_digest(Table *table, const RunModel *model)
 }
 
 static const TableType MPI_DIGEST = {
-    "mpi", "MPI Calls", COLUMNS_OF(DIGEST_COLUMNS), .branch = "►", .of_run = fill_digest,
+    .name = "mpi",
+    .heading = "MPI Calls",
+    .columns = COLUMNS_OF(DIGEST_COLUMNS),
+    .branch = "►",
+    .of_run = fill_digest,
 };
 
 const TableType MPI_TABLE = {
-    "mpi",
-    "MPI Calls",
-    COLUMNS_OF(COLUMNS),
+    .name = "mpi",
+    .heading = "MPI Calls",
+    .columns = COLUMNS_OF(COLUMNS),
     .help = "the time in each MPI call, by call site and rank",
     .digest = &MPI_DIGEST,
     .of_run = fill_mpi,

@@ -11,10 +11,10 @@ static const Column COLUMNS[] = {
     REAL_COLUMN("mean_elapsed_s", "Mean elapsed (s)", "Mean", "s", SHOWN,
                 "the time from its beginnings to its ends, in the mean of the threads that entered it"),
     REAL_COLUMN("max_elapsed_s", "Max elapsed (s)", "Max", "s", SHOWN, "the same in the slowest of them"),
-    {"calls", "Calls", "Calls", NULL, "how often it began, in all threads", COLUMN_INTEGER, 0, SHOWN},
-    {"threads", "Threads", "Threads", NULL, "the threads that entered it, without workers that inherited it",
-     COLUMN_INTEGER, 0, SHOWN},
-    {"samples", "Samples", "Samples", NULL, "the samples behind cpu_s", COLUMN_INTEGER, 0, 0},
+    INTEGER_COLUMN("calls", "Calls", "Calls", SHOWN, "how often it began, in all threads"),
+    INTEGER_COLUMN("threads", "Threads", "Threads", SHOWN,
+                   "the threads that entered it, without workers that inherited it"),
+    INTEGER_COLUMN("samples", "Samples", "Samples", 0, "the samples behind cpu_s"),
 };
 
 typedef struct {
@@ -106,8 +106,11 @@ static void fill(Table *table, const RunModel *model)
 }
 
 const TableType REGIONS_TABLE = {
-    "regions",           "Named Regions",
-    COLUMNS_OF(COLUMNS), .help = "the time in the regions that the program named through hotloop.h",
-    .branch = "▼",       .is_listing = true,
+    .name = "regions",
+    .heading = "Named Regions",
+    .columns = COLUMNS_OF(COLUMNS),
+    .help = "the time in the regions that the program named through hotloop.h",
+    .branch = "▼",
+    .is_listing = true,
     .of_run = fill,
 };

@@ -184,9 +184,7 @@ static Table *top_functions(const FlatProfile *flat, guint most)
         if (region->function == NONE)
             continue;
 
-        g_autofree char *id = function_id(flat->model->run, region->function);
-
-        table_set_text(table, "id", id);
+        table_take_text(table, "id", function_id(flat->model->run, region->function));
         table_set_real(table, "error_pct", wilson_error_pct(region->samples, totals->samples));
     }
     return table;
@@ -227,17 +225,14 @@ static Table *top_loops(const FlatProfile *flat, const Tally *loops, guint count
         const Region *region = &flat->regions[tally_id(loops, i)];
         const Loop loop = flat_profile_loop(flat, region);
         g_autofree char *name = loop_short_name(flat, region);
-        g_autofree char *function = function_short_name(run_function(model->run, region->function));
-        g_autofree char *traits = loop_traits(&loop);
-        g_autofree char *id = loop_id(model->run, region->loop);
 
         table_add_row(table, (RowShape){0});
         table_set_real(table, "exclusive_pct", percent(region->exclusive_ns, model->totals.cpu_ns));
         set_name(table, "label", name, region);
-        table_set_text(table, "function", function);
+        table_take_text(table, "function", function_short_name(run_function(model->run, region->function)));
         set_speed(table, flat, region);
-        table_set_text(table, "remarks", traits);
-        table_set_text(table, "id", id);
+        table_take_text(table, "remarks", loop_traits(&loop));
+        table_take_text(table, "id", loop_id(model->run, region->loop));
         table_set_text(table, "category", flat_profile_category(flat, &flat->regions[region->function]));
     }
     return table;

@@ -18,8 +18,8 @@ static const Column COLUMNS[] = {
     TEXT_COLUMN("call", "Call", "Call", SHOWN | IS_LABEL, "what the program called"),
     TEXT_COLUMN("site", "Site", "From", SHOWN, "the function and line that called it"),
     TEXT_COLUMN("callers", "Callers", "Callers", SHOWN, "the callers of that function, innermost first"),
-    {"helper", "Helper", "Helper", NULL, "whether these are idle helper threads, which hold nothing up",
-     COLUMN_BOOLEAN, 0, IN_MARKDOWN},
+    BOOLEAN_COLUMN("helper", "Helper", "Helper", IN_MARKDOWN,
+                   "whether these are idle helper threads, which hold nothing up"),
 };
 
 /* Its strings are interned, so that equal ones are the same. */
@@ -224,6 +224,9 @@ static void fill(Table *table, const RunModel *model)
 }
 
 const TableType WAITS_TABLE = {
-    "waits",        "Waits", COLUMNS_OF(COLUMNS), .help = "the call stacks that wait most, off the CPU",
+    .name = "waits",
+    .heading = "Waits",
+    .columns = COLUMNS_OF(COLUMNS),
+    .help = "the call stacks that wait most, off the CPU",
     .of_run = fill,
 };

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "model/compare/difference.h"
-#include "run_builder.h"
+#include "table_reader.h"
 #include "tables/compare/compare_tables.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 /* The figures of a build's components and jobs. */
 #include <math.h>
 
-#include "build_builder.h"
+#include "table_reader.h"
 #include "unit.h"
 
 #define CELL(name, key) number_at(table, row_with(table, "component", name), key)

@@ -1,7 +1,7 @@
 /* The tree of efficiencies, on runs whose answers are known. */
 #include <math.h>
 
-#include "run_builder.h"
+#include "table_reader.h"
 #include "unit.h"
 
 #define IN_MPI "main libmpi.so.40.30.4:PMPI_Allreduce"

@@ -1,7 +1,7 @@
 /* FLOPs, their speed and what is missing from them, against answers worked out by hand. */
 #include <math.h>
 
-#include "run_builder.h"
+#include "table_reader.h"
 #include "tables/run/screen_run.h"
 #include "unit.h"
 

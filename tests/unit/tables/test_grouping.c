@@ -1,7 +1,7 @@
 /* Reading the rules for components, and placing jobs with and without them. */
 #include <string.h>
 
-#include "build_builder.h"
+#include "table_reader.h"
 #include "unit.h"
 
 static ComponentRules *parse(const char *text)

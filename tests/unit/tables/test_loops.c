@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "model/run/names.h"
-#include "run_builder.h"
+#include "table_reader.h"
 #include "tables/run/screen_run.h"
 #include "unit.h"
 

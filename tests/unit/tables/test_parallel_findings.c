@@ -1,5 +1,5 @@
 /* The findings about cores and runtimes, on runs whose gains can be worked out by hand. */
-#include "run_builder.h"
+#include "table_reader.h"
 #include "unit.h"
 
 #define REGION "main libgomp.so.1:GOMP_parallel "

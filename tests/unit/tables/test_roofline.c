@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analyze/hosts.h"
-#include "run_builder.h"
+#include "table_reader.h"
 #include "unit.h"
 
 #define G(count) ((int64_t)((count)*1e9))

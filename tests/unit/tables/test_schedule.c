@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <string.h>
 
-#include "build_builder.h"
 #include "model/builds/timeline.h"
-#include "tables/builds/screen_build.h"
+#include "table_reader.h"
 #include "tables/catalog.h"
+#include "tables/screen.h"
 #include "unit.h"
 
 static const int64_t MB = 1024;

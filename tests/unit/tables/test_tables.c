@@ -3,7 +3,7 @@
 
 #include "model/figures.h"
 #include "model/run/mpi_sites.h"
-#include "run_builder.h"
+#include "table_reader.h"
 #include "unit.h"
 
 /* Rank 1 starts first. CPU seconds:  work  MPI  OMP  libfoo  unsampled

@@ -1,6 +1,6 @@
 /* What a wait is for, whose waits count, and how threads that follow each other or share a core are judged.
  */
-#include "run_builder.h"
+#include "table_reader.h"
 #include "unit.h"
 
 #define LIBC " libc.so.6:"

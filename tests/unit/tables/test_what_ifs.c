@@ -1,7 +1,7 @@
 /* The estimates for loops and for the run, against figures worked out by hand. */
 #include <math.h>
 
-#include "run_builder.h"
+#include "table_reader.h"
 #include "unit.h"
 
 /* With 256-bit vectors, and one process of 10 s. */

@@ -15,8 +15,7 @@ static const Column SLOWEST_COLUMNS[] = {
     REAL_COLUMN("cpu_s", "CPU (s)", "CPU", "s", SHOWN, "user and system time of all its processes"),
     REAL_COLUMN("max_rss_mb", "Max RSS (MiB)", "Max RSS", "MiB", SHOWN, "peak memory of its largest process"),
     REAL_COLUMN("start_s", "Start (s)", "Start", "s", SHOWN | IF_ROOM, "since the start of the build"),
-    {"critical", "Critical", "Critical", NULL, "whether it is on the critical path", COLUMN_BOOLEAN, 0,
-     SHOWN},
+    BOOLEAN_COLUMN("critical", "Critical", "Critical", SHOWN, "whether it is on the critical path"),
 };
 
 static void fill_slowest(Table *table, const BuildModel *model)
@@ -40,9 +39,9 @@ static void fill_slowest(Table *table, const BuildModel *model)
 }
 
 const TableType SLOWEST_TABLE = {
-    "slowest",
-    "Slowest Jobs",
-    COLUMNS_OF(SLOWEST_COLUMNS),
+    .name = "slowest",
+    .heading = "Slowest Jobs",
+    .columns = COLUMNS_OF(SLOWEST_COLUMNS),
     .help = "the 100 jobs that took longest",
     .of_build = fill_slowest,
 };
@@ -54,8 +53,8 @@ static const Column LARGEST_COLUMNS[] = {
     INTEGER_COLUMN("parallel_jobs", "-j", "-j", SHOWN, "the count of this job and the larger ones"),
     REAL_COLUMN("needed_mb", "Needs (MiB)", "Needs", "MiB", SHOWN,
                 "the most that this -j can need: these jobs' peaks and the build tools'"),
-    {"fits", "Fits", "Fits", NULL, "whether that is within the machine's memory, or `--memory`",
-     COLUMN_BOOLEAN, 0, SHOWN},
+    BOOLEAN_COLUMN("fits", "Fits", "Fits", SHOWN,
+                   "whether that is within the machine's memory, or `--memory`"),
 };
 
 static const char *describe_fit(Table *table, const MemoryFit *fit)
@@ -97,9 +96,9 @@ static void fill_largest(Table *table, const BuildModel *model)
 }
 
 const TableType LARGEST_TABLE = {
-    "largest",
-    "Largest Jobs",
-    COLUMNS_OF(LARGEST_COLUMNS),
+    .name = "largest",
+    .heading = "Largest Jobs",
+    .columns = COLUMNS_OF(LARGEST_COLUMNS),
     .help = "the jobs that took most memory, and the -j that they leave room for",
     .of_build = fill_largest,
 };
@@ -130,9 +129,9 @@ static void fill_alone(Table *table, const BuildModel *model)
 }
 
 const TableType ALONE_TABLE = {
-    "alone",
-    "Jobs That Ran Alone",
-    COLUMNS_OF(ALONE_COLUMNS),
+    .name = "alone",
+    .heading = "Jobs That Ran Alone",
+    .columns = COLUMNS_OF(ALONE_COLUMNS),
     .help = "the 100 longest stretches in which one job ran while cores idled",
     .of_build = fill_alone,
 };
@@ -173,9 +172,12 @@ static void fill_critical_path(Table *table, const BuildModel *model)
 }
 
 const TableType CRITICAL_PATH_TABLE = {
-    "critical-path",          "Critical Path",
-    COLUMNS_OF(PATH_COLUMNS), .help = "the longest chain of jobs that each waited for the one before",
-    .is_listing = true,       .of_build = fill_critical_path,
+    .name = "critical-path",
+    .heading = "Critical Path",
+    .columns = COLUMNS_OF(PATH_COLUMNS),
+    .help = "the longest chain of jobs that each waited for the one before",
+    .is_listing = true,
+    .of_build = fill_critical_path,
 };
 
 static const Column TIMELINE_COLUMNS[] = {
@@ -209,9 +211,9 @@ static void fill_timeline(Table *table, const BuildModel *model)
 }
 
 const TableType TIMELINE_TABLE = {
-    "timeline",
-    "Timeline",
-    COLUMNS_OF(TIMELINE_COLUMNS),
+    .name = "timeline",
+    .heading = "Timeline",
+    .columns = COLUMNS_OF(TIMELINE_COLUMNS),
     .help = "concurrency and memory over time",
     .is_listing = true,
     .of_build = fill_timeline,

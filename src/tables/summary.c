@@ -57,9 +57,9 @@ static void fill_run_summary(Table *table, const RunModel *model)
 }
 
 const TableType SUMMARY_TABLE = {
-    "summary",
-    "Summary",
-    COLUMNS_OF(SUMMARY_COLUMNS),
+    .name = "summary",
+    .heading = "Summary",
+    .columns = COLUMNS_OF(SUMMARY_COLUMNS),
     .help = "the size of the run, how far to trust it, and its parallel efficiency",
     .of_run = fill_run_summary,
 };
@@ -70,9 +70,9 @@ static void fill_run_warnings(Table *table, const RunModel *model)
 }
 
 const TableType WARNINGS_TABLE = {
-    "warnings",
-    "Warnings",
-    COLUMNS_OF(WARNING_COLUMNS),
+    .name = "warnings",
+    .heading = "Warnings",
+    .columns = COLUMNS_OF(WARNING_COLUMNS),
     .help = "what makes the figures less certain, and what to do about it",
     .of_run = fill_run_warnings,
 };
@@ -83,9 +83,9 @@ static void fill_build_summary(Table *table, const BuildModel *model)
 }
 
 const TableType BUILD_SUMMARY_TABLE = {
-    "summary",
-    "Summary",
-    COLUMNS_OF(SUMMARY_COLUMNS),
+    .name = "summary",
+    .heading = "Summary",
+    .columns = COLUMNS_OF(SUMMARY_COLUMNS),
     .help = "the size of the build, its use of the cores, and the -j that fits in memory",
     .of_build = fill_build_summary,
 };
@@ -96,9 +96,9 @@ static void fill_build_warnings(Table *table, const BuildModel *model)
 }
 
 const TableType BUILD_WARNINGS_TABLE = {
-    "warnings",
-    "Warnings",
-    COLUMNS_OF(WARNING_COLUMNS),
+    .name = "warnings",
+    .heading = "Warnings",
+    .columns = COLUMNS_OF(WARNING_COLUMNS),
     .help = "failed and killed jobs, and what makes the figures less certain",
     .of_build = fill_build_warnings,
 };

@@ -72,9 +72,9 @@ static void fill_flops(Table *table, const RunModel *model)
 }
 
 const TableType FLOPS_TABLE = {
-    "flops",
-    "FLOPS Breakdown",
-    COLUMNS_OF(FLOPS_COLUMNS),
+    .name = "flops",
+    .heading = "FLOPS Breakdown",
+    .columns = COLUMNS_OF(FLOPS_COLUMNS),
     .help = "the floating-point operations a second, against the peak",
     .of_run = fill_flops,
 };
@@ -83,10 +83,9 @@ static void add_function(Table *table, const RunModel *model, Id id)
 {
     const Function *function = run_function(model->run, id);
     const FunctionFlops *flops = &model->flops->functions[id];
-    g_autofree char *name = function_id(model->run, id);
 
     table_add_row(table, (RowShape){0});
-    table_set_text(table, "id", name);
+    table_take_text(table, "id", function_id(model->run, id));
     table_set_text(table, "function", function->name);
     table_set_text(table, "module", run_module(model->run, function->module)->name);
     table_set_text(table, "reason", flops->reason);
@@ -125,9 +124,9 @@ static void fill_not_counted(Table *table, const RunModel *model)
 }
 
 const TableType NOT_COUNTED_TABLE = {
-    "not-counted",
-    "Code Not Counted",
-    COLUMNS_OF(UNCOUNTED_COLUMNS),
+    .name = "not-counted",
+    .heading = "Code Not Counted",
+    .columns = COLUMNS_OF(UNCOUNTED_COLUMNS),
     .help = "the code whose floating-point operations are unknown, and why",
     .of_run = fill_not_counted,
 };

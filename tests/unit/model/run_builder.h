@@ -1,7 +1,7 @@
-/* Small runs written as text, and ways to read the tables that are made of them. */
+/* Small runs written as text. */
 #pragma once
 
-#include "tables/catalog.h"
+#include "model/run/run_model.h"
 
 #define SECONDS(seconds) ((int64_t)((seconds)*1e9 + 0.5))
 
@@ -34,17 +34,6 @@ Id run_builder_site(Run *run, Id parent, const char *path, int64_t line, const c
 
 /* The module NAME, in /lib, which the last process now holds. */
 Id run_builder_module(Run *run, const char *name);
-
-Table *run_builder_table(const Run *run, const TableType *type);
-
-/* The first row with TEXT in the column KEY, or -1. */
-int row_with(const Table *table, const char *key, const char *text);
-
-/* A number of any type; NaN if it is not measured. */
-double number_at(const Table *table, int row, const char *key);
-
-/* "–" if it is not measured. */
-const char *text_at(const Table *table, int row, const char *key);
 
 /* Unlike cmocka's comparison, it has double precision and fails on NaN. */
 #define assert_close(actual, expected) check_close(actual, expected, #actual, __FILE__, __LINE__)

@@ -1,6 +1,6 @@
 /* The table `roofline`, each counted loop beneath its roof; and `ceilings`, the roofs themselves. */
-#include "model/run/names.h"
 #include "model/run/roofline.h"
+#include "model/run/names.h"
 #include "model/words.h"
 #include "tables/columns.h"
 
@@ -22,8 +22,7 @@ static const Column LOOP_COLUMNS[] = {
     REAL_COLUMN("roof_gflops", "Roof (GFLOPS)", "Height", "GFLOPS", SHOWN | IF_ROOM,
                 "that roof at its intensity, for the cores that ran it"),
     REAL_COLUMN("roof_pct", "Share of Roof (%)", "Of roof", "%", SHOWN, "gflops / roof_gflops"),
-    {"at_roof", "At Roof", "At roof", NULL, "whether it reaches 70% of that roof", COLUMN_BOOLEAN, 0,
-     IN_MARKDOWN},
+    BOOLEAN_COLUMN("at_roof", "At Roof", "At roof", IN_MARKDOWN, "whether it reaches 70% of that roof"),
     REAL_COLUMN("limit_gflops", "Limit (GFLOPS)", "Limit", "GFLOPS", IN_MARKDOWN,
                 "the highest roof at its intensity: vector FMAs on data in L1"),
     REAL_COLUMN("cores", "Cores", "Cores", NULL, IN_MARKDOWN,
@@ -32,7 +31,7 @@ static const Column LOOP_COLUMNS[] = {
                 "SP or DP, whichever has more of its FLOPs"),
     REAL_COLUMN("vectorized_pct", "Vectorized (%)", "Vector", "%", IN_MARKDOWN,
                 "the share of its FLOPs in vector instructions"),
-    {"inflated", "Inflated", "Inflated", NULL, "whether counting probably made it slower", COLUMN_BOOLEAN},
+    BOOLEAN_COLUMN("inflated", "Inflated", "Inflated", 0, "whether counting probably made it slower"),
 };
 
 static const Column CEILING_COLUMNS[] = {
@@ -52,15 +51,10 @@ static const Column CEILING_COLUMNS[] = {
 
 static void set_names(Table *table, const RunModel *model, const Region *region)
 {
-    g_autofree char *id = loop_id(model->run, region->loop);
-    g_autofree char *name = loop_name(model->flat, region);
-    g_autofree char *label = loop_short_name(model->flat, region);
-    g_autofree char *function = function_short_name(run_function(model->run, region->function));
-
-    table_set_text(table, "id", id);
-    table_set_text(table, "name", name);
-    table_set_text(table, "label", label);
-    table_set_text(table, "function", function);
+    table_take_text(table, "id", loop_id(model->run, region->loop));
+    table_take_text(table, "name", loop_name(model->flat, region));
+    table_take_text(table, "label", loop_short_name(model->flat, region));
+    table_take_text(table, "function", function_short_name(run_function(model->run, region->function)));
 }
 
 static void add_loop(Table *table, const RunModel *model, const Region *region, const Placement *place)
@@ -147,9 +141,9 @@ static void fill_roofline(Table *table, const RunModel *model)
 }
 
 const TableType ROOFLINE_TABLE = {
-    "roofline",
-    "Roofline",
-    COLUMNS_OF(LOOP_COLUMNS),
+    .name = "roofline",
+    .heading = "Roofline",
+    .columns = COLUMNS_OF(LOOP_COLUMNS),
     .help = "each loop's FLOPs per byte and GFLOPS, and the roof above it",
     .of_run = fill_roofline,
 };
@@ -177,9 +171,9 @@ static void fill_ceilings(Table *table, const RunModel *model)
 }
 
 const TableType CEILINGS_TABLE = {
-    "ceilings",
-    "Ceilings",
-    COLUMNS_OF(CEILING_COLUMNS),
+    .name = "ceilings",
+    .heading = "Ceilings",
+    .columns = COLUMNS_OF(CEILING_COLUMNS),
     .help = "the measured roofs: arithmetic, each cache and memory",
     .is_listing = true,
     .of_run = fill_ceilings,

@@ -1,4 +1,4 @@
-/* Small builds, written job by job. run_builder.h has the ways to read their tables. */
+/* Small builds, written job by job. */
 #pragma once
 
 #include "model/builds/build_model.h"
@@ -13,6 +13,3 @@ Job *build_builder_job(Build *build, const char *path, double start_s, double en
 
 /* From TIME_S on, JOB holds that much; with NONE, the build tools do. Add them in the order of time. */
 void build_builder_memory(Build *build, Id job, double time_s, int64_t rss_mb);
-
-/* OPTIONS may be NULL. */
-Table *build_builder_table(const Build *build, const BuildOptions *options, const TableType *type);

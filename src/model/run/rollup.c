@@ -1,6 +1,4 @@
-#include "tables/run/rollup.h"
-
-#include <inttypes.h>
+#include "model/run/rollup.h"
 
 #include "profile/pauses.h"
 
@@ -73,41 +71,4 @@ GArray *rollup_new(const RunModel *model)
         previous = thread;
     }
     return tree;
-}
-
-static char *process_name(const RunModel *model, Id process)
-{
-    int64_t rank = model->processes[process].rank, pid = run_process(model->run, process)->pid;
-
-    if (rank == NONE)
-        return g_strdup_printf("Process %" PRId64, pid);
-    return g_strdup_printf("MPI # %" PRId64 " (PID %" PRId64 ")", rank, pid);
-}
-
-void rollup_set_columns(Table *table, const RunModel *model, const Rollup *rollup)
-{
-    static const char *const LEVELS[] = {"run", "node", "process", "thread"};
-
-    table_set_text(table, "level", LEVELS[rollup->level]);
-    if (rollup->level == LEVEL_RUN) {
-        table_set_text(table, "id", table->run_name);
-        return;
-    }
-
-    Id process = run_thread(model->run, rollup->thread)->process;
-    g_autofree char *name = NULL;
-
-    if (rollup->level == LEVEL_NODE) {
-        const char *host = run_host(model->run, run_process(model->run, process)->host)->name;
-
-        name = g_strconcat("Node ", host, NULL);
-        table_set_text(table, "host", host);
-    } else if (rollup->level == LEVEL_PROCESS) {
-        name = process_name(model, process);
-        columns_set_process(table, model, process);
-    } else {
-        name = run_model_thread_name(model, rollup->thread);
-        columns_set_thread(table, model, rollup->thread);
-    }
-    table_set_text(table, "id", name);
 }

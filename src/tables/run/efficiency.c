@@ -12,8 +12,7 @@ static const Column COLUMNS[] = {
     INTEGER_COLUMN("depth", "Depth", "Depth", ONLY_DATA, "in the tree; 0 for a root"),
     REAL_COLUMN("speedup", "Speedup", "Speedup", "x", SHOWN | BLANK_IF_NONE,
                 "of the two perfect runs, which have no efficiency"),
-    {"worst", "Worst", "Worst", NULL, "it is the lowest leaf of the tree, and under 95%", COLUMN_BOOLEAN, 0,
-     ONLY_DATA},
+    BOOLEAN_COLUMN("worst", "Worst", "Worst", ONLY_DATA, "it is the lowest leaf of the tree, and under 95%"),
     TEXT_COLUMN("mark", "Loss", "Loss", SHOWN | NOT_IN_DATA | BLANK_IF_NONE, "worst, for people"),
     TEXT_COLUMN("meaning", "Meaning", "Meaning", SHOWN | IF_ROOM, "what the figure is"),
 };
@@ -60,8 +59,11 @@ static void fill(Table *table, const RunModel *model)
 }
 
 const TableType EFFICIENCY_TABLE = {
-    "efficiency",        "Efficiency",
-    COLUMNS_OF(COLUMNS), .help = "the parallel efficiency, as a tree that shows where the loss is",
-    .branch = "▼",       .is_listing = true,
+    .name = "efficiency",
+    .heading = "Efficiency",
+    .columns = COLUMNS_OF(COLUMNS),
+    .help = "the parallel efficiency, as a tree that shows where the loss is",
+    .branch = "▼",
+    .is_listing = true,
     .of_run = fill,
 };

@@ -42,10 +42,3 @@ void build_builder_memory(Build *build, Id job, double time_s, int64_t rss_mb)
 {
     build_add_memory(build, &(JobMemory){job, SECONDS(time_s), rss_mb << 10});
 }
-
-Table *build_builder_table(const Build *build, const BuildOptions *options, const TableType *type)
-{
-    g_autoptr(BuildModel) model = build_model_new(build, options);
-
-    return table_make(type, model);
-}

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/run/waiting.h"
-#include "tables/columns.h"
 
 typedef enum { LEVEL_RUN, LEVEL_NODE, LEVEL_PROCESS, LEVEL_THREAD } Level;
 
@@ -17,13 +16,3 @@ typedef struct {
 
 /* An array of Rollup, in depth-first order. */
 GArray *rollup_new(const RunModel *model);
-
-/* clang-format off */
-#define ROLLUP_COLUMNS \
-    TEXT_COLUMN("level", "Level", "Level", ONLY_DATA, "run, node, process or thread"), \
-    TEXT_COLUMN("id", "ID", "ID", SHOWN | IS_LABEL, "the name of the run, node, process or thread"), \
-    THREAD_COLUMNS(ONLY_DATA)
-/* clang-format on */
-
-/* Fills ROLLUP_COLUMNS in the last row. */
-void rollup_set_columns(Table *table, const RunModel *model, const Rollup *rollup);

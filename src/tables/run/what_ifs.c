@@ -28,22 +28,18 @@ static const Column COLUMNS[] = {
 static void add_row(Table *table, const RunModel *model, const WhatIf *what_if)
 {
     const Region *region = what_if->region;
-    g_autofree char *name = loop_short_name(model->flat, region);
-    g_autofree char *function = function_short_name(run_function(model->run, region->function));
-    g_autofree char *owner = function_id(model->run, region->function);
-    g_autofree char *id = loop_id(model->run, region->loop);
 
     table_add_row(table, (RowShape){0});
     table_set_real(table, "exclusive_pct", percent_of(region->cpu_ns, model->totals.cpu_ns));
-    table_set_text(table, "name", name);
-    table_set_text(table, "function", function);
+    table_take_text(table, "name", loop_short_name(model->flat, region));
+    table_take_text(table, "function", function_short_name(run_function(model->run, region->function)));
     table_set_real(table, "speedup_fp_vectorized", what_if->speedup[IF_ARITHMETIC]);
     table_set_real(table, "speedup_fully_vectorized", what_if->speedup[IF_FULLY]);
     table_set_real(table, "run_speedup_fp_vectorized", what_if->run_speedup[IF_ARITHMETIC]);
     table_set_real(table, "run_speedup_fully_vectorized", what_if->run_speedup[IF_FULLY]);
     table_lend_text(table, "remark", what_if->remark);
-    table_set_text(table, "function_id", owner);
-    table_set_text(table, "loop_id", id);
+    table_take_text(table, "function_id", function_id(model->run, region->function));
+    table_take_text(table, "loop_id", loop_id(model->run, region->loop));
 }
 
 static const char *verdict(Table *table, const WhatIfs *what_ifs)
@@ -75,7 +71,9 @@ static void fill(Table *table, const RunModel *model)
 }
 
 const TableType WHAT_IFS_TABLE = {
-    "what-ifs",          "Estimated Speedups if Vectorized",
-    COLUMNS_OF(COLUMNS), .help = "estimates of what vectorizing each loop would gain",
+    .name = "what-ifs",
+    .heading = "Estimated Speedups if Vectorized",
+    .columns = COLUMNS_OF(COLUMNS),
+    .help = "estimates of what vectorizing each loop would gain",
     .of_run = fill,
 };

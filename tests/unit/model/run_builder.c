@@ -156,33 +156,6 @@ void run_builder_wait(Run *run, WaitKind kind, const char *stack, double seconds
                                       WAIT_KIND_NAMES[kind], SECONDS(seconds)});
 }
 
-Table *run_builder_table(const Run *run, const TableType *type)
-{
-    g_autoptr(RunModel) model = run_model_new(run, NULL);
-
-    return table_make(type, model);
-}
-
-const char *text_at(const Table *table, int row, const char *key)
-{
-    assert_in_range(row, 0, table->rows->len - 1);
-    return table_text(table, row, key) ?: "–";
-}
-
-double number_at(const Table *table, int row, const char *key)
-{
-    assert_in_range(row, 0, table->rows->len - 1);
-    return table_number(table, row, key);
-}
-
-int row_with(const Table *table, const char *key, const char *text)
-{
-    for (int row = 0; row < (int)table->rows->len; row++)
-        if (!strcmp(text_at(table, row, key), text))
-            return row;
-    return -1;
-}
-
 void check_close(double actual, double expected, const char *expression, const char *file, int line)
 {
     if (fabs(actual - expected) < 1e-4)

@@ -1,5 +1,6 @@
 /* On nodes that differ, each figure comes from the host that ran the code. */
 #include "format/plan.h"
+#include "model/efficiency/what_ifs.h"
 #include "model/run/function_hosts.h"
 #include "run_builder.h"
 #include "unit.h"
@@ -59,10 +60,11 @@ TEST(an_idle_host_hides_no_estimate)
     loop->paths = 1;
     run_builder_time(run, "main relax#0", 10, 0);
 
-    g_autoptr(Table) table = run_builder_table(run, &WHAT_IFS_TABLE);
+    g_autoptr(RunModel) model = run_model_new(run, NULL);
+    g_autoptr(WhatIfs) what_ifs = what_ifs_new(model);
 
-    assert_int_equal(table->rows->len, 1);
-    assert_close(number_at(table, 0, "speedup_fully_vectorized"), 4);
+    assert_int_equal(what_ifs->loops->len, 1);
+    assert_close(what_ifs_loop(what_ifs, 0)->speedup[IF_FULLY], 4);
 }
 
 static int64_t elapsed_ns(const Run *run)

@@ -1,17 +1,19 @@
 /* Who is a rank, a launcher or a computing thread, and when a run earns a warning. */
 #include <string.h>
 
+#include "model/warnings.h"
 #include "run_builder.h"
 #include "unit.h"
 
 /* CODES has a space after each. */
 static void assert_warnings(const Run *run, const char *codes)
 {
-    g_autoptr(Table) table = run_builder_table(run, &WARNINGS_TABLE);
+    g_autoptr(RunModel) model = run_model_new(run, NULL);
+    g_autoptr(Warnings) warnings = warnings_of_run(model);
     g_autoptr(GString) found = g_string_new(NULL);
 
-    for (int row = 0; row < (int)table->rows->len; row++)
-        g_string_append_printf(found, "%s ", text_at(table, row, "code"));
+    for (guint i = 0; i < warnings->all->len; i++)
+        g_string_append_printf(found, "%s ", warnings_at(warnings, i)->code);
     assert_string_equal(found->str, codes);
 }
 
@@ -115,9 +117,11 @@ TEST(more_threads_than_cores_is_a_warning_only_at_one_time)
 TEST(a_team_bound_to_one_core_of_many_is_a_warning)
 {
     g_autoptr(Run) run = team_run(2, 1, 5);
-    g_autoptr(Table) table = run_builder_table(run, &WARNINGS_TABLE);
+    g_autoptr(RunModel) model = run_model_new(run, NULL);
+    g_autoptr(Warnings) warnings = warnings_of_run(model);
 
-    assert_non_null(strstr(text_at(table, row_with(table, "code", "oversubscribed"), "remedy"), "binding"));
+    assert_non_null(
+        strstr(warnings_find(warnings, (const char *[]){"oversubscribed", NULL})->remedy, "binding"));
 }
 
 TEST(a_short_run_has_too_few_samples)

@@ -1,10 +1,117 @@
-/* What depends on overlap comes from sweeps through time, which need one sort of the starts and one of the
+/* Derives the model of a build: puts its jobs into components, and adds them up.
+ *
+ * What depends on overlap comes from sweeps through time, which need one sort of the starts and one of the
  * ends. */
-#include "model/builds/totals.h"
-
 #include <stdlib.h>
+#include <string.h>
 
+#include "model/builds/grouper.h"
 #include "model/figures.h"
+
+/* Components */
+
+enum { MOST_RULES_NAMED = 5 };
+
+typedef struct {
+    const char *name;
+    int64_t cpu_ns;
+    Id first_id; /* before ranking */
+    bool has_jobs;
+} Contender;
+
+/* The components in the order in which they were met. */
+typedef struct {
+    GArray *contenders;
+    GHashTable *ids; /* by name */
+} Roster;
+
+static Contender *enlist(Roster *roster, const char *name)
+{
+    gpointer id;
+
+    if (!g_hash_table_lookup_extended(roster->ids, name, NULL, &id)) {
+        const Contender contender = {.name = name, .first_id = rows_in(roster->contenders)};
+
+        id = GINT_TO_POINTER(contender.first_id);
+        g_array_append_val(roster->contenders, contender);
+        g_hash_table_insert(roster->ids, (gpointer)name, id);
+    }
+    return &g_array_index(roster->contenders, Contender, GPOINTER_TO_INT(id));
+}
+
+static int compare_contenders(gconstpointer first, gconstpointer second)
+{
+    const Contender *one = first, *other = second;
+
+    if (one->cpu_ns != other->cpu_ns)
+        return one->cpu_ns > other->cpu_ns ? -1 : 1;
+    return one->has_jobs != other->has_jobs ? other->has_jobs - one->has_jobs
+                                            : strcmp(one->name, other->name);
+}
+
+static void rank_components(BuildModel *model, GArray *contenders)
+{
+    g_autofree Id *ranks = g_new0(Id, contenders->len);
+
+    g_array_sort(contenders, compare_contenders);
+    model->component_count = rows_in(contenders);
+    model->components = g_new(const char *, contenders->len);
+    for (Id rank = 0; rank < model->component_count; rank++) {
+        model->components[rank] = g_array_index(contenders, Contender, rank).name;
+        ranks[g_array_index(contenders, Contender, rank).first_id] = rank;
+    }
+    for (Id job = 0; job < rows_in(model->build->jobs); job++)
+        model->job_components[job] = ranks[model->job_components[job]];
+}
+
+/* Most artifacts of a topology have no part in any one build, so those are worth a word only if all miss. */
+static char *describe_unused(const ComponentRules *rules, GHashTable *used)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    int count = 0;
+
+    if (rules->is_topology)
+        return g_hash_table_size(used) ? NULL
+                                       : g_strdup("no artifact of the topology is named in any job's paths");
+    for (guint i = 0; i < rules->list->len; i++) {
+        const ComponentRule *rule = component_rule(rules, i);
+
+        if (rule->glob && !g_hash_table_contains(used, rule) && count++ < MOST_RULES_NAMED)
+            g_string_append_printf(list, "%s'%s' (line %d)", list->len ? ", " : "", rule->text, rule->line);
+    }
+    if (count > MOST_RULES_NAMED)
+        g_string_append_printf(list, " and %d more", count - MOST_RULES_NAMED);
+    return count ? g_strdup_printf("no job went to the rule%s %s", count == 1 ? "" : "s", list->str) : NULL;
+}
+
+static void place_jobs(BuildModel *model)
+{
+    const ComponentRules *rules = model->options.rules;
+    g_autoptr(GArray) contenders = g_array_new(false, false, sizeof(Contender));
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) used_rules = g_hash_table_new(NULL, NULL);
+    Roster roster = {contenders, ids};
+
+    for (guint i = 0; rules && i < rules->list->len; i++)
+        enlist(&roster, component_rule(rules, i)->component);
+    model->job_components = g_new0(Id, model->build->jobs->len);
+    for (Id id = 0; id < rows_in(model->build->jobs); id++) {
+        const Job *job = build_job(model->build, id);
+        const Placement placement = grouper_place(model->grouper, job);
+        Contender *contender = enlist(&roster, placement.component);
+
+        contender->cpu_ns += MAX(job->user_ns, 0) + MAX(job->kernel_ns, 0);
+        contender->has_jobs = true;
+        model->job_components[id] = contender->first_id;
+        if (placement.rule)
+            g_hash_table_add(used_rules, (gpointer)placement.rule);
+    }
+    rank_components(model, contenders);
+    if (rules && model->build->jobs->len > 0)
+        model->unused_rules = describe_unused(rules, used_rules);
+}
+
+/* Sums */
 
 typedef struct {
     int64_t time_ns;
@@ -15,8 +122,6 @@ static ComponentTotals *totals_of(const BuildModel *model, Id job)
 {
     return &model->component_totals[model->job_components[job]];
 }
-
-/* Sums */
 
 static int64_t add_measured(int64_t sum, int64_t value)
 {
@@ -185,7 +290,7 @@ static void raise_peaks(BuildModel *model)
     }
 }
 
-void totals_add_up(BuildModel *model)
+static void add_up(BuildModel *model)
 {
     g_autofree Event *starts = list_events(model->build, false);
     g_autofree Event *ends = list_events(model->build, true);
@@ -197,4 +302,31 @@ void totals_add_up(BuildModel *model)
         sweep_memory(model, ends);
         raise_peaks(model);
     }
+}
+
+BuildModel *build_model_new(const Build *build, const BuildOptions *options)
+{
+    BuildModel *model = g_new0(BuildModel, 1);
+
+    model->build = build;
+    if (options)
+        model->options = *options;
+    if (model->options.memory_kb == 0)
+        model->options.memory_kb = MAX(build->facts.settings.memory_kb, 0);
+    model->grouper = grouper_new(build, &model->options);
+    place_jobs(model);
+    add_up(model);
+    return model;
+}
+
+void build_model_free(BuildModel *model)
+{
+    if (!model)
+        return;
+    grouper_free(model->grouper);
+    g_free(model->components);
+    g_free(model->job_components);
+    g_free(model->component_totals);
+    g_free(model->unused_rules);
+    g_free(model);
 }
