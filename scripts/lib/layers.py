@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # These run inside the profiled program, some of them in a signal handler.
-LIBC_ONLY = {"format", "unwind", "agent"}
+LIBC_ONLY = {"arch", "format", "unwind", "agent"}
 LIBC_FOLDERS = {"asm", "gnu", "linux", "netinet", "sys"}
 LIBC_HEADERS = {f"{name}.h" for name in """
     aio alloca assert byteswap cpuid ctype dirent dlfcn elf endian errno fcntl features fenv float inttypes limits
@@ -25,6 +25,19 @@ PRINT_OR_EXIT = re.compile(r"""
           | g_print | g_printf | g_printerr | g_message | g_warning | g_critical ) (?= \s* \( )
       | (?: write | dprintf ) (?= \s* \( \s* (?: [12] | STDOUT_FILENO | STDERR_FILENO ) \s* , )
       | stdout \b | stderr \b )""", re.VERBOSE)
+
+# By the name of its folders, the words that only they and the list may use: in code, strings and comments alike.
+ARCHITECTURE_LIST = Path("arch/list.h")
+ARCHITECTURE_WORDS = {
+    "x86": re.compile(r"""
+        x86 | amd64 | zydis | -march= | arch_prctl | %[fg]s\b(?!") | %[re](?:[abcd]x|[sd]i|[sbi]p)\b
+        | (?<![a-z0-9]) (?: s?sse\d* | avx\d* | [xyz]mm\d* | r[abcd]x | r[sd]i | r[sb]p | reg_rip ) (?![a-z0-9])
+        """, re.VERBOSE | re.IGNORECASE),
+}
+# These may include the host's folders, as native/.
+HOST_SIDE = {"arch", "agent", "count", "machine", "record", "unwind"}
+# What differs between architectures, and so has no number outside their folders.
+FIXED_SIZE = re.compile(r"\b\w*(?:PAGE|PAGE_SIZE|RED_ZONE)(?: =)? +(?:128|4096|0x1000|1 << 12)\b")
 
 
 def read_layers(root: Path) -> list[str]:
@@ -61,12 +74,27 @@ def faults(layers: list[str], layer: str, text: str) -> Iterator[tuple[int, str]
             yield number, f"uses {use[0]}: only cli/ prints or exits"
 
 
+def architecture_faults(path: Path, text: str) -> Iterator[tuple[int, str]]:
+    """The same for the rule that only an architecture's own folders know it. PATH begins with the layer."""
+    if path == ARCHITECTURE_LIST:
+        return
+    patterns = [words for folder, words in ARCHITECTURE_WORDS.items() if folder not in path.parts]
+    if len(patterns) == len(ARCHITECTURE_WORDS):
+        patterns.append(FIXED_SIZE)
+    for number, line in enumerate(text.split("\n"), 1):
+        if word := next(filter(None, (pattern.search(line) for pattern in patterns)), None):
+            yield number, f"names {word[0]}: that belongs in an architecture's folder; see arch/architecture.h"
+        elif path.parts[0] not in HOST_SIDE and (include := INCLUDE.match(line)) and "/native/" in include[2]:
+            yield number, f"includes {include[2]}: {path.parts[0]}/ serves every architecture, not only the host's"
+
+
 def main(root: str, *names: str) -> int:
     layers = read_layers(Path(root))
     sources = Path(root, "src").resolve()
     status = 0
     for file in [Path(name).resolve() for name in names] or sorted(sources.rglob("*.[ch]")):
-        for number, fault in faults(layers, file.relative_to(sources).parts[0], file.read_text("utf-8")):
+        path, text = file.relative_to(sources), file.read_text("utf-8")
+        for number, fault in [*faults(layers, path.parts[0], text), *architecture_faults(path, text)]:
             print(f"{file}:{number}: {fault}")
             status = 1
     return status

@@ -57,11 +57,11 @@ def library_flags() -> list[str]:
     return [f"-isystem{folder.removeprefix('-I')}" for folder in [*folders, *glib, "/usr/include/hypre"]]
 
 
-def standalone_flags(source: Path) -> list[str]:
+def standalone_flags(source: Path, build: Path) -> list[str]:
     """Flags for a program that CMake does not build: an example, a fuzz target, or one that a test compiles."""
     language = ["-std=gnu11", "-D_GNU_SOURCE"] if source.suffix == ".c" else ["-std=gnu++17"]
     return [*language, "-fopenmp", f"-I{ROOT}/tests/programs", f"-I{ROOT}/src", f"-I{ROOT}/include",
-            *library_flags()]
+            f"-I{build}/native", *library_flags()]
 
 
 def source_checks(source: Path, flags: list[str]) -> Iterator[Check]:
@@ -72,7 +72,8 @@ def source_checks(source: Path, flags: list[str]) -> Iterator[Check]:
         yield Check("clang", ["clang", *flags, "-fsyntax-only", source])
 
 
-def all_checks(files: list[Path], flags: dict[Path, list[str]]) -> Iterator[Check]:
+def all_checks(files: list[Path], build: Path) -> Iterator[Check]:
+    flags = read_flags(build)
     c_files = [file for file in files if file.suffix in C_SOURCES | {".h"}]
     js_files = [file for file in files if file.suffix == ".js"]
     batches: list[tuple[str, list[str | Path], list[Path]]] = [
@@ -93,7 +94,7 @@ def all_checks(files: list[Path], flags: dict[Path, list[str]]) -> Iterator[Chec
             yield Check(linter, [*command, *batch])
     for file in files:
         if file.suffix in C_SOURCES:
-            yield from source_checks(file, flags.get(file) or standalone_flags(file))
+            yield from source_checks(file, flags.get(file) or standalone_flags(file, build))
 
 
 def main(build: str, *names: str) -> int:
@@ -101,7 +102,7 @@ def main(build: str, *names: str) -> int:
         if not os.path.exists(name):
             sys.exit(f"lint: there is no file {name}")
     files = files_under([Path(name).resolve() for name in names] or [ROOT / name for name in CODE_FOLDERS])
-    checks = list(all_checks(files, read_flags(Path(build))))
+    checks = list(all_checks(files, Path(build).resolve()))
 
     seconds: dict[str, float] = defaultdict(float)
     failed = set()

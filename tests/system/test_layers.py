@@ -34,6 +34,16 @@ def check(tmp_path):
     ("render", "fputs(text, stderr);", "only cli/ prints"),
     ("agent", "write(2, text, 1);", "only cli/ prints"),
     ("record", "exit(1);", "only cli/ prints or exits"),
+    ("count", '#include "binary/x86/scan.h"', "names x86"),
+    ("record", "bool ours = machine == EM_X86_64;", "names X86"),
+    ("binary", "ZydisDecoder decoder;", "names Zydis"),
+    ("unwind", "sp = registers[REG_RSP];", "names RSP"),
+    ("agent", "/* The block that %gs points to. */", "names %gs"),
+    ("model", 'advice = "use AVX_512";', "names AVX"),
+    ("model", 'advice = "compile with -march=native";', "names -march="),
+    ("agent", "enum { PAGE_SIZE = 4096 };", "names PAGE_SIZE = 4096"),
+    ("record", "#define RED_ZONE 128", "names RED_ZONE 128"),
+    ("binary", '#include "binary/native/scan.h"', "serves every architecture"),
 ])
 def test_broken_rule_is_named_with_its_line(check, layer, code, reason):
     result = check(layer, code)
@@ -52,6 +62,8 @@ def test_undeclared_layer_fails(check):
     ("views", 'const char *rule = "printf(stderr)"; /* exit(1)\n#include "cli/options.h" */'),
     ("render", 'fprintf(out, "x"); snprintf(text, 2, "x"); g_string_printf(text, "x"); hooks->exit(1);'),
     ("cli", 'fputs("x", stderr); exit(1);'),
+    ("agent/count/x86", '#include "arch/x86/abi.h"\nenum { PAGE = 4096 }; /* %gs, %rax and SSE */'),
+    ("count", '#include "binary/native/scan.h"\nint classes, passed; char path[4096];'),
 ])
 def test_allowed_code_passes(check, layer, code):
     result = check(layer, code)
