@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "binary/anatomy.h"
 #include "binary/demangle.h"
+#include "binary/loops/loop_facts.h"
 #include "binary/openmp/outlined.h"
 
 struct Describer {
@@ -41,6 +42,7 @@ Describer *describer_new(Run *run, Id module_id, Binary *binary)
     Sources *sources = sources_new(binary);
 
     module->soname = facts_keep(&run->facts, binary_soname(binary));
+    module->architecture = binary_architecture(binary);
     module->has_symbols = binary_has_symbols(binary);
     module->has_debug_info = binary_has_debug_info(binary);
     *describer = (Describer){
@@ -139,7 +141,7 @@ static Id loop_id(Id first, int loop)
     return loop == NO_LOOP ? NONE : first + loop;
 }
 
-static void add_loops(Describer *describer, Id function, const Anatomy *anatomy)
+static void add_loops(Describer *describer, Id function, const Anatomy *anatomy, bool took_time)
 {
     static const LoopPart parts[] = {
         [LOOP_ONLY] = PART_ONLY,
@@ -148,6 +150,7 @@ static void add_loops(Describer *describer, Id function, const Anatomy *anatomy)
         [LOOP_VERSION] = PART_VERSION,
     };
     const Id first = rows_in(describer->run->loops);
+    g_autofree LoopDataFlow *flows = took_time ? loops_data_flow(anatomy->graph, anatomy->forest) : NULL;
 
     for (int i = 0; i < anatomy->forest->loop_count; i++) {
         const ForestLoop *shape = &anatomy->forest->loops[i];
@@ -178,6 +181,12 @@ static void add_loops(Describer *describer, Id function, const Anatomy *anatomy)
             .gathers = work->gathers,
             .paths = loop->paths,
             .unknown_instructions = work->unknown,
+            .fused = flows ? flows[i].fused : NONE,
+            .sum_additions = flows ? flows[i].additions : NONE,
+            .sum_chain = flows ? flows[i].chain : NONE,
+            .indirect_accesses = flows ? flows[i].indirect : NONE,
+            .pauses = flows ? flows[i].pauses : NONE,
+            .legacy_vectors = flows ? flows[i].is_legacy : NONE,
         };
 
         run_add_loop(describer->run, &row);
@@ -282,7 +291,7 @@ Id describer_add(Describer *describer, const BinaryFunction *function, SampledAd
     g_autoptr(Excerpt) excerpt = excerpt_new(anatomy, sampled, count);
     const Id id = add_function(describer, function, anatomy), first_loop = rows_in(describer->run->loops);
 
-    add_loops(describer, id, anatomy);
+    add_loops(describer, id, anatomy, excerpt != NULL);
     if (excerpt)
         add_code_lines(describer, id, first_loop, anatomy, excerpt);
     for (int i = 0; i < count; i++) {

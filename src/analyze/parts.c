@@ -56,6 +56,7 @@ static void join_module(const Join *join, Module *module)
     module->soname = keep(join, read->soname);
     module->has_symbols = read->has_symbols;
     module->has_debug_info = read->has_debug_info;
+    module->architecture = read->architecture;
     for (guint i = 0; i < warnings->len; i++) {
         const Warning *warning = &g_array_index(warnings, Warning, i);
 

@@ -26,6 +26,11 @@
 #include <stdint.h>
 
 typedef struct {
+    int instructions, loads, vectors_moved, lane_flops; /* in one cycle */
+    int vector_bits;
+} CoreLimits;
+
+typedef struct {
     const char *name; /* for people, and in a profile */
     uint16_t elf_machine;
 
@@ -40,11 +45,7 @@ typedef struct {
         int entry_cfa_offset; /* from the stack pointer to the CFA, at a function's first instruction */
     } unwind;
 
-    /* What no core beats. */
-    struct {
-        int instructions, loads, vectors_moved, lane_flops; /* in one cycle */
-        int vector_bits;
-    } best_core;
+    CoreLimits best_core; /* which none beats */
 
     /* For advice. */
     struct {

@@ -35,7 +35,7 @@ bool binary_is_truncated(const Binary *binary);    /* so that names, lines or co
 bool binary_has_symbols(const Binary *binary);     /* more than .dynsym */
 bool binary_has_debug_info(const Binary *binary);
 
-/* The name of its architecture; NULL if it is foreign. */
+/* The name of its architecture, which outlasts it; NULL if it is foreign. */
 const char *binary_architecture(const Binary *binary);
 
 /* Whether it is for an architecture that hotloop does not know. Its functions are then its symbols, and its

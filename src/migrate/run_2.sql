@@ -5,6 +5,15 @@ ALTER TABLE processes ADD COLUMN spawned INTEGER NOT NULL DEFAULT 0;
 
 ALTER TABLE process_modules ADD COLUMN unwatched INTEGER;
 ALTER TABLE loops ADD COLUMN unknown_instructions INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE loops ADD COLUMN fused INTEGER;
+ALTER TABLE loops ADD COLUMN sum_additions INTEGER;
+ALTER TABLE loops ADD COLUMN sum_chain INTEGER;
+ALTER TABLE loops ADD COLUMN indirect_accesses INTEGER;
+ALTER TABLE loops ADD COLUMN pauses INTEGER;
+ALTER TABLE loops ADD COLUMN legacy_vectors INTEGER;
+UPDATE loops SET pauses = 1 WHERE id IN (SELECT loop_id FROM code_lines WHERE text GLOB 'pause*');
+ALTER TABLE modules ADD COLUMN architecture TEXT;
+UPDATE modules SET architecture = 'x86-64' WHERE has_symbols IS NOT NULL;
 CREATE TABLE misses (
     process_id INTEGER NOT NULL REFERENCES processes,
     function_id INTEGER NOT NULL REFERENCES functions,

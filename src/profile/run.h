@@ -118,6 +118,7 @@ typedef struct {
     const char *build_id;
     ModuleKind kind;
     int64_t has_symbols, has_debug_info; /* 0 or 1; NONE if the file was not read. .dynsym does not count */
+    const char *architecture; /* its name; NULL if the file was not read, or is for an unknown one */
 } Module;
 
 typedef struct {
@@ -205,6 +206,9 @@ typedef struct {
     int64_t instructions, sp_flops, dp_flops, vector_flops, loads, stores, bytes;
     int64_t vector_bits, divisions, square_roots, calls, gathers, paths;
     int64_t unknown_instructions; /* whose work those figures lack */
+
+    /* As run.sql describes them. All are NONE unless its function took time. */
+    int64_t fused, sum_additions, sum_chain, indirect_accesses, pauses, legacy_vectors;
 } Loop;
 
 /* What ran in some code. */

@@ -106,7 +106,8 @@ CREATE TABLE modules (                    -- executables and shared libraries
     build_id TEXT,                        -- in hexadecimal
     kind TEXT NOT NULL,                   -- 'executable', 'library', 'vdso' or 'anonymous'
     has_symbols INTEGER,                  -- more than .dynsym. NULL if the file was not read
-    has_debug_info INTEGER                -- DWARF, in it or in a separate file
+    has_debug_info INTEGER,               -- DWARF, in it or in a separate file
+    architecture TEXT                     -- such as 'x86-64'. NULL if the file was not read, or is for an unknown one
 );
 
 CREATE TABLE process_modules (            -- what each process had mapped at any time
@@ -186,7 +187,13 @@ CREATE TABLE loops (                      -- of the machine code
     calls INTEGER NOT NULL,
     gathers INTEGER NOT NULL,             -- and scatters
     paths INTEGER NOT NULL,               -- the ways from its header back to it
-    unknown_instructions INTEGER NOT NULL DEFAULT 0 -- newer than the decoder; the above lack their work
+    unknown_instructions INTEGER NOT NULL DEFAULT 0, -- newer than the decoder; the above lack their work
+    fused INTEGER,                        -- multiply-adds. From here on: NULL unless its function took time
+    sum_additions INTEGER,                -- additions to registers that nothing else in it writes
+    sum_chain INTEGER,                    -- the most of those that go to one register
+    indirect_accesses INTEGER,            -- through an index that it has loaded, as in x[column[k]]
+    pauses INTEGER,                       -- 1 if it has the hint that a loop spins
+    legacy_vectors INTEGER                -- 1 if it writes vector registers, and only in the oldest encoding (SSE)
 );
 
 CREATE TABLE code_lines (                 -- the disassembly of functions that took time

@@ -2,6 +2,8 @@
  * each edge between blocks joins two steps of the innermost loop that holds both. */
 #include "binary/loops/loop_facts.h"
 
+#include "binary/instruction_set.h"
+
 enum { NONE = -1 };
 
 typedef struct {
@@ -106,4 +108,57 @@ int64_t *loops_paths(const FlowGraph *graph, const LoopForest *forest)
     for (int i = 0; i < forest->loop_count; i++)
         paths[i] = count_paths(steps, links, forest->loops[i].header);
     return paths;
+}
+
+/* ---- Data flow ---- */
+
+enum { VECTOR_REGISTERS = 32 };
+
+/* What a loop's instructions have done to registers, so far in the order of their addresses. */
+typedef struct {
+    int additions[VECTOR_REGISTERS];
+    uint32_t overwritten; /* vector registers */
+    uint32_t indices;     /* general registers. Arithmetic on an index leaves an index */
+    bool has_legacy, has_newer;
+} Writes;
+
+static void follow(DataFlow step, Writes *writes, LoopDataFlow *loop)
+{
+    loop->pauses |= step.pauses;
+    loop->indirect += (step.vector_addressing & writes->indices) != 0;
+    writes->indices = step.loads_index ? writes->indices | step.replaced : writes->indices & ~step.replaced;
+    if (step.vector_target == NO_REGISTER)
+        return;
+    writes->has_legacy |= step.is_legacy;
+    writes->has_newer |= !step.is_legacy;
+    loop->fused += step.is_fused;
+    if (step.accumulates)
+        writes->additions[step.vector_target]++;
+    else
+        writes->overwritten |= 1U << step.vector_target;
+}
+
+LoopDataFlow *loops_data_flow(const FlowGraph *graph, const LoopForest *forest)
+{
+    LoopDataFlow *loops = g_new0(LoopDataFlow, forest->loop_count);
+    g_autofree Writes *writes = g_new0(Writes, forest->loop_count);
+
+    for (int i = 0; i < graph->block_count; i++) {
+        const Block *block = &graph->blocks[i];
+        const Code code = {block->address, block->end - block->address, block->bytes, block->isa};
+        const int loop = forest->block_loops[i];
+
+        for (uint64_t at = block->address, next = at; loop != NO_LOOP && work_next(block, &next, NULL);
+             at = next)
+            follow(block->isa->data_flow(code_part(&code, at, next - at)), &writes[loop], &loops[loop]);
+    }
+    for (int loop = 0; loop < forest->loop_count; loop++) {
+        loops[loop].is_legacy = writes[loop].has_legacy && !writes[loop].has_newer;
+        for (int i = 0; i < VECTOR_REGISTERS; i++)
+            if (!(writes[loop].overwritten >> i & 1)) {
+                loops[loop].additions += writes[loop].additions[i];
+                loops[loop].chain = MAX(loops[loop].chain, writes[loop].additions[i]);
+            }
+    }
+    return loops;
 }

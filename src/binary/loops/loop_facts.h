@@ -1,4 +1,4 @@
-/* What one iteration of each of a function's loops does. Both results are by the forest's indices, and the
+/* What one iteration of each of a function's loops does. All results are by the forest's indices, and the
  * caller frees them. */
 #pragma once
 
@@ -7,6 +7,19 @@
 
 /* The work of each loop's own blocks, each once; without nested loops. */
 Work *loops_work(const FlowGraph *graph, const LoopForest *forest);
+
+/* How values pass through a loop's own instructions. */
+typedef struct {
+    int fused;      /* multiply-adds */
+    int additions;  /* to registers that nothing else in the loop writes: sums that outlive an iteration */
+    int chain;      /* the most of those that go to one register, so that each waits for the last */
+    int indirect;   /* accesses through an index that the loop has loaded, as in x[column[k]] */
+    bool pauses;    /* it has the hint that a loop spins */
+    bool is_legacy; /* it writes vector registers, and only in an encoding that a wider one has replaced */
+} LoopDataFlow;
+
+/* This decodes every operand, which takes several times as long as the rest. */
+LoopDataFlow *loops_data_flow(const FlowGraph *graph, const LoopForest *forest);
 
 /* The number of ways from each loop's header back to it, a nested loop being one step; at most INT32_MAX.
  * Where an irreducible loop has cycles that avoid its header, they are cut and the number is a lower bound.

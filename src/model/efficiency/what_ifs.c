@@ -3,8 +3,8 @@
 
 #include "model/run/function_hosts.h"
 #include "model/run/memory_bound.h"
+#include "model/run/pace.h"
 #include "model/run/vectors.h"
-#include "model/x86/pace.h"
 
 static const double MOST_OF_THE_GAIN = 0.8;
 
@@ -27,13 +27,14 @@ static double widening_of(const Loop *loop, int64_t bits)
 
 /* The shares of an iteration's cost that each scenario shrinks. A gather costs the same for each element,
  * however wide it is. */
-static void weigh(const Loop *loop, const LoopCode *code, double shares[SCENARIO_COUNT])
+static void weigh(const Loop *loop, double shares[SCENARIO_COUNT])
 {
     const double slow = (SLOW_INSTRUCTION_COST - 1) * (double)(loop->divisions + loop->square_roots);
     const double all_but_gathers = (double)(loop->instructions - loop->gathers) + slow;
     const double cost = all_but_gathers + SLOW_INSTRUCTION_COST * (double)loop->gathers;
 
-    shares[IF_ARITHMETIC] = CLAMP(operations_in(loop) - code->fused + slow, 0, all_but_gathers) / cost;
+    shares[IF_ARITHMETIC] =
+        CLAMP(operations_in(loop) - (double)MAX(loop->fused, 0) + slow, 0, all_but_gathers) / cost;
     shares[IF_FULLY] = all_but_gathers / cost;
 }
 
@@ -74,7 +75,7 @@ static void add_loop(WhatIfs *what_ifs, const FlatProfile *flat, const Region *r
     const double in_user_code = 1 - (double)region->kernel_ns / (double)region->cpu_ns;
     double shares[SCENARIO_COUNT];
 
-    weigh(&loop, pace_loop_code(flat, region), shares);
+    weigh(&loop, shares);
     for (Scenario scenario = 0; scenario < SCENARIO_COUNT; scenario++)
         what_if.speedup[scenario] =
             fmin(limit, 1 / (1 - in_user_code * shares[scenario] * (1 - 1 / widening)));

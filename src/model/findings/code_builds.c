@@ -5,7 +5,7 @@
 
 #include "model/findings/code.h"
 #include "model/run/memory_bound.h"
-#include "model/x86/pace.h"
+#include "model/run/pace.h"
 
 typedef struct {
     const Module *module;
@@ -133,24 +133,25 @@ static bool is_old_vector_code(const CodeReview *review, const Region *region)
         return false;
 
     const Loop loop = flat_profile_loop(review->flat, region);
-    const LoopCode *code = pace_loop_code(review->flat, region);
 
-    return !loop_is_scalar(&loop) && code->sse > 0 && code->avx == 0 &&
-           !loop_waits_for_memory(review->flat, region);
+    return !loop_is_scalar(&loop) && loop.legacy_vectors > 0 && !loop_waits_for_memory(review->flat, region);
 }
 
 static void report_old_vector_code(const CodeReview *review, const Culprit *culprit)
 {
-    const int64_t widest = review_vector_bits(review, &review->flat->regions[culprit->hottest]);
+    const Region *hottest = &review->flat->regions[culprit->hottest];
+    const Architecture *architecture = architecture_of_function(review->flat->model->run, hottest->function);
+    const int64_t widest = review_vector_bits(review, hottest);
     const char *evidence = findings_text(
         review->findings,
-        "%.0f%% of the CPU time is in loops of %s that use 128-bit SSE; the CPU has %" PRId64 "-bit vectors",
-        review_pct(review, culprit->ns), culprit->module->name, widest);
+        "%.0f%% of the CPU time is in loops of %s that use %s; the CPU has %" PRId64 "-bit vectors",
+        review_pct(review, culprit->ns), culprit->module->name, architecture->words.legacy_vectors, widest);
     const char *advice =
         g_str_has_prefix(culprit->module->name, "libgromacs")
             ? findings_text(review->findings, "use a GROMACS that was built with -DGMX_SIMD=%s",
-                            widest >= 512 ? "AVX_512" : "AVX2_256")
-            : "compile with -march=native, or use a build that was made for this CPU";
+                            architecture->words.gromacs_simd[widest >= 512])
+            : findings_text(review->findings, "compile with %s, or use a build that was made for this CPU",
+                            architecture->words.native_option);
 
     review_add(review,
                (Finding){"old-instruction-set", "Built for an older CPU", evidence, advice, culprit->hottest},

@@ -6,7 +6,7 @@
 
 #include "model/findings/code.h"
 #include "model/run/memory_bound.h"
-#include "model/x86/pace.h"
+#include "model/run/pace.h"
 
 enum { FEW_TRIPS = 4, FEW_SUMS = 2 };
 
@@ -73,6 +73,11 @@ static int64_t ns_with_setup(const Candidate *candidate)
 }
 
 /* With more paths than an `if` has, the slow instructions may be on one that is seldom taken. */
+static const Architecture *architecture_of(const Candidate *candidate)
+{
+    return architecture_of_function(candidate->review->flat->model->run, candidate->region->function);
+}
+
 static bool is_dominated_by(const Candidate *candidate, int64_t slow_instructions)
 {
     return candidate->loop.paths <= 2 &&
@@ -89,7 +94,8 @@ static bool calls_scalar_libm(const Candidate *candidate)
     return add_finding(
         candidate,
         (Finding){"scalar-libm", "Loop calls scalar libm",
-                  .advice = "get vector versions with -O3 -ffast-math -march=native, or hoist the calls"},
+                  .advice = TEXT(candidate, "get vector versions with -O3 -ffast-math %s, or hoist the calls",
+                                 architecture_of(candidate)->words.native_option)},
         TEXT(candidate, "spends %.0f%% of that in %s, one value at a time", percent_of(libm->ns, ns),
              libm->callee ?: "libm"),
         ns, ns_at(candidate, candidate->pace.at_best));
@@ -176,7 +182,7 @@ static bool is_bound_by_gathers(const Candidate *candidate)
 
 /* A loop that outruns its chain overlaps the sums of several entries, and one that is far slower waits for
  * something else. A core that is shared may take twice the cycles. */
-static bool keeps_pace_with(const Candidate *candidate, int chain)
+static bool keeps_pace_with(const Candidate *candidate, int64_t chain)
 {
     const double cycles = candidate->pace.measured / chain;
     const double trips = operations_trips(&candidate->region->exclusive);
@@ -189,10 +195,10 @@ static bool keeps_pace_with(const Candidate *candidate, int chain)
 
 static bool is_bound_by_chain(const Candidate *candidate)
 {
-    const LoopCode *code = pace_loop_code(candidate->review->flat, candidate->region);
+    const Loop *loop = &candidate->loop;
 
-    if (!is_dominated_by(candidate, code->chain) || code->additions > FEW_SUMS * code->chain ||
-        !keeps_pace_with(candidate, code->chain))
+    if (!is_dominated_by(candidate, loop->sum_chain) || loop->sum_additions > FEW_SUMS * loop->sum_chain ||
+        !keeps_pace_with(candidate, loop->sum_chain))
         return false;
     return add_finding(
         candidate,
@@ -213,14 +219,16 @@ static bool is_scalar(const Candidate *candidate)
     if (!loop_is_arithmetic(loop) || !loop_is_scalar(loop) || loop->part == PART_REMAINDER ||
         loop_waits_for_memory(candidate->review->flat, candidate->region))
         return false;
-    return add_finding(
-        candidate,
-        (Finding){"scalar-loop", "Loop is not vectorized",
-                  .advice = "-O3 -march=native, restrict or omp simd; gcc's -fopt-info-vec-missed "
-                            "tells what is in the way"},
-        TEXT(candidate, "%.0f%% of its arithmetic is scalar",
-             100 - (isnan(counted_pct) ? percent_of(loop->vector_flops, flops) : counted_pct)),
-        candidate->region->cpu_ns, ns_when_faster(candidate, 2 * lanes)); /* with fused multiply-adds */
+    return add_finding(candidate,
+                       (Finding){"scalar-loop", "Loop is not vectorized",
+                                 .advice = TEXT(candidate,
+                                                "-O3 %s, restrict or omp simd; gcc's -fopt-info-vec-missed "
+                                                "tells what is in the way",
+                                                architecture_of(candidate)->words.native_option)},
+                       TEXT(candidate, "%.0f%% of its arithmetic is scalar",
+                            100 - (isnan(counted_pct) ? percent_of(loop->vector_flops, flops) : counted_pct)),
+                       candidate->region->cpu_ns,
+                       ns_when_faster(candidate, 2 * lanes)); /* with fused multiply-adds */
 }
 
 static bool has_narrow_vectors(const Candidate *candidate)
@@ -234,10 +242,9 @@ static bool has_narrow_vectors(const Candidate *candidate)
     return add_finding(
         candidate,
         (Finding){"narrow-vectors", "Loop uses part of the vector width",
-                  .advice = TEXT(candidate,
-                                 "compile with -march=native -mprefer-vector-width=%" PRId64
-                                 ", and measure: not every CPU gains",
-                                 widest)},
+                  .advice = TEXT(candidate, "compile with %s %s%" PRId64 ", and measure: not every CPU gains",
+                                 architecture_of(candidate)->words.native_option,
+                                 architecture_of(candidate)->words.width_option, widest)},
         TEXT(candidate, "computes on %" PRId64 " of the CPU's %" PRId64 " bits", loop->vector_bits, widest),
         candidate->region->cpu_ns, ns_when_faster(candidate, (double)widest / (double)loop->vector_bits));
 }

@@ -8,7 +8,6 @@
 #include "model/run/mpi_sites.h"
 #include "model/run/waiting.h"
 #include "model/words.h"
-#include "model/x86/loop_code.h"
 
 /* Every program has a little of each. */
 enum { NOTABLE_PCT = 5 };
@@ -110,7 +109,7 @@ static bool may_spin(const RunModel *model, Cost cost, Id stack)
 
     return cost == COST_MPI ||
            (cost == COST_OPENMP && (model->frames->functions[leaf->function].bin == CATEGORY_PTHREAD ||
-                                    (leaf->loop != NONE && model->loop_codes[leaf->loop].pauses)));
+                                    (leaf->loop != NONE && run_loop(model->run, leaf->loop)->pauses > 0)));
 }
 
 static void enter_thread(Ledger *ledger, Id id)

@@ -14,8 +14,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "model/x86/loop_code.h"
-
 static Id find_bin(Frames *frames, const char *name, bool wanted)
 {
     Bin bin = {g_string_chunk_insert_const(frames->strings, name), wanted};
@@ -214,7 +212,7 @@ static Category callee_category(const Frames *frames, GHashTable *cache, const c
 }
 
 /* By loop: whether it is small, computes nothing, and pauses or yields. */
-static bool *find_spin_loops(const Run *run, const LoopCode *codes)
+static bool *find_spin_loops(const Run *run)
 {
     enum { MOST_INSTRUCTIONS = 32 };
     bool *spins = g_new0(bool, run->loops->len);
@@ -228,7 +226,7 @@ static bool *find_spin_loops(const Run *run, const LoopCode *codes)
     for (Id id = 0; id < rows_in(run->loops); id++) {
         const Loop *loop = run_loop(run, id);
 
-        spins[id] = (spins[id] || codes[id].pauses) && loop->instructions <= MOST_INSTRUCTIONS &&
+        spins[id] = (spins[id] || loop->pauses > 0) && loop->instructions <= MOST_INSTRUCTIONS &&
                     loop->sp_flops == 0 && loop->dp_flops == 0;
     }
     return spins;
@@ -264,9 +262,9 @@ static StackModel bin_stack(const Frames *frames, GHashTable *callees, const boo
                                                                   : done[stack->parent];
 }
 
-StackModel *frames_bin_stacks(const Frames *frames, const LoopCode *loop_codes)
+StackModel *frames_bin_stacks(const Frames *frames)
 {
-    g_autofree bool *spins = find_spin_loops(frames->run, loop_codes);
+    g_autofree bool *spins = find_spin_loops(frames->run);
     g_autoptr(GHashTable) callees = g_hash_table_new(g_str_hash, g_str_equal);
     StackModel *stacks = g_new0(StackModel, frames->run->stacks->len);
 

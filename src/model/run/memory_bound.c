@@ -1,8 +1,8 @@
 #include "model/run/memory_bound.h"
 
 #include "model/run/function_hosts.h"
+#include "model/run/pace.h"
 #include "model/run/vectors.h"
-#include "model/x86/pace.h"
 
 enum { USUAL_L2_BYTES = 1 << 20 };
 
@@ -39,7 +39,7 @@ static bool stalls(const FlatProfile *flat, const Region *region, const Loop *lo
     const double cycles = pace_of_loop(flat, region).measured;
 
     return cycles * STALLED_INSTRUCTIONS > (double)loop->instructions &&
-           cycles > PACE_SLOWEST_ADDITION * pace_loop_code(flat, region)->chain;
+           cycles > PACE_SLOWEST_ADDITION * (double)flat_profile_loop(flat, region).sum_chain;
 }
 
 bool loop_waits_for_memory(const FlatProfile *flat, const Region *region)
@@ -53,7 +53,7 @@ bool loop_waits_for_memory(const FlatProfile *flat, const Region *region)
         return false;
     if (isnan(swept))
         return loop.paths <= 2;
-    if (swept > cached || (loop.paths <= 2 && pace_loop_code(flat, region)->indirect))
+    if (swept > cached || (loop.paths <= 2 && loop.indirect_accesses > 0))
         return true;
     /* The counts do not tell a nest that moves on from row to row from one that repeats a row: the time does.
      */

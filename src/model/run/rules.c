@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "arch/list.h"
+
 typedef struct {
     CodeClass class;
     const char *pattern;
@@ -58,7 +60,7 @@ static const Rule SYMBOL_RULES[] = {
     {RUNTIME(MATH),
         "  (a?(sin|cos|tan)h? | atan2 | sincos | exp(2|10|m1)? | log(2|10|1p)? | pow | sqrt | cbrt | hypot"
         "     | erfc? | [lt]gamma | fmod) [fl]?"
-        "| __(ieee754|svml|libm)_\\w+ | __(sin|cos|tan|atan|exp|log|pow)\\w*_(fma4?|avx2?|sse2)"
+        "| __(ieee754|svml|libm)_\\w+ | __(sin|cos|tan|atan|exp|log|pow)\\w*_" LIBM_VARIANTS
         "| _ZGV[b-e]N\\d+v+_(sin|cos|exp|log|pow)f?"
         "| [sdcz](ge|sy|he|tr|gb|po)(mm|mv|r2?k|sm|sv|svd|trf|trs|tri|qrf|ev[dxr]?)_ | [sd]ger_"
         "| [sdcz](axpy|scal|copy|swap|dot[cu]?|nrm2|asum|laswp)_ | i[sdcz]amax_"
@@ -71,14 +73,14 @@ static const Rule SYMBOL_RULES[] = {
         "| (je|tc|mi)_(malloc|calloc|realloc|free)\\w* | _+intel_\\w*mem(cpy|move|set)\\w*"},
     {SERVICE(SYSTEM),
         "  mem(cpy|move|set|cmp|chr) | str(len|cmp|cpy|chr) | __libc_\\w+ | _IO_\\w+ | _gfortrani?_\\w+"
-        "| __(mem|str)[a-z]+_(sse|ssse|avx|evex|erms)\\w* | for_(write|read)_(seq|int|dir)\\w*"
+        "| __(mem|str)[a-z]+_" LIBC_VARIANTS "\\w* | for_(write|read)_(seq|int|dir)\\w*"
         "| _FortranA\\w+ | _ZNK?7Fortran7(runtime|decimal).* | (__)?sched_yield"},
 };
 
-/* glibc's debug symbols dress a public name up: __GI___libc_read, __memmove_avx_unaligned_erms. */
+/* glibc's debug symbols dress a public name up: __GI___libc_read, __memmove_VARIANT_unaligned. */
 #define LIBC(names) \
     "(__GI_)? _* (libc_|isoc\\d\\d_|IO_(new_)?)? (" names ") (64)?" \
-    "(_(unlocked|chk|nocancel|internal|[rl2]|(sse|ssse|avx|evex|erms)\\w*))*"
+    "(_(unlocked|chk|nocancel|internal|[rl2]|" LIBC_VARIANTS "\\w*))*"
 
 static const Rule SERVICE_RULES[] = {
     {SERVICE(MEMORY),

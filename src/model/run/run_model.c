@@ -13,7 +13,6 @@
 #include "model/run/roles.h"
 #include "model/run/scope.h"
 #include "model/run/waiting.h"
-#include "model/x86/loop_code.h"
 #include "profile/pauses.h"
 
 enum { OWN_COLUMN_PCT = 1 }; /* of all time, from which a library has a column */
@@ -302,8 +301,7 @@ RunModel *run_model_new(const Run *run, const ModelOptions *options)
 
     model->run = run;
     model->frames = frames_new(run, options);
-    model->loop_codes = loop_code_read(run);
-    model->stacks = frames_bin_stacks(model->frames, model->loop_codes);
+    model->stacks = frames_bin_stacks(model->frames);
     model->processes = g_new0(ProcessModel, run->processes->len);
     model->threads = g_new0(ThreadModel, run->threads->len);
     model->thread_order = g_new0(Id, run->threads->len);
@@ -349,7 +347,6 @@ void run_model_free(RunModel *model)
     g_free(model->thread_order);
     g_free(model->module_ns);
     g_free(model->loop_handles);
-    g_free(model->loop_codes);
     g_free(model->function_hosts);
     g_free(model);
 }

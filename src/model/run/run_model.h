@@ -93,10 +93,9 @@ typedef struct {
     Id wait_count;
     CategoryColumn *shares; /* in the order of their columns: Binary to Memory, libraries, Others */
     Id share_count;
-    Id *thread_order;            /* the totals.threads threads that count, by host, rank and OpenMP number */
-    int64_t *module_ns;          /* by module: the user time of the samples taken in it */
-    int *loop_handles;           /* by loop: see loop_handle in names.h */
-    struct LoopCode *loop_codes; /* by loop */
+    Id *thread_order;   /* the totals.threads threads that count, by host, rank and OpenMP number */
+    int64_t *module_ns; /* by module: the user time of the samples taken in it */
+    int *loop_handles;  /* by loop: see loop_handle in names.h */
     struct FunctionHosts *function_hosts; /* by function */
     struct Frames *frames;
     struct Flops *flops;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "model/run/names.h"
+#include "model/run/pace.h"
 #include "model/run/vectors.h"
 #include "model/words.h"
 #include "tables/focus/rows.h"
@@ -293,11 +294,11 @@ static void add_function(Table *table, const Focus *focus)
     add(table, focus, "Opens", list_regions(focus));
 }
 
-/* gcc records -march=native as a hundred switches, which would bury the options that the user chose. */
-static char *fold_native(const char *options)
+/* gcc records the option for its own CPU as a hundred switches, which would bury the options that the user
+ * chose. */
+static char *fold_native(const Architecture *architecture, const char *options)
 {
-    g_autoptr(GRegex) native =
-        g_regex_new("(-march=\\S+) -mmmx(?: -m\\S+){20,}(?: --param[= ]l[12]-cache\\S+)+", 0, 0, NULL);
+    g_autoptr(GRegex) native = g_regex_new(architecture->words.native_expansion, 0, 0, NULL);
     g_autofree char *valid = g_utf8_make_valid(options, -1);
 
     return g_regex_replace(native, valid, -1, 0, "\\1 (native)", 0, NULL);
@@ -322,7 +323,9 @@ static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience au
             g_strdup("the function has jumps with unknown targets, which may hide loops"));
     add(table, focus, "ID", g_strdup(focus->id));
     if (function->compilation != NONE)
-        add(table, focus, "Compiled", fold_native(run_compilation(run, function->compilation)->options));
+        add(table, focus, "Compiled",
+            fold_native(architecture_of_function(run, focus->function),
+                        run_compilation(run, function->compilation)->options));
 }
 
 const TableType ABOUT_TABLE = {

@@ -35,19 +35,14 @@ static void check(const Run *run, const char *code, double gain_s)
 }
 
 /* What a scalar loop of 2 FLOPs and 24 bytes did in 10 s, on a core of 4 GHz with 256-bit vectors. */
+typedef enum { TRIAD, DOT, SPARSE_DOT } Kernel;
+
 typedef struct {
-    const char *const *text;
+    Kernel kernel;
     double cycles; /* for an iteration */
     int64_t trips;
     int64_t rows; /* the trips of the loop around it */
 } Nest;
-
-static const char *const TRIAD[] = {"movsd (%rsi,%rax,8),%xmm0", "mulsd %xmm2,%xmm0",
-                                    "addsd (%rdx,%rax,8),%xmm0", "movsd %xmm0,(%rdi,%rax,8)", NULL};
-static const char *const DOT[] = {"mov 0x10(%rbx),%rsi", "movsd (%rsi,%rax,8),%xmm0",
-                                  "mulsd (%rdi,%rax,8),%xmm0", "addsd %xmm0,%xmm1", NULL};
-static const char *const SPARSE_DOT[] = {"mov (%rsi,%rax,4),%edx", "movsd (%rbx,%rdx,8),%xmm0",
-                                         "mulsd (%rdi,%rax,8),%xmm0", "addsd %xmm0,%xmm1", NULL};
 
 static Run *nest_run(Nest nest)
 {
@@ -67,12 +62,12 @@ static Run *nest_run(Nest nest)
     loop->dp_flops = 2;
     loop->loads = 3;
     loop->bytes = 24;
+    loop->sum_additions = loop->sum_chain = nest.kernel != TRIAD;
+    loop->indirect_accesses = nest.kernel == SPARSE_DOT;
     loop->paths = 1;
     run_function(run, loop->function)->arithmetic = ARITHMETIC_COUNTED;
     for (Id id = 0; id < rows_in(run->process_modules); id++)
         run_process_module(run, id)->patched = 1;
-    for (const char *const *text = nest.text; *text; text++)
-        run_add_code_line(run, &(CodeLine){loop->function, loop->address, inner, NONE, *text});
     run_add_count(
         run, &(Count){0, loop->function, outer, {.iterations = entries, .entries = entries / nest.rows}});
     run_add_count(

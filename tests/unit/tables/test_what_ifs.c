@@ -76,10 +76,8 @@ TEST(a_scalar_loop_gains_by_its_lanes)
 TEST(a_fused_multiply_add_is_one_instruction)
 {
     g_autoptr(Run) run = avx2_run();
-    const Id function = add_loop(run, "relax", 10)->function;
 
-    for (int i = 0; i < 3; i++)
-        run_add_code_line(run, &(CodeLine){function, i, 0, NONE, "vfmadd213sd %xmm2,%xmm1,%xmm0"});
+    add_loop(run, "relax", 10)->fused = 3;
     check_loop(run, 12 / (9 + 0.75), 4, "scalar");
 }
 

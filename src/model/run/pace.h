@@ -1,9 +1,9 @@
 /* How fast a loop ran, and how fast it could: its cycles for an iteration, against the limits of the best
- * x86-64 cores. No core beats those, so a gain that is reckoned from them is a bound. */
+ * cores of its architecture. No core beats those, so a gain that is reckoned from them is a bound. */
 #pragma once
 
+#include "arch/architecture.h"
 #include "model/run/flat_profile.h"
-#include "model/x86/loop_code.h"
 
 /* The most cycles that a core takes until a sum is ready. */
 enum { PACE_SLOWEST_ADDITION = 5 };
@@ -21,5 +21,5 @@ typedef struct {
 /* REGION is a loop; nested loops are left out. */
 Pace pace_of_loop(const FlatProfile *flat, const Region *region);
 
-/* Of REGION's main loop. */
-const LoopCode *pace_loop_code(const FlatProfile *flat, const Region *region);
+/* That of its module. One that was not read has no loops and no options, and gets the host's. */
+const Architecture *architecture_of_function(const Run *run, Id function);
