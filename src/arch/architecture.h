@@ -31,6 +31,11 @@ typedef struct {
 } CoreLimits;
 
 typedef struct {
+    const char *suffix;
+    int vector_bits;
+} NamedCore;
+
+typedef struct {
     const char *name; /* for people, and in a profile */
     uint16_t elf_machine;
 
@@ -45,7 +50,8 @@ typedef struct {
         int entry_cfa_offset; /* from the stack pointer to the CFA, at a function's first instruction */
     } unwind;
 
-    CoreLimits best_core; /* which none beats */
+    CoreLimits best_core;            /* which none beats */
+    const NamedCore *openblas_cores; /* the older ones that end the names of its kernels; ends with zeros */
 
     /* For advice. */
     struct {
@@ -54,6 +60,7 @@ typedef struct {
         const char *width_option;     /* followed by a number of bits, makes it use such vectors */
         const char *legacy_vectors;   /* the oldest vector instructions */
         const char *gromacs_simd[2];  /* GMX_SIMD for CPUs with vectors below 512 bits, and for the rest */
+        const char *openblas_core[2]; /* OPENBLAS_CORETYPE, likewise */
     } words;
 } Architecture;
 

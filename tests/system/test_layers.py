@@ -30,7 +30,7 @@ def check(tmp_path):
     ("unwind", "#include <elfutils/libdw.h>", "no library but libc"),
     ("base", '#include "base/../cli/options.h"', "layer/file.h"),
     ("base", '#include "error.h"', "layer/file.h"),
-    ("views", 'printf("%d", 1);', "only cli/ prints"),
+    ("tables", 'printf("%d", 1);', "only cli/ prints"),
     ("render", "fputs(text, stderr);", "only cli/ prints"),
     ("agent", "write(2, text, 1);", "only cli/ prints"),
     ("record", "exit(1);", "only cli/ prints or exits"),
@@ -58,8 +58,8 @@ def test_undeclared_layer_fails(check):
 
 @pytest.mark.parametrize("layer, code", [
     ("agent", '#include "unwind/step.h"\n#include "agent/agent.h"\n#include <sys/mman.h>\n#include <signal.h>'),
-    ("views", '#include "profile/run.h"\n#include <glib.h>'),
-    ("views", 'const char *rule = "printf(stderr)"; /* exit(1)\n#include "cli/options.h" */'),
+    ("tables", '#include "profile/run.h"\n#include <glib.h>'),
+    ("tables", 'const char *rule = "printf(stderr)"; /* exit(1)\n#include "cli/options.h" */'),
     ("render", 'fprintf(out, "x"); snprintf(text, 2, "x"); g_string_printf(text, "x"); hooks->exit(1);'),
     ("cli", 'fputs("x", stderr); exit(1);'),
     ("agent/count/x86", '#include "arch/x86/abi.h"\nenum { PAGE = 4096 }; /* %gs, %rax and SSE */'),

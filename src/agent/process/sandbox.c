@@ -23,8 +23,8 @@ __attribute__((visibility("hidden"))) extern const uint16_t first_call[] __asm__
 
 /* These must never fail. */
 static const uint16_t vital_calls[] = {
-    SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_sigaltstack, SYS_clock_gettime, SYS_timer_delete, SYS_getpid,
-    SYS_gettid,       SYS_arch_prctl,     SYS_futex,       SYS_fstat,         SYS_close,        SYS_munmap,
+    SYS_rt_sigreturn, SYS_rt_sigprocmask,   SYS_sigaltstack, SYS_clock_gettime, SYS_timer_delete, SYS_getpid,
+    SYS_gettid,       SYS_SET_COUNTER_BASE, SYS_futex,       SYS_fstat,         SYS_close,        SYS_munmap,
 };
 
 /* Without these there is nothing to stay for. */

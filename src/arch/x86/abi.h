@@ -9,6 +9,7 @@
 #define HOST_LOADER "ld-linux-x86-64.so.2"
 #define HOST_REMEDY "build it for x86-64, without -m32"
 #define COUNTER_BASE "%gs"
+#define SYS_SET_COUNTER_BASE SYS_arch_prctl
 
 enum { HOST_ELF_MACHINE = EM_X86_64, LARGEST_PAGE = 4096, RED_ZONE = 128 };
 

@@ -4,5 +4,3 @@
 #include "binary/x86/decoder.h"
 
 enum { SYSTEM_CALL_NUMBER = RAX, SYSTEM_CALL_THIRD_ARGUMENT = RDX }; /* registers */
-
-#define SYS_SET_COUNTER_BASE SYS_arch_prctl

@@ -50,21 +50,14 @@ static void report_reference_blas(const CodeReview *review, const Culprit *culpr
 }
 
 /* The width that an OpenBLAS kernel was written for, by the CPU that ends its name; 0 for any other code. */
-static int64_t openblas_kernel_bits(const Function *function)
+static int64_t openblas_kernel_bits(const CodeReview *review, const Region *region)
 {
-    static const struct {
-        const char *suffix;
-        int bits;
-    } CORES[] = {
-        {"_KATMAI", 128},       {"_PRESCOTT", 128},  {"_CORE2", 128},       {"_PENRYN", 128},
-        {"_DUNNINGTON", 128},   {"_NEHALEM", 128},   {"_ATOM", 128},        {"_OPTERON", 128},
-        {"_OPTERON_SSE3", 128}, {"_BARCELONA", 128}, {"_SANDYBRIDGE", 256}, {"_HASWELL", 256},
-        {"_ZEN", 256},
-    };
+    const Function *function = function_of(review, region);
+    const NamedCore *core = architecture_of_function(review->run, region->function)->openblas_cores;
 
-    for (size_t i = 0; function->symbol && i < G_N_ELEMENTS(CORES); i++)
-        if (g_str_has_suffix(function->symbol, CORES[i].suffix))
-            return CORES[i].bits;
+    for (; function->symbol && core->suffix; core++)
+        if (g_str_has_suffix(function->symbol, core->suffix))
+            return core->vector_bits;
     return 0;
 }
 
@@ -72,23 +65,22 @@ static int64_t openblas_kernel_bits(const Function *function)
 static bool is_old_blas_kernel(const CodeReview *review, const Region *region)
 {
     const Function *function = function_of(review, region);
-    const int64_t bits = openblas_kernel_bits(function);
+    const int64_t bits = openblas_kernel_bits(review, region);
 
     return bits > 0 && bits < review_vector_bits(review, region) && strstr(function->symbol, "mm_kernel");
 }
 
 static void report_old_blas_kernel(const CodeReview *review, const Culprit *culprit)
 {
-    const int64_t widest = review_vector_bits(review, &review->flat->regions[culprit->hottest]);
-    const Function *function = function_of(review, &review->flat->regions[culprit->hottest]);
-    const int64_t bits = openblas_kernel_bits(function);
+    const Region *hottest = &review->flat->regions[culprit->hottest];
+    const int64_t widest = review_vector_bits(review, hottest), bits = openblas_kernel_bits(review, hottest);
     const char *evidence = findings_text(review->findings,
                                          "%.0f%% of the CPU time is in OpenBLAS kernels for %" PRId64
                                          "-bit vectors; the CPU has %" PRId64,
                                          review_pct(review, culprit->ns), bits, widest);
-    const char *advice =
-        findings_text(review->findings, "set OPENBLAS_CORETYPE=%s, or use an OpenBLAS that knows this CPU",
-                      widest >= 512 ? "SkylakeX" : "Haswell");
+    const char *advice = findings_text(
+        review->findings, "set OPENBLAS_CORETYPE=%s, or use an OpenBLAS that knows this CPU",
+        architecture_of_function(review->run, hottest->function)->words.openblas_core[widest >= 512]);
 
     /* Fused multiply-adds may double the gain of the width. */
     review_add(review,
