@@ -89,6 +89,7 @@ def all_checks(files: list[Path], build: Path) -> Iterator[Check]:
         yield Check("tsc", [ROOT / "node_modules/.bin/tsc"])
     if any(file.is_relative_to(ROOT / "src") for file in c_files):
         yield Check("unused", [sys.executable, ROOT / "scripts/lib/unused.py", ROOT])
+        yield Check("cycles", [sys.executable, ROOT / "scripts/lib/cycles.py", ROOT])
     for linter, command, batch in batches:
         if batch:
             yield Check(linter, [*command, *batch])
