@@ -6,8 +6,7 @@ enum {
     CODE_LIMIT = 256 << 20,
     COUNTER_LIMIT = 2 << 20,
     LARGE_CODE = 64 << 10, /* relocating less costs a process little memory */
-    HUGE_CODE = 12 << 20,
-    LONG_STRETCH = 512, /* pages */
+    LONG_STRETCH = 512,    /* pages */
 };
 
 typedef struct {
@@ -54,17 +53,18 @@ static int64_t choose_code_address(const Image *image, uint64_t size, uint64_t i
     return (int64_t)(start + SHADOW + lane * LANE);
 }
 
-/* Of two plans whose ranges collide, the later is relocated in every process. That would cost a huge one tens
- * of megabytes, so those keep to the upper half of the block, and the many others to the lower. */
+/* Of two plans whose ranges collide, the later is relocated in every process, which costs as much memory as
+ * it has code. So the few large plans keep apart from the many small ones. */
 static uint64_t choose_counter_offset(uint64_t code_size, uint64_t counter_count, uint64_t identity)
 {
-    const uint64_t start = code_size < HUGE_CODE ? PLAN_LINKED_COUNTERS : PLAN_BLOCK_SIZE / 2,
-                   end = code_size < HUGE_CODE ? PLAN_BLOCK_SIZE / 2 : PLAN_BLOCK_SIZE,
-                   room = end - start - counter_count * sizeof(uint64_t);
+    static const uint64_t bounds[] = {PLAN_LINKED_COUNTERS, 18 << 20, 28 << 20, 44 << 20, PLAN_BLOCK_SIZE};
+    const int tier = (code_size >= 1 << 20) + (code_size >= 4 << 20) + (code_size >= 12 << 20);
 
-    if (code_size < LARGE_CODE)
-        return PLAN_FIRST_COUNTER;
-    return start + identity % (room / PLAN_PAGE) * PLAN_PAGE;
+    /* An increment takes more bytes of code than its counter has. */
+    const uint64_t room = bounds[tier + 1] - bounds[tier] - counter_count * sizeof(uint64_t);
+
+    return code_size < LARGE_CODE ? PLAN_FIRST_COUNTER
+                                  : bounds[tier] + identity % (room / PLAN_PAGE) * PLAN_PAGE;
 }
 
 static void drop_copy(Outcome *outcome, Refusal refusal)

@@ -221,6 +221,54 @@ static bool is_as_planned(const Copy *copy, const PlanStretch *stretch)
     return is_same;
 }
 
+/* Only the pages that are still the file's may go: the code could have been moved to anonymous huge pages, or
+ * hold a jump of the agent's. The kernel's pagemap tells which they are. */
+static void release_file_pages(uint64_t start, uint64_t end)
+{
+    enum { IS_FILE_PAGE = 61, IS_SWAPPED = 62, IS_PRESENT = 63 };
+    static uint64_t entries[512]; /* the lock of the copies guards it */
+    const long pagemap = KERNEL(openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    const uint64_t page = KERNEL_PAGE_SIZE;
+    uint64_t at = start;
+
+    for (long size; at < end && (size = KERNEL(pread64, pagemap, entries, sizeof entries,
+                                               at / page * sizeof *entries)) > 0;) {
+        for (const uint64_t *entry = entries; at < end && entry < entries + (size_t)size / sizeof *entry;
+             entry++, at += page) {
+            if (*entry >> IS_FILE_PAGE & 1 || !(*entry >> IS_PRESENT & 1 || *entry >> IS_SWAPPED & 1))
+                continue;
+            if (start < at)
+                KERNEL(madvise, start, at - start, MADV_DONTNEED);
+            start = at + page;
+        }
+    }
+    KERNEL(madvise, start, at - start, MADV_DONTNEED);
+    if (pagemap >= 0)
+        KERNEL(close, pagemap);
+}
+
+/* Comparing makes pages resident, and their neighbours too, most of which a large library will never run. */
+static bool is_all_as_planned(const Copy *copy)
+{
+    enum { NEIGHBOURHOOD = 2 << 20, WORTH_RELEASING = 2 * NEIGHBOURHOOD };
+    const PlanStretch *first = plan_section(copy->plan, copy->plan->stretches),
+                      *end = first + copy->plan->stretches.count;
+    uint64_t released = 0;
+
+    for (const PlanStretch *at = first; at < end; at++) {
+        const uint64_t reached = at->address + at->size - first->address;
+
+        if (!is_as_planned(copy, at))
+            return false;
+        if (reached - released >= WORTH_RELEASING || (released && at + 1 == end)) {
+            release_file_pages((uintptr_t)memory_of(copy, first) + released,
+                               (uintptr_t)memory_of(copy, first) + reached);
+            released = reached - NEIGHBOURHOOD;
+        }
+    }
+    return true;
+}
+
 static void encode_patch(const Copy *copy, const PlanPatch *patch, uint8_t *jump)
 {
     patch_encode_jump(jump, copy->bias + patch->address, (uintptr_t)copy->code + patch->target);
@@ -292,12 +340,10 @@ static bool patch_segment(const Copy *copy, const Elf64_Phdr *segment)
 
 const char *copy_patch(const Copy *copy)
 {
-    const PlanStretch *stretches = plan_section(copy->plan, copy->plan->stretches);
     const Loaded *loaded = &copy->module->loaded;
 
-    for (uint64_t i = 0; i < copy->plan->stretches.count; i++)
-        if (!is_as_planned(copy, &stretches[i]))
-            return "its code in memory differs from the file (a debugger's breakpoint?)";
+    if (!is_all_as_planned(copy))
+        return "its code in memory differs from the file (a debugger's breakpoint?)";
     for (size_t i = 0; i < loaded->segment_count; i++) {
         if (loaded->segments[i].p_type == PT_LOAD && !patch_segment(copy, &loaded->segments[i])) {
             copy_unpatch(copy);
