@@ -13,6 +13,8 @@
 
 #include "format/cursor.h"
 
+enum { NO_COUNTER = -1 };
+
 typedef enum {
     FIGURE_BYTES,
     FIGURE_ITERATIONS,

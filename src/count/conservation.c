@@ -11,7 +11,6 @@
 #include "count/conservation.h"
 
 #include "count/account.h"
-#include "count/route.h"
 
 /* What an increment, and a jump between the original and the copy, add to FIGURE_BURDEN. */
 enum { INCREMENT_BURDEN = 3, CROSSING_BURDEN = 4 };

@@ -119,8 +119,8 @@ static void note_operand(Sweep *sweep, const Scan *scan)
 
 static void note_reference(Sweep *sweep, uint64_t site, uint64_t address, bool is_loaded)
 {
-    if (is_loaded || address == sweep->entrances->file_start ||
-        bitmap_covers(&sweep->instructions, address) || bitmap_covers(&sweep->instructions, address - 1))
+    if (is_loaded || bitmap_covers(&sweep->named, address) ||
+        bitmap_covers(&sweep->instructions, address - 1))
         g_array_append_vals(sweep->entrances->references, &(Reference){site, address, is_loaded}, 1);
 }
 

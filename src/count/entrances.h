@@ -34,9 +34,8 @@ const GArray *entrances_system_calls(const Entrances *entrances);
 /* An instruction that may get hold of a pointer to code. */
 typedef struct {
     uint64_t site;
-    uint64_t
-        address;    /* that it names: from the file's start up to the end of its code, unless it IS_LOADED */
-    bool is_loaded; /* the pointer would be the word at ADDRESS */
+    uint64_t address; /* that it names */
+    bool is_loaded;   /* the pointer would be the word at ADDRESS */
 } Reference;
 
 const GArray *entrances_references(const Entrances *entrances);

@@ -138,10 +138,32 @@ static GHashTable *find_holders(Binary *binary)
     return holders;
 }
 
+/* From the name of each function that the file exports or imports, to its address. Empty without dlsym. */
+static GHashTable *find_dynamic_functions(const Image *image)
+{
+    GHashTable *functions = g_hash_table_new(g_str_hash, g_str_equal);
+    GElf_Shdr header;
+    Elf_Scn *section = image_section_named(image, ".dynsym", &header);
+    Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
+    GElf_Sym symbol;
+
+    for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+        char *name = elf_strptr(image->elf, header.sh_link, symbol.st_name);
+
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+            g_hash_table_insert(functions, name,
+                                GSIZE_TO_POINTER(symbol.st_shndx == SHN_UNDEF ? IMPORTED : symbol.st_value));
+    }
+    if (!g_hash_table_contains(functions, "dlsym") && !g_hash_table_contains(functions, "dlvsym"))
+        g_hash_table_remove_all(functions);
+    return functions;
+}
+
 typedef struct {
     Hazards *hazards;
     Binary *binary;
     const Entrances *entrances;
+    GHashTable *holders, *dynamic_functions;
     uint64_t file_start, text_start;
     bool reads_from_start, names_end_of_code;
 } Inquiry;
@@ -205,27 +227,82 @@ static void consider_function(Inquiry *inquiry, uint64_t site, uint64_t address)
     }
 }
 
+/* These return the address of a function, or 0. */
+
+static uint64_t held_at(const Inquiry *inquiry, uint64_t address)
+{
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(inquiry->holders, GSIZE_TO_POINTER(address)));
+}
+
+static uint64_t held_soon_after(const Inquiry *inquiry, uint64_t address)
+{
+    enum { WIDEST_ROW = 4 * sizeof address };
+    uint64_t held = 0;
+
+    for (uint64_t at = address + sizeof address; !held && at <= address + WIDEST_ROW; at += sizeof address)
+        held = held_at(inquiry, at);
+    return held;
+}
+
+static uint64_t named_at(const Inquiry *inquiry, uint64_t address)
+{
+    enum { LONGEST_NAME = 256 };
+
+    if (!g_hash_table_size(inquiry->dynamic_functions))
+        return 0;
+
+    const EhBytes text = image_bytes_from(inquiry->binary->image, address);
+
+    return text.size && memchr(text.data, 0, MIN(text.size, LONGEST_NAME))
+               ? GPOINTER_TO_SIZE(g_hash_table_lookup(inquiry->dynamic_functions, text.data))
+               : 0;
+}
+
+/* The data at ADDRESS may be a table of functions, or the name of one. An array that counts from 1 is named
+ * by the word before it, so a table must have a second row. */
+static void consider_data(Inquiry *inquiry, uint64_t site, uint64_t address)
+{
+    const uint64_t named = named_at(inquiry, address);
+
+    if (!named &&
+        (address % sizeof address || !(held_at(inquiry, address) || held_soon_after(inquiry, address))))
+        return;
+
+    g_autoptr(GArray) derivations = pointer_derivations(inquiry->binary, site, address);
+
+    for (unsigned i = 0; i < derivations->len; i++) {
+        const Derivation *next = &g_array_index(derivations, Derivation, i);
+        const uint64_t holder = address + (uint64_t)next->offset;
+        const uint64_t function = next->is_lookup ? named : held_at(inquiry, holder);
+
+        if (function && (!next->is_indexed || held_soon_after(inquiry, holder)))
+            consider_function(inquiry, next->site, function);
+    }
+}
+
 static void find_exposed(Hazards *hazards, Binary *binary, const Entrances *entrances)
 {
     const GArray *references = entrances_references(entrances);
     g_autoptr(GHashTable) holders = find_holders(binary);
-    Inquiry inquiry = {hazards, binary, entrances, entrances_file_start(entrances)};
+    g_autoptr(GHashTable) dynamic_functions = find_dynamic_functions(binary->image);
+    Inquiry inquiry = {
+        hazards, binary, entrances, holders, dynamic_functions, entrances_file_start(entrances)};
     GElf_Shdr text;
 
     if (image_section_named(binary->image, ".text", &text))
         inquiry.text_start = text.sh_addr;
     for (unsigned i = 0; i < references->len; i++) {
         const Reference *reference = &g_array_index(references, Reference, i);
-        void *held;
 
         if (!reference->is_loaded) {
             consider_ends(&inquiry, reference->address);
             consider_function(&inquiry, reference->site, reference->address);
+            consider_data(&inquiry, reference->site, reference->address);
             if (reference->address == inquiry.file_start)
                 inquiry.reads_from_start |=
                     pointer_follow(binary, reference->site, reference->address) == POINTER_READ;
-        } else if (g_hash_table_lookup_extended(holders, GSIZE_TO_POINTER(reference->address), NULL, &held)) {
-            consider_function(&inquiry, reference->site, GPOINTER_TO_SIZE(held));
+        } else if (held_at(&inquiry, reference->address)) {
+            consider_function(&inquiry, reference->site, held_at(&inquiry, reference->address));
         }
     }
     /* Either alone is common: to read the ELF header, or to ask whether an address is the program's. */

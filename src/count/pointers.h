@@ -10,8 +10,19 @@ typedef enum {
     POINTER_GETS_HEADERS, /* it is a callback of dl_iterate_phdr */
 } PointerUse;
 
-/* Of ADDRESS, which the instruction at SITE names or loads. */
+/* Of ADDRESS, which the instruction at SITE names, loads or, being a call, returns. */
 PointerUse pointer_follow(Binary *binary, uint64_t site, uint64_t address);
+
+/* An instruction that gets another pointer by way of the one that is followed. */
+typedef struct {
+    uint64_t site;
+    bool is_lookup;  /* it passes that to dlsym, as the name */
+    bool is_indexed; /* else it loads the word at OFFSET from that, or from some element of an array there */
+    int64_t offset;
+} Derivation;
+
+/* An array of Derivation, for the ADDRESS of data that the instruction at SITE names. */
+GArray *pointer_derivations(Binary *binary, uint64_t site, uint64_t address);
 
 /* Whether FUNCTION tests the flags of a program header for code. */
 bool pointer_seeks_code(Binary *binary, const BinaryFunction *function);

@@ -3,9 +3,10 @@
  * Few pieces have a counter; the conservation of flow gives the counts of the others. */
 #pragma once
 
+#include "count/account.h"
 #include "count/patching.h"
 
-enum { NO_PIECE = -1, NO_COUNTER = -1 };
+enum { NO_PIECE = -1 };
 
 /* A run of the original's instructions, of which only the last may branch, jump, call or return. One run may
  * be in several pieces, as when a short loop is unrolled. An empty piece counts an edge into ADDRESS.

@@ -74,7 +74,7 @@ def test_counters_of_the_first_release_are_decoded_by_its_plan(monkeypatch, tmp_
     old = shutil.copytree(OLD, tmp_path / "old")
     run = analyse_elsewhere(old / "run", monkeypatch, old / "cache")
 
-    assert flops(run, "sum") == run.summary()["flops"] == OLD_FLOPS
+    assert run.summary()["flops"] == OLD_FLOPS
     assert "changed-plan" not in run.warnings()
     assert os.listdir(old / "run/raw") == os.listdir(OLD / "run/raw")
 

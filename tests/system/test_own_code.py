@@ -1,4 +1,6 @@
 """Programs that read, copy, edit or generate code behave as without hotloop, and what is not counted has a reason."""
+import re
+
 import pytest
 
 from harness import execute
@@ -54,6 +56,8 @@ def test_counts_that_may_be_wrong_are_flagged(changing, scene):
 @pytest.mark.parametrize("scene, reason", [
     ("edit", "changes its code"),
     ("edit-through-syscall", "changes its code"),
+    ("edit-straight-in-libc", "changes its code"),
+    ("map-straight-in-libc", "can change unseen"),
     ("edit-under-thread", "changes its code"),
     ("edit-without-files", "changes its code"),
     ("drop-pages", "changes its code"),
@@ -81,6 +85,8 @@ BUILDS = [(), pytest.param(("-O0",), marks=pytest.mark.full),
     ("HASHES_FUNCTION", None, None),
     ("HASHES_FILE", None, None),
     ("COMPARES_VARIABLE", None, None),
+    ("HASHES_TABLE", None, None),
+    ("HASHES_LOOKED_UP", None, "reads the code of its libraries"),
     ("HASHES_LIBRARY", None, "reads the code of its libraries"),
     ("HASHES_SEGMENTS", None, "reads the code of its libraries"),
     ("READS_THROUGH_PROC", None, "/proc/self/mem"),
@@ -112,3 +118,11 @@ def test_counters_take_little_address_space(record, compile_program):
 def test_counting_ends_before_the_mappings_do(record, compile_program):
     [refusal] = refusals(record(compile_program("own_code/idle_threads.c"), 5000))
     assert "more threads" in refusal
+
+
+@pytest.mark.full
+def test_code_that_was_only_compared_does_not_stay_resident(record):
+    smaps = record("/usr/bin/python3", "-c", "import numpy; print(open('/proc/self/smaps').read())").result.stdout
+    segments = re.findall(r"r-xp .*/libopenblas.*\n(?:.*\n)*?Rss: +(\d+)(?:.*\n)*?Anonymous: +(\d+)", smaps)
+    resident_kb, patched_kb = (sum(map(int, column)) for column in zip(*segments))
+    assert patched_kb > 10_000 and resident_kb - patched_kb < 4096

@@ -9,6 +9,7 @@
 #include "agent/count/copies.h"
 #include "agent/count/counters.h"
 #include "agent/count/handlers.h"
+#include "agent/count/mappings.h"
 #include "agent/count/native/signal_context.h"
 #include "agent/count/planner.h"
 #include "agent/count/rules.h"
@@ -223,6 +224,7 @@ static void ready(void)
     count_new_modules(NULL);
     if (planner_found_nobody())
         copies_give_up(PLAN_OUT_OF_REACH);
+    mappings_start();
 }
 
 /* Another thread may have been in dlopen. The answers to its requests are the parent's. */

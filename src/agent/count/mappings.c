@@ -174,6 +174,12 @@ void mappings_before_call(const void *caller, long number, long a, long b, long 
 
 typedef long Wrapped(long, long, long, long, long, long);
 
+static struct {
+    Wrapped *mmap, *mprotect, *pkey_mprotect, *mremap, *madvise, *shmat;
+} next, in_libc;
+
+static const Module *libc;
+
 /* An allocator may call one before the agent has started, or from within dlsym: then it goes to the kernel.
  * Arguments beyond a function's own are whatever their registers hold, and nothing looks at them. */
 #define WRAP(name, call)                                                                 \
@@ -186,9 +192,23 @@ typedef long Wrapped(long, long, long, long, long, long);
         return system_libc_result(KERNEL_FOR_PROGRAM(call, a, b, c, d, e, f));           \
     }
 
-static struct {
-    Wrapped *mmap, *mprotect, *pkey_mprotect, *mremap, *madvise, *shmat;
-} next;
+/* What libc maps for itself, executable stacks above all, is not the program's code. */
+static bool is_from_program(const void *caller)
+{
+    const Module *module = modules_find((uintptr_t)caller);
+
+    return !module || (module != libc && module->record.kind != TRACE_AGENT);
+}
+
+/* RTLD_DEEPBIND and dlsym lead past the wrappers, but not past a jump at libc's entry. The wrappers stay, for
+ * MPI libraries overwrite those entries with jumps of their own. */
+#define ENTER(call)                                                                          \
+    static long enter_##call(long a, long b, long c, long d, long e, long f)                 \
+    {                                                                                        \
+        if (is_from_program(__builtin_return_address(0)))                                    \
+            mappings_before_call(__builtin_return_address(0), SYS_##call, a, b, c, d, e, f); \
+        return in_libc.call(a, b, c, d, e, f);                                               \
+    }
 
 /* So that the wrappers need not enter the loader later. */
 __attribute__((constructor)) static void find_originals(void)
@@ -208,3 +228,23 @@ WRAP(pkey_mprotect, pkey_mprotect)
 WRAP(mremap, mremap)
 WRAP(madvise, madvise)
 WRAP(shmat, shmat)
+
+ENTER(mmap)
+ENTER(mprotect)
+ENTER(pkey_mprotect)
+ENTER(mremap)
+ENTER(madvise)
+ENTER(shmat)
+
+void mappings_start(void)
+{
+    if (copies_are_given_up())
+        return;
+    libc = modules_find((uintptr_t)modules_libc_function("mmap").start);
+    in_libc.mmap = patch_wrap(modules_libc_function("mmap"), (void *)enter_mmap);
+    in_libc.mprotect = patch_wrap(modules_libc_function("mprotect"), (void *)enter_mprotect);
+    in_libc.pkey_mprotect = patch_wrap(modules_libc_function("pkey_mprotect"), (void *)enter_pkey_mprotect);
+    in_libc.mremap = patch_wrap(modules_libc_function("mremap"), (void *)enter_mremap);
+    in_libc.madvise = patch_wrap(modules_libc_function("madvise"), (void *)enter_madvise);
+    in_libc.shmat = patch_wrap(modules_libc_function("shmat"), (void *)enter_shmat);
+}

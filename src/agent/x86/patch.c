@@ -131,6 +131,14 @@ static size_t movable_length(const uint8_t *code)
         return prefix + 3;
     if (opcode[0] == 0x81 && opcode[1] == 0xec) /* sub $long, %rsp */
         return prefix + 6;
+    if (!prefix && (opcode[0] & 0xf8) == 0xb8) /* mov $long, %reg */
+        return 5;
+    if (opcode[0] == 0xf7 && (opcode[1] & 0xf8) == 0xc0) /* test $long, %reg */
+        return prefix + 6;
+    if (opcode[0] == 0x83 && opcode[1] >= 0xf8) /* cmp $byte, %reg */
+        return prefix + 3;
+    if (opcode[0] == 0x89 && (opcode[1] & 0xc7) == 0x44) /* mov %reg, BYTE(%rsp) */
+        return prefix + 4;
     return 0;
 }
 

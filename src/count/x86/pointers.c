@@ -30,6 +30,7 @@ typedef struct {
     Path paths[MOST_PATHS];
     int path_count, steps;
     PointerUse use;
+    GArray *derivations; /* if the pointer is to data */
 } Search;
 
 /* The arguments through which a library's function reads or writes bytes. */
@@ -146,6 +147,11 @@ static bool tests_lowest_bit(const Effect *effect)
            effect->source.kind == PLACE_CONSTANT && effect->source.offset == 1;
 }
 
+static bool loads_word(const Effect *effect)
+{
+    return effect->kind == EFFECT_COPY && effect->source_size == sizeof(uint64_t);
+}
+
 static Effect effect_at(const Binary *binary, const Instruction *instruction)
 {
     return effect_of(image_code_between(binary->image, instruction->address, instruction->end));
@@ -161,7 +167,13 @@ static bool follow_data(Search *search, Path *path, const Instruction *instructi
      * it. */
     if (effect.stores && points_through(path, effect.target))
         return false;
-    if (effect.kind != EFFECT_ADDRESS &&
+    if (search->derivations && !path->has_advanced && loads_word(&effect) &&
+        points_through(path, effect.source))
+        g_array_append_vals(search->derivations,
+                            &(Derivation){instruction->address, false, effect.source.index != NO_REGISTER,
+                                          effect.source.offset},
+                            1);
+    if (!search->derivations && effect.kind != EFFECT_ADDRESS &&
         (points_through(path, effect.source) || points_through(path, effect.target)))
         search->use = POINTER_READ;
     if (tests_lowest_bit(&effect) && is_in(path, effect.target))
@@ -185,6 +197,15 @@ static void add_path(Search *search, Path path, uint64_t address)
         search->paths[search->path_count++] = path;
 }
 
+static bool is_lookup(const Plt *plt, const Instruction *call)
+{
+    const char *name =
+        call->slot ? symbols_name_at(plt->slots, call->slot) : symbols_name_at(plt->stubs, call->target);
+
+    return call->kind == INSTRUCTION_CALL && name &&
+           (g_str_has_prefix(name, "dlsym") || g_str_has_prefix(name, "dlvsym"));
+}
+
 /* A call through the PLT comes here twice: for the stub, and for the stub's jump. */
 static void follow_call(Search *search, const Path *path, const Instruction *call)
 {
@@ -192,7 +213,9 @@ static void follow_call(Search *search, const Path *path, const Instruction *cal
     const Path inside = {.registers = path->registers & ARGUMENTS, .depth = path->depth + !call->slot};
     const char *name = inside.registers && call->slot ? symbols_name_at(plt->slots, call->slot) : NULL;
 
-    if (name && inside.registers & buffers_of(name))
+    if (search->derivations && inside.registers & SECOND && is_lookup(plt, call))
+        g_array_append_vals(search->derivations, &(Derivation){call->address, true}, 1);
+    else if (name && inside.registers & buffers_of(name))
         search->use = POINTER_READ;
     else if (name && inside.registers & FIRST && strcmp(name, "dl_iterate_phdr") == 0)
         search->use = POINTER_GETS_HEADERS;
@@ -253,9 +276,9 @@ static void follow_path(Search *search, Path path)
         continue;
 }
 
-PointerUse pointer_follow(Binary *binary, uint64_t site, uint64_t address)
+static PointerUse follow(Binary *binary, uint64_t site, uint64_t address, GArray *derivations)
 {
-    Search search = {binary};
+    Search search = {binary, .derivations = derivations};
     Code code = rest_of_function(binary, site);
     Instruction first;
     Path path = {0};
@@ -269,14 +292,31 @@ PointerUse pointer_follow(Binary *binary, uint64_t site, uint64_t address)
 
     /* In a file that has a fixed place. With wider elements, it is rather an array's offset that looks alike.
      */
+    if (is_indexed && derivations && loads_word(&effect))
+        g_array_append_vals(derivations, &(Derivation){site, false, true}, 1);
     if (is_indexed)
         return effect.source_size == 1 ? POINTER_READ : POINTER_HARMLESS;
-    if (effect.kind == EFFECT_COPY || effect.kind == EFFECT_ADDRESS)
+    if (first.kind == INSTRUCTION_CALL)
+        path.registers = 1 << RAX;
+    else if (effect.kind == EFFECT_COPY || effect.kind == EFFECT_ADDRESS)
         put_in(&path, effect.target);
     add_path(&search, path, first.end);
     for (int i = 0; i < search.path_count; i++)
         follow_path(&search, search.paths[i]);
     return search.use;
+}
+
+PointerUse pointer_follow(Binary *binary, uint64_t site, uint64_t address)
+{
+    return follow(binary, site, address, NULL);
+}
+
+GArray *pointer_derivations(Binary *binary, uint64_t site, uint64_t address)
+{
+    GArray *derivations = g_array_new(FALSE, FALSE, sizeof(Derivation));
+
+    follow(binary, site, address, derivations);
+    return derivations;
 }
 
 /* ---- Program headers ---- */

@@ -85,14 +85,24 @@ DISTINCT double sum_constant(long steps, int until_not)
     return sum;
 }
 
-static void edit(int protection, int through_syscall)
+/* As a library that is loaded with RTLD_DEEPBIND would get it. */
+static void *in_libc(const char *name)
+{
+    return dlsym(dlopen("libc.so.6", RTLD_NOW), name);
+}
+
+static int protect_by_syscall(void *start, size_t size, int protection)
+{
+    return (int)syscall(SYS_mprotect, start, size, protection);
+}
+
+static void edit(__typeof__(mprotect) *protect)
 {
     unsigned char *constant = hidden(constant_in_loop);
 
-    CHECK((through_syscall ? syscall(SYS_mprotect, page_of(constant), 1, protection)
-                           : mprotect(page_of(constant), 1, protection)) == 0);
+    CHECK(protect(page_of(constant), 1, RWX) == 0);
     *constant = 7;
-    CHECK(mprotect(page_of(constant), 1, RX) == 0);
+    CHECK(protect(page_of(constant), 1, RX) == 0);
     tell("%g", sum_constant(10, 7));
 }
 
@@ -108,14 +118,14 @@ static void edit_under_thread(void)
 
     while (!is_looping)
         usleep(1000);
-    edit(RWX, 0);
+    edit(mprotect);
     join_thread(thread);
 }
 
 static void edit_without_files(void)
 {
     CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3}) == 0);
-    edit(RWX, 0);
+    edit(mprotect);
 }
 
 /* ---- New code ---- */
@@ -212,7 +222,12 @@ int main(int argc, char **argv)
     if (IS("mapping"))
         tell_mapping();
     else if (IS("edit") || IS("edit-through-syscall"))
-        edit(RWX, IS("edit-through-syscall"));
+        edit(IS("edit") ? mprotect : protect_by_syscall);
+    else if (IS("edit-straight-in-libc"))
+        edit(in_libc("mprotect"));
+    else if (IS("map-straight-in-libc"))
+        CHECK(((__typeof__(mmap) *)in_libc("mmap"))(NULL, PAGE, RWX, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+              MAP_FAILED);
     else if (IS("edit-under-thread"))
         edit_under_thread();
     else if (IS("edit-without-files"))

@@ -3,6 +3,7 @@
  * It prints only what must be the same with counting and without. */
 #include "truth.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <math.h>
@@ -76,6 +77,28 @@ static void inspect(void)
     tell("%lx", hash(saved, size));
 }
 
+#elif defined HASHES_TABLE
+const struct {
+    const char *name;
+    const void *code;
+} checked[] = {{"hash", hash}, {"work", work}};
+
+static void inspect(void)
+{
+    static volatile int row = 1;
+
+    tell("%lx", hash(checked[row].code, 48));
+}
+
+#elif defined HASHES_LOOKED_UP
+static void inspect(void)
+{
+    static volatile double side = 3;
+
+    tell("%a", hypot(side, 4));
+    tell("%lx", hash(dlsym(RTLD_DEFAULT, "hypot"), 256));
+}
+
 #elif defined HASHES_SECTION
 __attribute__((section("kernels"))) DISTINCT double kernel(double x, long steps)
 {
@@ -134,13 +157,22 @@ static int compare(const void *left, const void *right)
     return (*(const double *)left - *(const double *)right) * 2;
 }
 
+struct {
+    int (*compare)(const void *, const void *);
+    const char *name;
+} orders[] = {{compare, "up"}, {compare, "again"}};
+
 static void inspect(void)
 {
+    static volatile int row = 1;
     const unsigned char *volatile here = __builtin_return_address(0);
     double values[] = {3, 1, 2};
     long number = SYS_getppid;
 
     __asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11");
+    tell("%d", **(char ***)dlsym(RTLD_DEFAULT, "environ") != NULL);
+    ((__typeof__(qsort) *)dlsym(RTLD_DEFAULT, "qsort"))(values, 2, sizeof *values, compare);
+    tell("%lx", hash((const void *)orders[row].name, 2) + orders[row].compare(values, values + 1));
     qsort(values, 3, sizeof *values, compare);
     tell("%a %d", values[0], here >= __executable_start && here < etext);
 }
