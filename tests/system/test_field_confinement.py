@@ -66,8 +66,21 @@ def test_the_agent_leaves_before_a_filter_that_forbids_it(record, record_confine
     assert "incomplete" not in run.warnings()
 
 
-def test_a_filter_that_the_programs_own_instruction_installs(record_confined, compile_program):
-    run = record_confined(compile_program("field/sandboxed.c", "-DBY_INSTRUCTION"), "instruction")
+@pytest.fixture(params=["executable", "library", "opened"])
+def holding(request, compile_program):
+    """Makes a command whose main is in its executable, in a library that it needs, or in one that it opens."""
+    def command(source, *flags):
+        if request.param == "executable":
+            return [compile_program(source, *flags)]
+        library = compile_program(source, *flags, *SHARED, name="libown.so")
+        if request.param == "library":
+            return [compile_program(library, name="own")]
+        return [compile_program("field/opening_main.c"), library]
+    return command
+
+
+def test_a_filter_that_the_programs_own_instruction_installs(record_confined, holding, either_flops):
+    run = record_confined(*holding("field/sandboxed.c", "-DBY_INSTRUCTION"), "instruction", options=[either_flops])
     assert run.truth["survived"] and "seccomp filter" in reasons(run)
 
 
@@ -82,14 +95,8 @@ def test_programs_that_inherit_a_filter_get_no_agent(record_confined, compile_pr
     assert "PATH" in run.truth and "LD_PRELOAD" not in run.truth
 
 
-@pytest.mark.parametrize("where", ["executable", "library"])
-def test_a_program_that_resets_signals_by_its_own_instruction(record_confined, compile_program, where):
-    source = "field/own_sigaction.c"
-    if where == "library":
-        program = compile_program(compile_program(source, *SHARED, name="libown.so"), name="own")  # main is in it
-    else:
-        program = compile_program(source)
-    run = record_confined("sh", "-c", program)
+def test_a_program_that_resets_signals_by_its_own_instruction(record_confined, holding, either_flops):
+    run = record_confined("sh", "-c", '"$0" "$@"', *holding("field/own_sigaction.c"), options=[either_flops])
     assert run.seconds_in("(unsampled)") == about(run.truth["after_reset"])
     assert "its own system calls" in reasons(run)
 

@@ -124,8 +124,9 @@ static void receive_answers(void)
         if (answer.verdict == PLAN_REFUSED)
             counters_note_refusal(request->module, answer.reason);
         counting.needs_no_plan[request->module->index] = answer.verdict == PLAN_NOT_NEEDED;
-        if (answer.verdict == PLAN_FORBIDDEN && request->module->record.kind == TRACE_LIBRARY)
-            own_calls_inspect(request->module);
+        if ((answer.verdict == PLAN_GRANTED || answer.verdict == PLAN_NOT_NEEDED) &&
+            request->module->record.kind == TRACE_LIBRARY)
+            own_calls_rule_out(request->module);
         if (answer.verdict == PLAN_FORBIDDEN)
             copies_give_up(answer.reason);
     }

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "agent/loader/kept_files.h"
+#include "agent/process/own_calls.h"
 #include "agent/store.h"
 #include "agent/system.h"
 
@@ -307,8 +308,10 @@ static void on_loader_event(void)
     if (!adding && !unloading)
         scan();
     __atomic_store_n(&modules.unloading, unloading, __ATOMIC_RELAXED);
-    if (!adding && !unloading)
-        COLLECTORS_CALL(modules_changed);
+    if (adding || unloading)
+        return;
+    COLLECTORS_CALL(modules_changed);
+    own_calls_inspect(modules_at(0));
 }
 
 void modules_start(const char *program)

@@ -8,8 +8,11 @@
 #include "agent/process/sandbox.h"
 #include "agent/store.h"
 #include "agent/system.h"
+#include "format/loader.h"
 
 enum { PIECE_SIZE = 32 * 1024 };
+
+static bool is_known[MODULES_MAX]; /* by index, which stands for one file */
 
 /* Read from the file, since mapped pages would count as the program's memory. Pieces overlap. */
 static KernelCalls calls_in_segment(long file, const Elf64_Phdr *segment)
@@ -27,12 +30,19 @@ static KernelCalls calls_in_segment(long file, const Elf64_Phdr *segment)
     return calls;
 }
 
-void own_calls_inspect(const Module *module)
+/* libc spares the sampling signal, and a sanitizer's runtime has such calls for the signals of faults. */
+static bool is_harmless(const Module *module)
 {
-    /* A sanitizer's runtime has such calls, for the signals of faults. */
-    if (!module || loaded_function(&module->loaded, "__sanitizer_set_report_path").start)
-        return;
+    const char *name = text_after_last(module->record.path, '/');
 
+    return module->record.kind == TRACE_VDSO || module->record.kind == TRACE_AGENT ||
+           (module->record.kind == TRACE_LIBRARY &&
+            (text_after(name, "libc.so") || text_after(name, "libpthread.so") || loader_is_glibc(name))) ||
+           loaded_function(&module->loaded, "__sanitizer_set_report_path").start;
+}
+
+static void inspect(const Module *module)
+{
     const long file = KERNEL(openat, AT_FDCWD, module->record.path, O_RDONLY | O_CLOEXEC);
     KernelCalls calls = 0;
 
@@ -40,10 +50,26 @@ void own_calls_inspect(const Module *module)
         if (module->loaded.segments[i].p_type == PT_LOAD && module->loaded.segments[i].p_flags & PF_X)
             calls |= calls_in_segment(file, &module->loaded.segments[i]);
     KERNEL(close, file);
-    if (calls & KERNEL_SETS_FILTER && module->record.kind == TRACE_EXECUTABLE) {
+    if (calls & KERNEL_SETS_FILTER) {
         sandbox_leave();
     } else if (calls & KERNEL_SETS_ACTIONS) {
         store_mark_escape(TRACE_ESCAPE_SIGNAL);
         COLLECTORS_CALL_REVERSED(stop);
+    }
+}
+
+void own_calls_rule_out(const Module *module)
+{
+    is_known[module->index] = true;
+}
+
+void own_calls_inspect(const Module *first)
+{
+    for (const Module *module = first; module; module = modules_at(module->index + 1)) {
+        if (module->present && !is_known[module->index]) {
+            is_known[module->index] = true;
+            if (!is_harmless(module))
+                inspect(module);
+        }
     }
 }

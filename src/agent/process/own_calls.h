@@ -3,7 +3,9 @@
 
 #include "agent/loader/modules.h"
 
-/* Searches the file of MODULE, and stops whatever of the agent would make those calls fatal. That reads all
- * its code, so it is for the executable, and for a library in which the planner has found a system call. Call
- * once sampling has started, and for the executable once the whole agent has. */
-void own_calls_inspect(const Module *module);
+/* Searches the files of the modules from FIRST on, once each, and stops whatever of the agent would make
+ * those calls fatal. Call once the whole agent has started. */
+void own_calls_inspect(const Module *first);
+
+/* That reads all of a file's code, which is needless where the planner has found no such call. */
+void own_calls_rule_out(const Module *module);
