@@ -169,6 +169,9 @@ static void find_unknown(Solver *solver)
 
     for (int i = 0; i < network->segments->forest->loop_count; i++)
         solver->unknown[i + 1] = (unsigned)network->entries_unclear[i] << FIGURE_ENTRIES;
+    for (int i = 0; i < network->segments->count; i++)
+        if (network->segments->at[i].work.repeats)
+            solver->unknown[network->segments->at[i].loop + 1] |= 1u << FIGURE_BYTES;
     for (int i = 0; i < (int)network->arcs->len; i++) {
         if (!solver->is_chord[i] || network_arc(network, i)->cost != UNCOUNTABLE)
             continue;

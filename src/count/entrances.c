@@ -157,7 +157,7 @@ static void sweep_from(Sweep *sweep, const Code *part, uint64_t address)
 static void note_landing_pads(Sweep *sweep, const BinaryFunction *function, const Code *part)
 {
     g_array_set_size(sweep->landing_pads, 0);
-    if (!landing_pads_read(sweep->binary->image, part->address, sweep->landing_pads))
+    if (!landing_pads_read(sweep->binary->image, part->address, sweep->landing_pads, NULL))
         note(sweep, USE_OBSCURE, function->address);
     for (unsigned i = 0; i < sweep->landing_pads->len; i++)
         note(sweep, USE_ENTERED, g_array_index(sweep->landing_pads, uint64_t, i));

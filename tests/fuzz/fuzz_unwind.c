@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     for (size_t position = 0; image && eh_frame_next(&image->unwind, &position, &entry);) {
         cfi_row_at(image->architecture, &image->unwind, &entry, entry.end - 1, &row);
-        landing_pads_read(image, entry.start, pads);
+        landing_pads_read(image, entry.start, pads, pads);
     }
     index_by_sections(data, size);
     return 0;

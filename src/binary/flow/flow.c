@@ -58,7 +58,7 @@ static void cut_blocks(FlowGraph *graph, const Listing *listing)
 
         Block *block = &graph->blocks[block_of[i]];
         if (i == 0 || block_of[i - 1] != block_of[i])
-            *block = (Block){step->instruction.address, .bytes = step->bytes,
+            *block = (Block){step->instruction.address, .bytes = step->bytes, .thrower = step->thrower,
                              .is_landing_pad = step->is_landing_pad, .isa = listing->binary->image->isa};
         if (i + 1 == listing->step_count || block_of[i + 1] != block_of[i]) {
             end_block(block, listing, i, block_of, successors);

@@ -25,6 +25,7 @@ typedef struct {
     const int *successors;
     bool is_closed; /* it switches by tables of a known size, whose entries all lead to its successors */
     const struct InstructionSet *isa; /* NULL stands for the host's */
+    uint64_t thrower;                 /* of a landing pad: an address in a call that throws to it */
 } Block;
 
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include <dwarf.h>
 
-static bool read_call_sites(const EhBytes *lsda, const EhEntry *entry, GArray *pads)
+static bool read_call_sites(const EhBytes *lsda, const EhEntry *entry, GArray *pads, GArray *calls)
 {
     Cursor cursor = cursor_over(lsda->data, lsda->size);
     uint8_t base_encoding = cursor_u8(&cursor);
@@ -30,11 +30,13 @@ static bool read_call_sites(const EhBytes *lsda, const EhEntry *entry, GArray *p
             return false;
         if (pad)
             g_array_append_val(pads, (uint64_t){pad_base + pad});
+        if (pad && calls)
+            g_array_append_val(calls, (uint64_t){start + length - 1});
     }
     return true;
 }
 
-bool landing_pads_read(const Image *image, uint64_t address, GArray *pads)
+bool landing_pads_read(const Image *image, uint64_t address, GArray *pads, GArray *calls)
 {
     EhEntry entry;
 
@@ -42,5 +44,5 @@ bool landing_pads_read(const Image *image, uint64_t address, GArray *pads)
         return true;
 
     EhBytes lsda = image_bytes_from(image, entry.lsda);
-    return read_call_sites(&lsda, &entry, pads);
+    return read_call_sites(&lsda, &entry, pads, calls);
 }

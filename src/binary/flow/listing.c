@@ -85,13 +85,16 @@ static void follow_jump(Listing *listing, int index)
 static void mark_landing_pads(Listing *listing, const BinaryFunction *part)
 {
     g_autoptr(GArray) pads = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 
-    landing_pads_read(listing->binary->image, part->address, pads);
+    landing_pads_read(listing->binary->image, part->address, pads, calls);
     for (unsigned i = 0; i < pads->len; i++) {
         int pad = listing_step_at(listing, g_array_index(pads, uint64_t, i));
 
-        if (pad != NO_STEP)
-            listing->steps[pad].is_landing_pad = true;
+        if (pad == NO_STEP)
+            continue;
+        listing->steps[pad].is_landing_pad = true;
+        listing->steps[pad].thrower = g_array_index(calls, uint64_t, i);
     }
 }
 

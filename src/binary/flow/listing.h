@@ -14,7 +14,8 @@ typedef struct {
     int first_in, first_out; /* of its lists of edges */
     bool falls;              /* control can pass to the next step, for which there is no edge */
     bool is_landing_pad;
-    bool is_closed; /* as in a Block */
+    bool is_closed; /* as in a Block, and so is the next */
+    uint64_t thrower;
 } Step;
 
 typedef struct {

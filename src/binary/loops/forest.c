@@ -13,6 +13,8 @@
 
 #include "binary/loops/dominators.h"
 
+enum { MOST_HANDLER_PASSES = 32 }; /* each follows all that runs one way, up or down the addresses */
+
 typedef struct {
     int leader;      /* of its ring: the member that is last in postorder. Most blocks are a ring of one */
     int next_member; /* a list that starts at the leader */
@@ -265,6 +267,55 @@ static void find_loops(const FlowGraph *graph, LoopForest *forest)
     number_loops(&finder, forest);
 }
 
+static int common_loop(const LoopForest *forest, int a, int b)
+{
+    while (a != b)
+        if (a > b)
+            a = forest->loops[a].parent;
+        else
+            b = forest->loops[b].parent;
+    return a;
+}
+
+/* No edge leads to an exception's handler. It is in the loop that both throws to it and goes on after it. */
+static void adopt_handlers(const FlowGraph *graph, LoopForest *forest)
+{
+    g_autofree bool *is_reached = g_new0(bool, graph->block_count);
+    g_autofree int *thrown_in = g_new(int, graph->block_count);
+    bool has_changed = false;
+
+    for (int i = 0; i < graph->block_count; i++) {
+        const int thrower =
+            graph->blocks[i].thrower ? flow_block_at(graph, graph->blocks[i].thrower) : NO_BLOCK;
+
+        thrown_in[i] = thrower == NO_BLOCK ? NO_LOOP : forest->block_loops[thrower];
+        has_changed |= thrown_in[i] != NO_LOOP;
+    }
+    if (has_changed)
+        flow_reach(graph, graph->entry, is_reached);
+    for (int pass = 0; has_changed && pass < MOST_HANDLER_PASSES; pass++) {
+        has_changed = false;
+        for (int step = 0; step < graph->block_count; step++) {
+            const int i = pass % 2 ? graph->block_count - 1 - step : step;
+
+            for (int j = 0; !is_reached[i] && thrown_in[i] != NO_LOOP && j < graph->blocks[i].successor_count;
+                 j++) {
+                const int next = graph->blocks[i].successors[j];
+                const int loop = common_loop(forest, thrown_in[i], forest->block_loops[next]);
+
+                if (thrown_in[next] == NO_LOOP) {
+                    thrown_in[next] = thrown_in[i];
+                    has_changed = true;
+                }
+                if (forest->block_loops[i] == NO_LOOP && loop != NO_LOOP) {
+                    forest->block_loops[i] = loop;
+                    has_changed = true;
+                }
+            }
+        }
+    }
+}
+
 LoopForest *loop_forest_new(const FlowGraph *graph)
 {
     LoopForest *forest = g_new0(LoopForest, 1);
@@ -274,6 +325,8 @@ LoopForest *loop_forest_new(const FlowGraph *graph)
         forest->block_loops[block] = NO_LOOP;
     if (goes_backward(graph))
         find_loops(graph, forest);
+    if (forest->loop_count > 0)
+        adopt_handlers(graph, forest);
     return forest;
 }
 
