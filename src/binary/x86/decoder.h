@@ -33,11 +33,6 @@ static inline int8_t register_number(ZydisRegister name)
     return ZydisRegisterGetClass(whole) == ZYDIS_REGCLASS_GPR64 ? ZydisRegisterGetId(whole) : -1;
 }
 
-/* Appends the AT&T name to TEXT. Returns how many of the operands are left to write: it may have taken in the
- * last. */
-int mnemonic_write(GString *text, const ZydisDecodedInstruction *instruction,
-                   const ZydisDecodedOperand *operands);
-
 /* Members of instruction_set_x86. */
 Effect x86_effect(Code instruction);
 const Work *x86_take_work(const Block *block, uint64_t *address);
