@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "analyze/hosts.h"
-#include "analyze/manifest_facts.h"
 #include "analyze/merge.h"
 #include "analyze/reduced_file.h"
 #include "analyze/source_lines.h"
@@ -14,7 +13,7 @@
 #include "analyze/workers.h"
 #include "base/error.h"
 #include "base/parallel.h"
-#include "record/share.h"
+#include "base/quote.h"
 
 /* The processes share these evenly. */
 enum { SLICES_IN_A_RUN = 32768 };
@@ -77,7 +76,7 @@ static bool add_traces(GArray *traces, const char *folder, Facts *facts, GError 
 
         if (g_str_has_suffix(name, TRACE_SUFFIX))
             add_trace(traces, path, facts);
-        else if (share_rank_of(name) >= 0 && !add_traces(traces, path, facts, &problem))
+        else if (own_folder_rank(name) >= 0 && !add_traces(traces, path, facts, &problem))
             warn_unreadable(facts, problem);
     }
     return true;
@@ -234,6 +233,27 @@ static void merge_traces(Run *run, Merger *merger, const char *raw, GArray *trac
         merger_add(merger, reduction, host, start_ns);
     }
     merger_finish(merger);
+}
+
+void facts_copy_manifest(Facts *facts, const Manifest *manifest)
+{
+    g_auto(GStrv) words = manifest_masked_command(manifest);
+    g_autofree char *command = quote_command((const char *const *)words);
+
+    facts->name = facts_keep(facts, manifest->name);
+    facts->command = facts_keep(facts, command);
+    facts->directory = facts_keep(facts, manifest->directory);
+    facts->started = facts_keep(facts, manifest->started);
+    facts->wall_ns = MAX(manifest->wall_ns, NONE);
+    facts->cpu_ns = MAX(manifest->cpu_ns, NONE);
+    facts->exit_status = MAX(manifest->exit_status, NONE);
+    facts->signal = MAX(manifest->signal, NONE);
+    for (guint i = 0; i < manifest->warnings->len; i++) {
+        const Warning *warning = &g_array_index(manifest->warnings, Warning, i);
+
+        facts_warn(facts, warning->code, warning->remedy, "%s", warning->message);
+    }
+    settings_merge(&facts->settings, &manifest->settings);
 }
 
 void analyze_rank(const char *folder, int job_size)

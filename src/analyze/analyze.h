@@ -25,3 +25,6 @@ Build *analyze_build(const Analysis *analysis, GError **error);
 /* Does what can be done with only the traces in FOLDER, those of one rank, and leaves it there for
  * analyze_run. */
 void analyze_rank(const char *folder, int job_size);
+
+/* Copies the command, how it ended, and the recording's warnings and settings. */
+void facts_copy_manifest(Facts *facts, const Manifest *manifest);

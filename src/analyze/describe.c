@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "analyze/excerpt.h"
 #include "analyze/ids.h"
 #include "analyze/numbering.h"
 #include "analyze/source_file.h"

@@ -1,19 +1,13 @@
 /* Turns functions of one binary into rows: the function, its loops, its sites and, on demand, its code.
  *
- * It knows nothing of traces. What a function is wanted for, the caller says with sightings. */
+ * It knows nothing of traces. What a function is wanted for, the caller says with sampled addresses. */
 #pragma once
 
+#include "analyze/excerpt.h"
 #include "binary/binary.h"
 #include "profile/run.h"
 
 typedef struct Describer Describer;
-
-/* An address of interest. */
-typedef struct {
-    uint64_t address;
-    int64_t weight; /* in samples: how much of the code around it is worth keeping */
-    Id loop, site;  /* results */
-} SampledAddress;
 
 /* Adds to RUN, in which BINARY is MODULE, and fills in what that row says of the file. RUN must have no
  * other describer: threads work on runs of their own, and parts.h joins those. */

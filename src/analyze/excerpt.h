@@ -2,16 +2,23 @@
  * binaries.
  *
  * A function earns 1 KiB of machine code for each sample, and 256 KiB at most. If that pays for all of it,
- * all is kept. Otherwise it buys the loops around the sightings, the heaviest sighting's first and from the
- * inside out. The 64 bytes on either side of a sighting are always kept. */
+ * all is kept. Otherwise it buys the loops around the sampled addresses, the heaviest one's first and from
+ * the inside out. The 64 bytes on either side of such an address are always kept. */
 #pragma once
 
-#include "analyze/describe.h"
 #include "binary/anatomy.h"
+#include "profile/facts.h"
+
+/* An address of interest. */
+typedef struct {
+    uint64_t address;
+    int64_t weight; /* in samples: how much of the code around it is worth keeping */
+    Id loop, site;  /* results */
+} SampledAddress;
 
 typedef struct Excerpt Excerpt;
 
-/* NULL if no sighting has a weight. SAMPLED are by address, and must outlast the result. */
+/* NULL if no address has a weight. SAMPLED are by address, and must outlast the result. */
 Excerpt *excerpt_new(const Anatomy *anatomy, const SampledAddress *sampled, int count);
 void excerpt_free(Excerpt *excerpt);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Excerpt, excerpt_free)

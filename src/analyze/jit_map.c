@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyze/liveness.h"
 #include "analyze/source_file.h"
+#include "record/experiment.h"
 
 enum { LARGEST_MAP = 1 << 30, LONGEST_NAME = 1024 };
 
@@ -111,7 +111,7 @@ void jit_map_keep(const char *path, const TraceHeader *header)
     g_autofree char *copy = g_strconcat(path, JIT_MAP_SUFFIX, NULL),
                     *text = read_own_map(path, header, false);
 
-    if (text && !liveness_is_running(path, header) && !g_file_test(copy, G_FILE_TEST_EXISTS))
+    if (text && !experiment_trace_is_live(path, header) && !g_file_test(copy, G_FILE_TEST_EXISTS))
         g_file_set_contents_full(copy, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, NULL);
 }
 

@@ -5,9 +5,9 @@
 
 #include "analyze/count_reader.h"
 #include "analyze/ids.h"
-#include "analyze/liveness.h"
 #include "base/error.h"
 #include "migrate/migrate.h"
+#include "record/experiment.h"
 
 /* On a busy machine a thread may run for many periods with no tick falling on it, and its samples must stand
  * for that time too. But in a trace that has lost samples, a gap of more periods than this is taken to be the
@@ -545,7 +545,7 @@ Reduction *reduction_new(const char *path, GError **error)
 
     Reduction *reduction = reduction_new_empty(&header);
     ReducedThread first = {.tid = header.pid};
-    const bool running = liveness_is_running(path, &header);
+    const bool running = experiment_trace_is_live(path, &header);
 
     reduction->header.cpu_us = clock_value(header.cpu_us);
     reduction->last_us = clock_value(header.last_us);

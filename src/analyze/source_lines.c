@@ -149,7 +149,7 @@ static void warn_of_changes(Run *run)
     g_autofree char *newer = name_files(run, SOURCE_NEWER, &newer_count);
     g_autofree char *different = name_files(run, SOURCE_DIFFERENT, &different_count);
 
-    facts_retract(&run->facts, code);
+    warnings_retract(run->facts.warnings, code);
     if (newer)
         facts_warn(&run->facts, code, remedy, "%s %s newer than the binary: the text shown may be wrong",
                    newer, newer_count == 1 ? "is" : "are");

@@ -115,3 +115,10 @@ void settings_merge(Settings *settings, const Settings *other)
     g_array_append_vals(settings->plan_delays, other->plan_delays->data, other->plan_delays->len);
     merge_masks(settings->allowed_cpus, other->allowed_cpus);
 }
+
+void warnings_retract(GArray *warnings, const char *code)
+{
+    for (guint i = warnings->len; i-- > 0;)
+        if (g_str_equal(g_array_index(warnings, Warning, i).code, code))
+            g_array_remove_index(warnings, i);
+}

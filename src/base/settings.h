@@ -19,6 +19,16 @@ typedef struct {
     const char *name, *value;
 } TextSetting;
 
+/* Something that went wrong in recording or analysis. */
+typedef struct {
+    const char *code; /* a stable word for scripts, such as "damaged-trace" */
+    const char *message;
+    const char *remedy;
+} Warning;
+
+/* Removes from WARNINGS those with that CODE. */
+void warnings_retract(GArray *warnings, const char *code);
+
 /* How long a process waited for new plans. */
 typedef struct {
     const char *host;

@@ -43,10 +43,3 @@ void facts_warn(Facts *facts, const char *code, const char *remedy, const char *
             return;
     g_array_append_val(facts->warnings, warning);
 }
-
-void facts_retract(Facts *facts, const char *code)
-{
-    for (guint i = facts->warnings->len; i-- > 0;)
-        if (g_str_equal(g_array_index(facts->warnings, Warning, i).code, code))
-            g_array_remove_index(facts->warnings, i);
-}

@@ -15,13 +15,6 @@ typedef int32_t Id;
 /* No row, or not measured: NULL in the database. */
 enum { NONE = -1 };
 
-/* Something that went wrong in recording or analysis. Judgements of the figures are made in views/. */
-typedef struct {
-    const char *code; /* a stable word for scripts, such as "damaged-trace" */
-    const char *message;
-    const char *remedy;
-} Warning;
-
 typedef struct {
     const char *kind; /* "run" or "build" */
     const char *name;
@@ -49,9 +42,6 @@ const char *facts_keep(Facts *facts, const char *text);
 /* Adds a warning, unless it is there already. REMEDY may be NULL. */
 void facts_warn(Facts *facts, const char *code, const char *remedy, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
-
-/* Removes the warnings with that code. */
-void facts_retract(Facts *facts, const char *code);
 
 /* The number of rows in a table, as the type to count ids with. */
 static inline Id rows_in(const GArray *table)

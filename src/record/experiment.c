@@ -15,12 +15,11 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "format/build_log.h"
 #include "format/trace.h"
 #include "machine/topology.h"
+#include "record/manifest.h"
 #include "record/own_files.h"
 #include "record/procfs.h"
-#include "record/share.h"
 
 struct Experiment {
     char *directory;
@@ -135,7 +134,7 @@ static pid_t find_survivor(const char *folder)
             g_autofree char *own = g_strdup_printf("-%" PRIu64 TRACE_SUFFIX, stat.birth);
 
             survivor = g_str_equal(rest, own) ? pid : 0;
-        } else if (share_rank_of(name) >= 0) {
+        } else if (own_folder_rank(name) >= 0) {
             survivor = find_survivor(path);
         }
     }
@@ -300,18 +299,6 @@ static bool is_trace(const char *path)
     return matches;
 }
 
-bool experiment_is_build_log(const char *path)
-{
-    g_autoptr(GMappedFile) file =
-        g_str_has_suffix(path, BUILD_LOG_SUFFIX) && g_file_test(path, G_FILE_TEST_IS_REGULAR)
-            ? g_mapped_file_new(path, false, NULL)
-            : NULL;
-    const uint8_t *bytes = file ? (const uint8_t *)g_mapped_file_get_contents(file) : NULL;
-
-    return bytes && build_log_next(&(BuildLogReader){bytes, bytes + g_mapped_file_get_length(file)},
-                                   &(BuildRecord){0});
-}
-
 static bool folder_holds(const char *raw, bool (*matches)(const char *path))
 {
     g_autoptr(GDir) listing = g_dir_open(raw, 0, NULL);
@@ -321,7 +308,7 @@ static bool folder_holds(const char *raw, bool (*matches)(const char *path))
 
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR)
                 ? matches(path)
-                : share_rank_of(name) >= 0 && folder_holds(path, matches))
+                : own_folder_rank(name) >= 0 && folder_holds(path, matches))
             return true;
     }
     return false;
@@ -341,5 +328,19 @@ bool experiment_has_traces(const char *directory)
 
 bool experiment_has_build_logs(const char *directory)
 {
-    return raw_holds(directory, experiment_is_build_log);
+    return raw_holds(directory, own_file_is_build_log);
+}
+
+bool experiment_trace_is_live(const char *path, const TraceHeader *header)
+{
+    ProcStat stat;
+
+    if (header->ended != TRACE_RUNNING || !g_str_equal(header->host, g_get_host_name()) ||
+        !procfs_stat((pid_t)header->pid, &stat) || stat.has_ended)
+        return false;
+
+    /* The trace is named after the process's start, which another with its pid does not share. */
+    g_autofree char *suffix = g_strdup_printf("-%" PRIu64 TRACE_SUFFIX, stat.birth);
+
+    return g_str_has_suffix(path, suffix);
 }

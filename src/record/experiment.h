@@ -7,6 +7,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "format/trace.h"
+
 typedef struct Experiment Experiment;
 
 /* DIRECTORY must be missing or empty; with REPLACE it may also hold an experiment that nothing records
@@ -32,4 +34,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Experiment, experiment_free)
 /* Whether DIRECTORY/raw holds a trace, or the log of a build, as it may when the manifest is lost. */
 bool experiment_has_traces(const char *directory);
 bool experiment_has_build_logs(const char *directory);
-bool experiment_is_build_log(const char *path);
+
+/* Whether the process whose trace is at PATH is alive, and not killed: the traces look the same. False if it
+ * ran on another host. */
+bool experiment_trace_is_live(const char *path, const TraceHeader *header);

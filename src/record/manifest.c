@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "format/secrets.h"
 #include "migrate/migrate.h"
-#include "record/own_files.h"
 
 /* Other programs write a manifest.json too. This value of "format" tells ours from theirs. */
 #define FORMAT_NAME "hotloop"
@@ -46,16 +45,6 @@ static const Member NUMBERS[] = {MEMBER(wall_ns),
                                  SETTING(job_size),
                                  {NULL}};
 
-static void warning_free(void *pointer)
-{
-    ManifestWarning *warning = pointer;
-
-    g_free(warning->code);
-    g_free(warning->message);
-    g_free(warning->remedy);
-    g_free(warning);
-}
-
 Manifest *manifest_new(const char *kind)
 {
     Manifest *manifest = g_new0(Manifest, 1);
@@ -63,7 +52,7 @@ Manifest *manifest_new(const char *kind)
     manifest->kind = g_strdup(kind);
     manifest->secrets_revision = SECRETS_REVISION;
     manifest->wall_ns = manifest->cpu_ns = manifest->exit_status = manifest->signal = -1;
-    manifest->warnings = g_ptr_array_new_with_free_func(warning_free);
+    manifest->warnings = g_array_new(false, false, sizeof(Warning));
     manifest->version = MANIFEST_VERSION;
     settings_init(&manifest->settings);
     return manifest;
@@ -76,7 +65,7 @@ void manifest_free(Manifest *manifest)
     for (const Member *text = TEXTS; text->key; text++)
         g_free(G_STRUCT_MEMBER(char *, manifest, text->offset));
     g_strfreev(manifest->command);
-    g_ptr_array_unref(manifest->warnings);
+    g_array_unref(manifest->warnings);
     settings_clear(&manifest->settings);
     g_free(manifest);
 }
@@ -92,21 +81,16 @@ void manifest_describe_start(Manifest *manifest)
 
 void manifest_warn(Manifest *manifest, const char *code, const char *remedy, const char *format, ...)
 {
-    ManifestWarning *warning = g_new(ManifestWarning, 1);
     va_list arguments;
 
     va_start(arguments, format);
-    *warning = (ManifestWarning){g_strdup(code), g_strdup_vprintf(format, arguments), g_strdup(remedy)};
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    secrets_mask_text(warning->message, SECRETS_IN_PROSE);
-    g_ptr_array_add(manifest->warnings, warning);
-}
 
-void manifest_retract(Manifest *manifest, const char *code)
-{
-    for (guint i = manifest->warnings->len; i-- > 0;)
-        if (g_str_equal(((ManifestWarning *)manifest->warnings->pdata[i])->code, code))
-            g_ptr_array_remove_index(manifest->warnings, i);
+    secrets_mask_text(message, SECRETS_IN_PROSE);
+    g_array_append_vals(manifest->warnings,
+                        &(Warning){g_intern_string(code), g_intern_string(message), g_intern_string(remedy)},
+                        1);
 }
 
 /* Reading */
@@ -276,12 +260,12 @@ static json_t *command_value(const Manifest *manifest)
     return array;
 }
 
-static json_t *warnings_value(const GPtrArray *warnings)
+static json_t *warnings_value(const GArray *warnings)
 {
     json_t *array = json_array();
 
     for (guint i = 0; i < warnings->len; i++) {
-        const ManifestWarning *warning = warnings->pdata[i];
+        const Warning *warning = &g_array_index(warnings, Warning, i);
 
         json_array_append_new(array,
                               json_pack("{so so so}", "code", text_value(warning->code), "message",

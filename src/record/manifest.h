@@ -1,4 +1,4 @@
-/* An experiment's directory, and the manifest.json that makes it one. */
+/* manifest.json, which makes a directory an experiment. */
 #pragma once
 
 #include <glib.h>
@@ -6,20 +6,12 @@
 #include <stdint.h>
 
 #include "base/settings.h"
-
-#define EXPERIMENT_MANIFEST "manifest.json"
-#define EXPERIMENT_RAW "raw"
-#define EXPERIMENT_PAGE "report.html"
-#define EXPERIMENT_PROFILE "profile.db"
+#include "record/own_files.h"
 
 #define MANIFEST_DEFAULT_NAME "run_0"
 #define MANIFEST_TIME_FORMAT "%FT%T%:z"
 
 enum { MANIFEST_VERSION = 2 };
-
-typedef struct {
-    char *code, *message, *remedy; /* the remedy may be NULL */
-} ManifestWarning;
 
 /* Written before the command starts, and again when it has ended. */
 typedef struct {
@@ -35,7 +27,7 @@ typedef struct {
     int64_t cpu_ns; /* of the command and all that it waited for */
     int64_t exit_status, signal;
 
-    GPtrArray *warnings; /* of ManifestWarning */
+    GArray *warnings; /* of Warning */
     Settings settings;
     int64_t version;          /* of the file that it was read from */
     int64_t secrets_revision; /* by which the commands in raw/ were masked */
@@ -49,12 +41,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
 /* Fills in where and when: here, and now. */
 void manifest_describe_start(Manifest *manifest);
 
-/* Copies its arguments. REMEDY may be NULL. */
+/* REMEDY may be NULL. */
 void manifest_warn(Manifest *manifest, const char *code, const char *remedy, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
-
-/* Removes the warnings that have CODE. */
-void manifest_retract(Manifest *manifest, const char *code);
 
 /* The format version of DIRECTORY's manifest, or 0 if it holds no readable manifest of hotloop's. */
 int64_t manifest_version(const char *directory);

@@ -12,9 +12,8 @@
 #include "format/build_log.h"
 #include "format/kept_file.h"
 #include "machine/topology.h"
-#include "record/experiment.h"
-#include "record/manifest.h"
 #include "record/preload.h"
+#include "record/rank.h"
 
 static bool matches(const char *pattern, const char *text)
 {
@@ -104,11 +103,34 @@ static bool is_of_a_host(const char *name, char *const *siblings)
     return g_strv_contains((const char *const *)siblings, topology);
 }
 
+int own_folder_rank(const char *name)
+{
+    guint64 number;
+
+    return g_str_has_prefix(name, RANK_FOLDER_PREFIX) &&
+                   g_ascii_string_to_unsigned(name + strlen(RANK_FOLDER_PREFIX), 10, 0, MOST_RANKS, &number,
+                                              NULL)
+               ? (int)number
+               : -1;
+}
+
+bool own_file_is_build_log(const char *path)
+{
+    g_autoptr(GMappedFile) file =
+        g_str_has_suffix(path, BUILD_LOG_SUFFIX) && g_file_test(path, G_FILE_TEST_IS_REGULAR)
+            ? g_mapped_file_new(path, false, NULL)
+            : NULL;
+    const uint8_t *bytes = file ? (const uint8_t *)g_mapped_file_get_contents(file) : NULL;
+
+    return bytes && build_log_next(&(BuildLogReader){bytes, bytes + g_mapped_file_get_length(file)},
+                                   &(BuildRecord){0});
+}
+
 static bool is_own_log(const char *path, const char *name)
 {
     g_autofree char *here = g_strconcat(g_get_host_name(), BUILD_LOG_SUFFIX, NULL); /* it may be empty */
 
-    return g_str_equal(name, here) || experiment_is_build_log(path);
+    return g_str_equal(name, here) || own_file_is_build_log(path);
 }
 
 static bool is_own_raw(const char *path, const char *name, char *const *siblings)

@@ -4,6 +4,14 @@
 
 #include <stdbool.h>
 
+#define EXPERIMENT_MANIFEST "manifest.json"
+#define EXPERIMENT_RAW "raw"
+#define EXPERIMENT_PAGE "report.html"
+#define EXPERIMENT_PROFILE "profile.db"
+
+/* In raw/, before the number of a rank that has a folder of its own. */
+#define RANK_FOLDER_PREFIX "rank-"
+
 /* Before the name of a manifest, profile or page whose usual name another file has taken. */
 #define OWN_FILE_PREFIX "hotloop-"
 
@@ -22,6 +30,11 @@ bool own_files_move(const char *from, const char *to);
 
 /* Deletes the same. */
 void own_files_remove(const char *directory);
+
+bool own_file_is_build_log(const char *path);
+
+/* The rank whose folder in raw/ has this NAME, or -1. */
+int own_folder_rank(const char *name);
 
 /* Whether NAME is one under which a file is written before it is renamed, so that a kill may leave it. */
 bool own_file_is_temporary(const char *name);

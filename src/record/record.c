@@ -19,32 +19,32 @@ typedef struct {
     const char *folder;     /* of its manifest */
     char *raw;              /* of its traces, in the end */
     const char *topology;   /* the folder for the host's, or NULL if another rank sees to that */
-    Scratch *scratch;       /* or NULL */
+    char *scratch;          /* or NULL */
 } Output;
 
-static void place_clear(Output *place)
+static void output_clear(Output *output)
 {
-    scratch_free(place->scratch);
-    experiment_free(place->experiment);
-    g_free(place->raw);
+    scratch_free(output->scratch);
+    experiment_free(output->experiment);
+    g_free(output->raw);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, place_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
 
-static bool claim_experiment(Output *place, const Destination *destination, const Manifest *manifest,
+static bool claim_experiment(Output *output, const Destination *destination, const Manifest *manifest,
                              GError **error)
 {
-    place->experiment = recording_claim(program_find_application(manifest->command), destination->output,
-                                        destination->replace, error);
-    if (!place->experiment)
+    output->experiment = recording_claim(program_find_application(manifest->command), destination->output,
+                                         destination->replace, error);
+    if (!output->experiment)
         return false;
-    place->folder = experiment_directory(place->experiment);
-    place->topology = place->raw = recording_raw(place->folder);
+    output->folder = experiment_directory(output->experiment);
+    output->topology = output->raw = recording_raw(output->folder);
     return true;
 }
 
 /* A claim that others may rely on cannot be undone, so a mistyped command must fail before it. */
-static bool claim_share(Output *place, Destination *destination, Manifest *manifest, GError **error)
+static bool claim_share(Output *output, Destination *destination, Manifest *manifest, GError **error)
 {
     if (!child_check_program(manifest->command[0], error))
         return false;
@@ -55,17 +55,17 @@ static bool claim_share(Output *place, Destination *destination, Manifest *manif
     if (!share)
         return false;
     experiment_hold(share_directory(share));
-    place->folder = place->raw = g_strdup(share_folder(share));
-    place->topology = share_is_first_on_host(share) ? share_raw(share) : NULL;
+    output->folder = output->raw = g_strdup(share_folder(share));
+    output->topology = share_is_first_on_host(share) ? share_raw(share) : NULL;
     return true;
 }
 
-static bool claim(Output *place, Destination *destination, Manifest *manifest, GError **error)
+static bool claim(Output *output, Destination *destination, Manifest *manifest, GError **error)
 {
-    if (destination->scratch && !(place->scratch = scratch_new(destination->scratch, error)))
+    if (destination->scratch && !(output->scratch = scratch_new(destination->scratch, error)))
         return false;
-    return destination->rank ? claim_share(place, destination, manifest, error)
-                             : claim_experiment(place, destination, manifest, error);
+    return destination->rank ? claim_share(output, destination, manifest, error)
+                             : claim_experiment(output, destination, manifest, error);
 }
 
 /* NULL unless the command is static. The agent itself notes what later execs lose. */
@@ -151,17 +151,17 @@ static ChildEnd wait_and_watch(Child *child, const char *raw, Manifest *manifest
 char *record_run(Manifest *manifest, Destination *destination, Planning planning, GError **error)
 {
     g_autofree char *agent = preload_find_agent(error);
-    g_auto(Output) place = {0};
+    g_auto(Output) output = {0};
 
-    if (!agent || !claim(&place, destination, manifest, error))
+    if (!agent || !claim(&output, destination, manifest, error))
         return NULL;
 
-    const char *raw = place.scratch ? scratch_use(place.scratch, place.raw, manifest) : place.raw;
-    const char *job_raw = destination->share ? share_raw(destination->share) : place.raw;
+    const char *raw = output.scratch ? scratch_use(output.scratch, output.raw, manifest) : output.raw;
+    const char *job_raw = destination->share ? share_raw(destination->share) : output.raw;
     g_autoptr(PlanServer) planner = start_planner(manifest, job_raw, planning);
     g_autoptr(Engine) outside = prepare_outside(manifest, raw, planning);
     g_autofree char *shared_agent =
-        place.experiment ? remote_share_agent(agent, raw, manifest->command) : NULL;
+        output.experiment ? remote_share_agent(agent, raw, manifest->command) : NULL;
     g_auto(GStrv) environment = g_get_environ();
 
     if (!program_is_foreign(manifest->command[0]))
@@ -170,9 +170,9 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     environment = name_settings(environment, &manifest->settings);
     environment = remote_environment(environment);
     manifest_describe_start(manifest);
-    if (place.topology)
-        recording_save_topology(manifest, place.topology);
-    if (!manifest_write(manifest, place.folder, error))
+    if (output.topology)
+        recording_save_topology(manifest, output.topology);
+    if (!manifest_write(manifest, output.folder, error))
         return NULL;
     kept_files_prepare(job_raw, raw);
 
@@ -183,8 +183,8 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
         kept_files_leave(raw);
         return NULL;
     }
-    if (place.experiment)
-        experiment_keep(place.experiment);
+    if (output.experiment)
+        experiment_keep(output.experiment);
 
     const ChildEnd end = wait_and_watch(child, raw, manifest);
 
@@ -193,8 +193,8 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     if (planner)
         describe_planning(manifest, plan_server_finish(planner), end.wall_ns);
     kept_files_leave(raw);
-    if (place.scratch)
-        scratch_empty(place.scratch, place.raw, manifest);
-    recording_describe_end(manifest, place.folder, end);
-    return g_strdup(place.experiment ? place.folder : share_directory(destination->share));
+    if (output.scratch)
+        scratch_empty(output.scratch, output.raw, manifest);
+    recording_describe_end(manifest, output.folder, end);
+    return g_strdup(output.experiment ? output.folder : share_directory(destination->share));
 }

@@ -3,7 +3,6 @@
 #include "analyze/builds/dependencies.h"
 #include "analyze/builds/jobs.h"
 #include "analyze/builds/project.h"
-#include "analyze/manifest_facts.h"
 #include "format/secrets.h"
 #include "profile/masking.h"
 

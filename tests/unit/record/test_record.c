@@ -22,7 +22,7 @@ TEST(a_manifest_reads_back_with_its_bytes_repaired)
     assert_true(manifest_write(written, folder, NULL));
 
     g_autoptr(Manifest) read = manifest_read(folder, NULL);
-    const ManifestWarning *warning = read->warnings->pdata[0];
+    const Warning *warning = &g_array_index(read->warnings, Warning, 0);
 
     assert_true(g_strv_equal((const char *const *)read->command,
                              (const char *const[]){"a \"b\"\n", "caf\uFFFD", "", NULL}));
