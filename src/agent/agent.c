@@ -46,6 +46,7 @@
     X(mpi)                \
     X(regions)            \
     X(openmp)             \
+    X(page_faults)        \
     X(sampler)
 
 #define DECLARE(name) extern Collector name##_collector;

@@ -26,6 +26,9 @@ typedef struct {
     bool is_stored;            /* in the thread's stream: the window is open, and it was not dropped */
 } Sample;
 
+/* The numbers under which collectors declare their metrics: see TraceMetric. */
+enum { METRIC_PAGE_FAULTS };
+
 typedef enum { ENDING_EXIT, ENDING_EXEC, ENDING_SANDBOX } Ending;
 
 typedef struct {

@@ -399,12 +399,6 @@ static void renumber_times(Run *run, const Id *new_ids)
             run_slice(run, row)->stack = new_ids[run_slice(run, row)->stack];
 }
 
-static void mark_used(const Run *run, Id stack, bool *is_used)
-{
-    for (; stack != NONE && !is_used[stack]; stack = run_stack(run, stack)->parent)
-        is_used[stack] = true;
-}
-
 static void drop_unused_stacks(Run *run)
 {
     g_autofree bool *is_used = g_new0(bool, run->stacks->len);
@@ -412,9 +406,9 @@ static void drop_unused_stacks(Run *run)
     Id count = 0;
 
     for (Id row = 0; row < rows_in(run->stack_times); row++)
-        mark_used(run, run_stack_time(run, row)->stack, is_used);
+        run_mark_callers(run, run_stack_time(run, row)->stack, is_used);
     for (Id row = 0; row < rows_in(run->stack_values); row++)
-        mark_used(run, run_stack_value(run, row)->stack, is_used);
+        run_mark_callers(run, run_stack_value(run, row)->stack, is_used);
     for (Id id = 0; id < rows_in(run->stacks); id++) {
         Stack stack = *run_stack(run, id);
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "cli/amount.h"
+#include "model/run/metric_model.h"
 
 static bool resolve_directory(const char *option, char **directory, GError **error)
 {
@@ -101,6 +102,8 @@ bool choices_resolve(Choices *choices, GError **error)
 {
     BuildOptions *build = &choices->build;
 
+    if (!g_strcmp0(choices->metric, METRIC_CPU))
+        g_clear_pointer(&choices->metric, g_free);
     return check_categories(&choices->run, error) && search_paths_resolve(&choices->paths, error) &&
            (!choices->peak || parse_peak(choices->peak, &choices->run.peak_gflops, error)) &&
            (!choices->by || parse_grouping(choices->by, &build->by, error)) &&

@@ -14,6 +14,7 @@ typedef struct {
     ModelOptions run;
     SearchPaths paths;
     char *peak;        /* as it was typed, or NULL */
+    char *metric;      /* as it was typed; NULL for CPU time, from choices_resolve() on */
     gboolean roofline; /* the ceilings are wanted, even if they must be measured */
 
     char *by, *components, *memory; /* as they were typed, or NULL */
@@ -39,6 +40,9 @@ typedef struct {
 #define BY_SOURCE_ENTRY(rules)                                                  \
     {"by-source", 0, 0, G_OPTION_ARG_NONE, &(rules).by_source,                  \
      "merge the loops that came from one source loop"}
+#define METRIC_ENTRY(choices)                                                   \
+    {"metric", 0, 0, G_OPTION_ARG_FILENAME, &(choices).metric,                  \
+     "go by this metric, such as waiting, waiting:lock or page-faults (default: cpu)", "NAME"}
 #define ROOFLINE_ENTRY(choices)                                                 \
     {"roofline", 0, 0, G_OPTION_ARG_NONE, &(choices).roofline,                  \
      "add this machine's ceilings, measuring them unless they are cached"}

@@ -25,6 +25,7 @@ static DEFINE_TABLE_TERMS(run_terms, COMPARED_RUN_TABLES) static DEFINE_TABLE_TE
 
 static const GOptionEntry entries[] = {
     {"table", 't', 0, G_OPTION_ARG_FILENAME, &options.table, "show only this table", "NAME"},
+    METRIC_ENTRY(options.choices),
     OUTPUT_OPTION_ENTRIES(options.output),
     {"weak", 0, 0, G_OPTION_ARG_NONE, &options.weak,
      "judge weak scaling: the work grew with the ranks and threads"},
@@ -51,6 +52,20 @@ static bool check_page(GError **error)
            fail(error, "the page of a comparison needs a file\nname one, as in -o compare.html");
 }
 
+static bool check_metric(GError **error)
+{
+    const bool is_its_table = options.table && !g_ascii_strcasecmp(options.table, COMPARE_METRIC_TABLE.name);
+
+    if (!options.choices.metric)
+        return !is_its_table || fail(error, "the table metrics is of one metric\nchoose it with --metric");
+    if (options.fail_above || options.output.format == FORMAT_HTML || (options.table && !is_its_table))
+        return fail(error, "--metric shows the table metrics; the gate, the page and the others are of time\n"
+                           "leave out --fail-above and --table, and choose another format than html");
+    if (!options.table)
+        options.table = g_strdup(COMPARE_METRIC_TABLE.name);
+    return true;
+}
+
 static bool check_arguments(char **directories, double *limit_pct, GError **error)
 {
     if (g_strv_length(directories) < 2)
@@ -61,7 +76,7 @@ static bool check_arguments(char **directories, double *limit_pct, GError **erro
     if (options.output.format == FORMAT_HTML && !check_page(error))
         return false;
     return (!options.fail_above || parse_limit(options.fail_above, limit_pct, error)) &&
-           choices_resolve(&options.choices, error);
+           choices_resolve(&options.choices, error) && check_metric(error);
 }
 
 /* People see the warnings above whichever table they chose. */
@@ -71,7 +86,8 @@ static bool is_written(const Comparison *comparison, const TableType *table, con
         return true;
     if (table == &COMPARE_WARNINGS_TABLE)
         return comparison->doubts->len && output_is_for_people(&options.output);
-    return !chosen && (table != &SCALING_TABLE || comparison_is_scaling(comparison));
+    return !chosen && table != &COMPARE_METRIC_TABLE &&
+           (table != &SCALING_TABLE || comparison_is_scaling(comparison));
 }
 
 static bool write_tables(const Comparison *comparison, const Kind *kind, int chosen, GError **error)
@@ -108,9 +124,10 @@ static bool write_page(const Comparison *comparison, const GPtrArray *all, doubl
 
 static bool check_options_fit(const Kind *kind, GError **error)
 {
-    const char *foreign = kind == &RUN_KIND ? BUILD_KIND.own_option(&options.choices)
-                          : options.weak    ? "--weak"
-                                            : NULL;
+    const char *foreign = kind == &RUN_KIND        ? BUILD_KIND.own_option(&options.choices)
+                          : options.weak           ? "--weak"
+                          : options.choices.metric ? "--metric"
+                                                   : NULL;
 
     return !foreign || fail(error, "%s is not for %ss\nleave it out", foreign, kind->name);
 }

@@ -111,7 +111,10 @@ Comparison *compare_sides_match(const GPtrArray *all)
     Comparison *comparison;
 
     if (kind == &RUN_KIND) {
-        comparison = comparison_of_runs((const RunModel *const *)views, sides, (int)all->len);
+        comparison = (((const RunModel *)views[0])->metric ? comparison_of_metric : comparison_of_runs)(
+            (const RunModel *const *)views, sides, (int)all->len);
+        for (guint i = 0; i < all->len; i++)
+            views[i] = ((const RunModel *)views[i])->cpu_model ?: views[i];
         doubts_of_runs(comparison, (const RunModel *const *)views, labels);
     } else {
         comparison = comparison_of_builds((const BuildModel *const *)views, sides, (int)all->len);

@@ -17,7 +17,7 @@ typedef struct {
 } Exporter;
 
 static const Exporter exporters[] = {
-    {{"folded", "a run's stacks, in nanoseconds of CPU time, for flamegraph.pl"},
+    {{"folded", "a run's stacks, in nanoseconds of CPU time or by --metric, for flamegraph.pl"},
      {".folded", ".collapsed"},
      false,
      export_folded,
@@ -35,11 +35,13 @@ static const Exporter exporters[] = {
 };
 
 static Output output;
+static Choices choices;
 
 static const GOptionEntry entries[] = {
     {"format", 'f', 0, G_OPTION_ARG_FILENAME, &output.format_name,
      "write this format (default: by the extension of FILE)", "FORMAT"},
     OUTPUT_FILE_ENTRY(output),
+    METRIC_ENTRY(choices),
     {NULL},
 };
 
@@ -79,6 +81,9 @@ static bool check_operands(char **operands, GError **error)
 
 static bool check_exporter(const Exporter *exporter, const Kind *kind, const char *directory, GError **error)
 {
+    if (choices.metric && exporter->write_run == export_run_trace)
+        return fail(error,
+                    "perfetto shows CPU time alone\nleave out --metric, or export a run as folded or pprof");
     if (kind == &BUILD_KIND && !exporter->write_build)
         return fail(error, "%s is for a run, but %s holds a build\nexport it with --format perfetto",
                     exporter->term.name, directory);
@@ -89,8 +94,7 @@ static bool check_exporter(const Exporter *exporter, const Kind *kind, const cha
 
 static bool write_export(const Exporter *exporter, const Kind *kind, const char *directory, GError **error)
 {
-    const Choices as_recorded = {0};
-    g_autoptr(Results) results = results_load(kind, directory, &as_recorded, error);
+    g_autoptr(Results) results = results_load(kind, directory, &choices, error);
 
     if (!results || !output_open(&output, error))
         return false;
@@ -105,7 +109,7 @@ static int export_main(char **operands)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!check_operands(operands, &error))
+    if (!check_operands(operands, &error) || !choices_resolve(&choices, &error))
         return command_misused(&EXPORT_COMMAND, error);
 
     const Kind *kind = results_kind(operands[0]) ?: &RUN_KIND;

@@ -41,6 +41,7 @@ static const char *own_option(const Choices *choices)
            : choices->run.categories ? "--category"
            : choices->run.by_source  ? "--by-source"
            : choices->peak           ? "--peak-gflops"
+           : choices->metric         ? "--metric"
            : choices->roofline       ? "--roofline"
            : choices->paths.sources  ? "--source-dir"
            : choices->paths.debug    ? "--debug-dir"

@@ -29,6 +29,7 @@ static const GOptionEntry entries[] = {
     {"function", 0, 0, G_OPTION_ARG_FILENAME, &options.focus.function,
      "show the function whose name, symbol or id matches", "GLOB"},
     OUTPUT_OPTION_ENTRIES(options.output),
+    METRIC_ENTRY(options.choices),
     RUN_CHOICE_ENTRIES(options.choices),
     ROOFLINE_ENTRY(options.choices),
     BUILD_CHOICE_ENTRIES(options.choices),
@@ -85,6 +86,12 @@ static bool choose_kind(Request *request, GError **error)
 
 static bool choose_table(Request *request, GError **error)
 {
+    if (options.choices.metric && !options.table)
+        options.table = g_strdup(METRICS_TABLE.name);
+    if (options.choices.metric && (has_focus() || options.choices.roofline ||
+                                   g_ascii_strcasecmp(options.table, METRICS_TABLE.name) != 0))
+        return fail(error, "--metric shows the table metrics, and the others are of CPU time\n"
+                           "leave out --table, --loop, --function and --roofline");
     if (has_focus())
         return report_focus_check(&options.focus, options.table, &options.output, error);
     if (terms_find(focus_table_terms, options.table) >= 0)
@@ -103,6 +110,9 @@ static bool check_page(char **directories, GError **error)
     if (options.table || options.explain || has_focus())
         return fail(error, "the HTML page shows whole experiments\n"
                            "leave out --table, --loop, --function and --explain, or choose another format");
+    if (options.choices.metric)
+        return fail(
+            error, "the HTML page holds every metric\nleave out --metric, and choose one in the flame graph");
     return !directories[1] || !output_is_terminal(&options.output) ||
            fail(error, "a page of several experiments needs a file\nname one, as in -o report.html");
 }
@@ -113,19 +123,18 @@ static bool read_request(char **operands, Request *request, GError **error)
         return fail(error,
                     "no experiment to report\nname the directory that `hotloop run` or `hotloop build` made");
     request->directory = operands[0];
-    if (!output_choose_format(&options.output, format_terms, error))
+    if (!output_choose_format(&options.output, format_terms, error) ||
+        !choices_resolve(&options.choices, error))
         return false;
     if (options.output.format == FORMAT_HTML)
-        return check_page(operands, error) && (operands[1] || choose_kind(request, error)) &&
-               choices_resolve(&options.choices, error);
+        return check_page(operands, error) && (operands[1] || choose_kind(request, error));
     if (operands[1])
         return fail(error,
                     "one experiment at a time: '%s' follows '%s'\n"
                     "`hotloop compare` sets several side by side, and --format html holds them all;\n"
                     "a table's name goes after --table",
                     operands[1], operands[0]);
-    return choose_kind(request, error) && choose_table(request, error) &&
-           choices_resolve(&options.choices, error);
+    return choose_kind(request, error) && choose_table(request, error);
 }
 
 /* One who sees only the components should not miss that rules of theirs matched nothing. */
@@ -217,6 +226,7 @@ static const char *const examples[] = {
     "hotloop report lmp.hotloop --table findings",
     "hotloop report lmp.hotloop --table loops -o loops.csv",
     "hotloop report lmp.hotloop --loop 12",
+    "hotloop report lmp.hotloop --metric page-faults",
     "hotloop report lmp.hotloop --function '*PairLJCut*' --table source",
     "hotloop report before.hotloop after.hotloop -o both.html",
     "hotloop report build.hotloop --table components --by target",

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "cli/console.h"
+#include "model/run/metric_model.h"
 #include "record/gather.h"
 #include "record/own_files.h"
 #include "render/screen.h"
@@ -182,6 +183,19 @@ Results *results_analyze(const Kind *kind, const char *directory, const Manifest
     return g_steal_pointer(&results);
 }
 
+static bool choose_metric(Results *results, const char *choice, GError **error)
+{
+    MetricModel *model = metric_model_choose(results->model, choice, error);
+
+    if (!model) {
+        g_prefix_error(error, "cannot use --metric with %s: ", results->directory);
+        return false;
+    }
+    results->cpu_model = results->model;
+    results->model = model;
+    return true;
+}
+
 Results *results_load(const Kind *kind, const char *directory, const Choices *choices, GError **error)
 {
     g_autofree Results *results = results_new(kind, directory);
@@ -194,6 +208,8 @@ Results *results_load(const Kind *kind, const char *directory, const Choices *ch
         return NULL;
     results->model = kind->model_new(results->profile, choices);
     results_await_store(results); /* before any output, which a closed pipe may end */
+    if (choices->metric && kind == &RUN_KIND && !choose_metric(results, choices->metric, error))
+        g_clear_pointer(&results, results_free);
     return g_steal_pointer(&results);
 }
 
@@ -202,7 +218,9 @@ void results_free(Results *results)
     if (!results)
         return;
     results_await_store(results);
-    results->kind->model_free(results->model);
+    if (results->cpu_model)
+        metric_model_free(results->model);
+    results->kind->model_free(results->cpu_model ?: results->model);
     results->kind->free(results->profile);
     g_free(results);
 }

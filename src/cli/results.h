@@ -10,6 +10,7 @@ typedef struct {
     Facts *profile;
     void *model; /* for the functions of its kind: a RunModel or a BuildModel */
     GThread *storing;
+    RunModel *cpu_model; /* under --metric, which makes `model` a MetricModel of this one; else NULL */
 } Results;
 
 /* By whatever DIRECTORY still holds. NULL if nothing tells, and results_load will then say why. */

@@ -264,6 +264,12 @@ Id run_find_metric(const Run *run, const char *name)
     return NONE;
 }
 
+void run_mark_callers(const Run *run, Id stack, bool *marks)
+{
+    for (; stack != NONE && !marks[stack]; stack = run_stack(run, stack)->parent)
+        marks[stack] = true;
+}
+
 static int compare_values(const void *a, const void *b)
 {
     const StackValue *x = a, *y = b;

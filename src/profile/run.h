@@ -338,6 +338,9 @@ Run *run_read(const char *path, GError **error);
 /* NONE if it has no metric of that NAME. */
 Id run_find_metric(const Run *run, const char *name);
 
+/* Sets MARKS, by stack, of STACK and all its callers. STACK may be NONE. */
+void run_mark_callers(const Run *run, Id stack, bool *marks);
+
 /* Sorts the StackValues, and joins those that differ only in their value. */
 void run_sort_values(Run *run);
 

@@ -53,6 +53,7 @@ typedef struct TableType {
     X(LOOP_PROFILE_TABLE), \
     X(MPI_TABLE), \
     X(WAITS_TABLE), \
+    X(METRICS_TABLE), \
     X(REGIONS_TABLE), \
     X(LIBRARIES_TABLE)
 

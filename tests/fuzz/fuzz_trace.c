@@ -2,18 +2,19 @@
  * the counters of its first image. */
 #include <glib/gstdio.h>
 
-#include "analyze/reduction.h"
+#include "analyze/waits.h"
 #include "format/trace_layout.h"
 #include "fuzz.h"
 
 #define SEPARATOR "COUNTERS"
 
-static char *directory, *trace_path, *counters_path;
+static char *directory, *trace_path, *counters_path, *waits_path;
 
 static void remove_files(void)
 {
     g_unlink(trace_path);
     g_unlink(counters_path);
+    g_unlink(waits_path);
     g_rmdir(directory);
 }
 
@@ -23,6 +24,7 @@ static void name_files(void)
     g_assert(directory);
     trace_path = g_build_filename(directory, "input" TRACE_SUFFIX, NULL);
     counters_path = g_strconcat(trace_path, ".1" TRACE_COUNTERS_SUFFIX, NULL);
+    waits_path = g_strconcat(trace_path, TRACE_WAITS_SUFFIX, NULL);
     atexit(remove_files);
 }
 
@@ -76,6 +78,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     save(trace_path, trace, trace_size);
     save(counters_path, data + counters_at, size - counters_at);
 
+    /* The same bytes stand for the watcher's trace, or for a log of release 0.1.0. */
+    g_autofree uint8_t *waits = g_memdup2(data + counters_at, size - counters_at);
+
+    mend_checksums(waits, size - counters_at);
+    save(waits_path, waits, size - counters_at);
+
     /* Here the sanitizer knows where the bytes end, as it does not in a mapped file. */
     TraceReader reader;
     TraceHeader header;
@@ -87,7 +95,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     g_autoptr(Reduction) reduction = reduction_new(trace_path, NULL);
 
-    if (reduction)
+    if (reduction) {
+        waits_add(reduction, trace_path);
         check(reduction);
+    }
     return 0;
 }

@@ -27,6 +27,7 @@ typedef enum {
     FIGURE_WALL_INCLUSIVE_S,
     FIGURE_THREADS,
     FIGURE_SAMPLES,
+    FIGURE_OWN, /* in a comparison by a metric, whose values include callees: without them */
     /* In seconds. A compiler that inlines otherwise moves time among these and the value. */
     FIGURE_CALLEES_S,
     FIGURE_INLINED_S,     /* the part of the value that is in inlined calls */
@@ -81,7 +82,8 @@ typedef struct Comparison {
     GPtrArray *sides; /* their names */
     Member *members;
     int member_count;
-    bool weak; /* each worker has the same work on every side */
+    bool by_metric; /* another than CPU time */
+    bool weak;      /* each worker has the same work on every side */
     GArray *doubts;
     GPtrArray *items[SUBJECT_COUNT];
     GHashTable *by_key[SUBJECT_COUNT];
@@ -90,6 +92,9 @@ typedef struct Comparison {
 /* NAMES has the side of each of the COUNT views. The comparison keeps nothing of its arguments. */
 Comparison *comparison_of_runs(const RunModel *const *views, const char *const *names, int count);
 Comparison *comparison_of_builds(const BuildModel *const *views, const char *const *names, int count);
+
+/* Its only items are the whole run and the functions, with their values of the models' metric. */
+Comparison *comparison_of_metric(const RunModel *const *models, const char *const *names, int count);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 

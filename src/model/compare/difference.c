@@ -148,7 +148,8 @@ Difference difference_of(const Comparison *comparison, const Item *item, int sid
         .change = NAN,
         .sampling = NAN,
         .noise = NAN,
-        .tells_speed = subject_is_time(item->subject) && !side_is_strongly_scaled(comparison, side),
+        .tells_speed = subject_is_time(item->subject) && !comparison->by_metric &&
+                       !side_is_strongly_scaled(comparison, side),
     };
 
     if (!before.count || !after.count || (isnan(difference.before) && isnan(difference.after)) ||

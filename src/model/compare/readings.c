@@ -2,6 +2,7 @@
 #include "model/compare/code_figures.h"
 #include "model/compare/matching.h"
 #include "model/run/flat_profile.h"
+#include "model/run/metric_model.h"
 #include "model/summary.h"
 
 static const char *const MAIN_METRICS[] = {"wall_s",
@@ -105,21 +106,28 @@ static void read_categories(Comparison *comparison, const RunModel *const *views
         }
 }
 
+static Item *function_item(Comparison *comparison, int member, const RunModel *model, const Region *region,
+                           Identities *identities)
+{
+    const Identity identity = region->function == NONE
+                                  ? (Identity){UNSAMPLED_NAME, model->unsampled_name}
+                                  : identities_function(identities, member, region->function);
+    Item *item = comparison_item(comparison, SUBJECT_FUNCTIONS, identity.key, identity.name,
+                                 flat_profile_module(model->flat, region));
+
+    if (!item->place)
+        item->place = g_strdup(identity.place);
+    return item;
+}
+
 static void read_functions(Comparison *comparison, int member, const RunModel *model, Identities *identities)
 {
     g_autofree Item **items = g_new0(Item *, model->flat->region_count);
 
     for (guint i = 0; i < model->flat->order->len; i++) {
         const Region *region = flat_profile_nth(model->flat, i);
-        const Identity identity = region->function == NONE
-                                      ? (Identity){UNSAMPLED_NAME, UNSAMPLED_NAME}
-                                      : identities_function(identities, member, region->function);
-        Item *item = comparison_item(comparison, SUBJECT_FUNCTIONS, identity.key, identity.name,
-                                     flat_profile_module(model->flat, region));
 
-        if (!item->place)
-            item->place = g_strdup(identity.place);
-        items[region - model->flat->regions] = item;
+        items[region - model->flat->regions] = function_item(comparison, member, model, region, identities);
     }
     measure_code(model, items, member);
 }
@@ -157,6 +165,42 @@ Comparison *comparison_of_runs(const RunModel *const *views, const char *const *
     }
     read_categories(comparison, views);
     match_loops(comparison, views, identities);
+    comparison_rank(comparison);
+    return comparison;
+}
+
+/* A function's clones are one item, and may call each other: the largest stands for their callees. */
+static void add_amounts(Item *item, int member, const Metric *metric, int64_t own, int64_t with_callees)
+{
+    double *figures = item->readings[member].figures;
+
+    item->readings[member].present = true;
+    figures[FIGURE_OWN] += metric_amount(metric, own);
+    figures[FIGURE_VALUE] =
+        fmax(fmax(figures[FIGURE_VALUE], metric_amount(metric, with_callees)), figures[FIGURE_OWN]);
+}
+
+Comparison *comparison_of_metric(const RunModel *const *models, const char *const *names, int count)
+{
+    Comparison *comparison = comparison_new(names, count);
+    g_autoptr(Identities) identities = identities_new(models, count);
+    Item *whole = comparison_item(comparison, SUBJECT_FUNCTIONS, NULL, "(run)", NULL);
+
+    comparison->by_metric = true;
+    for (int i = 0; i < count; i++) {
+        const MetricModel *model = models[i];
+        const RunTotals *totals = &model->totals;
+
+        comparison->members[i] =
+            (Member){comparison->members[i].side, NAN, NAN, totals->ranks, MAX(totals->computing_threads, 1)};
+        add_amounts(whole, i, model->metric, totals->cpu_ns, totals->cpu_ns);
+        for (guint place = 0; place < model->flat->order->len; place++) {
+            const Region *region = flat_profile_nth(model->flat, place);
+
+            add_amounts(function_item(comparison, i, model, region, identities), i, model->metric,
+                        region->cpu_ns, region->with_callees_ns);
+        }
+    }
     comparison_rank(comparison);
     return comparison;
 }

@@ -95,12 +95,19 @@ static Id find_caller(CallTree *tree, const Stack *stack)
     return find_child(tree, NONE, find_frame(tree, CALL_TRUNCATED, NONE, name), others_share(tree));
 }
 
+/* Only those with time beneath them: the others belong to other metrics. */
 static void place_stacks(CallTree *tree)
 {
     const RunModel *model = tree->flat->model;
+    g_autofree bool *is_used = g_new0(bool, model->run->stacks->len);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(Id));
 
+    for (Id row = 0; row < rows_in(model->run->stack_times); row++)
+        run_mark_callers(model->run, run_stack_time(model->run, row)->stack, is_used);
     for (Id stack = 0; stack < rows_in(model->run->stacks); stack++) {
+        if (!is_used[stack])
+            continue;
+
         Id node = find_caller(tree, run_stack(model->run, stack));
 
         list_frames(tree, stack, g_array_set_size(frames, 0));
@@ -127,8 +134,8 @@ static void add_times(CallTree *tree)
             call_tree_node(tree, nodes->kernel)->self_ns += time->kernel_ns;
         }
     }
-    tree->unsampled =
-        find_child(tree, NONE, find_frame(tree, CALL_UNSAMPLED, NONE, UNSAMPLED_NAME), others_share(tree));
+    tree->unsampled = find_child(tree, NONE, find_frame(tree, CALL_UNSAMPLED, NONE, model->unsampled_name),
+                                 others_share(tree));
     call_tree_node(tree, tree->unsampled)->self_ns = model->totals.unsampled_ns;
 }
 

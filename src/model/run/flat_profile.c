@@ -426,7 +426,8 @@ int *flat_profile_number_loops(const FlatProfile *flat)
 
 const char *flat_profile_name(const FlatProfile *flat, const Region *region)
 {
-    return region->function == NONE ? UNSAMPLED_NAME : run_function(flat->model->run, region->function)->name;
+    return region->function == NONE ? flat->model->unsampled_name
+                                    : run_function(flat->model->run, region->function)->name;
 }
 
 const char *flat_profile_module(const FlatProfile *flat, const Region *region)

@@ -300,6 +300,7 @@ RunModel *run_model_new(const Run *run, const ModelOptions *options)
     RunModel *model = g_new0(RunModel, 1);
 
     model->run = run;
+    model->unsampled_name = UNSAMPLED_NAME;
     model->frames = frames_new(run, options);
     model->stacks = frames_bin_stacks(model->frames);
     model->processes = g_new0(ProcessModel, run->processes->len);

@@ -81,8 +81,12 @@ typedef struct {
     bool complete, running;
 } RunTotals;
 
-typedef struct {
+typedef struct RunModel {
     const Run *run;
+    const struct RunModel *cpu_model; /* these three are NULL but in a MetricModel */
+    const Metric *metric;
+    const char *metric_kind;
+    const char *unsampled_name;
     bool by_source;
     RunTotals totals;
     ProcessModel *processes; /* these three by the ids of the run */

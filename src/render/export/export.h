@@ -7,10 +7,11 @@
 #include "model/builds/build_model.h"
 #include "model/run/run_model.h"
 
-/* A line for each path of the call tree: its frames, parted by ";", and its own CPU time in nanoseconds. */
+/* A line for each path of the call tree: its frames, parted by ";", and its own value of the model's
+ * metric. Times are in nanoseconds. */
 void export_folded(const RunModel *model, FILE *out);
 
-/* pprof's profile.proto, in gzip. */
+/* pprof's profile.proto, in gzip. It holds every metric, and the model's is the default. */
 void export_pprof(const RunModel *model, FILE *out);
 
 /* Traces in Chrome's JSON, which Perfetto reads. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analyze/numbering.h"
+#include "model/run/metric_model.h"
 #include "model/run/names.h"
 #include "render/export/export.h"
 #include "render/terminal.h"
@@ -241,33 +242,57 @@ static void add_sample_type(Writer *writer, const char *name, const char *unit)
     put_message(writer->profile, PROFILE_SAMPLE_TYPE, type);
 }
 
-static void add_sample(Writer *writer, const GString *labels, const StackTime *time)
+/* One of TIME and VALUE is all zeros. */
+static void add_sample(Writer *writer, const GString *labels, Id stack, StackTime time, StackValue value)
 {
     GString *sample = g_string_new_len(labels->str, (gssize)labels->len);
 
-    put_message(sample, SAMPLE_LOCATIONS, stack_locations(writer->model->run, time->stack));
-    put_number(sample, SAMPLE_VALUE, time->samples);
-    put_number(sample, SAMPLE_VALUE, time->kernel_ns);
-    put_number(sample, SAMPLE_VALUE, time->user_ns + time->kernel_ns);
+    if (value.kind)
+        put_text_label(writer, sample, "kind", value.kind);
+    put_message(sample, SAMPLE_LOCATIONS, stack_locations(writer->model->run, stack));
+    put_number(sample, SAMPLE_VALUE, time.samples);
+    put_number(sample, SAMPLE_VALUE, time.kernel_ns);
+    put_number(sample, SAMPLE_VALUE, time.user_ns + time.kernel_ns);
+    for (Id metric = 0; metric < rows_in(writer->model->run->metrics); metric++)
+        put_number(sample, SAMPLE_VALUE, metric == value.metric ? value.value : 0);
     put_message(writer->profile, PROFILE_SAMPLE, sample);
 }
 
-static void add_samples(Writer *writer)
+static void add_times(Writer *writer)
 {
     const RunModel *model = writer->model;
 
     add_sample_type(writer, "samples", "count");
-    add_sample_type(writer, "kernel", "nanoseconds");
-    add_sample_type(writer, "cpu", "nanoseconds");
-    put_string(writer, writer->profile, PROFILE_DEFAULT_TYPE, "cpu");
+    add_sample_type(writer, "kernel", METRIC_UNIT_TIME);
+    add_sample_type(writer, METRIC_CPU, METRIC_UNIT_TIME);
     for (int i = 0; i < model->totals.threads; i++) {
         const ThreadModel *thread = &model->threads[model->thread_order[i]];
         g_autoptr(GString) labels = thread_labels(writer, model->thread_order[i]);
 
-        for (Id row = thread->first_time; row < thread->end_time; row++)
-            add_sample(writer, labels, run_stack_time(model->run, row));
+        for (Id row = thread->first_time; row < thread->end_time; row++) {
+            const StackTime *time = run_stack_time(model->run, row);
+
+            add_sample(writer, labels, time->stack, *time, (StackValue){0});
+        }
         if (thread->unsampled_ns > 0)
-            add_sample(writer, labels, &(StackTime){.stack = NONE, .user_ns = thread->unsampled_ns});
+            add_sample(writer, labels, NONE, (StackTime){.user_ns = thread->unsampled_ns}, (StackValue){0});
+    }
+}
+
+static void add_values(Writer *writer)
+{
+    const Run *run = writer->model->run;
+
+    for (Id id = 0; id < rows_in(run->metrics); id++)
+        add_sample_type(writer, run_metric(run, id)->name, run_metric(run, id)->unit);
+    for (Id id = 0; id < rows_in(run->stack_values); id++) {
+        const StackValue *value = run_stack_value(run, id);
+
+        if (value->value && metric_value_counts(writer->model, value)) {
+            g_autoptr(GString) labels = thread_labels(writer, value->thread);
+
+            add_sample(writer, labels, value->stack, (StackTime){0}, *value);
+        }
     }
 }
 
@@ -290,7 +315,7 @@ void export_pprof(const RunModel *model, FILE *out)
 {
     g_autoptr(GString) profile = g_string_new(NULL);
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Writer writer = {model, profile, strings};
+    Writer writer = {model->cpu_model ?: model, profile, strings};
 
     string_index(&writer, ""); /* must be the first */
     put_string(&writer, profile, PROFILE_COMMENT, model->run->facts.command);
@@ -300,7 +325,9 @@ void export_pprof(const RunModel *model, FILE *out)
         add_location(&writer, id);
     for (StackEnd end = STACK_COMPLETE; end <= STACK_TOO_DEEP; end++)
         add_stand_in(&writer, end);
-    add_samples(&writer);
+    add_times(&writer);
+    add_values(&writer);
+    put_string(&writer, profile, PROFILE_DEFAULT_TYPE, model->metric ? model->metric->name : METRIC_CPU);
     numbering_clear(&writer.functions);
     write_gzip(profile, out);
 }

@@ -66,6 +66,9 @@ static const Column
                           "noise, slower, faster, higher, lower, same, new, gone or inlining; empty if it is unknown"),
     WARNINGS = TEXT_COLUMN("warnings", "Warnings", "Warnings", ONLY_DATA,
                            "the codes in the table warnings that are about the side or the baseline"),
+    WITH_CALLEES = REAL_COLUMN("with_callees", "With Callees", "", NULL, SHOWN,
+                               "its value of the metric with all that it calls, in seconds if that is a time"),
+    OWN = REAL_COLUMN("value", "Value", "Own", NULL, IN_MARKDOWN, "the same without its callees"),
     LONGEST = REAL_COLUMN("time_s", "Time {run} (s)", "", "s", SHOWN,
                           "the run's elapsed time; a function's CPU time in the thread that spent most in it"),
     WORKERS = INTEGER_COLUMN("workers", "Workers", "Workers", IN_MARKDOWN, "the computing threads of all ranks"),
@@ -210,6 +213,15 @@ static Pen start_row(Table *table, Subject subject, const char *name, const char
     return pen;
 }
 
+static void add_change_columns(Table *table, const Comparison *comparison, int side)
+{
+    if (side == 0)
+        return;
+    add_column(table, comparison, side, &CHANGE);
+    add_column(table, comparison, side, &NOISE);
+    add_column(table, comparison, side, &VERDICT);
+}
+
 static void add_side_columns(Table *table, const Comparison *comparison, Subject subject, int side)
 {
     Column share = SHARE;
@@ -223,11 +235,7 @@ static void add_side_columns(Table *table, const Comparison *comparison, Subject
             add_column(table, comparison, side, &FIGURES[i].column);
     for (Text text = 0; subject == SUBJECT_FUNCTIONS && text < TEXT_COUNT; text++)
         add_column(table, comparison, side, &TEXTS[text]);
-    if (side == 0)
-        return;
-    add_column(table, comparison, side, &CHANGE);
-    add_column(table, comparison, side, &NOISE);
-    add_column(table, comparison, side, &VERDICT);
+    add_change_columns(table, comparison, side);
 }
 
 const char *verdict_of(const Difference *difference, Subject subject)
@@ -253,6 +261,18 @@ const char *verdict_of(const Difference *difference, Subject subject)
     return difference->change > 0 ? "higher" : "lower";
 }
 
+static void put_change(Pen *pen, const Comparison *comparison, const Item *item, int side)
+{
+    if (side == 0)
+        return;
+
+    const Difference difference = difference_of(comparison, item, side);
+
+    put_real(pen, isnan(difference.after) ? NAN : 100 * ratio_of(difference.change, difference.before));
+    put_real(pen, isnan(difference.after) ? NAN : 100 * ratio_of(difference.noise, difference.before));
+    put_text(pen, verdict_of(&difference, item->subject));
+}
+
 static void put_side(Pen *pen, const Comparison *comparison, const Item *item, int side)
 {
     const Reading *reading = side_reading(comparison, item, side);
@@ -268,14 +288,7 @@ static void put_side(Pen *pen, const Comparison *comparison, const Item *item, i
             put_real(pen, side_mean(comparison, item, side, FIGURES[i].figure));
     for (Text text = 0; item->subject == SUBJECT_FUNCTIONS && text < TEXT_COUNT; text++)
         put_text(pen, reading ? reading->texts[text] : NULL);
-    if (side == 0)
-        return;
-
-    const Difference difference = difference_of(comparison, item, side);
-
-    put_real(pen, isnan(difference.after) ? NAN : 100 * ratio_of(difference.change, difference.before));
-    put_real(pen, isnan(difference.after) ? NAN : 100 * ratio_of(difference.noise, difference.before));
-    put_text(pen, verdict_of(&difference, item->subject));
+    put_change(pen, comparison, item, side);
 }
 
 static bool is_minor(const Comparison *comparison, const Item *item, guint place)
@@ -307,6 +320,32 @@ static void fill_subject(Table *table, const Comparison *comparison, const Table
         for (int side = 0; side < comparison_sides(comparison); side++)
             put_side(&pen, comparison, item, side);
         put_remarks(&pen, comparison, subject, item->place);
+    }
+}
+
+static void fill_metric(Table *table, const Comparison *comparison, G_GNUC_UNUSED const TableType *type)
+{
+    const GPtrArray *items = comparison->items[SUBJECT_FUNCTIONS];
+
+    table->note =
+        "Values are with callees, and times in seconds. Their noise needs repeats, with the same --name.";
+    for (int side = 0; side < comparison_sides(comparison); side++) {
+        add_column(table, comparison, side, &WITH_CALLEES);
+        add_column(table, comparison, side, &OWN);
+        add_change_columns(table, comparison, side);
+    }
+    add_remark_columns(table, comparison, SUBJECT_FUNCTIONS);
+    for (guint i = 0; i < items->len; i++) {
+        const Item *item = items->pdata[i];
+        Pen pen =
+            start_row(table, SUBJECT_FUNCTIONS, item->name, item->detail, is_minor(comparison, item, i));
+
+        for (int side = 0; side < comparison_sides(comparison); side++) {
+            put_real(&pen, side_mean(comparison, item, side, FIGURE_VALUE));
+            put_real(&pen, side_mean(comparison, item, side, FIGURE_OWN));
+            put_change(&pen, comparison, item, side);
+        }
+        put_remarks(&pen, comparison, SUBJECT_FUNCTIONS, item->place);
     }
 }
 
@@ -416,6 +455,14 @@ const TableType SCALING_TABLE = {
     .of_comparison = fill_scaling,
 };
 
+const TableType COMPARE_METRIC_TABLE = {
+    "metrics",
+    "Functions by the Metric",
+    COLUMNS_OF(FUNCTIONS_COLUMNS),
+    .help = "with --metric, in place of the others: the run and each function",
+    .of_comparison = fill_metric,
+};
+
 const TableType COMPARE_WARNINGS_TABLE = {
     "warnings",
     "Warnings",
@@ -433,6 +480,7 @@ const TableType *const COMPARED_RUN_TABLES[] = {
     &SUBJECT_TABLES[SUBJECT_LOOPS],
     &SUBJECT_TABLES[SUBJECT_FLOPS],
     &SUBJECT_TABLES[SUBJECT_LIBRARIES],
+    &COMPARE_METRIC_TABLE,
     NULL,
 };
 const TableType *const COMPARED_BUILD_TABLES[] = {&COMPARE_WARNINGS_TABLE, &SUBJECT_TABLES[SUBJECT_SUMMARY],

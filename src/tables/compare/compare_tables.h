@@ -4,7 +4,8 @@
 #include "model/compare/difference.h"
 #include "tables/catalog.h"
 
-extern const TableType SUBJECT_TABLES[SUBJECT_COUNT], SCALING_TABLE, COMPARE_WARNINGS_TABLE;
+extern const TableType SUBJECT_TABLES[SUBJECT_COUNT], SCALING_TABLE, COMPARE_METRIC_TABLE,
+    COMPARE_WARNINGS_TABLE;
 
 /* As in the column `verdict`; NULL if it is unknown. */
 const char *verdict_of(const Difference *difference, Subject subject);

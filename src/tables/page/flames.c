@@ -1,17 +1,26 @@
-/* The flame graph's tables: its frames, the tree of them, and each lane's time in the tree.
- * web/views/flames_tree.js reads them. */
+/* The flame graph's tables. Each metric has three: its frames, the tree of them, and each lane's part of the
+ * tree. web/views/flames_tree.js reads them. */
 #include "model/run/call_tree.h"
+#include "model/run/metric_model.h"
 #include "model/run/names.h"
 #include "tables/columns.h"
 #include "tables/page/run_parts.h"
 
 enum {
     KEPT_NODES = 2500,
+    LESSER_METRIC = 5, /* another metric gets this much less room than CPU time */
 
     /* A lane's time is counted in steps: as many as fit in the larger of these two sizes. */
     MOST_STEPS = 1 << 20,
     BYTES_FOR_ALL_LANES = 160000,
     BYTES_FOR_A_LANE = 600,
+};
+
+static const Column METRIC_COLUMNS[] = {
+    TEXT_COLUMN("name", "Name", "Name", SHOWN | IS_LABEL, "as in --metric"),
+    TEXT_COLUMN("unit", "Unit", "Unit", SHOWN, "s, bytes or count"),
+    TEXT_COLUMN("help", "Meaning", "Meaning", SHOWN, "what it measures"),
+    TEXT_COLUMN("suffix", "Suffix", "Suffix", SHOWN, "ends the names of its tables"),
 };
 
 static const Column FRAME_COLUMNS[] = {
@@ -25,10 +34,11 @@ static const Column FRAME_COLUMNS[] = {
 static const Column NODE_COLUMNS[] = {
     INTEGER_COLUMN("frame", "Frame", "Frame", SHOWN, "a row of chart-flame-frames"),
     TEXT_COLUMN("category", "Category", "Category", SHOWN, "of its own time"),
-    INTEGER_COLUMN("self_us", "Own Time (µs)", "Own µs", SHOWN, "over all threads, without its children"),
+    INTEGER_COLUMN("self", "Own", "Own", SHOWN, "over all threads, without its children; a time in µs"),
 };
 
 static const Column LANE_COLUMNS[] = {
+    REAL_COLUMN("total", "Total", "Total", NULL, SHOWN, "in the unit of chart-flame-metrics"),
     INTEGER_COLUMN("steps", "Steps", "Steps", SHOWN, "the equal parts into which the lane's time is divided"),
     TEXT_COLUMN("nodes", "Nodes", "Nodes", SHOWN, "the steps in each row of chart-flames, packed"),
 };
@@ -39,9 +49,19 @@ static const char *const KINDS[] = {
     [CALL_RARE] = "rare",
 };
 
-static Table *add_table(const RunPage *run, const char *name, const Column *columns, size_t count)
+typedef struct {
+    const RunPage *run;
+    const RunModel *model;
+    const char *suffix; /* of its tables' names */
+    int shrink;         /* divides its room */
+} Graph;
+
+static Table *add_table(const Graph *graph, const char *name, const Column *columns, size_t count)
 {
-    return page_add(run->page, table_new(name, "Flame graph", columns, count));
+    Table *table = table_new(name, "Flame graph", columns, count);
+
+    table->name = table_keep(table, "%s%s", name, graph->suffix);
+    return page_add(graph->run->page, table);
 }
 
 static void add_frame(Table *table, const FlatProfile *flat, const CallFrame *frame)
@@ -85,12 +105,13 @@ static Id *find_rows(const CallTree *tree)
     return rows;
 }
 
-static Table *add_nodes(const RunPage *run, const CallTree *tree, const Id *order)
+static Table *add_nodes(const Graph *graph, const CallTree *tree, const Id *order)
 {
-    Table *frames = add_table(run, "chart-flame-frames", FRAME_COLUMNS, G_N_ELEMENTS(FRAME_COLUMNS));
-    Table *nodes = add_table(run, "chart-flames", NODE_COLUMNS, G_N_ELEMENTS(NODE_COLUMNS));
+    Table *frames = add_table(graph, "chart-flame-frames", FRAME_COLUMNS, G_N_ELEMENTS(FRAME_COLUMNS));
+    Table *nodes = add_table(graph, "chart-flames", NODE_COLUMNS, G_N_ELEMENTS(NODE_COLUMNS));
     g_autofree Id *frame_numbers = g_new0(Id, tree->frames->len); /* from 1 */
     g_autofree int *depths = g_new0(int, tree->nodes->len);
+    const int64_t step = metric_is_time(graph->model->metric) ? 1000 : 1;
     int64_t sum_ns = 0;
 
     nodes->branch = "▼";
@@ -98,14 +119,14 @@ static Table *add_nodes(const RunPage *run, const CallTree *tree, const Id *orde
         const CallNode *node = call_tree_node(tree, order[row]);
 
         if (!frame_numbers[node->frame]) {
-            add_frame(frames, run->flat, call_tree_frame(tree, node->frame));
+            add_frame(frames, tree->flat, call_tree_frame(tree, node->frame));
             frame_numbers[node->frame] = rows_in(frames->rows);
         }
         depths[order[row]] = node->parent == NONE ? 0 : depths[node->parent] + 1;
         table_add_row(nodes, (RowShape){depths[order[row]]});
         table_set_integer(nodes, "frame", frame_numbers[node->frame] - 1);
-        table_set_text(nodes, "category", run->model->shares[node->share].name);
-        table_set_integer(nodes, "self_us", (sum_ns + node->self_ns) / 1000 - sum_ns / 1000);
+        table_set_text(nodes, "category", graph->model->shares[node->share].name);
+        table_set_integer(nodes, "self", (sum_ns + node->self_ns) / step - sum_ns / step);
         sum_ns += node->self_ns;
     }
     return nodes;
@@ -165,40 +186,65 @@ static void add_lane(Table *table, const Tally *tally, const Id *order, Id count
     table_set_text(table, "nodes", packed);
 }
 
-static void add_lanes(const RunPage *run, const CallTree *tree, const Id *order)
+static void add_lanes(const Graph *graph, const CallTree *tree, const Id *order)
 {
-    const RunModel *model = run->model;
+    const RunPage *run = graph->run;
+    const RunModel *model = graph->model;
     const Id *lane_of = run->lanes.of_thread;
-    const size_t room = MAX(BYTES_FOR_ALL_LANES / MAX(run->lanes.count, 1), BYTES_FOR_A_LANE);
-    Table *table = add_table(run, "chart-flame-lanes", LANE_COLUMNS, G_N_ELEMENTS(LANE_COLUMNS));
+    const size_t room = MAX(BYTES_FOR_ALL_LANES / MAX(run->lanes.count, 1), BYTES_FOR_A_LANE) / graph->shrink;
+    Table *table = add_table(graph, "chart-flame-lanes", LANE_COLUMNS, G_N_ELEMENTS(LANE_COLUMNS));
     g_autoptr(Tally) tally = tally_new(rows_in(tree->nodes));
+    int64_t total = 0;
 
     for (int i = 0; i < model->totals.threads; i++) {
         const Id thread = model->thread_order[i];
 
         call_tree_tally_thread(tree, thread, tally);
+        total += model->threads[thread].cpu_ns;
         if (i + 1 == model->totals.threads || lane_of[model->thread_order[i + 1]] != lane_of[thread]) {
             add_lane(table, tally, order, rows_in(tree->nodes), room);
+            table_set_real(table, "total", metric_amount(model->metric, total));
             tally_reset(tally);
+            total = 0;
         }
     }
 }
 
-void page_add_flames(const RunPage *run)
+static void add_graph(const Graph *graph, Table *metrics)
 {
-    g_autoptr(CallTree) tree = call_tree_new(run->flat);
-    const bool pruned = call_tree_prune(tree, KEPT_NODES);
+    const Metric *metric = graph->model->metric;
+    g_autoptr(CallTree) tree = call_tree_new(graph->model->flat);
+    const bool pruned = call_tree_prune(tree, KEPT_NODES / graph->shrink);
     g_autofree Id *rows = find_rows(tree);
     g_autofree Id *order = g_new0(Id, tree->nodes->len);
 
     for (Id id = 0; id < rows_in(tree->nodes); id++)
         order[rows[id]] = id;
 
-    Table *nodes = add_nodes(run, tree, order);
+    Table *nodes = add_nodes(graph, tree, order);
 
     if (pruned)
         nodes->note =
             "To keep the page small, the lightest call paths are merged into “(rare calls)”, and the "
             "lightest loops and inlined calls into what holds them.";
-    add_lanes(run, tree, order);
+    add_lanes(graph, tree, order);
+    table_add_row(metrics, (RowShape){0});
+    table_set_text(metrics, "name", metric ? metric->name : METRIC_CPU);
+    table_set_text(metrics, "unit", metric_unit(metric));
+    table_set_text(metrics, "help", metric ? metric->help : "CPU time");
+    table_set_text(metrics, "suffix", graph->suffix);
+}
+
+void page_add_flames(const RunPage *run)
+{
+    Table *metrics = page_add(run->page, table_new("chart-flame-metrics", "Flame graph", METRIC_COLUMNS,
+                                                   G_N_ELEMENTS(METRIC_COLUMNS)));
+
+    add_graph(&(Graph){run, run->model, "", 1}, metrics);
+    for (Id id = 0; id < rows_in(run->model->run->metrics); id++) {
+        g_autoptr(MetricModel) model = metric_model_new(run->model, id, NULL);
+
+        if (model->totals.cpu_ns > 0)
+            add_graph(&(Graph){run, model, table_keep(metrics, "-%d", id), LESSER_METRIC}, metrics);
+    }
 }

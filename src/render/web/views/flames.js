@@ -1,14 +1,15 @@
-// The flame graph of a run. Its keys in the address: form=callers, loops=0|1, inlined=0|1, zoom and search.
+// The flame graph of a run. Its keys in the address: metric, form=callers, loops=0|1, inlined=0|1, zoom and search.
 
 import { go, link, parameter } from "hotloop/address.js";
 import { categoryColour, legend } from "hotloop/colours.js";
 import { html } from "hotloop/dom.js";
 import { flameCard, FORMS, isInverted } from "hotloop/flame_card.js";
-import { duration, percent } from "hotloop/format.js";
+import { count, duration, percent } from "hotloop/format.js";
 import { chosenLanes, laneChooser } from "hotloop/lanes.js";
-import { buildTree, follow, matchedTime, ownTimes, pathTo } from "hotloop/views/flames_tree.js";
+import { buildTree, follow, matchedTime, ownValues, pathTo } from "hotloop/views/flames_tree.js";
 
 /** @typedef {import("hotloop/views/flames_tree.js").CallNode} CallNode */
+/** @typedef {import("hotloop/views/flames_tree.js").Metric} Metric */
 
 /** @type {Record<string, {classes: string, about: string}>} */
 const KINDS = {
@@ -18,13 +19,14 @@ const KINDS = {
     loop: { classes: "minor", about: "Loop" },
     kernel: { classes: "", about: "System calls and page faults of the frame above" },
     truncated: { classes: "unknown", about: "These stacks could not be followed to their start" },
-    unsampled: { classes: "unknown", about: "CPU time that no sample accounts for" },
+    unsampled: { classes: "unknown", about: "What no sampled stack accounts for" },
     rare: { classes: "unknown", about: "Light call paths, merged to keep the page small" },
 };
 
-const TOP_DOWN = "Each frame is as wide as its CPU time, and beneath it is what it calls. " +
-    "Left to right is by size, not by time.";
-const CALLERS = "The first row is where the CPU time was spent, and beneath each frame are its callers.";
+/** @param {Metric} metric */
+const howToRead = ({ help }) => isInverted() ?
+    `The first row is each function's own ${help}, and beneath each frame are its callers.` :
+    `Each frame is as wide as its ${help}, and beneath it is what it calls. Left to right is by size, not by time.`;
 
 /** A rounding of less than this many percent does not show in any figure. */
 const VISIBLE_ROUNDING = 0.05;
@@ -41,19 +43,25 @@ const inCode = ({ kind, id }) => ({ view: "code", focus: kind === "loop" ? `loop
 /** @param {CallNode} node */
 const categoriesOf = node => [...node.categories].sort((a, b) => b[1] - a[1]);
 
-/** @type {(seconds: number, root: CallNode) => string} */
-const share = (seconds, root) => `${duration(seconds)} (${percent(100 * seconds / root.total)})`;
+/** @typedef {{root: CallNode, metric: Metric}} Tree */
 
-/** @type {(node: CallNode, root: CallNode) => string} */
-function describe(node, root) {
+/** @type {(value: number, tree: Tree) => string} */
+function share(value, { root, metric: { unit } }) {
+    const amount = unit === "s" ? duration(value) : count(value) + (unit === "count" ? "" : ` ${unit}`);
+    return `${amount} (${percent(100 * value / root.total)})`;
+}
+
+/** @type {(node: CallNode, tree: Tree) => string} */
+function describe(node, tree) {
+    const { help } = tree.metric;
     const { name, kind, module } = node.frame;
     const own = Math.max(0, node.children.reduce((rest, child) => rest - child.total, node.total));
     return [
         name,
         module ? `${KINDS[kind].about} in ${module} · ${categoriesOf(node)[0][0]}` : KINDS[kind].about,
-        `CPU time: ${share(node.total, root)}`,
+        `${help.charAt(0).toUpperCase()}${help.slice(1)}: ${share(node.total, tree)}`,
         !isInverted() && module && node.children.length &&
-            `In nothing beneath it: ${share(own < 1e-9 ? 0 : own, root)}`,
+            `In nothing beneath it: ${share(own < 1e-9 ? 0 : own, tree)}`,
     ].filter(Boolean).join("\n");
 }
 
@@ -72,26 +80,37 @@ function formButtons() {
     ];
 }
 
-/** @param {import("hotloop/data.js").Experiment} experiment */
-function chosenTree(experiment) {
-    const lanes = chosenLanes(experiment), { seconds, rounding } = ownTimes(experiment, lanes);
-    const hidden = [isShown("loops") ? "" : "loop", isShown("inlined") ? "" : "inlined", isInverted() ? "kernel" : ""];
-    const root = buildTree(experiment, seconds, { name: lanes.name, hidden, inverted: isInverted() });
-    const roundingPct = 100 * rounding / root.total;
-    const notes = [experiment.table("chart-flames").note,
-        roundingPct >= VISIBLE_ROUNDING &&
-            `For these threads, times are rounded to ${roundingPct.toFixed(2)}% of the whole.`];
-    return { root, notes };
+/** @param {Metric[]} metrics the default first */
+function metricChooser(metrics) {
+    /** @param {{target: HTMLSelectElement}} event */
+    const onchange = ({ target }) => go({ metric: target.selectedIndex ? target.value : null, zoom: null });
+    return html("select", { name: "metric", "aria-label": "Metric", hidden: metrics.length < 2, onchange },
+        metrics.map(({ name }, index) => html("option", { value: name }, index ? name : "CPU time")));
 }
 
-/** @type {(zoomed: CallNode, root: CallNode) => (HTMLElement | string)[]} */
-function zoomLine(zoomed, root) {
+/**
+ * @param {import("hotloop/data.js").Experiment} experiment
+ * @param {Metric} metric
+ */
+function chosenTree(experiment, metric) {
+    const lanes = chosenLanes(experiment), { values, rounding } = ownValues(experiment, metric, lanes);
+    const hidden = [isShown("loops") ? "" : "loop", isShown("inlined") ? "" : "inlined", isInverted() ? "kernel" : ""];
+    const root = buildTree(experiment, metric, values, { name: lanes.name, hidden, inverted: isInverted() });
+    const roundingPct = 100 * rounding / root.total;
+    const notes = [experiment.table(`chart-flames${metric.suffix}`).note,
+        roundingPct >= VISIBLE_ROUNDING &&
+            `For these threads, times are rounded to ${roundingPct.toFixed(2)}% of the whole.`];
+    return { root, metric, notes };
+}
+
+/** @type {(zoomed: CallNode, tree: Tree) => (HTMLElement | string)[]} */
+function zoomLine(zoomed, tree) {
     const { name, id } = zoomed.frame;
-    if (!root.total)
-        return ["These threads took no CPU time."];
+    if (!tree.root.total)
+        return [`These threads took no ${tree.metric.help}.`];
     return [
         html("strong", {}, name),
-        html("span", { class: "time" }, share(zoomed.total, root)),
+        html("span", { class: "time" }, share(zoomed.total, tree)),
         id ? html("a", { href: link(inCode(zoomed.frame)) }, "Source and assembly") : "",
     ];
 }
@@ -105,31 +124,33 @@ export const flames = {
         const buttons = formButtons(), colours = html("div");
         const pairs = [buttons.slice(0, 2), buttons.slice(2)].map(pair =>
             html("span", { class: "pair" }, pair.map(({ button }) => button)));
-        /** @type {CallNode} */
-        let root;
+        const metrics = /** @type {Metric[]} */ (experiment.table("chart-flame-metrics").rows());
+        const chooser = metricChooser(metrics);
+        /** @type {ReturnType<typeof chosenTree>} */
+        let tree;
         const flame = flameCard("Flame graph", {
-            zoomed: () => follow(root, parameter("zoom")),
-            zoomLine: node => zoomLine(node, root),
+            zoomed: () => follow(tree.root, parameter("zoom")),
+            zoomLine: node => zoomLine(node, tree),
             names: ({ frame }) => [frame.name, frame.module],
             matchedTime: matches => {
-                const seconds = matchedTime(root, matches);
-                return seconds > 0 && share(seconds, root);
+                const value = matchedTime(tree.root, matches);
+                return value > 0 && share(value, tree);
             },
             colour: node => categoryColour(node.parent && categoriesOf(node)[0][0]),
             classes: node => KINDS[node.frame.kind].classes,
-            describe: node => describe(node, root),
+            describe: node => describe(node, tree),
             zoom: node => go({ zoom: pathTo(node) }),
             open: ({ frame }) => frame.id && go(inCode(frame)),
             opens: "opens the source",
-        }, [...pairs, laneChooser(experiment)], colours);
+        }, [chooser, ...pairs, laneChooser(experiment)], colours);
 
         function update() {
-            const tree = chosenTree(experiment);
-            root = tree.root;
+            tree = chosenTree(experiment, metrics.find(({ name }) => name === parameter("metric")) ?? metrics[0]);
+            chooser.value = tree.metric.name;
             buttons.forEach(({ button, isPressed }) => button.setAttribute("aria-pressed", String(isPressed())));
-            colours.replaceChildren(legend(categoriesOf(root).map(([name, seconds]) =>
-                [`${name} ${percent(100 * seconds / root.total)}`, categoryColour(name)])));
-            flame.show(isInverted() ? CALLERS : TOP_DOWN, tree.notes);
+            colours.replaceChildren(legend(categoriesOf(tree.root).map(([name, value]) =>
+                [`${name} ${percent(100 * value / tree.root.total)}`, categoryColour(name)])));
+            flame.show(howToRead(tree.metric), tree.notes);
         }
 
         view.append(flame.element);

@@ -2,6 +2,8 @@
 
 /** @typedef {import("hotloop/data.js").Experiment} Experiment */
 
+/** @typedef {{name: string, unit: string, help: string, suffix: string}} Metric a row of "chart-flame-metrics" */
+
 /**
  * @typedef {object} Frame a row of "chart-flame-frames"
  * @property {string} name
@@ -16,7 +18,7 @@
  * @property {number} key its frame's row, which tells it from its siblings
  * @property {Frame} frame
  * @property {string} label
- * @property {number} total seconds
+ * @property {number} total in the unit of the metric
  * @property {Map<string, number>} categories the same by category
  * @property {CallNode | null} parent
  * @property {CallNode[]} children largest first
@@ -28,10 +30,10 @@ const DIGIT_VALUES = Uint8Array.from({ length: 128 }, (_, code) => DIGITS.indexO
 /**
  * Undoes pack_lane.
  * @param {string} packed
- * @param {number} step in seconds
- * @param {number[]} seconds by row, to add to
+ * @param {number} step in the unit of the metric
+ * @param {number[]} values by row, to add to
  */
-function addLane(packed, step, seconds) {
+function addLane(packed, step, values) {
     for (let at = 0, row = 0, number = 0, shift = 0; at < packed.length; at++) {
         const digit = DIGIT_VALUES[packed.charCodeAt(at)];
         number |= (digit & 31) << shift;
@@ -41,27 +43,28 @@ function addLane(packed, step, seconds) {
         if (number & 1)
             row += (number >> 1) + 1;
         else
-            seconds[row++] += ((number >> 1) + 1) * step;
+            values[row++] += ((number >> 1) + 1) * step;
         number = shift = 0;
     }
 }
 
 /**
  * @param {Experiment} experiment
+ * @param {Metric} metric
  * @param {{first: number, last: number, all: boolean}} lanes
- * @returns {{seconds: number[], rounding: number}} the own time of each row of "chart-flames", and by how many
- *     seconds a frame's total may be off
+ * @returns {{values: number[], rounding: number}} the own value of each row of "chart-flames", and by how much
+ *     a frame's total may be off
  */
-export function ownTimes(experiment, { first, last, all }) {
-    const seconds = experiment.table("chart-flames").values("self_us").map(us => all ? us / 1e6 : 0);
+export function ownValues(experiment, { unit, suffix }, { first, last, all }) {
+    const values = experiment.table(`chart-flames${suffix}`).values("self")
+        .map(own => all ? own / (unit === "s" ? 1e6 : 1) : 0);
     let rounding = 0;
     for (let lane = first; !all && lane <= last; lane++) {
-        const { steps, nodes } = experiment.table("chart-flame-lanes").row(lane);
-        const step = experiment.table("chart-lanes").values("cpu_s")[lane] / steps;
-        addLane(nodes, step, seconds);
+        const { total, steps, nodes } = experiment.table(`chart-flame-lanes${suffix}`).row(lane), step = total / steps;
+        addLane(nodes, step, values);
         rounding += step;
     }
-    return { seconds, rounding };
+    return { values, rounding };
 }
 
 /**
@@ -74,26 +77,28 @@ function newNode(key, frame, parent) {
     return { key, frame, parent, label: frame.label ?? frame.name, total: 0, categories: new Map(), children: [] };
 }
 
-/** @type {(node: CallNode, category: string, seconds: number) => void} */
-function addTime(node, category, seconds) {
-    node.total += seconds;
-    node.categories.set(category, (node.categories.get(category) ?? 0) + seconds);
+/** @type {(node: CallNode, category: string, value: number) => void} */
+function addValue(node, category, value) {
+    node.total += value;
+    node.categories.set(category, (node.categories.get(category) ?? 0) + value);
 }
 
 /**
  * @param {Experiment} experiment
- * @param {number[]} seconds from ownTimes
+ * @param {Metric} metric
+ * @param {number[]} values from ownValues
  * @param {{name: string, hidden: string[], inverted: boolean}} form the root's name; the kinds of frame whose time
  *     goes to their parents; and whether a node's children are its callers
  */
-export function buildTree(experiment, seconds, { name, hidden, inverted }) {
-    const table = experiment.table("chart-flames"), keys = table.values("frame"), categories = table.values("category");
-    const frames = /** @type {Frame[]} */ (experiment.table("chart-flame-frames").rows());
+export function buildTree(experiment, { suffix }, values, { name, hidden, inverted }) {
+    const table = experiment.table(`chart-flames${suffix}`);
+    const keys = table.values("frame"), categories = table.values("category");
+    const frames = /** @type {Frame[]} */ (experiment.table(`chart-flame-frames${suffix}`).rows());
     const root = newNode(-1, { name, label: null, kind: "root", module: null, id: null }, null), nodes = [root];
     /** @type {number[]} */
     const path = [];
 
-    seconds.forEach((own, row) => {
+    values.forEach((own, row) => {
         path.length = table.depths?.[row] ?? 0;
         path.push(row);
         if (!own)
@@ -107,9 +112,9 @@ export function buildTree(experiment, seconds, { name, hidden, inverted }) {
                 node.children.push(child = newNode(key, frames[key], node));
                 nodes.push(child);
             }
-            addTime(node = child, categories[inverted && each === shown[0] ? row : each], own);
+            addValue(node = child, categories[inverted && each === shown[0] ? row : each], own);
         }
-        addTime(root, categories[row], own);
+        addValue(root, categories[row], own);
     });
     nodes.forEach(node => node.children.sort((a, b) => b.total - a.total));
     return root;
@@ -121,14 +126,14 @@ export function buildTree(experiment, seconds, { name, hidden, inverted }) {
  * @param {(node: CallNode) => boolean} matches
  */
 export function matchedTime(root, matches) {
-    let seconds = 0;
+    let sum = 0;
     for (let pending = [root], node; (node = pending.pop());) {
         if (matches(node))
-            seconds += node.total;
+            sum += node.total;
         else
             pending.push(...node.children);
     }
-    return seconds;
+    return sum;
 }
 
 /**
