@@ -28,11 +28,13 @@ enum { USER_TIME_CLOCK = -3, TICKED_TIME_CLOCK = -4 };
  * next tick that finds it expired. So that one must stay harmless through several ticks. */
 enum { TICKS_OF_PATIENCE = 3 };
 
-static volatile sig_atomic_t has_fired;
+static volatile sig_atomic_t has_fired, had_read;
+static volatile char piece[PIECE_SIZE];
 
 static void on_timer(int number)
 {
     (void)number;
+    had_read = !piece[0];
     has_fired = true;
 }
 
@@ -42,13 +44,12 @@ static bool interrupts_calls(clockid_t clock, int zeros)
 {
     static const struct itimerspec at_once = {.it_value.tv_nsec = DELAY_NS};
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = PROBE_SIGNAL};
-    g_autofree char *piece = g_malloc(PIECE_SIZE);
     g_autofree struct iovec *pieces = g_new(struct iovec, PIECES);
     struct timespec tick = {0};
     timer_t timer;
 
     for (int i = 0; i < PIECES; i++)
-        pieces[i] = (struct iovec){piece, PIECE_SIZE};
+        pieces[i] = (struct iovec){(char *)piece, PIECE_SIZE};
     event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
     if (clock_getres(TICKED_TIME_CLOCK, &tick) != 0 || timer_create(clock, &event, &timer) != 0)
         return false;
@@ -57,13 +58,15 @@ static bool interrupts_calls(clockid_t clock, int zeros)
     bool is_cut = false, is_settled = false;
 
     while (!is_settled && clock_ns(TICKED_TIME_CLOCK) < end_ns) {
-        has_fired = false;
+        has_fired = had_read = false;
+        piece[0] = 1;
         timer_settime(timer, 0, &at_once, NULL);
 
-        /* Only a signal that comes during a read shows anything. */
+        /* Only a signal that comes during a read shows anything, and it may come just before. */
         for (int i = 0; !has_fired && i < READS_BETWEEN_CHECKS; i++) {
             is_cut = readv(zeros, pieces, PIECES) < (ssize_t)PIECES * PIECE_SIZE && has_fired;
-            is_settled = has_fired;
+            piece[0] = 1;
+            is_settled = is_cut || had_read;
         }
     }
     timer_delete(timer);
