@@ -6,6 +6,8 @@
 
 #include "format/trace.h"
 
+enum { MOST_RANKS = 1 << 24 };
+
 enum { LAUNCHER_JOB_SIZE = 256 };
 
 typedef struct {

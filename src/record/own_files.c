@@ -11,9 +11,9 @@
 #include "base/files.h"
 #include "format/build_log.h"
 #include "format/kept_file.h"
+#include "format/launcher.h"
 #include "machine/topology.h"
 #include "record/preload.h"
-#include "record/rank.h"
 
 static bool matches(const char *pattern, const char *text)
 {
