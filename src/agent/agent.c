@@ -31,7 +31,6 @@
 #include "agent/collector.h"
 #include "agent/count/blocks.h"
 #include "agent/process/environment.h"
-#include "agent/process/own_calls.h"
 #include "agent/process/sandbox.h"
 #include "agent/system.h"
 #include "agent/thread_life.h"
@@ -39,7 +38,7 @@
 #include "format/secrets.h"
 
 /* Counting is first, so that a forked child has its own counters before any counted code runs, and they are
- * saved last. */
+ * saved last. The search for system calls is last: it may stop all the others. */
 #define EACH_COLLECTOR(X) \
     X(counting)           \
     X(host)               \
@@ -47,7 +46,8 @@
     X(regions)            \
     X(openmp)             \
     X(page_faults)        \
-    X(sampler)
+    X(sampler)            \
+    X(own_calls)
 
 #define DECLARE(name) extern Collector name##_collector;
 #define LIST(name) &name##_collector,
@@ -237,9 +237,8 @@ static void start_recording(char *const *arguments)
     write_image();
     window_start();
     follow_process();
-    start_collectors(arguments);
     sandbox_start(leave_before_sandbox);
-    own_calls_inspect(modules_at(0));
+    start_collectors(arguments);
 }
 
 /* The process began a trace when its launcher forked it, before it had a rank. */

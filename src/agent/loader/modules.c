@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 
 #include "agent/loader/kept_files.h"
-#include "agent/process/own_calls.h"
 #include "agent/store.h"
 #include "agent/system.h"
 
@@ -311,7 +310,6 @@ static void on_loader_event(void)
     if (adding || unloading)
         return;
     COLLECTORS_CALL(modules_changed);
-    own_calls_inspect(modules_at(0));
 }
 
 void modules_start(const char *program)

@@ -63,9 +63,9 @@ void own_calls_rule_out(const Module *module)
     is_known[module->index] = true;
 }
 
-void own_calls_inspect(const Module *first)
+static void inspect_new_modules(void)
 {
-    for (const Module *module = first; module; module = modules_at(module->index + 1)) {
+    for (const Module *module = modules_at(0); module; module = modules_at(module->index + 1)) {
         if (module->present && !is_known[module->index]) {
             is_known[module->index] = true;
             if (!is_harmless(module))
@@ -73,3 +73,5 @@ void own_calls_inspect(const Module *first)
         }
     }
 }
+
+Collector own_calls_collector = {.ready = inspect_new_modules, .modules_changed = inspect_new_modules};

@@ -3,9 +3,5 @@
 
 #include "agent/loader/modules.h"
 
-/* Searches the files of the modules from FIRST on, once each, and stops whatever of the agent would make
- * those calls fatal. Call once the whole agent has started. */
-void own_calls_inspect(const Module *first);
-
-/* That reads all of a file's code, which is needless where the planner has found no such call. */
+/* Each module's file is searched for them once, unless the planner has found that it has none. */
 void own_calls_rule_out(const Module *module);
