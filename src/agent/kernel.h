@@ -63,6 +63,9 @@ _Noreturn void kernel_move_signal_frame(int number, siginfo_t *info, ucontext_t 
 /* Equal for two signals between which no instruction ran, and seldom otherwise. */
 uint64_t kernel_hash_registers(const ucontext_t *context);
 
+/* Whether the signal came on the way back from a system call. */
+bool kernel_was_in_call(const ucontext_t *context);
+
 typedef enum { KERNEL_SETS_ACTIONS = 1, KERNEL_SETS_FILTER = 2 } KernelCalls;
 
 /* Which of those the system call instructions in CODE make, by the constants that are loaded in the

@@ -43,7 +43,7 @@ def test_page_faults_are_where_the_pages_are_touched(faults):
     found = with_callees(faults, "page-faults")
 
     assert (found["fault_much"], found["fault_little"]) == (about_pages(3 * PAGES), about_pages(PAGES))
-    assert found.get("compute", 0) == about_pages(0)
+    assert found.get("compute", 0) + found.get("munmap", 0) == about_pages(0)
     assert 4 * PAGES <= sum(value for _, value in folded(faults, "page-faults")) <= 4 * PAGES + 1000
 
 

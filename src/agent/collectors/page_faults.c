@@ -2,6 +2,7 @@
  *
  * A fault is served in the kernel, and a tick that falls there is sampled at the instruction that faulted. So
  * the faults since the last such sample go to the next one, and code that stays in user mode is never blamed.
+ * A system call may fault too, but it is blamed only while no instruction has lately been seen to.
  * Those that find none soon are too few to place, and go to no stack. */
 #include <sys/resource.h>
 
@@ -13,8 +14,9 @@
 enum { PATIENCE_PERIODS = 16 };
 
 typedef struct {
-    uint64_t faults;    /* the kernel's count when it was last read */
-    uint64_t waited_us; /* the weight of the samples since then */
+    uint64_t faults;     /* the kernel's count when it was last read */
+    uint64_t waited_us;  /* the weight of the samples since then */
+    uint64_t faulted_us; /* its CPU clock at the last sample in a fault, or 0 */
 } ThreadFaults;
 
 extern Collector page_faults_collector;
@@ -58,7 +60,10 @@ static void write_faults(Thread *thread, bool has_stack)
 /* The count goes on through an exec. */
 static void enter_thread(Thread *thread)
 {
-    take_new_faults(thread_state(thread, &page_faults_collector));
+    ThreadFaults *own = thread_state(thread, &page_faults_collector);
+
+    take_new_faults(own);
+    own->faulted_us = 0;
 }
 
 /* The faults so far are those of the agent's own start. */
@@ -71,18 +76,28 @@ static void ready(void)
     system_restore_signals(mask);
 }
 
-static void take_sample(Thread *thread, const Sample *sample)
+static uint64_t patience_us(void)
 {
-    ThreadFaults *own = thread_state(thread, &page_faults_collector);
-    const bool is_in_kernel = sample->is_stored && sample->record->depth && sample->record->kernel_us;
     const TraceHeader *header = store_header();
     const uint64_t period_us = (uint64_t)header->period_us << header->halvings;
 
-    own->waited_us += sample->is_stored ? sample->record->user_us : 0;
-    if (is_in_kernel ||
-        own->waited_us > PATIENCE_PERIODS * (period_us > header->tick_us ? period_us : header->tick_us) ||
-        !window_is_open())
-        write_faults(thread, is_in_kernel);
+    return PATIENCE_PERIODS * (period_us > header->tick_us ? period_us : header->tick_us);
+}
+
+static void take_sample(Thread *thread, const Sample *sample)
+{
+    ThreadFaults *own = thread_state(thread, &page_faults_collector);
+    const TraceSample *record = sample->record;
+    const bool is_in_kernel = sample->is_stored && record->depth && record->kernel_us;
+    const bool is_in_fault = is_in_kernel && !kernel_was_in_call(sample->context);
+    const bool faulted_lately = own->faulted_us && record->cpu_us - own->faulted_us <= patience_us();
+    const bool is_blamed = is_in_fault || (is_in_kernel && !faulted_lately);
+
+    if (is_in_fault)
+        own->faulted_us = record->cpu_us;
+    own->waited_us += sample->is_stored ? record->user_us + record->kernel_us : 0;
+    if (is_blamed || own->waited_us > patience_us() || !window_is_open())
+        write_faults(thread, is_blamed);
 }
 
 /* The kernel tells a thread only of its own. */

@@ -55,6 +55,12 @@ void kernel_move_signal_frame(int number, siginfo_t *info, ucontext_t *context, 
 }
 
 /* Not %rip and %rax, which a handler sees differently in counted code. */
+/* The instruction leaves its return address in rcx. */
+bool kernel_was_in_call(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RCX] == context->uc_mcontext.gregs[REG_RIP];
+}
+
 uint64_t kernel_hash_registers(const ucontext_t *context)
 {
     uint64_t hash = 0;
