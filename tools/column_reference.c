@@ -1,4 +1,4 @@
-/* Prints the reference of tables and columns in docs/tables.md, from the views' own descriptions.
+/* Prints the reference of tables and columns in docs/tables.md, from their own descriptions.
  *
  * The tables are made of a run and a build in which nothing happened: they have all their columns. */
 #include <stdio.h>

@@ -5,11 +5,10 @@
 
 #include "base/error.h"
 #include "cli/command.h"
-#include "cli/compare_gate.h"
 #include "cli/compare_sides.h"
 #include "cli/console.h"
 #include "cli/output.h"
-#include "render/html.h"
+#include "render/render.h"
 #include "tables/compare/compare_tables.h"
 #include "tables/page/compare_page.h"
 
@@ -85,7 +84,7 @@ static bool is_written(const Comparison *comparison, const TableType *table, con
     if (table == chosen)
         return true;
     if (table == &COMPARE_WARNINGS_TABLE)
-        return comparison->doubts->len && output_is_for_people(&options.output);
+        return comparison->warnings->len && output_is_for_people(&options.output);
     return !chosen && table != &COMPARE_METRIC_TABLE &&
            (table != &SCALING_TABLE || comparison_is_scaling(comparison));
 }
@@ -132,6 +131,62 @@ static bool check_options_fit(const Kind *kind, GError **error)
     return !foreign || fail(error, "%s is not for %ss\nleave it out", foreign, kind->name);
 }
 
+/* The gate */
+
+/* They are the exit statuses, as of diff and cmp. */
+typedef enum { GATE_PASSES, GATE_FAILS, GATE_CANNOT_JUDGE } GateVerdict;
+
+static void name_rise(const Comparison *comparison, const Regression *regression, const char *verdict)
+{
+    const Item *item = regression->item;
+    const Difference *difference = &regression->difference;
+    g_autofree char *what =
+        item->subject == SUBJECT_LOOPS        ? g_strdup_printf("loop %s of %s", item->name, item->detail)
+        : item->subject == SUBJECT_FUNCTIONS  ? g_strconcat("function ", item->name, NULL)
+        : item->subject == SUBJECT_COMPONENTS ? g_strconcat("component ", item->name, NULL)
+                                              : g_strdup(item->name);
+    g_autofree char *noise = isnan(difference->noise)
+                                 ? g_strdup("unknown")
+                                 : g_strdup_printf("%.0f%%", 100 * difference->noise / difference->before);
+
+    console_complain("%s in %s: %s%s%s rose by %.0f%%, from %.2f s to %.2f s (noise %s)", verdict,
+                     (const char *)comparison->sides->pdata[regression->side], what,
+                     item->qualifier ? " in " : "", item->qualifier ?: "",
+                     100 * difference->change / difference->before, difference->before, difference->after,
+                     noise);
+}
+
+/* Says its verdict on standard error, and names each time that rose by more than LIMIT_PCT. */
+static GateVerdict compare_gate(const Comparison *comparison, double limit_pct)
+{
+    g_autoptr(GArray) regressions = find_regressions(comparison, limit_pct);
+    g_autoptr(GArray) unresolved = find_unresolved_rises(comparison, limit_pct);
+    GateVerdict verdict = regressions->len ? GATE_FAILS : GATE_PASSES;
+
+    for (int side = 1; side < comparison_sides(comparison); side++) {
+        const char *name = comparison->sides->pdata[side];
+
+        if (!comparison_is_judged(comparison, side)) {
+            console_complain("the times of %s cannot be judged\nmend the cause, or leave out --fail-above",
+                             name);
+            verdict = GATE_CANNOT_JUDGE;
+        } else if (comparison_is_scaled(comparison, side)) {
+            console_complain(
+                "%s has other ranks or threads than the baseline, so only its elapsed time is judged", name);
+        }
+    }
+    for (guint i = 0; i < regressions->len; i++)
+        name_rise(comparison, &g_array_index(regressions, Regression, i), "regression");
+    if (verdict != GATE_PASSES)
+        return verdict;
+    for (guint i = 0; i < unresolved->len; i++)
+        name_rise(comparison, &g_array_index(unresolved, Regression, i), "too noisy to tell");
+    console_complain("no regression above %g%% and beyond the noise", limit_pct);
+    return verdict;
+}
+
+/* The command */
+
 static int trouble(const GError *error)
 {
     console_complain("%s", error->message);
@@ -165,8 +220,8 @@ static int compare_main(char **directories)
         !(is_page ? write_page(comparison, all, limit_pct, &error)
                   : write_tables(comparison, kind, chosen, &error)))
         return trouble(error);
-    for (guint i = 0; i < comparison->doubts->len; i++)
-        console_complain("%s", comparison_doubt(comparison, i)->message);
+    for (guint i = 0; i < comparison->warnings->len; i++)
+        console_complain("%s", comparison_warning(comparison, i)->message);
     return options.fail_above ? (int)compare_gate(comparison, limit_pct) : EXIT_SUCCESS;
 }
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "model/compare/doubts.h"
+#include "model/compare/checks.h"
 
 static bool check_kind(const Results *first, const Results *other, GError **error)
 {
@@ -98,27 +98,27 @@ Comparison *compare_sides_match(const GPtrArray *all)
 {
     const Kind *kind = ((const Results *)all->pdata[0])->kind;
     g_auto(GStrv) names = g_new0(char *, all->len + 1);
-    g_autofree const void **views = g_new(const void *, all->len);
+    g_autofree const void **models = g_new(const void *, all->len);
     g_autofree const char **labels = g_new(const char *, all->len);
     const char *const *sides = (const char *const *)names;
 
     for (guint i = 0; i < all->len; i++) {
         names[i] = side_name(all, i, names);
-        views[i] = ((const Results *)all->pdata[i])->model;
+        models[i] = ((const Results *)all->pdata[i])->model;
         labels[i] = ((const Results *)all->pdata[i])->directory;
     }
 
     Comparison *comparison;
 
     if (kind == &RUN_KIND) {
-        comparison = (((const RunModel *)views[0])->metric ? comparison_of_metric : comparison_of_runs)(
-            (const RunModel *const *)views, sides, (int)all->len);
+        comparison = (((const RunModel *)models[0])->metric ? comparison_of_metric : comparison_of_runs)(
+            (const RunModel *const *)models, sides, (int)all->len);
         for (guint i = 0; i < all->len; i++)
-            views[i] = ((const RunModel *)views[i])->cpu_model ?: views[i];
-        doubts_of_runs(comparison, (const RunModel *const *)views, labels);
+            models[i] = ((const RunModel *)models[i])->cpu_model ?: models[i];
+        comparison_check_runs(comparison, (const RunModel *const *)models, labels);
     } else {
-        comparison = comparison_of_builds((const BuildModel *const *)views, sides, (int)all->len);
-        doubts_of_builds(comparison, (const BuildModel *const *)views, labels);
+        comparison = comparison_of_builds((const BuildModel *const *)models, sides, (int)all->len);
+        comparison_check_builds(comparison, (const BuildModel *const *)models, labels);
     }
     return comparison;
 }

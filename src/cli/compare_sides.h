@@ -7,7 +7,7 @@
 /* Adds the Results of each of DIRECTORIES to ALL. */
 bool compare_sides_load(char **directories, const Choices *choices, GPtrArray *all, GError **error);
 
-/* With its doubts. ALL must outlast the comparison. */
+/* With its warnings. ALL must outlast the comparison. */
 Comparison *compare_sides_match(const GPtrArray *all);
 
 /* Fails if there is only one side. */

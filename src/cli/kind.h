@@ -25,7 +25,7 @@ typedef struct {
     /* One of the CHOICES that were made and that only this kind takes, such as "--by"; or NULL. */
     const char *(*own_option)(const Choices *choices);
 
-    /* Both arguments must outlast the view. */
+    /* Both arguments must outlast the model. */
     void *(*model_new)(const Facts *profile, const Choices *choices);
     void (*model_free)(void *model);
 

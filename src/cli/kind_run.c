@@ -3,8 +3,8 @@
 #include "cli/improve.h"
 #include "cli/kind.h"
 #include "record/experiment.h"
-#include "tables/page/run_page.h"
-#include "tables/run/screen_run.h"
+#include "tables/page/page.h"
+#include "tables/screen.h"
 
 static Facts *analyze(const Analysis *analysis, GError **error)
 {

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "cli/console.h"
-#include "model/focus/focus.h"
-#include "tables/focus/search.h"
+#include "model/focus/search.h"
+#include "tables/focus/rows.h"
 
 DEFINE_TABLE_TERMS(focus_table_terms, FOCUS_TABLES)
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "cli/console.h"
-#include "render/html.h"
+#include "render/render.h"
 
 static Page *page_of(const Results *results)
 {

@@ -8,7 +8,7 @@
 #include "model/run/metric_model.h"
 #include "record/gather.h"
 #include "record/own_files.h"
-#include "render/screen.h"
+#include "render/render.h"
 
 static const Kind *const kinds[] = {&RUN_KIND, &BUILD_KIND};
 
@@ -65,7 +65,7 @@ static void *store(void *data)
     return NULL;
 }
 
-/* Views only read the profile, so they need not wait for the disk. */
+/* Tables only read the profile, so they need not wait for the disk. */
 static void start_storing(Results *results)
 {
     results->storing = parallel_start_thread("store", store, results, NULL);

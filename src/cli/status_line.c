@@ -1,9 +1,9 @@
 /* The command keeps the real terminal, so we never learn where its cursor is. The bottom row is therefore
- * taken out of the scrolling region, where no output of the command can reach it.
+ * taken out of the scrolling hotspot, where no output of the command can reach it.
  *
- * That region must be reset however hotloop ends. So a process of its own, the painter, does all the writing,
- * and cleans up when its socket closes. It has a process group to itself, which neither Ctrl-C, Ctrl-Z nor
- * `kill -9 %1` reaches; and a terminal that is stopped with Ctrl-S holds up only the painter. */
+ * That hotspot must be reset however hotloop ends. So a process of its own, the painter, does all the
+ * writing, and cleans up when its socket closes. It has a process group to itself, which neither Ctrl-C,
+ * Ctrl-Z nor `kill -9 %1` reaches; and a terminal that is stopped with Ctrl-S holds up only the painter. */
 #include "cli/status_line.h"
 
 #include <poll.h>

@@ -90,7 +90,7 @@ static bool is_shown(const Grid *grid, guint index, bool all)
     return flags & IN_TEXT && (flags & IS_LABEL || !says_nothing(grid, index));
 }
 
-/* A view may word a figure itself, as in "18.52%". */
+/* A table may word a figure itself, as in "18.52%". */
 static bool is_figure(const char *text)
 {
     return g_str_equal(text, "–") || !text[strspn(text, G_CSET_DIGITS ".%")];
@@ -220,11 +220,11 @@ void grid_add_gauge(Grid *grid, int width)
     }
     column->width = column->full_width = width;
 
-    guint place = 0;
+    guint position = 0;
 
-    while (place < grid->columns->len && !(column_at(grid, place)->flags & IS_LABEL))
-        place++;
-    g_ptr_array_insert(grid->columns, (int)place, column);
+    while (position < grid->columns->len && !(column_at(grid, position)->flags & IS_LABEL))
+        position++;
+    g_ptr_array_insert(grid->columns, (int)position, column);
 }
 
 /* Fitting */

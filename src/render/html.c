@@ -3,8 +3,6 @@
  *
  * An import map gives each module a data: address, so they are embedded as they are written, with no bundler.
  * web/data.js describes the JSON. */
-#include "render/html.h"
-
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +10,7 @@
 #include "base/embed.h"
 #include "render/cells.h"
 #include "render/readable.h"
-#include "render/terminal.h"
+#include "render/render.h"
 
 /* CMake lists the files of web/ as WEB_FILE(identifier, path). */
 #define WEB_FILE(identifier, path) EMBED_TEXT(identifier, "render/web/" path)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "render/terminal.h"
-#include "tables/table.h"
+#include "tables/page/page.h"
 
 /* Of the JSON. New keys do not change it. */
 enum { RENDER_JSON_VERSION = 1 };
@@ -20,3 +20,8 @@ void render_csv(const Table *table, FILE *out);
 
 /* {"format_version", "table", "rows"}, a row a line. Bytes that are not UTF-8 become U+FFFD. */
 void render_json(const Table *table, FILE *out);
+
+void render_screen(const Screen *screen, const Terminal *terminal);
+
+/* One file that needs no network. PAGES holds a Page for each experiment. */
+void render_html(const GPtrArray *pages, FILE *out);

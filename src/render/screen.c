@@ -1,9 +1,8 @@
 /* The first screen, from top to bottom. Colour only adds to it: each part of the bar has its own texture. */
-#include "render/screen.h"
-
 #include <math.h>
 
 #include "render/grid.h"
+#include "render/render.h"
 
 /* Lines longer than the widest are hard to follow, however wide the terminal is. */
 enum { LOG_WIDTH = 100, WIDEST = 132, WIDE = 110, NARROW = 64 };

@@ -30,6 +30,12 @@ typedef struct {
 
 /* DIRECTORY is the experiment's, as the user would type it. The caller frees each screen. */
 Screen *screen_of_build(const BuildModel *model, const char *directory);
+Screen *screen_of_run(const RunModel *model, const char *directory);
+
+/* Only its tables, which are longer, its trust and its notes. */
+Screen *screen_of_run_for_page(const RunModel *model);
+
+/* For those that fill a screen */
 
 Screen *screen_new(const char *title);
 void screen_free(Screen *screen);
@@ -52,3 +58,6 @@ void screen_close(Screen *screen, const char *directory, const char *next);
 
 /* Adds to that where the HTML page is. */
 void screen_name_page(Screen *screen, const char *path);
+
+/* Adds the largest findings, the first of them in full. Returns how many. */
+guint screen_add_findings(Screen *screen, const RunModel *model);

@@ -75,7 +75,7 @@ void table_add_row(Table *table, RowShape shape)
 
 int table_find_column(const Table *table, const char *key)
 {
-    /* A view names a column with the literal that defined it, so the address nearly always decides. */
+    /* A table names a column with the literal that defined it, so the address nearly always decides. */
     for (guint i = 0; i < table->columns->len; i++)
         if (table_column(table, i)->key == key)
             return (int)i;

@@ -49,7 +49,7 @@ typedef struct BuildModel {
     char *unused_rules; /* a sentence that names the rules that got no job; NULL if there are none */
 } BuildModel;
 
-/* BUILD and the rules must outlast the view. OPTIONS may be NULL. */
+/* BUILD and the rules must outlast the model. OPTIONS may be NULL. */
 BuildModel *build_model_new(const Build *build, const BuildOptions *options);
 void build_model_free(BuildModel *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BuildModel, build_model_free)

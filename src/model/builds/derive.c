@@ -84,7 +84,7 @@ static char *describe_unused(const ComponentRules *rules, GHashTable *used)
     return count ? g_strdup_printf("no job went to the rule%s %s", count == 1 ? "" : "s", list->str) : NULL;
 }
 
-static void place_jobs(BuildModel *model)
+static void assign_jobs(BuildModel *model)
 {
     const ComponentRules *rules = model->options.rules;
     g_autoptr(GArray) contenders = g_array_new(false, false, sizeof(Contender));
@@ -97,14 +97,14 @@ static void place_jobs(BuildModel *model)
     model->job_components = g_new0(Id, model->build->jobs->len);
     for (Id id = 0; id < rows_in(model->build->jobs); id++) {
         const Job *job = build_job(model->build, id);
-        const Placement placement = grouper_place(model->grouper, job);
-        Contender *contender = enlist(&roster, placement.component);
+        const Assignment assignment = grouper_assign(model->grouper, job);
+        Contender *contender = enlist(&roster, assignment.component);
 
         contender->cpu_ns += MAX(job->user_ns, 0) + MAX(job->kernel_ns, 0);
         contender->has_jobs = true;
         model->job_components[id] = contender->first_id;
-        if (placement.rule)
-            g_hash_table_add(used_rules, (gpointer)placement.rule);
+        if (assignment.rule)
+            g_hash_table_add(used_rules, (gpointer)assignment.rule);
     }
     rank_components(model, contenders);
     if (rules && model->build->jobs->len > 0)
@@ -314,7 +314,7 @@ BuildModel *build_model_new(const Build *build, const BuildOptions *options)
     if (model->options.memory_kb == 0)
         model->options.memory_kb = MAX(build->facts.settings.memory_kb, 0);
     model->grouper = grouper_new(build, &model->options);
-    place_jobs(model);
+    assign_jobs(model);
     add_up(model);
     return model;
 }

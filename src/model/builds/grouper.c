@@ -89,39 +89,39 @@ static const ComponentRule *match_directories(const Grouper *grouper, const char
 
 typedef const ComponentRule *Matcher(const Grouper *grouper, const char *path);
 
-static Placement by_paths(const Grouper *grouper, const Job *job, Matcher *match)
+static Assignment by_paths(const Grouper *grouper, const Job *job, Matcher *match)
 {
     for (Basis basis = BASIS_OUTPUT; basis <= BASIS_DIRECTORY; basis++) {
         const char *path = job_path(job, basis);
         const ComponentRule *rule = path && *path ? match(grouper, path) : NULL;
 
         if (rule)
-            return (Placement){rule->component, basis, path, rule};
+            return (Assignment){rule->component, basis, path, rule};
     }
-    return (Placement){0};
+    return (Assignment){0};
 }
 
-static Placement by_rules(const Grouper *grouper, const Job *job)
+static Assignment by_rules(const Grouper *grouper, const Job *job)
 {
     if (!grouper->artifacts)
         return by_paths(grouper, job, match_globs);
 
-    const Placement placement = g_hash_table_size(grouper->rules->directories) > 0
-                                    ? by_paths(grouper, job, match_directories)
-                                    : (Placement){0};
+    const Assignment assignment = g_hash_table_size(grouper->rules->directories) > 0
+                                      ? by_paths(grouper, job, match_directories)
+                                      : (Assignment){0};
 
-    return placement.rule ? placement : by_paths(grouper, job, match_artifacts);
+    return assignment.rule ? assignment : by_paths(grouper, job, match_artifacts);
 }
 
 /* By what the build says of itself */
 
-static Placement by_name(const char *name, Basis basis)
+static Assignment by_name(const char *name, Basis basis)
 {
-    return name && *name ? (Placement){name, basis, name} : (Placement){0};
+    return name && *name ? (Assignment){name, basis, name} : (Assignment){0};
 }
 
 /* The source comes first here: many builds put all their outputs into one directory. */
-static Placement by_directory(Grouper *grouper, const Job *job)
+static Assignment by_directory(Grouper *grouper, const Job *job)
 {
     static const Basis order[] = {BASIS_SOURCE, BASIS_OUTPUT, BASIS_DIRECTORY};
 
@@ -135,26 +135,26 @@ static Placement by_directory(Grouper *grouper, const Job *job)
         g_autofree char *name = g_strndup(inside, strcspn(inside, "/"));
         const bool is_directory = order[i] == BASIS_DIRECTORY ? *name : strchr(inside, '/') != NULL;
 
-        return (Placement){is_directory && !g_str_equal(name, "CMakeFiles") && !g_str_equal(name, ".o")
-                               ? g_string_chunk_insert_const(grouper->names, name)
-                               : TOP_LEVEL,
-                           order[i], path};
+        return (Assignment){is_directory && !g_str_equal(name, "CMakeFiles") && !g_str_equal(name, ".o")
+                                ? g_string_chunk_insert_const(grouper->names, name)
+                                : TOP_LEVEL,
+                            order[i], path};
     }
-    return (Placement){0};
+    return (Assignment){0};
 }
 
-static Placement by_default(Grouper *grouper, const Job *job)
+static Assignment by_default(Grouper *grouper, const Job *job)
 {
-    Placement placement = by_name(job->label, BASIS_LABEL);
+    Assignment assignment = by_name(job->label, BASIS_LABEL);
 
-    if (!placement.component && grouper->has_subprojects)
-        placement = by_name(job->project, BASIS_PROJECT);
-    if (!placement.component)
-        placement = by_name(job->target, BASIS_TARGET);
-    return placement.component ? placement : by_directory(grouper, job);
+    if (!assignment.component && grouper->has_subprojects)
+        assignment = by_name(job->project, BASIS_PROJECT);
+    if (!assignment.component)
+        assignment = by_name(job->target, BASIS_TARGET);
+    return assignment.component ? assignment : by_directory(grouper, job);
 }
 
-static Placement by_grouping(Grouper *grouper, const Job *job)
+static Assignment by_grouping(Grouper *grouper, const Job *job)
 {
     switch (grouper->by) {
     case BY_PROJECT:
@@ -166,17 +166,17 @@ static Placement by_grouping(Grouper *grouper, const Job *job)
     case BY_TOOL:
         return by_name(job->tool, BASIS_TOOL);
     default:
-        return grouper->rules ? (Placement){0} : by_default(grouper, job);
+        return grouper->rules ? (Assignment){0} : by_default(grouper, job);
     }
 }
 
-Placement grouper_place(Grouper *grouper, const Job *job)
+Assignment grouper_assign(Grouper *grouper, const Job *job)
 {
-    Placement placement = grouper->rules ? by_rules(grouper, job) : (Placement){0};
+    Assignment assignment = grouper->rules ? by_rules(grouper, job) : (Assignment){0};
 
-    if (!placement.component)
-        placement = by_grouping(grouper, job);
-    return placement.component ? placement : (Placement){UNKNOWN_COMPONENT};
+    if (!assignment.component)
+        assignment = by_grouping(grouper, job);
+    return assignment.component ? assignment : (Assignment){UNKNOWN_COMPONENT};
 }
 
 /* Setting up */

@@ -21,7 +21,7 @@ typedef struct {
     Basis basis;               /* which fact about the job decided */
     const char *evidence;      /* that fact; NULL with BASIS_NONE */
     const ComponentRule *rule; /* that matched it, or NULL */
-} Placement;
+} Assignment;
 
 typedef struct Grouper Grouper;
 
@@ -30,7 +30,7 @@ typedef struct Grouper Grouper;
 Grouper *grouper_new(const Build *build, BuildOptions *options);
 void grouper_free(Grouper *grouper);
 
-Placement grouper_place(Grouper *grouper, const Job *job);
+Assignment grouper_assign(Grouper *grouper, const Job *job);
 
 /* What follows the build's source root or build root in PATH, whichever is deeper; NULL if it is in neither.
  */

@@ -110,10 +110,10 @@ static Frame match_frame(Frames *frames, int member, const FlatProfile *flat, co
         return number_frame(frames, (Frame){.name = frame->name, .is_kernel = frame->kind == CALL_KERNEL},
                             NULL);
 
-    const Region *region = &flat->regions[frame->region];
-    const Identity identity = identities_function(frames->identities, member, region->function);
+    const Hotspot *hotspot = &flat->hotspots[frame->hotspot];
+    const Identity identity = identities_function(frames->identities, member, hotspot->function);
 
-    return number_frame(frames, (Frame){.name = identity.name, .module = flat_profile_module(flat, region)},
+    return number_frame(frames, (Frame){.name = identity.name, .module = flat_profile_module(flat, hotspot)},
                         identity.key);
 }
 
@@ -218,35 +218,35 @@ static void clear_path(gpointer path)
 static GArray *list_paths(const Tree *tree, const Comparison *comparison, guint most)
 {
     g_autoptr(GArray) ranked = rank_nodes(tree);
-    g_autofree Id *places = g_new0(Id, tree->nodes->len);
+    g_autofree Id *positions = g_new0(Id, tree->nodes->len);
     GArray *paths = g_array_new(false, false, sizeof(CallPath));
 
     g_array_set_clear_func(paths, clear_path);
-    for (guint place = 0; place < MIN(ranked->len, most); place++) {
-        const Id id = g_array_index(ranked, Id, place);
+    for (guint position = 0; position < MIN(ranked->len, most); position++) {
+        const Id id = g_array_index(ranked, Id, position);
         const Node *node = tree_node(tree, id);
-        const CallPath path = {id == ROOT ? NONE : places[node->parent],
+        const CallPath path = {id == ROOT ? NONE : positions[node->parent],
                                item_new(comparison, SUBJECT_FUNCTIONS, node->frame.name, node->frame.module)};
 
         for (int member = 0; member < tree->members; member++)
             if (seconds_of(tree, id)[member] > 0)
                 item_add(path.item, member, seconds_of(tree, id)[member]);
-        places[id] = (Id)place;
+        positions[id] = (Id)position;
         g_array_append_val(paths, path);
     }
     return paths;
 }
 
-CallPaths *call_paths_new(const Comparison *comparison, const RunModel *const *views, guint most)
+CallPaths *call_paths_new(const Comparison *comparison, const RunModel *const *models, guint most)
 {
     CallPaths *paths = g_new(CallPaths, 1);
     g_autoptr(Tree) tree = tree_new(comparison->member_count);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 12);
-    g_autoptr(Identities) identities = identities_new(views, comparison->member_count);
+    g_autoptr(Identities) identities = identities_new(models, comparison->member_count);
     Frames frames = {.identities = identities, .texts = texts};
 
     for (int member = 0; member < comparison->member_count; member++)
-        merge_run(tree, &frames, views[member], member);
+        merge_run(tree, &frames, models[member], member);
     numbering_clear(&frames.numbers);
 
     g_autoptr(Tree) inverted = invert(tree);

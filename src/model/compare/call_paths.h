@@ -18,7 +18,7 @@ typedef struct {
     GArray *callers; /* from the function that the time was spent in, back through its callers */
 } CallPaths;
 
-/* VIEWS has the view of each member. Each array has up to MOST paths. */
-CallPaths *call_paths_new(const Comparison *comparison, const RunModel *const *views, guint most);
+/* MODELS has the model of each member. Each array has up to MOST paths. */
+CallPaths *call_paths_new(const Comparison *comparison, const RunModel *const *models, guint most);
 void call_paths_free(CallPaths *paths);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallPaths, call_paths_free)

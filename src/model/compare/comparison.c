@@ -1,11 +1,10 @@
 #include "model/compare/comparison.h"
 
-#include "model/compare/difference.h"
 #include "model/figures.h"
 
 Item *item_new(const Comparison *comparison, Subject subject, const char *name, const char *detail)
 {
-    Item *item = g_malloc0(sizeof *item + comparison->member_count * sizeof(Reading));
+    Item *item = g_malloc0(sizeof *item + comparison->member_count * sizeof(Measurement));
 
     item->subject = subject;
     item->name = g_strdup(name);
@@ -17,13 +16,13 @@ void item_free(Item *item)
 {
     g_free(item->name);
     g_free(item->detail);
-    g_free(item->place);
+    g_free(item->qualifier);
     g_free(item);
 }
 
-static void doubt_clear(gpointer doubt)
+static void warning_clear(gpointer warning)
 {
-    g_free(((Doubt *)doubt)->message);
+    g_free(((SideWarning *)warning)->message);
 }
 
 Comparison *comparison_new(const char *const *names, int count)
@@ -33,8 +32,8 @@ Comparison *comparison_new(const char *const *names, int count)
     comparison->sides = g_ptr_array_new_with_free_func(g_free);
     comparison->members = g_new0(Member, count);
     comparison->member_count = count;
-    comparison->doubts = g_array_new(false, false, sizeof(Doubt));
-    g_array_set_clear_func(comparison->doubts, doubt_clear);
+    comparison->warnings = g_array_new(false, false, sizeof(SideWarning));
+    g_array_set_clear_func(comparison->warnings, warning_clear);
     for (int i = 0; i < count; i++) {
         guint side;
 
@@ -60,17 +59,17 @@ void comparison_free(Comparison *comparison)
         g_hash_table_unref(comparison->by_key[subject]);
     }
     g_ptr_array_unref(comparison->sides);
-    g_array_unref(comparison->doubts);
+    g_array_unref(comparison->warnings);
     g_free(comparison->members);
     g_free(comparison);
 }
 
 bool comparison_is_judged(const Comparison *comparison, int side)
 {
-    for (guint i = 0; i < comparison->doubts->len; i++) {
-        const Doubt *doubt = comparison_doubt(comparison, i);
+    for (guint i = 0; i < comparison->warnings->len; i++) {
+        const SideWarning *warning = comparison_warning(comparison, i);
 
-        if (doubt->bars_verdict && (doubt->side == 0 || doubt->side == side))
+        if (warning->bars_verdict && (warning->side == 0 || warning->side == side))
             return false;
     }
     return true;
@@ -121,41 +120,10 @@ Item *comparison_item(Comparison *comparison, Subject subject, const char *key, 
 
 void item_add(Item *item, int member, double value)
 {
-    Reading *reading = &item->readings[member];
+    Measurement *measurement = &item->measurements[member];
 
     if (!isfinite(value))
         return;
-    reading->present = true;
-    reading->figures[FIGURE_VALUE] += value;
-}
-
-static double largest_value(const Comparison *comparison, const Item *item)
-{
-    double largest = 0;
-
-    for (int side = 0; side < comparison_sides(comparison); side++)
-        largest = fmax(largest, side_mean(comparison, item, side, FIGURE_VALUE));
-    return largest;
-}
-
-static int compare_items(gconstpointer first, gconstpointer second)
-{
-    const Item *a = *(Item *const *)first, *b = *(Item *const *)second;
-
-    return COMPARE(b->rank, a->rank);
-}
-
-void comparison_rank(Comparison *comparison)
-{
-    for (Subject subject = SUBJECT_CATEGORIES; subject < SUBJECT_COUNT; subject++) {
-        GPtrArray *items = comparison->items[subject];
-
-        g_hash_table_remove_all(comparison->by_key[subject]);
-        for (guint i = 0; i < items->len; i++)
-            ((Item *)items->pdata[i])->rank = largest_value(comparison, items->pdata[i]);
-        g_ptr_array_sort(items, compare_items);
-        while (subject != SUBJECT_LIBRARIES && items->len &&
-               ((Item *)items->pdata[items->len - 1])->rank == 0)
-            g_ptr_array_remove_index(items, items->len - 1);
-    }
+    measurement->present = true;
+    measurement->figures[FIGURE_VALUE] += value;
 }

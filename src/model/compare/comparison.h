@@ -1,5 +1,5 @@
 /* Experiments of one kind, side by side. Those of one name are repeats and form a side; the first side is the
- * baseline. An item is something that they all may have, such as a function, with a reading from each. */
+ * baseline. An item is something that they all may have, such as a function, with a measurement from each. */
 #pragma once
 
 #include "model/builds/build_model.h"
@@ -50,16 +50,16 @@ typedef struct {
     bool present;
     double figures[FIGURE_COUNT];  /* NaN if unknown */
     const char *texts[TEXT_COUNT]; /* interned, or NULL */
-} Reading;
+} Measurement;
 
 typedef struct {
     Subject subject;
-    char *name;   /* as in the first experiment that has it */
-    char *detail; /* a metric's unit, a function's module, a loop's function; or NULL */
-    char *place;  /* the module or file that tells it from a namesake, or NULL */
-    bool is_main; /* of a metric: the terminal shows it */
-    double rank;  /* private to comparison_rank */
-    Reading readings[];
+    char *name;      /* as in the first experiment that has it */
+    char *detail;    /* a metric's unit, a function's module, a loop's function; or NULL */
+    char *qualifier; /* the module or file that tells it from a namesake, or NULL */
+    bool is_main;    /* of a metric: the terminal shows it */
+    double rank;     /* private to comparison_rank */
+    Measurement measurements[];
 } Item;
 
 typedef struct {
@@ -69,14 +69,14 @@ typedef struct {
     int ranks, workers;
 } Member;
 
-/* See doubts.h. */
+/* See checks.h. */
 typedef struct {
     int side;
     bool bars_verdict;
     const char *code;
     char *message;
     const char *remedy; /* or NULL */
-} Doubt;
+} SideWarning;
 
 typedef struct Comparison {
     GPtrArray *sides; /* their names */
@@ -84,14 +84,14 @@ typedef struct Comparison {
     int member_count;
     bool by_metric; /* another than CPU time */
     bool weak;      /* each worker has the same work on every side */
-    GArray *doubts;
+    GArray *warnings;
     GPtrArray *items[SUBJECT_COUNT];
     GHashTable *by_key[SUBJECT_COUNT];
 } Comparison;
 
-/* NAMES has the side of each of the COUNT views. The comparison keeps nothing of its arguments. */
-Comparison *comparison_of_runs(const RunModel *const *views, const char *const *names, int count);
-Comparison *comparison_of_builds(const BuildModel *const *views, const char *const *names, int count);
+/* NAMES has the side of each of the COUNT models. The comparison keeps nothing of its arguments. */
+Comparison *comparison_of_runs(const RunModel *const *models, const char *const *names, int count);
+Comparison *comparison_of_builds(const BuildModel *const *models, const char *const *names, int count);
 
 /* Its only items are the whole run and the functions, with their values of the models' metric. */
 Comparison *comparison_of_metric(const RunModel *const *models, const char *const *names, int count);
@@ -108,12 +108,17 @@ static inline bool subject_is_time(Subject subject)
     return subject >= SUBJECT_CATEGORIES;
 }
 
-static inline const Doubt *comparison_doubt(const Comparison *comparison, guint index)
+static inline bool subject_is_code(Subject subject)
 {
-    return &g_array_index(comparison->doubts, Doubt, index);
+    return subject == SUBJECT_FUNCTIONS || subject == SUBJECT_LOOPS;
 }
 
-/* Whether no doubt, of SIDE or of the baseline, bars a verdict on their difference. */
+static inline const SideWarning *comparison_warning(const Comparison *comparison, guint index)
+{
+    return &g_array_index(comparison->warnings, SideWarning, index);
+}
+
+/* Whether no warning, of SIDE or of the baseline, bars a verdict on their difference. */
 bool comparison_is_judged(const Comparison *comparison, int side);
 
 /* The first experiment of a side. */
@@ -140,6 +145,3 @@ Item *comparison_item(Comparison *comparison, Subject subject, const char *key, 
 
 /* Adds to the value that the item has in the experiment MEMBER. */
 void item_add(Item *item, int member, double value);
-
-/* Drops the parts of the time that took none anywhere, except libraries, and puts the largest first. */
-void comparison_rank(Comparison *comparison);

@@ -27,26 +27,26 @@ static Spread side_spread(const Comparison *comparison, const Item *item, int si
     Spread spread = {0};
 
     for (int i = 0; i < comparison->member_count; i++) {
-        const Reading *reading = &item->readings[i];
+        const Measurement *measurement = &item->measurements[i];
 
-        if (comparison->members[i].side == side && (reading->present || absence_is_zero) &&
-            !isnan(reading->figures[figure]))
-            spread_add(&spread, i, reading->figures[figure]);
+        if (comparison->members[i].side == side && (measurement->present || absence_is_zero) &&
+            !isnan(measurement->figures[figure]))
+            spread_add(&spread, i, measurement->figures[figure]);
     }
     return spread;
 }
 
-const Reading *side_reading(const Comparison *comparison, const Item *item, int side)
+const Measurement *side_measurement(const Comparison *comparison, const Item *item, int side)
 {
     for (int i = 0; i < comparison->member_count; i++)
-        if (comparison->members[i].side == side && item->readings[i].present)
-            return &item->readings[i];
+        if (comparison->members[i].side == side && item->measurements[i].present)
+            return &item->measurements[i];
     return NULL;
 }
 
 double side_mean(const Comparison *comparison, const Item *item, int side, Figure figure)
 {
-    if (!side_reading(comparison, item, side))
+    if (!side_measurement(comparison, item, side))
         return NAN;
 
     const Spread spread = side_spread(comparison, item, side, figure);
@@ -75,7 +75,7 @@ static double sampling_variance(const Comparison *comparison, const Item *item, 
         if (!subject_is_time(item->subject) || !(member->samples > 0 && member->cpu_s > 0))
             return NAN;
 
-        const double share = fmin(item->readings[i].figures[FIGURE_VALUE] / member->cpu_s, 1);
+        const double share = fmin(item->measurements[i].figures[FIGURE_VALUE] / member->cpu_s, 1);
         const double error_pct = wilson_error_pct(llround(share * member->samples), llround(member->samples));
 
         sum += pow(error_pct / 100 * member->cpu_s / NORMAL_95, 2);
@@ -177,6 +177,29 @@ double noise_factor_for_many(guint count)
     while (erfc(point / G_SQRT2) * count > 0.05)
         point += 0.01;
     return point / NORMAL_95;
+}
+
+const char *verdict_of(const Difference *difference, Subject subject)
+{
+    if (isnan(difference->change))
+        return NULL;
+    if (isnan(difference->before) || isnan(difference->after)) {
+        if (!subject_is_code(subject) || !(fabs(difference->change) <= difference->noise))
+            return isnan(difference->before) ? "new" : "gone";
+    } else if (difference->change == 0) {
+        return "same";
+    }
+    if (isnan(difference->noise))
+        return NULL;
+    if (fabs(difference->change) <= difference->noise)
+        return "noise";
+    if (fabs(difference->change) <= difference->noise + difference->drift)
+        return NULL;
+    if (fabs(difference->change) <= difference->noise + difference->drift + difference->moved)
+        return "inlining";
+    if (difference->tells_speed)
+        return difference->change > 0 ? "slower" : "faster";
+    return difference->change > 0 ? "higher" : "lower";
 }
 
 /* The gate */

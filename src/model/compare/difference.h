@@ -21,7 +21,7 @@ typedef struct {
 } Regression;
 
 /* Of the first of a side's repeats that has the item; NULL if none has. */
-const Reading *side_reading(const Comparison *comparison, const Item *item, int side);
+const Measurement *side_measurement(const Comparison *comparison, const Item *item, int side);
 
 /* The mean over a side's repeats; NaN if none of them has the item. */
 double side_mean(const Comparison *comparison, const Item *item, int side, Figure figure);
@@ -38,6 +38,9 @@ bool side_is_strongly_scaled(const Comparison *comparison, int side);
 
 /* A part of the side's CPU time is first divided by its work. */
 Difference difference_of(const Comparison *comparison, const Item *item, int side);
+
+/* As in the column `verdict`; NULL if it is unknown. */
+const char *verdict_of(const Difference *difference, Subject subject);
 
 /* The factor by which to widen the noise of COUNT differences that are seen at once, so that chance takes any
  * of them beyond it no more often than it would take one. */

@@ -179,14 +179,14 @@ static const char *file_name(Identities *identities, const Names *names, Id func
     return path ? intern(identities, g_path_get_basename(path)) : NULL;
 }
 
-/* Adds KEY to SEVERAL if SEEN has it with another PLACE. */
-static void note_place(GHashTable *seen, GHashTable *several, const char *key, const char *place)
+/* Adds KEY to SEVERAL if SEEN has it with another QUALIFIER. */
+static void note_qualifier(GHashTable *seen, GHashTable *several, const char *key, const char *qualifier)
 {
     const char *first = g_hash_table_lookup(seen, key);
 
     if (!first)
-        g_hash_table_insert(seen, (gpointer)key, (gpointer)place);
-    else if (place && place != first)
+        g_hash_table_insert(seen, (gpointer)key, (gpointer)qualifier);
+    else if (qualifier && qualifier != first)
         g_hash_table_add(several, (gpointer)key);
 }
 
@@ -197,12 +197,12 @@ static void find_namesakes(Identities *identities, const Names *names)
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
 
     for (Id id = 0; id < rows_in(run->functions); id++) {
-        if (!names->model->flat->regions[id].with_callees_ns)
+        if (!names->model->flat->hotspots[id].with_callees_ns)
             continue;
-        note_place(modules, identities->in_several_modules, names->names[id],
-                   names->modules[run_function(run, id)->module]);
-        note_place(files, identities->in_several_files, with_module(identities, names, id),
-                   file_name(identities, names, id));
+        note_qualifier(modules, identities->in_several_modules, names->names[id],
+                       names->modules[run_function(run, id)->module]);
+        note_qualifier(files, identities->in_several_files, with_module(identities, names, id),
+                       file_name(identities, names, id));
     }
 }
 
@@ -226,7 +226,7 @@ static void name_member(Identities *identities, int member, const RunModel *mode
     find_namesakes(identities, names);
 }
 
-Identities *identities_new(const RunModel *const *views, int count)
+Identities *identities_new(const RunModel *const *models, int count)
 {
     Identities *identities = g_new(Identities, 1);
     g_autoptr(GArray) programs = g_array_new(false, false, sizeof(Program));
@@ -235,7 +235,7 @@ Identities *identities_new(const RunModel *const *views, int count)
                                g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
     g_array_set_clear_func(programs, program_clear);
     for (int member = 0; member < count; member++)
-        name_member(identities, member, views[member], programs);
+        name_member(identities, member, models[member], programs);
     return identities;
 }
 
@@ -267,10 +267,10 @@ Identity identities_function(Identities *identities, int member, Id function)
     Identity identity = {with_module(identities, names, function), names->names[function]};
 
     if (g_hash_table_contains(identities->in_several_files, identity.key)) {
-        identity.place = file_name(identities, names, function);
-        identity.key = intern(identities, g_strjoin("\n", identity.key, identity.place, NULL));
+        identity.qualifier = file_name(identities, names, function);
+        identity.key = intern(identities, g_strjoin("\n", identity.key, identity.qualifier, NULL));
     } else if (g_hash_table_contains(identities->in_several_modules, identity.name)) {
-        identity.place = run_module(run, run_function(run, function)->module)->name;
+        identity.qualifier = run_module(run, run_function(run, function)->module)->name;
     }
     return identity;
 }

@@ -9,8 +9,8 @@
 
 typedef struct Identities Identities;
 
-/* VIEWS must outlast the result. */
-Identities *identities_new(const RunModel *const *views, int count);
+/* MODELS must outlast the result. */
+Identities *identities_new(const RunModel *const *models, int count);
 void identities_free(Identities *identities);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Identities, identities_free)
 
@@ -19,9 +19,9 @@ int identities_program(const Identities *identities, int member, Id module);
 
 /* Its texts last as long as the Identities. */
 typedef struct {
-    const char *key;   /* equal keys have one address */
-    const char *name;  /* as by function_match_name */
-    const char *place; /* the file or the module that tells it from a namesake; NULL if it has none */
+    const char *key;       /* equal keys have one address */
+    const char *name;      /* as by function_match_name */
+    const char *qualifier; /* the file or the module that tells it from a namesake; NULL if it has none */
 } Identity;
 
 Identity identities_function(Identities *identities, int member, Id function);

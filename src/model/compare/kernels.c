@@ -127,7 +127,7 @@ static Candidate *elect(const Run *run)
     return winners;
 }
 
-static int by_place(gconstpointer first, gconstpointer second)
+static int by_line(gconstpointer first, gconstpointer second)
 {
     const Kernel *a = &(*(Candidate *const *)first)->kernel, *b = &(*(Candidate *const *)second)->kernel;
 
@@ -143,7 +143,7 @@ static void unite_copies(Candidate *winners, Id count)
     for (Id id = 0; id < count; id++)
         if (winners[id].votes)
             g_ptr_array_add(sorted, &winners[id]);
-    g_ptr_array_sort(sorted, by_place);
+    g_ptr_array_sort(sorted, by_line);
     for (guint i = 0; i < sorted->len; i++) {
         Candidate *copy = sorted->pdata[i];
 

@@ -12,7 +12,7 @@
 #include "model/compare/kernels.h"
 #include "model/run/names.h"
 
-enum { BY_OWNER_AND_TEXT, BY_FILE_AND_TEXT, BY_HEAD, BY_KERNEL_NAME, BY_ORDER, BY_PLACE, CLUE_COUNT };
+enum { BY_OWNER_AND_TEXT, BY_FILE_AND_TEXT, BY_HEAD, BY_KERNEL_NAME, BY_ORDER, BY_POSITION, CLUE_COUNT };
 
 /* From the head on. Compilers disagree on where a loop ends, and a profile keeps at least these. */
 enum { TEXT_LINES = 3 };
@@ -26,7 +26,7 @@ typedef struct {
     Kernel kernel;
     bool is_generic;
     int program;
-    GArray *regions;
+    GArray *hotspots;
     char *clues[CLUE_COUNT]; /* NULL where it has none */
     Item *item;
 } SourceLoop;
@@ -37,7 +37,7 @@ static void source_loop_free(gpointer data)
 
     for (int clue = 0; clue < CLUE_COUNT; clue++)
         g_free(loop->clues[clue]);
-    g_array_unref(loop->regions);
+    g_array_unref(loop->hotspots);
     g_free(loop->name);
     g_free(loop->owner);
     g_free(loop->family);
@@ -81,7 +81,7 @@ static SourceLoop *source_loop_new(const Run *run, Id id)
 
     source->owner = owner_of(run, loop);
     source->module = run_function(run, loop->function)->module;
-    source->regions = g_array_new(false, false, sizeof(Id));
+    source->hotspots = g_array_new(false, false, sizeof(Id));
     if (path && run_site(run, loop->site)->line > 0) {
         g_autofree char *file = g_path_get_basename(path);
 
@@ -109,23 +109,23 @@ static char *text_of(const Run *run, const SourceLoop *loop, int count)
     return g_string_free(text, text->len == 0);
 }
 
-/* The loop of each region that is one. */
+/* The loop of each hotspot that is one. */
 static GPtrArray *list_loops(const RunModel *model, const Identities *identities, int member)
 {
     GPtrArray *loops = g_ptr_array_new();
     g_autofree Kernel *kernels = kernels_find(model->run);
 
-    for (Id id = 0; id < model->flat->region_count; id++) {
-        const Region *region = &model->flat->regions[id];
+    for (Id id = 0; id < model->flat->hotspot_count; id++) {
+        const Hotspot *hotspot = &model->flat->hotspots[id];
 
-        if (region->loop == NONE || region->parent == NONE)
+        if (hotspot->loop == NONE || hotspot->parent == NONE)
             continue;
 
-        SourceLoop *loop = source_loop_new(model->run, region->loop);
+        SourceLoop *loop = source_loop_new(model->run, hotspot->loop);
 
-        loop->kernel = kernels[region->loop];
+        loop->kernel = kernels[hotspot->loop];
         loop->program = identities_program(identities, member, loop->module);
-        g_array_append_val(loop->regions, id);
+        g_array_append_val(loop->hotspots, id);
         g_ptr_array_add(loops, loop);
     }
     return loops;
@@ -202,7 +202,7 @@ static GPtrArray *gather_loops(const Run *run, const GPtrArray *listed, GHashTab
 
         g_hash_table_insert(seen, key, first ?: loop);
         if (first) {
-            g_array_append_vals(first->regions, loop->regions->data, loop->regions->len);
+            g_array_append_vals(first->hotspots, loop->hotspots->data, loop->hotspots->len);
             source_loop_free(loop);
         } else {
             g_ptr_array_add(loops, loop);
@@ -212,8 +212,8 @@ static GPtrArray *gather_loops(const Run *run, const GPtrArray *listed, GHashTab
     return loops;
 }
 
-/* It is the one at PLACE among its family's COUNT loops. */
-static void find_clues(const Run *run, SourceLoop *loop, guint place, guint count)
+/* It is the one at INDEX among its family's COUNT loops. */
+static void find_clues(const Run *run, SourceLoop *loop, guint index, guint count)
 {
     g_autofree char *text = text_of(run, loop, TEXT_LINES), *head = text_of(run, loop, 1);
 
@@ -228,12 +228,12 @@ static void find_clues(const Run *run, SourceLoop *loop, guint place, guint coun
     if (loop->is_generic && !strstr(loop->kernel.function, "lambda"))
         loop->clues[BY_KERNEL_NAME] = g_strdup_printf("kernel\n%d\n%s", loop->program, loop->kernel.function);
 
-    /* Without lines, order and place are those of the machine code, which another binary does not keep. */
+    /* Without lines, order and position are those of the machine code, which another binary does not keep. */
     const char *binary = loop->file == NONE ? run_module(run, loop->module)->build_id ?: "" : "";
 
     loop->clues[BY_ORDER] =
-        g_strdup_printf("order\n%s\n%u/%u %s", loop->family, place, count, count > 1 ? binary : "");
-    loop->clues[BY_PLACE] =
+        g_strdup_printf("order\n%s\n%u/%u %s", loop->family, index, count, count > 1 ? binary : "");
+    loop->clues[BY_POSITION] =
         g_strdup_printf("place\n%s\n%" PRId64 " %s", loop->family, loop->position, binary);
 }
 
@@ -263,7 +263,7 @@ static void follow_clue(GHashTable *known, SourceLoop *loop, int clue, int membe
     const GPtrArray *items = loop->clues[clue] ? g_hash_table_lookup(known, loop->clues[clue]) : NULL;
 
     for (guint i = 0; items && i < items->len && !loop->item; i++)
-        if (!((Item *)items->pdata[i])->readings[member].present)
+        if (!((Item *)items->pdata[i])->measurements[member].present)
             adopt(loop, items->pdata[i], member);
 }
 
@@ -283,19 +283,19 @@ static void remember_clues(GHashTable *known, const SourceLoop *loop)
 
 static void measure_loops(const RunModel *model, const GPtrArray *loops, int member)
 {
-    g_autofree Item **items = g_new0(Item *, model->flat->region_count);
+    g_autofree Item **items = g_new0(Item *, model->flat->hotspot_count);
 
     for (guint i = 0; i < loops->len; i++) {
         const SourceLoop *loop = loops->pdata[i];
 
-        for (guint k = 0; k < loop->regions->len; k++)
-            items[g_array_index(loop->regions, Id, k)] = loop->item;
+        for (guint k = 0; k < loop->hotspots->len; k++)
+            items[g_array_index(loop->hotspots, Id, k)] = loop->item;
     }
     measure_code(model, items, member);
 }
 
 /* Loops of one name in several programs say which program they are of. */
-static void place_namesakes(const Run *run, const GPtrArray *loops)
+static void qualify_namesakes(const Run *run, const GPtrArray *loops)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -304,8 +304,8 @@ static void place_namesakes(const Run *run, const GPtrArray *loops)
         const SourceLoop *pair[] = {loop, g_hash_table_lookup(by_name, loop->name)};
 
         for (int k = 0; k < 2 && pair[1] && pair[1]->program != loop->program; k++)
-            if (!pair[k]->item->place)
-                pair[k]->item->place = g_strdup(run_module(run, pair[k]->module)->name);
+            if (!pair[k]->item->qualifier)
+                pair[k]->item->qualifier = g_strdup(run_module(run, pair[k]->module)->name);
         g_hash_table_insert(by_name, loop->name, loop);
     }
 }
@@ -324,7 +324,7 @@ static void match_member(Comparison *comparison, GHashTable *known, const GPtrAr
     }
 }
 
-void match_loops(Comparison *comparison, const RunModel *const *views, const Identities *identities)
+void match_loops(Comparison *comparison, const RunModel *const *models, const Identities *identities)
 {
     g_autoptr(GPtrArray) listed = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) generic = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -332,16 +332,16 @@ void match_loops(Comparison *comparison, const RunModel *const *views, const Ide
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
 
     for (int member = 0; member < comparison->member_count; member++) {
-        g_ptr_array_add(listed, list_loops(views[member], identities, member));
-        find_generic_loops(views[member]->run, listed->pdata[member], generic);
+        g_ptr_array_add(listed, list_loops(models[member], identities, member));
+        find_generic_loops(models[member]->run, listed->pdata[member], generic);
     }
     for (int member = 0; member < comparison->member_count; member++) {
-        const Run *run = views[member]->run;
+        const Run *run = models[member]->run;
         g_autoptr(GPtrArray) loops = gather_loops(run, listed->pdata[member], generic);
 
         find_all_clues(run, loops);
         match_member(comparison, known, loops, member);
-        place_namesakes(run, loops);
-        measure_loops(views[member], loops, member);
+        qualify_namesakes(run, loops);
+        measure_loops(models[member], loops, member);
     }
 }

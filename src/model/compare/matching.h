@@ -4,5 +4,5 @@
 #include "model/compare/comparison.h"
 #include "model/compare/identities.h"
 
-/* Fills SUBJECT_LOOPS from the view of each member. */
-void match_loops(Comparison *comparison, const RunModel *const *views, const Identities *identities);
+/* Fills SUBJECT_LOOPS from the model of each member. */
+void match_loops(Comparison *comparison, const RunModel *const *models, const Identities *identities);

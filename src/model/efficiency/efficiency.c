@@ -29,10 +29,10 @@ static Spread spread_outside_mpi(const RunModel *model)
             continue;
 
         const ThreadModel *first = &model->threads[process->first_thread];
-        g_autofree int64_t *share_ns = g_new0(int64_t, model->share_count);
+        g_autofree int64_t *category_ns = g_new0(int64_t, model->category_count);
 
-        run_model_add_shares(model, process->first_thread, share_ns);
-        tally_add(slots, first->slot, MAX(first->cpu_ns - share_ns[CATEGORY_MPI], 1));
+        run_model_add_categories(model, process->first_thread, category_ns);
+        tally_add(slots, first->slot, MAX(first->cpu_ns - category_ns[CATEGORY_MPI], 1));
     }
     for (guint i = 0; i < slots->ids->len; i++)
         spread_add(&outside, tally_id(slots, i), to_seconds(slots->ns[tally_id(slots, i)]));
@@ -48,7 +48,7 @@ static bool has_openmp_teams(const RunModel *model)
             return true;
 
     /* A runtime that is linked statically does not tell its threads' numbers. */
-    return model->shares[CATEGORY_OMP].cpu_ns > 0;
+    return model->categories[CATEGORY_OMP].cpu_ns > 0;
 }
 
 static Factors factors_of(const Spread *times, double elapsed_s)

@@ -42,13 +42,13 @@ static void weigh(const Loop *loop, double shares[SCENARIO_COUNT])
 static double judge(const FlatProfile *flat, const Loop *loop, int64_t bits, WhatIf *what_if)
 {
     const double widening = widening_of(loop, bits);
-    const double trips = operations_trips(&what_if->region->exclusive);
+    const double trips = operations_trips(&what_if->hotspot->exclusive);
 
     if (widening == 1) {
         what_if->remark = "full width already";
         return 1;
     }
-    if (loop_waits_for_memory(flat, what_if->region)) {
+    if (loop_waits_for_memory(flat, what_if->hotspot)) {
         what_if->remark = "bound by loads";
         return 1;
     }
@@ -60,19 +60,19 @@ static double judge(const FlatProfile *flat, const Loop *loop, int64_t bits, Wha
     return widening;
 }
 
-static void add_loop(WhatIfs *what_ifs, const FlatProfile *flat, const Region *region)
+static void add_loop(WhatIfs *what_ifs, const FlatProfile *flat, const Hotspot *hotspot)
 {
-    const Loop loop = flat_profile_loop(flat, region);
-    const int64_t bits = function_vector_bits(flat->model, region->function);
+    const Loop loop = flat_profile_loop(flat, hotspot);
+    const int64_t bits = function_vector_bits(flat->model, hotspot->function);
 
     if (bits == 0 || loop.instructions == 0 || loop.unknown_instructions > 0 || !loop_is_arithmetic(&loop))
         return;
 
-    WhatIf what_if = {region};
+    WhatIf what_if = {hotspot};
     const double widening = judge(flat, &loop, bits, &what_if);
-    const Pace pace = pace_of_loop(flat, region);
+    const Pace pace = pace_of_loop(flat, hotspot);
     const double limit = isnan(pace.measured) ? INFINITY : fmax(1, pace.measured / pace.at_best);
-    const double in_user_code = 1 - (double)region->kernel_ns / (double)region->cpu_ns;
+    const double in_user_code = 1 - (double)hotspot->kernel_ns / (double)hotspot->cpu_ns;
     double shares[SCENARIO_COUNT];
 
     weigh(&loop, shares);
@@ -94,8 +94,8 @@ static int compare_savings(gconstpointer first, gconstpointer second, gpointer d
     const WhatIf *a = first, *b = second;
     const Scenario scenario = GPOINTER_TO_INT(data);
 
-    return COMPARE(saved_ns(b, scenario, b->region->cpu_ns), saved_ns(a, scenario, a->region->cpu_ns))
-               ?: COMPARE(b->region->cpu_ns, a->region->cpu_ns);
+    return COMPARE(saved_ns(b, scenario, b->hotspot->cpu_ns), saved_ns(a, scenario, a->hotspot->cpu_ns))
+               ?: COMPARE(b->hotspot->cpu_ns, a->hotspot->cpu_ns);
 }
 
 /* For each n, the most useful time that any thread has left once the first n loops are vectorized. The caller
@@ -104,7 +104,7 @@ static double *longest_work_left(const WhatIfs *what_ifs, const RunModel *model,
 {
     const FlatProfile *flat = model->flat;
     double *longest_ns = g_new0(double, what_ifs->loops->len + 1);
-    g_autoptr(Tally) tally = tally_new(flat->region_count);
+    g_autoptr(Tally) tally = tally_new(flat->hotspot_count);
 
     for (Id thread = 0; thread < rows_in(model->run->threads); thread++) {
         double left_ns = (double)model->threads[thread].useful_ns;
@@ -117,7 +117,7 @@ static double *longest_work_left(const WhatIfs *what_ifs, const RunModel *model,
         for (guint i = 0; i < what_ifs->loops->len; i++) {
             const WhatIf *what_if = what_ifs_loop(what_ifs, i);
 
-            left_ns -= saved_ns(what_if, scenario, tally->ns[what_if->region - flat->regions]);
+            left_ns -= saved_ns(what_if, scenario, tally->ns[what_if->hotspot - flat->hotspots]);
             longest_ns[i + 1] = fmax(longest_ns[i + 1], left_ns);
         }
     }
@@ -150,7 +150,7 @@ static void accumulate(WhatIfs *what_ifs, const RunModel *model, Scenario scenar
     for (guint i = 0; i < what_ifs->loops->len; i++) {
         WhatIf *what_if = what_ifs_loop(what_ifs, i);
 
-        cpu_ns += saved_ns(what_if, scenario, what_if->region->cpu_ns);
+        cpu_ns += saved_ns(what_if, scenario, what_if->hotspot->cpu_ns);
 
         /* A thread's CPU time can exceed the elapsed time, which leaves out the waits for plans. */
         const double of_longest = (longest_ns[0] - longest_ns[i + 1]) / fmax(elapsed_ns, longest_ns[0]);
@@ -179,10 +179,10 @@ WhatIfs *what_ifs_new(const RunModel *model)
     if (what_ifs->vector_bits == 0 || model->run->loops->len == 0 || model->totals.samples == 0 ||
         model->totals.undisturbed_ns <= 0)
         return what_ifs;
-    for (const Region *region = flat->regions; region < flat->regions + flat->region_count; region++)
-        if (region->loop != NONE && region->first_child == NONE && region->cpu_ns > 0 &&
-            flat_profile_is_users(flat, region))
-            add_loop(what_ifs, flat, region);
+    for (const Hotspot *hotspot = flat->hotspots; hotspot < flat->hotspots + flat->hotspot_count; hotspot++)
+        if (hotspot->loop != NONE && hotspot->first_child == NONE && hotspot->cpu_ns > 0 &&
+            flat_profile_is_users(flat, hotspot))
+            add_loop(what_ifs, flat, hotspot);
 
     /* The loops stay in the order of the last. */
     accumulate(what_ifs, model, IF_ARITHMETIC);

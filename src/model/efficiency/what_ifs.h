@@ -8,7 +8,7 @@
 typedef enum { IF_ARITHMETIC, IF_FULLY, SCENARIO_COUNT } Scenario;
 
 typedef struct {
-    const Region *region;
+    const Hotspot *hotspot;
     const char *remark; /* what the loop is now, or what holds it back */
     double speedup[SCENARIO_COUNT];
     double run_speedup[SCENARIO_COUNT]; /* with it, and with all loops that save more in that scenario */

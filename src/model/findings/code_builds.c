@@ -3,57 +3,58 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "model/findings/code.h"
+#include "model/findings/rules.h"
 #include "model/run/memory_bound.h"
 #include "model/run/pace.h"
 
 typedef struct {
     const Module *module;
-    Id hottest; /* region */
+    Id hottest; /* hotspot */
     int64_t ns;
 } Culprit;
 
 typedef struct {
-    bool (*applies)(const CodeReview *review, const Region *region);
-    void (*report)(const CodeReview *review, const Culprit *culprit);
+    bool (*applies)(const CodeContext *context, const Hotspot *hotspot);
+    void (*report)(const CodeContext *context, const Culprit *culprit);
 } BuildRule;
 
-static const Function *function_of(const CodeReview *review, const Region *region)
+static const Function *function_of(const CodeContext *context, const Hotspot *hotspot)
 {
-    return run_function(review->run, region->function);
+    return run_function(context->run, hotspot->function);
 }
 
-static const Module *module_of(const CodeReview *review, const Region *region)
+static const Module *module_of(const CodeContext *context, const Hotspot *hotspot)
 {
-    return run_module(review->run, function_of(review, region)->module);
+    return run_module(context->run, function_of(context, hotspot)->module);
 }
 
 /* Netlib's own build has a version of three numbers. The libraries that stand in for it have none. */
-static bool is_reference_blas(const CodeReview *review, const Region *region)
+static bool is_reference_blas(const CodeContext *context, const Hotspot *hotspot)
 {
-    const char *name = module_of(review, region)->name;
+    const char *name = module_of(context, hotspot)->name;
 
     return g_pattern_match_simple("libblas.so.3.*", name) || g_pattern_match_simple("libblas64.so.3.*", name);
 }
 
-static void report_reference_blas(const CodeReview *review, const Culprit *culprit)
+static void report_reference_blas(const CodeContext *context, const Culprit *culprit)
 {
     const char *evidence =
-        findings_text(review->findings, "%.0f%% of the CPU time is in %s, the reference BLAS",
-                      review_pct(review, culprit->ns), culprit->module->path);
+        findings_text(context->findings, "%.0f%% of the CPU time is in %s, the reference BLAS",
+                      code_pct(context, culprit->ns), culprit->module->path);
 
-    review_add(review,
-               (Finding){"reference-blas", "Untuned BLAS", evidence,
-                         "link OpenBLAS, BLIS or MKL in its place: they block for the caches and use vectors",
-                         culprit->hottest},
-               culprit->ns, 1);
+    code_add_finding(
+        context,
+        (Finding){"reference-blas", "Untuned BLAS", evidence,
+                  "link OpenBLAS, BLIS or MKL in its place: they block for the caches and use vectors",
+                  culprit->hottest},
+        culprit->ns, 1);
 }
 
 /* The width that an OpenBLAS kernel was written for, by the CPU that ends its name; 0 for any other code. */
-static int64_t openblas_kernel_bits(const CodeReview *review, const Region *region)
+static int64_t openblas_kernel_bits(const CodeContext *context, const Hotspot *hotspot)
 {
-    const Function *function = function_of(review, region);
-    const NamedCore *core = architecture_of_function(review->run, region->function)->openblas_cores;
+    const Function *function = function_of(context, hotspot);
+    const NamedCore *core = architecture_of_function(context->run, hotspot->function)->openblas_cores;
 
     for (; function->symbol && core->suffix; core++)
         if (g_str_has_suffix(function->symbol, core->suffix))
@@ -62,41 +63,42 @@ static int64_t openblas_kernel_bits(const CodeReview *review, const Region *regi
 }
 
 /* Only the matrix products are sure to gain: the other kernels mostly wait for memory. */
-static bool is_old_blas_kernel(const CodeReview *review, const Region *region)
+static bool is_old_blas_kernel(const CodeContext *context, const Hotspot *hotspot)
 {
-    const Function *function = function_of(review, region);
-    const int64_t bits = openblas_kernel_bits(review, region);
+    const Function *function = function_of(context, hotspot);
+    const int64_t bits = openblas_kernel_bits(context, hotspot);
 
-    return bits > 0 && bits < review_vector_bits(review, region) && strstr(function->symbol, "mm_kernel");
+    return bits > 0 && bits < code_vector_bits(context, hotspot) && strstr(function->symbol, "mm_kernel");
 }
 
-static void report_old_blas_kernel(const CodeReview *review, const Culprit *culprit)
+static void report_old_blas_kernel(const CodeContext *context, const Culprit *culprit)
 {
-    const Region *hottest = &review->flat->regions[culprit->hottest];
-    const int64_t widest = review_vector_bits(review, hottest), bits = openblas_kernel_bits(review, hottest);
-    const char *evidence = findings_text(review->findings,
+    const Hotspot *hottest = &context->flat->hotspots[culprit->hottest];
+    const int64_t widest = code_vector_bits(context, hottest), bits = openblas_kernel_bits(context, hottest);
+    const char *evidence = findings_text(context->findings,
                                          "%.0f%% of the CPU time is in OpenBLAS kernels for %" PRId64
                                          "-bit vectors; the CPU has %" PRId64,
-                                         review_pct(review, culprit->ns), bits, widest);
+                                         code_pct(context, culprit->ns), bits, widest);
     const char *advice = findings_text(
-        review->findings, "set OPENBLAS_CORETYPE=%s, or use an OpenBLAS that knows this CPU",
-        architecture_of_function(review->run, hottest->function)->words.openblas_core[widest >= 512]);
+        context->findings, "set OPENBLAS_CORETYPE=%s, or use an OpenBLAS that knows this CPU",
+        architecture_of_function(context->run, hottest->function)->words.openblas_core[widest >= 512]);
 
     /* Fused multiply-adds may double the gain of the width. */
-    review_add(review,
-               (Finding){"blas-kernel", "BLAS kernels for an older CPU", evidence, advice, culprit->hottest},
-               culprit->ns, 1 - (double)bits / (double)widest / 2);
+    code_add_finding(
+        context,
+        (Finding){"blas-kernel", "BLAS kernels for an older CPU", evidence, advice, culprit->hottest},
+        culprit->ns, 1 - (double)bits / (double)widest / 2);
 }
 
 /* The last -O counts. A compiler that recorded its options, and no -O among them, did not optimise. */
-static bool is_unoptimized(const CodeReview *review, const Region *region)
+static bool is_unoptimized(const CodeContext *context, const Hotspot *hotspot)
 {
-    const Id compilation = function_of(review, region)->compilation;
+    const Id compilation = function_of(context, hotspot)->compilation;
 
-    if (compilation == NONE || !flat_profile_is_users(review->flat, region))
+    if (compilation == NONE || !flat_profile_is_users(context->flat, hotspot))
         return false;
 
-    const char *options = run_compilation(review->run, compilation)->options;
+    const char *options = run_compilation(context->run, compilation)->options;
     const char *level = g_strrstr(options, " -O");
 
     if (level)
@@ -104,79 +106,81 @@ static bool is_unoptimized(const CodeReview *review, const Region *region)
     return (g_str_has_prefix(options, "GNU ") || strstr(options, "clang version")) && strstr(options, " -g");
 }
 
-static void report_unoptimized(const CodeReview *review, const Culprit *culprit)
+static void report_unoptimized(const CodeContext *context, const Culprit *culprit)
 {
     const char *evidence =
-        findings_text(review->findings, "%.0f%% of the CPU time is in code of %s that was compiled at -O0",
-                      review_pct(review, culprit->ns), culprit->module->name);
+        findings_text(context->findings, "%.0f%% of the CPU time is in code of %s that was compiled at -O0",
+                      code_pct(context, culprit->ns), culprit->module->name);
 
-    review_add(review,
-               (Finding){"unoptimized", "Built without optimization", evidence,
-                         "compile with -O2 or -O3; with CMake, set CMAKE_BUILD_TYPE=RelWithDebInfo",
-                         culprit->hottest},
-               culprit->ns, 1);
+    code_add_finding(context,
+                     (Finding){"unoptimized", "Built without optimization", evidence,
+                               "compile with -O2 or -O3; with CMake, set CMAKE_BUILD_TYPE=RelWithDebInfo",
+                               culprit->hottest},
+                     culprit->ns, 1);
 }
 
 /* The instructions tell, so this needs no debug information. */
-static bool is_old_vector_code(const CodeReview *review, const Region *region)
+static bool is_old_vector_code(const CodeContext *context, const Hotspot *hotspot)
 {
-    if (region->loop == NONE || review_vector_bits(review, region) <= 128 ||
-        !flat_profile_is_users(review->flat, region))
+    if (hotspot->loop == NONE || code_vector_bits(context, hotspot) <= 128 ||
+        !flat_profile_is_users(context->flat, hotspot))
         return false;
 
-    const Loop loop = flat_profile_loop(review->flat, region);
+    const Loop loop = flat_profile_loop(context->flat, hotspot);
 
-    return !loop_is_scalar(&loop) && loop.legacy_vectors > 0 && !loop_waits_for_memory(review->flat, region);
+    return !loop_is_scalar(&loop) && loop.legacy_vectors > 0 &&
+           !loop_waits_for_memory(context->flat, hotspot);
 }
 
-static void report_old_vector_code(const CodeReview *review, const Culprit *culprit)
+static void report_old_vector_code(const CodeContext *context, const Culprit *culprit)
 {
-    const Region *hottest = &review->flat->regions[culprit->hottest];
-    const Architecture *architecture = architecture_of_function(review->flat->model->run, hottest->function);
-    const int64_t widest = review_vector_bits(review, hottest);
+    const Hotspot *hottest = &context->flat->hotspots[culprit->hottest];
+    const Architecture *architecture = architecture_of_function(context->flat->model->run, hottest->function);
+    const int64_t widest = code_vector_bits(context, hottest);
     const char *evidence = findings_text(
-        review->findings,
+        context->findings,
         "%.0f%% of the CPU time is in loops of %s that use %s; the CPU has %" PRId64 "-bit vectors",
-        review_pct(review, culprit->ns), culprit->module->name, architecture->words.legacy_vectors, widest);
+        code_pct(context, culprit->ns), culprit->module->name, architecture->words.legacy_vectors, widest);
     const char *advice =
         g_str_has_prefix(culprit->module->name, "libgromacs")
-            ? findings_text(review->findings, "use a GROMACS that was built with -DGMX_SIMD=%s",
+            ? findings_text(context->findings, "use a GROMACS that was built with -DGMX_SIMD=%s",
                             architecture->words.gromacs_simd[widest >= 512])
-            : findings_text(review->findings, "compile with %s, or use a build that was made for this CPU",
+            : findings_text(context->findings, "compile with %s, or use a build that was made for this CPU",
                             architecture->words.native_option);
 
-    review_add(review,
-               (Finding){"old-instruction-set", "Built for an older CPU", evidence, advice, culprit->hottest},
-               culprit->ns, 1 - 128 / (double)widest / 2);
+    code_add_finding(
+        context,
+        (Finding){"old-instruction-set", "Built for an older CPU", evidence, advice, culprit->hottest},
+        culprit->ns, 1 - 128 / (double)widest / 2);
 }
 
-static void apply(CodeReview *review, const BuildRule *rule)
+static void apply(CodeContext *context, const BuildRule *rule)
 {
-    const Run *run = review->run;
-    const Region *regions = review->flat->regions;
+    const Run *run = context->run;
+    const Hotspot *hotspots = context->flat->hotspots;
     g_autofree Culprit *culprits = g_new0(Culprit, run->modules->len);
 
-    for (Id id = 0; id < review->flat->region_count; id++) {
-        const Region *region = &regions[id];
+    for (Id id = 0; id < context->flat->hotspot_count; id++) {
+        const Hotspot *hotspot = &hotspots[id];
 
-        if (region->function == NONE || region->exclusive_ns == 0 || review->explained[id] ||
-            !rule->applies(review, region))
+        if (hotspot->function == NONE || hotspot->exclusive_ns == 0 || context->explained[id] ||
+            !rule->applies(context, hotspot))
             continue;
 
-        Culprit *culprit = &culprits[function_of(review, region)->module];
+        Culprit *culprit = &culprits[function_of(context, hotspot)->module];
 
-        if (!culprit->module || region->exclusive_ns > regions[culprit->hottest].exclusive_ns)
+        if (!culprit->module || hotspot->exclusive_ns > hotspots[culprit->hottest].exclusive_ns)
             culprit->hottest = id;
-        culprit->module = module_of(review, region);
-        culprit->ns += region->exclusive_ns;
-        review->explained[id] = true;
+        culprit->module = module_of(context, hotspot);
+        culprit->ns += hotspot->exclusive_ns;
+        context->explained[id] = true;
     }
     for (Id module = 0; module < rows_in(run->modules); module++)
         if (culprits[module].module)
-            rule->report(review, &culprits[module]);
+            rule->report(context, &culprits[module]);
 }
 
-void review_builds(CodeReview *review)
+void find_build_faults(CodeContext *context)
 {
     static const BuildRule RULES[] = {
         {is_reference_blas, report_reference_blas},
@@ -186,5 +190,5 @@ void review_builds(CodeReview *review)
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(RULES); i++)
-        apply(review, &RULES[i]);
+        apply(context, &RULES[i]);
 }

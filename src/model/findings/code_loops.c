@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "model/findings/code.h"
+#include "model/findings/rules.h"
 #include "model/run/memory_bound.h"
 #include "model/run/pace.h"
 
@@ -23,9 +23,9 @@ typedef struct {
 } LibmTime;
 
 typedef struct {
-    const CodeReview *review;
+    const CodeContext *context;
     Id id;
-    const Region *region;
+    const Hotspot *hotspot;
     Loop loop;
     Pace pace;
     const LibmTime *libm;
@@ -34,20 +34,21 @@ typedef struct {
 /* Returns whether the rule fits. */
 typedef bool LoopRule(const Candidate *candidate);
 
-#define TEXT(candidate, ...) findings_text((candidate)->review->findings, __VA_ARGS__)
+#define TEXT(candidate, ...) findings_text((candidate)->context->findings, __VA_ARGS__)
 
 /* What is left of the loop's own time if an iteration takes CYCLES. Without counts, nothing is sure to be. */
 static double ns_at(const Candidate *candidate, double cycles)
 {
     const double share = cycles / candidate->pace.measured;
 
-    return isnan(share) ? 0 : fmin(share, 1) * (double)candidate->region->exclusive_ns;
+    return isnan(share) ? 0 : fmin(share, 1) * (double)candidate->hotspot->exclusive_ns;
 }
 
 /* The same if it runs up to SPEEDUP times as fast. */
 static double ns_when_faster(const Candidate *candidate, double speedup)
 {
-    return fmax((double)candidate->region->exclusive_ns / speedup, ns_at(candidate, candidate->pace.at_best));
+    return fmax((double)candidate->hotspot->exclusive_ns / speedup,
+                ns_at(candidate, candidate->pace.at_best));
 }
 
 /* The finding is about NS of CPU time, of which LEFT_NS would remain. FAULT completes "it takes 40% of the
@@ -55,10 +56,10 @@ static double ns_when_faster(const Candidate *candidate, double speedup)
 static bool add_finding(const Candidate *candidate, Finding finding, const char *fault, int64_t ns,
                         double left_ns)
 {
-    finding.region = candidate->id;
+    finding.hotspot = candidate->id;
     finding.evidence =
-        TEXT(candidate, "it takes %.0f%% of the CPU time, and %s", review_pct(candidate->review, ns), fault);
-    review_add(candidate->review, finding, ns, 1 - left_ns / (double)ns);
+        TEXT(candidate, "it takes %.0f%% of the CPU time, and %s", code_pct(candidate->context, ns), fault);
+    code_add_finding(candidate->context, finding, ns, 1 - left_ns / (double)ns);
     return true;
 }
 
@@ -66,16 +67,16 @@ static bool add_finding(const Candidate *candidate, Finding finding, const char 
  * is, that code would stay too. */
 static int64_t ns_with_setup(const Candidate *candidate)
 {
-    const Region *around = &candidate->review->flat->regions[candidate->region->parent];
+    const Hotspot *around = &candidate->context->flat->hotspots[candidate->hotspot->parent];
     const bool owns_setup = around->first_child == candidate->id || candidate->loop.part == PART_REMAINDER;
 
-    return candidate->region->cpu_ns + (owns_setup ? around->exclusive_ns : 0);
+    return candidate->hotspot->cpu_ns + (owns_setup ? around->exclusive_ns : 0);
 }
 
 /* With more paths than an `if` has, the slow instructions may be on one that is seldom taken. */
 static const Architecture *architecture_of(const Candidate *candidate)
 {
-    return architecture_of_function(candidate->review->flat->model->run, candidate->region->function);
+    return architecture_of_function(candidate->context->flat->model->run, candidate->hotspot->function);
 }
 
 static bool is_dominated_by(const Candidate *candidate, int64_t slow_instructions)
@@ -87,9 +88,9 @@ static bool is_dominated_by(const Candidate *candidate, int64_t slow_instruction
 static bool calls_scalar_libm(const Candidate *candidate)
 {
     const LibmTime *libm = candidate->libm;
-    const int64_t ns = libm->ns + candidate->region->exclusive_ns;
+    const int64_t ns = libm->ns + candidate->hotspot->exclusive_ns;
 
-    if (libm->ns <= candidate->region->exclusive_ns / 2)
+    if (libm->ns <= candidate->hotspot->exclusive_ns / 2)
         return false;
     return add_finding(
         candidate,
@@ -103,20 +104,20 @@ static bool calls_scalar_libm(const Candidate *candidate)
 
 static bool stays_in_remainder(const Candidate *candidate)
 {
-    const CodeReview *review = candidate->review;
+    const CodeContext *context = candidate->context;
     int64_t body_ns = 0;
 
     if (candidate->loop.part != PART_REMAINDER || candidate->loop.source_loop == NONE)
         return false;
-    for (Id id = candidate->loop.source_loop; id < rows_in(review->run->loops); id++) {
-        const Loop *loop = run_loop(review->run, id);
+    for (Id id = candidate->loop.source_loop; id < rows_in(context->run->loops); id++) {
+        const Loop *loop = run_loop(context->run, id);
 
         if (loop->function != candidate->loop.function)
             break;
         if (loop->source_loop == candidate->loop.source_loop && loop->part == PART_VECTOR_BODY)
-            body_ns += review->flat->loop_ns[id];
+            body_ns += context->flat->loop_ns[id];
     }
-    if (body_ns >= candidate->region->cpu_ns)
+    if (body_ns >= candidate->hotspot->cpu_ns)
         return false;
     return add_finding(
         candidate,
@@ -124,13 +125,13 @@ static bool stays_in_remainder(const Candidate *candidate)
                   .advice =
                       "make the loop longer, or pad its length to a multiple of the vector body's step"},
         TEXT(candidate, "is the remainder of a vector loop whose body takes only %.0f%%",
-             review_pct(review, body_ns)),
+             code_pct(context, body_ns)),
         ns_with_setup(candidate), ns_at(candidate, candidate->pace.at_best));
 }
 
 static bool has_few_trips(const Candidate *candidate)
 {
-    const double trips = operations_trips(&candidate->region->exclusive);
+    const double trips = operations_trips(&candidate->hotspot->exclusive);
     const bool is_short = trips * (double)candidate->loop.instructions <= OVERLAPPED_INSTRUCTIONS;
 
     /* A loop that seldom repeats is a test in disguise, and one of many paths does not unroll. */
@@ -160,7 +161,7 @@ static bool is_bound_by_division(const Candidate *candidate)
                 "multiply by a reciprocal that is computed once, combine divisions, or compare squares"},
         TEXT(candidate, "has a division or square root in %" PRId64 " of its %" PRId64 " instructions", slow,
              candidate->loop.instructions),
-        candidate->region->cpu_ns,
+        candidate->hotspot->cpu_ns,
         ns_at(candidate,
               fmax(candidate->pace.in_place, candidate->pace.measured - (double)(slow * SLOWEST_DIVISION))));
 }
@@ -177,7 +178,7 @@ static bool is_bound_by_gathers(const Candidate *candidate)
                 "store the data in the order of its use, so that vectors load from consecutive addresses"},
         TEXT(candidate, "has a gather or scatter in %" PRId64 " of its %" PRId64 " instructions",
              candidate->loop.gathers, candidate->loop.instructions),
-        candidate->region->cpu_ns, ns_at(candidate, candidate->pace.at_best));
+        candidate->hotspot->cpu_ns, ns_at(candidate, candidate->pace.at_best));
 }
 
 /* A loop that outruns its chain overlaps the sums of several entries, and one that is far slower waits for
@@ -185,10 +186,10 @@ static bool is_bound_by_gathers(const Candidate *candidate)
 static bool keeps_pace_with(const Candidate *candidate, int64_t chain)
 {
     const double cycles = candidate->pace.measured / chain;
-    const double trips = operations_trips(&candidate->region->exclusive);
+    const double trips = operations_trips(&candidate->hotspot->exclusive);
 
     if (isnan(cycles))
-        return !loop_waits_for_memory(candidate->review->flat, candidate->region);
+        return !loop_waits_for_memory(candidate->context->flat, candidate->hotspot);
     return trips * (double)candidate->loop.instructions > OVERLAPPED_INSTRUCTIONS && cycles >= 1 &&
            cycles <= 2 * PACE_SLOWEST_ADDITION;
 }
@@ -205,7 +206,7 @@ static bool is_bound_by_chain(const Candidate *candidate)
         (Finding){"addition-chain", "Loop waits for a running sum",
                   .advice =
                       "keep several partial sums, or allow that with -ffast-math or omp simd reduction"},
-        "each addition to its sum waits for the one before", candidate->region->cpu_ns,
+        "each addition to its sum waits for the one before", candidate->hotspot->cpu_ns,
         ns_at(candidate, candidate->pace.at_best));
 }
 
@@ -213,11 +214,11 @@ static bool is_scalar(const Candidate *candidate)
 {
     const Loop *loop = &candidate->loop;
     const int64_t flops = loop_flops(loop);
-    const double counted_pct = operations_vector_pct(&candidate->region->exclusive);
-    const double lanes = loop_lanes(loop, review_vector_bits(candidate->review, candidate->region) ?: 512);
+    const double counted_pct = operations_vector_pct(&candidate->hotspot->exclusive);
+    const double lanes = loop_lanes(loop, code_vector_bits(candidate->context, candidate->hotspot) ?: 512);
 
     if (!loop_is_arithmetic(loop) || !loop_is_scalar(loop) || loop->part == PART_REMAINDER ||
-        loop_waits_for_memory(candidate->review->flat, candidate->region))
+        loop_waits_for_memory(candidate->context->flat, candidate->hotspot))
         return false;
     return add_finding(candidate,
                        (Finding){"scalar-loop", "Loop is not vectorized",
@@ -227,17 +228,17 @@ static bool is_scalar(const Candidate *candidate)
                                                 architecture_of(candidate)->words.native_option)},
                        TEXT(candidate, "%.0f%% of its arithmetic is scalar",
                             100 - (isnan(counted_pct) ? percent_of(loop->vector_flops, flops) : counted_pct)),
-                       candidate->region->cpu_ns,
+                       candidate->hotspot->cpu_ns,
                        ns_when_faster(candidate, 2 * lanes)); /* with fused multiply-adds */
 }
 
 static bool has_narrow_vectors(const Candidate *candidate)
 {
     const Loop *loop = &candidate->loop;
-    const int64_t widest = review_vector_bits(candidate->review, candidate->region);
+    const int64_t widest = code_vector_bits(candidate->context, candidate->hotspot);
 
     if (loop->vector_flops == 0 || loop->vector_bits >= widest || loop->part == PART_REMAINDER ||
-        loop_waits_for_memory(candidate->review->flat, candidate->region))
+        loop_waits_for_memory(candidate->context->flat, candidate->hotspot))
         return false;
     return add_finding(
         candidate,
@@ -246,7 +247,7 @@ static bool has_narrow_vectors(const Candidate *candidate)
                                  architecture_of(candidate)->words.native_option,
                                  architecture_of(candidate)->words.width_option, widest)},
         TEXT(candidate, "computes on %" PRId64 " of the CPU's %" PRId64 " bits", loop->vector_bits, widest),
-        candidate->region->cpu_ns, ns_when_faster(candidate, (double)widest / (double)loop->vector_bits));
+        candidate->hotspot->cpu_ns, ns_when_faster(candidate, (double)widest / (double)loop->vector_bits));
 }
 
 static bool is_in_libm(const Run *run, Id stack)
@@ -257,17 +258,17 @@ static bool is_in_libm(const Run *run, Id stack)
     return g_str_has_prefix(name, "libm.so") || g_str_has_prefix(name, "libm-2");
 }
 
-/* By region: the time in libm of the calls that it makes itself. The caller frees it. */
-static LibmTime *measure_libm(const CodeReview *review)
+/* By hotspot: the time in libm of the calls that it makes itself. The caller frees it. */
+static LibmTime *measure_libm(const CodeContext *context)
 {
-    const Run *run = review->run;
-    LibmTime *times = g_new0(LibmTime, review->flat->region_count);
+    const Run *run = context->run;
+    LibmTime *times = g_new0(LibmTime, context->flat->hotspot_count);
     g_autofree int64_t *stack_ns = g_new0(int64_t, run->stacks->len);
 
     for (Id id = 0; id < rows_in(run->stack_times); id++) {
         const StackTime *time = run_stack_time(run, id);
 
-        if (run_model_counts(review->model, time->thread) && is_in_libm(run, time->stack))
+        if (run_model_counts(context->model, time->thread) && is_in_libm(run, time->stack))
             stack_ns[time->stack] += time->user_ns;
     }
     for (Id id = rows_in(run->stacks) - 1; id >= 0; id--) {
@@ -281,7 +282,7 @@ static LibmTime *measure_libm(const CodeReview *review)
             continue;
         }
 
-        LibmTime *time = &times[flat_profile_region_at(review->flat, id)];
+        LibmTime *time = &times[flat_profile_hotspot_at(context->flat, id)];
 
         time->ns += stack_ns[id];
         if (stack_ns[id] > time->callee_ns)
@@ -296,30 +297,30 @@ static void judge(const Candidate *candidate)
         stays_in_remainder, is_bound_by_division, is_bound_by_gathers, has_few_trips, is_bound_by_chain,
         is_scalar,          has_narrow_vectors,
     };
-    const Region *region = candidate->region;
+    const Hotspot *hotspot = candidate->hotspot;
 
     if (calls_scalar_libm(candidate))
         return;
     /* The other rules read the loop's own instructions, so the time must be in those. */
-    if (region->first_child != NONE || region->with_callees_ns > 2 * region->cpu_ns ||
-        2 * region->kernel_ns > region->cpu_ns)
+    if (hotspot->first_child != NONE || hotspot->with_callees_ns > 2 * hotspot->cpu_ns ||
+        2 * hotspot->kernel_ns > hotspot->cpu_ns)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(INNERMOST_RULES); i++)
         if (INNERMOST_RULES[i](candidate))
             return;
 }
 
-void review_loops(const CodeReview *review)
+void find_slow_loops(const CodeContext *context)
 {
-    g_autofree LibmTime *libm = measure_libm(review);
+    g_autofree LibmTime *libm = measure_libm(context);
 
-    for (Id id = 0; id < review->flat->region_count; id++) {
-        const Region *region = &review->flat->regions[id];
+    for (Id id = 0; id < context->flat->hotspot_count; id++) {
+        const Hotspot *hotspot = &context->flat->hotspots[id];
 
-        if (region->loop != NONE && region->with_callees_ns > 0 && !review->explained[id] &&
-            flat_profile_is_users(review->flat, region) &&
-            flat_profile_loop(review->flat, region).unknown_instructions == 0)
-            judge(&(Candidate){review, id, region, flat_profile_loop(review->flat, region),
-                               pace_of_loop(review->flat, region), &libm[id]});
+        if (hotspot->loop != NONE && hotspot->with_callees_ns > 0 && !context->explained[id] &&
+            flat_profile_is_users(context->flat, hotspot) &&
+            flat_profile_loop(context->flat, hotspot).unknown_instructions == 0)
+            judge(&(Candidate){context, id, hotspot, flat_profile_loop(context->flat, hotspot),
+                               pace_of_loop(context->flat, hotspot), &libm[id]});
     }
 }

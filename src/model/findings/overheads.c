@@ -1,7 +1,7 @@
 /* Time that goes to something other than the program's own code, and the place that asks for most of it. */
 #include <string.h>
 
-#include "model/findings/parallel.h"
+#include "model/findings/rules.h"
 #include "model/run/computing.h"
 #include "model/run/crowding.h"
 #include "model/run/frames.h"
@@ -33,12 +33,12 @@ typedef struct {
     Spread threads; /* in ns */
     int64_t ns;
     int64_t spinning_ns; /* the part of that which may be waiting */
-    Tally *regions;
+    Tally *hotspots;
 } Account;
 
 typedef struct {
     const RunModel *model;
-    const Blame *blames;
+    const OwnFrame *own_frames;
     const MpiSites *sites;
     Account accounts[COSTS];
     Tally *besides_io; /* by slot: its useful time outside I/O */
@@ -54,14 +54,14 @@ static bool names_allocator(const char *symbol)
     return false;
 }
 
-static bool is_allocating(const RunModel *model, Blame blame)
+static bool is_allocating(const RunModel *model, OwnFrame own)
 {
     const Run *run = model->run;
 
-    return blame.entered != NONE &&
-           (names_allocator(run_function(run, run_model_leaf(model, blame.entered))->symbol) ||
-            (blame.frame != NONE &&
-             names_allocator(run_location(run, run_stack(run, blame.frame)->location)->callee)));
+    return own.entered != NONE &&
+           (names_allocator(run_function(run, run_model_leaf(model, own.entered))->symbol) ||
+            (own.frame != NONE &&
+             names_allocator(run_location(run, run_stack(run, own.frame)->location)->callee)));
 }
 
 /* No change to the program shortens MPI's start and end, or its own threads. */
@@ -79,9 +79,9 @@ static bool is_communicating(const MpiSites *sites, Id stack)
 static Cost classify(const Ledger *ledger, Id stack)
 {
     const RunModel *model = ledger->model;
-    const Blame blame = ledger->blames[stack];
+    const OwnFrame own = ledger->own_frames[stack];
 
-    switch (model->shares[model->stacks[stack].user_share].category) {
+    switch (model->categories[model->stacks[stack].user_category].kind) {
     case CATEGORY_MPI:
         return is_communicating(ledger->sites, stack) ? COST_MPI : NO_COST;
     case CATEGORY_OMP:
@@ -89,9 +89,9 @@ static Cost classify(const Ledger *ledger, Id stack)
     case CATEGORY_IO:
         return COST_IO;
     case CATEGORY_MEMORY:
-        return is_allocating(model, blame) ? COST_MALLOC : COST_FAULTS;
+        return is_allocating(model, own) ? COST_MALLOC : COST_FAULTS;
     default:
-        return blame.entered == NONE ? COST_FAULTS : NO_COST;
+        return own.entered == NONE ? COST_FAULTS : NO_COST;
     }
 }
 
@@ -125,14 +125,14 @@ static void enter_thread(Ledger *ledger, Id id)
         const StackTime *time = run_stack_time(model->run, row);
         const Cost cost = classify(ledger, time->stack);
         const int64_t ns = time->kernel_ns + (cost == COST_FAULTS ? aftermath_ns(time) : time->user_ns);
-        const Id frame = ledger->blames[time->stack].frame;
+        const Id frame = ledger->own_frames[time->stack].frame;
 
         if (cost == NO_COST)
             continue;
         sums[cost] += ns;
         ledger->accounts[cost].spinning_ns += may_spin(model, cost, time->stack) ? ns : 0;
         if (frame != NONE)
-            tally_add(ledger->accounts[cost].regions, flat_profile_region_at(model->flat, frame), ns);
+            tally_add(ledger->accounts[cost].hotspots, flat_profile_hotspot_at(model->flat, frame), ns);
     }
     if (thread->computing)
         tally_add(ledger->besides_io, thread->slot, thread->useful_ns - sums[COST_IO]);
@@ -178,7 +178,7 @@ static double forced_spinning_s(const RunModel *model, const Account *account)
 /* A thread that reads a pipe may be waiting for the work of another, which no change to I/O shortens. */
 static double most_gain_s(const Ledger *ledger, Cost cost)
 {
-    const Id busiest = cost == COST_IO ? blame_largest(ledger->besides_io) : NONE;
+    const Id busiest = cost == COST_IO ? tally_largest(ledger->besides_io) : NONE;
 
     return to_seconds(MAX(0, ledger->model->totals.undisturbed_ns -
                                  (busiest == NONE ? 0 : ledger->besides_io->ns[busiest])));
@@ -205,14 +205,14 @@ static void judge(Findings *findings, const Ledger *ledger, Cost cost)
                      findings_text(findings, "%s %s %s", who,
                                    words_duration(is_shared ? ns : account->ns).text, TEXTS[cost].activity),
                      advise(findings->model, cost),
-                     blame_largest(account->regions),
+                     tally_largest(account->hotspots),
                      gain_s,
-                     blame_noise_s(findings->model, llround(gain_s * 1e9)) +
+                     sampling_noise_s(findings->model, llround(gain_s * 1e9)) +
                          forced_spinning_s(findings->model, account),
                  });
 }
 
-static void blame_waits(Ledger *ledger)
+static void attribute_waits(Ledger *ledger)
 {
     const RunModel *model = ledger->model;
     const Run *run = model->run;
@@ -228,7 +228,7 @@ static void blame_waits(Ledger *ledger)
             const Id function = run_location(run, run_stack(run, frame)->location)->function;
 
             if (model->frames->functions[function].kind == CODE_PROGRAM) {
-                tally_add(ledger->accounts[cost].regions, function, wait->ns);
+                tally_add(ledger->accounts[cost].hotspots, function, wait->ns);
                 break;
             }
         }
@@ -238,22 +238,22 @@ static void blame_waits(Ledger *ledger)
 void find_overheads(Findings *findings)
 {
     const RunModel *model = findings->model;
-    g_autofree Blame *blames = blame_stacks(model);
+    g_autofree OwnFrame *own_frames = own_frames_find(model);
     g_autoptr(MpiSites) sites = mpi_sites_new(model);
     g_autoptr(Tally) besides_io = tally_new(model->totals.computing_threads);
-    Ledger ledger = {model, blames, sites, .besides_io = besides_io};
+    Ledger ledger = {model, own_frames, sites, .besides_io = besides_io};
     /* Threads that take turns on a core spin for each other, which is another finding's to tell. */
     const bool is_crowded = crowding_find(model).host != NONE;
 
     for (Cost cost = 0; cost < COSTS; cost++)
-        ledger.accounts[cost].regions = tally_new(findings->flat->region_count);
+        ledger.accounts[cost].hotspots = tally_new(findings->flat->hotspot_count);
     for (int i = 0; i < model->totals.threads; i++)
         if (model->threads[model->thread_order[i]].computing || model->waiting->works[model->thread_order[i]])
             enter_thread(&ledger, model->thread_order[i]);
-    blame_waits(&ledger);
+    attribute_waits(&ledger);
     for (Cost cost = 0; cost < COSTS; cost++) {
         if (!is_crowded || !is_for_waiting(cost))
             judge(findings, &ledger, cost);
-        tally_free(ledger.accounts[cost].regions);
+        tally_free(ledger.accounts[cost].hotspots);
     }
 }

@@ -1,5 +1,5 @@
 /* Threads in the wrong places: too many for the cores, heaped on a few, or moving about. */
-#include "model/findings/parallel.h"
+#include "model/findings/rules.h"
 #include "model/run/cores.h"
 #include "model/run/crowding.h"
 #include "model/run/memory_bound.h"
@@ -46,7 +46,7 @@ static void report_heap(Findings *findings, const Heap *heap)
                         : "run one thread a core: use fewer ranks or a smaller OMP_NUM_THREADS",
             NONE,
             to_seconds(heap->cpu_ns) / heap->cpus - heap->mended_s,
-            blame_noise_s(findings->model, heap->bound ? heap->cpu_ns : spinning_ns) / heap->cpus,
+            sampling_noise_s(findings->model, heap->bound ? heap->cpu_ns : spinning_ns) / heap->cpus,
         });
 }
 
@@ -183,7 +183,7 @@ static Finding measure_straying(Findings *findings)
             findings, "%s moved between NUMA nodes, and worked away from home for up to %s",
             words_count(away.count, "thread", "threads").text, words_duration((int64_t)away.max).text),
         .gain_s = REMOTE_LOSS * away.max / 1e9,
-        .noise_s = REMOTE_LOSS * blame_noise_s(model, (int64_t)away.max),
+        .noise_s = REMOTE_LOSS * sampling_noise_s(model, (int64_t)away.max),
     };
 }
 
@@ -224,7 +224,7 @@ static void find_migration(Findings *findings)
     finding.code = "migration";
     finding.title = "Threads migrate";
     finding.advice = "bind them: OMP_PROC_BIND=true, mpirun --bind-to core, or taskset";
-    finding.region = NONE;
+    finding.hotspot = NONE;
     findings_add(findings, &finding);
 }
 

@@ -2,11 +2,11 @@
 
 #include "model/run/names.h"
 
-char *focus_region_name(const FlatProfile *flat, const Region *region)
+char *focus_hotspot_name(const FlatProfile *flat, const Hotspot *hotspot)
 {
-    if (region->loop == NONE)
-        return g_strdup(flat_profile_name(flat, region));
-    return loop_short_name(flat, region);
+    if (hotspot->loop == NONE)
+        return g_strdup(flat_profile_name(flat, hotspot));
+    return loop_short_name(flat, hotspot);
 }
 
 static void find_frames(Focus *focus)
@@ -42,21 +42,21 @@ static void sum_locations(Focus *focus)
     }
 }
 
-Focus *focus_new(const FlatProfile *flat, Id region)
+Focus *focus_new(const FlatProfile *flat, Id hotspot)
 {
     const RunModel *model = flat->model;
     Focus *focus = g_new(Focus, 1);
 
-    *focus = (Focus){.flat = flat, .region = &flat->regions[region], .model = model};
-    focus->id = region_id(flat->model->run, focus->region);
-    focus->function = focus->region->function;
-    focus->loop = focus->region->loop;
+    *focus = (Focus){.flat = flat, .hotspot = &flat->hotspots[hotspot], .model = model};
+    focus->id = hotspot_id(flat->model->run, focus->hotspot);
+    focus->function = focus->hotspot->function;
+    focus->loop = focus->hotspot->loop;
     focus->has_loop = g_new0(bool, model->run->loops->len);
     focus->inner_frames = g_new0(Id, model->run->stacks->len);
     focus->locations = g_new0(Heat, model->run->locations->len);
     for (Id loop = 0; loop < rows_in(model->run->loops); loop++)
         focus->has_loop[loop] = run_loop(model->run, loop)->function == focus->function &&
-                                flat_profile_is_within(flat, flat->region_of_loop[loop], region);
+                                flat_profile_is_within(flat, flat->hotspot_of_loop[loop], hotspot);
     find_frames(focus);
     sum_locations(focus);
     return focus;

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct Focus {
     const FlatProfile *flat;
-    const Region *region;
+    const Hotspot *hotspot;
     const RunModel *model;
     char *id;
     Id function;
@@ -24,13 +24,13 @@ typedef struct Focus {
     Heat *locations; /* by id */
 } Focus;
 
-/* Of a region that is a function or a loop. FLAT must outlast it. */
-Focus *focus_new(const FlatProfile *flat, Id region);
+/* Of a hotspot that is a function or a loop. FLAT must outlast it. */
+Focus *focus_new(const FlatProfile *flat, Id hotspot);
 void focus_free(Focus *focus);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Focus, focus_free)
 
-/* What a function's or a loop's region is called, as in names.h. The caller frees it. */
-char *focus_region_name(const FlatProfile *flat, const Region *region);
+/* What a function's or a loop's hotspot is called, as in names.h. The caller frees it. */
+char *focus_hotspot_name(const FlatProfile *flat, const Hotspot *hotspot);
 
 /* Whether the focus holds the code of FUNCTION whose innermost loop is LOOP, which may be NONE. */
 static inline bool focus_holds(const Focus *focus, Id function, Id loop)

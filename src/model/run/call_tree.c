@@ -4,39 +4,39 @@
 
 /* Frames and nodes */
 
-/* Frames without a NAME are told apart by their region alone, and are named by the caller. */
-static Id find_frame(CallTree *tree, CallKind kind, Id region, const char *name)
+/* Frames without a NAME are told apart by their hotspot alone, and are named by the caller. */
+static Id find_frame(CallTree *tree, CallKind kind, Id hotspot, const char *name)
 {
-    const CallFrame frame = {kind, name ? g_string_chunk_insert_const(tree->names, name) : NULL, region};
+    const CallFrame frame = {kind, name ? g_string_chunk_insert_const(tree->names, name) : NULL, hotspot};
     const Id id =
-        numbering_add(&tree->frame_numbers, (uint64_t)kind << 32 | (uint32_t)region, (uintptr_t)frame.name);
+        numbering_add(&tree->frame_numbers, (uint64_t)kind << 32 | (uint32_t)hotspot, (uintptr_t)frame.name);
 
     return id < rows_in(tree->frames) ? id : call_tree_add_frame(tree, &frame);
 }
 
-static Id region_frame(CallTree *tree, const Region *region)
+static Id hotspot_frame(CallTree *tree, const Hotspot *hotspot)
 {
     const FlatProfile *flat = tree->flat;
-    const Id id = find_frame(tree, region->loop == NONE ? CALL_FUNCTION : CALL_LOOP,
-                             (Id)(region - flat->regions), NULL);
+    const Id id = find_frame(tree, hotspot->loop == NONE ? CALL_FUNCTION : CALL_LOOP,
+                             (Id)(hotspot - flat->hotspots), NULL);
     CallFrame *frame = call_tree_frame(tree, id);
 
-    if (region->loop == NONE) {
-        frame->name = flat_profile_name(flat, region);
+    if (hotspot->loop == NONE) {
+        frame->name = flat_profile_name(flat, hotspot);
     } else if (!frame->name) {
-        g_autofree char *name = loop_short_name(flat, region);
+        g_autofree char *name = loop_short_name(flat, hotspot);
 
         frame->name = g_string_chunk_insert(tree->names, name);
     }
     return id;
 }
 
-static Id find_child(CallTree *tree, Id parent, Id frame, Id share)
+static Id find_child(CallTree *tree, Id parent, Id frame, Id category)
 {
     const Id id =
-        numbering_add(&tree->node_numbers, (uint64_t)share << 32 | (uint32_t)frame, (uint64_t)parent);
+        numbering_add(&tree->node_numbers, (uint64_t)category << 32 | (uint32_t)frame, (uint64_t)parent);
 
-    return id < rows_in(tree->nodes) ? id : call_tree_add_node(tree, &(CallNode){parent, frame, share});
+    return id < rows_in(tree->nodes) ? id : call_tree_add_node(tree, &(CallNode){parent, frame, category});
 }
 
 /* Merging the stacks */
@@ -59,9 +59,9 @@ static void list_frames(CallTree *tree, Id stack, GArray *frames)
     const Run *run = flat->model->run;
     Id site = run_location(run, run_stack(run, stack)->location)->site;
 
-    for (Id id = flat_profile_region_at(flat, stack); id != NONE; id = flat->regions[id].parent) {
-        const Region *region = &flat->regions[id];
-        const Id head = region->loop == NONE ? NONE : run_loop(run, region->loop)->site;
+    for (Id id = flat_profile_hotspot_at(flat, stack); id != NONE; id = flat->hotspots[id].parent) {
+        const Hotspot *hotspot = &flat->hotspots[id];
+        const Id head = hotspot->loop == NONE ? NONE : run_loop(run, hotspot->loop)->site;
         Id frame;
 
         for (; site != NONE; site = run_site(run, site)->parent) {
@@ -69,18 +69,18 @@ static void list_frames(CallTree *tree, Id stack, GArray *frames)
 
             if (call->parent == NONE || call_holds(run, call, head))
                 break;
-            frame = find_frame(tree, CALL_INLINED, region->function, call->function ? call->function : "?");
+            frame = find_frame(tree, CALL_INLINED, hotspot->function, call->function ? call->function : "?");
             g_array_append_val(frames, frame);
         }
-        frame = region_frame(tree, region);
+        frame = hotspot_frame(tree, hotspot);
         g_array_append_val(frames, frame);
         site = head == NONE ? site : head;
     }
 }
 
-static Id others_share(const CallTree *tree)
+static Id others_category(const CallTree *tree)
 {
-    return tree->flat->model->share_count - 1;
+    return tree->flat->model->category_count - 1;
 }
 
 static Id find_caller(CallTree *tree, const Stack *stack)
@@ -92,7 +92,7 @@ static Id find_caller(CallTree *tree, const Stack *stack)
 
     g_autofree char *name = unknown_callers_name(stack->end);
 
-    return find_child(tree, NONE, find_frame(tree, CALL_TRUNCATED, NONE, name), others_share(tree));
+    return find_child(tree, NONE, find_frame(tree, CALL_TRUNCATED, NONE, name), others_category(tree));
 }
 
 /* Only those with time beneath them: the others belong to other metrics. */
@@ -112,7 +112,7 @@ static void place_stacks(CallTree *tree)
 
         list_frames(tree, stack, g_array_set_size(frames, 0));
         for (guint i = frames->len; i-- > 0;)
-            node = find_child(tree, node, g_array_index(frames, Id, i), model->stacks[stack].user_share);
+            node = find_child(tree, node, g_array_index(frames, Id, i), model->stacks[stack].user_category);
         tree->of_stack[stack] = (StackNodes){node, NONE};
     }
 }
@@ -130,12 +130,12 @@ static void add_times(CallTree *tree)
             continue;
         call_tree_node(tree, nodes->user)->self_ns += time->user_ns;
         if (time->kernel_ns > 0) {
-            nodes->kernel = find_child(tree, nodes->user, kernel, model->stacks[time->stack].kernel_share);
+            nodes->kernel = find_child(tree, nodes->user, kernel, model->stacks[time->stack].kernel_category);
             call_tree_node(tree, nodes->kernel)->self_ns += time->kernel_ns;
         }
     }
     tree->unsampled = find_child(tree, NONE, find_frame(tree, CALL_UNSAMPLED, NONE, model->unsampled_name),
-                                 others_share(tree));
+                                 others_category(tree));
     call_tree_node(tree, tree->unsampled)->self_ns = model->totals.unsampled_ns;
 }
 
@@ -243,11 +243,11 @@ static Id find_heir(CallTree *tree, const CallNode *node, const Fate *fate, bool
     Id heir = fate->kept;
 
     if (fate->function != NONE)
-        heir = find_child(tree, heir, find_frame(tree, CALL_RARE, NONE, "(rare calls)"), node->share);
+        heir = find_child(tree, heir, find_frame(tree, CALL_RARE, NONE, "(rare calls)"), node->category);
     if (fate->function != NONE && has_room)
-        heir = find_child(tree, heir, fate->function, node->share);
+        heir = find_child(tree, heir, fate->function, node->category);
     if (kind == CALL_UNSAMPLED || (kind == CALL_KERNEL && (fate->function == NONE || has_room)))
-        heir = find_child(tree, heir, node->frame, node->share);
+        heir = find_child(tree, heir, node->frame, node->category);
     return heir;
 }
 
@@ -270,18 +270,18 @@ bool call_tree_prune(CallTree *tree, Id kept)
 
     tree->nodes = g_array_new(false, false, sizeof(CallNode));
     numbering_clear(&tree->node_numbers);
-    for (Id place = 0; place < rows_in(ranked); place++) {
-        const Id id = g_array_index(ranked, Id, place);
+    for (Id position = 0; position < rows_in(ranked); position++) {
+        const Id id = g_array_index(ranked, Id, position);
         const CallNode *node = &g_array_index(whole, CallNode, id);
         Fate fate = node->parent == NONE ? (Fate){NONE, NONE} : fates[node->parent];
 
-        if (place < kept)
-            fate.kept = find_child(tree, fate.kept, node->frame, node->share);
+        if (position < kept)
+            fate.kept = find_child(tree, fate.kept, node->frame, node->category);
         else if (call_tree_frame(tree, node->frame)->kind == CALL_FUNCTION)
             fate.function = node->frame;
         if (node->self_ns > 0) {
             fate.heir =
-                place < kept ? fate.kept : find_heir(tree, node, &fate, rows_in(tree->nodes) < 2 * kept);
+                position < kept ? fate.kept : find_heir(tree, node, &fate, rows_in(tree->nodes) < 2 * kept);
             call_tree_node(tree, fate.heir)->self_ns += node->self_ns;
         }
         fates[id] = fate;

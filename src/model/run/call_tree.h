@@ -21,13 +21,13 @@ typedef enum {
 typedef struct {
     CallKind kind;
     const char *name;
-    Id region; /* of the function or loop; of an inlined call, the function that holds it; else NONE */
+    Id hotspot; /* of the function or loop; of an inlined call, the function that holds it; else NONE */
 } CallFrame;
 
 typedef struct {
     Id parent; /* a smaller id; NONE for a root */
     Id frame;
-    Id share;        /* of its own time. Siblings differ in frame or in share */
+    Id category;     /* of its own time. Siblings differ in frame or in category */
     int64_t self_ns; /* over all threads, without its children */
 } CallNode;
 
@@ -67,6 +67,6 @@ void call_tree_path(const CallTree *tree, Id node, GArray *frames);
 void call_tree_tally_thread(const CallTree *tree, Id thread, Tally *tally);
 
 /* Keeps the KEPT nodes that matter most, to the run or to one of its threads, and renumbers them. They keep
- * their totals, and so do the shares. The other calls become CALL_RARE frames, beneath which up to KEPT more
- * nodes name the functions that the time was spent in. Returns whether any time was moved. */
+ * their totals, and so do the categories. The other calls become CALL_RARE frames, beneath which up to KEPT
+ * more nodes name the functions that the time was spent in. Returns whether any time was moved. */
 bool call_tree_prune(CallTree *tree, Id kept);

@@ -117,7 +117,7 @@ static Id find_free(const GArray *drafts, Id host, int64_t start_ns, bool is_maj
     return best;
 }
 
-static Id place(GArray *drafts, const RunModel *model, Id id, bool is_major)
+static Id choose_slot(GArray *drafts, const RunModel *model, Id id, bool is_major)
 {
     const Thread *facts = run_thread(model->run, id);
     const ThreadModel *thread = &model->threads[id];
@@ -169,7 +169,7 @@ static GArray *draft_slots(RunModel *model)
             (may_be_major(model, id) && is_fair_part((double)thread->useful_ns, most_useful_ns));
 
         if (is_major || is_busy(thread, facts->end_ns - facts->start_ns))
-            thread->slot = place(drafts, model, id, is_major);
+            thread->slot = choose_slot(drafts, model, id, is_major);
     }
     return drafts;
 }
@@ -196,7 +196,7 @@ static void join_drivers(Draft *drafts, Id count)
     }
 }
 
-/* Keeps the drafts that matter as the view's slots. Returns the slot of each draft, or NONE. */
+/* Keeps the drafts that matter as the model's slots. Returns the slot of each draft, or NONE. */
 static Id *keep_slots(RunModel *model, const Draft *drafts, Id count)
 {
     Id *slots = g_new(Id, count);
@@ -291,7 +291,8 @@ bool computing_was_forced_to_spin(const RunModel *model)
 {
     enum { DISTURBED_PCT = 20 };
     const RunTotals *totals = &model->totals;
-    const int64_t spinning_ns = model->shares[CATEGORY_MPI].cpu_ns + model->shares[CATEGORY_OMP].cpu_ns;
+    const int64_t spinning_ns =
+        model->categories[CATEGORY_MPI].cpu_ns + model->categories[CATEGORY_OMP].cpu_ns;
 
     return totals->computing_threads > 1 && is_fair_part((double)spinning_ns, totals->cpu_ns) &&
            percent_of(totals->elapsed_ns - totals->undisturbed_ns, totals->elapsed_ns) >= DISTURBED_PCT;

@@ -3,7 +3,7 @@
 
 #include "model/run/run_model.h"
 
-/* Sets each thread's helper, computing and slot, the view's slots, and their totals. Needs the threads'
+/* Sets each thread's helper, computing and slot, the model's slots, and their totals. Needs the threads'
  * times. */
 void computing_assign_slots(RunModel *model);
 

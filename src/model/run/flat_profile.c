@@ -2,9 +2,9 @@
 
 #include "model/run/frames.h"
 
-static Id unsampled_region(const FlatProfile *flat)
+static Id unsampled_hotspot(const FlatProfile *flat)
 {
-    return flat->region_count - 1;
+    return flat->hotspot_count - 1;
 }
 
 /* The forest */
@@ -12,40 +12,40 @@ static Id unsampled_region(const FlatProfile *flat)
 bool flat_profile_is_within(const FlatProfile *flat, Id inner, Id outer)
 {
     while (inner != NONE && inner != outer)
-        inner = flat->regions[inner].parent;
+        inner = flat->hotspots[inner].parent;
     return inner != NONE;
 }
 
-Id flat_profile_region_at(const FlatProfile *flat, Id stack)
+Id flat_profile_hotspot_at(const FlatProfile *flat, Id stack)
 {
     const Run *run = flat->model->run;
     const Location *location = run_location(run, run_stack(run, stack)->location);
 
-    return location->loop == NONE ? location->function : flat->region_of_loop[location->loop];
+    return location->loop == NONE ? location->function : flat->hotspot_of_loop[location->loop];
 }
 
-static void make_regions(FlatProfile *flat)
+static void make_hotspots(FlatProfile *flat)
 {
     const Run *run = flat->model->run;
     const Id functions = rows_in(run->functions);
 
-    for (Id id = 0; id < flat->region_count; id++)
-        flat->regions[id] = (Region){id < functions ? id : NONE, NONE, NONE, NONE, NONE, NONE};
+    for (Id id = 0; id < flat->hotspot_count; id++)
+        flat->hotspots[id] = (Hotspot){id < functions ? id : NONE, NONE, NONE, NONE, NONE, NONE};
     for (Id id = 0; id < rows_in(run->loops); id++) {
         const Loop *loop = run_loop(run, id);
-        Region *region = &flat->regions[functions + id];
+        Hotspot *hotspot = &flat->hotspots[functions + id];
 
-        region->function = loop->function;
-        region->loop = id;
+        hotspot->function = loop->function;
+        hotspot->loop = id;
         if (flat->model->by_source && loop->source_loop != NONE && loop->source_loop < id) {
-            Region *first = &flat->regions[flat->region_of_loop[loop->source_loop]];
+            Hotspot *first = &flat->hotspots[flat->hotspot_of_loop[loop->source_loop]];
 
-            flat->region_of_loop[id] = functions + first->loop;
-            region->next_merged = first->next_merged;
+            flat->hotspot_of_loop[id] = functions + first->loop;
+            hotspot->next_merged = first->next_merged;
             first->next_merged = functions + id;
         } else {
-            flat->region_of_loop[id] = functions + id;
-            region->parent = loop->function;
+            flat->hotspot_of_loop[id] = functions + id;
+            hotspot->parent = loop->function;
         }
     }
 }
@@ -56,41 +56,41 @@ static void nest_loops(FlatProfile *flat)
 {
     const Run *run = flat->model->run;
     g_autofree int *depth = g_new0(int, run->loops->len);
-    g_autofree int *deepest = g_new0(int, flat->region_count);
+    g_autofree int *deepest = g_new0(int, flat->hotspot_count);
 
     for (Id id = 0; id < rows_in(run->loops); id++) {
-        Id parent = run_loop(run, id)->parent, region = flat->region_of_loop[id];
+        Id parent = run_loop(run, id)->parent, hotspot = flat->hotspot_of_loop[id];
 
         if (parent == NONE)
             continue;
         depth[id] = depth[parent] + 1;
-        if (depth[id] > deepest[region] &&
-            !flat_profile_is_within(flat, flat->region_of_loop[parent], region)) {
-            flat->regions[region].parent = flat->region_of_loop[parent];
-            deepest[region] = depth[id];
+        if (depth[id] > deepest[hotspot] &&
+            !flat_profile_is_within(flat, flat->hotspot_of_loop[parent], hotspot)) {
+            flat->hotspots[hotspot].parent = flat->hotspot_of_loop[parent];
+            deepest[hotspot] = depth[id];
         }
     }
 }
 
-const Region *flat_profile_next_loop(const FlatProfile *flat, const Region *region, int *depth)
+const Hotspot *flat_profile_next_loop(const FlatProfile *flat, const Hotspot *hotspot, int *depth)
 {
-    Id next = region->first_child;
+    Id next = hotspot->first_child;
     int step = 1;
 
-    for (; next == NONE && region->parent != NONE; region = &flat->regions[region->parent], step--)
-        next = region->next_sibling;
+    for (; next == NONE && hotspot->parent != NONE; hotspot = &flat->hotspots[hotspot->parent], step--)
+        next = hotspot->next_sibling;
     if (depth)
         *depth += step;
-    return next == NONE ? NULL : &flat->regions[next];
+    return next == NONE ? NULL : &flat->hotspots[next];
 }
 
-Id flat_profile_main_loop(const FlatProfile *flat, const Region *region)
+Id flat_profile_main_loop(const FlatProfile *flat, const Hotspot *hotspot)
 {
     const Run *run = flat->model->run;
-    Id main = region->loop;
+    Id main = hotspot->loop;
 
-    for (Id next = region->next_merged; next != NONE; next = flat->regions[next].next_merged) {
-        const Id id = flat->regions[next].loop;
+    for (Id next = hotspot->next_merged; next != NONE; next = flat->hotspots[next].next_merged) {
+        const Id id = flat->hotspots[next].loop;
         const int longer = COMPARE(flat->loop_ns[id], flat->loop_ns[main]);
 
         if (longer ? longer > 0 : run_loop(run, id)->vector_bits > run_loop(run, main)->vector_bits)
@@ -99,16 +99,16 @@ Id flat_profile_main_loop(const FlatProfile *flat, const Region *region)
     return main;
 }
 
-Loop flat_profile_loop(const FlatProfile *flat, const Region *region)
+Loop flat_profile_loop(const FlatProfile *flat, const Hotspot *hotspot)
 {
     const Run *run = flat->model->run;
-    Loop merged = *run_loop(run, flat_profile_main_loop(flat, region));
+    Loop merged = *run_loop(run, flat_profile_main_loop(flat, hotspot));
 
-    merged.address = run_loop(run, region->loop)->address;
-    if (region->next_merged != NONE)
+    merged.address = run_loop(run, hotspot->loop)->address;
+    if (hotspot->next_merged != NONE)
         merged.part = PART_ONLY;
-    for (Id id = (Id)(region - flat->regions); id != NONE; id = flat->regions[id].next_merged) {
-        const Loop *loop = run_loop(run, flat->regions[id].loop);
+    for (Id id = (Id)(hotspot - flat->hotspots); id != NONE; id = flat->hotspots[id].next_merged) {
+        const Loop *loop = run_loop(run, flat->hotspots[id].loop);
 
         merged.first_line = MIN(merged.first_line, loop->first_line);
         merged.last_line = MAX(merged.last_line, loop->last_line);
@@ -117,14 +117,14 @@ Loop flat_profile_loop(const FlatProfile *flat, const Region *region)
     return merged;
 }
 
-Id flat_profile_namesake(const FlatProfile *flat, const Region *region)
+Id flat_profile_namesake(const FlatProfile *flat, const Hotspot *hotspot)
 {
     const int *handles = flat->model->loop_handles;
-    Id lowest = region->loop;
+    Id lowest = hotspot->loop;
 
-    for (Id next = region->next_merged; next != NONE; next = flat->regions[next].next_merged)
-        if (handles[flat->regions[next].loop] < handles[lowest])
-            lowest = flat->regions[next].loop;
+    for (Id next = hotspot->next_merged; next != NONE; next = flat->hotspots[next].next_merged)
+        if (handles[flat->hotspots[next].loop] < handles[lowest])
+            lowest = flat->hotspots[next].loop;
     return lowest;
 }
 
@@ -138,9 +138,9 @@ static void tally_exclusive(const FlatProfile *flat, Id thread, Tally *tally)
     for (Id row = model->threads[thread].first_time; row < model->threads[thread].end_time; row++) {
         const StackTime *time = run_stack_time(model->run, row);
 
-        tally_add(tally, flat_profile_region_at(flat, time->stack), time->user_ns + time->kernel_ns);
+        tally_add(tally, flat_profile_hotspot_at(flat, time->stack), time->user_ns + time->kernel_ns);
     }
-    tally_add(tally, unsampled_region(flat), model->threads[thread].unsampled_ns);
+    tally_add(tally, unsampled_hotspot(flat), model->threads[thread].unsampled_ns);
 }
 
 static void make_inclusive(const FlatProfile *flat, Tally *tally)
@@ -151,7 +151,7 @@ static void make_inclusive(const FlatProfile *flat, Tally *tally)
     for (guint i = 0; i < count; i++)
         exclusive_ns[i] = tally->ns[tally_id(tally, i)];
     for (guint i = 0; i < count; i++)
-        for (Id id = tally_id(tally, i); (id = flat->regions[id].parent) != NONE;)
+        for (Id id = tally_id(tally, i); (id = flat->hotspots[id].parent) != NONE;)
             tally_add(tally, id, exclusive_ns[i]);
 }
 
@@ -161,13 +161,13 @@ void flat_profile_tally_thread(const FlatProfile *flat, Id thread, Tally *tally)
     make_inclusive(flat, tally);
 }
 
-static void add_to_share(const FlatProfile *flat, Region *region, Id share, int64_t ns)
+static void add_to_category(const FlatProfile *flat, Hotspot *hotspot, Id category, int64_t ns)
 {
     if (ns == 0)
         return;
-    if (!region->share_ns)
-        region->share_ns = g_new0(int64_t, flat->model->share_count);
-    region->share_ns[share] += ns;
+    if (!hotspot->category_ns)
+        hotspot->category_ns = g_new0(int64_t, flat->model->category_count);
+    hotspot->category_ns[category] += ns;
 }
 
 static void add_inflation(FlatProfile *flat, const Location *location, int64_t ns)
@@ -178,9 +178,9 @@ static void add_inflation(FlatProfile *flat, const Location *location, int64_t n
     if ((in_loop ? flops->loops[location->loop] : flops->functions[location->function].outside_loops)
             .inflation <= 0)
         return;
-    flat->regions[location->function].inflated_ns += ns;
+    flat->hotspots[location->function].inflated_ns += ns;
     if (in_loop)
-        flat->regions[flat->region_of_loop[location->loop]].inflated_ns += ns;
+        flat->hotspots[flat->hotspot_of_loop[location->loop]].inflated_ns += ns;
 }
 
 static void add_time(FlatProfile *flat, const StackTime *time)
@@ -188,28 +188,28 @@ static void add_time(FlatProfile *flat, const StackTime *time)
     const RunModel *model = flat->model;
     const Location *location = run_location(model->run, run_stack(model->run, time->stack)->location);
     const int64_t ns = time->user_ns + time->kernel_ns;
-    Region *function = &flat->regions[location->function];
-    Id id = flat_profile_region_at(flat, time->stack);
+    Hotspot *function = &flat->hotspots[location->function];
+    Id id = flat_profile_hotspot_at(flat, time->stack);
 
-    add_to_share(flat, function, model->stacks[time->stack].user_share, time->user_ns);
-    add_to_share(flat, function, model->stacks[time->stack].kernel_share, time->kernel_ns);
+    add_to_category(flat, function, model->stacks[time->stack].user_category, time->user_ns);
+    add_to_category(flat, function, model->stacks[time->stack].kernel_category, time->kernel_ns);
     add_inflation(flat, location, ns);
     if (location->loop != NONE)
         flat->loop_ns[location->loop] += ns;
-    flat->regions[id].exclusive_ns += ns;
-    flat->regions[id].exclusive_samples += time->samples;
-    for (; id != NONE; id = flat->regions[id].parent) {
-        flat->regions[id].cpu_ns += ns;
-        flat->regions[id].kernel_ns += time->kernel_ns;
-        flat->regions[id].samples += time->samples;
+    flat->hotspots[id].exclusive_ns += ns;
+    flat->hotspots[id].exclusive_samples += time->samples;
+    for (; id != NONE; id = flat->hotspots[id].parent) {
+        flat->hotspots[id].cpu_ns += ns;
+        flat->hotspots[id].kernel_ns += time->kernel_ns;
+        flat->hotspots[id].samples += time->samples;
     }
 }
 
 /* Also sums the time of each stack into STACK_NS. */
-static void sum_regions(FlatProfile *flat, int64_t *stack_ns)
+static void sum_hotspots(FlatProfile *flat, int64_t *stack_ns)
 {
     const RunModel *model = flat->model;
-    Region *unsampled = &flat->regions[unsampled_region(flat)];
+    Hotspot *unsampled = &flat->hotspots[unsampled_hotspot(flat)];
 
     for (Id row = 0; row < rows_in(model->run->stack_times); row++) {
         const StackTime *time = run_stack_time(model->run, row);
@@ -219,30 +219,31 @@ static void sum_regions(FlatProfile *flat, int64_t *stack_ns)
         add_time(flat, time);
         stack_ns[time->stack] += time->user_ns + time->kernel_ns;
     }
-    add_to_share(flat, unsampled, model->share_count - 1, model->totals.unsampled_ns);
+    add_to_category(flat, unsampled, model->category_count - 1, model->totals.unsampled_ns);
     unsampled->with_callees_ns = unsampled->cpu_ns = unsampled->exclusive_ns = model->totals.unsampled_ns;
 }
 
 static void spread_over_threads(FlatProfile *flat)
 {
     const RunModel *model = flat->model;
-    g_autoptr(Tally) tally = tally_new(flat->region_count);
+    g_autoptr(Tally) tally = tally_new(flat->hotspot_count);
 
     for (int i = 0; i < model->totals.threads; i++) {
         Id thread = model->thread_order[i];
 
         tally_exclusive(flat, thread, tally);
         for (guint j = 0; j < tally->ids->len; j++) {
-            Region *region = &flat->regions[tally_id(tally, j)];
+            Hotspot *hotspot = &flat->hotspots[tally_id(tally, j)];
 
-            region->max_exclusive_s = MAX(region->max_exclusive_s, to_seconds(tally->ns[tally_id(tally, j)]));
+            hotspot->max_exclusive_s =
+                MAX(hotspot->max_exclusive_s, to_seconds(tally->ns[tally_id(tally, j)]));
         }
         make_inclusive(flat, tally);
         for (guint j = 0; j < tally->ids->len; j++) {
             Id id = tally_id(tally, j);
 
-            spread_add(&flat->regions[id].seconds, thread, to_seconds(tally->ns[id]));
-            spread_add(&flat->regions[id].percent, thread,
+            spread_add(&flat->hotspots[id].seconds, thread, to_seconds(tally->ns[id]));
+            spread_add(&flat->hotspots[id].percent, thread,
                        percent_of(tally->ns[id], model->threads[thread].cpu_ns));
         }
     }
@@ -272,34 +273,34 @@ static Id *order_depth_first(const Run *run, Id *size)
     return order;
 }
 
-/* A region takes the whole subtree of each of its outermost frames, and passes over its frames inside
+/* A hotspot takes the whole subtree of each of its outermost frames, and passes over its frames inside
  * those. */
 static void sum_callees(FlatProfile *flat, int64_t *stack_ns)
 {
     const Run *run = flat->model->run;
     g_autofree Id *size = g_new0(Id, run->stacks->len);
     g_autofree Id *order = order_depth_first(run, size);
-    g_autofree Id *taken_until = g_new0(Id, flat->region_count);
+    g_autofree Id *taken_until = g_new0(Id, flat->hotspot_count);
 
     for (Id id = rows_in(run->stacks) - 1; id >= 0; id--)
         if (run_stack(run, id)->parent != NONE)
             stack_ns[run_stack(run, id)->parent] += stack_ns[id];
-    for (Id place = 0; place < rows_in(run->stacks); place++) {
-        Id stack = order[place];
+    for (Id position = 0; position < rows_in(run->stacks); position++) {
+        Id stack = order[position];
 
-        for (Id id = flat_profile_region_at(flat, stack); id != NONE && place >= taken_until[id];
-             id = flat->regions[id].parent) {
-            flat->regions[id].with_callees_ns += stack_ns[stack];
-            taken_until[id] = place + size[stack];
+        for (Id id = flat_profile_hotspot_at(flat, stack); id != NONE && position >= taken_until[id];
+             id = flat->hotspots[id].parent) {
+            flat->hotspots[id].with_callees_ns += stack_ns[stack];
+            taken_until[id] = position + size[stack];
         }
     }
 }
 
 static void add_operations(FlatProfile *flat, Id id, const Operations *operations)
 {
-    operations_add(&flat->regions[id].exclusive, operations);
-    for (; id != NONE; id = flat->regions[id].parent)
-        operations_add(&flat->regions[id].inclusive, operations);
+    operations_add(&flat->hotspots[id].exclusive, operations);
+    for (; id != NONE; id = flat->hotspots[id].parent)
+        operations_add(&flat->hotspots[id].inclusive, operations);
 }
 
 static void sum_operations(FlatProfile *flat)
@@ -309,64 +310,65 @@ static void sum_operations(FlatProfile *flat)
     for (Id id = 0; id < rows_in(model->run->functions); id++)
         add_operations(flat, id, &model->flops->functions[id].outside_loops.operations);
     for (Id id = 0; id < rows_in(model->run->loops); id++)
-        add_operations(flat, flat->region_of_loop[id], &model->flops->loops[id].operations);
+        add_operations(flat, flat->hotspot_of_loop[id], &model->flops->loops[id].operations);
 }
 
-const Operations *flat_profile_operations(const Region *region)
+const Operations *flat_profile_operations(const Hotspot *hotspot)
 {
-    return region->loop == NONE ? &region->inclusive : &region->exclusive;
+    return hotspot->loop == NONE ? &hotspot->inclusive : &hotspot->exclusive;
 }
 
-Speed flat_profile_speed(const FlatProfile *flat, const Region *region)
+Speed flat_profile_speed(const FlatProfile *flat, const Hotspot *hotspot)
 {
     const Flops *flops = flat->model->flops;
-    const bool is_loop = region->loop != NONE;
+    const bool is_loop = hotspot->loop != NONE;
     const int cores = MAX(flat->model->totals.cores, 1);
-    const double longest_s = is_loop ? region->max_exclusive_s : region->seconds.max;
-    const double shared_s = to_seconds(is_loop ? region->exclusive_ns : region->cpu_ns) / cores;
+    const double longest_s = is_loop ? hotspot->max_exclusive_s : hotspot->seconds.max;
+    const double shared_s = to_seconds(is_loop ? hotspot->exclusive_ns : hotspot->cpu_ns) / cores;
 
-    if (!flops_are_known(flops, region->function) || flops->functions[region->function].uncounted_ns > 0 ||
-        (is_loop ? region->exclusive_samples : region->samples) < FEWEST_SAMPLES)
+    if (!flops_are_known(flops, hotspot->function) || flops->functions[hotspot->function].uncounted_ns > 0 ||
+        (is_loop ? hotspot->exclusive_samples : hotspot->samples) < FEWEST_SAMPLES)
         return (Speed){NAN, NAN};
-    return flops_speed(flops, flat_profile_operations(region), MAX(longest_s, shared_s),
-                       MIN(cores, region->seconds.count));
+    return flops_speed(flops, flat_profile_operations(hotspot), MAX(longest_s, shared_s),
+                       MIN(cores, hotspot->seconds.count));
 }
 
-bool flat_profile_is_inflated(const Region *region)
+bool flat_profile_is_inflated(const Hotspot *hotspot)
 {
-    return region->inflated_ns > (region->loop == NONE ? region->cpu_ns : region->exclusive_ns) / 2;
+    return hotspot->inflated_ns > (hotspot->loop == NONE ? hotspot->cpu_ns : hotspot->exclusive_ns) / 2;
 }
 
-int flat_profile_compare_regions(gconstpointer first, gconstpointer second, gpointer regions)
+int flat_profile_compare_hotspots(gconstpointer first, gconstpointer second, gpointer hotspots)
 {
-    const Region *a = (Region *)regions + *(const Id *)first, *b = (Region *)regions + *(const Id *)second;
+    const Hotspot *a = (Hotspot *)hotspots + *(const Id *)first,
+                  *b = (Hotspot *)hotspots + *(const Id *)second;
 
     return COMPARE(b->cpu_ns, a->cpu_ns) ?: COMPARE(b->with_callees_ns, a->with_callees_ns);
 }
 
-/* Lists the roots that have time or FLOPs, and links each region's children. Ties stay in the order of the
+/* Lists the roots that have time or FLOPs, and links each hotspot's children. Ties stay in the order of the
  * code. */
-static void sort_regions(FlatProfile *flat)
+static void sort_hotspots(FlatProfile *flat)
 {
-    g_autofree Id *sorted = g_new(Id, flat->region_count);
+    g_autofree Id *sorted = g_new(Id, flat->hotspot_count);
 
-    for (Id id = 0; id < flat->region_count; id++)
+    for (Id id = 0; id < flat->hotspot_count; id++)
         sorted[id] = id;
-    g_qsort_with_data(sorted, flat->region_count, sizeof(Id), flat_profile_compare_regions, flat->regions);
-    for (Id place = 0; place < flat->region_count; place++) {
-        const Region *region = &flat->regions[sorted[place]];
+    g_qsort_with_data(sorted, flat->hotspot_count, sizeof(Id), flat_profile_compare_hotspots, flat->hotspots);
+    for (Id position = 0; position < flat->hotspot_count; position++) {
+        const Hotspot *hotspot = &flat->hotspots[sorted[position]];
 
-        if (region->loop == NONE &&
-            (region->with_callees_ns > 0 || region->samples > 0 || operations_flops(&region->inclusive) > 0))
-            g_array_append_val(flat->order, sorted[place]);
+        if (hotspot->loop == NONE && (hotspot->with_callees_ns > 0 || hotspot->samples > 0 ||
+                                      operations_flops(&hotspot->inclusive) > 0))
+            g_array_append_val(flat->order, sorted[position]);
     }
-    for (Id place = flat->region_count - 1; place >= 0; place--) {
-        Region *region = &flat->regions[sorted[place]];
+    for (Id position = flat->hotspot_count - 1; position >= 0; position--) {
+        Hotspot *hotspot = &flat->hotspots[sorted[position]];
 
-        if (region->parent == NONE)
+        if (hotspot->parent == NONE)
             continue;
-        region->next_sibling = flat->regions[region->parent].first_child;
-        flat->regions[region->parent].first_child = sorted[place];
+        hotspot->next_sibling = flat->hotspots[hotspot->parent].first_child;
+        flat->hotspots[hotspot->parent].first_child = sorted[position];
     }
 }
 
@@ -376,19 +378,19 @@ FlatProfile *flat_profile_new(const RunModel *model)
     g_autofree int64_t *stack_ns = g_new0(int64_t, model->run->stacks->len);
 
     flat->model = model;
-    flat->region_count = rows_in(model->run->functions) + rows_in(model->run->loops) + 1;
-    flat->regions = g_new0(Region, flat->region_count);
+    flat->hotspot_count = rows_in(model->run->functions) + rows_in(model->run->loops) + 1;
+    flat->hotspots = g_new0(Hotspot, flat->hotspot_count);
     flat->order = g_array_new(false, false, sizeof(Id));
-    flat->region_of_loop = g_new0(Id, model->run->loops->len);
+    flat->hotspot_of_loop = g_new0(Id, model->run->loops->len);
     flat->loop_ns = g_new0(int64_t, model->run->loops->len);
 
-    make_regions(flat);
+    make_hotspots(flat);
     nest_loops(flat);
-    sum_regions(flat, stack_ns);
+    sum_hotspots(flat, stack_ns);
     sum_callees(flat, stack_ns);
     spread_over_threads(flat);
     sum_operations(flat);
-    sort_regions(flat);
+    sort_hotspots(flat);
     return flat;
 }
 
@@ -396,20 +398,20 @@ void flat_profile_free(FlatProfile *flat)
 {
     if (!flat)
         return;
-    for (Id id = 0; id < flat->region_count; id++)
-        g_free(flat->regions[id].share_ns);
-    g_free(flat->regions);
-    g_free(flat->region_of_loop);
+    for (Id id = 0; id < flat->hotspot_count; id++)
+        g_free(flat->hotspots[id].category_ns);
+    g_free(flat->hotspots);
+    g_free(flat->hotspot_of_loop);
     g_free(flat->loop_ns);
     g_array_unref(flat->order);
     g_free(flat);
 }
 
-static void number_nests(const FlatProfile *flat, const Region *function, int *numbers, int *count)
+static void number_nests(const FlatProfile *flat, const Hotspot *function, int *numbers, int *count)
 {
-    for (const Region *region = function; (region = flat_profile_next_loop(flat, region, NULL));)
-        if (!numbers[region->loop])
-            numbers[region->loop] = ++*count;
+    for (const Hotspot *hotspot = function; (hotspot = flat_profile_next_loop(flat, hotspot, NULL));)
+        if (!numbers[hotspot->loop])
+            numbers[hotspot->loop] = ++*count;
 }
 
 int *flat_profile_number_loops(const FlatProfile *flat)
@@ -420,54 +422,54 @@ int *flat_profile_number_loops(const FlatProfile *flat)
     for (guint i = 0; i < flat->order->len; i++)
         number_nests(flat, flat_profile_nth(flat, i), numbers, &count);
     for (Id id = 0; id < rows_in(model->run->functions); id++)
-        number_nests(flat, &flat->regions[id], numbers, &count);
+        number_nests(flat, &flat->hotspots[id], numbers, &count);
     return numbers;
 }
 
-const char *flat_profile_name(const FlatProfile *flat, const Region *region)
+const char *flat_profile_name(const FlatProfile *flat, const Hotspot *hotspot)
 {
-    return region->function == NONE ? flat->model->unsampled_name
-                                    : run_function(flat->model->run, region->function)->name;
+    return hotspot->function == NONE ? flat->model->unsampled_name
+                                     : run_function(flat->model->run, hotspot->function)->name;
 }
 
-const char *flat_profile_module(const FlatProfile *flat, const Region *region)
+const char *flat_profile_module(const FlatProfile *flat, const Hotspot *hotspot)
 {
     const Run *run = flat->model->run;
 
-    return region->function == NONE ? NULL
-                                    : run_module(run, run_function(run, region->function)->module)->name;
+    return hotspot->function == NONE ? NULL
+                                     : run_module(run, run_function(run, hotspot->function)->module)->name;
 }
 
-const char *flat_profile_category(const FlatProfile *flat, const Region *region)
+const char *flat_profile_category(const FlatProfile *flat, const Hotspot *hotspot)
 {
     Id largest = 0;
 
-    if (!region->share_ns)
+    if (!hotspot->category_ns)
         return NULL;
-    for (Id share = 1; share < flat->model->share_count; share++)
-        if (region->share_ns[share] > region->share_ns[largest])
-            largest = share;
-    return flat->model->shares[largest].name;
+    for (Id category = 1; category < flat->model->category_count; category++)
+        if (hotspot->category_ns[category] > hotspot->category_ns[largest])
+            largest = category;
+    return flat->model->categories[largest].name;
 }
 
-bool flat_profile_is_runtime(const FlatProfile *flat, const Region *region)
+bool flat_profile_is_runtime(const FlatProfile *flat, const Hotspot *hotspot)
 {
-    const char *category = flat_profile_category(flat, region);
+    const char *category = flat_profile_category(flat, hotspot);
 
     return category && category_is_parallel_runtime(category_by_name(category));
 }
 
-bool flat_profile_is_users(const FlatProfile *flat, const Region *region)
+bool flat_profile_is_users(const FlatProfile *flat, const Hotspot *hotspot)
 {
-    if (region->function == NONE)
+    if (hotspot->function == NONE)
         return false;
 
-    const char *share = flat_profile_category(flat, &flat->regions[region->function]);
+    const char *name = flat_profile_category(flat, &flat->hotspots[hotspot->function]);
 
-    if (!share) /* all its time is in its callees */
-        return flat->model->frames->functions[region->function].kind == CODE_PROGRAM;
+    if (!name) /* all its time is in its callees */
+        return flat->model->frames->functions[hotspot->function].kind == CODE_PROGRAM;
 
-    const Category category = category_by_name(share);
+    const Category category = category_by_name(name);
 
     return category == CATEGORY_BINARY || category == CATEGORY_LIBRARY || category == CATEGORY_OTHERS;
 }

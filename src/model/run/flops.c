@@ -55,8 +55,9 @@ static void sum_counts(Flops *flops, const RunModel *model)
     }
 }
 
-/* NULL if FUNCTION's FLOPs are known in PROCESS. PLACE is its module there, if that was recorded. */
-static const char *why_uncounted(const Function *function, const Process *process, const ProcessModule *place)
+/* NULL if FUNCTION's FLOPs are known in PROCESS. MAPPED is its module there, if that was recorded. */
+static const char *why_uncounted(const Function *function, const Process *process,
+                                 const ProcessModule *mapped)
 {
     if (function->arithmetic == ARITHMETIC_NONE)
         return NULL;
@@ -64,21 +65,21 @@ static const char *why_uncounted(const Function *function, const Process *proces
         return "counting was off";
     if (process->refusal)
         return process->refusal;
-    if (place && place->refusal)
-        return place->refusal;
+    if (mapped && mapped->refusal)
+        return mapped->refusal;
     if (function->refusal)
         return function->refusal;
-    return place && place->patched ? NULL : "its module was not patched";
+    return mapped && mapped->patched ? NULL : "its module was not patched";
 }
 
 /* PLACES, by module, has the latest ProcessModule of each. */
 static void judge_time(Flops *flops, const Run *run, Id process, Id id, int64_t user_ns,
-                       const ProcessModule *const *places)
+                       const ProcessModule *const *by_module)
 {
     const Function *function = run_function(run, id);
-    const ProcessModule *place = places[function->module];
-    const char *reason =
-        why_uncounted(function, run_process(run, process), place && place->process == process ? place : NULL);
+    const ProcessModule *mapped = by_module[function->module];
+    const char *reason = why_uncounted(function, run_process(run, process),
+                                       mapped && mapped->process == process ? mapped : NULL);
 
     flops->user_ns += user_ns;
     if (!reason) {
@@ -91,7 +92,7 @@ static void judge_time(Flops *flops, const Run *run, Id process, Id id, int64_t 
     flops->functions[id].reason = reason;
 }
 
-static void judge_process(Flops *flops, const RunModel *model, Id id, const ProcessModule *const *places)
+static void judge_process(Flops *flops, const RunModel *model, Id id, const ProcessModule *const *by_module)
 {
     const Process *process = run_process(model->run, id);
 
@@ -101,7 +102,7 @@ static void judge_process(Flops *flops, const RunModel *model, Id id, const Proc
         for (Id row = model->threads[thread].first_time; row < model->threads[thread].end_time; row++) {
             const StackTime *time = run_stack_time(model->run, row);
 
-            judge_time(flops, model->run, id, run_model_leaf(model, time->stack), time->user_ns, places);
+            judge_time(flops, model->run, id, run_model_leaf(model, time->stack), time->user_ns, by_module);
         }
     }
 }
@@ -109,13 +110,13 @@ static void judge_process(Flops *flops, const RunModel *model, Id id, const Proc
 static void judge_processes(Flops *flops, const RunModel *model)
 {
     const Run *run = model->run;
-    g_autofree const ProcessModule **places = g_new0(const ProcessModule *, run->modules->len);
+    g_autofree const ProcessModule **by_module = g_new0(const ProcessModule *, run->modules->len);
 
     for (Id id = 0, row = 0; id < rows_in(run->processes); id++) {
         for (; row < rows_in(run->process_modules) && run_process_module(run, row)->process <= id; row++)
-            places[run_process_module(run, row)->module] = run_process_module(run, row);
+            by_module[run_process_module(run, row)->module] = run_process_module(run, row);
         if (model->processes[id].role != ROLE_LAUNCHER)
-            judge_process(flops, model, id, places);
+            judge_process(flops, model, id, by_module);
     }
 }
 
@@ -180,16 +181,16 @@ static void find_gaps(Flops *flops, const RunModel *model)
             add_gap(flops, (CountGap){"(its process)", last_element(process->executable), reason});
     }
     for (Id row = 0; row < rows_in(run->process_modules); row++) {
-        const ProcessModule *place = run_process_module(run, row);
-        const char *file = run_module(run, place->module)->name;
+        const ProcessModule *mapped = run_process_module(run, row);
+        const char *file = run_module(run, mapped->module)->name;
 
-        if (model->processes[place->process].role == ROLE_LAUNCHER)
+        if (model->processes[mapped->process].role == ROLE_LAUNCHER)
             continue;
-        if (place->refusal)
-            add_gap(flops, (CountGap){"(any function)", file, place->refusal});
-        else if (place->unwatched > 0)
+        if (mapped->refusal)
+            add_gap(flops, (CountGap){"(any function)", file, mapped->refusal});
+        else if (mapped->unwatched > 0)
             add_gap(flops, (CountGap){"(refused functions)", file, "nothing shows whether they ran"});
-        else if (place->unwatched == NONE)
+        else if (mapped->unwatched == NONE)
             add_gap(flops, (CountGap){"(any file)", NULL, "it is not known which functions were refused"});
     }
     if (has_warning(&run->facts, "not-sampled") || lacks_cpu_time(model))

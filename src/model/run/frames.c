@@ -238,7 +238,7 @@ static StackModel bin_stack(const Frames *frames, GHashTable *callees, const boo
     const Run *run = frames->run;
     const Location *location = run_location(run, stack->location);
     FrameClass frame = frames->functions[location->function];
-    bool under_mpi = stack->parent != NONE && done[stack->parent].user_share == CATEGORY_MPI;
+    bool under_mpi = stack->parent != NONE && done[stack->parent].user_category == CATEGORY_MPI;
 
     if (under_mpi && (frame.unknown || frame.kind == CODE_SERVICE))
         return done[stack->parent];

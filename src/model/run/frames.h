@@ -30,7 +30,7 @@ typedef struct Frames {
 Frames *frames_new(const Run *run, const ModelOptions *options);
 void frames_free(Frames *frames);
 
-/* The bins of every stack, in place of shares. The caller frees them. */
+/* The bins of every stack, in place of categories. The caller frees them. */
 StackModel *frames_bin_stacks(const Frames *frames);
 
 static inline bool frames_is_mpi(const Frames *frames, Id function)

@@ -20,34 +20,34 @@ double core_cache_bytes(const Run *run, Id host)
     return USUAL_L2_BYTES;
 }
 
-static double bytes_for_each_entry(const Region *loop, const Operations *operations)
+static double bytes_for_each_entry(const Hotspot *loop, const Operations *operations)
 {
     return ratio_of(or_unknown(operations->bytes), or_unknown(loop->exclusive.entries));
 }
 
-static bool is_in_nest_beyond(const FlatProfile *flat, const Region *region, double bytes)
+static bool is_in_nest_beyond(const FlatProfile *flat, const Hotspot *hotspot, double bytes)
 {
-    for (const Region *outer = region; outer->loop != NONE; outer = &flat->regions[outer->parent])
+    for (const Hotspot *outer = hotspot; outer->loop != NONE; outer = &flat->hotspots[outer->parent])
         if (bytes_for_each_entry(outer, &outer->inclusive) > bytes)
             return true;
     return false;
 }
 
 /* Whether the loop is slower than its instructions explain. */
-static bool stalls(const FlatProfile *flat, const Region *region, const Loop *loop)
+static bool stalls(const FlatProfile *flat, const Hotspot *hotspot, const Loop *loop)
 {
-    const double cycles = pace_of_loop(flat, region).measured;
+    const double cycles = pace_of_loop(flat, hotspot).measured;
 
     return cycles * STALLED_INSTRUCTIONS > (double)loop->instructions &&
-           cycles > PACE_SLOWEST_ADDITION * (double)flat_profile_loop(flat, region).sum_chain;
+           cycles > PACE_SLOWEST_ADDITION * (double)flat_profile_loop(flat, hotspot).sum_chain;
 }
 
-bool loop_waits_for_memory(const FlatProfile *flat, const Region *region)
+bool loop_waits_for_memory(const FlatProfile *flat, const Hotspot *hotspot)
 {
     const RunModel *model = flat->model;
-    const Loop loop = flat_profile_loop(flat, region);
-    const double cached = (double)MAX(model->function_hosts[region->function].l2_bytes, USUAL_L2_BYTES);
-    const double swept = bytes_for_each_entry(region, &region->exclusive);
+    const Loop loop = flat_profile_loop(flat, hotspot);
+    const double cached = (double)MAX(model->function_hosts[hotspot->function].l2_bytes, USUAL_L2_BYTES);
+    const double swept = bytes_for_each_entry(hotspot, &hotspot->exclusive);
 
     if ((double)loop_flops(&loop) > STREAMING_INTENSITY * (double)loop.bytes)
         return false;
@@ -57,17 +57,17 @@ bool loop_waits_for_memory(const FlatProfile *flat, const Region *region)
         return true;
     /* The counts do not tell a nest that moves on from row to row from one that repeats a row: the time does.
      */
-    return loop.paths <= 2 && is_in_nest_beyond(flat, &flat->regions[region->parent], cached) &&
-           stalls(flat, region, &loop);
+    return loop.paths <= 2 && is_in_nest_beyond(flat, &flat->hotspots[hotspot->parent], cached) &&
+           stalls(flat, hotspot, &loop);
 }
 
-bool loop_may_reach_memory(const FlatProfile *flat, const Region *region)
+bool loop_may_reach_memory(const FlatProfile *flat, const Hotspot *hotspot)
 {
-    const Loop loop = flat_profile_loop(flat, region);
-    const int64_t l3_bytes = flat->model->function_hosts[region->function].l3_bytes;
+    const Loop loop = flat_profile_loop(flat, hotspot);
+    const int64_t l3_bytes = flat->model->function_hosts[hotspot->function].l3_bytes;
 
-    if (l3_bytes <= 0 || isnan(bytes_for_each_entry(region, &region->exclusive)))
+    if (l3_bytes <= 0 || isnan(bytes_for_each_entry(hotspot, &hotspot->exclusive)))
         return true;
-    return is_in_nest_beyond(flat, region, (double)l3_bytes) || loop_waits_for_memory(flat, region) ||
-           (loop.paths <= 2 && stalls(flat, region, &loop));
+    return is_in_nest_beyond(flat, hotspot, (double)l3_bytes) || loop_waits_for_memory(flat, hotspot) ||
+           (loop.paths <= 2 && stalls(flat, hotspot, &loop));
 }

@@ -147,7 +147,7 @@ static Path extend_path(Finder *finder, const Path *paths, Id id)
     const char *symbol = run_function(model->run, function)->symbol;
     Path path = stack->parent == NONE ? (Path){{NONE, NONE, NONE}} : paths[stack->parent];
 
-    if (model->stacks[id].user_share != CATEGORY_MPI) {
+    if (model->stacks[id].user_category != CATEGORY_MPI) {
         FrameClass frame = model->frames->functions[function];
 
         path.from_program |= frame.kind != CODE_SERVICE && !frame.unknown;
@@ -166,8 +166,9 @@ static Path extend_path(Finder *finder, const Path *paths, Id id)
 
 static Id find_site(Finder *finder, MpiSite site)
 {
-    const Id place = site.source == NONE ? site.caller : rows_in(finder->model->run->functions) + site.source;
-    gpointer key = GSIZE_TO_POINTER((gsize)site.call << 32 | (guint32)place), known;
+    const Id origin =
+        site.source == NONE ? site.caller : rows_in(finder->model->run->functions) + site.source;
+    gpointer key = GSIZE_TO_POINTER((gsize)site.call << 32 | (guint32)origin), known;
 
     if (g_hash_table_lookup_extended(finder->site_ids, key, NULL, &known))
         return GPOINTER_TO_INT(known);
@@ -196,7 +197,7 @@ MpiSites *mpi_sites_new(const RunModel *model)
     for (Id id = 0; id < count; id++) {
         paths[id] = extend_path(&finder, paths, id);
         sites->of_stack[id] =
-            model->stacks[id].user_share == CATEGORY_MPI ? find_site(&finder, paths[id].site) : NONE;
+            model->stacks[id].user_category == CATEGORY_MPI ? find_site(&finder, paths[id].site) : NONE;
     }
     return sites;
 }

@@ -25,11 +25,11 @@ char *loop_id(const Run *run, Id loop)
     return id_of(run, run_loop(run, loop)->function, run_loop(run, loop)->address);
 }
 
-char *region_id(const Run *run, const Region *region)
+char *hotspot_id(const Run *run, const Hotspot *hotspot)
 {
-    if (region->function == NONE)
+    if (hotspot->function == NONE)
         return g_strdup(UNSAMPLED_NAME);
-    return region->loop == NONE ? function_id(run, region->function) : loop_id(run, region->loop);
+    return hotspot->loop == NONE ? function_id(run, hotspot->function) : loop_id(run, hotspot->loop);
 }
 
 static bool name_matches(const char *name, const char *glob)
@@ -182,21 +182,21 @@ static char *name_loop(const RunModel *model, Id id, const Loop *loop, bool with
                            module, loop->mixed_files > 0 ? " [...]" : "");
 }
 
-static char *name_region(const FlatProfile *flat, const Region *region, bool with_module)
+static char *name_hotspot(const FlatProfile *flat, const Hotspot *hotspot, bool with_module)
 {
-    const Loop loop = flat_profile_loop(flat, region);
+    const Loop loop = flat_profile_loop(flat, hotspot);
 
-    return name_loop(flat->model, flat_profile_namesake(flat, region), &loop, with_module);
+    return name_loop(flat->model, flat_profile_namesake(flat, hotspot), &loop, with_module);
 }
 
-char *loop_name(const FlatProfile *flat, const Region *region)
+char *loop_name(const FlatProfile *flat, const Hotspot *hotspot)
 {
-    return name_region(flat, region, true);
+    return name_hotspot(flat, hotspot, true);
 }
 
-char *loop_short_name(const FlatProfile *flat, const Region *region)
+char *loop_short_name(const FlatProfile *flat, const Hotspot *hotspot)
 {
-    return name_region(flat, region, false);
+    return name_hotspot(flat, hotspot, false);
 }
 
 char *binary_loop_name(const RunModel *model, Id loop)

@@ -3,7 +3,7 @@
 
 #include "model/run/flat_profile.h"
 
-/* The number in a loop's name. It holds within one experiment, whatever the options of the view. */
+/* The number in a loop's name. It holds within one experiment, whatever the options of the model. */
 static inline int loop_handle(const RunModel *model, Id loop)
 {
     return model->loop_handles[loop];
@@ -12,7 +12,7 @@ static inline int loop_handle(const RunModel *model, Id loop)
 /* "libm.so.6+0x2f3c0", the same in every run of one binary. */
 char *function_id(const Run *run, Id function);
 char *loop_id(const Run *run, Id loop);
-char *region_id(const Run *run, const Region *region);
+char *hotspot_id(const Run *run, const Hotspot *hotspot);
 
 /* Whether GLOB, with * and ?, matches the function's symbol, its name, or its name without the parameters and
  * the "[omp region, …]" that follow it. */
@@ -23,12 +23,12 @@ char *function_short_name(const Function *function);
 
 /* "Loop 2 - ams.c:3664-3682 - libparcsr_ls.so", and " [...]" if its lines come from several files. Without
  * lines, "Loop 2 - libparcsr_ls.so+0x4f2a0". */
-char *loop_name(const FlatProfile *flat, const Region *region);
+char *loop_name(const FlatProfile *flat, const Hotspot *hotspot);
 
 /* The same without the module: "Loop 2 - ams.c:3664-3682" or "Loop 2 - 0x4f2a0". */
-char *loop_short_name(const FlatProfile *flat, const Region *region);
+char *loop_short_name(const FlatProfile *flat, const Hotspot *hotspot);
 
-/* The short name of one loop of the machine code, even if the view merges it with others. */
+/* The short name of one loop of the machine code, even if the model merges it with others. */
 char *binary_loop_name(const RunModel *model, Id loop);
 
 /* What an iteration does, in a few words: "256-bit, 2 div, 1 call". */

@@ -13,19 +13,19 @@ const Architecture *architecture_of_function(const Run *run, Id function)
 }
 
 /* AMOUNT, of the whole loop, for one iteration. Time that was not counted would make each seem slow. */
-static double each_iteration(const FlatProfile *flat, const Region *region, double amount)
+static double each_iteration(const FlatProfile *flat, const Hotspot *hotspot, double amount)
 {
-    const bool is_counted = flat->model->flops->functions[region->function].uncounted_ns == 0;
+    const bool is_counted = flat->model->flops->functions[hotspot->function].uncounted_ns == 0;
 
-    return is_counted ? ratio_of(amount, (double)region->exclusive.iterations) : NAN;
+    return is_counted ? ratio_of(amount, (double)hotspot->exclusive.iterations) : NAN;
 }
 
-Pace pace_of_loop(const FlatProfile *flat, const Region *region)
+Pace pace_of_loop(const FlatProfile *flat, const Hotspot *hotspot)
 {
-    const CoreLimits core = architecture_of_function(flat->model->run, region->function)->best_core;
-    const Host *host = flat->model->function_hosts[region->function].best;
-    const Loop loop = flat_profile_loop(flat, region);
-    const Operations *counts = &region->exclusive;
+    const CoreLimits core = architecture_of_function(flat->model->run, hotspot->function)->best_core;
+    const Host *host = flat->model->function_hosts[hotspot->function].best;
+    const Loop loop = flat_profile_loop(flat, hotspot);
+    const Operations *counts = &hotspot->exclusive;
     const double vector_bytes = (double)(host ? host->vector_bits : core.vector_bits) / 8;
     const double dp_flops = core.lane_flops * vector_bytes / sizeof(double);
     const double ghz = fmax(LEAST_GHZ, host ? (double)host->dp_peak_mflops / 1000 / dp_flops : 0);
@@ -38,8 +38,8 @@ Pace pace_of_loop(const FlatProfile *flat, const Region *region)
     const double gathering = loop.indirect_accesses > 0 ? loading : 0;
 
     return (Pace){
-        .measured = each_iteration(flat, region, (double)region->exclusive_ns * ghz),
+        .measured = each_iteration(flat, hotspot, (double)hotspot->exclusive_ns * ghz),
         .in_place = fmax(1, fmax(issuing, loading)),
-        .at_best = fmax(gathering, each_iteration(flat, region, fmax(computing, moving))),
+        .at_best = fmax(gathering, each_iteration(flat, hotspot, fmax(computing, moving))),
     };
 }

@@ -18,8 +18,8 @@ typedef struct {
     double at_best;  /* the least for its FLOPs and bytes, in the widest vectors that its addresses allow */
 } Pace;
 
-/* REGION is a loop; nested loops are left out. */
-Pace pace_of_loop(const FlatProfile *flat, const Region *region);
+/* HOTSPOT is a loop; nested loops are left out. */
+Pace pace_of_loop(const FlatProfile *flat, const Hotspot *hotspot);
 
 /* That of its module. One that was not read has no loops and no options, and gets the host's. */
 const Architecture *architecture_of_function(const Run *run, Id function);

@@ -4,12 +4,13 @@
 
 static void clear_rollup(gpointer rollup)
 {
-    g_free(((Rollup *)rollup)->share_ns);
+    g_free(((Rollup *)rollup)->category_ns);
 }
 
 static guint open_rollup(GArray *tree, const RunModel *model, Level level, Id thread)
 {
-    Rollup rollup = {level, thread, .peak_rss_kb = NONE, .share_ns = g_new0(int64_t, model->share_count)};
+    Rollup rollup = {level, thread, .peak_rss_kb = NONE,
+                     .category_ns = g_new0(int64_t, model->category_count)};
 
     return g_array_append_val(tree, rollup)->len - 1;
 }
@@ -34,7 +35,7 @@ static void measure_leaf(const RunModel *model, Rollup *leaf)
     leaf->off_cpu_ns =
         MAX(pauses_measured_ns(model->run, facts->process, facts->start_ns, facts->end_ns) - leaf->cpu_ns, 0);
     leaf->waits = model->waiting->threads[leaf->thread];
-    run_model_add_shares(model, leaf->thread, leaf->share_ns);
+    run_model_add_categories(model, leaf->thread, leaf->category_ns);
 }
 
 static void add_leaf(const RunModel *model, Rollup *sum, const Rollup *leaf)
@@ -46,8 +47,8 @@ static void add_leaf(const RunModel *model, Rollup *sum, const Rollup *leaf)
     sum->off_cpu_ns += leaf->off_cpu_ns;
     wait_times_add(&sum->waits, &leaf->waits);
     sum->peak_rss_kb = MAX(sum->peak_rss_kb, process->peak_rss_kb);
-    for (Id share = 0; share < model->share_count; share++)
-        sum->share_ns[share] += leaf->share_ns[share];
+    for (Id category = 0; category < model->category_count; category++)
+        sum->category_ns[category] += leaf->category_ns[category];
 }
 
 GArray *rollup_new(const RunModel *model)

@@ -9,8 +9,8 @@ typedef struct {
     Level level;
     Id thread; /* the first one beneath it; NONE in an empty run */
     int64_t busiest_ns, cpu_ns, off_cpu_ns;
-    int64_t peak_rss_kb; /* NONE for a thread */
-    int64_t *share_ns;   /* by share */
+    int64_t peak_rss_kb;  /* NONE for a thread */
+    int64_t *category_ns; /* by category */
     WaitTimes waits;
 } Rollup;
 

@@ -162,53 +162,53 @@ static bool has_passed(double gflops, double lower, double upper)
 
 /* Comes down from the roof of the loop's arithmetic, through the levels of memory, as far as its speed
  * allows. */
-static Roof find_roof(const Roofs *roofs, const Region *region, const Placement *place, Roof highest)
+static Roof find_roof(const Roofs *roofs, const Hotspot *hotspot, const RooflinePoint *point, Roof highest)
 {
-    const Operations *operations = &region->exclusive;
-    const bool reaches_memory = !roofs->fits_in_cache && loop_may_reach_memory(roofs->model->flat, region);
+    const Operations *operations = &hotspot->exclusive;
+    const bool reaches_memory = !roofs->fits_in_cache && loop_may_reach_memory(roofs->model->flat, hotspot);
     const Roof scalar =
-        arithmetic_roof(roofs, operations, place->cores, CEILING_SP_SCALAR, CEILING_DP_SCALAR);
+        arithmetic_roof(roofs, operations, point->cores, CEILING_SP_SCALAR, CEILING_DP_SCALAR);
     const bool is_scalar = is_mostly_scalar(operations->sp_vector_flops + operations->dp_vector_flops,
                                             operations_flops(operations)) &&
-                           !has_passed(place->gflops, scalar.gflops, highest.gflops);
+                           !has_passed(point->gflops, scalar.gflops, highest.gflops);
     Roof roof = is_scalar ? scalar : highest;
 
-    if (place->gflops >= NEAR * roof.gflops)
+    if (point->gflops >= NEAR * roof.gflops)
         return roof;
     for (CeilingKind level = CEILING_L1; level <= (reaches_memory ? CEILING_MEMORY : CEILING_L3); level++) {
-        const double gflops = place->intensity * roofs_height(roofs, level, place->cores);
+        const double gflops = point->intensity * roofs_height(roofs, level, point->cores);
 
-        if (gflops < roof.gflops && (level == CEILING_L1 || !has_passed(place->gflops, gflops, roof.gflops)))
+        if (gflops < roof.gflops && (level == CEILING_L1 || !has_passed(point->gflops, gflops, roof.gflops)))
             roof = (Roof){level, gflops};
     }
     return roof;
 }
 
-Placement roofs_place(const Roofs *roofs, const Region *region)
+RooflinePoint roofs_locate(const Roofs *roofs, const Hotspot *hotspot)
 {
-    const Operations *operations = &region->exclusive;
+    const Operations *operations = &hotspot->exclusive;
     const double flops = or_unknown(operations_flops(operations));
-    Placement place = {
+    RooflinePoint point = {
         .intensity = operations->bytes == 0 ? INFINITY : flops / or_unknown(operations->bytes),
-        .gflops = flat_profile_speed(roofs->model->flat, region).gflops,
+        .gflops = flat_profile_speed(roofs->model->flat, hotspot).gflops,
         .roof = CEILING_KINDS,
         .roof_gflops = NAN,
         .limit_gflops = NAN,
     };
 
     /* Its CPU time over the time that its speed is of. So imbalance lowers the roof along with the speed. */
-    place.cores = ratio_of(to_seconds(region->exclusive_ns), ratio_of(flops / 1e9, place.gflops));
+    point.cores = ratio_of(to_seconds(hotspot->exclusive_ns), ratio_of(flops / 1e9, point.gflops));
 
-    const Roof highest = highest_roof(roofs, operations, place.cores);
+    const Roof highest = highest_roof(roofs, operations, point.cores);
 
-    if (isnan(highest.gflops) || isnan(place.intensity))
-        return place;
+    if (isnan(highest.gflops) || isnan(point.intensity))
+        return point;
 
-    const Roof roof = find_roof(roofs, region, &place, highest);
+    const Roof roof = find_roof(roofs, hotspot, &point, highest);
 
-    place.roof = roof.kind;
-    place.roof_gflops = roof.gflops;
-    place.at_roof = place.gflops >= NEAR * roof.gflops;
-    place.limit_gflops = fmin(highest.gflops, place.intensity * roofs_height(roofs, CEILING_L1, place.cores));
-    return place;
+    point.roof = roof.kind;
+    point.roof_gflops = roof.gflops;
+    point.at_roof = point.gflops >= NEAR * roof.gflops;
+    point.limit_gflops = fmin(highest.gflops, point.intensity * roofs_height(roofs, CEILING_L1, point.cores));
+    return point;
 }

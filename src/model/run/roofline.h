@@ -28,7 +28,7 @@ typedef struct {
     double roof_gflops;
     bool at_roof;
     double limit_gflops; /* with its data in L1, and in vector FMAs */
-} Placement;
+} RooflinePoint;
 
-/* Of the region of a loop, without its nested loops. */
-Placement roofs_place(const Roofs *roofs, const Region *region);
+/* Of the hotspot of a loop, without its nested loops. */
+RooflinePoint roofs_locate(const Roofs *roofs, const Hotspot *hotspot);

@@ -54,12 +54,12 @@ typedef struct {
 /* A column of the categorization: a built-in category, or a library or group of libraries. */
 typedef struct {
     const char *name; /* "MPI", "liblammps.so.0" */
-    Category category;
+    Category kind;
     int64_t cpu_ns;
 } CategoryColumn;
 
 typedef struct {
-    Id user_share, kernel_share; /* where the two parts of its time go */
+    Id user_category, kernel_category; /* where the two parts of its time go */
 } StackModel;
 
 typedef struct {
@@ -95,8 +95,8 @@ typedef struct RunModel {
     Slot *slots;
     Wait *waits; /* by thread */
     Id wait_count;
-    CategoryColumn *shares; /* in the order of their columns: Binary to Memory, libraries, Others */
-    Id share_count;
+    CategoryColumn *categories; /* in the order of their columns: Binary to Memory, libraries, Others */
+    Id category_count;
     Id *thread_order;   /* the totals.threads threads that count, by host, rank and OpenMP number */
     int64_t *module_ns; /* by module: the user time of the samples taken in it */
     int *loop_handles;  /* by loop: see loop_handle in names.h */
@@ -107,13 +107,13 @@ typedef struct RunModel {
     struct FlatProfile *flat;
 } RunModel;
 
-/* RUN must outlast the view. OPTIONS may be NULL. */
+/* RUN must outlast the model. OPTIONS may be NULL. */
 RunModel *run_model_new(const Run *run, const ModelOptions *options);
 void run_model_free(RunModel *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunModel, run_model_free)
 
-/* Adds the time of THREAD in each share to SHARE_NS, which has share_count elements. */
-void run_model_add_shares(const RunModel *model, Id thread, int64_t *share_ns);
+/* Adds the time of THREAD in each category to CATEGORY_NS, which has category_count elements. */
+void run_model_add_categories(const RunModel *model, Id thread, int64_t *category_ns);
 
 /* Whether THREAD is in the totals: it is no launcher's. */
 bool run_model_counts(const RunModel *model, Id thread);

@@ -71,13 +71,13 @@ static void add_loops(GArray *summary, const RunModel *model)
 
     for (Id id = 0; id < rows_in(model->run->functions); id++)
         code_was_read |= run_function(model->run, id)->unresolved_jumps != NONE;
-    for (Id id = 0; id < flat->region_count; id++) {
-        const Region *region = &flat->regions[id];
+    for (Id id = 0; id < flat->hotspot_count; id++) {
+        const Hotspot *hotspot = &flat->hotspots[id];
 
-        if (region->loop == NONE)
+        if (hotspot->loop == NONE)
             continue;
-        loops_ns += region->exclusive_ns;
-        innermost_ns += region->first_child == NONE ? region->exclusive_ns : 0;
+        loops_ns += hotspot->exclusive_ns;
+        innermost_ns += hotspot->first_child == NONE ? hotspot->exclusive_ns : 0;
     }
     summary_add(summary, "loops_pct", code_was_read ? percent_of(loops_ns, model->totals.cpu_ns) : NAN, "%",
                 "share of CPU time in loops");

@@ -18,9 +18,9 @@ static char *folded_name(const char *raw)
     const char *space = strrchr(name->str, ' ');
 
     if (space && !space[1 + strspn(space + 1, "0123456789.")]) {
-        const gssize place = space - name->str;
+        const gssize position = space - name->str;
 
-        g_string_insert(g_string_erase(name, place, 1), place, "\\x20");
+        g_string_insert(g_string_erase(name, position, 1), position, "\\x20");
     }
     return g_string_free(name, false);
 }

@@ -89,30 +89,30 @@ static const char *word_failure(Table *table, const BuildModel *model, const Job
                       or_none(job->source), or_none(job->directory));
 }
 
-static const char *word_reason(Table *table, const BuildModel *model, const Placement *placement)
+static const char *word_reason(Table *table, const BuildModel *model, const Assignment *assignment)
 {
-    const char *basis = BASIS_NAMES[placement->basis];
+    const char *basis = BASIS_NAMES[assignment->basis];
 
-    if (placement->rule)
-        return table_keep(table, "line %d: '%s' matches its %s %s", placement->rule->line,
-                          placement->rule->text, basis, placement->evidence);
-    if (placement->basis <= BASIS_DIRECTORY)
-        return table_keep(table, "its %s is %s", basis, path_for_people(model->build, placement->evidence));
-    return table_keep(table, "its %s is %s", basis, placement->evidence);
+    if (assignment->rule)
+        return table_keep(table, "line %d: '%s' matches its %s %s", assignment->rule->line,
+                          assignment->rule->text, basis, assignment->evidence);
+    if (assignment->basis <= BASIS_DIRECTORY)
+        return table_keep(table, "its %s is %s", basis, path_for_people(model->build, assignment->evidence));
+    return table_keep(table, "its %s is %s", basis, assignment->evidence);
 }
 
 static void fill_reason(Table *table, const BuildModel *model, const Job *job)
 {
-    const Placement placement = grouper_place(model->grouper, job);
+    const Assignment assignment = grouper_assign(model->grouper, job);
 
     table_lend_text(table, "why",
-                    placement.basis == BASIS_NONE ? word_failure(table, model, job)
-                                                  : word_reason(table, model, &placement));
-    table_lend_text(table, "basis", BASIS_NAMES[placement.basis]);
-    table_lend_text(table, "evidence", placement.evidence);
-    if (placement.rule) {
-        table_set_text(table, "rule", placement.rule->text);
-        table_set_integer(table, "line", placement.rule->line);
+                    assignment.basis == BASIS_NONE ? word_failure(table, model, job)
+                                                   : word_reason(table, model, &assignment));
+    table_lend_text(table, "basis", BASIS_NAMES[assignment.basis]);
+    table_lend_text(table, "evidence", assignment.evidence);
+    if (assignment.rule) {
+        table_set_text(table, "rule", assignment.rule->text);
+        table_set_integer(table, "line", assignment.rule->line);
     }
 }
 

@@ -10,8 +10,8 @@
 enum { TOP_COMPONENTS = 8, TOP_JOBS = 4 };
 
 /* clang-format off */
-#define FIGURE(name, title, places, more) \
-    {.key = name, .short_title = title, .type = COLUMN_REAL, .decimals = places, .flags = IN_TEXT | (more)}
+#define FIGURE(name, title, digits, more) \
+    {.key = name, .short_title = title, .type = COLUMN_REAL, .decimals = digits, .flags = IN_TEXT | (more)}
 /* clang-format on */
 
 /* A narrow terminal loses the last columns first. */

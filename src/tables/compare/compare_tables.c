@@ -124,14 +124,14 @@ static const Column TEXTS[TEXT_COUNT] = {
 static void add_column(Table *table, const Comparison *comparison, int side, const Column *original)
 {
     const char *name = comparison->sides->pdata[side];
-    const char *place = strstr(original->title, RUN);
+    const char *mark = strstr(original->title, RUN);
     Column column = *original;
 
     table->run_name = RUN; /* so that a side of that name keeps it */
     column.key = table_keep(table, "%s_%s", original->key, name);
-    if (place)
-        column.title = table_keep(table, "%.*s%s%s", (int)(place - original->title), original->title, name,
-                                  place + strlen(RUN));
+    if (mark)
+        column.title = table_keep(table, "%.*s%s%s", (int)(mark - original->title), original->title, name,
+                                  mark + strlen(RUN));
     else
         column.title = table_keep(table, "%s %s", original->title, name);
     if (!*original->short_title)
@@ -162,11 +162,6 @@ static void put_text(Pen *pen, const char *text)
     table_set_text(pen->table, next_key(pen), text);
 }
 
-static bool is_code(Subject subject)
-{
-    return OF_CODE & 1 << subject;
-}
-
 /* Last in a row, so that no other column changes its position. */
 static void add_remark_columns(Table *table, const Comparison *comparison, Subject subject)
 {
@@ -174,10 +169,10 @@ static void add_remark_columns(Table *table, const Comparison *comparison, Subje
     bool has_namesakes = false;
 
     for (guint i = 0; i < comparison->items[subject]->len; i++)
-        has_namesakes |= ((const Item *)comparison->items[subject]->pdata[i])->place != NULL;
+        has_namesakes |= ((const Item *)comparison->items[subject]->pdata[i])->qualifier != NULL;
     if (!has_namesakes)
         place.flags = ONLY_DATA;
-    if (is_code(subject))
+    if (subject_is_code(subject))
         table_insert_column(table, table->columns->len, &place);
     for (int side = 1; side < comparison_sides(comparison); side++)
         add_column(table, comparison, side, &WARNINGS);
@@ -185,16 +180,16 @@ static void add_remark_columns(Table *table, const Comparison *comparison, Subje
 
 static void put_remarks(Pen *pen, const Comparison *comparison, Subject subject, const char *place)
 {
-    if (is_code(subject))
+    if (subject_is_code(subject))
         put_text(pen, place);
     for (int side = 1; side < comparison_sides(comparison); side++) {
         g_autoptr(GString) codes = g_string_new(NULL);
 
-        for (guint i = 0; i < comparison->doubts->len; i++) {
-            const Doubt *doubt = comparison_doubt(comparison, i);
+        for (guint i = 0; i < comparison->warnings->len; i++) {
+            const SideWarning *warning = comparison_warning(comparison, i);
 
-            if ((doubt->side == 0 || doubt->side == side) && !strstr(codes->str, doubt->code))
-                g_string_append_printf(codes, "%s%s", codes->len ? " " : "", doubt->code);
+            if ((warning->side == 0 || warning->side == side) && !strstr(codes->str, warning->code))
+                g_string_append_printf(codes, "%s%s", codes->len ? " " : "", warning->code);
         }
         put_text(pen, codes->len ? codes->str : NULL);
     }
@@ -226,7 +221,7 @@ static void add_side_columns(Table *table, const Comparison *comparison, Subject
 {
     Column share = SHARE;
 
-    if (is_code(subject))
+    if (subject_is_code(subject))
         share.flags = ONLY_DATA; /* people have it as the inclusive or the exclusive coverage */
     add_column(table, comparison, side, subject_is_time(subject) ? &TIME : &VALUE);
     add_column(table, comparison, side, subject_is_time(subject) ? &share : &ROUNDED);
@@ -236,29 +231,6 @@ static void add_side_columns(Table *table, const Comparison *comparison, Subject
     for (Text text = 0; subject == SUBJECT_FUNCTIONS && text < TEXT_COUNT; text++)
         add_column(table, comparison, side, &TEXTS[text]);
     add_change_columns(table, comparison, side);
-}
-
-const char *verdict_of(const Difference *difference, Subject subject)
-{
-    if (isnan(difference->change))
-        return NULL;
-    if (isnan(difference->before) || isnan(difference->after)) {
-        if (!is_code(subject) || !(fabs(difference->change) <= difference->noise))
-            return isnan(difference->before) ? "new" : "gone";
-    } else if (difference->change == 0) {
-        return "same";
-    }
-    if (isnan(difference->noise))
-        return NULL;
-    if (fabs(difference->change) <= difference->noise)
-        return "noise";
-    if (fabs(difference->change) <= difference->noise + difference->drift)
-        return NULL;
-    if (fabs(difference->change) <= difference->noise + difference->drift + difference->moved)
-        return "inlining";
-    if (difference->tells_speed)
-        return difference->change > 0 ? "slower" : "faster";
-    return difference->change > 0 ? "higher" : "lower";
 }
 
 static void put_change(Pen *pen, const Comparison *comparison, const Item *item, int side)
@@ -275,7 +247,7 @@ static void put_change(Pen *pen, const Comparison *comparison, const Item *item,
 
 static void put_side(Pen *pen, const Comparison *comparison, const Item *item, int side)
 {
-    const Reading *reading = side_reading(comparison, item, side);
+    const Measurement *measurement = side_measurement(comparison, item, side);
     const double value = side_mean(comparison, item, side, FIGURE_VALUE);
 
     put_real(pen, value);
@@ -287,17 +259,17 @@ static void put_side(Pen *pen, const Comparison *comparison, const Item *item, i
         if (FIGURES[i].subjects & 1 << item->subject)
             put_real(pen, side_mean(comparison, item, side, FIGURES[i].figure));
     for (Text text = 0; item->subject == SUBJECT_FUNCTIONS && text < TEXT_COUNT; text++)
-        put_text(pen, reading ? reading->texts[text] : NULL);
+        put_text(pen, measurement ? measurement->texts[text] : NULL);
     put_change(pen, comparison, item, side);
 }
 
-static bool is_minor(const Comparison *comparison, const Item *item, guint place)
+static bool is_minor(const Comparison *comparison, const Item *item, guint rank)
 {
     bool has_value = false;
 
     for (int side = 0; side < comparison_sides(comparison); side++)
         has_value |= side_mean(comparison, item, side, FIGURE_VALUE) >= LEAST_SHOWN;
-    return !has_value || (subject_is_time(item->subject) ? place >= MAIN_ROWS : !item->is_main);
+    return !has_value || (subject_is_time(item->subject) ? rank >= MAIN_ROWS : !item->is_main);
 }
 
 static void fill_subject(Table *table, const Comparison *comparison, const TableType *type)
@@ -319,7 +291,7 @@ static void fill_subject(Table *table, const Comparison *comparison, const Table
 
         for (int side = 0; side < comparison_sides(comparison); side++)
             put_side(&pen, comparison, item, side);
-        put_remarks(&pen, comparison, subject, item->place);
+        put_remarks(&pen, comparison, subject, item->qualifier);
     }
 }
 
@@ -345,7 +317,7 @@ static void fill_metric(Table *table, const Comparison *comparison, G_GNUC_UNUSE
             put_real(&pen, side_mean(comparison, item, side, FIGURE_OWN));
             put_change(&pen, comparison, item, side);
         }
-        put_remarks(&pen, comparison, SUBJECT_FUNCTIONS, item->place);
+        put_remarks(&pen, comparison, SUBJECT_FUNCTIONS, item->qualifier);
     }
 }
 
@@ -374,7 +346,7 @@ static void put_scaling(Pen *pen, const Comparison *comparison, const Item *item
         put_real(pen, speedup);
         put_real(pen, 100 * speedup / growth);
     }
-    put_remarks(pen, comparison, SUBJECT_FUNCTIONS, item->place);
+    put_remarks(pen, comparison, SUBJECT_FUNCTIONS, item->qualifier);
 }
 
 static void fill_scaling(Table *table, const Comparison *comparison, G_GNUC_UNUSED const TableType *type)
@@ -415,8 +387,8 @@ static const Column WARNING_COLUMNS[] = {
 
 static void fill_warnings(Table *table, const Comparison *comparison, G_GNUC_UNUSED const TableType *type)
 {
-    for (guint i = 0; i < comparison->doubts->len; i++) {
-        const Doubt *each = comparison_doubt(comparison, i);
+    for (guint i = 0; i < comparison->warnings->len; i++) {
+        const SideWarning *each = comparison_warning(comparison, i);
 
         table_add_row(table, (RowShape){0});
         table_set_text(table, "code", each->code);

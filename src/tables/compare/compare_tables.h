@@ -6,6 +6,3 @@
 
 extern const TableType SUBJECT_TABLES[SUBJECT_COUNT], SCALING_TABLE, COMPARE_METRIC_TABLE,
     COMPARE_WARNINGS_TABLE;
-
-/* As in the column `verdict`; NULL if it is unknown. */
-const char *verdict_of(const Difference *difference, Subject subject);

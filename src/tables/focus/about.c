@@ -43,27 +43,27 @@ static bool is_visible(const Focus *focus, int64_t ns)
 static char *describe_time(const Focus *focus)
 {
     const RunTotals *totals = &focus->model->totals;
-    const Region *region = focus->region;
+    const Hotspot *hotspot = focus->hotspot;
     GString *text = g_string_new(NULL);
 
-    if (!region->with_callees_ns)
+    if (!hotspot->with_callees_ns)
         return g_string_free(g_string_append(text, "no sample was taken in it"), false);
     g_string_printf(text, "%.1f%% ± %.1f of the CPU time: %.2f s, %s",
-                    percent_of(region->cpu_ns, totals->cpu_ns),
-                    wilson_error_pct(region->samples, totals->samples), to_seconds(region->cpu_ns),
-                    words_count(region->samples, "sample", "samples").text);
-    if (region->exclusive_ns < region->cpu_ns && is_visible(focus, region->exclusive_ns))
+                    percent_of(hotspot->cpu_ns, totals->cpu_ns),
+                    wilson_error_pct(hotspot->samples, totals->samples), to_seconds(hotspot->cpu_ns),
+                    words_count(hotspot->samples, "sample", "samples").text);
+    if (hotspot->exclusive_ns < hotspot->cpu_ns && is_visible(focus, hotspot->exclusive_ns))
         g_string_append_printf(text, "; %.1f%% outside its loops",
-                               percent_of(region->exclusive_ns, totals->cpu_ns));
-    if (is_visible(focus, region->with_callees_ns - region->cpu_ns))
+                               percent_of(hotspot->exclusive_ns, totals->cpu_ns));
+    if (is_visible(focus, hotspot->with_callees_ns - hotspot->cpu_ns))
         g_string_append_printf(text, "; %.1f%% with its callees",
-                               percent_of(region->with_callees_ns, totals->cpu_ns));
+                               percent_of(hotspot->with_callees_ns, totals->cpu_ns));
     return g_string_free(text, false);
 }
 
 static char *describe_spread(const Focus *focus)
 {
-    const Spread *seconds = &focus->region->seconds;
+    const Spread *seconds = &focus->hotspot->seconds;
 
     if (seconds->count < 2)
         return NULL;
@@ -89,9 +89,9 @@ static void list_count(GString *list, int64_t count, const char *noun)
 
 static char *describe_flops(const Focus *focus)
 {
-    const Operations *operations = flat_profile_operations(focus->region);
-    const Speed speed = flat_profile_speed(focus->flat, focus->region);
-    const int64_t flops = operations_flops(operations), all = operations_flops(&focus->region->inclusive);
+    const Operations *operations = flat_profile_operations(focus->hotspot);
+    const Speed speed = flat_profile_speed(focus->flat, focus->hotspot);
+    const int64_t flops = operations_flops(operations), all = operations_flops(&focus->hotspot->inclusive);
 
     if (!flops_are_known(focus->model->flops, focus->function) || all == NONE)
         return NULL;
@@ -111,12 +111,12 @@ static char *describe_flops(const Focus *focus)
 
 static void add_counts(Table *table, const Focus *focus)
 {
-    const Operations *counts = flat_profile_operations(focus->region);
+    const Operations *counts = flat_profile_operations(focus->hotspot);
     const int64_t flops = operations_flops(counts);
 
     add(table, focus, "FLOPs", describe_flops(focus));
     add(table, focus, "Not counted", g_strdup(focus->model->flops->functions[focus->function].reason));
-    if (flat_profile_is_inflated(focus->region))
+    if (flat_profile_is_inflated(focus->hotspot))
         add(table, focus, "Caution",
             g_strdup("counting probably slowed it; --flops off gives undisturbed times"));
     if (focus->loop != NONE && counts->iterations > 0 && counts->entries > 0)
@@ -142,22 +142,22 @@ static void list_loop(GString *list, const Focus *focus, Id id, int64_t ns)
 
 static int compare_with_callees(gconstpointer first, gconstpointer second)
 {
-    return COMPARE((*(Region *const *)second)->with_callees_ns, (*(Region *const *)first)->with_callees_ns);
+    return COMPARE((*(Hotspot *const *)second)->with_callees_ns, (*(Hotspot *const *)first)->with_callees_ns);
 }
 
 /* Those with time, and with their callees': the loop that drives a program has none of its own. */
 static char *list_children(const Focus *focus)
 {
-    Region *regions = focus->flat->regions;
+    Hotspot *hotspots = focus->flat->hotspots;
     g_autoptr(GPtrArray) children = g_ptr_array_new();
     GString *list = g_string_new(NULL);
     guint named = 0;
 
-    for (Id child = focus->region->first_child; child != NONE; child = regions[child].next_sibling)
-        g_ptr_array_add(children, &regions[child]);
+    for (Id child = focus->hotspot->first_child; child != NONE; child = hotspots[child].next_sibling)
+        g_ptr_array_add(children, &hotspots[child]);
     g_ptr_array_sort(children, compare_with_callees);
     for (; named < MIN(children->len, MOST_NAMED_LOOPS); named++) {
-        const Region *child = children->pdata[named];
+        const Hotspot *child = children->pdata[named];
 
         if (named && !is_visible(focus, child->with_callees_ns))
             break;
@@ -168,7 +168,7 @@ static char *list_children(const Focus *focus)
     return g_string_free(list, false);
 }
 
-/* With the loops nested in it, whether or not the view merges it with others. */
+/* With the loops nested in it, whether or not the model merges it with others. */
 static int64_t unmerged_ns(const FlatProfile *flat, Id loop)
 {
     const Run *run = flat->model->run;
@@ -198,8 +198,8 @@ static char *list_versions(const Focus *focus)
 
 static char *describe_role(const Focus *focus, const Loop *loop)
 {
-    const Region *parent = &focus->flat->regions[focus->region->parent];
-    const bool is_innermost = focus->region->first_child == NONE;
+    const Hotspot *parent = &focus->flat->hotspots[focus->hotspot->parent];
+    const bool is_innermost = focus->hotspot->first_child == NONE;
     GString *role = g_string_new(NULL);
 
     if (parent->loop == NONE)
@@ -233,7 +233,7 @@ static char *describe_iteration(const Focus *focus, const Loop *loop)
     list_count(list, loop->gathers, "gather");
     list_count(list, loop->calls, "call");
     list_count(list, loop->paths, "path");
-    if (focus->region->first_child != NONE)
+    if (focus->hotspot->first_child != NONE)
         g_string_append(list, "; without its nested loops");
     return g_string_free(list, false);
 }
@@ -254,9 +254,9 @@ static char *describe_vectors(const Loop *loop)
 static void add_loop(Table *table, const Focus *focus)
 {
     const Run *run = focus->model->run;
-    const Loop loop = flat_profile_loop(focus->flat, focus->region);
+    const Loop loop = flat_profile_loop(focus->flat, focus->hotspot);
 
-    add(table, focus, "Name", loop_name(focus->flat, focus->region));
+    add(table, focus, "Name", loop_name(focus->flat, focus->hotspot));
     add(table, focus, "Function", g_strdup(run_function(run, focus->function)->name));
     add(table, focus, "Source", describe_lines(site_path(run, loop.site), loop.first_line, loop.last_line));
     add(table, focus, "Inlined", site_inline_chain(run, loop.site));
@@ -267,7 +267,7 @@ static void add_loop(Table *table, const Focus *focus)
 }
 
 /* Their time is not the function's own, which surprises. */
-static char *list_regions(const Focus *focus)
+static char *list_openmp_bodies(const Focus *focus)
 {
     const Run *run = focus->model->run;
     GString *list = g_string_new(NULL);
@@ -291,7 +291,7 @@ static void add_function(Table *table, const Focus *focus)
         describe_lines(file_path(run, function->file), function->first_line, function->last_line));
     if (function->opener != NONE)
         add(table, focus, "Opened by", g_strdup(run_function(run, function->opener)->name));
-    add(table, focus, "Opens", list_regions(focus));
+    add(table, focus, "Opens", list_openmp_bodies(focus));
 }
 
 /* gcc records the option for its own CPU as a hundred switches, which would bury the options that the user

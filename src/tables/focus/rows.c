@@ -75,3 +75,29 @@ char *focus_expand_tabs(const char *text)
     }
     return g_strchomp(g_string_free(wide, false));
 }
+
+Table *focus_matches_table(const FlatProfile *flat, const GArray *hotspots)
+{
+    static const Column columns[] = {
+        TEXT_COLUMN("name", "Name", "Name", SHOWN | IS_LABEL, "its readable name"),
+        REAL_COLUMN("inclusive_pct", "Coverage (%)", "Share", "%", SHOWN, "its share of all CPU time"),
+        REAL_COLUMN("with_callees_pct", "With Callees (%)", "+Callees", "%", SHOWN,
+                    "the same with its callees"),
+        TEXT_COLUMN("id", "ID", "ID", SHOWN | CUT_START, "what picks it alone"),
+    };
+    const RunModel *model = flat->model;
+    Table *table = table_new("matches", "Matches", COLUMNS_OF(columns));
+
+    for (guint i = 0; i < hotspots->len; i++) {
+        const Hotspot *hotspot = &flat->hotspots[g_array_index(hotspots, Id, i)];
+        g_autofree char *name = focus_hotspot_name(flat, hotspot),
+                        *id = hotspot_id(flat->model->run, hotspot);
+
+        table_add_row(table, (RowShape){0});
+        table_set_text(table, "name", name);
+        table_set_real(table, "inclusive_pct", percent_of(hotspot->cpu_ns, model->totals.cpu_ns));
+        table_set_real(table, "with_callees_pct", percent_of(hotspot->with_callees_ns, model->totals.cpu_ns));
+        table_set_text(table, "id", id);
+    }
+    return table;
+}

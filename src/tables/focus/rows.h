@@ -34,3 +34,6 @@ void focus_set_site(Table *table, const Run *run, Id site);
 
 /* TEXT, which may be NULL, with spaces for its tabs and none at its end. The caller frees it. */
 char *focus_expand_tabs(const char *text);
+
+/* A row for each of HOTSPOTS, to choose from. */
+Table *focus_matches_table(const FlatProfile *flat, const GArray *hotspots);

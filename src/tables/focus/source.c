@@ -272,7 +272,7 @@ static Source source_of(const Focus *focus)
     const Run *run = focus->model->run;
     const Function *function = run_function(run, focus->function);
     const Loop loop =
-        focus->loop == NONE ? (Loop){.site = NONE} : flat_profile_loop(focus->flat, focus->region);
+        focus->loop == NONE ? (Loop){.site = NONE} : flat_profile_loop(focus->flat, focus->hotspot);
     const Site *head = loop.site == NONE ? NULL : run_site(run, loop.site);
     Source source = {focus, NONE, NONE, NONE, NONE};
 

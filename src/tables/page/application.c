@@ -6,7 +6,7 @@
 
 enum { MOST_TREE_ROWS = 6000, MOST_FUNCTIONS = 1000, MOST_CHARTED_CALLS = 7 };
 
-/* Every column with a unit is a measure that the heat map offers. One for each share follows these. */
+/* Every column with a unit is a measure that the heat map offers. One for each category follows these. */
 static const Column MEASURE_COLUMNS[] = {
     REAL_COLUMN("runtime_pct", "Waiting and runtimes", "Waiting", "%", SHOWN,
                 "the share of CPU time in MPI, OMP, TBB, Pthread and GPU, which is mostly waiting"),
@@ -55,12 +55,12 @@ static void add_functions(const RunPage *run, const TableType *type)
 
 static void add_lane_measures(Table *table, const RunModel *model, const Id *threads, int count)
 {
-    g_autofree int64_t *share_ns = g_new0(int64_t, model->share_count);
+    g_autofree int64_t *category_ns = g_new0(int64_t, model->category_count);
     int64_t cpu_ns = 0, useful_ns = 0;
     bool computing = false;
 
     for (int i = 0; i < count; i++) {
-        run_model_add_shares(model, threads[i], share_ns);
+        run_model_add_categories(model, threads[i], category_ns);
         cpu_ns += model->threads[threads[i]].cpu_ns;
         computing |= model->threads[threads[i]].computing;
         useful_ns += model->threads[threads[i]].useful_ns;
@@ -70,9 +70,9 @@ static void add_lane_measures(Table *table, const RunModel *model, const Id *thr
     table_set_real(table, "runtime_pct", percent_of(cpu_ns - useful_ns, cpu_ns));
     table_set_real(table, "useful_s", to_seconds(useful_ns) / count);
     table_set_real(table, "cpu_s", to_seconds(cpu_ns) / count);
-    for (Id id = 0; id < model->share_count; id++)
+    for (Id id = 0; id < model->category_count; id++)
         table_set_real(table, table_column(table, G_N_ELEMENTS(MEASURE_COLUMNS) + (guint)id)->key,
-                       percent_of(share_ns[id], cpu_ns));
+                       percent_of(category_ns[id], cpu_ns));
 }
 
 static void add_measures(const RunPage *run)
@@ -80,8 +80,8 @@ static void add_measures(const RunPage *run)
     const RunModel *model = run->model;
     Table *table = page_add_chart(run->page, "chart-measures", "Measures", MEASURE_COLUMNS);
 
-    for (Id id = 0; id < model->share_count; id++) {
-        const char *name = table_keep(table, "%s", model->shares[id].name);
+    for (Id id = 0; id < model->category_count; id++) {
+        const char *name = table_keep(table, "%s", model->categories[id].name);
 
         table_insert_column(table, table->columns->len,
                             &(Column)REAL_COLUMN(table_keep(table, "share:%s", name), name, name, "%", SHOWN,
@@ -95,8 +95,8 @@ static void add_measures(const RunPage *run)
 static void tally_calls(const RunModel *model, const MpiSites *sites, int first, int end, Tally *tally)
 {
     tally_reset(tally);
-    for (int place = first; place < end; place++) {
-        const ThreadModel *thread = &model->threads[model->thread_order[place]];
+    for (int position = first; position < end; position++) {
+        const ThreadModel *thread = &model->threads[model->thread_order[position]];
 
         for (Id row = thread->first_time; row < thread->end_time; row++) {
             const StackTime *time = run_stack_time(model->run, row);

@@ -18,15 +18,15 @@ static const Column SPREAD_COLUMNS[] = {
                 "each lane's part of that, as equally many digits in base 36; the whole is all z"),
 };
 
-/* The region of each row of the table `loops`. */
-static GArray *list_regions(const FlatProfile *flat)
+/* The hotspot of each row of the table `loops`. */
+static GArray *list_hotspots(const FlatProfile *flat)
 {
     GArray *ids = g_array_new(false, false, sizeof(Id));
 
     for (guint i = 0; i < flat->order->len; i++) {
-        for (const Region *region = flat_profile_nth(flat, i); region;
-             region = flat_profile_next_loop(flat, region, NULL)) {
-            const Id id = (Id)(region - flat->regions);
+        for (const Hotspot *hotspot = flat_profile_nth(flat, i); hotspot;
+             hotspot = flat_profile_next_loop(flat, hotspot, NULL)) {
+            const Id id = (Id)(hotspot - flat->hotspots);
 
             g_array_append_val(ids, id);
         }
@@ -34,40 +34,40 @@ static GArray *list_regions(const FlatProfile *flat)
     return ids;
 }
 
-static int compare_with_callees(gconstpointer first, gconstpointer second, gpointer regions)
+static int compare_with_callees(gconstpointer first, gconstpointer second, gpointer hotspots)
 {
-    const Region *all = regions;
+    const Hotspot *all = hotspots;
 
     return COMPARE(all[*(const Id *)second].with_callees_ns, all[*(const Id *)first].with_callees_ns);
 }
 
-/* By region. A parent has at least its child's time and the sort is stable, so what is kept is a tree. */
-static bool *choose_regions(const FlatProfile *flat, GArray *listed)
+/* By hotspot. A parent has at least its child's time and the sort is stable, so what is kept is a tree. */
+static bool *choose_hotspots(const FlatProfile *flat, GArray *listed)
 {
     g_autoptr(GArray) sorted = g_array_copy(listed);
-    bool *kept = g_new0(bool, flat->region_count);
+    bool *kept = g_new0(bool, flat->hotspot_count);
     guint without_time = 0;
 
-    g_array_sort_with_data(sorted, compare_with_callees, flat->regions);
+    g_array_sort_with_data(sorted, compare_with_callees, flat->hotspots);
     for (guint i = 0; i < MIN(sorted->len, MOST_ROWS); i++) {
         const Id id = g_array_index(sorted, Id, i);
 
-        kept[id] = flat->regions[id].with_callees_ns || ++without_time <= MOST_ROWS_WITHOUT_TIME;
+        kept[id] = flat->hotspots[id].with_callees_ns || ++without_time <= MOST_ROWS_WITHOUT_TIME;
     }
     return kept;
 }
 
-/* Removes the coldest rows of LOOPS. Returns each region's row in what is left, or NONE. */
+/* Removes the coldest rows of LOOPS. Returns each hotspot's row in what is left, or NONE. */
 static Id *cut_table(Table *loops, const FlatProfile *flat)
 {
-    g_autoptr(GArray) listed = list_regions(flat);
-    g_autofree bool *kept = choose_regions(flat, listed);
-    Id *rows = g_new(Id, flat->region_count);
+    g_autoptr(GArray) listed = list_hotspots(flat);
+    g_autofree bool *kept = choose_hotspots(flat, listed);
+    Id *rows = g_new(Id, flat->hotspot_count);
     g_autofree bool *kept_rows = g_new(bool, listed->len);
     guint count = 0;
     int64_t lost_ns = 0;
 
-    for (Id id = 0; id < flat->region_count; id++)
+    for (Id id = 0; id < flat->hotspot_count; id++)
         rows[id] = NONE;
     for (guint row = 0; row < listed->len; row++) {
         const Id id = g_array_index(listed, Id, row);
@@ -76,7 +76,7 @@ static Id *cut_table(Table *loops, const FlatProfile *flat)
         if (kept[id])
             rows[id] = count++;
         else
-            lost_ns += flat->regions[id].exclusive_ns;
+            lost_ns += flat->hotspots[id].exclusive_ns;
     }
     if (count < listed->len)
         loops->note = table_keep(loops,
@@ -92,7 +92,7 @@ static int64_t *sum_lanes(const RunPage *run, const Id *rows, guint row_count)
 {
     const RunModel *model = run->model;
     const FlatProfile *flat = run->flat;
-    const Id unsampled = rows[flat->region_count - 1];
+    const Id unsampled = rows[flat->hotspot_count - 1];
     int64_t *ns = g_new0(int64_t, (size_t)row_count * run->lanes.count);
 
     for (int i = 0; i < model->totals.threads; i++) {
@@ -101,12 +101,12 @@ static int64_t *sum_lanes(const RunPage *run, const Id *rows, guint row_count)
 
         for (Id each = thread->first_time; each < thread->end_time; each++) {
             const StackTime *time = run_stack_time(model->run, each);
-            Id region = flat_profile_region_at(flat, time->stack);
+            Id hotspot = flat_profile_hotspot_at(flat, time->stack);
 
-            while (region != NONE && rows[region] == NONE)
-                region = flat->regions[region].parent;
-            if (region != NONE)
-                ns[rows[region] * run->lanes.count + lane] += time->user_ns + time->kernel_ns;
+            while (hotspot != NONE && rows[hotspot] == NONE)
+                hotspot = flat->hotspots[hotspot].parent;
+            if (hotspot != NONE)
+                ns[rows[hotspot] * run->lanes.count + lane] += time->user_ns + time->kernel_ns;
         }
         if (unsampled != NONE)
             ns[unsampled * run->lanes.count + lane] += thread->unsampled_ns;

@@ -1,4 +1,4 @@
-/* What the page shows of a chosen function or loop: the tables of views/focus/, made small.
+/* What the page shows of a chosen function or loop: the tables of tables/focus/, made small.
  *
  * A function's instructions, its callers and the text of a line are stored once. Each of its loops adds only
  * its facts and the samples on its lines. */
@@ -70,10 +70,10 @@ static void add_row(Listings *listings, Table *table)
     listings->bytes += (size_t)table->columns->len * BYTES_PER_CELL;
 }
 
-static void add_row_of(Listings *listings, Table *table, const Region *region)
+static void add_row_of(Listings *listings, Table *table, const Hotspot *hotspot)
 {
     add_row(listings, table);
-    table_set_integer(table, "row", listings->rows[region - listings->flat->regions]);
+    table_set_integer(table, "row", listings->rows[hotspot - listings->flat->hotspots]);
 }
 
 /* The page stores equal texts once. */
@@ -114,7 +114,7 @@ static void add_facts(Listings *listings, const Focus *focus)
     for (guint row = 0; row < about->rows->len; row++) {
         if (g_strv_contains(KNOWN_FACTS, table_text(about, row, "fact")))
             continue;
-        add_row_of(listings, listings->facts, focus->region);
+        add_row_of(listings, listings->facts, focus->hotspot);
         copy_cells(listings, listings->facts, about, row);
     }
 }
@@ -124,7 +124,7 @@ static void add_callers(Listings *listings, const Focus *focus)
     g_autoptr(Table) callers = table_of_focus(&CALLERS_TABLE, focus, FOR_A_GLANCE);
 
     for (guint row = 0; row < callers->rows->len; row++) {
-        add_row_of(listings, listings->callers, focus->region);
+        add_row_of(listings, listings->callers, focus->hotspot);
         copy_cells(listings, listings->callers, callers, row);
     }
 }
@@ -157,7 +157,7 @@ static const char *add_source(Listings *listings, const Focus *focus)
         add_text(listings, source, row);
         if (!(table_number(source, row, "share_pct") > 0))
             continue;
-        add_row_of(listings, listings->lines, focus->region);
+        add_row_of(listings, listings->lines, focus->hotspot);
         copy_cells(listings, listings->lines, source, row);
         if (table_number(source, row, "inlined") > 0)
             set_text(listings, listings->lines, "inlined", function ? function : "code");
@@ -188,15 +188,15 @@ static Id add_site(Listings *listings, Id id)
     return listings->sites->rows->len - 1;
 }
 
-/* The innermost region around LINE that has a row. */
-static const Region *region_of(const Listings *listings, const CodeLine *line)
+/* The innermost hotspot around LINE that has a row. */
+static const Hotspot *hotspot_of(const Listings *listings, const CodeLine *line)
 {
     const FlatProfile *flat = listings->flat;
-    Id id = line->loop == NONE ? line->function : flat->region_of_loop[line->loop];
+    Id id = line->loop == NONE ? line->function : flat->hotspot_of_loop[line->loop];
 
     while (listings->rows[id] == NONE)
-        id = flat->regions[id].parent;
-    return &flat->regions[id];
+        id = flat->hotspots[id].parent;
+    return &flat->hotspots[id];
 }
 
 static bool is_kept(const Listings *listings, const GArray *code, const Heat *heats, guint index)
@@ -216,7 +216,7 @@ static void add_instruction(Listings *listings, const CodeLine *line, const Heat
 {
     Table *table = listings->instructions;
 
-    add_row_of(listings, table, region_of(listings, line));
+    add_row_of(listings, table, hotspot_of(listings, line));
     table_set_integer(table, "samples", heat->samples);
     table_set_integer(table, "callee_samples", heat->callee_samples);
     table_set_integer(table, "time_us", heat_ns(heat) / 1000);
@@ -241,7 +241,7 @@ static const char *add_assembly(Listings *listings, const Focus *focus)
         const bool kept = is_kept(listings, code, heats, i);
 
         if (!after_gap && (!kept || (i > 0 && code_has_gap(line - 1, 2))))
-            add_row_of(listings, listings->instructions, focus->region);
+            add_row_of(listings, listings->instructions, focus->hotspot);
         if (kept)
             add_instruction(listings, line, &heats[i]);
         after_gap = !kept;
@@ -251,39 +251,39 @@ static const char *add_assembly(Listings *listings, const Focus *focus)
 
 /* The functions */
 
-static void add_function(Listings *listings, const Region *function)
+static void add_function(Listings *listings, const Hotspot *function)
 {
     const FlatProfile *flat = listings->flat;
     const char *assembly_note = NULL;
 
-    for (const Region *region = function; region; region = flat_profile_next_loop(flat, region, NULL)) {
-        const Id id = (Id)(region - flat->regions);
+    for (const Hotspot *hotspot = function; hotspot; hotspot = flat_profile_next_loop(flat, hotspot, NULL)) {
+        const Id id = (Id)(hotspot - flat->hotspots);
 
-        if (listings->rows[id] == NONE || !region->with_callees_ns)
+        if (listings->rows[id] == NONE || !hotspot->with_callees_ns)
             continue;
 
         g_autoptr(Focus) focus = focus_new(flat, id);
         const char *source_note = add_source(listings, focus);
 
         add_facts(listings, focus);
-        if (region == function) {
+        if (hotspot == function) {
             add_callers(listings, focus);
             assembly_note = add_assembly(listings, focus);
         }
-        add_row_of(listings, listings->notes, region);
+        add_row_of(listings, listings->notes, hotspot);
         table_set_text(listings->notes, "source", source_note);
         table_set_text(listings->notes, "assembly", assembly_note);
     }
 }
 
-static int64_t interest_of(const Region *region)
+static int64_t interest_of(const Hotspot *hotspot)
 {
-    return region->cpu_ns + region->with_callees_ns / CALLEE_DISCOUNT;
+    return hotspot->cpu_ns + hotspot->with_callees_ns / CALLEE_DISCOUNT;
 }
 
-static int compare_interest(gconstpointer first, gconstpointer second, gpointer regions)
+static int compare_interest(gconstpointer first, gconstpointer second, gpointer hotspots)
 {
-    const Region *all = regions;
+    const Hotspot *all = hotspots;
 
     return COMPARE(interest_of(&all[*(const Id *)second]), interest_of(&all[*(const Id *)first]));
 }
@@ -293,12 +293,12 @@ static void add_functions(Listings *listings, size_t budget)
     const FlatProfile *flat = listings->flat;
     g_autoptr(GArray) order = g_array_copy(flat->order);
 
-    g_array_sort_with_data(order, compare_interest, flat->regions);
+    g_array_sort_with_data(order, compare_interest, flat->hotspots);
     for (guint i = 0; i < order->len && listings->bytes < budget; i++) {
         const Id id = g_array_index(order, Id, i);
 
-        if (listings->rows[id] != NONE && flat->regions[id].function != NONE)
-            add_function(listings, &flat->regions[id]);
+        if (listings->rows[id] != NONE && flat->hotspots[id].function != NONE)
+            add_function(listings, &flat->hotspots[id]);
     }
 }
 

@@ -1,8 +1,8 @@
 #include "tables/page/compare_page.h"
 
 #include "model/compare/call_paths.h"
+#include "model/compare/checks.h"
 #include "model/compare/difference.h"
-#include "model/compare/doubts.h"
 #include "model/figures.h"
 #include "model/run/names.h"
 #include "tables/columns.h"
@@ -176,7 +176,7 @@ void page_add_gate(Page *page, const Comparison *comparison, double limit_pct)
         table_set_text(table, "table", SUBJECT_TABLES[regression->item->subject].name);
         table_set_text(table, "name", regression->item->name);
         table_set_text(table, "detail", regression->item->detail);
-        table_set_text(table, "place", regression->item->place);
+        table_set_text(table, "place", regression->item->qualifier);
         table_set_real(table, "before_s", regression->difference.before);
         table_set_real(table, "after_s", regression->difference.after);
         table_set_real(table, "noise_s", regression->difference.noise);

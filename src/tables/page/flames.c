@@ -69,16 +69,16 @@ static void add_frame(Table *table, const FlatProfile *flat, const CallFrame *fr
     table_add_row(table, (RowShape){0});
     page_set_name(table, "name", frame->name);
     table_lend_text(table, "kind", KINDS[frame->kind]);
-    if (frame->region == NONE)
+    if (frame->hotspot == NONE)
         return;
 
     const Run *run = flat->model->run;
-    const Region *region = &flat->regions[frame->region];
-    g_autofree char *id = region_id(run, region);
+    const Hotspot *hotspot = &flat->hotspots[frame->hotspot];
+    g_autofree char *id = hotspot_id(run, hotspot);
     g_autofree char *label = function_short_name(&(Function){.name = frame->name});
 
     table_set_text(table, "id", id);
-    table_set_text(table, "module", flat_profile_module(flat, region));
+    table_set_text(table, "module", flat_profile_module(flat, hotspot));
     if (frame->kind != CALL_LOOP && strcmp(label, frame->name) != 0)
         page_set_name(table, "label", label);
 }
@@ -125,7 +125,7 @@ static Table *add_nodes(const Graph *graph, const CallTree *tree, const Id *orde
         depths[order[row]] = node->parent == NONE ? 0 : depths[node->parent] + 1;
         table_add_row(nodes, (RowShape){depths[order[row]]});
         table_set_integer(nodes, "frame", frame_numbers[node->frame] - 1);
-        table_set_text(nodes, "category", graph->model->shares[node->share].name);
+        table_set_text(nodes, "category", graph->model->categories[node->category].name);
         table_set_integer(nodes, "self", (sum_ns + node->self_ns) / step - sum_ns / step);
         sum_ns += node->self_ns;
     }

@@ -14,6 +14,7 @@ typedef struct {
 } Page;
 
 /* The caller frees each page, and before the model. */
+Page *page_of_run(const RunModel *model);
 Page *page_of_build(const BuildModel *model);
 
 Page *page_new(const char *kind, const char *name);

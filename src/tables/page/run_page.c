@@ -1,31 +1,29 @@
 /* A run's page: its smaller parts, and the order of them all. */
-#include "tables/page/run_page.h"
-
 #include "model/words.h"
 #include "tables/columns.h"
 #include "tables/page/run_parts.h"
-#include "tables/run/screen_run.h"
+#include "tables/screen.h"
 
-static const Column SHARE_COLUMNS[] = {
+static const Column CATEGORY_COLUMNS[] = {
     TEXT_COLUMN("name", "Category", "Category", SHOWN, "a category, or a library that has a column"),
     TEXT_COLUMN("help", "Meaning", "Meaning", SHOWN, "what counts as this category"),
     REAL_COLUMN("cpu_s", "CPU(s)", "CPU", "s", SHOWN, "the CPU time of all threads in this category"),
 };
 
-/* A row for each of the view's shares, so that other tables can name one by its id. */
-static void add_shares(const RunPage *run)
+/* A row for each of the model's categories, so that other tables can name one by its id. */
+static void add_categories(const RunPage *run)
 {
-    Table *table = page_add_chart(run->page, "chart-shares", "Categories", SHARE_COLUMNS);
+    Table *table = page_add_chart(run->page, "chart-shares", "Categories", CATEGORY_COLUMNS);
 
-    for (Id id = 0; id < run->model->share_count; id++) {
-        const CategoryColumn *share = &run->model->shares[id];
+    for (Id id = 0; id < run->model->category_count; id++) {
+        const CategoryColumn *category = &run->model->categories[id];
 
         table_add_row(table, (RowShape){0});
-        table_set_text(table, "name", share->name);
+        table_set_text(table, "name", category->name);
         table_set_text(table, "help",
-                       share->category == CATEGORY_LIBRARY ? "the library's own code"
-                                                           : category_info(share->category)->help);
-        table_set_real(table, "cpu_s", to_seconds(share->cpu_ns));
+                       category->kind == CATEGORY_LIBRARY ? "the library's own code"
+                                                          : category_info(category->kind)->help);
+        table_set_real(table, "cpu_s", to_seconds(category->cpu_ns));
     }
 }
 
@@ -86,8 +84,8 @@ static void add_compilers(Table *facts, const FlatProfile *flat)
     g_autoptr(Tally) tally = tally_new(rows_in(run->compilations));
 
     for (Id id = 0; id < rows_in(run->functions); id++)
-        if (run_function(run, id)->compilation != NONE && flat_profile_is_users(flat, &flat->regions[id]))
-            tally_add(tally, run_function(run, id)->compilation, flat->regions[id].cpu_ns);
+        if (run_function(run, id)->compilation != NONE && flat_profile_is_users(flat, &flat->hotspots[id]))
+            tally_add(tally, run_function(run, id)->compilation, flat->hotspots[id].cpu_ns);
     tally_sort(tally);
     for (guint i = 0; i < MIN(tally->ids->len, MOST_COMPILATIONS); i++) {
         const Id id = tally_id(tally, i);
@@ -139,7 +137,7 @@ Page *page_of_run(const RunModel *model)
     const FlatProfile *flat = model->flat;
     RunPage run = {page_new("run", model->run->facts.name), model, flat};
 
-    add_shares(&run);
+    add_categories(&run);
     page_add_lanes(&run);
     page_add_application(&run);
     page_add_code(&run);

@@ -6,7 +6,7 @@
 #include "tables/page/page.h"
 
 /* The finest groups of threads that the page can tell apart: single threads while they are few, else
- * processes, else neighbouring processes. A reader chooses among these to filter the other views. */
+ * processes, else neighbouring processes. A reader chooses among these to filter the charts. */
 typedef struct {
     Id count;
     Id *of_thread; /* NONE for a launcher's */
@@ -32,5 +32,5 @@ void page_add_topology(const RunPage *run);
 #define ROW_COLUMN INTEGER_COLUMN("row", "Row", "Row", 0, "of the table `loops`")
 
 /* Adds the facts, source, assembly and callers of the hottest functions, in about BUDGET bytes. ROWS has each
- * region's row in the page's table `loops`, or NONE. */
+ * hotspot's row in the page's table `loops`, or NONE. */
 void page_add_listings(const RunPage *run, const Id *rows, size_t budget);

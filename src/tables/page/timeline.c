@@ -49,18 +49,18 @@ static void spread(const Timeline *timeline, double *layer, int64_t start_ns, in
         layer[step] += ns * (MIN(to, step + 1) - MAX(from, step)) / (to - from);
 }
 
-/* A band has a layer for each share, and a last one for the time that its threads were alive. */
-static double *layer_of(const Timeline *timeline, double *band, Id share)
+/* A band has a layer for each category, and a last one for the time that its threads were alive. */
+static double *layer_of(const Timeline *timeline, double *band, Id category)
 {
-    return band + (size_t)share * timeline->steps;
+    return band + (size_t)category * timeline->steps;
 }
 
 static void add_thread(const Timeline *timeline, double *band, Id thread, bool whole_life)
 {
     const RunModel *model = timeline->run->model;
     const Thread *facts = run_thread(model->run, thread);
-    const StackModel unsampled = {model->share_count - 1, model->share_count - 1};
-    double *alive = layer_of(timeline, band, model->share_count);
+    const StackModel unsampled = {model->category_count - 1, model->category_count - 1};
+    double *alive = layer_of(timeline, band, model->category_count);
 
     for (int64_t from_ns = facts->start_ns, end_ns;
          whole_life && pauses_next_stretch(model->run, facts->process, &from_ns, facts->end_ns, &end_ns);
@@ -68,14 +68,14 @@ static void add_thread(const Timeline *timeline, double *band, Id thread, bool w
         spread(timeline, alive, from_ns, end_ns, (double)end_ns - (double)from_ns);
     for (Id id = timeline->first_slice[thread]; id != NONE && id < rows_in(model->run->slices); id++) {
         const Slice *slice = run_slice(model->run, id);
-        StackModel shares = slice->stack == NONE ? unsampled : model->stacks[slice->stack];
+        StackModel categories = slice->stack == NONE ? unsampled : model->stacks[slice->stack];
         double user_ns = (double)MAX(slice->user_ns, 0), kernel_ns = (double)MAX(slice->kernel_ns, 0);
 
         if (slice->thread != thread)
             break;
-        spread(timeline, layer_of(timeline, band, shares.user_share), slice->start_ns, slice->end_ns,
+        spread(timeline, layer_of(timeline, band, categories.user_category), slice->start_ns, slice->end_ns,
                user_ns);
-        spread(timeline, layer_of(timeline, band, shares.kernel_share), slice->start_ns, slice->end_ns,
+        spread(timeline, layer_of(timeline, band, categories.kernel_category), slice->start_ns, slice->end_ns,
                kernel_ns);
         if (!whole_life)
             spread(timeline, alive, slice->start_ns, slice->end_ns, user_ns + kernel_ns);
@@ -85,20 +85,20 @@ static void add_thread(const Timeline *timeline, double *band, Id thread, bool w
 /* Stacks the layers, and rounds their tops rather than their heights, so that a full band is exactly full. */
 static void add_layers(const Timeline *timeline, double *band)
 {
-    const Id shares = timeline->run->model->share_count;
-    const double *alive = layer_of(timeline, band, shares);
+    const Id categories = timeline->run->model->category_count;
+    const double *alive = layer_of(timeline, band, categories);
     double full_ns = (double)timeline->end_ns / timeline->steps, top_ns[MOST_STEPS] = {0};
 
     for (int step = 0; step < timeline->steps; step++)
         full_ns = MAX(full_ns, alive[step]);
-    for (Id share = 0; share <= shares; share++) {
+    for (Id category = 0; category <= categories; category++) {
         char heights[MOST_STEPS + 1] = "";
         bool shows = false;
 
         for (int step = 0; step < timeline->steps; step++) {
             long below = lround(FULL_HEIGHT * top_ns[step] / full_ns);
 
-            top_ns[step] = MIN(top_ns[step] + layer_of(timeline, band, share)[step], MAX(alive[step], 0));
+            top_ns[step] = MIN(top_ns[step] + layer_of(timeline, band, category)[step], MAX(alive[step], 0));
             heights[step] = (char)(ZERO_HEIGHT + lround(FULL_HEIGHT * top_ns[step] / full_ns) - below);
             shows |= heights[step] != ZERO_HEIGHT;
         }
@@ -106,7 +106,7 @@ static void add_layers(const Timeline *timeline, double *band)
             continue;
         table_add_row(timeline->layers, (RowShape){0});
         table_set_integer(timeline->layers, "band", rows_in(timeline->bands->rows) - 1);
-        table_set_integer(timeline->layers, "share", share < shares ? share : NONE);
+        table_set_integer(timeline->layers, "share", category < categories ? category : NONE);
         table_set_text(timeline->layers, "heights", heights);
     }
 }
@@ -114,7 +114,7 @@ static void add_layers(const Timeline *timeline, double *band)
 static void add_band(const Timeline *timeline, const char *level, const Id *threads, int count)
 {
     const RunModel *model = timeline->run->model;
-    g_autofree double *band = g_new0(double, (size_t)(model->share_count + 1) * timeline->steps);
+    g_autofree double *band = g_new0(double, (size_t)(model->category_count + 1) * timeline->steps);
 
     for (int i = 0; i < count; i++)
         add_thread(timeline, band, threads[i], count == 1 || model->threads[threads[i]].computing);

@@ -70,46 +70,46 @@ typedef struct {
     /* Of the host in hand. */
     GArray *uses;
     GHashTable *rows; /* a CPU's number → its row in uses, plus one */
-} Placement;
+} Topology;
 
-static CpuUse *use_at(const Placement *placement, Id row)
+static CpuUse *use_at(const Topology *topology, Id row)
 {
-    return &g_array_index(placement->uses, CpuUse, row);
+    return &g_array_index(topology->uses, CpuUse, row);
 }
 
-static CpuUse *find_use(const Placement *placement, int64_t number)
+static CpuUse *find_use(const Topology *topology, int64_t number)
 {
-    Id row = GPOINTER_TO_INT(g_hash_table_lookup(placement->rows, GSIZE_TO_POINTER(number))) - 1;
+    Id row = GPOINTER_TO_INT(g_hash_table_lookup(topology->rows, GSIZE_TO_POINTER(number))) - 1;
 
-    return row == NONE ? NULL : use_at(placement, row);
+    return row == NONE ? NULL : use_at(topology, row);
 }
 
 /* hwloc lists the hardware threads of a core together. */
-static void list_cpus(Placement *placement, Id host)
+static void list_cpus(Topology *topology, Id host)
 {
-    const Run *run = placement->run->model->run;
+    const Run *run = topology->run->model->run;
 
-    g_array_set_size(placement->uses, 0);
-    g_hash_table_remove_all(placement->rows);
+    g_array_set_size(topology->uses, 0);
+    g_hash_table_remove_all(topology->rows);
     for (Id id = 0; id < rows_in(run->cpus); id++) {
-        CpuUse use = {run_cpu(run, id), rows_in(placement->uses), .lane = NONE};
+        CpuUse use = {run_cpu(run, id), rows_in(topology->uses), .lane = NONE};
 
         if (use.cpu->host != host)
             continue;
         if (use.core > 0 && use.cpu->core != NONE &&
-            use.cpu->core == use_at(placement, use.core - 1)->cpu->core)
-            use.core = use_at(placement, use.core - 1)->core;
-        g_array_append_val(placement->uses, use);
-        g_hash_table_insert(placement->rows, GSIZE_TO_POINTER(use.cpu->number),
-                            GUINT_TO_POINTER(placement->uses->len));
+            use.cpu->core == use_at(topology, use.core - 1)->cpu->core)
+            use.core = use_at(topology, use.core - 1)->core;
+        g_array_append_val(topology->uses, use);
+        g_hash_table_insert(topology->rows, GSIZE_TO_POINTER(use.cpu->number),
+                            GUINT_TO_POINTER(topology->uses->len));
     }
 }
 
 /* Adds the thread's time to its CPUs and their numbers to NUMBERS. Returns whether it migrates. */
-static bool place_thread(const Placement *placement, Id thread, GArray *numbers)
+static bool place_thread(const Topology *topology, Id thread, GArray *numbers)
 {
-    const RunModel *model = placement->run->model;
-    const GArray *seen = placement->seen[thread];
+    const RunModel *model = topology->run->model;
+    const GArray *seen = topology->seen[thread];
     const int64_t samples = run_thread(model->run, thread)->samples;
     const double ns_per_sample = (double)model->threads[thread].cpu_ns / (double)MAX(samples, 1);
     g_autoptr(GPtrArray) cores = g_ptr_array_new();
@@ -117,7 +117,7 @@ static bool place_thread(const Placement *placement, Id thread, GArray *numbers)
 
     for (guint i = 0; seen && i < seen->len; i++) {
         const ThreadCpu *row = &g_array_index(seen, ThreadCpu, i);
-        CpuUse *use = find_use(placement, row->cpu);
+        CpuUse *use = find_use(topology, row->cpu);
         double ns = ns_per_sample * (double)row->samples;
 
         g_array_append_val(numbers, row->cpu);
@@ -126,10 +126,10 @@ static bool place_thread(const Placement *placement, Id thread, GArray *numbers)
         use->ns += ns;
         if (ns > use->longest_ns) {
             use->longest_ns = ns;
-            use->lane = placement->run->lanes.of_thread[thread];
+            use->lane = topology->run->lanes.of_thread[thread];
         }
-        use_at(placement, use->core)->samples += row->samples;
-        g_ptr_array_add(cores, use_at(placement, use->core));
+        use_at(topology, use->core)->samples += row->samples;
+        g_ptr_array_add(cores, use_at(topology, use->core));
     }
     for (guint i = 0; i < cores->len; i++) {
         CpuUse *core = cores->pdata[i];
@@ -168,9 +168,9 @@ static char *list_numbers(GArray *numbers)
 }
 
 /* Returns how many of the threads migrate. */
-static int place_lanes(const Placement *placement, const Id *threads, int count)
+static int place_lanes(const Topology *topology, const Id *threads, int count)
 {
-    const Id *lane_of = placement->run->lanes.of_thread;
+    const Id *lane_of = topology->run->lanes.of_thread;
     int all_migrating = 0;
 
     for (int first = 0, end = 0; first < count; first = end) {
@@ -178,16 +178,16 @@ static int place_lanes(const Placement *placement, const Id *threads, int count)
         int migrating = 0;
 
         for (; end < count && lane_of[threads[end]] == lane_of[threads[first]]; end++)
-            migrating += place_thread(placement, threads[end], numbers);
+            migrating += place_thread(topology, threads[end], numbers);
         all_migrating += migrating;
         if (numbers->len == 0)
             continue;
 
-        table_add_row(placement->places, (RowShape){0});
-        table_set_integer(placement->places, "lane", lane_of[threads[first]]);
-        table_set_integer(placement->places, "host", rows_in(placement->hosts->rows) - 1);
-        table_take_text(placement->places, "cpus", list_numbers(numbers));
-        table_set_integer(placement->places, "migrating", migrating);
+        table_add_row(topology->places, (RowShape){0});
+        table_set_integer(topology->places, "lane", lane_of[threads[first]]);
+        table_set_integer(topology->places, "host", rows_in(topology->hosts->rows) - 1);
+        table_take_text(topology->places, "cpus", list_numbers(numbers));
+        table_set_integer(topology->places, "migrating", migrating);
     }
     return all_migrating;
 }
@@ -197,13 +197,13 @@ static int64_t kilobytes(int64_t bytes)
     return bytes > 0 ? bytes / 1024 : NONE;
 }
 
-static void add_cpu(const Placement *placement, const CpuUse *use)
+static void add_cpu(const Topology *topology, const CpuUse *use)
 {
-    Table *table = placement->cpus;
-    double busy_pct = 100 * use->ns / (double)MAX(placement->run->model->totals.elapsed_ns, 1);
+    Table *table = topology->cpus;
+    double busy_pct = 100 * use->ns / (double)MAX(topology->run->model->totals.elapsed_ns, 1);
 
     table_add_row(table, (RowShape){0});
-    table_set_integer(table, "host", rows_in(placement->hosts->rows) - 1);
+    table_set_integer(table, "host", rows_in(topology->hosts->rows) - 1);
     table_set_integer(table, "number", use->cpu->number);
     table_set_integer(table, "core", use->cpu->core);
     table_set_integer(table, "package", use->cpu->package);
@@ -214,33 +214,33 @@ static void add_cpu(const Placement *placement, const CpuUse *use)
     table_set_integer(table, "l3_kb", kilobytes(use->cpu->l3_bytes));
     table_set_integer(table, "numa_kb", kilobytes(use->cpu->numa_bytes));
     table_set_integer(table, "busy_pct", lround(MIN(busy_pct, 100)));
-    table_set_integer(table, "shared", use_at(placement, use->core)->tenants > 1);
+    table_set_integer(table, "shared", use_at(topology, use->core)->tenants > 1);
     table_set_integer(table, "lane", use->lane);
 }
 
-static void add_host(Placement *placement, Id id, const Id *threads, int count)
+static void add_host(Topology *topology, Id id, const Id *threads, int count)
 {
-    const Host *host = run_host(placement->run->model->run, id);
-    const bool is_drawn = placement->cpus->rows->len < MOST_CPUS;
-    Table *table = placement->hosts;
+    const Host *host = run_host(topology->run->model->run, id);
+    const bool is_drawn = topology->cpus->rows->len < MOST_CPUS;
+    Table *table = topology->hosts;
     int cores = 0, used = 0, shared = 0;
 
     table_add_row(table, (RowShape){0});
     table_set_text(table, "host", host->name);
     table_set_text(table, "cpu_model", host->cpu_model);
     table_set_integer(table, "usable_cores", host->usable_cores);
-    list_cpus(placement, id);
+    list_cpus(topology, id);
 
-    int migrating = place_lanes(placement, threads, count);
+    int migrating = place_lanes(topology, threads, count);
 
-    for (Id row = 0; row < rows_in(placement->uses); row++) {
-        const CpuUse *use = use_at(placement, row);
+    for (Id row = 0; row < rows_in(topology->uses); row++) {
+        const CpuUse *use = use_at(topology, row);
 
         cores += use->core == row;
         used += use->used;
         shared += use->tenants > 1;
         if (is_drawn)
-            add_cpu(placement, use);
+            add_cpu(topology, use);
     }
     if (cores == 0)
         return;
@@ -258,11 +258,11 @@ void page_add_topology(const RunPage *run)
     g_autofree GArray **seen = g_new0(GArray *, model->run->threads->len);
     g_autoptr(GArray) uses = g_array_new(false, false, sizeof(CpuUse));
     g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
-    Placement placement = {run, .seen = seen, .uses = uses, .rows = rows};
+    Topology topology = {run, .seen = seen, .uses = uses, .rows = rows};
 
-    placement.hosts = page_add_chart(run->page, "chart-hosts", "Nodes", HOST_COLUMNS);
-    placement.cpus = page_add_chart(run->page, "chart-cpus", "CPUs", CPU_COLUMNS);
-    placement.places = page_add_chart(run->page, "chart-places", "Places", PLACE_COLUMNS);
+    topology.hosts = page_add_chart(run->page, "chart-hosts", "Nodes", HOST_COLUMNS);
+    topology.cpus = page_add_chart(run->page, "chart-cpus", "CPUs", CPU_COLUMNS);
+    topology.places = page_add_chart(run->page, "chart-places", "Places", PLACE_COLUMNS);
     for (Id id = 0; id < rows_in(model->run->thread_cpus); id++) {
         const ThreadCpu *row = run_thread_cpu(model->run, id);
 
@@ -274,6 +274,6 @@ void page_add_topology(const RunPage *run)
         while (end < model->totals.threads &&
                host_of_thread(model->run, order[end]) == host_of_thread(model->run, order[first]))
             end++;
-        add_host(&placement, host_of_thread(model->run, order[first]), order + first, end - first);
+        add_host(&topology, host_of_thread(model->run, order[first]), order + first, end - first);
     }
 }

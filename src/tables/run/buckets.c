@@ -83,8 +83,8 @@ static void fill_function_profile(Table *table, const RunModel *model)
     Bucket buckets[BUCKET_COUNT] = {0};
 
     for (Id id = 0; id < rows_in(model->run->functions); id++)
-        if (flat->regions[id].cpu_ns > 0)
-            add_to_bucket(buckets, flat->regions[id].cpu_ns, model->totals.cpu_ns);
+        if (flat->hotspots[id].cpu_ns > 0)
+            add_to_bucket(buckets, flat->hotspots[id].cpu_ns, model->totals.cpu_ns);
     for (int i = 0; i < BUCKET_COUNT; i++)
         add_row(table, "functions", buckets, i, model->totals.cpu_ns);
 }
@@ -97,13 +97,13 @@ const TableType FUNCTION_PROFILE_TABLE = {
     .of_run = fill_function_profile,
 };
 
-static void add_loop(Bucket *buckets, const FlatProfile *flat, const Region *loop)
+static void add_loop(Bucket *buckets, const FlatProfile *flat, const Hotspot *loop)
 {
     Bucket *bucket = add_to_bucket(buckets, loop->exclusive_ns, flat->model->totals.cpu_ns);
 
     if (loop->first_child == NONE)
         bucket->innermost_ns += loop->exclusive_ns;
-    else if (flat->regions[loop->parent].loop != NONE)
+    else if (flat->hotspots[loop->parent].loop != NONE)
         bucket->in_between_ns += loop->exclusive_ns;
     else
         bucket->outermost_ns += loop->exclusive_ns;
@@ -115,9 +115,9 @@ static void fill_loop_profile(Table *table, const RunModel *model)
     const int64_t total_ns = model->totals.cpu_ns;
     Bucket buckets[BUCKET_COUNT] = {0};
 
-    for (Id id = 0; id < flat->region_count; id++)
-        if (flat->regions[id].loop != NONE && flat->regions[id].exclusive_ns > 0)
-            add_loop(buckets, flat, &flat->regions[id]);
+    for (Id id = 0; id < flat->hotspot_count; id++)
+        if (flat->hotspots[id].loop != NONE && flat->hotspots[id].exclusive_ns > 0)
+            add_loop(buckets, flat, &flat->hotspots[id]);
     for (int i = 0; i < BUCKET_COUNT; i++) {
         add_row(table, "loops", buckets, i, total_ns);
         table_set_real(table, "innermost_pct", percent_of(buckets[i].innermost_ns, total_ns));

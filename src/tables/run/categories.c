@@ -89,22 +89,22 @@ static const char *append_library(Table *table, const char *name)
     return key;
 }
 
-/* Returns the key of each share's column. */
-static const char **append_shares(Table *table, const RunModel *model)
+/* Returns the key of each category's column. */
+static const char **append_categories(Table *table, const RunModel *model)
 {
-    const char **keys = g_new0(const char *, model->share_count);
+    const char **keys = g_new0(const char *, model->category_count);
 
-    for (Id id = 0; id < model->share_count; id++) {
-        const CategoryColumn *share = &model->shares[id];
+    for (Id id = 0; id < model->category_count; id++) {
+        const CategoryColumn *category = &model->categories[id];
 
-        if (share->category == CATEGORY_LIBRARY) {
-            keys[id] = append_library(table, share->name);
+        if (category->kind == CATEGORY_LIBRARY) {
+            keys[id] = append_library(table, category->name);
             continue;
         }
-        if (share->category == CATEGORY_OTHERS)
+        if (category->kind == CATEGORY_OTHERS)
             append_category(table, CATEGORY_LIBRARY, false);
-        append_category(table, share->category, share->category != CATEGORY_GPU || share->cpu_ns > 0);
-        keys[id] = category_info(share->category)->key;
+        append_category(table, category->kind, category->kind != CATEGORY_GPU || category->cpu_ns > 0);
+        keys[id] = category_info(category->kind)->key;
     }
     return keys;
 }
@@ -131,17 +131,17 @@ static void add_row(Table *table, const RunModel *model, const char **keys, cons
     for (WaitKind kind = 0; wait_info(kind)->key; kind++)
         table_set_real(table, wait_info(kind)->key, wait_times_seconds(&rollup->waits, kind));
     table_set_real(table, "peak_rss_mb", to_megabytes(rollup->peak_rss_kb));
-    for (Id id = 0; id < model->share_count; id++) {
-        table_set_real(table, keys[id], percent_of(rollup->share_ns[id], rollup->cpu_ns));
-        if (model->shares[id].category == CATEGORY_LIBRARY)
-            libraries_ns += rollup->share_ns[id];
+    for (Id id = 0; id < model->category_count; id++) {
+        table_set_real(table, keys[id], percent_of(rollup->category_ns[id], rollup->cpu_ns));
+        if (model->categories[id].kind == CATEGORY_LIBRARY)
+            libraries_ns += rollup->category_ns[id];
     }
     table_set_real(table, category_info(CATEGORY_LIBRARY)->key, percent_of(libraries_ns, rollup->cpu_ns));
 }
 
 static void fill(Table *table, const RunModel *model)
 {
-    g_autofree const char **keys = append_shares(table, model);
+    g_autofree const char **keys = append_categories(table, model);
     g_autoptr(GArray) tree = rollup_new(model);
 
     for (size_t i = 0; i < G_N_ELEMENTS(LAST_COLUMNS); i++)
@@ -173,11 +173,11 @@ static void fill_times(Table *table, const RunModel *model)
     for (guint i = 0; i < tree->len; i++) {
         const Rollup *rollup = &g_array_index(tree, Rollup, i);
 
-        for (Id share = 0; share < model->share_count; share++) {
-            table_add_row(table, (RowShape){.minor = rollup->share_ns[share] == 0});
+        for (Id category = 0; category < model->category_count; category++) {
+            table_add_row(table, (RowShape){.minor = rollup->category_ns[category] == 0});
             set_level(table, model, rollup);
-            table_set_text(table, "category", model->shares[share].name);
-            table_set_real(table, "cpu_s", to_seconds(rollup->share_ns[share]));
+            table_set_text(table, "category", model->categories[category].name);
+            table_set_real(table, "cpu_s", to_seconds(rollup->category_ns[category]));
         }
     }
 }

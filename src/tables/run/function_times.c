@@ -24,30 +24,30 @@ static const Column DIGEST_COLUMNS[] = {
     TEXT_COLUMN("slowest", "Slowest Thread", "Slowest", SHOWN, "the thread with that time"),
 };
 
-static void add_function(Table *table, const FlatProfile *flat, const Region *region)
+static void add_function(Table *table, const FlatProfile *flat, const Hotspot *hotspot)
 {
     table_add_row(table, (RowShape){0});
-    table_set_text(table, "function", flat_profile_name(flat, region));
-    table_set_text(table, "module", flat_profile_module(flat, region));
-    table_set_text(table, "category", flat_profile_category(flat, region));
+    table_set_text(table, "function", flat_profile_name(flat, hotspot));
+    table_set_text(table, "module", flat_profile_module(flat, hotspot));
+    table_set_text(table, "category", flat_profile_category(flat, hotspot));
 }
 
 static void fill_function_times(Table *table, const RunModel *model)
 {
     const FlatProfile *flat = model->flat;
-    g_autoptr(Tally) tally = tally_new(flat->region_count);
+    g_autoptr(Tally) tally = tally_new(flat->hotspot_count);
 
     for (int i = 0; i < model->totals.threads; i++) {
         flat_profile_tally_thread(flat, model->thread_order[i], tally);
         tally_sort(tally);
         for (guint j = 0; j < tally->ids->len; j++) {
-            Id region = tally_id(tally, j);
+            Id hotspot = tally_id(tally, j);
 
-            if (flat->regions[region].loop != NONE)
+            if (flat->hotspots[hotspot].loop != NONE)
                 continue;
-            add_function(table, flat, &flat->regions[region]);
+            add_function(table, flat, &flat->hotspots[hotspot]);
             columns_set_thread(table, model, model->thread_order[i]);
-            table_set_real(table, "time_s", to_seconds(tally->ns[region]));
+            table_set_real(table, "time_s", to_seconds(tally->ns[hotspot]));
         }
     }
 }
@@ -57,14 +57,14 @@ static void fill_digest(Table *table, const RunModel *model)
     const FlatProfile *flat = model->flat;
 
     for (guint i = 0; i < flat->order->len && flat_profile_nth(flat, i)->cpu_ns > 0; i++) {
-        const Region *region = flat_profile_nth(flat, i);
+        const Hotspot *hotspot = flat_profile_nth(flat, i);
 
-        add_function(table, flat, region);
-        table_set_integer(table, "threads", region->seconds.count);
-        table_set_real(table, "min_s", region->seconds.min);
-        table_set_real(table, "mean_s", region->seconds.mean);
-        table_set_real(table, "max_s", region->seconds.max);
-        table_take_text(table, "slowest", run_model_thread_name(model, region->seconds.largest));
+        add_function(table, flat, hotspot);
+        table_set_integer(table, "threads", hotspot->seconds.count);
+        table_set_real(table, "min_s", hotspot->seconds.min);
+        table_set_real(table, "mean_s", hotspot->seconds.mean);
+        table_set_real(table, "max_s", hotspot->seconds.max);
+        table_take_text(table, "slowest", run_model_thread_name(model, hotspot->seconds.largest));
     }
 }
 

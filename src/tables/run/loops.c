@@ -140,27 +140,27 @@ static void set_place(Table *table, int64_t address, const char *file, int64_t f
 }
 
 /* Its module; and its category where that explains it, as for the sched_yield in which MPI waits. */
-static char *describe_function(const FlatProfile *flat, const Region *region)
+static char *describe_function(const FlatProfile *flat, const Hotspot *hotspot)
 {
-    const char *module = flat_profile_module(flat, region);
+    const char *module = flat_profile_module(flat, hotspot);
 
-    return flat_profile_is_runtime(flat, region)
-               ? g_strdup_printf("%s: %s", flat_profile_category(flat, region), module)
+    return flat_profile_is_runtime(flat, hotspot)
+               ? g_strdup_printf("%s: %s", flat_profile_category(flat, hotspot), module)
                : g_strdup(module);
 }
 
-static void set_function(const Rows *rows, const Region *region)
+static void set_function(const Rows *rows, const Hotspot *hotspot)
 {
     Table *table = rows->table;
 
     table_set_text(table, "kind", "function");
-    table_set_text(table, "name", flat_profile_name(rows->flat, region));
-    table_set_text(table, "label", flat_profile_name(rows->flat, region));
-    table_take_text(table, "remarks", rows->timed ? describe_function(rows->flat, region) : g_strdup(""));
-    if (region->function == NONE)
+    table_set_text(table, "name", flat_profile_name(rows->flat, hotspot));
+    table_set_text(table, "label", flat_profile_name(rows->flat, hotspot));
+    table_take_text(table, "remarks", rows->timed ? describe_function(rows->flat, hotspot) : g_strdup(""));
+    if (hotspot->function == NONE)
         return;
 
-    const Function *function = run_function(rows->run, region->function);
+    const Function *function = run_function(rows->run, hotspot->function);
 
     set_place(table, function->address, file_path(rows->run, function->file), function->first_line,
               function->last_line);
@@ -190,25 +190,25 @@ static void set_iteration(Table *table, const Loop *loop)
     table_set_integer(table, "gathers", loop->gathers);
 }
 
-static int count_merged(const FlatProfile *flat, const Region *region)
+static int count_merged(const FlatProfile *flat, const Hotspot *hotspot)
 {
     int count = 1;
 
-    for (Id id = region->next_merged; id != NONE; id = flat->regions[id].next_merged)
+    for (Id id = hotspot->next_merged; id != NONE; id = flat->hotspots[id].next_merged)
         count++;
     return count;
 }
 
-static void set_loop(const Rows *rows, const Region *region)
+static void set_loop(const Rows *rows, const Hotspot *hotspot)
 {
     Table *table = rows->table;
     const Run *run = rows->run;
-    const Loop loop = flat_profile_loop(rows->flat, region);
+    const Loop loop = flat_profile_loop(rows->flat, hotspot);
 
     table_set_text(table, "kind", "loop");
-    table_take_text(table, "parent_id", region_id(run, &rows->flat->regions[region->parent]));
-    table_take_text(table, "name", loop_name(rows->flat, region));
-    table_take_text(table, "label", loop_short_name(rows->flat, region));
+    table_take_text(table, "parent_id", hotspot_id(run, &rows->flat->hotspots[hotspot->parent]));
+    table_take_text(table, "name", loop_name(rows->flat, hotspot));
+    table_take_text(table, "label", loop_short_name(rows->flat, hotspot));
     set_place(table, loop.address, site_path(run, loop.site), loop.first_line, loop.last_line);
     table_take_text(table, "inline_chain", site_inline_chain(run, loop.site));
     table_set_text(table, "part", loop_part_name(loop.part));
@@ -216,117 +216,118 @@ static void set_loop(const Rows *rows, const Region *region)
     if (loop.source_loop != NONE)
         table_take_text(table, "source_loop_id", loop_id(run, loop.source_loop));
     if (rows->flat->model->by_source)
-        table_set_integer(table, "binary_loops", count_merged(rows->flat, region));
+        table_set_integer(table, "binary_loops", count_merged(rows->flat, hotspot));
     set_iteration(table, &loop);
 }
 
-static void set_times(Table *table, const RunTotals *totals, const Region *region)
+static void set_times(Table *table, const RunTotals *totals, const Hotspot *hotspot)
 {
-    const double exclusive = percent_of(region->exclusive_ns, totals->cpu_ns);
-    const double inclusive = percent_of(region->cpu_ns, totals->cpu_ns);
+    const double exclusive = percent_of(hotspot->exclusive_ns, totals->cpu_ns);
+    const double inclusive = percent_of(hotspot->cpu_ns, totals->cpu_ns);
 
     table_set_real(table, "exclusive_pct", exclusive);
     table_set_real(table, "inclusive_pct", inclusive);
-    table_set_real(table, "with_callees_pct", percent_of(region->with_callees_ns, totals->cpu_ns));
-    table_set_real(table, "max_exclusive_s", region->max_exclusive_s);
-    table_set_real(table, "max_inclusive_s", region->seconds.max);
+    table_set_real(table, "with_callees_pct", percent_of(hotspot->with_callees_ns, totals->cpu_ns));
+    table_set_real(table, "max_exclusive_s", hotspot->max_exclusive_s);
+    table_set_real(table, "max_inclusive_s", hotspot->seconds.max);
     table_set_real(table, "wall_exclusive_s", exclusive / 100 * to_seconds(totals->busiest_ns));
     table_set_real(table, "wall_inclusive_s", inclusive / 100 * to_seconds(totals->busiest_ns));
-    table_set_integer(table, "threads", region->seconds.count);
-    table_set_real(table, "deviation_pct", spread_deviation(&region->percent));
-    table_set_real(table, "deviation_s", spread_deviation(&region->seconds));
-    table_set_integer(table, "samples", region->samples);
-    if (region->function == NONE)
+    table_set_integer(table, "threads", hotspot->seconds.count);
+    table_set_real(table, "deviation_pct", spread_deviation(&hotspot->percent));
+    table_set_real(table, "deviation_s", spread_deviation(&hotspot->seconds));
+    table_set_integer(table, "samples", hotspot->samples);
+    if (hotspot->function == NONE)
         return;
-    table_set_real(table, "error_pct", wilson_error_pct(region->samples, totals->samples));
-    table_set_real(table, "kernel_pct", percent_of(region->kernel_ns, region->cpu_ns));
+    table_set_real(table, "error_pct", wilson_error_pct(hotspot->samples, totals->samples));
+    table_set_real(table, "kernel_pct", percent_of(hotspot->kernel_ns, hotspot->cpu_ns));
 }
 
-static void set_counts(Table *table, const FlatProfile *flat, const Region *region)
+static void set_counts(Table *table, const FlatProfile *flat, const Hotspot *hotspot)
 {
     const Flops *flops = flat->model->flops;
-    const Operations *operations = flat_profile_operations(region);
-    const Speed speed = flat_profile_speed(flat, region);
+    const Operations *operations = flat_profile_operations(hotspot);
+    const Speed speed = flat_profile_speed(flat, hotspot);
 
-    if (region->function != NONE)
-        table_set_text(table, "not_counted", flops->functions[region->function].reason);
-    if (!flops_are_known(flops, region->function))
+    if (hotspot->function != NONE)
+        table_set_text(table, "not_counted", flops->functions[hotspot->function].reason);
+    if (!flops_are_known(flops, hotspot->function))
         return;
-    table_set_integer(table, "flops", operations_flops(&region->exclusive));
-    table_set_integer(table, "inclusive_flops", operations_flops(&region->inclusive));
+    table_set_integer(table, "flops", operations_flops(&hotspot->exclusive));
+    table_set_integer(table, "inclusive_flops", operations_flops(&hotspot->inclusive));
     table_set_real(table, "gflops", speed.gflops);
     table_set_real(table, "peak_pct", speed.peak_pct);
-    if (run_function(flat->model->run, region->function)->arithmetic == ARITHMETIC_NONE)
+    if (run_function(flat->model->run, hotspot->function)->arithmetic == ARITHMETIC_NONE)
         return;
     table_set_real(table, "vectorized_pct", operations_vector_pct(operations));
-    table_set_boolean(table, "inflated", flat_profile_is_inflated(region));
+    table_set_boolean(table, "inflated", flat_profile_is_inflated(hotspot));
     table_set_integer(table, "bytes", operations->bytes);
-    if (region->loop == NONE)
+    if (hotspot->loop == NONE)
         return;
     table_set_integer(table, "iterations", operations->iterations);
     table_set_real(table, "trips", operations_trips(operations));
 }
 
 /* "Binary (%): 97.50, System (%): 2.50" */
-static void set_categories(Table *table, const RunModel *model, const Region *region)
+static void set_categories(Table *table, const RunModel *model, const Hotspot *hotspot)
 {
-    g_autoptr(Tally) shares = tally_new(model->share_count);
+    g_autoptr(Tally) categories = tally_new(model->category_count);
     g_autoptr(GString) text = g_string_new(NULL);
 
-    for (Id share = 0; share < model->share_count; share++)
-        tally_add(shares, share, region->share_ns[share]);
-    tally_sort(shares);
-    for (guint i = 0; i < shares->ids->len; i++) {
-        Id share = tally_id(shares, i);
+    for (Id category = 0; category < model->category_count; category++)
+        tally_add(categories, category, hotspot->category_ns[category]);
+    tally_sort(categories);
+    for (guint i = 0; i < categories->ids->len; i++) {
+        Id category = tally_id(categories, i);
 
-        g_string_append_printf(text, "%s%s (%%): %.2f", i ? ", " : "", model->shares[share].name,
-                               percent_of(shares->ns[share], region->cpu_ns));
+        g_string_append_printf(text, "%s%s (%%): %.2f", i ? ", " : "", model->categories[category].name,
+                               percent_of(categories->ns[category], hotspot->cpu_ns));
     }
     table_set_text(table, "categories", text->str);
 }
 
-static void add_row(const Rows *rows, const Region *region, int depth)
+static void add_row(const Rows *rows, const Hotspot *hotspot, int depth)
 {
     Table *table = rows->table;
     const RunModel *model = rows->flat->model;
-    const bool is_bare = depth == 0 && region->first_child == NONE;
-    const bool minor = rows->timed ? region->cpu_ns <= rows->minor_ns : is_bare && rows->run->loops->len > 0;
+    const bool is_bare = depth == 0 && hotspot->first_child == NONE;
+    const bool minor = rows->timed ? hotspot->cpu_ns <= rows->minor_ns : is_bare && rows->run->loops->len > 0;
 
     table_add_row(table, (RowShape){depth, minor});
     table_set_integer(table, "depth", depth);
-    table_take_text(table, "id", region_id(rows->run, region));
-    table_set_text(table, "function", flat_profile_name(rows->flat, region));
-    table_set_text(table, "module", flat_profile_module(rows->flat, region));
-    if (region->function != NONE)
-        table_set_text(table, "symbol", run_function(rows->run, region->function)->symbol);
-    if (region->loop == NONE)
-        set_function(rows, region);
+    table_take_text(table, "id", hotspot_id(rows->run, hotspot));
+    table_set_text(table, "function", flat_profile_name(rows->flat, hotspot));
+    table_set_text(table, "module", flat_profile_module(rows->flat, hotspot));
+    if (hotspot->function != NONE)
+        table_set_text(table, "symbol", run_function(rows->run, hotspot->function)->symbol);
+    if (hotspot->loop == NONE)
+        set_function(rows, hotspot);
     else
-        set_loop(rows, region);
+        set_loop(rows, hotspot);
     if (rows->timed) {
-        set_times(table, &model->totals, region);
-        set_counts(table, rows->flat, region);
+        set_times(table, &model->totals, hotspot);
+        set_counts(table, rows->flat, hotspot);
     }
-    if (region->share_ns)
-        set_categories(table, model, region);
+    if (hotspot->category_ns)
+        set_categories(table, model, hotspot);
 }
 
-static void add_tree(const Rows *rows, const Region *function)
+static void add_tree(const Rows *rows, const Hotspot *function)
 {
     int depth = 0;
 
-    for (const Region *region = function; region; region = flat_profile_next_loop(rows->flat, region, &depth))
-        add_row(rows, region, depth);
+    for (const Hotspot *hotspot = function; hotspot;
+         hotspot = flat_profile_next_loop(rows->flat, hotspot, &depth))
+        add_row(rows, hotspot, depth);
 }
 
 /* Choosing by time, rather than cutting the table short, keeps one function's small loops from crowding out
  * the next function. A parent has at least the time of its child, so what is left is still a tree. */
 static int64_t find_minor_ns(const FlatProfile *flat)
 {
-    g_autoptr(Tally) times = tally_new(flat->region_count);
+    g_autoptr(Tally) times = tally_new(flat->hotspot_count);
 
-    for (Id id = 0; id < flat->region_count; id++)
-        tally_add(times, id, flat->regions[id].cpu_ns);
+    for (Id id = 0; id < flat->hotspot_count; id++)
+        tally_add(times, id, flat->hotspots[id].cpu_ns);
     if (times->ids->len <= MAIN_ROWS)
         return 0;
     tally_sort(times);
@@ -386,6 +387,6 @@ Table *loops_listing(const RunModel *model, const char *glob)
 
     for (Id id = 0; id < rows_in(model->run->functions); id++)
         if (!glob || function_matches(run_function(model->run, id), glob))
-            add_tree(&rows, &flat->regions[id]);
+            add_tree(&rows, &flat->hotspots[id]);
     return rows.table;
 }

@@ -26,17 +26,17 @@ static void add_metric(Table *table, const MetricModel *model)
     const char *name = table_keep(table, "%s%s%s", model->metric->name, kind ? ":" : "", kind ?: "");
 
     for (guint i = 0; i < flat->order->len && flat_profile_nth(flat, i)->with_callees_ns > 0; i++) {
-        const Region *region = flat_profile_nth(flat, i);
+        const Hotspot *hotspot = flat_profile_nth(flat, i);
 
         table_add_row(table, (RowShape){.minor = i >= MAIN_ROWS});
         table_lend_text(table, "metric", name);
-        table_set_text(table, "function", flat_profile_name(flat, region));
-        table_set_text(table, "module", flat_profile_module(flat, region));
-        table_set_real(table, "value", metric_amount(model->metric, region->cpu_ns));
-        table_set_real(table, "with_callees", metric_amount(model->metric, region->with_callees_ns));
+        table_set_text(table, "function", flat_profile_name(flat, hotspot));
+        table_set_text(table, "module", flat_profile_module(flat, hotspot));
+        table_set_real(table, "value", metric_amount(model->metric, hotspot->cpu_ns));
+        table_set_real(table, "with_callees", metric_amount(model->metric, hotspot->with_callees_ns));
         table_set_text(table, "unit", metric_unit(model->metric));
-        table_set_real(table, "value_pct", percent_of(region->cpu_ns, model->totals.cpu_ns));
-        table_set_real(table, "with_callees_pct", percent_of(region->with_callees_ns, model->totals.cpu_ns));
+        table_set_real(table, "value_pct", percent_of(hotspot->cpu_ns, model->totals.cpu_ns));
+        table_set_real(table, "with_callees_pct", percent_of(hotspot->with_callees_ns, model->totals.cpu_ns));
     }
 }
 

@@ -49,15 +49,15 @@ static const char *describe_site(Table *table, const RunModel *model, const MpiS
     return place && caller ? table_keep(table, "%s in %s", place, caller) : caller;
 }
 
-/* Tallies by site the process whose threads begin at *PLACE in the view's order, and moves past them. Returns
- * the process, or NONE after the last. */
-static Id tally_next_process(const RunModel *model, const MpiSites *sites, int *place, Tally *tally)
+/* Tallies by site the process whose threads begin at *POSITION in the model's order, and moves past them.
+ * Returns the process, or NONE after the last. */
+static Id tally_next_process(const RunModel *model, const MpiSites *sites, int *position, Tally *tally)
 {
     Id process = NONE;
 
     tally_reset(tally);
-    for (; *place < model->totals.threads; ++*place) {
-        Id thread = model->thread_order[*place];
+    for (; *position < model->totals.threads; ++*position) {
+        Id thread = model->thread_order[*position];
 
         if (process != NONE && process != run_thread(model->run, thread)->process)
             break;
@@ -76,9 +76,9 @@ static void fill_mpi(Table *table, const RunModel *model)
 {
     g_autoptr(MpiSites) sites = mpi_sites_new(model);
     g_autoptr(Tally) tally = tally_new(rows_in(sites->sites));
-    int place = 0;
+    int position = 0;
 
-    for (Id process; (process = tally_next_process(model, sites, &place, tally)) != NONE;) {
+    for (Id process; (process = tally_next_process(model, sites, &position, tally)) != NONE;) {
         tally_sort(tally);
         for (guint i = 0; i < tally->ids->len; i++) {
             const MpiSite *site = site_of(sites, tally_id(tally, i));
@@ -127,9 +127,9 @@ static void measure(const RunModel *model, const MpiSites *sites, Times *call_ti
 {
     g_autoptr(Tally) by_site = tally_new(rows_in(sites->sites));
     g_autoptr(Tally) by_call = tally_new((Id)sites->calls->len);
-    int place = 0;
+    int position = 0;
 
-    for (Id process; (process = tally_next_process(model, sites, &place, by_site)) != NONE;) {
+    for (Id process; (process = tally_next_process(model, sites, &position, by_site)) != NONE;) {
         tally_reset(by_call);
         for (guint i = 0; i < by_site->ids->len; i++)
             tally_add(by_call, site_of(sites, tally_id(by_site, i))->call, by_site->ns[tally_id(by_site, i)]);

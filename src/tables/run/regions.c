@@ -55,14 +55,14 @@ static Total *total_regions(const RunModel *model)
         if (model->processes[run_thread(run, time->thread)->process].role != ROLE_LAUNCHER)
             add_time(&totals[time->region + 1], time);
     }
-    for (Id place = rows_in(run->regions); place > 0; place--) {
-        Total *total = &totals[place], *parent = &totals[run_region(run, place - 1)->parent + 1];
+    for (Id position = rows_in(run->regions); position > 0; position--) {
+        Total *total = &totals[position], *parent = &totals[run_region(run, position - 1)->parent + 1];
 
         total->cpu_ns += total->self_ns;
         parent->cpu_ns += total->cpu_ns;
         parent->samples += total->samples;
         total->next_sibling = parent->first_child;
-        parent->first_child = place;
+        parent->first_child = position;
     }
     return totals;
 }
@@ -86,12 +86,12 @@ static void add_row(Table *table, const RunModel *model, const Total *total, con
 static void add_children(Table *table, const RunModel *model, const Total *totals, Id parent,
                          const char *above, int depth)
 {
-    for (Id place = totals[parent].first_child; place; place = totals[place].next_sibling) {
-        const char *name = run_region(model->run, place - 1)->name;
+    for (Id position = totals[parent].first_child; position; position = totals[position].next_sibling) {
+        const char *name = run_region(model->run, position - 1)->name;
         g_autofree char *path = depth ? g_strjoin("/", above, name, NULL) : g_strdup(name);
 
-        add_row(table, model, &totals[place], name, path, depth);
-        add_children(table, model, totals, place, path, depth + 1);
+        add_row(table, model, &totals[position], name, path, depth);
+        add_children(table, model, totals, position, path, depth + 1);
     }
 }
 

@@ -49,59 +49,59 @@ static const Column CEILING_COLUMNS[] = {
     INTEGER_COLUMN("measured_cores", "Cores Measured", "Measured", SHOWN, "the number of those cores"),
 };
 
-static void set_names(Table *table, const RunModel *model, const Region *region)
+static void set_names(Table *table, const RunModel *model, const Hotspot *hotspot)
 {
-    table_take_text(table, "id", loop_id(model->run, region->loop));
-    table_take_text(table, "name", loop_name(model->flat, region));
-    table_take_text(table, "label", loop_short_name(model->flat, region));
-    table_take_text(table, "function", function_short_name(run_function(model->run, region->function)));
+    table_take_text(table, "id", loop_id(model->run, hotspot->loop));
+    table_take_text(table, "name", loop_name(model->flat, hotspot));
+    table_take_text(table, "label", loop_short_name(model->flat, hotspot));
+    table_take_text(table, "function", function_short_name(run_function(model->run, hotspot->function)));
 }
 
-static void add_loop(Table *table, const RunModel *model, const Region *region, const Placement *place)
+static void add_loop(Table *table, const RunModel *model, const Hotspot *hotspot, const RooflinePoint *point)
 {
-    const Operations *operations = &region->exclusive;
+    const Operations *operations = &hotspot->exclusive;
 
-    table_add_row(table, (RowShape){.minor = isnan(place->gflops)});
-    set_names(table, model, region);
-    table_set_real(table, "exclusive_pct", percent_of(region->exclusive_ns, model->totals.cpu_ns));
-    table_set_real(table, "flops_per_byte", place->intensity);
-    table_set_real(table, "gflops", place->gflops);
-    table_set_real(table, "gb_per_s", place->gflops / place->intensity);
-    table_set_real(table, "cores", place->cores);
+    table_add_row(table, (RowShape){.minor = isnan(point->gflops)});
+    set_names(table, model, hotspot);
+    table_set_real(table, "exclusive_pct", percent_of(hotspot->exclusive_ns, model->totals.cpu_ns));
+    table_set_real(table, "flops_per_byte", point->intensity);
+    table_set_real(table, "gflops", point->gflops);
+    table_set_real(table, "gb_per_s", point->gflops / point->intensity);
+    table_set_real(table, "cores", point->cores);
     table_set_text(table, "precision", operations->sp_flops > operations->dp_flops ? "SP" : "DP");
     table_set_real(table, "vectorized_pct", operations_vector_pct(operations));
-    table_set_boolean(table, "inflated", flat_profile_is_inflated(region));
-    if (place->roof == CEILING_KINDS)
+    table_set_boolean(table, "inflated", flat_profile_is_inflated(hotspot));
+    if (point->roof == CEILING_KINDS)
         return;
-    table_set_text(table, "roof", ceiling_name(place->roof));
-    table_set_real(table, "roof_gflops", place->roof_gflops);
-    table_set_real(table, "roof_pct", 100 * place->gflops / place->roof_gflops);
-    table_set_boolean(table, "at_roof", place->at_roof);
-    table_set_real(table, "limit_gflops", place->limit_gflops);
+    table_set_text(table, "roof", ceiling_name(point->roof));
+    table_set_real(table, "roof_gflops", point->roof_gflops);
+    table_set_real(table, "roof_pct", 100 * point->gflops / point->roof_gflops);
+    table_set_boolean(table, "at_roof", point->at_roof);
+    table_set_real(table, "limit_gflops", point->limit_gflops);
 }
 
-static bool has_speed(const FlatProfile *flat, const Region *region)
+static bool has_speed(const FlatProfile *flat, const Hotspot *hotspot)
 {
-    return !isnan(flat_profile_speed(flat, region).gflops);
+    return !isnan(flat_profile_speed(flat, hotspot).gflops);
 }
 
 static int compare_loops(gconstpointer first, gconstpointer second, gpointer flat)
 {
-    const Region *a = *(Region *const *)first, *b = *(Region *const *)second;
+    const Hotspot *a = *(Hotspot *const *)first, *b = *(Hotspot *const *)second;
 
     return COMPARE(has_speed(flat, b), has_speed(flat, a))
                ?: COMPARE(b->exclusive_ns, a->exclusive_ns)
                ?: COMPARE(operations_flops(&b->exclusive), operations_flops(&a->exclusive));
 }
 
-/* The regions of the loops with FLOPs of their own; first those that have a speed. The caller frees it. */
+/* The hotspots of the loops with FLOPs of their own; first those that have a speed. The caller frees it. */
 static GPtrArray *rank_loops(FlatProfile *flat)
 {
     GPtrArray *loops = g_ptr_array_new();
 
-    for (Region *region = flat->regions; region < flat->regions + flat->region_count; region++)
-        if (region->loop != NONE && operations_flops(&region->exclusive) > 0)
-            g_ptr_array_add(loops, region);
+    for (Hotspot *hotspot = flat->hotspots; hotspot < flat->hotspots + flat->hotspot_count; hotspot++)
+        if (hotspot->loop != NONE && operations_flops(&hotspot->exclusive) > 0)
+            g_ptr_array_add(loops, hotspot);
     g_ptr_array_sort_with_data(loops, compare_loops, flat);
     return loops;
 }
@@ -133,9 +133,9 @@ static void fill_roofline(Table *table, const RunModel *model)
     table->legend = "Cache-aware: bytes are those that a loop loads and stores, at whatever level. "
                     "A level's roof holds a loop back only if its data are there.";
     for (guint i = 0; i < loops->len; i++) {
-        const Placement place = roofs_place(roofs, loops->pdata[i]);
+        const RooflinePoint point = roofs_locate(roofs, loops->pdata[i]);
 
-        add_loop(table, model, loops->pdata[i], &place);
+        add_loop(table, model, loops->pdata[i], &point);
     }
     table->note = model->flops->wanted ? explain_gaps(table, roofs) : FLOPS_OFF_NOTE;
 }

@@ -1,7 +1,5 @@
 /* Chooses what the first screen says of a run: its size, its categories, its hottest functions, loops
  * and MPI calls, and how far all this can be trusted. */
-#include "tables/run/screen_run.h"
-
 #include <inttypes.h>
 
 #include "model/efficiency/efficiency.h"
@@ -12,7 +10,7 @@
 #include "model/run/waiting.h"
 #include "model/words.h"
 #include "tables/columns.h"
-#include "tables/run/findings_table.h"
+#include "tables/screen.h"
 
 /* Functions and loops share the lines that MPI's calls leave them. */
 typedef struct {
@@ -142,21 +140,22 @@ static void add_headline(Screen *screen, const RunModel *model)
 
 static void add_bar(Screen *screen, const RunModel *model)
 {
-    g_autofree BarPart *parts = g_new(BarPart, model->share_count);
+    g_autofree BarPart *parts = g_new(BarPart, model->category_count);
 
-    for (Id i = 0; i < model->share_count; i++)
-        parts[i] = (BarPart){model->shares[i].name, percent(model->shares[i].cpu_ns, model->totals.cpu_ns)};
-    screen_set_bar(screen, parts, model->share_count);
+    for (Id i = 0; i < model->category_count; i++)
+        parts[i] =
+            (BarPart){model->categories[i].name, percent(model->categories[i].cpu_ns, model->totals.cpu_ns)};
+    screen_set_bar(screen, parts, model->category_count);
 }
 
 static const char INFLATED_NOTE[] =
     "* Counting probably slowed this code. --flops off gives undisturbed times.";
 
 /* A function with loops leaves the mark to them. The screen takes the note from the table. */
-static void set_name(Table *table, const char *key, const char *name, const Region *region)
+static void set_name(Table *table, const char *key, const char *name, const Hotspot *hotspot)
 {
     const bool marked =
-        flat_profile_is_inflated(region) && (region->loop != NONE || region->first_child == NONE);
+        flat_profile_is_inflated(hotspot) && (hotspot->loop != NONE || hotspot->first_child == NONE);
 
     table_lend_text(table, key, table_keep(table, "%s%s", marked ? "*" : "", name));
     if (marked)
@@ -170,22 +169,22 @@ static Table *top_functions(const FlatProfile *flat, guint most)
     Table *table = table_new("loops", "Functions", COLUMNS_OF(function_columns));
 
     for (guint i = 0; i < flat->order->len && table->rows->len < most; i++) {
-        const Region *region = flat_profile_nth(flat, i);
+        const Hotspot *hotspot = flat_profile_nth(flat, i);
 
-        if (percent(region->cpu_ns, totals->cpu_ns) < SMALLEST_ROW_PERCENT)
+        if (percent(hotspot->cpu_ns, totals->cpu_ns) < SMALLEST_ROW_PERCENT)
             break;
-        if (!g_strcmp0(flat_profile_category(flat, region), category_info(CATEGORY_MPI)->name))
+        if (!g_strcmp0(flat_profile_category(flat, hotspot), category_info(CATEGORY_MPI)->name))
             continue;
         table_add_row(table, (RowShape){0});
-        table_set_real(table, "inclusive_pct", percent(region->cpu_ns, totals->cpu_ns));
-        set_name(table, "name", flat_profile_name(flat, region), region);
-        table_set_text(table, "module", flat_profile_module(flat, region));
-        table_set_text(table, "category", flat_profile_category(flat, region));
-        if (region->function == NONE)
+        table_set_real(table, "inclusive_pct", percent(hotspot->cpu_ns, totals->cpu_ns));
+        set_name(table, "name", flat_profile_name(flat, hotspot), hotspot);
+        table_set_text(table, "module", flat_profile_module(flat, hotspot));
+        table_set_text(table, "category", flat_profile_category(flat, hotspot));
+        if (hotspot->function == NONE)
             continue;
 
-        table_take_text(table, "id", function_id(flat->model->run, region->function));
-        table_set_real(table, "error_pct", wilson_error_pct(region->samples, totals->samples));
+        table_take_text(table, "id", function_id(flat->model->run, hotspot->function));
+        table_set_real(table, "error_pct", wilson_error_pct(hotspot->samples, totals->samples));
     }
     return table;
 }
@@ -193,27 +192,27 @@ static Table *top_functions(const FlatProfile *flat, guint most)
 /* By exclusive time, without the loops in which MPI and OpenMP wait. The caller frees it. */
 static Tally *rank_loops(const FlatProfile *flat)
 {
-    Tally *loops = tally_new(flat->region_count);
+    Tally *loops = tally_new(flat->hotspot_count);
 
-    for (Id id = 0; id < flat->region_count; id++) {
-        const Region *region = &flat->regions[id];
+    for (Id id = 0; id < flat->hotspot_count; id++) {
+        const Hotspot *hotspot = &flat->hotspots[id];
 
-        if (region->loop != NONE &&
-            percent(region->exclusive_ns, flat->model->totals.cpu_ns) >= SMALLEST_ROW_PERCENT &&
-            !flat_profile_is_runtime(flat, &flat->regions[region->function]))
-            tally_add(loops, id, region->exclusive_ns);
+        if (hotspot->loop != NONE &&
+            percent(hotspot->exclusive_ns, flat->model->totals.cpu_ns) >= SMALLEST_ROW_PERCENT &&
+            !flat_profile_is_runtime(flat, &flat->hotspots[hotspot->function]))
+            tally_add(loops, id, hotspot->exclusive_ns);
     }
     tally_sort(loops);
     return loops;
 }
 
-static void set_speed(Table *table, const FlatProfile *flat, const Region *region)
+static void set_speed(Table *table, const FlatProfile *flat, const Hotspot *hotspot)
 {
-    const Speed speed = flat_profile_speed(flat, region);
+    const Speed speed = flat_profile_speed(flat, hotspot);
 
     table_set_real(table, "gflops", speed.gflops);
     table_set_real(table, "peak_pct", speed.peak_pct);
-    table_set_real(table, "vectorized_pct", operations_vector_pct(&region->exclusive));
+    table_set_real(table, "vectorized_pct", operations_vector_pct(&hotspot->exclusive));
 }
 
 static Table *top_loops(const FlatProfile *flat, const Tally *loops, guint count)
@@ -222,18 +221,18 @@ static Table *top_loops(const FlatProfile *flat, const Tally *loops, guint count
     Table *table = table_new("loops", "Loops", COLUMNS_OF(loop_columns));
 
     for (guint i = 0; i < count; i++) {
-        const Region *region = &flat->regions[tally_id(loops, i)];
-        const Loop loop = flat_profile_loop(flat, region);
-        g_autofree char *name = loop_short_name(flat, region);
+        const Hotspot *hotspot = &flat->hotspots[tally_id(loops, i)];
+        const Loop loop = flat_profile_loop(flat, hotspot);
+        g_autofree char *name = loop_short_name(flat, hotspot);
 
         table_add_row(table, (RowShape){0});
-        table_set_real(table, "exclusive_pct", percent(region->exclusive_ns, model->totals.cpu_ns));
-        set_name(table, "label", name, region);
-        table_take_text(table, "function", function_short_name(run_function(model->run, region->function)));
-        set_speed(table, flat, region);
+        table_set_real(table, "exclusive_pct", percent(hotspot->exclusive_ns, model->totals.cpu_ns));
+        set_name(table, "label", name, hotspot);
+        table_take_text(table, "function", function_short_name(run_function(model->run, hotspot->function)));
+        set_speed(table, flat, hotspot);
         table_take_text(table, "remarks", loop_traits(&loop));
-        table_take_text(table, "id", loop_id(model->run, region->loop));
-        table_set_text(table, "category", flat_profile_category(flat, &flat->regions[region->function]));
+        table_take_text(table, "id", loop_id(model->run, hotspot->loop));
+        table_set_text(table, "category", flat_profile_category(flat, &flat->hotspots[hotspot->function]));
     }
     return table;
 }
@@ -342,7 +341,7 @@ static Id add_cpu_tables(Screen *screen, const RunModel *model, const Room *room
     screen_add_table(screen, functions);
     screen_add_table(screen, hot_loops);
     screen_add_table(screen, calls);
-    return loop_count ? flat_profile_namesake(flat, &flat->regions[tally_id(loops, 0)]) : NONE;
+    return loop_count ? flat_profile_namesake(flat, &flat->hotspots[tally_id(loops, 0)]) : NONE;
 }
 
 /* Returns the hottest loop, or NONE. */
@@ -429,8 +428,8 @@ Screen *screen_of_run(const RunModel *model, const char *directory)
     if (model->totals.samples)
         add_bar(screen, model);
 
-    const Id hottest =
-        add_tables(screen, model, findings_tell(screen, model) ? &ROOM_BESIDE_FINDINGS : &TERMINAL_ROOM);
+    const Id hottest = add_tables(
+        screen, model, screen_add_findings(screen, model) ? &ROOM_BESIDE_FINDINGS : &TERMINAL_ROOM);
     g_autofree char *next = suggest_options(model, hottest);
 
     add_caveats(screen, model);

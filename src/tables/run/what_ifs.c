@@ -27,19 +27,19 @@ static const Column COLUMNS[] = {
 
 static void add_row(Table *table, const RunModel *model, const WhatIf *what_if)
 {
-    const Region *region = what_if->region;
+    const Hotspot *hotspot = what_if->hotspot;
 
     table_add_row(table, (RowShape){0});
-    table_set_real(table, "exclusive_pct", percent_of(region->cpu_ns, model->totals.cpu_ns));
-    table_take_text(table, "name", loop_short_name(model->flat, region));
-    table_take_text(table, "function", function_short_name(run_function(model->run, region->function)));
+    table_set_real(table, "exclusive_pct", percent_of(hotspot->cpu_ns, model->totals.cpu_ns));
+    table_take_text(table, "name", loop_short_name(model->flat, hotspot));
+    table_take_text(table, "function", function_short_name(run_function(model->run, hotspot->function)));
     table_set_real(table, "speedup_fp_vectorized", what_if->speedup[IF_ARITHMETIC]);
     table_set_real(table, "speedup_fully_vectorized", what_if->speedup[IF_FULLY]);
     table_set_real(table, "run_speedup_fp_vectorized", what_if->run_speedup[IF_ARITHMETIC]);
     table_set_real(table, "run_speedup_fully_vectorized", what_if->run_speedup[IF_FULLY]);
     table_lend_text(table, "remark", what_if->remark);
-    table_take_text(table, "function_id", function_id(model->run, region->function));
-    table_take_text(table, "loop_id", loop_id(model->run, region->loop));
+    table_take_text(table, "function_id", function_id(model->run, hotspot->function));
+    table_take_text(table, "loop_id", loop_id(model->run, hotspot->loop));
 }
 
 static const char *verdict(Table *table, const WhatIfs *what_ifs)

@@ -24,8 +24,8 @@ static void check_examples(const ModelOptions *options, const Example *examples)
     g_autoptr(RunModel) model = run_model_new(run, options);
     for (Id i = 0; examples[i].stack; i++) {
         StackModel stack = model->stacks[run_stack_time(run, i)->stack];
-        const char *user = model->shares[stack.user_share].name,
-                   *kernel = model->shares[stack.kernel_share].name;
+        const char *user = model->categories[stack.user_category].name,
+                   *kernel = model->categories[stack.kernel_category].name;
 
         if (strcmp(user, examples[i].user) != 0 ||
             strcmp(kernel, examples[i].kernel ? examples[i].kernel : examples[i].user) != 0)

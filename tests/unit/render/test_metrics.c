@@ -8,7 +8,7 @@
 #include "render/export/export.h"
 #include "scratch.h"
 #include "tables/compare/compare_tables.h"
-#include "tables/page/run_page.h"
+#include "tables/page/page.h"
 #include "unit.h"
 
 enum { PARCELS = 7, LETTERS, SCALE = 100, CHUNK = 4096 };

@@ -20,15 +20,15 @@ static Run *new_run(void)
 /* Takes the RUNS. */
 static Comparison *compare(Run **runs, const char *const *names, int count)
 {
-    g_autoptr(GPtrArray) views = g_ptr_array_new();
+    g_autoptr(GPtrArray) models = g_ptr_array_new();
 
     for (int i = 0; i < count; i++)
-        g_ptr_array_add(views, run_model_new(runs[i], NULL));
+        g_ptr_array_add(models, run_model_new(runs[i], NULL));
 
-    Comparison *comparison = comparison_of_runs((const RunModel *const *)views->pdata, names, count);
+    Comparison *comparison = comparison_of_runs((const RunModel *const *)models->pdata, names, count);
 
     for (int i = 0; i < count; i++) {
-        run_model_free(views->pdata[i]);
+        run_model_free(models->pdata[i]);
         run_free(runs[i]);
     }
     return comparison;

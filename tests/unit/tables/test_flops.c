@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "table_reader.h"
-#include "tables/run/screen_run.h"
+#include "tables/screen.h"
 #include "unit.h"
 
 #define G(count) ((int64_t)(count)*1000000000)

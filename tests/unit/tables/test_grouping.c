@@ -33,7 +33,7 @@ static void assert_bytes_read_as(const char *bytes, size_t size, const char *exp
 #define assert_reads_as(literal, expected) assert_bytes_read_as(literal, sizeof(literal) - 1, expected)
 
 /* EXPECTED has each job's component and a space. */
-static void assert_placed(const Build *build, Grouping by, const char *text, const char *expected)
+static void assert_assigned(const Build *build, Grouping by, const char *text, const char *expected)
 {
     g_autoptr(ComponentRules) rules = text ? parse(text) : NULL;
     g_autoptr(BuildModel) model = build_model_new(build, &(BuildOptions){by, rules});
@@ -141,9 +141,9 @@ TEST(neither_a_substring_nor_a_flag_moves_a_job)
     build_builder_job(build, "misc/database", 0, 1);
     build_builder_job(build, "rand/a", 0, 1)->command = "cc -I /src/base -c /src/rand/a.c";
     build_builder_job(build, "base/b", 0, 1);
-    assert_placed(build, BY_DEFAULT, "base = base/*\nrand = rand/*", "unknown unknown rand base ");
-    assert_placed(build, BY_DEFAULT, "[artifacts.base]\n[artifacts.rand]", "unknown unknown rand base ");
-    assert_placed(build, BY_DIRECTORY, "r = rand", "misc misc r base ");
+    assert_assigned(build, BY_DEFAULT, "base = base/*\nrand = rand/*", "unknown unknown rand base ");
+    assert_assigned(build, BY_DEFAULT, "[artifacts.base]\n[artifacts.rand]", "unknown unknown rand base ");
+    assert_assigned(build, BY_DIRECTORY, "r = rand", "misc misc r base ");
 }
 
 TEST(the_outermost_artifact_below_the_roots_wins)
@@ -152,9 +152,9 @@ TEST(the_outermost_artifact_below_the_roots_wins)
     g_autoptr(Build) build = build_builder_new();
 
     build_builder_job(build, "misc/a", 0, 1);
-    assert_placed(build, BY_DEFAULT, topology, "src ");
+    assert_assigned(build, BY_DEFAULT, topology, "src ");
     build_builder_job(build, "math/BLAS/fmt/b", 0, 1);
-    assert_placed(build, BY_DEFAULT, topology, "unknown blas ");
+    assert_assigned(build, BY_DEFAULT, topology, "unknown blas ");
 }
 
 TEST(output_comes_before_source_and_directory)
@@ -189,13 +189,13 @@ TEST(the_default_is_project_then_target_then_directory)
     build_builder_job(build, "doc/c", 0, 1);
     build_builder_job(build, "d", 0, 1)->tool = "ar";
     build_job(build, 0)->project = build_job(build, 1)->project = "all";
-    assert_placed(build, BY_DEFAULT, NULL, "one two doc (top level) ");
+    assert_assigned(build, BY_DEFAULT, NULL, "one two doc (top level) ");
     build_job(build, 1)->project = "sub";
-    assert_placed(build, BY_DEFAULT, NULL, "all sub doc (top level) ");
-    assert_placed(build, BY_PROJECT, NULL, "all sub unknown unknown ");
-    assert_placed(build, BY_TARGET, NULL, "one two unknown unknown ");
-    assert_placed(build, BY_DIRECTORY, NULL, "lib lib doc (top level) ");
-    assert_placed(build, BY_TOOL, NULL, "cc cc cc ar ");
+    assert_assigned(build, BY_DEFAULT, NULL, "all sub doc (top level) ");
+    assert_assigned(build, BY_PROJECT, NULL, "all sub unknown unknown ");
+    assert_assigned(build, BY_TARGET, NULL, "one two unknown unknown ");
+    assert_assigned(build, BY_DIRECTORY, NULL, "lib lib doc (top level) ");
+    assert_assigned(build, BY_TOOL, NULL, "cc cc cc ar ");
 }
 
 TEST(options_of_the_report_replace_those_of_the_recording)
@@ -204,11 +204,11 @@ TEST(options_of_the_report_replace_those_of_the_recording)
 
     build_builder_job(build, "lib/a", 0, 1);
     settings_add(&build->facts.settings, SETTING_BY, "tool");
-    assert_placed(build, BY_DEFAULT, NULL, "cc ");
+    assert_assigned(build, BY_DEFAULT, NULL, "cc ");
     settings_add(&build->facts.settings, SETTING_COMPONENTS, "kept = lib");
-    assert_placed(build, BY_DEFAULT, NULL, "kept ");
-    assert_placed(build, BY_DEFAULT, "new = other", "unknown ");
-    assert_placed(build, BY_DIRECTORY, NULL, "lib ");
+    assert_assigned(build, BY_DEFAULT, NULL, "kept ");
+    assert_assigned(build, BY_DEFAULT, "new = other", "unknown ");
+    assert_assigned(build, BY_DIRECTORY, NULL, "lib ");
 }
 
 int main(void)

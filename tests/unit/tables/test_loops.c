@@ -4,7 +4,7 @@
 
 #include "model/run/names.h"
 #include "table_reader.h"
-#include "tables/run/screen_run.h"
+#include "tables/screen.h"
 #include "unit.h"
 
 enum { OUTER, BODY, REMAINDER, COLD, STEPS };

@@ -2,15 +2,11 @@
 #pragma once
 
 #include "model/run/flat_profile.h"
-#include "tables/table.h"
 
-/* Both return the ids of regions, those with the most time first, and fail rather than return none. */
+/* Both return the ids of hotspots, those with the most time first, and fail rather than return none. */
 
 /* WORD is a handle, with or without "Loop", an id, or FILE:LINE for the innermost loops around that line. */
 GArray *focus_search_loops(const FlatProfile *flat, const char *word, GError **error);
 
 /* GLOB is as in names.h, or an id. If it names no function, it may name one within a class or namespace. */
 GArray *focus_search_functions(const FlatProfile *flat, const char *glob, GError **error);
-
-/* A row for each of REGIONS, to choose from. */
-Table *focus_matches_table(const FlatProfile *flat, const GArray *regions);

@@ -1,6 +1,6 @@
 /* The findings that depend on the CPU, on hosts that the tests may not have. */
 #include "model/findings/finding.h"
-#include "table_reader.h"
+#include "run_builder.h"
 #include "unit.h"
 
 /* 10 s in one loop of FUNCTION, which computes on 256 bits and moves no data. */

@@ -1,5 +1,6 @@
-/* Fills a comparison with what the views of runs, or of builds, say. */
+/* Fills a comparison with what the models of runs, or of builds, say. */
 #include "model/compare/code_figures.h"
+#include "model/compare/difference.h"
 #include "model/compare/matching.h"
 #include "model/run/flat_profile.h"
 #include "model/run/metric_model.h"
@@ -80,54 +81,55 @@ static void find_lumped_libraries(const RunModel *model, GHashTable *lumped)
         const char *name = run_module(model->run, id)->name;
         bool is_lumped = model->module_ns[id] > 0;
 
-        for (Id share = 0; share < model->share_count && is_lumped; share++)
-            is_lumped = !g_str_equal(name, model->shares[share].name);
+        for (Id category = 0; category < model->category_count && is_lumped; category++)
+            is_lumped = !g_str_equal(name, model->categories[category].name);
         if (is_lumped)
             g_hash_table_add(lumped, library_match_name(name));
     }
 }
 
 /* What is among the others in one experiment is so in all, or it would seem to come and go. */
-static void read_categories(Comparison *comparison, const RunModel *const *views)
+static void read_categories(Comparison *comparison, const RunModel *const *models)
 {
     g_autoptr(GHashTable) lumped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (int member = 0; member < comparison->member_count; member++)
-        find_lumped_libraries(views[member], lumped);
+        find_lumped_libraries(models[member], lumped);
     for (int member = 0; member < comparison->member_count; member++)
-        for (Id id = 0; id < views[member]->share_count; id++) {
-            const CategoryColumn *share = &views[member]->shares[id];
-            g_autofree char *name = library_match_name(share->name);
-            const bool is_other = share->category == CATEGORY_LIBRARY && g_hash_table_contains(lumped, name);
+        for (Id id = 0; id < models[member]->category_count; id++) {
+            const CategoryColumn *category = &models[member]->categories[id];
+            g_autofree char *name = library_match_name(category->name);
+            const bool is_other = category->kind == CATEGORY_LIBRARY && g_hash_table_contains(lumped, name);
 
             add_value(comparison, SUBJECT_CATEGORIES, member,
                       is_other ? category_info(CATEGORY_OTHERS)->name : name, NULL,
-                      to_seconds(share->cpu_ns));
+                      to_seconds(category->cpu_ns));
         }
 }
 
-static Item *function_item(Comparison *comparison, int member, const RunModel *model, const Region *region,
+static Item *function_item(Comparison *comparison, int member, const RunModel *model, const Hotspot *hotspot,
                            Identities *identities)
 {
-    const Identity identity = region->function == NONE
+    const Identity identity = hotspot->function == NONE
                                   ? (Identity){UNSAMPLED_NAME, model->unsampled_name}
-                                  : identities_function(identities, member, region->function);
+                                  : identities_function(identities, member, hotspot->function);
     Item *item = comparison_item(comparison, SUBJECT_FUNCTIONS, identity.key, identity.name,
-                                 flat_profile_module(model->flat, region));
+                                 flat_profile_module(model->flat, hotspot));
 
-    if (!item->place)
-        item->place = g_strdup(identity.place);
+    if (!item->qualifier)
+        item->qualifier = g_strdup(identity.qualifier);
     return item;
 }
 
 static void read_functions(Comparison *comparison, int member, const RunModel *model, Identities *identities)
 {
-    g_autofree Item **items = g_new0(Item *, model->flat->region_count);
+    g_autofree Item **items = g_new0(Item *, model->flat->hotspot_count);
 
     for (guint i = 0; i < model->flat->order->len; i++) {
-        const Region *region = flat_profile_nth(model->flat, i);
+        const Hotspot *hotspot = flat_profile_nth(model->flat, i);
 
-        items[region - model->flat->regions] = function_item(comparison, member, model, region, identities);
+        items[hotspot - model->flat->hotspots] =
+            function_item(comparison, member, model, hotspot, identities);
     }
     measure_code(model, items, member);
 }
@@ -145,26 +147,58 @@ static void read_libraries(Comparison *comparison, int member, const RunModel *m
     add_value(comparison, SUBJECT_LIBRARIES, member, "kernel", NULL, to_seconds(model->totals.kernel_ns));
 }
 
-Comparison *comparison_of_runs(const RunModel *const *views, const char *const *names, int count)
+static double largest_value(const Comparison *comparison, const Item *item)
+{
+    double largest = 0;
+
+    for (int side = 0; side < comparison_sides(comparison); side++)
+        largest = fmax(largest, side_mean(comparison, item, side, FIGURE_VALUE));
+    return largest;
+}
+
+static int compare_items(gconstpointer first, gconstpointer second)
+{
+    const Item *a = *(Item *const *)first, *b = *(Item *const *)second;
+
+    return COMPARE(b->rank, a->rank);
+}
+
+/* Drops the parts of the time that took none anywhere, except libraries, and puts the largest first. */
+static void comparison_rank(Comparison *comparison)
+{
+    for (Subject subject = SUBJECT_CATEGORIES; subject < SUBJECT_COUNT; subject++) {
+        GPtrArray *items = comparison->items[subject];
+
+        g_hash_table_remove_all(comparison->by_key[subject]);
+        for (guint i = 0; i < items->len; i++)
+            ((Item *)items->pdata[i])->rank = largest_value(comparison, items->pdata[i]);
+        g_ptr_array_sort(items, compare_items);
+        while (subject != SUBJECT_LIBRARIES && items->len &&
+               ((Item *)items->pdata[items->len - 1])->rank == 0)
+            g_ptr_array_remove_index(items, items->len - 1);
+    }
+}
+
+Comparison *comparison_of_runs(const RunModel *const *models, const char *const *names, int count)
 {
     Comparison *comparison = comparison_new(names, count);
-    g_autoptr(Identities) identities = identities_new(views, count);
+    g_autoptr(Identities) identities = identities_new(models, count);
 
     for (int i = 0; i < count; i++) {
-        const RunTotals *totals = &views[i]->totals;
-        g_autoptr(GArray) summary = summary_of_run(views[i]);
+        const RunTotals *totals = &models[i]->totals;
+        g_autoptr(GArray) summary = summary_of_run(models[i]);
 
         comparison->members[i] =
             (Member){comparison->members[i].side, to_seconds(totals->cpu_ns), (double)totals->samples,
                      totals->ranks, MAX(totals->computing_threads, 1)};
         read_summary(comparison, i, summary);
         for (Precision precision = 0; precision < PRECISION_COUNT; precision++)
-            read_flops(comparison, i, views[i], precision);
-        read_functions(comparison, i, views[i], identities);
-        read_libraries(comparison, i, views[i]);
+            read_flops(comparison, i, models[i], precision);
+        read_functions(comparison, i, models[i], identities);
+        read_libraries(comparison, i, models[i]);
     }
-    read_categories(comparison, views);
-    match_loops(comparison, views, identities);
+    read_categories(comparison, models);
+    match_loops(comparison, models, identities);
     comparison_rank(comparison);
     return comparison;
 }
@@ -172,9 +206,9 @@ Comparison *comparison_of_runs(const RunModel *const *views, const char *const *
 /* A function's clones are one item, and may call each other: the largest stands for their callees. */
 static void add_amounts(Item *item, int member, const Metric *metric, int64_t own, int64_t with_callees)
 {
-    double *figures = item->readings[member].figures;
+    double *figures = item->measurements[member].figures;
 
-    item->readings[member].present = true;
+    item->measurements[member].present = true;
     figures[FIGURE_OWN] += metric_amount(metric, own);
     figures[FIGURE_VALUE] =
         fmax(fmax(figures[FIGURE_VALUE], metric_amount(metric, with_callees)), figures[FIGURE_OWN]);
@@ -195,10 +229,10 @@ Comparison *comparison_of_metric(const RunModel *const *models, const char *cons
             (Member){comparison->members[i].side, NAN, NAN, totals->ranks, MAX(totals->computing_threads, 1)};
         add_amounts(whole, i, model->metric, totals->cpu_ns, totals->cpu_ns);
         for (guint place = 0; place < model->flat->order->len; place++) {
-            const Region *region = flat_profile_nth(model->flat, place);
+            const Hotspot *hotspot = flat_profile_nth(model->flat, place);
 
-            add_amounts(function_item(comparison, i, model, region, identities), i, model->metric,
-                        region->cpu_ns, region->with_callees_ns);
+            add_amounts(function_item(comparison, i, model, hotspot, identities), i, model->metric,
+                        hotspot->cpu_ns, hotspot->with_callees_ns);
         }
     }
     comparison_rank(comparison);
@@ -214,22 +248,22 @@ static void read_components(Comparison *comparison, int member, const BuildModel
         Item *item = add_value(comparison, SUBJECT_COMPONENTS, member, component->name, NULL,
                                to_seconds(component_cpu_ns(&component->totals)));
 
-        item->readings[member].figures[FIGURE_JOBS] =
+        item->measurements[member].figures[FIGURE_JOBS] =
             component->is_tools ? NAN : (double)component->totals.jobs;
-        item->readings[member].figures[FIGURE_MAX_RSS_MB] = to_megabytes(component->totals.max_rss_kb);
+        item->measurements[member].figures[FIGURE_MAX_RSS_MB] = to_megabytes(component->totals.max_rss_kb);
     }
 }
 
-Comparison *comparison_of_builds(const BuildModel *const *views, const char *const *names, int count)
+Comparison *comparison_of_builds(const BuildModel *const *models, const char *const *names, int count)
 {
     Comparison *comparison = comparison_new(names, count);
 
     for (int i = 0; i < count; i++) {
-        g_autoptr(GArray) summary = summary_of_build(views[i]);
+        g_autoptr(GArray) summary = summary_of_build(models[i]);
 
         comparison->members[i].samples = NAN;
         read_summary(comparison, i, summary);
-        read_components(comparison, i, views[i]);
+        read_components(comparison, i, models[i]);
     }
     comparison_rank(comparison);
     return comparison;

@@ -1,9 +1,9 @@
 /* The table `findings`, and the lines that the first screen has of it. */
-#include "tables/run/findings_table.h"
-
+#include "model/findings/finding.h"
 #include "model/run/computing.h"
 #include "model/run/names.h"
 #include "tables/columns.h"
+#include "tables/screen.h"
 
 enum { ON_SCREEN = 3 };
 
@@ -33,15 +33,15 @@ static char *describe_place(const FlatProfile *flat, const Finding *finding)
 {
     const Run *run = flat->model->run;
 
-    if (finding->region == NONE || flat->regions[finding->region].function == NONE)
+    if (finding->hotspot == NONE || flat->hotspots[finding->hotspot].function == NONE)
         return NULL;
 
-    const Region *region = &flat->regions[finding->region];
-    const Function *function = run_function(run, region->function);
+    const Hotspot *hotspot = &flat->hotspots[finding->hotspot];
+    const Function *function = run_function(run, hotspot->function);
     g_autofree char *name = function_short_name(function);
 
-    if (region->loop != NONE) {
-        g_autofree char *label = loop_short_name(flat, region);
+    if (hotspot->loop != NONE) {
+        g_autofree char *label = loop_short_name(flat, hotspot);
 
         return g_strdup_printf("%s, %s", name, label);
     }
@@ -58,10 +58,10 @@ static double gain_pct(const RunModel *model, const Finding *finding)
     return 100 * ratio_of(finding->gain_s, to_seconds(model->totals.undisturbed_ns));
 }
 
-static void set_ids(Table *table, const Run *run, const Region *region)
+static void set_ids(Table *table, const Run *run, const Hotspot *hotspot)
 {
-    table_take_text(table, "function_id", function_id(run, region->function));
-    table_take_text(table, "loop_id", region->loop == NONE ? NULL : loop_id(run, region->loop));
+    table_take_text(table, "function_id", function_id(run, hotspot->function));
+    table_take_text(table, "loop_id", hotspot->loop == NONE ? NULL : loop_id(run, hotspot->loop));
 }
 
 static void fill(Table *table, const RunModel *model)
@@ -83,7 +83,7 @@ static void fill(Table *table, const RunModel *model)
         table_set_text(table, "evidence", finding->evidence);
         table_set_text(table, "advice", finding->advice);
         if (place)
-            set_ids(table, model->run, &model->flat->regions[finding->region]);
+            set_ids(table, model->run, &model->flat->hotspots[finding->hotspot]);
     }
     table->note = table->rows->len ? "Each gain is the most to hope for. They overlap, and do not add up."
                                    : "Nothing was found that stands out from the noise.";
@@ -99,7 +99,7 @@ const TableType FINDINGS_TABLE = {
     .of_run = fill,
 };
 
-guint findings_tell(Screen *screen, const RunModel *model)
+guint screen_add_findings(Screen *screen, const RunModel *model)
 {
     g_autoptr(Findings) findings = findings_new(model->flat);
     const guint count = MIN(findings->all->len, ON_SCREEN);

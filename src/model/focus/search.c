@@ -1,17 +1,15 @@
-#include "tables/focus/search.h"
+#include "model/focus/search.h"
 
 #include "base/error.h"
 #include "base/suggest.h"
-#include "model/focus/focus.h"
 #include "model/run/names.h"
-#include "tables/columns.h"
 
 enum { MOST_SUGGESTIONS = 5 };
 
-static GArray *hottest_first(const FlatProfile *flat, GArray *regions)
+static GArray *hottest_first(const FlatProfile *flat, GArray *hotspots)
 {
-    g_array_sort_with_data(regions, flat_profile_compare_regions, flat->regions);
-    return regions;
+    g_array_sort_with_data(hotspots, flat_profile_compare_hotspots, flat->hotspots);
+    return hotspots;
 }
 
 /* Loops */
@@ -46,16 +44,16 @@ static bool is_around(const Run *run, const Loop *loop, const char *place)
     return g_str_has_suffix(path, tail) || g_str_equal(path, tail + 1);
 }
 
-/* Adds REGION, in place of any around it. */
-static void add_innermost(const FlatProfile *flat, GArray *found, Id region)
+/* Adds HOTSPOT, in place of any around it. */
+static void add_innermost(const FlatProfile *flat, GArray *found, Id hotspot)
 {
     for (guint i = found->len; i-- > 0;) {
-        if (flat_profile_is_within(flat, g_array_index(found, Id, i), region))
+        if (flat_profile_is_within(flat, g_array_index(found, Id, i), hotspot))
             return;
-        if (flat_profile_is_within(flat, region, g_array_index(found, Id, i)))
+        if (flat_profile_is_within(flat, hotspot, g_array_index(found, Id, i)))
             g_array_remove_index(found, i);
     }
-    g_array_append_val(found, region);
+    g_array_append_val(found, hotspot);
 }
 
 static void fail_loop(const FlatProfile *flat, const char *word, GError **error)
@@ -87,7 +85,7 @@ GArray *focus_search_loops(const FlatProfile *flat, const char *word, GError **e
 
     for (Id id = 0; id < rows_in(run->loops); id++)
         if (is_named(flat->model, id, bare) || is_around(run, run_loop(run, id), bare))
-            add_innermost(flat, found, flat->region_of_loop[id]);
+            add_innermost(flat, found, flat->hotspot_of_loop[id]);
     if (found->len)
         return hottest_first(flat, g_steal_pointer(&found));
     fail_loop(flat, bare, error);
@@ -124,7 +122,7 @@ static Id find_host(const FlatProfile *flat, const char *glob)
         const CodeLine *line = run_code_line(run, id);
 
         if (line->site != NONE && is_inside[line->site] &&
-            (host == NONE || flat->regions[line->function].cpu_ns > flat->regions[host].cpu_ns))
+            (host == NONE || flat->hotspots[line->function].cpu_ns > flat->hotspots[host].cpu_ns))
             host = line->function;
     }
     return host;
@@ -186,29 +184,4 @@ GArray *focus_search_functions(const FlatProfile *flat, const char *glob, GError
         return hottest_first(flat, g_steal_pointer(&found));
     fail_function(flat, bare, error);
     return NULL;
-}
-
-Table *focus_matches_table(const FlatProfile *flat, const GArray *regions)
-{
-    static const Column columns[] = {
-        TEXT_COLUMN("name", "Name", "Name", SHOWN | IS_LABEL, "its readable name"),
-        REAL_COLUMN("inclusive_pct", "Coverage (%)", "Share", "%", SHOWN, "its share of all CPU time"),
-        REAL_COLUMN("with_callees_pct", "With Callees (%)", "+Callees", "%", SHOWN,
-                    "the same with its callees"),
-        TEXT_COLUMN("id", "ID", "ID", SHOWN | CUT_START, "what picks it alone"),
-    };
-    const RunModel *model = flat->model;
-    Table *table = table_new("matches", "Matches", COLUMNS_OF(columns));
-
-    for (guint i = 0; i < regions->len; i++) {
-        const Region *region = &flat->regions[g_array_index(regions, Id, i)];
-        g_autofree char *name = focus_region_name(flat, region), *id = region_id(flat->model->run, region);
-
-        table_add_row(table, (RowShape){0});
-        table_set_text(table, "name", name);
-        table_set_real(table, "inclusive_pct", percent_of(region->cpu_ns, model->totals.cpu_ns));
-        table_set_real(table, "with_callees_pct", percent_of(region->with_callees_ns, model->totals.cpu_ns));
-        table_set_text(table, "id", id);
-    }
-    return table;
 }

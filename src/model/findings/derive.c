@@ -1,0 +1,41 @@
+/* Applies the rules to a run. */
+#include "model/findings/rules.h"
+
+/* Of two findings with the same gain, that of the earlier rule comes first. How the code was built explains
+ * its loops. */
+static void apply_rules(Findings *findings)
+{
+    g_autofree bool *explained = g_new0(bool, findings->flat->hotspot_count);
+    CodeContext context = {findings, findings->model, findings->model->run, findings->flat, explained};
+
+    find_build_faults(&context);
+    find_slow_loops(&context);
+    find_misplacement(findings);
+    find_imbalance(findings);
+    find_overheads(findings);
+}
+
+static int compare_gains(gconstpointer first, gconstpointer second)
+{
+    return COMPARE(((const Finding *)second)->gain_s, ((const Finding *)first)->gain_s);
+}
+
+Findings *findings_new(const FlatProfile *flat)
+{
+    Findings *findings = g_new(Findings, 1);
+
+    *findings =
+        (Findings){flat->model, flat, g_array_new(false, false, sizeof(Finding)), g_string_chunk_new(1024)};
+    apply_rules(findings);
+    g_array_sort(findings->all, compare_gains);
+    return findings;
+}
+
+void findings_free(Findings *findings)
+{
+    if (!findings)
+        return;
+    g_array_unref(findings->all);
+    g_string_chunk_free(findings->strings);
+    g_free(findings);
+}

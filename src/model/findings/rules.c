@@ -1,0 +1,90 @@
+#include "model/findings/rules.h"
+
+#include "model/run/frames.h"
+
+enum { SMALLEST_GAIN_PCT = 2 };
+
+const char *findings_text(Findings *findings, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return g_string_chunk_insert(findings->strings, text);
+}
+
+void findings_add(Findings *findings, const Finding *finding)
+{
+    const double elapsed_s = to_seconds(findings->model->totals.undisturbed_ns);
+    Finding kept = *finding;
+
+    kept.gain_s = MIN(elapsed_s, kept.gain_s);
+    if (kept.gain_s > kept.noise_s && 100 * kept.gain_s >= SMALLEST_GAIN_PCT * elapsed_s)
+        g_array_append_val(findings->all, kept);
+}
+
+/* Threads that take turns, or follow each other, hold the run up for longer than any one of them runs. */
+double findings_elapsed_s(const Findings *findings, int64_t cpu_ns, int64_t longest_ns)
+{
+    return fmax(to_seconds(longest_ns), to_seconds(cpu_ns) / run_model_parallelism(findings->model));
+}
+
+double findings_noise_s(const Findings *findings, double seconds, int64_t samples)
+{
+    const int64_t all = findings->model->totals.samples;
+
+    return samples > 0 ? seconds * wilson_error_pct(MIN(samples, all), all) / percent_of(samples, all)
+                       : INFINITY;
+}
+
+/* The libraries beneath MPI are not the program, though no rule may know them. */
+OwnFrame *own_frames_find(const RunModel *model)
+{
+    const Run *run = model->run;
+    OwnFrame *own_frames = g_new0(OwnFrame, run->stacks->len);
+
+    for (Id id = 0; id < rows_in(run->stacks); id++) {
+        const Id parent = run_stack(run, id)->parent;
+
+        if (model->frames->functions[run_model_leaf(model, id)].kind == CODE_PROGRAM &&
+            model->stacks[id].user_category != CATEGORY_MPI)
+            own_frames[id] = (OwnFrame){id, NONE};
+        else if (parent == NONE)
+            own_frames[id] = (OwnFrame){NONE, id};
+        else
+            own_frames[id] = own_frames[parent].frame == parent ? (OwnFrame){parent, id} : own_frames[parent];
+    }
+    return own_frames;
+}
+
+double sampling_noise_s(const RunModel *model, int64_t ns)
+{
+    /* A run that only waits may have no rate of its own. */
+    const double lowest_hz = 100;
+
+    return NORMAL_95 * sqrt(to_seconds(ns) / fmax(run_model_sampling_rate(model), lowest_hz));
+}
+
+double code_pct(const CodeContext *context, int64_t ns)
+{
+    return percent_of(ns, context->model->totals.cpu_ns);
+}
+
+void code_add_finding(const CodeContext *context, Finding finding, int64_t ns, double fraction)
+{
+    const RunTotals *totals = &context->model->totals;
+    const Hotspot *hotspot = &context->flat->hotspots[finding.hotspot];
+    const double share = code_pct(context, ns) / 100;
+
+    if (!(share > 0))
+        return;
+
+    /* The time is taken to be spread over the threads as the hotspot's own is. */
+    const double longest_part = hotspot->cpu_ns > 0 ? hotspot->seconds.max / to_seconds(hotspot->cpu_ns) : 1;
+
+    finding.gain_s = fraction * findings_elapsed_s(context->findings, ns, llround((double)ns * longest_part));
+    finding.noise_s =
+        findings_noise_s(context->findings, finding.gain_s, llround(share * (double)totals->samples));
+    findings_add(context->findings, &finding);
+}
