@@ -179,6 +179,8 @@ static GHashTable *add_modules(Merger *merger, const Reduction *reduction, Id pr
         if (id != AGENT_MODULE && g_hash_table_add(listed, GINT_TO_POINTER(id)))
             run_add_process_module(merger->run, &(ProcessModule){process, id});
     }
+    run_process(merger->run, process)->out_of_reach =
+        !!(reduction->header.count_flags & TRACE_COUNTS_OUT_OF_REACH);
     if (reduction->header.count_flags & TRACE_COUNTS_GENERATED)
         run_add_process_module(merger->run, &(ProcessModule){process, code_map_anonymous_module(merger->code),
                                                              .refusal = "generated at run time"});

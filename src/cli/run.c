@@ -1,21 +1,29 @@
 /* hotloop run: samples a command. */
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "analyze/analyze.h"
 #include "base/error.h"
 #include "base/quote.h"
+#include "cli/amount.h"
 #include "cli/ceilings.h"
 #include "cli/console.h"
 #include "cli/recording.h"
-#include "cli/sampling_options.h"
 #include "cli/status_line.h"
+#include "format/scope.h"
+#include "format/trace.h"
 #include "record/child.h"
 #include "record/gather.h"
 #include "record/perf/attach.h"
 #include "record/record.h"
 
 enum { NO_PID = INT_MIN };
+
+typedef struct {
+    char *rate, *max_size, *start_after, *duration, *ranks; /* as typed, or NULL */
+    Settings settings;                                      /* what those mean, from resolve_sampling() on */
+} SamplingOptions;
 
 static RecordingOptions options;
 static SamplingOptions sampling;
@@ -28,10 +36,18 @@ static const GOptionEntry entries[] = {
     RECORDING_OPTION_ENTRIES(options, "PROGRAM"),
     {"pid", 'p', 0, G_OPTION_ARG_INT, &pid, "sample a running process, not a command", "PID"},
     {"flops", 0, 0, G_OPTION_ARG_FILENAME, &flops, "whether to count floating-point operations", "MODE"},
-    RATE_OPTION_ENTRIES(sampling),
+    {"rate", 0, 0, G_OPTION_ARG_FILENAME, &sampling.rate,
+     "samples in a second of a thread's CPU time, up to 10000 (default: the kernel's tick)", "HZ"},
+    {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &sampling.max_size,
+     "thin the samples to keep each process's trace within SIZE, such as 20M", "SIZE"},
     {"scratch", 0, 0, G_OPTION_ARG_FILENAME, &destination.scratch,
      "keep the traces in DIR, on a node's own disk, until the command ends", "DIR"},
-    SCOPE_OPTION_ENTRIES(sampling),
+    {"start-after", 0, 0, G_OPTION_ARG_FILENAME, &sampling.start_after,
+     "measure nothing until TIME has passed", "TIME"},
+    {"duration", 0, 0, G_OPTION_ARG_FILENAME, &sampling.duration, "measure for TIME; the program runs on",
+     "TIME"},
+    {"ranks", 0, 0, G_OPTION_ARG_FILENAME, &sampling.ranks, "measure only these MPI ranks, as in 0-3,8",
+     "LIST"},
     RUN_CHOICE_ENTRIES(options.choices),
     ROOFLINE_ENTRY(options.choices),
     {NULL},
@@ -60,6 +76,84 @@ static bool check_flops(GError **error)
     int mode;
 
     return !flops || terms_choose(flops_terms, "--flops mode", flops, &mode, error);
+}
+
+/* ---- How many samples to take, and of which part of the run ---- */
+
+enum { SMALLEST_BOUND = 32 * 1024 };
+
+static bool resolve_rate(const char *word, int64_t *hertz, GError **error)
+{
+    *hertz = (int64_t)amount_hertz(word);
+    return (*hertz > 0 && *hertz <= TRACE_MAX_RATE) ||
+           fail(error, "--rate takes 1 to %d samples a second, not '%s'", TRACE_MAX_RATE, word);
+}
+
+static bool resolve_size(const char *word, int64_t *bytes, GError **error)
+{
+    *bytes = (int64_t)amount_bytes(word);
+    return *bytes >= SMALLEST_BOUND ||
+           fail(error, "--max-size takes a size of %dk or more, such as 20M or 1G, not '%s'",
+                SMALLEST_BOUND / 1024, word);
+}
+
+/* 0 for an unknown unit. */
+static double seconds_in(const char *unit)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+        if (!g_ascii_strcasecmp(unit, units[i].name))
+            return units[i].seconds;
+    return 0;
+}
+
+static bool resolve_time(const char *option, char *word, double least, int64_t *ns, GError **error)
+{
+    const double year = 365 * 24 * 3600;
+    char *rest;
+    const double number = g_ascii_strtod(g_strstrip(word), &rest);
+    const double unit = seconds_in(rest + strspn(rest, " ")), seconds = number * unit;
+
+    if (rest == word || unit == 0 || !(seconds >= least && seconds <= year))
+        return fail(error,
+                    "cannot use %s '%s'\ngive a time from %g s to a year, as in 30, 2.5, 500ms, 10m or 1h",
+                    option, word, least);
+    *ns = (int64_t)(seconds * 1e9 + 0.5);
+    return true;
+}
+
+static bool resolve_ranks(char *word, Settings *settings, GError **error)
+{
+    if (strlen(word) > SCOPE_MAX_RANKS_LENGTH)
+        return fail(error, "the list after --ranks is longer than %d characters\nuse ranges, as in 0-3,8",
+                    SCOPE_MAX_RANKS_LENGTH);
+
+    g_autoptr(GRegex) separator = g_regex_new(" *([,-]) *", G_REGEX_RAW, 0, NULL);
+    g_autofree char *list = g_regex_replace(separator, g_strstrip(word), -1, 0, "\\1", 0, NULL);
+
+    if (!list || !ranks_are_valid(list))
+        return fail(error, "cannot use --ranks '%s'\ngive ranks and rising ranges of them, as in 0-3,8",
+                    word);
+    settings_add(settings, SETTING_RANKS, list);
+    return true;
+}
+
+static bool resolve_sampling(GError **error)
+{
+    Settings *settings = &sampling.settings;
+
+    settings_init(settings);
+    return (!sampling.rate || resolve_rate(sampling.rate, &settings->rate_hz, error)) &&
+           (!sampling.max_size || resolve_size(sampling.max_size, &settings->max_size, error)) &&
+           (!sampling.start_after ||
+            resolve_time("--start-after", sampling.start_after, 0, &settings->start_after_ns, error)) &&
+           (!sampling.duration ||
+            resolve_time("--duration", sampling.duration, 0.001, &settings->duration_ns, error)) &&
+           (!sampling.ranks || resolve_ranks(sampling.ranks, settings, error));
 }
 
 /* ---- As one rank of a job that shares its directory ---- */
@@ -235,7 +329,7 @@ static int run_main(char **command)
     Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record};
     g_autoptr(GError) error = NULL;
 
-    if (!check_flops(&error) || !check_roofline(&error) || !sampling_options_resolve(&sampling, &error) ||
+    if (!check_flops(&error) || !check_roofline(&error) || !resolve_sampling(&error) ||
         !check_destination(command, &error))
         return command_misused(&RUN_COMMAND, error);
     if (pid != NO_PID)

@@ -125,7 +125,8 @@ typedef enum {
     TRACE_COUNTS_WANTED = 1,
     TRACE_COUNTS_INEXACT = 2,
     TRACE_COUNTS_LOST = 4,
-    TRACE_COUNTS_GENERATED = 32, /* code that may have FLOPs was generated */
+    TRACE_COUNTS_GENERATED = 32,    /* code that may have FLOPs was generated */
+    TRACE_COUNTS_OUT_OF_REACH = 64, /* no planner answered, as on another host */
     /* Of the last image alone: */
     TRACE_COUNTS_VOLATILE = 8, /* its file does not hold all its counters */
     TRACE_COUNTS_SAVED = 16,   /* its last TRACE_SAVED stands, whether or not its file is still there */

@@ -2,6 +2,8 @@
 ALTER TABLE processes ADD COLUMN rank_from_mpi INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE processes ADD COLUMN spawned_world TEXT;
 ALTER TABLE processes ADD COLUMN spawned INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE processes ADD COLUMN out_of_reach INTEGER NOT NULL DEFAULT 0;
+UPDATE processes SET out_of_reach = 1 WHERE refusal = 'hotloop''s planner was out of reach';
 
 ALTER TABLE process_modules ADD COLUMN unwatched INTEGER;
 ALTER TABLE loops ADD COLUMN unknown_instructions INTEGER NOT NULL DEFAULT 0;

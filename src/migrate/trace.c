@@ -11,6 +11,8 @@
 
 enum { HEADER_SIZE_1 = offsetof(TraceHeader, header_size), ARCHITECTURE_1 = 62 };
 
+static const char OUT_OF_REACH_1[] = "hotloop's planner was out of reach"; /* which had no flag */
+
 /* A letter for each field: a number, a string, or hexadecimal digits. */
 static const char *const FIELDS_1[] = {[TRACE_IMAGE] = "nsssnn",      [TRACE_MODULE] = "nnnsxnn",
                                        [TRACE_THREAD] = "nnn",        [TRACE_THREAD_STATE] = "nnnnns",
@@ -99,6 +101,8 @@ static bool copy_trace(int copy, const uint8_t *bytes, size_t size)
     TraceHeader header = {.header_size = sizeof header, .architecture = ARCHITECTURE_1};
 
     memcpy(&header, bytes, HEADER_SIZE_1);
+    if (memmem(bytes, size, OUT_OF_REACH_1, sizeof OUT_OF_REACH_1))
+        header.count_flags |= TRACE_COUNTS_OUT_OF_REACH;
     if (!append(copy, &header, sizeof header) || !copy_chunks(copy, &reader))
         return false;
 

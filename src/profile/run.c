@@ -55,6 +55,7 @@ static const StoreTable tables[] = {
                 STORE_ENUM(Process, ending, "ending", "exited", "cut short", "left agent", "running", "ended"),
                 STORE_ENUM(Process, counting, "counting", "", "exact", "shared", "incomplete"),
                 STORE_TEXT_OR_NULL(Process, refusal),
+                STORE_INTEGER(Process, out_of_reach),
                 STORE_INTEGER(Process, rank_from_mpi),
                 STORE_TEXT_OR_NULL(Process, spawned_world),
                 STORE_INTEGER(Process, spawned)),

@@ -66,8 +66,9 @@ typedef struct {
     int64_t lost_samples;
     ProcessEnding ending;
     Counting counting;
-    const char *refusal; /* why it, or one of the programs that it ran, was not counted */
-    int64_t thinning;    /* by how much --max-size had divided its rate in the end */
+    const char *refusal;  /* why it, or one of the programs that it ran, was not counted */
+    int64_t thinning;     /* by how much --max-size had divided its rate in the end */
+    int64_t out_of_reach; /* 1 if it went uncounted for want of hotloop's planner */
 } Process;
 
 /* The threads of a process follow each other, its first thread first. */

@@ -52,6 +52,7 @@ CREATE TABLE processes (                  -- launchers included; exec does not m
     ending TEXT NOT NULL,                 -- 'exited', 'ended' otherwise, 'cut short', 'running', or 'left agent' by an exec
     counting TEXT,                        -- NULL if off; 'exact'; 'shared' or 'incomplete' if counts were lost
     refusal TEXT,                         -- why it, or one of the programs that it ran, was not counted
+    out_of_reach INTEGER NOT NULL DEFAULT 0, -- 1 if that was for want of hotloop's planner, as on another host
     rank_from_mpi INTEGER NOT NULL DEFAULT 0, -- 1 if MPI itself gave rank and job_size
     spawned_world TEXT,                   -- names its world, if MPI_Comm_spawn made that; rank is within it
     spawned INTEGER NOT NULL DEFAULT 0    -- the processes that it started with MPI_Comm_spawn, as the root

@@ -15,6 +15,7 @@
 #include "agent/count/rules.h"
 #include "agent/process/environment.h"
 #include "agent/process/own_calls.h"
+#include "agent/store.h"
 #include "agent/system.h"
 
 enum { GET_MDWE = 66 /* PR_GET_MDWE, from Linux 6.3 */, STATUS_SIZE = 8192 };
@@ -223,8 +224,10 @@ static void ready(void)
     counting.planner = environment_planner();
     copies_start();
     count_new_modules(NULL);
-    if (planner_found_nobody())
+    if (planner_found_nobody()) {
+        store_mark_counts(TRACE_COUNTS_OUT_OF_REACH);
         copies_give_up(PLAN_OUT_OF_REACH);
+    }
     mappings_start();
 }
 

@@ -91,8 +91,7 @@ static GArray *find_states(const RunModel *model, guint *job_size)
 
         guint8 *state = &g_array_index(states, guint8, process->rank);
 
-        *state =
-            MAX(*state, g_strcmp0(process->refusal, PLAN_OUT_OF_REACH) ? RANK_RECORDED : RANK_OUT_OF_REACH);
+        *state = MAX(*state, process->out_of_reach ? RANK_OUT_OF_REACH : RANK_RECORDED);
     }
 
     const char *chosen = scope_ranks(model->run);
@@ -113,7 +112,7 @@ static void check_spawned(Warnings *warnings, const RunModel *model)
 
         spawned += CLAMP(process->spawned, 0, INT32_MAX);
         recorded += process->spawned_world != NULL;
-        uncounted += process->spawned_world && g_strcmp0(process->refusal, PLAN_OUT_OF_REACH) == 0;
+        uncounted += process->spawned_world && process->out_of_reach;
     }
     if (recorded < spawned && !scope_ranks(model->run))
         warnings_add(warnings, "missing-workers",
