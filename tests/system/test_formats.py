@@ -12,7 +12,7 @@ from terminal import shown
 
 TABLES = ["summary", "warnings", "efficiency", "what-ifs",
           "categories", "category-times", "loops", "function-times", "function-profile",
-          "loop-profile", "mpi", "libraries", "flops", "not-counted", "waits", "regions", "findings",
+          "loop-profile", "mpi", "libraries", "flops", "not-counted", "waits", "metrics", "regions", "findings",
           "roofline", "ceilings"]
 
 # A name with something that means something in each format.
