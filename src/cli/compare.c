@@ -10,7 +10,6 @@
 #include "cli/output.h"
 #include "render/render.h"
 #include "tables/compare/compare_tables.h"
-#include "tables/page/compare_page.h"
 
 static DEFINE_TABLE_TERMS(run_terms, COMPARED_RUN_TABLES) static DEFINE_TABLE_TERMS(build_terms,
                                                                                     COMPARED_BUILD_TABLES)

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "model/figures.h"
 #include "model/run/names.h"
 
 typedef enum {

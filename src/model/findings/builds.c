@@ -3,7 +3,6 @@
 
 #include "model/builds/critical_path.h"
 #include "model/builds/job_figures.h"
-#include "model/builds/memory_fit.h"
 #include "model/builds/timeline.h"
 #include "model/figures.h"
 #include "model/findings/finding.h"

@@ -1,6 +1,5 @@
 /* Derives the model of a run from its profile. Each step of run_model_new uses those before it. */
 #include "format/plan.h"
-#include "model/figures.h"
 #include "model/run/computing.h"
 #include "model/run/cores.h"
 #include "model/run/flat_profile.h"

@@ -2,7 +2,6 @@
 #include "model/summary.h"
 #include "model/efficiency/efficiency.h"
 #include "model/efficiency/what_ifs.h"
-#include "model/figures.h"
 #include "model/run/flat_profile.h"
 #include "model/run/waiting.h"
 

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "format/trace.h"
-#include "model/figures.h"
 #include "model/run/crowding.h"
 #include "model/run/flops.h"
 #include "model/run/frames.h"

@@ -1,6 +1,6 @@
 /* The tables `slowest`, `largest`, `alone`, `critical-path` and `timeline`. */
 #include "model/builds/critical_path.h"
-#include "model/builds/memory_fit.h"
+#include "model/builds/job_figures.h"
 #include "model/builds/timeline.h"
 #include "model/figures.h"
 #include "model/words.h"

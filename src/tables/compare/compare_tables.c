@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "model/compare/difference.h"
 #include "model/figures.h"
 #include "model/words.h"
 #include "tables/columns.h"

@@ -1,6 +1,4 @@
 /* The table `assembly`: the instructions of a loop or function, with the samples on each. */
-#include "tables/focus/assembly.h"
-
 #include <inttypes.h>
 
 #include "model/run/names.h"

@@ -1,6 +1,5 @@
 /* The table `callers`: the call paths that lead to a loop or function, each from its nearest caller outwards.
  */
-#include "model/figures.h"
 #include "model/run/names.h"
 #include "tables/focus/rows.h"
 

@@ -2,7 +2,6 @@
  *
  * Inlined code is charged to the line that calls it, so the own lines sum to the whole. The lines of each
  * inlined function follow, and show the same samples again. */
-#include "model/figures.h"
 #include "model/run/names.h"
 #include "tables/focus/rows.h"
 

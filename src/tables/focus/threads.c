@@ -1,5 +1,4 @@
 /* The table `threads`: the time of a loop or function in each thread. */
-#include "model/figures.h"
 #include "tables/focus/rows.h"
 
 static const Column COLUMNS[] = {

@@ -1,7 +1,6 @@
 /* The view Application: the report's tables of categories, FLOPs, functions, libraries and MPI calls, and the
  * figures of each lane for its charts. */
 #include "model/run/mpi_sites.h"
-#include "tables/columns.h"
 #include "tables/page/run_parts.h"
 
 enum { MOST_TREE_ROWS = 6000, MOST_FUNCTIONS = 1000, MOST_CHARTED_CALLS = 7 };

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "model/run/names.h"
-#include "tables/focus/assembly.h"
 #include "tables/focus/rows.h"
 #include "tables/page/run_parts.h"
 

@@ -1,12 +1,9 @@
-#include "tables/page/compare_page.h"
-
+/* The page of a comparison. web/views/compare/ draws it. */
 #include "model/compare/call_paths.h"
-#include "model/compare/checks.h"
-#include "model/compare/difference.h"
-#include "model/figures.h"
 #include "model/run/names.h"
 #include "tables/columns.h"
 #include "tables/compare/compare_tables.h"
+#include "tables/page/page.h"
 
 enum { MOST_ROWS = 1000, MOST_PATHS = 2500 };
 

@@ -3,7 +3,6 @@
 #include "model/run/call_tree.h"
 #include "model/run/metric_model.h"
 #include "model/run/names.h"
-#include "tables/columns.h"
 #include "tables/page/run_parts.h"
 
 enum {

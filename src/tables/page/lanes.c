@@ -1,7 +1,6 @@
 /* The table "chart-lanes": what a reader can choose among to filter the page. web/lanes.js reads it. */
 #include <inttypes.h>
 
-#include "tables/columns.h"
 #include "tables/page/run_parts.h"
 
 enum { MOST_THREAD_LANES = 1024, MOST_LANES = 4096 };

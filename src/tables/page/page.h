@@ -17,6 +17,13 @@ typedef struct {
 Page *page_of_run(const RunModel *model);
 Page *page_of_build(const BuildModel *model);
 
+/* FACTS and RUNS have an entry for each member; RUNS is NULL for builds. */
+Page *page_of_comparison(const struct Comparison *comparison, const Facts *const *facts,
+                         const RunModel *const *runs);
+
+/* Adds the verdict of the gate. */
+void page_add_gate(Page *page, const struct Comparison *comparison, double limit_pct);
+
 Page *page_new(const char *kind, const char *name);
 void page_free(Page *page);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)

@@ -1,6 +1,5 @@
 /* A run's page: its smaller parts, and the order of them all. */
 #include "model/words.h"
-#include "tables/columns.h"
 #include "tables/page/run_parts.h"
 #include "tables/screen.h"
 

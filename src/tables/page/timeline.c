@@ -2,9 +2,7 @@
  *
  * A band's full height is the most threads that it had alive in a step. Threads that do not compute, such as
  * an MPI library's helpers, count as alive only while they run: else every rank would look mostly idle. */
-#include "model/figures.h"
 #include "profile/pauses.h"
-#include "tables/columns.h"
 #include "tables/page/run_parts.h"
 
 enum {

@@ -3,9 +3,7 @@
  * A thread's CPU time is divided among CPUs as its samples are. */
 #include <inttypes.h>
 
-#include "model/figures.h"
 #include "model/run/cores.h"
-#include "tables/columns.h"
 #include "tables/page/run_parts.h"
 
 enum {

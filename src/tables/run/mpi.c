@@ -1,7 +1,6 @@
 /* The table `mpi`: the time in each MPI call by call site and rank, and for people how it varies over the
  * ranks.
  */
-#include "model/figures.h"
 #include "model/run/mpi_sites.h"
 #include "model/run/names.h"
 #include "tables/columns.h"

@@ -1,6 +1,5 @@
 /* The table `waits`: the call stacks that wait most. A stack is told from the program's innermost call on;
  * what the C library or MPI does beneath that is left out. */
-#include "model/figures.h"
 #include "model/run/frames.h"
 #include "model/run/names.h"
 #include "model/run/waiting.h"
