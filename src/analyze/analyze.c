@@ -8,6 +8,7 @@
 #include "analyze/hosts.h"
 #include "analyze/merge.h"
 #include "analyze/reduced_file.h"
+#include "analyze/replays.h"
 #include "analyze/source_lines.h"
 #include "analyze/symbolize.h"
 #include "analyze/workers.h"
@@ -286,6 +287,7 @@ Run *analyze_run(const Analysis *analysis, GError **error)
     g_autoptr(Merger) merger = merger_new(run, code, accountant);
 
     merge_traces(run, merger, raw, traces, progress);
+    replays_add(code, raw);
     symbolize(code, progress);
     accountant_finish(accountant);
     if (analysis->ends_recording && analysis->manifest->wall_ns >= 0) {

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "machine/limits.h"
+#include "machine/memory_costs.h"
 #include "machine/peak.h"
 #include "machine/topology.h"
 
@@ -165,6 +166,21 @@ void hosts_set_ceilings(Run *run, const Host *host, const Ceilings *ceilings)
             add_ceilings(run, id, ceilings);
 }
 
+static void add_line_costs(Run *run, Id host, const char *raw)
+{
+    MemoryCosts costs;
+
+    if (!memory_costs_load(raw, run_host(run, host)->name, &costs))
+        return;
+    for (int level = 0; level < MEMORY_LEVELS; level++) {
+        const double *ns = costs.ns[level];
+
+        if (ns[WALK_STREAM] > 0)
+            run_add_line_cost(run, &(LineCost){host, CEILING_L1 + level, ns[WALK_STREAM], ns[WALK_STRIDED],
+                                               ns[WALK_RANDOM], ns[WALK_CHAINED]});
+    }
+}
+
 void hosts_add_measurements(Run *run, const char *raw)
 {
     bool lacks_peak = false;
@@ -180,6 +196,7 @@ void hosts_add_measurements(Run *run, const char *raw)
             lacks_peak = run->counts->len > 0;
         if (ceilings_load(raw, host->name, &ceilings))
             hosts_set_ceilings(run, host, &ceilings);
+        add_line_costs(run, id, raw);
     }
 
     /* A recording that was killed leaves no peak, but its machine may know it from another. */

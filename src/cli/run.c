@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyze/analyze.h"
+#include "analyze/replays.h"
 #include "base/error.h"
 #include "base/quote.h"
 #include "cli/amount.h"
@@ -13,6 +14,7 @@
 #include "cli/status_line.h"
 #include "format/scope.h"
 #include "format/trace.h"
+#include "machine/memory_costs.h"
 #include "record/child.h"
 #include "record/gather.h"
 #include "record/perf/attach.h"
@@ -215,6 +217,15 @@ static Manifest *complete_manifest(const char *directory)
     return job;
 }
 
+/* Leaves in RAW what analysis needs to know of this machine. */
+static void measure_host(const char *raw)
+{
+    if (counts())
+        ceilings_leave_in(raw, options.choices.roofline, options.quiet);
+    if (replays_are_in(raw))
+        memory_costs_save(raw);
+}
+
 /* Does the rank's part of the analysis, once its command has ended as OWN says. The last rank of the job gets
  * the job's manifest, and must report; the others get NULL. */
 static Manifest *hand_in(const Manifest *own)
@@ -232,8 +243,8 @@ static Manifest *hand_in(const Manifest *own)
     analyze_rank(share_folder(share), rank->job_size);
 
     /* Only now is the host quiet enough to be measured. */
-    if (share_leave_host(share) && counts())
-        ceilings_leave_in(share_raw(share), options.choices.roofline, options.quiet);
+    if (share_leave_host(share))
+        measure_host(share_raw(share));
     return share_finish(share) ? complete_manifest(directory) : NULL;
 }
 
@@ -277,8 +288,8 @@ static char *record(Manifest *manifest, const char *output, bool replace, GError
         run_unmeasured(manifest->command, *error);
 
     /* Of ranks, the last on each host does this. A process that was attached to still runs. */
-    if (raw && counts() && !destination.rank && pid == NO_PID)
-        ceilings_leave_in(raw, options.choices.roofline, options.quiet);
+    if (raw && !destination.rank && pid == NO_PID)
+        measure_host(raw);
     return directory;
 }
 

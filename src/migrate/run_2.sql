@@ -21,6 +21,14 @@ CREATE TABLE misses (
     function_id INTEGER NOT NULL REFERENCES functions,
     entries INTEGER NOT NULL
 );
+CREATE TABLE line_costs (host_id, level, stream_ns, strided_ns, random_ns, latency_ns);
+CREATE TABLE captures (id, process_id, location_id, failure, outer_levels, trips, instructions,
+    own_instructions, callee_instructions, carried, chain_id, branch_id, ghz, core_cycles, core_error,
+    branch_cycles, branch_error, unchained_cycles, undivided_cycles, flushed_cycles);
+CREATE TABLE accesses (capture_id, location_id, array_id, pattern, bytes, loads, stores, on_stack, chases,
+    stride, outer_stride, span, executions, lines, line_share);
+CREATE TABLE replays (host, run_ns, held_ns, added_ns, hindrance);
+CREATE TABLE footprints (location_id, samples, span, shared, falsely_shared);
 
 -- Waiting becomes a metric, and its frames follow the sampled ones in the one tree.
 CREATE TABLE metrics AS

@@ -37,6 +37,13 @@ typedef struct {
     int64_t disturbed; /* 1 if the host was busy as it was measured */
 } Ceiling;
 
+/* What a cache line costs one core of a host, in nanoseconds. A level that was not measured has none. */
+typedef struct {
+    Id host;
+    CeilingKind level;
+    double stream_ns, strided_ns, random_ns, latency_ns;
+} LineCost;
+
 typedef enum {
     PROCESS_EXITED,
     PROCESS_CUT_SHORT,
@@ -253,6 +260,57 @@ typedef struct {
     Id site;
 } Location;
 
+/* Why hot loops have no captures, or too few. In the order of ReplayObstacle. */
+typedef enum { HINDRANCE_NONE, HINDRANCE_BUDGET, HINDRANCE_UNREADABLE, HINDRANCE_NO_SANDBOX } Hindrance;
+
+/* What replay cost under one `hotloop run`. */
+typedef struct {
+    const char *host;
+    int64_t run_ns, held_ns, added_ns;
+    Hindrance hindrance;
+} Replay;
+
+/* What an iteration hands to later ones, besides counters. Of several, the one that is hardest to remove. */
+typedef enum { CARRIED_NOTHING, CARRIED_REDUCTION, CARRIED_RECURRENCE, CARRIED_IN_MEMORY } Carried;
+
+/* One replay of a loop. Its figures are for an iteration, and NaN where they were not measured. */
+typedef struct {
+    Id process;
+    Id location;         /* of the loop's header */
+    const char *failure; /* why it has no cycles; or NULL */
+    int64_t outer_levels;
+    double trips, instructions, own_instructions, callee_instructions;
+    Carried carried;
+    Id chain, branch; /* locations, or NONE: in its longest chain, and of its least regular branch */
+    double ghz;
+    double core_cycles, core_error, branch_cycles, branch_error;
+    double unchained_cycles, undivided_cycles, flushed_cycles;
+} Capture;
+
+typedef enum { PATTERN_INVARIANT, PATTERN_UNIT, PATTERN_CONSTANT, PATTERN_INDIRECT } Pattern;
+
+#define PATTERN_NAMES "invariant", "unit", "constant", "indirect"
+
+/* What one instruction of a captured loop loaded or stored. Sorted by capture. */
+typedef struct {
+    Id capture;
+    Id location;
+    Id array; /* the location of the first access to share lines with it; often its own */
+    Pattern pattern;
+    int64_t bytes;
+    int64_t loads, stores, on_stack, chases; /* 0 or 1 */
+    double stride, outer_stride, span;
+    double executions, lines, line_share;
+} Access;
+
+/* The addresses that one instruction was seen to use in the samples of a process. */
+typedef struct {
+    Id location;
+    int64_t samples;
+    int64_t span;                   /* or NONE */
+    int64_t shared, falsely_shared; /* parts of the samples; the second is a part of the first */
+} Footprint;
+
 typedef enum { STACK_COMPLETE, STACK_NO_UNWIND_DATA, STACK_BROKEN, STACK_TOO_DEEP } StackEnd;
 
 /* A node of the tree of calling contexts, for all threads and metrics. The agent's own frames are left out.
@@ -323,6 +381,7 @@ typedef struct {
     GArray *modules, *process_modules, *files, *source_lines, *sites, *compilations;
     GArray *functions, *loops, *code_lines, *locations, *stacks, *stack_times, *slices, *counts;
     GArray *misses;
+    GArray *line_costs, *replays, *captures, *accesses, *footprints;
     GArray *metrics, *stack_values;
 } Run;
 
@@ -370,5 +429,10 @@ ROW_ACCESSOR(Run, run, StackTime, stack_time, stack_times)
 ROW_ACCESSOR(Run, run, Slice, slice, slices)
 ROW_ACCESSOR(Run, run, Count, count, counts)
 ROW_ACCESSOR(Run, run, Miss, miss, misses)
+ROW_ACCESSOR(Run, run, LineCost, line_cost, line_costs)
+ROW_ACCESSOR(Run, run, Replay, replay, replays)
+ROW_ACCESSOR(Run, run, Capture, capture, captures)
+ROW_ACCESSOR(Run, run, Access, access, accesses)
+ROW_ACCESSOR(Run, run, Footprint, footprint, footprints)
 ROW_ACCESSOR(Run, run, Metric, metric, metrics)
 ROW_ACCESSOR(Run, run, StackValue, stack_value, stack_values)

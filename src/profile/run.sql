@@ -284,3 +284,69 @@ CREATE TABLE misses (                     -- the refused functions that ran, who
     function_id INTEGER NOT NULL REFERENCES functions,
     entries INTEGER NOT NULL              -- how often it was entered
 );
+
+CREATE TABLE line_costs (                 -- what a cache line costs one core, by the level that holds it
+    host_id INTEGER NOT NULL REFERENCES hosts,
+    level TEXT NOT NULL,                  -- 'L1' to 'L3', or 'memory'
+    stream_ns REAL,                       -- line after line
+    strided_ns REAL,                      -- one line of each page
+    random_ns REAL,                       -- in no order, but several at once
+    latency_ns REAL                       -- in no order, and each after the one before
+);
+
+CREATE TABLE replays (                    -- what replay cost, for each `hotloop run` that found a hot loop
+    host TEXT NOT NULL,
+    run_ns INTEGER NOT NULL,
+    held_ns INTEGER NOT NULL,             -- of all threads together
+    added_ns INTEGER NOT NULL,            -- the most that the run can have lost
+    hindrance TEXT                        -- to more captures: NULL, 'budget', 'unreadable' or 'no sandbox'
+);
+
+CREATE TABLE captures (                   -- replays of loops. The figures are for one iteration
+    id INTEGER PRIMARY KEY,
+    process_id INTEGER NOT NULL REFERENCES processes,
+    location_id INTEGER NOT NULL REFERENCES locations, -- of the loop's header
+    failure TEXT,                         -- why it has no cycles
+    outer_levels INTEGER NOT NULL,        -- the loops around it that were replayed with it
+    trips REAL,                           -- iterations for each entry, if whole entries were seen
+    instructions REAL,                    -- all that the cycles pay for: with callees, nested and outer loops
+    own_instructions REAL,                -- of those, in its own blocks
+    callee_instructions REAL,             -- and in what those call
+    carried TEXT,                         -- to later iterations: NULL, 'reduction', 'recurrence' or 'memory'
+    chain_id INTEGER REFERENCES locations, -- an instruction of the longest chain
+    branch_id INTEGER REFERENCES locations, -- the branch that changed its way most often
+    ghz REAL,                             -- the core's clock
+    core_cycles REAL,                     -- with the data in L1 and the branches learnt
+    core_error REAL,                      -- one standard deviation
+    branch_cycles REAL,                   -- what branch misses add
+    branch_error REAL,
+    unchained_cycles REAL,                -- core_cycles with the chains broken
+    undivided_cycles REAL,                -- without divisions and square roots
+    flushed_cycles REAL                   -- with subnormals flushed to zero
+);
+
+CREATE TABLE accesses (                   -- the instructions of a captured loop that load or store
+    capture_id INTEGER NOT NULL REFERENCES captures,
+    location_id INTEGER NOT NULL REFERENCES locations,
+    array_id INTEGER NOT NULL REFERENCES locations, -- the first access to share lines with it
+    pattern TEXT NOT NULL,                -- 'invariant', 'unit', 'constant' or 'indirect'
+    bytes INTEGER NOT NULL,               -- moved at once
+    loads INTEGER NOT NULL,               -- these four are 0 or 1
+    stores INTEGER NOT NULL,
+    on_stack INTEGER NOT NULL,            -- a fixed slot of the frame
+    chases INTEGER NOT NULL,              -- its address depends on what it loaded before
+    stride REAL,                          -- bytes from one iteration to the next
+    outer_stride REAL,                    -- the same from one entry of the loop to the next
+    span REAL,                            -- bytes from its lowest address in the capture to its highest
+    executions REAL,                      -- in an iteration
+    lines REAL,                           -- the cache lines that it is the first to touch, in an iteration
+    line_share REAL                       -- of the bytes of its lines, what the loop uses: 0 to 1
+);
+
+CREATE TABLE footprints (                 -- the addresses that an instruction used in the samples of a process
+    location_id INTEGER NOT NULL REFERENCES locations,
+    samples INTEGER NOT NULL,
+    span INTEGER,                         -- the bytes over which they range in one thread
+    shared INTEGER NOT NULL,              -- samples in a line that another thread was seen to write
+    falsely_shared INTEGER NOT NULL       -- those of them in other bytes than it wrote
+);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <math.h>
 #include <sqlite3.h>
 #include <string.h>
 #include <unistd.h>
@@ -174,6 +175,9 @@ static void bind_field(Statement *statement, int index, const StoreField *field,
     switch (field->type) {
     case FIELD_INTEGER:
         bind_integer(statement, index, G_STRUCT_MEMBER(int64_t, row, field->offset));
+        break;
+    case FIELD_REAL: /* SQLite makes NULL of NaN */
+        sqlite3_bind_double(statement, index, G_STRUCT_MEMBER(double, row, field->offset));
         break;
     case FIELD_ID:
     case FIELD_PARENT:
@@ -348,6 +352,10 @@ static bool read_field(Statement *query, int index, const StoreField *field, Fac
     if (field->type == FIELD_TEXT) {
         *(const char **)member = facts_keep(owner, (const char *)sqlite3_column_text(query, index));
         return true;
+    }
+    if (field->type == FIELD_REAL) {
+        *(double *)member = is_null ? NAN : sqlite3_column_double(query, index);
+        return !isinf(*(double *)member);
     }
     if (field->type == FIELD_ENUM)
         return read_enum(field, (const char *)sqlite3_column_text(query, index), member);

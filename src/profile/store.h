@@ -10,7 +10,7 @@
 
 #define REANALYSE "\nremove it, and hotloop report makes it again from raw/"
 
-typedef enum { FIELD_INTEGER, FIELD_TEXT, FIELD_ENUM, FIELD_ID, FIELD_PARENT } FieldType;
+typedef enum { FIELD_INTEGER, FIELD_REAL, FIELD_TEXT, FIELD_ENUM, FIELD_ID, FIELD_PARENT } FieldType;
 
 typedef struct {
     const char *column;
@@ -25,6 +25,7 @@ typedef struct {
 #define STORE_INTEGER(Row, member) {#member, FIELD_INTEGER, offsetof(Row, member)}
 #define STORE_TEXT(Row, member) {#member, FIELD_TEXT, offsetof(Row, member)}
 #define STORE_INTEGER_OR_NONE(Row, member) {#member, FIELD_INTEGER, offsetof(Row, member), true}
+#define STORE_REAL_OR_NAN(Row, member) {#member, FIELD_REAL, offsetof(Row, member), true}
 #define STORE_TEXT_OR_NULL(Row, member) {#member, FIELD_TEXT, offsetof(Row, member), true}
 #define STORE_ENUM(Row, member, column, ...) \
     {column, FIELD_ENUM, offsetof(Row, member), true, .words = (const char *const[]){__VA_ARGS__, NULL}}

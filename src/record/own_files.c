@@ -95,7 +95,7 @@ static bool is_of_a_host(const char *name, char *const *siblings)
 {
     const char *suffix = strrchr(name, '.');
 
-    if (!suffix || !g_strv_contains((const char *const[]){".peak", ".ceilings", NULL}, suffix))
+    if (!suffix || !g_strv_contains((const char *const[]){".peak", ".ceilings", ".memory", NULL}, suffix))
         return g_str_has_suffix(name, TRACE_TOPOLOGY_SUFFIX) || g_str_has_suffix(name, TRACE_CORES_SUFFIX);
 
     g_autofree char *topology = g_strdup_printf("%.*s" TRACE_TOPOLOGY_SUFFIX, (int)(suffix - name), name);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "model/run/flat_profile.h"
+#include "model/words.h"
 
 typedef enum {
     CAUSE_NONE,
@@ -31,8 +32,6 @@ typedef struct {
     double error; /* half of its 95% interval */
 } Estimate;
 
-typedef enum { PATTERN_INVARIANT, PATTERN_UNIT, PATTERN_CONSTANT, PATTERN_INDIRECT } Pattern;
-
 /* "invariant", "unit", "constant" or "indirect". */
 const char *pattern_name(Pattern pattern);
 
@@ -49,15 +48,17 @@ typedef struct {
     double line_share; /* of each cache line that it touches, what the loop uses: 0 to 1 */
     double footprint;  /* the bytes of the lines that it touches until it comes back to them */
     CeilingKind level; /* that serves it, CEILING_L1 to CEILING_MEMORY; CEILING_KINDS if that is unknown */
+    Cause cause;       /* that it would be, if the loop waited for it: stride, bandwidth or latency */
+    double cycles;     /* of an iteration, that its lines take from there on this machine */
 } AccessModel;
 
 typedef struct {
-    const Region *region; /* of a loop. All figures leave out its nested loops */
+    const Hotspot *hotspot; /* of a loop. All figures leave out its nested loops */
     Cause cause;
     const char *evidence; /* a sentence without its full stop; with CAUSE_NONE, why there is none */
     int captures;
 
-    /* For one iteration. The four parts add up to `cycles`, if all are known. */
+    /* For one iteration. What the four parts leave of `cycles` went to counting, or to other programs. */
     Estimate cycles, core_cycles, branch_cycles, memory_cycles, kernel_cycles;
     Estimate ipc; /* in the run */
 
@@ -65,12 +66,39 @@ typedef struct {
     int access_count;
     double access_efficiency_pct; /* 100 if every access is invariant or of unit stride */
     CeilingKind level;            /* the farthest that serves an access; CEILING_KINDS if that is unknown */
+
+    /* For forecasts. */
+    int64_t ns;          /* the time that `cycles` stands for: with brief calls, and a short loop's setup */
+    double total_cycles; /* `cycles`; without counts, the least that the measurements add up to */
+    double least_cycles; /* that its lines take, however fast the core */
+    double freed_cycles; /* core_cycles without the chain, division or subnormals that are its cause */
+    double far_bytes;    /* of the lines that an iteration gets from `level` */
+    Carried carried;
+    const AccessModel *culprit; /* of a cause in memory; or NULL */
+    Id site;                    /* of the access, branch or chain that is its cause; or NONE */
+    bool is_reused;             /* its data are too many for a cache, but most come from one */
+    bool shares_falsely;
+    int64_t libm_ns;    /* of `ns` */
+    const char *callee; /* that takes most of its calls' time; or NULL */
 } Bottleneck;
 
+static inline bool cause_is_memory(Cause cause)
+{
+    return cause >= CAUSE_STRIDE && cause <= CAUSE_SHARING;
+}
+
+/* The cycles of an iteration if the core's part were CORE_CYCLES. Memory works meanwhile, so it may hide the
+ * gain. */
+double bottleneck_with_core(const Bottleneck *bottleneck, double core_cycles);
+
+/* "line 12" for a SITE in the loop's file, or inlined there; else OTHERWISE. */
+Words bottleneck_line(const Run *run, const Bottleneck *bottleneck, Id site, const char *otherwise);
+
 typedef struct Bottlenecks {
-    GArray *loops;                /* of Bottleneck: the loops with time of their own, hottest first */
+    GArray *loops; /* of Bottleneck: the loops with time of their own or in brief calls, hottest first */
     double access_efficiency_pct; /* over those that have one, by their time */
     double explained_pct;         /* the share of their time that has a cause */
+    Id *of_loop;                  /* a place in `loops`, or NONE */
     GStringChunk *strings;
 } Bottlenecks;
 
@@ -83,5 +111,5 @@ static inline const Bottleneck *bottlenecks_nth(const Bottlenecks *bottlenecks, 
     return &g_array_index(bottlenecks->loops, Bottleneck, place);
 }
 
-/* NULL unless REGION is a loop with time of its own. */
-const Bottleneck *bottlenecks_find(const Bottlenecks *bottlenecks, const Region *region);
+/* NULL unless HOTSPOT is a loop with time of its own. */
+const Bottleneck *bottlenecks_find(const Bottlenecks *bottlenecks, const Hotspot *hotspot);

@@ -1,5 +1,6 @@
 /* Derives the model of a run from its profile. Each step of run_model_new uses those before it. */
 #include "format/plan.h"
+#include "model/causes/bottlenecks.h"
 #include "model/run/computing.h"
 #include "model/run/cores.h"
 #include "model/run/flat_profile.h"
@@ -316,6 +317,7 @@ RunModel *run_model_new(const Run *run, const ModelOptions *options)
         flat_profile_free(model->flat);
         model->flat = flat_profile_new(model);
     }
+    model->bottlenecks = bottlenecks_new(model);
     return model;
 }
 
@@ -323,6 +325,7 @@ void run_model_free(RunModel *model)
 {
     if (!model)
         return;
+    bottlenecks_free(model->bottlenecks);
     waiting_free(model->waiting);
     flat_profile_free(model->flat);
     flops_free(model->flops);

@@ -105,6 +105,7 @@ typedef struct RunModel {
     struct Flops *flops;
     struct Waiting *waiting;
     struct FlatProfile *flat;
+    struct Bottlenecks *bottlenecks; /* of CPU time, also in a MetricModel */
 } RunModel;
 
 /* RUN must outlast the model. OPTIONS may be NULL. */

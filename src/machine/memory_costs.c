@@ -1,0 +1,173 @@
+/* Each walk is timed in many short windows, of which a fast one counts: other work can only slow them down.
+ * The pages are the ordinary ones that a program gets, so a line's cost includes its share of TLB misses. */
+#include "machine/memory_costs.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/cache_directory.h"
+#include "base/files.h"
+#include "machine/burst.h"
+#include "machine/limits.h"
+#include "machine/stopwatch.h"
+#include "machine/sweep.h"
+#include "machine/topology.h"
+
+#define SUFFIX ".memory"
+
+enum {
+    LINE = 64,
+    COLUMN_LINES = 65, /* just over a page, and odd, so that the walk comes to every line and every set */
+    WINDOW_LINES = 24 * 1024,
+    CHAINED_WINDOW_LINES = 4 * 1024,
+    WINDOWS = 16,
+    LEAST_MEMORY_BYTES = 128 << 20,
+    MOST_MEMORY_BYTES = 512 << 20,
+    LARGEST_BELIEVABLE_NS = 100 * 1000,
+};
+
+static const char *const WALK_NAMES[WALK_KINDS] = {"stream", "strided", "random", "chained"};
+
+/* ---- Measuring ---- */
+
+typedef struct {
+    char *zeros;
+    size_t lines;    /* a power of two */
+    size_t position; /* each window goes on where the last ended, or it would find its lines in a cache */
+} Arena;
+
+static size_t stream(Arena *arena)
+{
+    const size_t stride = arena->lines / SWEEP_ARRAYS * LINE / SWEEP_GRAIN * SWEEP_GRAIN;
+    const size_t window = (size_t)WINDOW_LINES / SWEEP_ARRAYS * LINE, length = MIN(stride, window);
+    const size_t offset = arena->position++ % (stride / length) * length;
+
+    sweeps_of_this_cpu().read(arena->zeros + offset, stride, length, window / length);
+    return window / length * length * SWEEP_ARRAYS / LINE;
+}
+
+/* The congruential generator has a full period: it comes back to a line only after all the others. */
+static size_t jump(Arena *arena, Walk walk)
+{
+    const volatile char *zeros = arena->zeros;
+    const size_t mask = arena->lines - 1;
+    size_t at = arena->position, loaded = 0;
+
+    if (walk == WALK_STRIDED)
+        for (int i = 0; i < WINDOW_LINES; i++)
+            (void)zeros[((at += COLUMN_LINES) & mask) * LINE];
+    else if (walk == WALK_RANDOM)
+        for (int i = 0; i < WINDOW_LINES; i++)
+            (void)zeros[((at = 5 * at + 1) & mask) * LINE];
+    else
+        for (int i = 0; i < CHAINED_WINDOW_LINES; i++)
+            loaded = (unsigned char)zeros[((at = 5 * at + 1) & mask) * LINE + loaded];
+    arena->position = at;
+    return walk == WALK_CHAINED ? CHAINED_WINDOW_LINES : WINDOW_LINES;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double time_walk(Arena *arena, Walk walk)
+{
+    double ns[WINDOWS];
+
+    for (int i = 0; i < WINDOWS; i++) {
+        const Stopwatch watch = stopwatch_start();
+        const size_t lines = walk == WALK_STREAM ? stream(arena) : jump(arena, walk);
+
+        ns[i] = stopwatch_ns(&watch) / (double)lines;
+    }
+    qsort(ns, WINDOWS, sizeof *ns, compare_doubles);
+    return ns[WINDOWS / 4];
+}
+
+/* Each level gets an arena that it holds with room to spare, and that overflows the level before. */
+static bool measure(MemoryCosts *costs)
+{
+    g_autoptr(Topology) topology = topology_of_this_host();
+
+    if (!topology || topology->cpus->len == 0)
+        return false;
+
+    const TopologyCpu *cpu = &g_array_index(topology->cpus, TopologyCpu, 0);
+    const int64_t cached = MAX(cpu->l2_bytes, cpu->l3_bytes);
+    const int64_t size = MIN(CLAMP(4 * cached, LEAST_MEMORY_BYTES, MOST_MEMORY_BYTES),
+                             (int64_t)(limits_memory_kb() / 4 * 1024));
+    const int64_t bytes[MEMORY_LEVELS] = {cpu->l1_bytes / 2, cpu->l2_bytes / 2,
+                                          MIN(4 * cpu->l2_bytes, cpu->l3_bytes), size > cached ? size : 0};
+    char *zeros =
+        mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+    if (zeros == MAP_FAILED)
+        return false;
+    *costs = (MemoryCosts){0};
+    for (int level = 0; level < MEMORY_LEVELS; level++) {
+        if (bytes[level] < SWEEP_ARRAYS * SWEEP_GRAIN * 2 || bytes[level] > size)
+            continue;
+
+        Arena arena = {zeros, (size_t)1 << (g_bit_storage((gulong)bytes[level] / LINE) - 1)};
+
+        for (Walk walk = 0; walk < WALK_KINDS; walk++)
+            costs->ns[level][walk] = time_walk(&arena, walk);
+    }
+    munmap(zeros, (size_t)size);
+    return true;
+}
+
+/* ---- Files ---- */
+
+static bool load(const char *path, MemoryCosts *costs)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+
+    if (!path || !g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL))
+        return false;
+    for (int level = 0; level < MEMORY_LEVELS; level++) {
+        for (Walk walk = 0; walk < WALK_KINDS; walk++) {
+            const double ns =
+                g_key_file_get_double(file, ceiling_name(CEILING_L1 + level), WALK_NAMES[walk], NULL);
+
+            costs->ns[level][walk] = ns > 0 && ns < LARGEST_BELIEVABLE_NS ? ns : 0;
+        }
+    }
+    return costs->ns[0][WALK_STREAM] > 0;
+}
+
+/* If this fails, the next run measures again. */
+static void save(const char *path, const MemoryCosts *costs)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+
+    for (int level = 0; level < MEMORY_LEVELS; level++)
+        for (Walk walk = 0; walk < WALK_KINDS; walk++)
+            g_key_file_set_double(file, ceiling_name(CEILING_L1 + level), WALK_NAMES[walk],
+                                  costs->ns[level][walk]);
+    if (path)
+        g_key_file_save_to_file(file, path, NULL);
+}
+
+void memory_costs_save(const char *raw)
+{
+    g_autofree char *folder = cache_directory("memory"), *identity = bursts_cpu_identity();
+    g_autofree char *cached = folder ? g_build_filename(folder, identity, NULL) : NULL;
+    g_autofree char *path = files_host_path(raw, g_get_host_name(), SUFFIX);
+    MemoryCosts costs;
+
+    if (!load(cached, &costs)) {
+        if (!measure(&costs))
+            return;
+        save(cached, &costs);
+    }
+    save(path, &costs);
+}
+
+bool memory_costs_load(const char *raw, const char *host, MemoryCosts *costs)
+{
+    g_autofree char *path = files_host_path(raw, host, SUFFIX);
+
+    return load(path, costs);
+}
