@@ -30,7 +30,7 @@ static const Estimate UNKNOWN = {NAN, NAN};
 /* The work on one loop. */
 typedef struct {
     const RunModel *model;
-    GStringChunk *strings;
+    Bottlenecks *all;
     Bottleneck *result;
     Id loop; /* of a hotspot's merged loops, the one that is judged */
     const LoopRows *rows;
@@ -58,7 +58,7 @@ G_GNUC_PRINTF(2, 3) static const char *say(const Inquiry *inquiry, const char *f
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return g_string_chunk_insert(inquiry->strings, text);
+    return g_string_chunk_insert(inquiry->all->strings, text);
 }
 
 Words bottleneck_line(const Run *run, const Bottleneck *bottleneck, Id site, const char *otherwise)
@@ -405,21 +405,12 @@ static void settle_for_core(Inquiry *inquiry)
 
 static const char *why_not_replayed(const Inquiry *inquiry)
 {
-    static const char *const HINDRANCES[] = {
-        [HINDRANCE_BUDGET] = "the run was too short to replay it; --replay full allows more",
-        [HINDRANCE_UNREADABLE] = "it was not replayed: the kernel forbids reading the program's memory",
-        [HINDRANCE_NO_SANDBOX] = "it was not replayed: no sandbox could be started",
-    };
-    const Run *run = inquiry->model->run;
     const GPtrArray *captures = inquiry->rows->captures;
 
-    if (captures->len > 0)
-        return say(inquiry, "it could not be replayed: %s",
-                   ((const Capture *)captures->pdata[0])->failure ?: "it has no cycles");
-    for (Id id = 0; id < rows_in(run->replays); id++)
-        if (run_replay(run, id)->hindrance != HINDRANCE_NONE)
-            return HINDRANCES[run_replay(run, id)->hindrance];
-    return isnan(inquiry->ghz) ? "no loop of this run was replayed" : "it was not hot enough to be replayed";
+    if (captures->len == 0)
+        return inquiry->all->obstacle ?: "it was not hot enough to be replayed";
+    return say(inquiry, "it could not be replayed: %s",
+               ((const Capture *)captures->pdata[0])->failure ?: "its iterations took no time");
 }
 
 static void add_cycles_to_evidence(const Inquiry *inquiry)
@@ -578,6 +569,30 @@ static void sum_up(Bottlenecks *all, const FlatProfile *flat)
     all->access_efficiency_pct = ratio_of(efficiency, accessing_ns);
 }
 
+static void add_effort(Bottlenecks *all, const Run *run)
+{
+    static const char *const OBSTACLES[] = {
+        [HINDRANCE_BUDGET] = "the run was too short for more replays; --replay full allows them",
+        [HINDRANCE_UNREADABLE] = "the kernel forbids reading the program's memory, which replay needs",
+        [HINDRANCE_NO_SANDBOX] = "no sandbox for replay could be started",
+    };
+
+    all->held_s = all->added_s = NAN;
+    for (Id id = 0; id < rows_in(run->captures); id++)
+        all->captures += run_capture(run, id)->core_cycles > 0;
+    for (Id id = 0; id < rows_in(run->replays); id++) {
+        const Replay *replay = run_replay(run, id);
+
+        all->held_s = fmax(all->held_s, to_seconds(replay->held_ns));
+        all->added_s = fmax(all->added_s, to_seconds(replay->added_ns));
+        all->obstacle = all->obstacle ?: OBSTACLES[replay->hindrance];
+    }
+    if (!g_strcmp0(settings_get(&run->facts.settings, "replay"), "off"))
+        all->obstacle = "replay was off; record without --replay off";
+    else if (!all->obstacle && run->captures->len == 0)
+        all->obstacle = "no loop of this run was replayed";
+}
+
 Bottlenecks *bottlenecks_new(const RunModel *model)
 {
     const FlatProfile *flat = model->flat;
@@ -590,6 +605,7 @@ Bottlenecks *bottlenecks_new(const RunModel *model)
 
     *all = (Bottlenecks){g_array_new(false, false, sizeof(Bottleneck)),
                          .of_loop = g_new(Id, model->run->loops->len), .strings = g_string_chunk_new(1024)};
+    add_effort(all, model->run);
     for (Id id = 0; id < flat->hotspot_count; id++) {
         const Hotspot *hotspot = &flat->hotspots[id];
 
@@ -611,8 +627,8 @@ Bottlenecks *bottlenecks_new(const RunModel *model)
             .callee = calls[id].callee,
         };
 
-        judge(&(Inquiry){model, all->strings, &result, loop,
-                         by_loop[loop].captures ? &by_loop[loop] : &no_rows, &calls[id], ghz});
+        judge(&(Inquiry){model, all, &result, loop, by_loop[loop].captures ? &by_loop[loop] : &no_rows,
+                         &calls[id], ghz});
         g_array_append_val(all->loops, result);
     }
     free_rows(model->run, by_loop);
