@@ -35,7 +35,7 @@ ARCHITECTURE_WORDS = {
         """, re.VERBOSE | re.IGNORECASE),
 }
 # These may include the host's folders, as native/.
-HOST_SIDE = {"arch", "agent", "count", "machine", "record", "unwind"}
+HOST_SIDE = {"arch", "agent", "count", "machine", "record", "replay", "unwind"}
 # What differs between architectures, and so has no number outside their folders.
 FIXED_SIZE = re.compile(r"\b\w*(?:PAGE|PAGE_SIZE|RED_ZONE)(?: =)? +(?:128|4096|0x1000|1 << 12)\b")
 

@@ -4,7 +4,7 @@
  *
  * 1. Capture. While a thread of the program is held, the guest runs on from its registers, at full speed and
  *    at the program's own addresses. Code comes from the files, so it has none of hotloop's patches. Each
- *    page of data is pulled with process_vm_readv when the guest first touches it. The capture ends with the
+ *    page of data is read from /proc/PID/mem when the guest first touches it. The capture ends with the
  *    budget of pages or of time, or once the guest needs no more pages. The sandbox then sleeps.
  * 2. Trace. The guest runs again from the start, one instruction at a time. That gives its path and its
  *    addresses, and so the iterations, the streams of accesses and the dependences. The window is the part of
@@ -13,7 +13,8 @@
  *    patch ends it after a chosen number of iterations, and two lengths are subtracted, so that starting and
  *    stopping cancel. With the data in L1 and the branches learnt, that is the core's time. The first run of
  *    a stretch, less the learnt run, is the cost of its branch misses. Variants, made by patches of the same
- *    length, show what the core waits for. A chain of additions beside every block turns time into cycles.
+ *    length, show what the core waits for. A chain of multiplications beside every block turns time into
+ * cycles.
  *
  * Seccomp leaves a sandbox nothing but to read that one process, to map memory and to answer its parent. A
  * system call, a crash or a hang of the guest ends the window, or at worst the capture. Only a Measurement
@@ -27,6 +28,8 @@
 #include "replay/measurement.h"
 
 typedef struct Sandbox Sandbox;
+
+enum { MAX_EXTENDED_SIZE = 3072 }; /* what follows, such as the tiles of a matrix unit, is not replayed */
 
 /* A held thread, and what its capture may cost. */
 typedef struct {
@@ -45,8 +48,8 @@ typedef struct {
 } CaptureRequest;
 
 /* Forks a sandbox for the process PID, and waits until it has mapped that process's code: a few milliseconds,
- * so call it before a thread is held. Under Yama, PID must have named the caller with PR_SET_PTRACER by the
- * time of the capture. The child is reaped by sandbox_free, and raises no trouble if another wait got it. */
+ * so call it before a thread is held. Any thread may call it. The caller opens PID's memory, for reading
+ * only, which Yama allows to an ancestor. The child sends no SIGCHLD, and only sandbox_free reaps it. */
 Sandbox *sandbox_new(pid_t pid, GError **error);
 
 /* Returns when the thread can be released: REPLAY_DONE if there is something to measure. Call it once. */

@@ -1,0 +1,145 @@
+#include "replay/inside.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "replay/confine.h"
+#include "replay/guest.h"
+#include "replay/streams.h"
+#include "replay/timing.h"
+
+enum { SOCKET, MEMORY, FIRST_UNUSED }; /* the descriptors of a sandbox */
+
+enum { CPU_SECONDS = 2, HURRIED_STEPS = 8000, HURRIED_PAGES = 128 };
+
+Measurement measurement_empty(ReplayStatus status)
+{
+    Measurement empty = {.status = status};
+
+    empty.trips = empty.instructions = empty.own_instructions = empty.callee_instructions = empty.calls = NAN;
+    empty.divisions = empty.branches = empty.minority_branches = empty.lines = empty.stored_lines =
+        empty.hertz = NAN;
+    empty.core = empty.branch = empty.unchained = empty.undivided = empty.flushed = (Estimate){NAN, NAN};
+    return empty;
+}
+
+static bool has_indirect_jumps(const Trace *trace, Window window)
+{
+    for (int i = window.start; i < window.end; i++) {
+        const Operation *operation = trace_operation(trace, i);
+
+        if ((operation->flow == FLOW_JUMP || operation->flow == FLOW_CALL) && !operation->target)
+            return true;
+    }
+    return false;
+}
+
+static bool time_loop(Trace *trace, Window window, CacheShape l1, const Dependences *dependences,
+                      Measurement *measurement)
+{
+    Window part;
+
+    if (!guest_advance(trace, window.start))
+        return false;
+    if (measurement->minority_branches > 0 || has_indirect_jumps(trace, window))
+        measurement->branch = timing_branches(trace, window);
+    else
+        measurement->branch = (Estimate){0, 0};
+    measurement->exceeds_l1 = !window_fit(trace, window, l1, &part);
+    return guest_advance(trace, part.start - window.start) &&
+           timing_core(trace, part, dependences, measurement);
+}
+
+static ReplayStatus measure(const Nest *nest, CacheShape l1, Measurement *measurement)
+{
+    static Trace trace;
+    static Dependences dependences;
+
+    trace.nest = nest;
+    measurement->pages = space_page_count();
+    guest_trace(&trace, MAX_STEPS, false);
+    if (trace_collides(&trace))
+        return REPLAY_COLLISION;
+
+    const Window window = window_choose(&trace);
+
+    if (window_iterations(&trace, window) < LEAST_ITERATIONS)
+        return REPLAY_TOO_SHORT;
+    window_count(&trace, window, measurement);
+    dependences_find(&trace, window, &dependences, measurement);
+    streams_find(&trace, window, &dependences, measurement);
+    streams_find_outer(&trace, measurement);
+
+    const bool is_timed = time_loop(&trace, window, l1, &dependences, measurement);
+
+    /* To see where the next visits of a long loop begin, only addresses matter: zeros stand in for its data.
+     */
+    if (trace.steps[trace.step_count - 1].visit < 4) {
+        space_allow(HURRIED_PAGES, false);
+        guest_trace(&trace, HURRIED_STEPS, true);
+        streams_find_outer(&trace, measurement);
+    }
+    return is_timed ? REPLAY_DONE : REPLAY_UNTIMED;
+}
+
+/* A sandbox that kept hotloop's descriptors would hold its pipes open, and the sockets of other sandboxes. */
+static bool keep_only_own_descriptors(const SandboxSetup *setup)
+{
+    const int memory = fcntl(setup->memory, F_DUPFD, FIRST_UNUSED);
+
+    if (dup2(setup->socket, SOCKET) < 0 || dup2(memory, MEMORY) < 0)
+        return false;
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, FIRST_UNUSED, ~0u, 0) == 0)
+        return true;
+#endif
+    for (long file = MIN(sysconf(_SC_OPEN_MAX), 1 << 16); file >= FIRST_UNUSED; file--)
+        close(file);
+    return true;
+}
+
+static bool answer(const void *message, long size)
+{
+    return CONFINED(write, SOCKET, (long)message, size) == size;
+}
+
+/* False when the parent has closed the socket, or is gone. */
+static bool await(void *message, long size)
+{
+    return CONFINED(read, SOCKET, (long)message, size) > 0;
+}
+
+static void serve(const SandboxSetup *setup)
+{
+    static CaptureMessage capture;
+    static Nest nest;
+    static Measurement measurement;
+    ReplayStatus status = REPLAY_DONE;
+
+    if (!keep_only_own_descriptors(setup) || prctl(PR_SET_NAME, "hotloop-replay") != 0)
+        return;
+    space_open(MEMORY, setup->mappings, setup->mapping_count);
+    setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS});
+    /* No core file may hold the program's data. */
+    if (prctl(PR_SET_DUMPABLE, 0) != 0 || !guest_prepare() || !confine())
+        return;
+
+    if (!answer(&status, sizeof status) || !await(&capture, sizeof capture))
+        return;
+    capture.request.extended = capture.extended;
+    status = guest_capture(&capture.request);
+    if (!answer(&status, sizeof status) || CONFINED(close, MEMORY) != 0 || !await(&nest, sizeof nest))
+        return;
+    measurement = measurement_empty(REPLAY_LOST);
+    measurement.status = measure(&nest, setup->l1, &measurement);
+    answer(&measurement, sizeof measurement);
+}
+
+void inside_main(const SandboxSetup *setup)
+{
+    serve(setup);
+    CONFINED(exit_group, 0);
+}

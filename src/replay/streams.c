@@ -1,0 +1,273 @@
+#include "replay/streams.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "replay/space.h"
+
+/* Boyer and Moore's vote: if one value is the majority, it is the candidate at the end. */
+typedef struct {
+    int64_t candidate;
+    int lead;
+} Vote;
+
+typedef struct {
+    const Step *first, *last;
+    uint64_t lowest, highest;
+    Vote stride;
+    int count, pairs, regular_pairs, new_lines, used_bytes;
+    int array; /* an operation that shares lines with it, or itself */
+} Accesses;
+
+typedef struct {
+    uint64_t used; /* a bit for each byte */
+    uint16_t first_operation;
+    bool is_stored;
+} Line;
+
+static Accesses accesses[MAX_OPERATIONS];
+static Line lines[MAX_PAGES][PAGE_LINES];
+
+static void vote(Vote *poll, int64_t value)
+{
+    if (poll->lead == 0)
+        poll->candidate = value;
+    poll->lead += value == poll->candidate ? 1 : -1;
+}
+
+static Line *line_at(uint64_t address)
+{
+    const int page = space_page_of(address);
+
+    return page == NO_PAGE ? NULL : &lines[page][address / LINE_SIZE % PAGE_LINES];
+}
+
+static int array_of(int operation)
+{
+    while (accesses[operation].array != operation)
+        operation = accesses[operation].array;
+    return operation;
+}
+
+static void mark_lines(const Trace *trace, const Step *step, Measurement *measurement)
+{
+    const Operation *operation = &trace->operations[step->operation];
+
+    for (uint64_t address = step->address, left = operation->size; left > 0;) {
+        const uint64_t offset = address % LINE_SIZE,
+                       size = left < LINE_SIZE - offset ? left : LINE_SIZE - offset;
+        Line *line = line_at(address);
+
+        if (!line)
+            return;
+        if (!line->used) {
+            line->first_operation = step->operation;
+            accesses[step->operation].new_lines++;
+            measurement->lines++;
+        } else if (step->place == IN_LOOP && trace->operations[line->first_operation].level == 0) {
+            accesses[array_of(step->operation)].array = array_of(line->first_operation);
+        }
+        measurement->stored_lines += operation->stores && !line->is_stored;
+        line->is_stored |= operation->stores;
+        line->used |= UINT64_MAX >> (LINE_SIZE - size) << offset;
+        address += size;
+        left -= size;
+    }
+}
+
+static bool is_stream(const Trace *trace, const Step *step)
+{
+    const Operation *operation = &trace->operations[step->operation];
+
+    return step->place == IN_LOOP && operation->size && !operation->is_implicit;
+}
+
+/* The first pass finds the lines and the likeliest strides. */
+static void survey(const Trace *trace, Window window, Measurement *measurement)
+{
+    for (const Step *step = &trace->steps[window.start]; step < &trace->steps[window.end]; step++) {
+        const Operation *operation = &trace->operations[step->operation];
+        Accesses *own = &accesses[step->operation];
+
+        if (operation->size && !operation->gathers)
+            mark_lines(trace, step, measurement);
+        if (!is_stream(trace, step))
+            continue;
+        if (own->count++ == 0) {
+            own->first = step;
+            own->lowest = own->highest = step->address;
+        } else if (own->last->visit == step->visit && step->iteration > own->last->iteration) {
+            vote(&own->stride,
+                 (int64_t)(step->address - own->last->address) / (step->iteration - own->last->iteration));
+        }
+        own->last = step;
+        own->lowest = step->address < own->lowest ? step->address : own->lowest;
+        own->highest = step->address > own->highest ? step->address : own->highest;
+    }
+}
+
+/* The second sees how well those hold. Under a condition, an address may move with the loop or with its use.
+ */
+static void check(const Trace *trace, Window window)
+{
+    for (const Step *step = &trace->steps[window.start]; step < &trace->steps[window.end]; step++) {
+        Accesses *own = &accesses[step->operation];
+
+        if (!is_stream(trace, step))
+            continue;
+
+        const Line *line = line_at(step->address);
+        const uint64_t moved = step->address - own->last->address, stride = own->stride.candidate;
+
+        own->used_bytes += line ? __builtin_popcountll(line->used) : LINE_SIZE;
+        if (step != own->first && own->last->visit == step->visit) {
+            own->pairs++;
+            own->regular_pairs +=
+                moved == stride || moved == stride * (step->iteration - own->last->iteration);
+        }
+        own->last = step;
+    }
+}
+
+static bool is_regular(const Accesses *own)
+{
+    return own->pairs ? own->regular_pairs >= 0.9 * own->pairs : own->lowest == own->highest;
+}
+
+/* Whether the accesses with the stride of OWN, between them, cover one stride of its array. */
+static bool leaves_no_gaps(const Trace *trace, const Accesses *own)
+{
+    enum { LONGEST_UNROLLING = 2048 };
+    const int64_t stride = llabs(own->stride.candidate);
+    bool covered[LONGEST_UNROLLING] = {false};
+
+    if (stride > LONGEST_UNROLLING)
+        return false;
+    for (int i = 0; i < trace->operation_count; i++) {
+        const Accesses *other = &accesses[i];
+
+        if (!other->count || other->stride.candidate != own->stride.candidate ||
+            other->first->visit != own->first->visit)
+            continue;
+
+        const int64_t offset = other->first->address - own->first->address -
+                               own->stride.candidate * (other->first->iteration - own->first->iteration);
+
+        for (int byte = 0; llabs(offset) < stride && byte < trace->operations[i].size; byte++)
+            covered[(offset + stride + byte) % stride] = true;
+    }
+    return !memchr(covered, false, stride);
+}
+
+static StreamPattern pattern_of(const Trace *trace, const Operation *operation, const Accesses *own)
+{
+    if (operation->gathers || !is_regular(own))
+        return STREAM_INDIRECT;
+    if (own->stride.candidate == 0)
+        return operation->on_stack ? STREAM_STACK : STREAM_INVARIANT;
+    return leaves_no_gaps(trace, own) ? STREAM_UNIT : STREAM_CONSTANT;
+}
+
+static Stream stream_of(const Trace *trace, int index, bool chases, double iterations)
+{
+    const Operation *operation = &trace->operations[index];
+    const Accesses *own = &accesses[index];
+    const StreamPattern pattern = pattern_of(trace, operation, own);
+
+    return (Stream){
+        .address = operation->address - trace->nest->bias,
+        .pattern = pattern,
+        .flags = operation->loads * STREAM_LOADS | operation->stores * STREAM_STORES |
+                 operation->is_locked * STREAM_LOCKED | chases * STREAM_CHASES |
+                 operation->gathers * STREAM_GATHERS,
+        .size = operation->size,
+        .array = array_of(index),
+        .stride = pattern == STREAM_INDIRECT ? 0 : own->stride.candidate,
+        .span = operation->gathers ? 0 : own->highest - own->lowest + operation->size,
+        .executions = own->count / iterations,
+        .lines = operation->gathers ? NAN : own->new_lines / iterations,
+        .line_use = operation->gathers ? NAN : (double)own->used_bytes / LINE_SIZE / own->count,
+    };
+}
+
+static double weight_of(const Stream *stream)
+{
+    return isnan(stream->lines) ? INFINITY : stream->lines + (stream->pattern != STREAM_STACK);
+}
+
+static void add_stream(Measurement *measurement, Stream stream)
+{
+    Stream *streams = measurement->streams, *lightest = streams;
+
+    if (measurement->stream_count < MAX_STREAMS) {
+        streams[measurement->stream_count++] = stream;
+        return;
+    }
+    for (int i = 0; i < MAX_STREAMS; i++)
+        if (weight_of(&streams[i]) < weight_of(lightest))
+            lightest = &streams[i];
+    if (weight_of(&stream) > weight_of(lightest))
+        *lightest = stream;
+}
+
+void streams_find(const Trace *trace, Window window, const Dependences *dependences, Measurement *measurement)
+{
+    const double iterations = window_iterations(trace, window);
+    uint32_t arrays[MAX_STREAMS];
+
+    for (int i = 0; i < trace->operation_count; i++)
+        accesses[i].array = i;
+    measurement->lines = measurement->stored_lines = 0;
+    survey(trace, window, measurement);
+    check(trace, window);
+    measurement->lines /= iterations;
+    measurement->stored_lines /= iterations;
+
+    for (int i = 0; i < trace->operation_count; i++)
+        if (accesses[i].count)
+            add_stream(measurement, stream_of(trace, i, dependences->chases[i], iterations));
+    for (uint32_t i = 0; i < measurement->stream_count; i++) {
+        Stream *stream = &measurement->streams[i];
+
+        arrays[i] = stream->array;
+        for (stream->array = 0; arrays[stream->array] != arrays[i];)
+            stream->array++;
+    }
+}
+
+void streams_find_outer(const Trace *trace, Measurement *measurement)
+{
+    static struct {
+        const Step *last; /* in the first iteration of a visit */
+        Vote stride;
+        int pairs;
+    } starts[MAX_OPERATIONS];
+    int visit = 0, first_iteration = -1, parent_visit = 0;
+
+    memset(starts, 0, trace->operation_count * sizeof *starts);
+    for (const Step *step = trace->steps; step < &trace->steps[trace->step_count]; step++) {
+        __auto_type own = &starts[step->operation];
+
+        if (step->level > 1)
+            parent_visit = step->visit + 1; /* the first visit that the parent's next visit has */
+        if (step->visit != visit && step->is_header)
+            visit = step->visit, first_iteration = step->iteration;
+        if (step->iteration != first_iteration || step->visit != visit || !is_stream(trace, step))
+            continue;
+        if (own->last && own->last->visit == visit - 1 && own->last->visit >= parent_visit) {
+            vote(&own->stride, step->address - own->last->address);
+            own->pairs++;
+        }
+        own->last = step;
+    }
+    for (Stream *stream = measurement->streams; stream < &measurement->streams[measurement->stream_count];
+         stream++)
+        for (int i = 0; i < trace->operation_count; i++)
+            if (trace->operations[i].address == stream->address + trace->nest->bias && starts[i].pairs >= 2 &&
+                starts[i].stride.lead > 0.6 * starts[i].pairs &&
+                !(stream->flags & (STREAM_GATHERS | STREAM_OUTER_KNOWN))) {
+                stream->outer_stride = starts[i].stride.candidate;
+                stream->flags |= STREAM_OUTER_KNOWN;
+            }
+}

@@ -1,0 +1,290 @@
+#include "replay/timing.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "replay/confine.h"
+#include "replay/patches.h"
+#include "replay/space.h"
+
+enum {
+    LEARNING_RUNS = 3,
+    TIMED_RUNS = 6,
+    LEAST_BLOCKS = 5,
+    MOST_BLOCKS = 96,
+    CORE_NS = 4000000,
+    VARIANT_NS = 1500000,
+    WARMING_NS = 300000,
+    STRETCHES = 10,    /* of a window, in which branch misses are measured */
+    JITTER_TICKS = 80, /* some clocks advance by 30 ticks at a time */
+};
+
+static const Estimate UNKNOWN = {NAN, NAN};
+
+/* A window that is ready to run. */
+static struct {
+    const Trace *trace;
+    Stop stop;
+    GuestRun run;
+    int pass_count;
+    uint16_t passes[MAX_STEPS]; /* the steps at which the stop is passed */
+
+    bool stores_anywhere;
+    int line_count, stored_count;
+    const volatile uint8_t *lines[MAX_PAGES * PAGE_LINES];
+    struct {
+        void *line;
+        const void *snapshot;
+    } stored[MAX_PAGES * PAGE_LINES];
+} bench;
+
+/* ---- Runs ---- */
+
+static void list_lines(const Trace *trace, Window window)
+{
+    static uint64_t seen[MAX_PAGES], stored[MAX_PAGES]; /* a bit for each line */
+
+    memset(seen, 0, sizeof seen);
+    memset(stored, 0, sizeof stored);
+    bench.line_count = bench.stored_count = bench.stores_anywhere = 0;
+    for (int i = window.start; i < window.end; i++) {
+        const Operation *operation = trace_operation(trace, i);
+        const uint64_t address = trace->steps[i].address, end = address + operation->size;
+
+        bench.stores_anywhere |= operation->is_opaque && (operation->stores || !operation->gathers);
+        for (uint64_t line = address - address % LINE_SIZE; operation->size && line < end;
+             line += LINE_SIZE) {
+            const uint64_t bit = UINT64_C(1) << line / LINE_SIZE % PAGE_LINES;
+            const int page = space_page_of(line);
+
+            if (page == NO_PAGE)
+                continue;
+            if (!(seen[page] & bit))
+                bench.lines[bench.line_count++] = (const uint8_t *)line;
+            seen[page] |= bit;
+            if (operation->stores && !(stored[page] & bit)) {
+                bench.stored[bench.stored_count].line = (void *)line;
+                bench.stored[bench.stored_count++].snapshot = space_snapshot_of(line);
+                stored[page] |= bit;
+            }
+        }
+    }
+}
+
+static bool set_up(const Trace *trace, Window window, int least_passes)
+{
+    if (!patch_stop(trace, window, least_passes, &bench.stop))
+        return false;
+    bench.trace = trace;
+    bench.run = (GuestRun){.counter = bench.stop.counter};
+    bench.pass_count = 0;
+    for (int i = window.start; i < window.end; i++)
+        if (trace->steps[i].operation == bench.stop.operation)
+            bench.passes[bench.pass_count++] = i;
+    return true;
+}
+
+static void tear_down(void)
+{
+    patches_undo();
+    space_restore();
+}
+
+/* Between two passes of the stop, counted from 1. */
+static int iterations_between(int from, int to)
+{
+    return window_iterations(bench.trace, (Window){bench.passes[from - 1], bench.passes[to - 1]});
+}
+
+/* In ticks; NAN if the guest went astray. */
+static double run_once(int passes)
+{
+    if (bench.stores_anywhere)
+        space_restore();
+    for (int i = 0; i < bench.stored_count; i++)
+        memcpy(bench.stored[i].line, bench.stored[i].snapshot, LINE_SIZE);
+    for (int i = bench.line_count; i-- > 0;)
+        (void)*bench.lines[i];
+    bench.run.count = passes;
+    if (bench.stop.in_memory)
+        *bench.stop.in_memory = passes;
+
+    const uint64_t ticks = guest_run(&bench.run);
+
+    return ticks ? ticks : NAN;
+}
+
+/* The mean of the runs that nothing disturbed, which is finer than the clock's steps. */
+static double run_learnt(int passes, int learning_runs)
+{
+    double ticks[TIMED_RUNS], least = INFINITY, sum = 0;
+    int count = 0;
+
+    for (int i = -learning_runs; i < TIMED_RUNS; i++) {
+        const double run = run_once(passes);
+
+        if (isnan(run))
+            return NAN;
+        if (i >= 0)
+            least = fmin(least, ticks[i] = run);
+    }
+    for (int i = 0; i < TIMED_RUNS; i++)
+        if (ticks[i] <= 1.01 * least + JITTER_TICKS)
+            sum += ticks[i], count++;
+    return sum / count;
+}
+
+/* A core that has been idle runs slowly at first. */
+static bool warm_up(int passes)
+{
+    for (const int64_t end = confined_clock_ns(CLOCK_MONOTONIC) + WARMING_NS;
+         confined_clock_ns(CLOCK_MONOTONIC) < end;)
+        if (isnan(run_once(passes)))
+            return false;
+    return true;
+}
+
+/* ---- Statistics ---- */
+
+/* The median, and its standard error by the quartiles. It sorts VALUES; qsort might call malloc. */
+static Estimate median_of(double *values, int count)
+{
+    for (int i = 1; i < count; i++)
+        for (int j = i; j > 0 && values[j] < values[j - 1]; j--) {
+            const double value = values[j];
+
+            values[j] = values[j - 1];
+            values[j - 1] = value;
+        }
+    return (Estimate){(values[count / 2] + values[(count - 1) / 2]) / 2,
+                      0.93 * (values[count - 1 - count / 4] - values[count / 4]) / sqrt(count)};
+}
+
+/* ---- Branch misses ---- */
+
+/* The window is run a stretch further each time. The predictor then knows all but the last stretch, of which
+ * it knows only the habits, as it would in the program. */
+static Estimate time_stretches(void)
+{
+    const int stretches = MIN(STRETCHES, bench.pass_count);
+    double costs[STRETCHES], clocks[STRETCHES];
+    int count = 0, known = bench.pass_count / stretches;
+
+    if (!warm_up(known))
+        return UNKNOWN;
+    for (int i = 2; i <= stretches; i++) {
+        const int passes = bench.pass_count * i / stretches, iterations = iterations_between(known, passes);
+        const double first = run_once(passes), learnt = run_learnt(passes, 3 * LEARNING_RUNS);
+
+        if (isnan(first - learnt))
+            return UNKNOWN;
+        if (iterations > 0) {
+            costs[count] = (first - learnt) / iterations;
+            clocks[count++] = guest_calibrate();
+        }
+        /* The calibration has displaced some of what was learnt. */
+        run_once(known = passes);
+    }
+    if (count < 2)
+        return UNKNOWN;
+
+    const Estimate ticks = median_of(costs, count);
+    const double cycles_a_tick = CALIBRATION_CYCLES / median_of(clocks, count).value;
+    /* A run that goes further misses the branch of the stop itself, up to twice. */
+    const double stop_cycles = 20.0 * stretches / iterations_between(1, bench.pass_count);
+
+    return (Estimate){fmax(ticks.value * cycles_a_tick - stop_cycles, 0),
+                      hypot(ticks.error * cycles_a_tick, stop_cycles)};
+}
+
+Estimate timing_branches(const Trace *trace, Window window)
+{
+    list_lines(trace, window);
+
+    const Estimate cycles = set_up(trace, window, 4) ? time_stretches() : UNKNOWN;
+
+    tear_down();
+    return cycles;
+}
+
+/* ---- The core ---- */
+
+static Estimate time_blocks(int64_t budget_ns, double *hertz)
+{
+    const int many = bench.pass_count, few = MAX(many / 3, 1), iterations = iterations_between(few, many);
+    const int64_t start_ns = confined_clock_ns(CLOCK_MONOTONIC);
+    const uint64_t start_ticks = guest_ticks();
+    double cycles[MOST_BLOCKS], clocks[MOST_BLOCKS];
+    int count = 0;
+
+    if (iterations == 0 || !warm_up(many))
+        return UNKNOWN;
+    /* Time in which the sandbox was preempted does not count. */
+    for (const int64_t end = confined_clock_ns(CLOCK_THREAD_CPUTIME_ID) + budget_ns;
+         count < MOST_BLOCKS && (count < LEAST_BLOCKS || confined_clock_ns(CLOCK_THREAD_CPUTIME_ID) < end);
+         count++) {
+        const double shorter = run_learnt(few, LEARNING_RUNS), longer = run_learnt(many, LEARNING_RUNS);
+
+        if (isnan(longer - shorter))
+            return UNKNOWN;
+        clocks[count] = guest_calibrate();
+        cycles[count] = (longer - shorter) / iterations * CALIBRATION_CYCLES / clocks[count];
+    }
+    *hertz = 1e9 * (guest_ticks() - start_ticks) / (confined_clock_ns(CLOCK_MONOTONIC) - start_ns) *
+             CALIBRATION_CYCLES / median_of(clocks, count).value;
+
+    Estimate estimate = median_of(cycles, count);
+    /* What repetition cannot show: the stop's own cost, a miss at one of the two ends, and the state of the
+     * core. */
+    const double bias = (bench.stop.in_memory ? STOP_CYCLES * (many - few) : 0) + 10.0;
+
+    estimate.error = hypot(hypot(estimate.error, bias / iterations), 0.01 * estimate.value);
+    return estimate.value > 0 ? estimate : UNKNOWN;
+}
+
+/* Times the code as it is patched, and then undoes that. A variant's changed values may become subnormal, so
+ * it flushes them unless the program has some anyway. */
+static Estimate time_window(const Trace *trace, Window window, bool flushes, int64_t budget_ns, double *hertz)
+{
+    Estimate cycles = UNKNOWN;
+
+    if (set_up(trace, window, 2)) {
+        bench.run.flushes = flushes;
+        cycles = time_blocks(budget_ns, hertz);
+    }
+    tear_down();
+    return cycles;
+}
+
+static bool undivide(const Trace *trace, Window window, const Dependences *dependences)
+{
+    static bool tried[MAX_OPERATIONS];
+    bool patched = false;
+
+    for (int i = window.start; i < window.end; i++) {
+        const int index = trace->steps[i].operation;
+
+        if (trace->operations[index].divides && !dependences->steers[index] && !tried[index])
+            patched |= patch_undivide(&trace->operations[index]);
+        tried[index] = true;
+    }
+    return patched;
+}
+
+bool timing_core(const Trace *trace, Window window, const Dependences *dependences, Measurement *measurement)
+{
+    double hertz;
+
+    list_lines(trace, window);
+    measurement->core = time_window(trace, window, false, CORE_NS, &measurement->hertz);
+    if (isnan(measurement->core.value))
+        return false;
+    measurement->subnormals = bench.run.met_subnormals;
+    if (measurement->subnormals)
+        measurement->flushed = time_window(trace, window, true, VARIANT_NS, &hertz);
+    if (dependences_break(trace, dependences, patch_unchain))
+        measurement->unchained = time_window(trace, window, !measurement->subnormals, VARIANT_NS, &hertz);
+    if (undivide(trace, window, dependences))
+        measurement->undivided = time_window(trace, window, !measurement->subnormals, VARIANT_NS, &hertz);
+    return true;
+}
