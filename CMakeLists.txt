@@ -46,7 +46,7 @@ hotloop_layer(binary base unwind PkgConfig::ELFUTILS ${DEFLATE_LIBRARY} ${CMAKE_
 hotloop_layer(count format migrate binary)
 hotloop_layer(replay binary m)
 set_source_files_properties(src/replay/x86/guest.c PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
-hotloop_layer(record base format migrate machine binary count PkgConfig::JANSSON)
+hotloop_layer(record base format migrate machine binary count replay PkgConfig::JANSSON)
 hotloop_layer(profile base format migrate PkgConfig::SQLITE)
 hotloop_layer(analyze format machine binary record profile)
 hotloop_layer(model format profile m)

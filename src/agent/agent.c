@@ -6,7 +6,7 @@
  *  1. The program comes first. Never print, never exit, never fail one of its calls. Leave errno, its
  *     descriptors, its signals and its heap alone. What cannot be measured is noted in the trace.
  *  2. The handler may interrupt anything: malloc, the loader, an unwinder, a sanitizer. It waits for no
- *     lock and for nobody, calls nothing that does, and fits in 4 kB of stack.
+ *     lock, calls nothing that does, and fits in 4 kB of stack. Only collectors/replay.c waits, and briefly.
  *  3. Go to the kernel directly (system.h). A libc function may be the program's own, or a sanitizer's, or a
  *     cancellation point; and the agent starts before libc's constructor has run.
  *  4. Elsewhere, hold a lock only with every signal blocked. A forked child resets the locks, so shared state
@@ -46,6 +46,7 @@
     X(regions)            \
     X(openmp)             \
     X(page_faults)        \
+    X(replay)             \
     X(sampler)            \
     X(own_calls)
 

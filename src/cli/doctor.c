@@ -7,6 +7,8 @@
 #include "cli/command.h"
 #include "record/abilities.h"
 #include "record/installation.h"
+#include "record/own_files.h"
+#include "record/replay/log.h"
 
 static gboolean exercise, roofline;
 
@@ -34,8 +36,11 @@ static char *output_of(const char *const *command, GError **error)
     return NULL;
 }
 
-/* Profiles the exercise as a user would, and returns the summary as CSV. */
-static char *summarize_trial(const char *flops, GError **error)
+/* What a trial has to say of the experiment in FOLDER. SELF is hotloop. */
+typedef char *Reading(const char *self, const char *folder, GError **error);
+
+/* Profiles the exercise as a user would. */
+static char *run_trial(const char *flops, const char *replay, Reading *reading, GError **error)
 {
     g_autofree char *self = installation_command(error);
     g_autofree char *folder = self ? g_dir_make_tmp("hotloop-doctor-XXXXXX", error) : NULL;
@@ -43,14 +48,19 @@ static char *summarize_trial(const char *flops, GError **error)
     if (!folder)
         return NULL;
 
-    const char *const run[] = {self, "run", "-q",     flops,        "-o", folder,
-                               "--", self,  "doctor", "--exercise", NULL};
-    const char *const report[] = {self, "report", folder, "--table=summary", "--format=csv", NULL};
+    const char *const run[] = {self,   "run", "-q", flops,    replay,       "-o",
+                               folder, "--",  self, "doctor", "--exercise", NULL};
     g_autofree char *said = output_of(run, error);
-    char *summary = said ? output_of(report, error) : NULL;
+    char *result = said ? reading(self, folder, error) : NULL;
 
     files_remove_tree(folder);
-    return summary;
+    return result;
+}
+
+static char *read_summary(const char *self, const char *folder, GError **error)
+{
+    return output_of((const char *const[]){self, "report", folder, "--table=summary", "--format=csv", NULL},
+                     error);
 }
 
 /* 0 if it is empty. */
@@ -64,7 +74,7 @@ static double metric_in(const char *summary, const char *metric)
 
 static char *try_sampling(GError **error)
 {
-    g_autofree char *summary = summarize_trial("--flops=off", error);
+    g_autofree char *summary = run_trial("--flops=off", "--replay=off", read_summary, error);
 
     if (summary && metric_in(summary, "samples") > 1) /* the loader's needs no timer */
         return g_strdup_printf("works, at about %.0f samples in a second of CPU time",
@@ -76,7 +86,7 @@ static char *try_sampling(GError **error)
 
 static char *try_counting(GError **error)
 {
-    g_autofree char *summary = summarize_trial("--flops=count", error);
+    g_autofree char *summary = run_trial("--flops=count", "--replay=off", read_summary, error);
     const double counted = summary ? metric_in(summary, "flops") : 0;
 
     /* The start of a program does a few of its own. */
@@ -87,6 +97,47 @@ static char *try_counting(GError **error)
              "it found %.0f FLOPs of %d\n`hotloop run -- true` warns of the cause; --flops off only samples",
              counted, EXERCISE_FLOPS);
     return NULL;
+}
+
+static bool is_replay_log(const char *name)
+{
+    return g_str_has_suffix(name, REPLAY_LOG_SUFFIX);
+}
+
+static char *read_replays(G_GNUC_UNUSED const char *self, const char *folder, GError **error)
+{
+    static const char *const causes[] = {
+        [REPLAY_UNHINDERED] = "no loop could be timed",
+        [REPLAY_OVER_BUDGET] = "no thread was captured in time\ntry again when the machine is less busy",
+        [REPLAY_UNREADABLE] = "a child's memory cannot be read\n" PTRACE_REMEDY,
+        [REPLAY_NO_SANDBOX] = "no sandbox starts\nraise `ulimit -u`; in a container, allow seccomp filters",
+    };
+    g_autofree char *raw = g_build_filename(folder, EXPERIMENT_RAW, NULL), *bytes = NULL;
+    g_autoptr(GPtrArray) names = files_list(raw, is_replay_log);
+    g_autofree char *path = names && names->len ? g_build_filename(raw, names->pdata[0], NULL) : NULL;
+    g_autofree Measurement *measurement = g_new(Measurement, 1);
+    const char *cause = "the agent cannot reach hotloop\nmount /proc";
+    gsize size = 0;
+    Cursor log =
+        path && g_file_get_contents(path, &bytes, &size, NULL) ? cursor_over(bytes, size) : (Cursor){0};
+    const bool is_log = replay_log_start(&log);
+
+    for (ReplayRecord record; is_log && replay_log_next(&log, &record);) {
+        if (record.tag == REPLAY_EFFORT && record.effort.obstacle < G_N_ELEMENTS(causes))
+            cause = causes[record.effort.obstacle];
+        if (record.tag != REPLAY_CAPTURE)
+            continue;
+        replay_log_measurement(&record.capture, measurement);
+        if (measurement->status == REPLAY_DONE)
+            return g_strdup("works");
+    }
+    fail(error, "reports will not say why a loop is slow: %s", cause);
+    return NULL;
+}
+
+static char *try_replay(GError **error)
+{
+    return run_trial("--flops=off", "--replay=full", read_replays, error);
 }
 
 /* ---- The list ---- */
@@ -116,6 +167,7 @@ static int doctor_main(char **operands)
     static const Check sampling = {"sampling", try_sampling},
                        others[] = {
                            {"counting FLOPs", try_counting},
+                           {"replaying loops", try_replay},
                            {"cache of plans", ability_plan_cache},
                            {"stacks of waiting threads", ability_waiting_stacks},
                            {"limits", ability_limits},

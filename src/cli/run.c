@@ -29,7 +29,8 @@ typedef struct {
 
 static RecordingOptions options;
 static SamplingOptions sampling;
-static char *flops;
+static char *flops, *replay;
+static int replay_mode = REPLAY_AUTO;
 static int pid = NO_PID;
 static Destination destination;
 static RankVerdict verdict;
@@ -38,6 +39,8 @@ static const GOptionEntry entries[] = {
     RECORDING_OPTION_ENTRIES(options, "PROGRAM"),
     {"pid", 'p', 0, G_OPTION_ARG_INT, &pid, "sample a running process, not a command", "PID"},
     {"flops", 0, 0, G_OPTION_ARG_FILENAME, &flops, "whether to count floating-point operations", "MODE"},
+    {"replay", 0, 0, G_OPTION_ARG_FILENAME, &replay, "how much to spend on measuring why loops are slow",
+     "MODE"},
     {"rate", 0, 0, G_OPTION_ARG_FILENAME, &sampling.rate,
      "samples in a second of a thread's CPU time, up to 10000 (default: the kernel's tick)", "HZ"},
     {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &sampling.max_size,
@@ -78,6 +81,28 @@ static bool check_flops(GError **error)
     int mode;
 
     return !flops || terms_choose(flops_terms, "--flops mode", flops, &mode, error);
+}
+
+static Term replay_terms(int index)
+{
+    static const Term modes[] = {
+        [REPLAY_AUTO] = {"auto", "hold threads for 0.5% of the run at most, and add 1 s or 2% (the default)"},
+        [REPLAY_FULL] = {"full",
+                         "capture every hot loop, even of a short run, which may then take much longer"},
+        [REPLAY_OFF] = {"off", "hold no thread, and name no cause"},
+        {NULL},
+    };
+
+    return modes[index];
+}
+
+static bool check_replay(GError **error)
+{
+    if (replay && !terms_choose(replay_terms, "--replay mode", replay, &replay_mode, error))
+        return false;
+    return pid == NO_PID || replay_mode != REPLAY_FULL ||
+           fail(error, "--replay full does not go with -p, which cannot hold a thread\nstart the program "
+                       "with hotloop");
 }
 
 /* ---- How many samples to take, and of which part of the run ---- */
@@ -272,11 +297,14 @@ static char *record_program(Manifest *manifest, const char *output, bool replace
     const PlanAudience audience = {show_planning, line};
 
     settings_merge(&manifest->settings, &sampling.settings);
+    if (replay_mode != REPLAY_AUTO)
+        settings_add(&manifest->settings, "replay", replay_terms(replay_mode).name);
     destination.output = output;
     destination.replace = replace;
     if (pid != NO_PID)
         return attach_record(manifest, output, replace, &(Attachment){pid, counts(), announce}, error);
-    return record_run(manifest, &destination, (Planning){counts(), line ? &audience : NULL}, error);
+    return record_run(manifest, &destination, (Planning){counts(), line ? &audience : NULL},
+                      (ReplayMode)replay_mode, error);
 }
 
 static char *record(Manifest *manifest, const char *output, bool replace, GError **error)
@@ -340,8 +368,8 @@ static int run_main(char **command)
     Recorder recorder = {&RUN_COMMAND, &RUN_KIND, "./solver input.dat", record};
     g_autoptr(GError) error = NULL;
 
-    if (!check_flops(&error) || !check_roofline(&error) || !resolve_sampling(&error) ||
-        !check_destination(command, &error))
+    if (!check_flops(&error) || !check_replay(&error) || !check_roofline(&error) ||
+        !resolve_sampling(&error) || !check_destination(command, &error))
         return command_misused(&RUN_COMMAND, error);
     if (pid != NO_PID)
         return attach_main(&recorder, command);
@@ -351,6 +379,7 @@ static int run_main(char **command)
 
 static const Vocabulary vocabularies[] = {
     {"flops", "Modes of --flops", flops_terms},
+    {"replay", "Modes of --replay", replay_terms},
     {NULL},
 };
 

@@ -20,9 +20,6 @@
 #include "record/procfs.h"
 #include "record/unwind/walk.h"
 
-#define PTRACE_REMEDY \
-    "ask for kernel.yama.ptrace_scope of 1 or less; in a container, add --cap-add=SYS_PTRACE"
-
 void ability_exercise(double seconds)
 {
     enum { STEPS_BETWEEN_READINGS = 2000000 };

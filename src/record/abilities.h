@@ -4,6 +4,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#define PTRACE_REMEDY \
+    "ask for kernel.yama.ptrace_scope of 1 or less; in a container, add --cap-add=SYS_PTRACE"
+
 /* Says what works, for g_free; or fails with the cause and a remedy. */
 typedef char *AbilityTrial(GError **error);
 

@@ -135,7 +135,7 @@ static bool is_own_log(const char *path, const char *name)
 
 static bool is_own_raw(const char *path, const char *name, char *const *siblings)
 {
-    return matches("-\\d+-(outside-)?\\d+\\.trace(\\.|$)", name) ||
+    return matches("-\\d+-(outside-)?\\d+\\.trace(\\.|$)", name) || matches("-\\d+\\.replay$", name) ||
            matches("^[0-9a-f]{16}-[0-9a-f]{16}\\.ledger(\\.\\d+)?$", name) ||
            g_str_equal(name, KEPT_FILES_LOADED) || g_str_equal(name, KEPT_FILES_CHANGED) ||
            g_str_equal(name, AGENT_NAME) || g_str_has_prefix(name, "running-on-") ||

@@ -93,13 +93,29 @@ static char **name_planner(char **environment, const PlanServer *planner)
                    : g_environ_unsetenv(environment, PLAN_SOCKET_VARIABLE);
 }
 
+static void warn_of_no_replay(Manifest *manifest, const GError *error)
+{
+    if (error)
+        manifest_warn(manifest, "no-replay", NULL, "no loop was replayed: %s", error->message);
+}
+
+static ReplayService *prepare_replay(Manifest *manifest, const char *raw, const RankShare *share,
+                                     ReplayMode mode)
+{
+    g_autoptr(GError) error = NULL;
+    ReplayService *service = mode == REPLAY_OFF ? NULL : replay_service_new(mode, raw, share, &error);
+
+    warn_of_no_replay(manifest, error);
+    return service;
+}
+
 static void add_word(GString *words, const char *name, int64_t value)
 {
     g_string_append_printf(words, ",%s=%" G_GINT64_FORMAT, name, value);
 }
 
 /* Hands on the settings that are for the agent, and the timer that it may use. The command starts now. */
-static char **name_settings(char **environment, const Settings *settings)
+static char **name_settings(char **environment, const Settings *settings, const ReplayService *replayer)
 {
     const TraceTimer timer = timer_probe();
     const int64_t opens_ns = g_get_real_time() * 1000 + MAX(settings->start_after_ns, 0);
@@ -116,6 +132,8 @@ static char **name_settings(char **environment, const Settings *settings)
         add_word(words, SCOPE_SETTING_OPENS, opens_ns);
     if (settings->duration_ns > 0)
         add_word(words, SCOPE_SETTING_CLOSES, opens_ns + settings->duration_ns);
+    if (replayer)
+        replay_service_name(replayer, words);
     if (ranks)
         g_string_append_printf(words, "," SCOPE_SETTING_RANKS "=%s", ranks);
     return words->len ? g_environ_setenv(environment, TRACE_SETTINGS_VARIABLE, words->str, true)
@@ -139,16 +157,23 @@ static void describe_planning(Manifest *manifest, PlanEffort effort, int64_t wal
                       (double)effort.waited_ns / 1e9, effort.planned, effort.planned == 1 ? "" : "s");
 }
 
-static ChildEnd wait_and_watch(Child *child, const char *raw, Manifest *manifest)
+static ChildEnd wait_and_watch(Child *child, const char *raw, Manifest *manifest, ReplayService *replayer)
 {
+    g_autoptr(GError) error = NULL;
     Watcher *watcher = recording_watch(manifest, child_pid(child), false, raw);
+
+    if (replayer)
+        replay_service_start(replayer, &error);
+    warn_of_no_replay(manifest, error);
+
     const ChildEnd end = child_wait(child);
 
     watcher_free(watcher);
     return end;
 }
 
-char *record_run(Manifest *manifest, Destination *destination, Planning planning, GError **error)
+char *record_run(Manifest *manifest, Destination *destination, Planning planning, ReplayMode replay,
+                 GError **error)
 {
     g_autofree char *agent = preload_find_agent(error);
     g_auto(Output) output = {0};
@@ -160,6 +185,7 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     const char *job_raw = destination->share ? share_raw(destination->share) : output.raw;
     g_autoptr(PlanServer) planner = start_planner(manifest, job_raw, planning);
     g_autoptr(Engine) outside = prepare_outside(manifest, raw, planning);
+    g_autoptr(ReplayService) replayer = prepare_replay(manifest, raw, destination->share, replay);
     g_autofree char *shared_agent =
         output.experiment ? remote_share_agent(agent, raw, manifest->command) : NULL;
     g_auto(GStrv) environment = g_get_environ();
@@ -167,7 +193,7 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     if (!program_is_foreign(manifest->command[0]))
         environment = preload_environment(environment, shared_agent ?: agent, raw);
     environment = name_planner(environment, planner);
-    environment = name_settings(environment, &manifest->settings);
+    environment = name_settings(environment, &manifest->settings, replayer);
     environment = remote_environment(environment);
     manifest_describe_start(manifest);
     if (output.topology)
@@ -186,8 +212,9 @@ char *record_run(Manifest *manifest, Destination *destination, Planning planning
     if (output.experiment)
         experiment_keep(output.experiment);
 
-    const ChildEnd end = wait_and_watch(child, raw, manifest);
+    const ChildEnd end = wait_and_watch(child, raw, manifest, replayer);
 
+    g_clear_pointer(&replayer, replay_service_free);
     if (outside)
         engine_finish(outside, manifest);
     if (planner)

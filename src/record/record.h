@@ -6,6 +6,7 @@
 
 #include "record/manifest.h"
 #include "record/plans/server.h"
+#include "record/replay/service.h"
 #include "record/share.h"
 
 typedef struct {
@@ -26,4 +27,5 @@ typedef struct {
  * Returns the directory once the command has ended, however it ended. On failure the command never ran, and
  * nothing on disk has changed, but for a rank's claim; the error is a CHILD_ERROR if the fault is the
  * command's. */
-char *record_run(Manifest *manifest, Destination *destination, Planning planning, GError **error);
+char *record_run(Manifest *manifest, Destination *destination, Planning planning, ReplayMode replay,
+                 GError **error);

@@ -39,8 +39,7 @@ typedef struct {
     uint64_t thread_pointer;
     int cpu; /* on which it ran, or -1 */
 
-    const char *path; /* of the original file that holds the interrupted instruction */
-    uint64_t bias;    /* what the loader added to that file's addresses */
+    uint64_t bias;    /* what the loader added to the addresses of the interrupted file */
     uint64_t address; /* of the instruction, in that file: never in a counting copy */
 
     int page_budget; /* 64 usually do, and more than 512 are not used */

@@ -1,7 +1,10 @@
 #include "record/waits/syscalls.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/syscall.h>
+
+#include "format/replay_board.h"
 
 enum { FUTEX_WAITV_NUMBER = 449, FUTEX_WAIT_NUMBER = 455 }; /* newer than some systems' headers */
 
@@ -10,6 +13,8 @@ SeenState syscall_awaits(long number, const uint64_t arguments[SYSCALL_ARGUMENTS
 {
     switch (number) {
     case SYS_futex:
+        return (int)arguments[1] == FUTEX_WAIT_BITSET && arguments[5] == ORDER_HOLD_BITSET ? SEEN_RUNNABLE
+                                                                                           : SEEN_IN_LOCK;
     case FUTEX_WAITV_NUMBER:
     case FUTEX_WAIT_NUMBER:
     case SYS_flock:

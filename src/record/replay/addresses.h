@@ -1,0 +1,37 @@
+/* The addresses that a loop touches near a sample, worked out from the sample's registers. */
+#pragma once
+
+#include "binary/loops/forest.h"
+#include "format/replay_board.h"
+
+/* An instruction with an operand in memory. */
+typedef struct {
+    uint64_t address; /* in its file */
+    unsigned size;    /* of the operand */
+    bool writes;
+} AccessSite;
+
+/* The decoded instructions of a loop, without those of its nested loops. */
+typedef struct LoopCode LoopCode;
+
+/* GRAPH and FOREST must outlast it. */
+LoopCode *loop_code_new(const FlowGraph *graph, const LoopForest *forest, int loop);
+void loop_code_free(LoopCode *code);
+
+/* Whether it has the hint that it only waits. */
+bool loop_code_spins(const LoopCode *code);
+
+/* Of AccessSite, by address. Gathers and scatters are not among them: a sample has no vector registers. */
+const GArray *loop_code_sites(const LoopCode *code);
+
+typedef struct {
+    unsigned site; /* an index into those */
+    uint64_t address;
+} Touch;
+
+enum { MOST_TOUCHES = 128 };
+
+/* Gives what the thread of SAMPLE has just touched, or is about to, and returns how many: a site comes once
+ * at most. MEMORY is its process's /proc/PID/mem, from which a few indices and pointers are read; or -1. */
+unsigned loop_code_touches(const LoopCode *code, const BoardSample *sample, int memory,
+                           Touch touches[MOST_TOUCHES]);

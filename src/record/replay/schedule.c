@@ -1,0 +1,66 @@
+/* Captures go to loops as seats go to parties under D'Hondt's rule, and so in proportion to their samples.
+ * But one capture's cost of branches is noisy, so every loop gets its first five before any gets a sixth.
+ * Later ones come at growing distances, which spreads them over a run whose length nobody knows. */
+#include "record/replay/schedule.h"
+
+enum { MILLISECOND = 1000000, FIRST_CAPTURES = 5, FIRST_FAILURES = 4, SAMPLES_BETWEEN = 2 };
+
+/* The promise is 0.5%, and 1 s or 2%. The rest is for the capture that is under way when the budget ends, and
+ * for measuring the machine after its first run. */
+const Budget BUDGET_AUTO = {0.005, 0.015, 550 * MILLISECOND, 2 * MILLISECOND, 20 * MILLISECOND, 64, 1.3};
+const Budget BUDGET_FULL = {0.5, 0.5, INT64_C(10000) * MILLISECOND, 40 * MILLISECOND, 200 * MILLISECOND,
+                            256, 1.15};
+
+static bool is_beginning(const HotLoop *loop)
+{
+    return loop->captures < FIRST_CAPTURES && loop->failures < FIRST_FAILURES + loop->captures;
+}
+
+static double claim_of(const HotLoop *loop)
+{
+    return (double)loop->samples / (1 + loop->captures + loop->failures);
+}
+
+static int compare_claims(const void *a, const void *b)
+{
+    const HotLoop *first = *(HotLoop *const *)a, *second = *(HotLoop *const *)b;
+
+    if (is_beginning(first) != is_beginning(second))
+        return is_beginning(first) ? -1 : 1;
+    return (claim_of(first) < claim_of(second)) - (claim_of(first) > claim_of(second));
+}
+
+GPtrArray *schedule_candidates(const HotLoops *loops, uint64_t since_ns)
+{
+    const GPtrArray *all = hot_loops_all(loops);
+    GPtrArray *candidates = g_ptr_array_new();
+
+    for (guint i = 0; i < all->len; i++) {
+        HotLoop *loop = all->pdata[i];
+
+        if (hot_loops_matters(loops, loop) && loop->last.time_ns > since_ns &&
+            loop->samples >= loop->due_samples)
+            g_ptr_array_add(candidates, loop);
+    }
+    g_ptr_array_sort(candidates, compare_claims);
+    return candidates;
+}
+
+bool schedule_is_behind(const HotLoops *loops)
+{
+    const GPtrArray *all = hot_loops_all(loops);
+
+    for (guint i = 0; i < all->len; i++)
+        if (hot_loops_matters(loops, all->pdata[i]) && is_beginning(all->pdata[i]))
+            return true;
+    return false;
+}
+
+void schedule_note_capture(HotLoop *loop, const Budget *budget, bool succeeded)
+{
+    ++*(succeeded ? &loop->captures : &loop->failures);
+
+    const double growth = is_beginning(loop) ? 1 : loop->captures ? budget->spacing : 2;
+
+    loop->due_samples = (uint64_t)((double)loop->samples * growth) + SAMPLES_BETWEEN;
+}

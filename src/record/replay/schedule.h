@@ -1,0 +1,24 @@
+/* Which loops to capture next, and what a capture may cost. */
+#pragma once
+
+#include "record/replay/hot_loops.h"
+
+/* What replay may take from a run. */
+typedef struct {
+    double held_share;  /* of the run so far, for which threads may be held */
+    double added_share; /* for all that replay does, if that is more than the next */
+    int64_t added_ns;
+    int64_t least_patience_ns, most_patience_ns; /* of a held thread */
+    int pages;                                   /* that a capture may pull */
+    double spacing;                              /* by which a loop's samples grow between later captures */
+} Budget;
+
+extern const Budget BUDGET_AUTO, BUDGET_FULL;
+
+/* The loops that want a capture and were sampled after SINCE_NS, the most deserving first. */
+GPtrArray *schedule_candidates(const HotLoops *loops, uint64_t since_ns);
+
+/* Whether some loop that matters still lacks its first few captures. */
+bool schedule_is_behind(const HotLoops *loops);
+
+void schedule_note_capture(HotLoop *loop, const Budget *budget, bool succeeded);

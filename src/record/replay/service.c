@@ -1,0 +1,369 @@
+/* In each round the service takes the samples from the board, and, if the budget allows, posts an order and
+ * waits for a thread to fill it. There is one sandbox at a time, and it is started before its order is
+ * posted.
+ */
+#include "record/replay/service.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "machine/burst.h"
+#include "record/replay/schedule.h"
+#include "record/signals.h"
+#include "replay/sandbox.h"
+
+enum {
+    MILLISECOND = 1000000,
+    SHORTEST_ROUND_NS = 15 * MILLISECOND,
+    IDLE_ROUND_NS = 60 * MILLISECOND,
+    LONGEST_ROUND_NS = 1000 * MILLISECOND,
+    ROUND_PER_COST = 200,              /* taking samples gets half a percent of a core */
+    RECENT_NS = 250 * MILLISECOND,     /* a loop that was not sampled for longer is not running */
+    WAKING_NS = MILLISECOND / 2,       /* what a hold takes beyond its patience */
+    LONGEST_PULL_NS = 3 * MILLISECOND, /* for each 64 pages */
+    SHORTEST_PULL_NS = MILLISECOND / 2,
+    STALE_ORDERS = 6, /* unfilled in a row, after which another process is tried */
+    MOST_SANDBOX_FAILURES = 4,
+    RANKS_OF_A_KIND = 3,
+};
+
+struct ReplayService {
+    Budget budget;
+    const RankShare *share;
+    OwnBoard board;
+    ReplayLog *log;
+    HotLoops *loops; /* NULL until the first sample */
+    GThread *thread;
+
+    Sandbox *sandbox; /* or NULL */
+    uint32_t sandbox_image;
+    int64_t sandbox_start_ns, patience_ns; /* the second is the order's */
+    unsigned unfilled_orders, sandbox_failures;
+
+    int64_t start_ns, sandboxes_ns; /* the second is their CPU time */
+    ReplayEffort effort;
+};
+
+ReplayService *replay_service_new(ReplayMode mode, const char *raw, const RankShare *share, GError **error)
+{
+    g_autoptr(ReplayService) service = g_new0(ReplayService, 1);
+
+    service->budget = mode == REPLAY_FULL ? BUDGET_FULL : BUDGET_AUTO;
+    service->share = share;
+    service->log = replay_log_new(raw);
+    service->effort.host = g_get_host_name();
+
+    /* Ranks wait for each other, so what they lose adds up. */
+    if (share) {
+        service->budget.added_ns /= RANKS_OF_A_KIND;
+        service->budget.added_share /= RANKS_OF_A_KIND;
+    }
+    return board_open(&service->board, error) ? g_steal_pointer(&service) : NULL;
+}
+
+void replay_service_name(const ReplayService *service, GString *settings)
+{
+    g_string_append_printf(settings,
+                           "," BOARD_SETTING_PID "=%d," BOARD_SETTING_FILE "=%d," BOARD_SETTING_KEY
+                           "=%" G_GUINT64_FORMAT,
+                           getpid(), service->board.file, service->board.key);
+}
+
+/* ---- The budget ---- */
+
+static int64_t run_ns(const ReplayService *service)
+{
+    return monotonic_ns() - service->start_ns;
+}
+
+static int64_t held_ns(const ReplayService *service)
+{
+    return (int64_t)(__atomic_load_n(&service->board.shared->held_ns, __ATOMIC_RELAXED) & INT64_MAX >> 2);
+}
+
+static int64_t added_ns(const ReplayService *service)
+{
+    return held_ns(service) + service->sandboxes_ns + clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static bool may_work(const ReplayService *service)
+{
+    const Budget *budget = &service->budget;
+
+    return added_ns(service) <
+           MAX(budget->added_ns, (int64_t)((double)run_ns(service) * budget->added_share));
+}
+
+/* How long a thread may be held now, were the run to end right after; 0 if that is too short to try. */
+static int64_t patience_ns(const ReplayService *service)
+{
+    const Budget *budget = &service->budget;
+    const int64_t left_ns =
+        (int64_t)((double)run_ns(service) * budget->held_share) - held_ns(service) - WAKING_NS;
+
+    return left_ns < budget->least_patience_ns ? 0 : MIN(left_ns, budget->most_patience_ns);
+}
+
+static void write_effort(ReplayService *service)
+{
+    ReplayRecord record = {REPLAY_EFFORT, .effort = service->effort};
+
+    record.effort.run_us = (uint64_t)run_ns(service) / 1000;
+    record.effort.held_us = (uint64_t)held_ns(service) / 1000;
+    record.effort.added_us = (uint64_t)added_ns(service) / 1000;
+    if (!record.effort.obstacle && schedule_is_behind(service->loops))
+        record.effort.obstacle = REPLAY_OVER_BUDGET;
+    replay_log_add(service->log, &record);
+}
+
+/* ---- Sandboxes ---- */
+
+static int64_t children_cpu_ns(void)
+{
+    struct rusage usage = {0};
+
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
+}
+
+/* The command may be reaped at the same moment. The sandbox cannot have taken more than its life. */
+static void end_sandbox(ReplayService *service)
+{
+    if (!service->sandbox)
+        return;
+
+    const int64_t before_ns = children_cpu_ns();
+
+    g_clear_pointer(&service->sandbox, sandbox_free);
+    service->sandboxes_ns += MIN(children_cpu_ns() - before_ns, monotonic_ns() - service->sandbox_start_ns);
+}
+
+/* These two are of the process that took SAMPLE. */
+static bool can_read(ReplayService *service, const BoardSample *sample)
+{
+    const int memory = board_open_memory(&service->board, sample);
+
+    if (memory >= 0)
+        close(memory);
+    else if (errno == EACCES || errno == EPERM)
+        service->effort.obstacle = REPLAY_UNREADABLE;
+    return memory >= 0;
+}
+
+static bool start_sandbox(ReplayService *service, const BoardSample *sample)
+{
+    if (!can_read(service, sample))
+        return false;
+    end_sandbox(service);
+    service->sandbox_start_ns = monotonic_ns();
+    service->sandbox = sandbox_new((pid_t)sample->pid, NULL);
+    service->sandbox_image = sample->image;
+    service->unfilled_orders = 0;
+    service->sandbox_failures = service->sandbox ? 0 : service->sandbox_failures + 1;
+    if (service->sandbox_failures == MOST_SANDBOX_FAILURES)
+        service->effort.obstacle = REPLAY_NO_SANDBOX;
+    return service->sandbox;
+}
+
+/* ---- Orders ---- */
+
+static void add_ranges(BoardOrder *order, uint32_t *count, const HotLoop *loop, uint64_t bias)
+{
+    uint64_t end = 0;
+
+    for (int i = 0; i < loop->graph->block_count; i++) {
+        const Block *block = &loop->graph->blocks[i];
+
+        if (loop->forest->block_loops[i] != loop->index || (block->address != end && *count == BOARD_RANGES))
+            continue;
+        if (block->address != end)
+            order->ranges[(*count)++].start = bias + block->address;
+        end = block->end;
+        order->ranges[*count - 1].end = bias + end;
+    }
+}
+
+/* An order is for the most deserving loop. While no thread comes, it takes in more of the others. */
+static void post_order(ReplayService *service, int64_t round_ns)
+{
+    g_autoptr(GPtrArray) candidates =
+        schedule_candidates(service->loops, (uint64_t)(monotonic_ns() - RECENT_NS - round_ns));
+    BoardOrder *order = &service->board.shared->order;
+    uint32_t count = 0;
+
+    if (!candidates->len || !patience_ns(service) || service->sandbox_failures >= MOST_SANDBOX_FAILURES)
+        return;
+
+    const BoardSample *last = &((HotLoop *)candidates->pdata[0])->last;
+    const bool is_stale = service->unfilled_orders >= STALE_ORDERS && service->sandbox_image != last->image;
+
+    if ((!service->sandbox || is_stale) && !start_sandbox(service, last))
+        return;
+    for (guint i = 0; i < candidates->len && i <= service->unfilled_orders / 2; i++) {
+        uint64_t bias;
+
+        if (hot_loops_bias(service->loops, candidates->pdata[i], service->sandbox_image, &bias))
+            add_ranges(order, &count, candidates->pdata[i], bias);
+    }
+    order->image = service->sandbox_image;
+    order->range_count = count;
+    order->patience_ns = (uint64_t)(service->patience_ns = patience_ns(service));
+    service->unfilled_orders++;
+    board_post(&service->board);
+}
+
+/* A busy host is slow to run the service and the sandbox. Fewer holds, and longer ones, then get through. */
+static void note_expiry(ReplayService *service)
+{
+    Budget *budget = &service->budget;
+
+    service->effort.expired++;
+    budget->least_patience_ns = MIN(budget->least_patience_ns * 3 / 2, budget->most_patience_ns);
+}
+
+/* False unless the thread was held throughout: otherwise the pages are not of one moment. */
+static bool capture(ReplayService *service, const BoardSample *sample)
+{
+    const BoardOrder *order = &service->board.shared->order;
+    const int64_t left_ns = (int64_t)sample->time_ns + service->patience_ns - monotonic_ns();
+    const size_t extended_size = MIN(order->extended_size, sizeof order->extended);
+    g_autofree void *extended = g_memdup2(order->extended, extended_size);
+    CaptureRequest request = {
+        .extended = extended,
+        .extended_size = extended_size,
+        .thread_pointer = order->thread_pointer,
+        .cpu = (int)sample->cpu,
+        .bias = sample->bias,
+        .address = sample->address,
+        .page_budget = service->budget.pages,
+        .hold_ns = MIN(left_ns * 2 / 3, (int64_t)LONGEST_PULL_NS * service->budget.pages / 64),
+    };
+
+    memcpy(request.registers, sample->registers, sizeof request.registers);
+    if (sandbox_capture(service->sandbox, &request) == REPLAY_FORBIDDEN)
+        service->effort.obstacle = REPLAY_UNREADABLE;
+    return board_release(&service->board);
+}
+
+static void serve_held_thread(ReplayService *service)
+{
+    const BoardSample sample = service->board.shared->order.sample;
+    HotLoop *loop = sample.image == service->sandbox_image ? hot_loops_find(service->loops, &sample) : NULL;
+    g_autofree Measurement *measurement = g_new0(Measurement, 1);
+    const bool is_late = monotonic_ns() + SHORTEST_PULL_NS > (int64_t)sample.time_ns + service->patience_ns;
+
+    /* The sandbox is then still good for the next. */
+    if (!loop || is_late) {
+        board_release(&service->board);
+        if (is_late)
+            note_expiry(service);
+        return;
+    }
+    if (capture(service, &sample)) {
+        sandbox_measure(service->sandbox, loop->binary, measurement);
+        schedule_note_capture(loop, &service->budget, measurement->status == REPLAY_DONE);
+        replay_log_add_capture(service->log,
+                               (ReplayCapture){replay_log_module(service->log, &loop->file->module),
+                                               hot_loop_header(loop), sample.pid, sample.tid, sample.cpu,
+                                               (sample.time_ns - (uint64_t)service->start_ns) / 1000},
+                               measurement);
+        service->effort.captures++;
+    } else {
+        note_expiry(service);
+    }
+    end_sandbox(service);
+    write_effort(service);
+}
+
+/* ---- The thread ---- */
+
+/* Only a rank that computes asks, so one that waits for the others takes no place. */
+static bool is_chosen(const RankShare *share)
+{
+    g_autofree char *kind = bursts_cpu_identity();
+
+    for (int place = 0; place < RANKS_OF_A_KIND; place++) {
+        g_autofree char *topic = g_strdup_printf("replay_%08x_%d", g_str_hash(kind), place);
+
+        if (share_speaks_for_all(share, topic))
+            return true;
+    }
+    return false;
+}
+
+/* Returns how long the next round is to be. */
+static int64_t take_samples(ReplayService *service)
+{
+    const int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    BoardSample samples[BOARD_SAMPLES];
+    const unsigned count = board_take_samples(&service->board, samples);
+
+    hot_loops_add(service->loops, samples, count);
+
+    /* A process that hides its mappings too has no loops, and the report must still say why. */
+    if (count && !hot_loops_all(service->loops)->len)
+        can_read(service, samples);
+
+    /* What it costs to read files comes once, and is no reason to look away at the start. */
+    const int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    const bool is_early = added_ns(service) < service->budget.added_ns / 4;
+
+    return !count ? IDLE_ROUND_NS
+                  : CLAMP(is_early ? 0 : cost_ns * ROUND_PER_COST, SHORTEST_ROUND_NS, LONGEST_ROUND_NS);
+}
+
+static bool goes_on(const ReplayService *service)
+{
+    return !__atomic_load_n(&service->board.is_stopped, __ATOMIC_SEQ_CST);
+}
+
+static void *serve(void *data)
+{
+    ReplayService *service = data;
+
+    while (goes_on(service) && !__atomic_load_n(&service->board.shared->slots_used, __ATOMIC_RELAXED))
+        board_await(&service->board, run_ns(service) < RECENT_NS ? SHORTEST_ROUND_NS : IDLE_ROUND_NS);
+    if (!goes_on(service) || (service->share && !is_chosen(service->share)))
+        return NULL;
+    service->loops = hot_loops_new(&service->board, service->log);
+    while (goes_on(service)) {
+        const int64_t round_ns = may_work(service) ? take_samples(service) : LONGEST_ROUND_NS;
+
+        if (may_work(service))
+            post_order(service, round_ns);
+
+        const OrderPhase phase = board_await(&service->board, round_ns);
+
+        if (phase == ORDER_HELD)
+            serve_held_thread(service);
+        else if (phase == ORDER_EXPIRED)
+            note_expiry(service);
+    }
+    end_sandbox(service);
+    if (hot_loops_all(service->loops)->len || service->effort.obstacle)
+        write_effort(service);
+    hot_loops_free(service->loops);
+    return NULL;
+}
+
+bool replay_service_start(ReplayService *service, GError **error)
+{
+    service->start_ns = monotonic_ns();
+    service->thread = signals_start_deaf_thread("replay", serve, service, error);
+    return service->thread;
+}
+
+void replay_service_free(ReplayService *service)
+{
+    if (!service)
+        return;
+    if (service->thread) {
+        board_stop(&service->board);
+        g_thread_join(service->thread);
+    }
+    board_close(&service->board);
+    replay_log_free(service->log);
+    g_free(service);
+}
