@@ -186,6 +186,10 @@ static void add_loops(Describer *describer, Id function, const Anatomy *anatomy,
             .indirect_accesses = flows ? flows[i].indirect : NONE,
             .pauses = flows ? flows[i].pauses : NONE,
             .legacy_vectors = flows ? flows[i].is_legacy : NONE,
+            .arithmetic = flows ? flows[i].arithmetic : NONE,
+            .conversions = flows ? flows[i].conversions : NONE,
+            .spills = flows ? flows[i].spills : NONE,
+            .reloads = flows ? flows[i].reloads : NONE,
         };
 
         run_add_loop(describer->run, &row);

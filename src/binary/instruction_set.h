@@ -24,6 +24,10 @@ typedef struct {
     uint32_t replaced;     /* the general register that it moves a value to */
     bool loads_index;      /* that value is an element of an array */
     bool pauses;           /* the hint that a loop spins */
+    bool converts;         /* between integers and floating point, or between precisions */
+    BaseRole slot_base;    /* what an operand at a fixed offset in memory is relative to */
+    bool reads_slot, writes_slot;
+    bool sets_frame; /* it copies the stack pointer to the frame pointer */
 } DataFlow;
 
 /* Members without a comment are behind the functions of like names in the headers above. */

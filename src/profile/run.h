@@ -217,6 +217,7 @@ typedef struct {
 
     /* As run.sql describes them. All are NONE unless its function took time. */
     int64_t fused, sum_additions, sum_chain, indirect_accesses, pauses, legacy_vectors;
+    int64_t arithmetic, conversions, spills, reloads;
 } Loop;
 
 /* What ran in some code. */

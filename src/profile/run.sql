@@ -194,7 +194,11 @@ CREATE TABLE loops (                      -- of the machine code
     sum_chain INTEGER,                    -- the most of those that go to one register
     indirect_accesses INTEGER,            -- through an index that it has loaded, as in x[column[k]]
     pauses INTEGER,                       -- 1 if it has the hint that a loop spins
-    legacy_vectors INTEGER                -- 1 if it writes vector registers, and only in the oldest encoding (SSE)
+    legacy_vectors INTEGER,               -- 1 if it writes vector registers, and only in the oldest encoding (SSE)
+    arithmetic INTEGER,                   -- instructions that have FLOPs
+    conversions INTEGER,                  -- between integers and floating point, or between precisions
+    spills INTEGER,                       -- writes to fixed slots of the stack
+    reloads INTEGER                       -- reads of them
 );
 
 CREATE TABLE code_lines (                 -- the disassembly of functions that took time

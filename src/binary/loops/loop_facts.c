@@ -122,8 +122,34 @@ typedef struct {
     bool has_legacy, has_newer;
 } Writes;
 
-static void follow(DataFlow step, Writes *writes, LoopDataFlow *loop)
+/* Without a frame, the frame pointer is a register like any other. A prologue sets it right after it has
+ * saved it; a later copy of the stack pointer is the address of a local array. */
+static bool has_frame(const FlowGraph *graph)
 {
+    for (const Block *block = graph->blocks; block < graph->blocks + graph->block_count; block++) {
+        const Code code = {block->address, block->end - block->address, block->bytes, block->isa};
+        bool was_saved = false;
+
+        for (uint64_t at = block->address, next = at; work_next(block, &next, NULL); at = next) {
+            const Code instruction = code_part(&code, at, next - at);
+            const Effect effect = effect_of(instruction);
+
+            if (was_saved && block->isa->data_flow(instruction).sets_frame)
+                return true;
+            if (effect.stack_change)
+                was_saved = effect.source.kind != PLACE_CONSTANT;
+        }
+    }
+    return false;
+}
+
+static void follow(DataFlow step, bool framed, Writes *writes, LoopDataFlow *loop)
+{
+    if (step.slot_base == BASE_STACK_POINTER || (framed && step.slot_base == BASE_FRAME_POINTER)) {
+        loop->spills += step.writes_slot;
+        loop->reloads += step.reads_slot;
+    }
+    loop->conversions += step.converts;
     loop->pauses |= step.pauses;
     loop->indirect += (step.vector_addressing & writes->indices) != 0;
     writes->indices = step.loads_index ? writes->indices | step.replaced : writes->indices & ~step.replaced;
@@ -142,15 +168,20 @@ LoopDataFlow *loops_data_flow(const FlowGraph *graph, const LoopForest *forest)
 {
     LoopDataFlow *loops = g_new0(LoopDataFlow, forest->loop_count);
     g_autofree Writes *writes = g_new0(Writes, forest->loop_count);
+    const bool framed = forest->loop_count > 0 && has_frame(graph);
+    Work work;
 
     for (int i = 0; i < graph->block_count; i++) {
         const Block *block = &graph->blocks[i];
         const Code code = {block->address, block->end - block->address, block->bytes, block->isa};
         const int loop = forest->block_loops[i];
 
-        for (uint64_t at = block->address, next = at; loop != NO_LOOP && work_next(block, &next, NULL);
-             at = next)
-            follow(block->isa->data_flow(code_part(&code, at, next - at)), &writes[loop], &loops[loop]);
+        for (uint64_t at = block->address, next = at; loop != NO_LOOP && work_next(block, &next, &work);
+             at = next) {
+            loops[loop].arithmetic += work.sp_flops || work.dp_flops;
+            follow(block->isa->data_flow(code_part(&code, at, next - at)), framed, &writes[loop],
+                   &loops[loop]);
+        }
     }
     for (int loop = 0; loop < forest->loop_count; loop++) {
         loops[loop].is_legacy = writes[loop].has_legacy && !writes[loop].has_newer;

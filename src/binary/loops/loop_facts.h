@@ -10,7 +10,10 @@ Work *loops_work(const FlowGraph *graph, const LoopForest *forest);
 
 /* How values pass through a loop's own instructions. */
 typedef struct {
-    int fused;      /* multiply-adds */
+    int arithmetic;      /* instructions that have FLOPs */
+    int fused;           /* the multiply-adds among them */
+    int conversions;     /* between integers and floating point, or between precisions */
+    int spills, reloads; /* writes and reads of fixed slots of the stack */
     int additions;  /* to registers that nothing else in the loop writes: sums that outlive an iteration */
     int chain;      /* the most of those that go to one register, so that each waits for the last */
     int indirect;   /* accesses through an index that the loop has loaded, as in x[column[k]] */

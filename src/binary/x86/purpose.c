@@ -103,6 +103,23 @@ static bool loads_index(const ZydisDecodedOperand *target, const ZydisDecodedOpe
            MIN(target->size, source->size) < 64;
 }
 
+static void note_slot(DataFlow *flow, const ZydisDecodedOperand *operand)
+{
+    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.type != ZYDIS_MEMOP_TYPE_MEM ||
+        operand->mem.index != ZYDIS_REGISTER_NONE)
+        return;
+    flow->slot_base = operand->mem.base == ZYDIS_REGISTER_RSP   ? BASE_STACK_POINTER
+                      : operand->mem.base == ZYDIS_REGISTER_RBP ? BASE_FRAME_POINTER
+                                                                : BASE_OTHER;
+    flow->reads_slot = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
+    flow->writes_slot = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+}
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
+}
+
 DataFlow x86_data_flow(Code instruction)
 {
     ZydisDecodedInstruction decoded;
@@ -112,6 +129,8 @@ DataFlow x86_data_flow(Code instruction)
     if (!decode_with_operands(instruction.bytes, instruction.size, &decoded, operands))
         return flow;
     flow.pauses = decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE;
+    for (int i = 0; i < decoded.operand_count_visible; i++)
+        note_slot(&flow, &operands[i]);
     if (decoded.operand_count_visible < 2)
         return flow;
 
@@ -134,7 +153,11 @@ DataFlow x86_data_flow(Code instruction)
         flow.vector_target = vector_number(&operands[0]);
     flow.is_legacy = decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
     flow.is_fused = g_str_has_prefix(name, "vfm") || g_str_has_prefix(name, "vfnm");
+    flow.sets_frame = decoded.mnemonic == ZYDIS_MNEMONIC_MOV &&
+                      is_register(&operands[0], ZYDIS_REGISTER_RBP) &&
+                      is_register(&operands[1], ZYDIS_REGISTER_RSP);
     name += !flow.is_legacy;
+    flow.converts = g_str_has_prefix(name, "cvt");
     /* Of the fused ones, only those with this order of operands add to their target. */
     flow.accumulates = flow.is_fused
                            ? strstr(name, "231") != NULL

@@ -231,6 +231,7 @@ static char *describe_iteration(const Focus *focus, const Loop *loop)
     list_count(list, loop->divisions, "division");
     list_count(list, loop->square_roots, "square root");
     list_count(list, loop->gathers, "gather");
+    list_count(list, loop->conversions, "conversion");
     list_count(list, loop->calls, "call");
     list_count(list, loop->paths, "path");
     if (focus->hotspot->first_child != NONE)
@@ -251,6 +252,23 @@ static char *describe_vectors(const Loop *loop)
                  : g_strdup_printf("%" PRId64 " bits", loop->vector_bits);
 }
 
+static char *describe_fmas(const Loop *loop)
+{
+    if (loop->arithmetic <= 0 || loop->unknown_instructions > 0)
+        return NULL;
+    return g_strdup_printf(
+        "%" PRId64 " of %s", loop->fused,
+        words_count(loop->arithmetic, "arithmetic instruction", "arithmetic instructions").text);
+}
+
+static char *describe_spills(const Loop *loop)
+{
+    if (loop->spills <= 0 && loop->reloads <= 0)
+        return NULL;
+    return g_strdup_printf("%s to the stack, %s from it", words_count(loop->spills, "store", "stores").text,
+                           words_count(loop->reloads, "load", "loads").text);
+}
+
 static void add_loop(Table *table, const Focus *focus)
 {
     const Run *run = focus->model->run;
@@ -264,6 +282,8 @@ static void add_loop(Table *table, const Focus *focus)
     add(table, focus, "Versions", list_versions(focus));
     add(table, focus, "Iteration", describe_iteration(focus, &loop));
     add(table, focus, "Vectors", describe_vectors(&loop));
+    add(table, focus, "FMAs", describe_fmas(&loop));
+    add(table, focus, "Spills", describe_spills(&loop));
 }
 
 /* Their time is not the function's own, which surprises. */

@@ -80,7 +80,7 @@ static const Column COLUMNS[] = {
     INTEGER_COLUMN("binary_loops", "Binary Loops", "Merged", OF_BRANCHES,
                    "with --by-source, the loops merged in this row"),
     INTEGER_COLUMN("instructions", "Instructions", "Instr", OF_BRANCHES,
-                   "in one iteration. This and the next eleven count each of the loop's own blocks once"),
+                   "in one iteration. This and the next fifteen count each of the loop's own blocks once"),
     INTEGER_COLUMN("iteration_flops", "FLOPs", "FLOPs", OF_BRANCHES,
                    "floating-point operations in one iteration"),
     INTEGER_COLUMN("iteration_sp_flops", "SP FLOPs", "SP", OF_BRANCHES, "those in single precision"),
@@ -96,6 +96,13 @@ static const Column COLUMNS[] = {
                    "instructions that take a square root"),
     INTEGER_COLUMN("calls", "Calls", "Calls", OF_BRANCHES, "call instructions"),
     INTEGER_COLUMN("gathers", "Gathers", "Gathers", OF_BRANCHES, "gather and scatter instructions"),
+    REAL_COLUMN("fma_pct", "FMAs (%)", "FMA", "%", OF_BRANCHES,
+                "the share of its floating-point arithmetic instructions that are fused multiply-adds"),
+    INTEGER_COLUMN("conversions", "Conversions", "Convert", OF_BRANCHES,
+                   "instructions that convert between integers and floating point, or between precisions"),
+    INTEGER_COLUMN("spills", "Spills", "Spills", OF_BRANCHES,
+                   "writes to fixed slots of the stack, mostly for want of registers"),
+    INTEGER_COLUMN("reloads", "Reloads", "Reloads", OF_BRANCHES, "reads of such slots"),
     INTEGER_COLUMN("paths", "Paths", "Paths", OF_BRANCHES,
                    "the ways through one iteration, a nested loop being one step"),
     BOOLEAN_COLUMN("irreducible", "Irreducible", "Irreducible", ONLY_DATA,
@@ -188,6 +195,10 @@ static void set_iteration(Table *table, const Loop *loop)
     table_set_integer(table, "divisions", loop->divisions);
     table_set_integer(table, "square_roots", loop->square_roots);
     table_set_integer(table, "gathers", loop->gathers);
+    table_set_real(table, "fma_pct", loop->arithmetic > 0 ? percent_of(loop->fused, loop->arithmetic) : NAN);
+    table_set_integer(table, "conversions", loop->conversions);
+    table_set_integer(table, "spills", loop->spills);
+    table_set_integer(table, "reloads", loop->reloads);
 }
 
 static int count_merged(const FlatProfile *flat, const Hotspot *hotspot)

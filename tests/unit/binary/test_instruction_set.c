@@ -72,21 +72,29 @@ TEST(an_unknown_architecture_has_no_descriptor)
     assert_null(architecture_named(NULL));
 }
 
-static void check_flow(const char *body, LoopDataFlow expected)
+static LoopDataFlow flow_of(const char *prologue, const char *body)
 {
-    g_autofree char *code = g_strdup_printf("nop; 1: %s; dec %%ecx; jne 1b; addsd %%xmm0,%%xmm1; ret", body);
+    g_autofree char *code =
+        g_strdup_printf("%s; 1: %s; dec %%ecx; jne 1b; addsd %%xmm0,%%xmm1; ret", prologue, body);
     g_autoptr(Binary) binary = assemble(code);
     g_autoptr(FlowGraph) graph = graph_of(binary);
     g_autoptr(LoopForest) forest = loop_forest_new(graph);
     g_autofree LoopDataFlow *flow = loops_data_flow(graph, forest);
 
     assert_int_equal(forest->loop_count, 1);
-    assert_int_equal(flow->fused, expected.fused);
-    assert_int_equal(flow->additions, expected.additions);
-    assert_int_equal(flow->chain, expected.chain);
-    assert_int_equal(flow->indirect, expected.indirect);
-    assert_int_equal(flow->pauses, expected.pauses);
-    assert_int_equal(flow->is_legacy, expected.is_legacy);
+    return *flow;
+}
+
+static void check_flow(const char *body, LoopDataFlow expected)
+{
+    const LoopDataFlow flow = flow_of("nop", body);
+
+    assert_int_equal(flow.fused, expected.fused);
+    assert_int_equal(flow.additions, expected.additions);
+    assert_int_equal(flow.chain, expected.chain);
+    assert_int_equal(flow.indirect, expected.indirect);
+    assert_int_equal(flow.pauses, expected.pauses);
+    assert_int_equal(flow.is_legacy, expected.is_legacy);
 }
 
 TEST(a_sum_is_a_register_that_is_only_added_to)
@@ -117,6 +125,28 @@ TEST(a_spinning_loop_pauses)
     check_flow("pause", (LoopDataFlow){.pauses = true});
 }
 
+TEST(conversions_are_no_arithmetic)
+{
+    const LoopDataFlow flow =
+        flow_of("nop", "cvtsi2sd %eax,%xmm0; vcvtps2pd %xmm1,%ymm1; cvttsd2si %xmm0,%edx; cltq;"
+                       "vfmadd231pd %ymm0,%ymm1,%ymm2; mulsd %xmm3,%xmm4; add $1,%rax");
+
+    assert_int_equal(flow.conversions, 3);
+    assert_int_equal(flow.arithmetic, 2);
+    assert_int_equal(flow.fused, 1);
+}
+
+TEST(spills_are_fixed_slots_of_the_stack)
+{
+    const char *body = "movsd %xmm0,8(%rsp); addsd 16(%rsp),%xmm1; incl 4(%rsp); lea 8(%rsp),%rax;"
+                       "mov (%rsp,%rcx,8),%rdx; mov %rdx,-8(%rbp)";
+
+    assert_int_equal(flow_of("nop", body).spills, 2);
+    assert_int_equal(flow_of("nop", body).reloads, 2);
+    assert_int_equal(flow_of("push %rbp; xor %eax,%eax; mov %rsp,%rbp", body).spills, 3);
+    assert_int_equal(flow_of("push %rbp; sub $64,%rsp; mov %rsp,%rbp", body).spills, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +155,8 @@ int main(void)
         cmocka_unit_test(a_sum_is_a_register_that_is_only_added_to),
         cmocka_unit_test(an_access_is_indirect_if_the_loop_loads_its_index),
         cmocka_unit_test(a_spinning_loop_pauses),
+        cmocka_unit_test(conversions_are_no_arithmetic),
+        cmocka_unit_test(spills_are_fixed_slots_of_the_stack),
     };
 
     return cmocka_run_group_tests(tests, workshop_enter, workshop_leave);
