@@ -5,8 +5,11 @@
  * many rows on each rank, rank 0 does most of the work and the others wait for it in MPI_Allreduce.
  * --balance gives each rank as much work instead.
  *
+ * The rod lies in a sleeve of many layers, through which its warmth soaks outward. The loop over those goes
+ * against the order of memory, and --interchange mends that.
+ *
  *     mpicc -O2 -g -fopenmp heat.c -o heat -lm
- *     mpirun -np 2 ./heat [--balance] [--steps N]
+ *     mpirun -np 2 ./heat [--balance] [--interchange] [--steps N]
  */
 #include <math.h>
 #include <mpi.h>
@@ -15,12 +18,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POINTS = 16000, DEFAULT_STEPS = 200, MAX_ITERATIONS = 10000 };
-enum { ROW_COST = 20 }; /* the work on a row besides its non-zeros, in non-zeros */
+enum { POINTS = 16000, DEFAULT_STEPS = 100, MAX_ITERATIONS = 10000 };
+enum { ROW_COST = 20 };              /* the work on a row besides its non-zeros, in non-zeros */
+enum { LAYERS = 512, RINGS = 1024 }; /* of each rank's part of the sleeve: outward, and along the rod */
 
 static const double HORIZON = 0.001;  /* the distance over which points exchange heat */
 static const double COUPLING = 0.05;  /* conductance times time step, between two points at one place */
 static const double TOLERANCE = 1e-9; /* of the residual, relative to the right-hand side */
+static const double AMBIENT = 20;     /* the sleeve's temperature at first */
+static const double SOAKING = 0.5;    /* the part of a difference that crosses to the next layer in a step */
 
 /* Rank r owns rows first[r] to first[r] + count[r] - 1. */
 typedef struct {
@@ -189,6 +195,30 @@ static int solve(const Matrix *a, const Partition *partition, double *u)
     return iterations;
 }
 
+/* Warms each layer from the one within it, outermost first. This loop takes one ring at a time. */
+static void soak_by_ring(double (*sleeve)[RINGS])
+{
+    for (int ring = 0; ring < RINGS; ring++)
+        for (int layer = LAYERS - 1; layer > 0; layer--)
+            sleeve[layer][ring] += SOAKING * (sleeve[layer - 1][ring] - sleeve[layer][ring]);
+}
+
+/* The same, one layer at a time. */
+static void soak_by_layer(double (*sleeve)[RINGS])
+{
+    for (int layer = LAYERS - 1; layer > 0; layer--)
+        for (int ring = 0; ring < RINGS; ring++)
+            sleeve[layer][ring] += SOAKING * (sleeve[layer - 1][ring] - sleeve[layer][ring]);
+}
+
+/* The innermost layer touches this rank's N points of the rod, and the sleeve takes no heat from them. */
+static void warm_sleeve(double (*sleeve)[RINGS], int n, const double *u, bool interchange)
+{
+    for (int ring = 0; ring < RINGS; ring++)
+        sleeve[0][ring] = AMBIENT + u[ring * n / RINGS];
+    (interchange ? soak_by_layer : soak_by_ring)(sleeve);
+}
+
 static double total_heat(int n, const double *u)
 {
     double sum = 0;
@@ -199,26 +229,32 @@ static double total_heat(int n, const double *u)
 }
 
 /* Returns whether the heat was conserved, as it is when every solve converged. */
-static bool simulate(int steps, bool balance)
+static bool simulate(int steps, bool balance, bool interchange)
 {
-    static double u[POINTS];
+    static double u[POINTS], sleeve[LAYERS][RINGS];
     Partition partition = partition_rows(balance);
     int first = partition.first[partition.rank], rows = partition.count[partition.rank], iterations = 0;
     Matrix matrix = assemble(first, rows);
 
     for (int i = 0; i < rows; i++)
         u[i] = position(first + i) < 10 * HORIZON ? 1 : 0;
+    for (int layer = 0; layer < LAYERS; layer++)
+        for (int ring = 0; ring < RINGS; ring++)
+            sleeve[layer][ring] = AMBIENT;
 
     double heat = total_heat(rows, u), start = MPI_Wtime();
 
-    for (int step = 0; step < steps; step++)
+    for (int step = 0; step < steps; step++) {
         iterations += solve(&matrix, &partition, u);
+        warm_sleeve(sleeve, rows, u, interchange);
+    }
 
     double drift = fabs(total_heat(rows, u) / heat - 1);
 
     if (partition.rank == 0)
-        printf("heat: %d steps, %d iterations in %.2f s; the hot end is at %.6f, heat drifted by %.0e\n",
-               steps, iterations, MPI_Wtime() - start, u[0], drift);
+        printf("heat: %d steps, %d iterations in %.2f s; the hot end is at %.6f, its sleeve at %.6f, heat "
+               "drifted by %.0e\n",
+               steps, iterations, MPI_Wtime() - start, u[0], sleeve[1][0], drift);
     free(matrix.start);
     free(matrix.column);
     free(matrix.value);
@@ -229,24 +265,26 @@ static bool simulate(int steps, bool balance)
 
 int main(int argc, char **argv)
 {
-    bool balance = false, understood = true;
+    bool balance = false, interchange = false, understood = true;
     int steps = DEFAULT_STEPS, threading;
 
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--balance") == 0)
             balance = true;
+        else if (strcmp(argv[i], "--interchange") == 0)
+            interchange = true;
         else if (strcmp(argv[i], "--steps") == 0 && i + 1 < argc)
             steps = atoi(argv[++i]);
         else
             understood = false;
     }
     if (!understood || steps < 1) {
-        fputs("usage: heat [--balance] [--steps N]\n", stderr);
+        fputs("usage: heat [--balance] [--interchange] [--steps N]\n", stderr);
         return EXIT_FAILURE;
     }
 
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
-    bool conserved = simulate(steps, balance);
+    bool conserved = simulate(steps, balance, interchange);
     MPI_Finalize();
     return conserved ? EXIT_SUCCESS : EXIT_FAILURE;
 }
