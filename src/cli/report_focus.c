@@ -42,7 +42,8 @@ static void write_focus(const TableType *only, const Focus *focus, Output *outpu
     for (const TableType *const *type = only ? chosen : FOCUS_TABLES; *type; type++) {
         g_autoptr(Table) table = table_of_focus(*type, focus, output->all ? FOR_STUDY : FOR_A_GLANCE);
 
-        output_table(output, table);
+        if (only || table->rows->len || !(*type)->is_optional)
+            output_table(output, table);
     }
 }
 

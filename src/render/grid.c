@@ -31,6 +31,7 @@ struct Grid {
     GPtrArray *columns; /* of GridColumn */
     guint header_lines; /* the titles, and the units if there are any */
     bool wraps;
+    int beneath; /* the table's column that goes beneath each row, or -1 */
 };
 
 static GridColumn *column_at(const Grid *grid, guint index)
@@ -152,6 +153,10 @@ static void choose_columns(Grid *grid, bool all)
 
     for (guint i = 0; i < count; i++) {
         shown[i] = is_shown(grid, i, all);
+        if (shown[i] && !all && table_column(grid->table, i)->flags & BENEATH) {
+            shown[i] = false;
+            grid->beneath = (int)i;
+        }
         if (shown[i] && table_column(grid->table, i)->unit)
             grid->header_lines = 2;
         if (shown[i] && table_column(grid->table, i)->type != COLUMN_TEXT)
@@ -169,7 +174,7 @@ Grid *grid_new(const Table *table, bool all, const Terminal *terminal)
 {
     Grid *grid = g_new(Grid, 1);
 
-    *grid = (Grid){.table = table, .terminal = terminal, .header_lines = 1};
+    *grid = (Grid){.table = table, .terminal = terminal, .header_lines = 1, .beneath = -1};
     grid->rows = g_array_new(false, false, sizeof(guint));
     grid->columns = g_ptr_array_new_with_free_func(column_free);
     choose_rows(grid, all, G_MAXINT);
@@ -374,6 +379,18 @@ static void print_row(const Grid *grid, guint row)
         has_text = print_line(grid, row, rests);
 }
 
+static void print_beneath(const Grid *grid, guint row, int width)
+{
+    const Cell *cell = table_cell(grid->table, g_array_index(grid->rows, guint, row), grid->beneath);
+    Terminal narrowed = *grid->terminal;
+
+    if (!cell->measured)
+        return;
+    narrowed.width = width;
+    fprintf(narrowed.out, "%*s", GAP, "");
+    terminal_paragraph(&narrowed, STYLE_FAINT, cell->text, GAP);
+}
+
 /* Prints the labels, and as many other columns from FIRST on as fit, one at least. Returns the next. */
 static guint print_block(Grid *grid, guint first, int width)
 {
@@ -395,8 +412,11 @@ static guint print_block(Grid *grid, guint first, int width)
         column->in_block = true;
         room -= GAP + column->width;
     }
-    for (guint row = 0; row < grid->header_lines + grid->rows->len; row++)
+    for (guint row = 0; row < grid->header_lines + grid->rows->len; row++) {
         print_row(grid, row);
+        if (grid->beneath >= 0 && row >= grid->header_lines && next == grid->columns->len)
+            print_beneath(grid, row - grid->header_lines, width);
+    }
     return next;
 }
 

@@ -21,6 +21,9 @@ void render_csv(const Table *table, FILE *out);
 /* {"format_version", "table", "rows"}, a row a line. Bytes that are not UTF-8 become U+FFFD. */
 void render_json(const Table *table, FILE *out);
 
+/* BAR has at most SCREEN_BAR_PARTS of BarPart. It is drawn across TERMINAL, which must have a width. */
+void render_bar(const GArray *bar, const Terminal *terminal);
+
 void render_screen(const Screen *screen, const Terminal *terminal);
 
 /* One file that needs no network. PAGES holds a Page for each experiment. */

@@ -81,14 +81,11 @@ static void draw_legend(const GArray *bar, const Terminal *terminal)
     fputc('\n', terminal->out);
 }
 
-static void draw_bar(const GArray *bar, const Terminal *terminal)
+void render_bar(const GArray *bar, const Terminal *terminal)
 {
     double sum = 0;
     int drawn = 0;
 
-    if (!bar->len)
-        return;
-    fputc('\n', terminal->out);
     for (guint i = 0; i < bar->len; i++) {
         sum += g_array_index(bar, BarPart, i).percent;
 
@@ -141,7 +138,10 @@ void render_screen(const Screen *screen, const Terminal *terminal)
     draw_title(screen, &page);
     draw_figures(screen->headline, STYLE_BOLD, &page);
     draw_figures(screen->speed, STYLE_BOLD, &page);
-    draw_bar(screen->bar, &page);
+    if (screen->bar->len) {
+        fputc('\n', page.out);
+        render_bar(screen->bar, &page);
+    }
     for (guint i = 0; i < screen->tables->len; i++)
         draw_table(screen->tables->pdata[i], &page);
     if (screen->footnote)

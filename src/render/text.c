@@ -6,7 +6,7 @@
 enum { PIPE_WIDTH = 132, ENDLESS = G_MAXINT / 2 };
 
 /* A gauge is for terminals that have room to spare. */
-enum { GAUGE_WIDTH = 5, GAUGE_ROOM = 90 };
+enum { GAUGE_WIDTH = 5, GAUGE_ROOM = 90, WIDEST_BAR = 80 };
 
 static void print_omissions(guint rows, bool columns, const Terminal *terminal)
 {
@@ -18,6 +18,26 @@ static void print_omissions(guint rows, bool columns, const Terminal *terminal)
         g_string_append(note, "the columns that found no room");
     if (rows || columns)
         terminal_paragraph(terminal, STYLE_FAINT, note->str, 0);
+}
+
+/* Of the first column, by the labels. */
+static void print_bar(const Table *table, int width, const Terminal *terminal)
+{
+    g_autoptr(GArray) bar = g_array_new(false, false, sizeof(BarPart));
+    Terminal narrowed = *terminal;
+    guint label = 0;
+
+    while (!(table_column(table, label)->flags & IS_LABEL))
+        label++;
+    for (guint row = 0; row < MIN(table->rows->len, SCREEN_BAR_PARTS); row++) {
+        const BarPart part = {table_cell(table, row, label)->text, table_cell(table, row, 0)->real};
+
+        if (table_cell(table, row, 0)->measured)
+            g_array_append_val(bar, part);
+    }
+    narrowed.width = MIN(width, WIDEST_BAR);
+    render_bar(bar, &narrowed);
+    fputc('\n', terminal->out);
 }
 
 void render_text(const Table *table, bool all, const Terminal *terminal)
@@ -34,6 +54,8 @@ void render_text(const Table *table, bool all, const Terminal *terminal)
 
     terminal_paragraph(terminal, STYLE_BOLD, table->heading, 0);
     fputc('\n', terminal->out);
+    if (table->rows->len && table_column(table, 0)->flags & HAS_BAR)
+        print_bar(table, width, terminal);
     if (grid_rows(grid))
         grid_print_blocks(grid, width);
     if (table->note)

@@ -22,6 +22,7 @@ typedef struct TableType {
     size_t column_count;
     const char *branch;
     bool is_listing;
+    bool is_optional;               /* of a focus: without rows, it is shown only if it was asked for */
     const char *help;               /* one line */
     const struct TableType *digest; /* for text and Markdown, where people want other rows; or NULL */
 
@@ -39,6 +40,8 @@ typedef struct TableType {
     X(SUMMARY_TABLE), \
     X(WARNINGS_TABLE), \
     X(FINDINGS_TABLE), \
+    X(BOTTLENECKS_TABLE), \
+    X(ACCESSES_TABLE), \
     X(EFFICIENCY_TABLE), \
     X(WHAT_IFS_TABLE), \
     X(CATEGORIES_TABLE), \
@@ -59,6 +62,8 @@ typedef struct TableType {
 
 #define EACH_FOCUS_TABLE(X) \
     X(ABOUT_TABLE), \
+    X(CYCLES_TABLE), \
+    X(LOOP_ACCESSES_TABLE), \
     X(SOURCE_TABLE), \
     X(ASSEMBLY_TABLE), \
     X(CALLERS_TABLE), \

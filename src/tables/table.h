@@ -21,6 +21,8 @@ typedef enum {
     IF_ROOM = 1 << 10,       /* leaves a narrow terminal, the last one first, before the label is cut short */
     BLANK_IF_NONE = 1 << 11, /* people see a blank for 0, and for what was not measured */
     HAS_GAUGE = 1 << 12,     /* of the first column, a percentage: the terminal draws it as a bar too */
+    HAS_BAR = 1 << 13,       /* the same for shares of a whole, by label: one bar of them heads the table */
+    BENEATH = 1 << 14,       /* a sentence: without --all, the terminal has it on lines beneath its row */
 } ColumnFlags;
 
 typedef struct {

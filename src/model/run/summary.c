@@ -1,5 +1,6 @@
 /* The summary of a run. */
 #include "model/summary.h"
+#include "model/causes/bottlenecks.h"
 #include "model/efficiency/efficiency.h"
 #include "model/efficiency/what_ifs.h"
 #include "model/run/flat_profile.h"
@@ -85,6 +86,19 @@ static void add_loops(GArray *summary, const RunModel *model)
                 "share of CPU time in innermost loops");
 }
 
+static void add_replay(GArray *summary, const Bottlenecks *bottlenecks)
+{
+    summary_add(summary, "explained_pct", bottlenecks->explained_pct, "%",
+                "share of the time in loops that has a cause");
+    summary_add(summary, "array_access_efficiency_pct", bottlenecks->access_efficiency_pct, "%",
+                "100 if all accesses are invariant or of unit stride");
+    summary_add(summary, "replay_captures", isnan(bottlenecks->held_s) ? NAN : (double)bottlenecks->captures,
+                NULL, "captures of hot loops that were timed");
+    summary_add(summary, "replay_held_s", bottlenecks->held_s, "s", "for which captures held threads");
+    summary_add(summary, "replay_added_s", bottlenecks->added_s, "s",
+                "the most that replay added to the run");
+}
+
 static void add_flops(GArray *summary, const RunModel *model)
 {
     const Flops *flops = model->flops;
@@ -142,6 +156,7 @@ GArray *summary_of_run(const RunModel *model)
     add_trust(summary, model);
     add_waits(summary, model->waiting);
     add_loops(summary, model);
+    add_replay(summary, model->bottlenecks);
     add_flops(summary, model);
     add_efficiency(summary, model);
     add_what_ifs(summary, model);

@@ -64,3 +64,8 @@ export function memory(mebibytes) {
         return NOT_MEASURED;
     return mebibytes < 1024 ? `${Math.round(mebibytes)} MiB` : `${(mebibytes / 1024).toFixed(1)} GiB`;
 }
+
+/** @param {string} text without its capital and its full stop */
+export function sentence(text) {
+    return `${text[0].toUpperCase()}${text.slice(1)}.`;
+}

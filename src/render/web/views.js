@@ -1,6 +1,7 @@
 // Every view, in the order of the tabs. Each is a module of views/.
 
 import { application } from "hotloop/views/application.js";
+import { bottlenecks } from "hotloop/views/bottlenecks.js";
 import { buildSummary } from "hotloop/views/build_summary.js";
 import { jobs } from "hotloop/views/jobs.js";
 import { code } from "hotloop/views/code.js";
@@ -32,6 +33,7 @@ export const VIEWS = [
     summary,
     application,
     code,
+    bottlenecks,
     roofline,
     flames,
     timeline,

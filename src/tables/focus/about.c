@@ -1,6 +1,7 @@
 /* The table `about`: what a loop or function is, what it took, and what its code does. */
 #include <inttypes.h>
 
+#include "model/causes/bottlenecks.h"
 #include "model/run/names.h"
 #include "model/run/pace.h"
 #include "model/run/vectors.h"
@@ -269,6 +270,31 @@ static char *describe_spills(const Loop *loop)
                            words_count(loop->reloads, "load", "loads").text);
 }
 
+static char *describe_cycles(const Bottleneck *loop)
+{
+    GString *text = g_string_new(NULL);
+
+    if (isfinite(loop->cycles.value))
+        g_string_printf(text, "%.2f ± %.2f an iteration", loop->cycles.value, loop->cycles.error);
+    if (text->len && isfinite(loop->ipc.value))
+        g_string_append_printf(text, "; %.2f instructions a cycle", loop->ipc.value);
+    return g_string_free(text, false);
+}
+
+static void add_cause(Table *table, const Focus *focus)
+{
+    const Bottleneck *loop = bottlenecks_find(focus->model->bottlenecks, focus->hotspot);
+
+    if (!loop)
+        return;
+    add(table, focus, "Cause",
+        g_strconcat(cause_name(loop->cause) ?: "not known", ": ", loop->evidence, NULL));
+    add(table, focus, "Cycles", describe_cycles(loop));
+    if (isfinite(loop->access_efficiency_pct))
+        add(table, focus, "Accesses",
+            g_strdup_printf("%.0f%% array access efficiency", loop->access_efficiency_pct));
+}
+
 static void add_loop(Table *table, const Focus *focus)
 {
     const Run *run = focus->model->run;
@@ -336,6 +362,7 @@ static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience au
         add_loop(table, focus);
     add(table, focus, "Time", describe_time(focus));
     add(table, focus, "Threads", describe_spread(focus));
+    add_cause(table, focus);
     add_counts(table, focus);
     add(table, focus, "Loops", list_children(focus));
     if (function->unresolved_jumps > 0)

@@ -47,9 +47,9 @@ static const Column INSTRUCTION_COLUMNS[] = {
 };
 /* clang-format on */
 
-/* The page takes these from the table `loops`. */
-static const char *const KNOWN_FACTS[] = {"Name",   "Function", "Source",   "Inlined",
-                                          "Symbol", "ID",       "Compiled", NULL};
+/* The page takes these from the tables `loops` and `bottlenecks`. */
+static const char *const KNOWN_FACTS[] = {"Name",     "Function", "Source", "Inlined",  "Symbol", "ID",
+                                          "Compiled", "Cause",    "Cycles", "Accesses", NULL};
 
 typedef struct {
     const FlatProfile *flat;

@@ -1,4 +1,6 @@
 /* A run's page: its smaller parts, and the order of them all. */
+#include "model/causes/bottlenecks.h"
+#include "model/focus/focus.h"
 #include "model/words.h"
 #include "tables/page/run_parts.h"
 #include "tables/screen.h"
@@ -131,6 +133,27 @@ static void add_roofline(const RunPage *run)
             table_keep(loops, "%s These are the %d hottest of %u loops.", loops->legend, MOST_LOOPS, placed);
 }
 
+/* The hottest bottlenecks, with the cycles and accesses of those that were replayed */
+
+enum { MOST_ACCESSES = 2000 };
+
+static void add_bottlenecks(const RunPage *run)
+{
+    Table *loops = page_add_table(run->page, &BOTTLENECKS_TABLE, run->model);
+    Table *cycles = page_add_table(run->page, &CYCLES_TABLE, run->model);
+
+    table_cut(loops, MOST_LOOPS);
+    table_cut(page_add_table(run->page, &ACCESSES_TABLE, run->model), MOST_ACCESSES);
+    for (guint i = 0; i < loops->rows->len; i++) {
+        const Bottleneck *loop = bottlenecks_nth(run->model->bottlenecks, i);
+        g_autoptr(Focus) focus =
+            loop->captures ? focus_new(run->flat, (Id)(loop->hotspot - run->flat->hotspots)) : NULL;
+
+        if (focus)
+            CYCLES_TABLE.of_focus(cycles, focus, FOR_PROGRAMS);
+    }
+}
+
 Page *page_of_run(const RunModel *model)
 {
     const FlatProfile *flat = model->flat;
@@ -142,6 +165,7 @@ Page *page_of_run(const RunModel *model)
     page_add_code(&run);
     add_summary(&run);
     add_roofline(&run);
+    add_bottlenecks(&run);
     page_add_flames(&run);
     page_add_timeline(&run);
     page_add_topology(&run);

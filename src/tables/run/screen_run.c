@@ -2,6 +2,7 @@
  * and MPI calls, and how far all this can be trusted. */
 #include <inttypes.h>
 
+#include "model/causes/bottlenecks.h"
 #include "model/efficiency/efficiency.h"
 #include "model/run/computing.h"
 #include "model/run/flat_profile.h"
@@ -49,6 +50,7 @@ static const Column loop_columns[] = {
     FIGURE("exclusive_pct", "CPU %", 1, "its share of all CPU time, without nested loops"),
     TEXT_COLUMN("label", NULL, "Loop (exclusive)", IN_TEXT | IS_LABEL, "its number and source lines"),
     TEXT_COLUMN("function", NULL, "Function", IN_TEXT, "the function that holds it"),
+    TEXT_COLUMN("cause", NULL, "Cause", IN_TEXT, "what limits it, as replay measured"),
     FIGURE("gflops", "GFLOPS", 2, "billions of its own floating-point operations a second"),
     FIGURE("peak_pct", "Peak %", 1, "that against the peak of the cores that ran it"),
     FIGURE("vectorized_pct", "Vec %", 0, "the share of its FLOPs in vector instructions"),
@@ -223,12 +225,14 @@ static Table *top_loops(const FlatProfile *flat, const Tally *loops, guint count
     for (guint i = 0; i < count; i++) {
         const Hotspot *hotspot = &flat->hotspots[tally_id(loops, i)];
         const Loop loop = flat_profile_loop(flat, hotspot);
+        const Bottleneck *bottleneck = bottlenecks_find(model->bottlenecks, hotspot);
         g_autofree char *name = loop_short_name(flat, hotspot);
 
         table_add_row(table, (RowShape){0});
         table_set_real(table, "exclusive_pct", percent(hotspot->exclusive_ns, model->totals.cpu_ns));
         set_name(table, "label", name, hotspot);
         table_take_text(table, "function", function_short_name(run_function(model->run, hotspot->function)));
+        table_set_text(table, "cause", bottleneck ? cause_name(bottleneck->cause) : NULL);
         set_speed(table, flat, hotspot);
         table_take_text(table, "remarks", loop_traits(&loop));
         table_take_text(table, "id", loop_id(model->run, hotspot->loop));

@@ -4,6 +4,7 @@ import { go, parameter } from "hotloop/address.js";
 import { card, html } from "hotloop/dom.js";
 import { Grid } from "hotloop/grid.js";
 import { chosenLanes, laneChooser } from "hotloop/lanes.js";
+import { causeCard } from "hotloop/views/bottlenecks.js";
 import { callersCard, factsCard, showListings } from "hotloop/views/code/detail.js";
 import { spreadChart } from "hotloop/views/code/spread.js";
 import { Tree } from "hotloop/views/code/tree.js";
@@ -77,6 +78,7 @@ export const code = {
         const tree = new Tree(experiment), grid = makeGrid(tree, laneChooser(experiment));
         const scope = html("p", { class: "muted scope" }), absent = html("p", { class: "muted absent" });
         const listings = html("section", { class: "card" }), cards = html("div", { class: "side-by-side" });
+        const cause = html("div");
         /** @type {{row?: number, lanes?: string | null}} */
         let shown = {};
 
@@ -99,6 +101,8 @@ export const code = {
             if (row !== shown.row) {
                 grid.select(row);
                 showListings(listings, experiment, tree, row);
+                cause.replaceChildren(tree.depths[row] && causeCard(experiment, tree.table.values("id")[row]) || "");
+                cause.hidden = !cause.childElementCount;
             }
             cards.replaceChildren(factsCard(experiment, tree, row), html("div", { class: "column" },
                 spreadCard(experiment, tree, row), callersCard(experiment, tree, row)));
@@ -107,7 +111,7 @@ export const code = {
 
         if (!tree.table.rowCount)
             return root.append(card(tree.table.heading, null, "No CPU time was recorded."));
-        root.append(html("section", { class: "card" }, grid.element, scope, absent), listings, cards);
+        root.append(html("section", { class: "card" }, grid.element, scope, absent), cause, listings, cards);
         update();
         return update;
     },

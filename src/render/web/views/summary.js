@@ -4,7 +4,7 @@ import { link } from "hotloop/address.js";
 import { shareBar } from "hotloop/bars.js";
 import { categoryColour } from "hotloop/colours.js";
 import { card, html } from "hotloop/dom.js";
-import { count, counted, duration, memory, percent, rate, times } from "hotloop/format.js";
+import { count, counted, duration, memory, percent, rate, sentence, times } from "hotloop/format.js";
 import {
     endingTile, factsCard, metrics, metricsCard, sentences, tiles, topList, topTables, warningsCard,
 } from "hotloop/overview.js";
@@ -64,6 +64,10 @@ function headline(figures) {
             detail: figures.flops_exact ? "of the FLOPs" : "of the counted FLOPs",
             tip: "The share of the counted floating-point operations that were in vector instructions",
         },
+        figures.array_access_efficiency_pct !== null && {
+            label: "Array access", value: percent(figures.array_access_efficiency_pct), detail: "efficiency",
+            tip: "100% if every access of the replayed loops is invariant or of unit stride",
+        },
         figures.peak_rss_mb !== null && {
             label: "Peak memory", value: memory(figures.peak_rss_mb),
             detail: figures.processes > 1 && "of the largest process",
@@ -90,7 +94,7 @@ function findingItem({ gain_pct: gain, title, place, evidence, advice, function_
             html("span", { class: "muted" }, "up to"), html("strong", {}, `${gain.toFixed(0)}%`)),
         html("div", {},
             html("div", {}, html("strong", {}, title), place && html("span", {}, ", in ", html("a", { href }, place))),
-            html("div", {}, `${evidence[0].toUpperCase()}${evidence.slice(1)}.`),
+            html("div", {}, sentence(evidence)),
             html("div", { class: "muted" }, `To try: ${advice}.`)));
 }
 
