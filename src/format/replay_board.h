@@ -68,8 +68,7 @@ typedef struct {
 
 typedef struct {
     uint64_t key;
-    uint32_t images;  /* handed out so far */
-    uint64_t held_ns; /* by the threads' own measure */
+    uint32_t images; /* handed out so far */
 
     uint32_t slots_used; /* the service empties them now and then; until then further samples are dropped */
     struct {

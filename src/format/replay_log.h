@@ -62,7 +62,7 @@ typedef enum {
 typedef struct {
     const char *host;
     uint64_t run_us;
-    uint64_t held_us;  /* of all threads together */
+    uint64_t held_us;  /* of all threads together, until each could run again */
     uint64_t added_us; /* the most that the run can have lost: holds, the service's and sandboxes' CPU time */
     uint64_t captures, expired; /* the latter were given up, as a thread could be held no longer */
     uint64_t obstacle;          /* a ReplayObstacle */

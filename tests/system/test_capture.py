@@ -118,6 +118,13 @@ def test_a_run_too_short_for_a_hold_has_none(record, program):
     assert effort["held_us"] == 0 or effort["run_us"] > 400_000
 
 
+def test_holds_stay_within_the_budget_throughout(record, program):
+    efforts = records(record(program, "small", 1.2), "effort")
+    assert efforts[-1]["held_us"] > 0
+    for effort in efforts:
+        assert effort["held_us"] <= 0.005 * effort["run_us"] and effort["added_us"] < 1e6
+
+
 @pytest.mark.parametrize("options, seconds", [(["--replay=off"], 0.1), (FULL, None)])
 def test_nothing_is_logged_when_it_is_off_or_nothing_is_hot(record, program, options, seconds):
     assert logs_of(record(*([program, "small", seconds] if seconds else ["true"]), options=options)) == []

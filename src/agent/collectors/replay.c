@@ -141,7 +141,6 @@ static void fill_order(const BoardSample *sample, const ucontext_t *context)
     order->extended_size = thread_state_extended(context, order->extended, sizeof order->extended);
     if (advance(&order->state, filling, held))
         await_release(&order->state, held, sample->time_ns + patience_ns);
-    __atomic_fetch_add(&board->held_ns, system_clock_ns(CLOCK_MONOTONIC) - sample->time_ns, __ATOMIC_RELAXED);
 }
 
 static void take_sample(Thread *thread, const Sample *taken)

@@ -42,7 +42,8 @@ struct ReplayService {
     int64_t sandbox_start_ns, patience_ns; /* the second is the order's */
     unsigned unfilled_orders, sandbox_failures;
 
-    int64_t start_ns, sandboxes_ns; /* the second is their CPU time */
+    int64_t start_ns, held_ns, sandboxes_ns; /* the last is their CPU time */
+    int64_t least_patience_ns;
     ReplayEffort effort;
 };
 
@@ -51,6 +52,7 @@ ReplayService *replay_service_new(ReplayMode mode, const char *raw, const RankSh
     g_autoptr(ReplayService) service = g_new0(ReplayService, 1);
 
     service->budget = mode == REPLAY_FULL ? BUDGET_FULL : BUDGET_AUTO;
+    service->least_patience_ns = service->budget.least_patience_ns;
     service->share = share;
     service->log = replay_log_new(raw);
     service->effort.host = g_get_host_name();
@@ -78,14 +80,9 @@ static int64_t run_ns(const ReplayService *service)
     return monotonic_ns() - service->start_ns;
 }
 
-static int64_t held_ns(const ReplayService *service)
-{
-    return (int64_t)(__atomic_load_n(&service->board.shared->held_ns, __ATOMIC_RELAXED) & INT64_MAX >> 2);
-}
-
 static int64_t added_ns(const ReplayService *service)
 {
-    return held_ns(service) + service->sandboxes_ns + clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    return service->held_ns + service->sandboxes_ns + clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static bool may_work(const ReplayService *service)
@@ -101,9 +98,9 @@ static int64_t patience_ns(const ReplayService *service)
 {
     const Budget *budget = &service->budget;
     const int64_t left_ns =
-        (int64_t)((double)run_ns(service) * budget->held_share) - held_ns(service) - WAKING_NS;
+        (int64_t)((double)run_ns(service) * budget->held_share) - service->held_ns - WAKING_NS;
 
-    return left_ns < budget->least_patience_ns ? 0 : MIN(left_ns, budget->most_patience_ns);
+    return left_ns < service->least_patience_ns ? 0 : MIN(left_ns, budget->most_patience_ns);
 }
 
 static void write_effort(ReplayService *service)
@@ -111,7 +108,7 @@ static void write_effort(ReplayService *service)
     ReplayRecord record = {REPLAY_EFFORT, .effort = service->effort};
 
     record.effort.run_us = (uint64_t)run_ns(service) / 1000;
-    record.effort.held_us = (uint64_t)held_ns(service) / 1000;
+    record.effort.held_us = (uint64_t)service->held_ns / 1000;
     record.effort.added_us = (uint64_t)added_ns(service) / 1000;
     if (!record.effort.obstacle && schedule_is_behind(service->loops))
         record.effort.obstacle = REPLAY_OVER_BUDGET;
@@ -193,7 +190,8 @@ static void post_order(ReplayService *service, int64_t round_ns)
     BoardOrder *order = &service->board.shared->order;
     uint32_t count = 0;
 
-    if (!candidates->len || !patience_ns(service) || service->sandbox_failures >= MOST_SANDBOX_FAILURES)
+    service->patience_ns = patience_ns(service);
+    if (!candidates->len || !service->patience_ns || service->sandbox_failures >= MOST_SANDBOX_FAILURES)
         return;
 
     const BoardSample *last = &((HotLoop *)candidates->pdata[0])->last;
@@ -209,18 +207,32 @@ static void post_order(ReplayService *service, int64_t round_ns)
     }
     order->image = service->sandbox_image;
     order->range_count = count;
-    order->patience_ns = (uint64_t)(service->patience_ns = patience_ns(service));
+    order->patience_ns = (uint64_t)service->patience_ns;
     service->unfilled_orders++;
     board_post(&service->board);
 }
 
 /* A busy host is slow to run the service and the sandbox. Fewer holds, and longer ones, then get through. */
-static void note_expiry(ReplayService *service)
+static void end_hold(ReplayService *service, int64_t ns, bool was_enough)
 {
-    Budget *budget = &service->budget;
+    const int64_t least_ns =
+        was_enough ? service->least_patience_ns * 7 / 8 : service->least_patience_ns * 3 / 2;
 
-    service->effort.expired++;
-    budget->least_patience_ns = MIN(budget->least_patience_ns * 3 / 2, budget->most_patience_ns);
+    service->held_ns += CLAMP(ns, 0, service->patience_ns);
+    service->effort.expired += !was_enough;
+    service->least_patience_ns =
+        CLAMP(least_ns, service->budget.least_patience_ns, service->budget.most_patience_ns);
+}
+
+/* False if the thread of SAMPLE had stopped waiting, or unless the capture IS_COMPLETE. */
+static bool release(ReplayService *service, const BoardSample *sample, bool is_complete)
+{
+    /* The thread may take our core at once. */
+    const int64_t ns = monotonic_ns() - (int64_t)sample->time_ns;
+    const bool was_enough = board_release(&service->board) && is_complete;
+
+    end_hold(service, ns, was_enough);
+    return was_enough;
 }
 
 /* False unless the thread was held throughout: otherwise the pages are not of one moment. */
@@ -244,7 +256,7 @@ static bool capture(ReplayService *service, const BoardSample *sample)
     memcpy(request.registers, sample->registers, sizeof request.registers);
     if (sandbox_capture(service->sandbox, &request) == REPLAY_FORBIDDEN)
         service->effort.obstacle = REPLAY_UNREADABLE;
-    return board_release(&service->board);
+    return release(service, sample, true);
 }
 
 static void serve_held_thread(ReplayService *service)
@@ -256,9 +268,7 @@ static void serve_held_thread(ReplayService *service)
 
     /* The sandbox is then still good for the next. */
     if (!loop || is_late) {
-        board_release(&service->board);
-        if (is_late)
-            note_expiry(service);
+        release(service, &sample, !is_late);
         return;
     }
     if (capture(service, &sample)) {
@@ -270,8 +280,6 @@ static void serve_held_thread(ReplayService *service)
                                                (sample.time_ns - (uint64_t)service->start_ns) / 1000},
                                measurement);
         service->effort.captures++;
-    } else {
-        note_expiry(service);
     }
     end_sandbox(service);
     write_effort(service);
@@ -339,7 +347,7 @@ static void *serve(void *data)
         if (phase == ORDER_HELD)
             serve_held_thread(service);
         else if (phase == ORDER_EXPIRED)
-            note_expiry(service);
+            end_hold(service, service->patience_ns, false);
     }
     end_sandbox(service);
     if (hot_loops_all(service->loops)->len || service->effort.obstacle)
