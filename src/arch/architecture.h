@@ -26,11 +26,6 @@
 #include <stdint.h>
 
 typedef struct {
-    int instructions, loads, vectors_moved, lane_flops; /* in one cycle */
-    int vector_bits;
-} CoreLimits;
-
-typedef struct {
     const char *suffix;
     int vector_bits;
 } NamedCore;
@@ -50,7 +45,6 @@ typedef struct {
         int entry_cfa_offset; /* from the stack pointer to the CFA, at a function's first instruction */
     } unwind;
 
-    CoreLimits best_core;            /* which none beats */
     const NamedCore *openblas_cores; /* the older ones that end the names of its kernels; ends with zeros */
 
     /* For advice. */

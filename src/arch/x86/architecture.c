@@ -22,7 +22,6 @@ const Architecture architecture_x86 = {
                     R_X86_64_IRELATIVE},
     .unwind = {UNWIND_REGISTER_COUNT, UNWIND_SP, UNWIND_PC, .entry_cfa_offset = -UNWIND_RETURN_OFFSET},
     /* A lane does two fused multiply-adds. */
-    .best_core = {.instructions = 8, .loads = 3, .vectors_moved = 3, .lane_flops = 4, .vector_bits = 512},
     .openblas_cores = OPENBLAS_CORES,
     .words.native_option = "-march=native",
     .words.native_expansion = "(-march=\\S+) -mmmx(?: -m\\S+){20,}(?: --param[= ]l[12]-cache\\S+)+",

@@ -35,7 +35,7 @@ typedef struct {
     Id loop; /* of a hotspot's merged loops, the one that is judged */
     const LoopRows *rows;
     const CallTime *calls;
-    double ghz, trips;
+    double ghz;
     double scale; /* the part of a replay's cycles that `cycles` stands for too */
     double kernel_share, unexplained;
     Traffic traffic;
@@ -173,7 +173,7 @@ static void time_in_run(Inquiry *inquiry)
 
     result->ns = own_ns + inquiry->calls->ns + (setup ? setup->exclusive_ns : 0);
     inquiry->scale = setup ? 1 : fmin(1, own / instructions);
-    inquiry->trips = operations_trips(counts) > 0 ? operations_trips(counts) : CAPTURED(inquiry, trips).value;
+    result->trips = operations_trips(counts) > 0 ? operations_trips(counts) : CAPTURED(inquiry, trips).value;
     inquiry->kernel_share =
         ratio_of(kernel_share_of(model->flat, hotspot) * (double)own_ns, (double)result->ns);
 
@@ -207,14 +207,14 @@ static void divide_cycles(Inquiry *inquiry)
 
     /* A replay's first run also misses what the program's predictor has long learnt. */
     if (!isnan(branch->value) && loop->paths == 1 && loop->calls == 0)
-        branch->value = fmin(branch->value, SLOWEST_BRANCH_MISS / inquiry->trips);
+        branch->value = fmin(branch->value, SLOWEST_BRANCH_MISS / result->trips);
     if (branch->value > user - core->value)
         branch->value = fmax(0, user - core->value);
 
     const double computing = core->value + fmax(branch->value, 0);
 
     inquiry->traffic =
-        accesses_judge(inquiry->model->run, inquiry->rows, inquiry->trips, inquiry->ghz, user, result);
+        accesses_judge(inquiry->model->run, inquiry->rows, result->trips, inquiry->ghz, user, result);
     result->least_cycles = fmin(fmax(inquiry->traffic.cycles, 0), user);
     result->total_cycles =
         isnan(user) ? fmax(computing, result->least_cycles) / (1 - fmin(inquiry->kernel_share, 0.99))
@@ -477,13 +477,21 @@ static void judge(Inquiry *inquiry)
 {
     Bottleneck *result = inquiry->result;
     const GPtrArray *captures = inquiry->rows->captures;
+    int carrying[CARRIED_IN_MEMORY + 1] = {0}, traced = 0;
 
     for (guint i = 0; i < captures->len; i++) {
         const Capture *capture = captures->pdata[i];
 
         result->captures += capture->core_cycles > 0;
-        result->carried = MAX(result->carried, capture->carried);
+        traced += capture->instructions > 0;
+        for (Carried kind = CARRIED_REDUCTION; kind <= capture->carried; kind++)
+            carrying[kind]++;
     }
+
+    /* A store that meets a load once in a long run is no dependence to speak of. */
+    for (Carried kind = CARRIED_REDUCTION; kind <= CARRIED_IN_MEMORY; kind++)
+        if (3 * carrying[kind] > traced)
+            result->carried = kind;
     if (CAPTURED(inquiry, ghz).value > 0)
         inquiry->ghz = CAPTURED(inquiry, ghz).value;
     time_in_run(inquiry);

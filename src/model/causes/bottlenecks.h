@@ -73,6 +73,7 @@ typedef struct {
     double least_cycles; /* that its lines take, however fast the core */
     double freed_cycles; /* core_cycles without the chain, division or subnormals that are its cause */
     double far_bytes;    /* of the lines that an iteration gets from `level` */
+    double trips;        /* iterations of an entry */
     Carried carried;
     const AccessModel *culprit; /* of a cause in memory; or NULL */
     Id site;                    /* of the access, branch or chain that is its cause; or NONE */

@@ -1,9 +1,7 @@
-/* A loop is judged by the findings' own tests, so that no estimate is above the bound that they give. */
+/* Vectors shrink the cycles that replay measured for the core, and no other part of an iteration. */
 #include "model/efficiency/what_ifs.h"
 
 #include "model/run/function_hosts.h"
-#include "model/run/memory_bound.h"
-#include "model/run/pace.h"
 #include "model/run/vectors.h"
 
 static const double MOST_OF_THE_GAIN = 0.8;
@@ -39,47 +37,55 @@ static void weigh(const Loop *loop, double shares[SCENARIO_COUNT])
 }
 
 /* Returns the widening that the loop has room for. */
-static double judge(const FlatProfile *flat, const Loop *loop, int64_t bits, WhatIf *what_if)
+static double judge(const Bottleneck *bottleneck, const Loop *loop, int64_t bits, WhatIf *what_if)
 {
     const double widening = widening_of(loop, bits);
-    const double trips = operations_trips(&what_if->hotspot->exclusive);
 
     if (widening == 1) {
         what_if->remark = "full width already";
         return 1;
     }
-    if (loop_waits_for_memory(flat, what_if->hotspot)) {
+    if (cause_is_memory(bottleneck->cause)) {
         what_if->remark = "bound by loads";
         return 1;
     }
-    if (trips < widening) {
+    if (bottleneck->carried > CARRIED_REDUCTION) {
+        what_if->remark = "dependent iterations";
+        return 1;
+    }
+    if (bottleneck->trips < widening) {
         what_if->remark = "few trips";
-        return fmax(1, trips);
+        return fmax(1, bottleneck->trips);
     }
     what_if->remark = loop_is_scalar(loop) ? "scalar" : "narrow vectors";
     return widening;
 }
 
-static void add_loop(WhatIfs *what_ifs, const FlatProfile *flat, const Hotspot *hotspot)
+WhatIf what_if_of_loop(const FlatProfile *flat, const Bottleneck *bottleneck)
 {
-    const Loop loop = flat_profile_loop(flat, hotspot);
-    const int64_t bits = function_vector_bits(flat->model, hotspot->function);
-
-    if (bits == 0 || loop.instructions == 0 || loop.unknown_instructions > 0 || !loop_is_arithmetic(&loop))
-        return;
-
-    WhatIf what_if = {hotspot};
-    const double widening = judge(flat, &loop, bits, &what_if);
-    const Pace pace = pace_of_loop(flat, hotspot);
-    const double limit = isnan(pace.measured) ? INFINITY : fmax(1, pace.measured / pace.at_best);
-    const double in_user_code = 1 - (double)hotspot->kernel_ns / (double)hotspot->cpu_ns;
+    const Loop loop = flat_profile_loop(flat, bottleneck->hotspot);
+    const int64_t bits = function_vector_bits(flat->model, bottleneck->hotspot->function);
+    WhatIf what_if = {bottleneck->hotspot, NULL, {NAN, NAN}, {NAN, NAN}};
     double shares[SCENARIO_COUNT];
 
+    if (bits == 0 || bottleneck->captures == 0 || loop.instructions == 0 || loop.unknown_instructions > 0 ||
+        !loop_is_arithmetic(&loop))
+        return what_if;
+
+    const double widening = judge(bottleneck, &loop, bits, &what_if);
+
+    /* What it calls stays as it is. */
+    const double own = fmin(1, ratio_of((double)bottleneck->hotspot->cpu_ns, (double)bottleneck->ns));
+
     weigh(&loop, shares);
-    for (Scenario scenario = 0; scenario < SCENARIO_COUNT; scenario++)
-        what_if.speedup[scenario] =
-            fmin(limit, 1 / (1 - in_user_code * shares[scenario] * (1 - 1 / widening)));
-    g_array_append_val(what_ifs->loops, what_if);
+    for (Scenario scenario = 0; scenario < SCENARIO_COUNT; scenario++) {
+        const double share = 1 - (loop.calls > 0 ? own : 1) * shares[scenario] * (1 - 1 / widening);
+
+        what_if.core_share[scenario] = share;
+        what_if.speedup[scenario] = bottleneck->total_cycles /
+                                    bottleneck_with_core(bottleneck, share * bottleneck->core_cycles.value);
+    }
+    return what_if;
 }
 
 /* ---- The run ---- */
@@ -176,13 +182,16 @@ WhatIfs *what_ifs_new(const RunModel *model)
     WhatIfs *what_ifs = g_new(WhatIfs, 1);
 
     *what_ifs = (WhatIfs){widest_vector_bits(model), g_array_new(false, false, sizeof(WhatIf)), {NAN, NAN}};
-    if (what_ifs->vector_bits == 0 || model->run->loops->len == 0 || model->totals.samples == 0 ||
+    if (what_ifs->vector_bits == 0 || model->bottlenecks->captures == 0 || model->totals.samples == 0 ||
         model->totals.undisturbed_ns <= 0)
         return what_ifs;
-    for (const Hotspot *hotspot = flat->hotspots; hotspot < flat->hotspots + flat->hotspot_count; hotspot++)
-        if (hotspot->loop != NONE && hotspot->first_child == NONE && hotspot->cpu_ns > 0 &&
-            flat_profile_is_users(flat, hotspot))
-            add_loop(what_ifs, flat, hotspot);
+    for (guint i = 0; i < model->bottlenecks->loops->len; i++) {
+        const WhatIf what_if = what_if_of_loop(flat, bottlenecks_nth(model->bottlenecks, i));
+
+        if (what_if.speedup[IF_FULLY] > 0 && what_if.hotspot->first_child == NONE &&
+            flat_profile_is_users(flat, what_if.hotspot))
+            g_array_append_val(what_ifs->loops, what_if);
+    }
 
     /* The loops stay in the order of the last. */
     accumulate(what_ifs, model, IF_ARITHMETIC);

@@ -2,14 +2,15 @@
  * model. */
 #pragma once
 
-#include "model/run/flat_profile.h"
+#include "model/causes/bottlenecks.h"
 
 /* What is vectorized: the floating-point arithmetic alone, or the loads, stores and counting too. */
 typedef enum { IF_ARITHMETIC, IF_FULLY, SCENARIO_COUNT } Scenario;
 
 typedef struct {
     const Hotspot *hotspot;
-    const char *remark; /* what the loop is now, or what holds it back */
+    const char *remark;                /* what the loop is now, or what holds it back */
+    double core_share[SCENARIO_COUNT]; /* what would be left of the core's cycles */
     double speedup[SCENARIO_COUNT];
     double run_speedup[SCENARIO_COUNT]; /* with it, and with all loops that save more in that scenario */
 } WhatIf;
@@ -20,6 +21,9 @@ typedef struct {
     double run_speedup[SCENARIO_COUNT]; /* with all loops; NaN if there is no estimate */
     int loops_for_most[SCENARIO_COUNT]; /* how many give 80% of the time that all save; 0 if none saves any */
 } WhatIfs;
+
+/* Without its run_speedup. Its figures are NaN unless the loop was replayed, and has much arithmetic. */
+WhatIf what_if_of_loop(const FlatProfile *flat, const Bottleneck *bottleneck);
 
 /* MODEL must outlast the result. */
 WhatIfs *what_ifs_new(const RunModel *model);

@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "model/findings/rules.h"
-#include "model/run/memory_bound.h"
-#include "model/run/pace.h"
 
 typedef struct {
     const Module *module;
@@ -127,9 +125,15 @@ static bool is_old_vector_code(const CodeContext *context, const Hotspot *hotspo
         return false;
 
     const Loop loop = flat_profile_loop(context->flat, hotspot);
+    const Bottleneck *bottleneck = bottlenecks_find(context->model->bottlenecks, hotspot);
 
-    return !loop_is_scalar(&loop) && loop.legacy_vectors > 0 &&
-           !loop_waits_for_memory(context->flat, hotspot);
+    if (loop_is_scalar(&loop) || loop.legacy_vectors <= 0)
+        return false;
+
+    /* Where nothing was measured, only a loop with a FLOP for every four bytes is sure to be worth it. */
+    if (!bottleneck || bottleneck->cause == CAUSE_NONE)
+        return 4 * loop_flops(&loop) > loop.bytes;
+    return bottleneck->cause == CAUSE_THROUGHPUT && bottleneck->carried <= CARRIED_REDUCTION;
 }
 
 static void report_old_vector_code(const CodeContext *context, const Culprit *culprit)

@@ -1,326 +1,465 @@
-/* What holds a hot loop back. The rules are tried from the most telling to the most general, and the first
- * that fits is the loop's only finding. Its gain is the loop's measured time, less the least that the mended
- * loop would need. */
+/* From a loop's cause to its remedy, and to a forecast of what that gains.
+ *
+ * A forecast is the share of the loop's time that would be left. Replay measures some remedies nearly as they
+ * would be written, and their range is narrow; others depend on the algorithm, and theirs is wide. A loop
+ * gets no finding if its cause has no remedy that applies to it. */
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/efficiency/what_ifs.h"
 #include "model/findings/rules.h"
-#include "model/run/memory_bound.h"
-#include "model/run/pace.h"
 
-enum { FEW_TRIPS = 4, FEW_SUMS = 2 };
-
-/* In cycles, on the slowest cores. Time beyond this has another cause. */
-enum { SLOWEST_DIVISION = 45 };
-
-/* A core looks about this far ahead, and so works on several short entries of a loop at once. */
-enum { OVERLAPPED_INSTRUCTIONS = 100 };
-
-typedef struct {
-    int64_t ns;
-    const char *callee; /* of the call that took longest */
-    int64_t callee_ns;
-} LibmTime;
+enum { FEW_TRIPS = 4, LONGEST_REMAINDER = 64, LARGEST_STRUCTURE = 512 };
 
 typedef struct {
     const CodeContext *context;
-    Id id;
-    const Hotspot *hotspot;
+    const Bottleneck *bottleneck;
     Loop loop;
-    Pace pace;
-    const LibmTime *libm;
+    const Architecture *architecture;
+    const char *options; /* of its compiler; "" if they are unknown */
 } Candidate;
-
-/* Returns whether the rule fits. */
-typedef bool LoopRule(const Candidate *candidate);
 
 #define TEXT(candidate, ...) findings_text((candidate)->context->findings, __VA_ARGS__)
 
-/* What is left of the loop's own time if an iteration takes CYCLES. Without counts, nothing is sure to be. */
-static double ns_at(const Candidate *candidate, double cycles)
+/* Without EVIDENCE of its own, the finding has that of the cause. Returns true. */
+static bool add_finding(const Candidate *candidate, Finding finding, Forecast left)
 {
-    const double share = cycles / candidate->pace.measured;
+    const CodeContext *context = candidate->context;
+    const Bottleneck *bottleneck = candidate->bottleneck;
 
-    return isnan(share) ? 0 : fmin(share, 1) * (double)candidate->hotspot->exclusive_ns;
-}
-
-/* The same if it runs up to SPEEDUP times as fast. */
-static double ns_when_faster(const Candidate *candidate, double speedup)
-{
-    return fmax((double)candidate->hotspot->exclusive_ns / speedup,
-                ns_at(candidate, candidate->pace.at_best));
-}
-
-/* The finding is about NS of CPU time, of which LEFT_NS would remain. FAULT completes "it takes 40% of the
- * CPU time, and". */
-static bool add_finding(const Candidate *candidate, Finding finding, const char *fault, int64_t ns,
-                        double left_ns)
-{
-    finding.hotspot = candidate->id;
-    finding.evidence =
-        TEXT(candidate, "it takes %.0f%% of the CPU time, and %s", code_pct(candidate->context, ns), fault);
-    code_add_finding(candidate->context, finding, ns, 1 - left_ns / (double)ns);
+    finding.hotspot = (Id)(bottleneck->hotspot - context->flat->hotspots);
+    finding.evidence = TEXT(candidate, "it takes %.0f%% of the CPU time, and %s",
+                            code_pct(context, bottleneck->ns), finding.evidence ?: bottleneck->evidence);
+    code_add_forecast(context, finding, bottleneck->ns, left);
     return true;
 }
 
-/* Short loops cost the code around them too, which sets up each entry. Beside a hotter loop that stays as it
- * is, that code would stay too. */
-static int64_t ns_with_setup(const Candidate *candidate)
+/* If the core needed these shares of its cycles. */
+static Forecast with_core(const Candidate *candidate, double best, double likely, double worst)
 {
-    const Hotspot *around = &candidate->context->flat->hotspots[candidate->hotspot->parent];
-    const bool owns_setup = around->first_child == candidate->id || candidate->loop.part == PART_REMAINDER;
+    const Bottleneck *b = candidate->bottleneck;
+    const double core = b->core_cycles.value;
 
-    return candidate->hotspot->cpu_ns + (owns_setup ? around->exclusive_ns : 0);
+    return (Forecast){bottleneck_with_core(b, best * core) / b->total_cycles,
+                      bottleneck_with_core(b, likely * core) / b->total_cycles,
+                      bottleneck_with_core(b, worst * core) / b->total_cycles};
 }
 
-/* With more paths than an `if` has, the slow instructions may be on one that is seldom taken. */
-static const Architecture *architecture_of(const Candidate *candidate)
+/* The share of the loop's time that is neither the core's, nor the branches', nor the kernel's. */
+static double stalled_share(const Bottleneck *b)
 {
-    return architecture_of_function(candidate->context->flat->model->run, candidate->hotspot->function);
+    const double busy =
+        b->core_cycles.value + fmax(b->branch_cycles.value, 0) + fmax(b->kernel_cycles.value, 0);
+
+    return fmax(0, 1 - busy / b->total_cycles);
 }
 
-static bool is_dominated_by(const Candidate *candidate, int64_t slow_instructions)
+static Words line_of(const Candidate *candidate, const char *otherwise)
 {
-    return candidate->loop.paths <= 2 &&
-           slow_instructions * SLOW_INSTRUCTION_COST >= candidate->loop.instructions;
+    return bottleneck_line(candidate->context->run, candidate->bottleneck, candidate->bottleneck->site,
+                           otherwise);
 }
 
-static bool calls_scalar_libm(const Candidate *candidate)
-{
-    const LibmTime *libm = candidate->libm;
-    const int64_t ns = libm->ns + candidate->hotspot->exclusive_ns;
+/* ---- Options ---- */
 
-    if (libm->ns <= candidate->hotspot->exclusive_ns / 2)
-        return false;
-    return add_finding(
-        candidate,
-        (Finding){"scalar-libm", "Loop calls scalar libm",
-                  .advice = TEXT(candidate, "get vector versions with -O3 -ffast-math %s, or hoist the calls",
-                                 architecture_of(candidate)->words.native_option)},
-        TEXT(candidate, "spends %.0f%% of that in %s, one value at a time", percent_of(libm->ns, ns),
-             libm->callee ?: "libm"),
-        ns, ns_at(candidate, candidate->pace.at_best));
+static bool has_option(const Candidate *candidate, const char *option)
+{
+    return strstr(candidate->options, option);
 }
 
-static bool stays_in_remainder(const Candidate *candidate)
+static bool has_fast_math(const Candidate *candidate)
 {
-    const CodeContext *context = candidate->context;
-    int64_t body_ns = 0;
+    return has_option(candidate, " -ffast-math") || has_option(candidate, " -Ofast");
+}
 
-    if (candidate->loop.part != PART_REMAINDER || candidate->loop.source_loop == NONE)
-        return false;
-    for (Id id = candidate->loop.source_loop; id < rows_in(context->run->loops); id++) {
-        const Loop *loop = run_loop(context->run, id);
+/* "compile with -O3 -march=native, or ", of those that the loop lacks; or "". Its instructions tell whether
+ * it was compiled for the CPU. */
+static const char *options_to_add(const Candidate *candidate, bool needs_fast_math)
+{
+    const bool optimizes = has_option(candidate, " -O3") || has_option(candidate, " -Ofast");
+    const char *native = candidate->architecture->words.native_option;
+    const bool is_native = candidate->loop.legacy_vectors <= 0 || has_option(candidate, native) ||
+                           code_vector_bits(candidate->context, candidate->bottleneck->hotspot) <= 128;
+    const bool is_fast = !needs_fast_math || has_fast_math(candidate);
 
-        if (loop->function != candidate->loop.function)
-            break;
-        if (loop->source_loop == candidate->loop.source_loop && loop->part == PART_VECTOR_BODY)
-            body_ns += context->flat->loop_ns[id];
+    if (optimizes && is_native && is_fast)
+        return "";
+    return TEXT(candidate, "compile with%s%s%s%s, or ", optimizes ? "" : " -O3", is_native ? "" : " ",
+                is_native ? "" : native, is_fast ? "" : " -ffast-math");
+}
+
+/* ---- Memory ---- */
+
+/* "the loop over j", if the line of the loop around this one has the head of just one, in C or Fortran. */
+static const char *name_outer_loop(const Candidate *candidate)
+{
+    const Run *run = candidate->context->run;
+    const Loop *outer = run_loop(run, candidate->loop.parent);
+    const Site *head = outer->site == NONE ? NULL : run_site(run, outer->site);
+
+    for (Id id = 0; head && id < rows_in(run->source_lines); id++) {
+        const SourceLine *line = run_source_line(run, id);
+
+        if (line->file != head->file || line->line != head->line)
+            continue;
+
+        g_auto(GStrv) parts =
+            g_regex_split_simple("\\b(?:for\\s*\\(|do\\s)[\\w\\s:]*?(\\w{1,30})\\s*=", line->text,
+                                 G_REGEX_CASELESS | G_REGEX_RAW, 0);
+
+        if (g_strv_length(parts) == 3)
+            return TEXT(candidate, "the loop over %s", parts[1]);
     }
-    if (body_ns >= candidate->hotspot->cpu_ns)
+    return "the loop around it";
+}
+
+/* Whole lines need fewer of them, which prefetchers then foresee; and unit strides allow vectors. */
+static bool advise_on_stride(const Candidate *candidate)
+{
+    const Bottleneck *b = candidate->bottleneck;
+    const Words line = line_of(candidate, "that access");
+    const double stalled = stalled_share(b), share = b->culprit->line_share;
+    const double core = b->core_cycles.value / b->total_cycles, rest = fmax(0, 1 - stalled - core);
+    const char *advice;
+
+    if (fabs(b->culprit->stride) <= LARGEST_STRUCTURE)
+        advice = TEXT(candidate, "keep the values that %s uses next to each other, in an array of their own",
+                      line.text);
+    else if (candidate->loop.parent != NONE)
+        advice = TEXT(candidate, "make %s the inner one, or transpose the array of %s",
+                      name_outer_loop(candidate), line.text);
+    else
+        advice =
+            TEXT(candidate, "transpose the array of %s, or work on neighbouring columns together", line.text);
+    return add_finding(candidate,
+                       (Finding){"strided-access", "Loop wastes most of each cache line", .advice = advice},
+                       (Forecast){rest + core / 5 + stalled * share / 4, rest + 0.7 * core + stalled * share,
+                                  rest + core + stalled * (1 + share) / 2});
+}
+
+/* Data that mostly come from a cache are blocked already, and a nearer cache would gain little. */
+static bool advise_on_bandwidth(const Candidate *candidate)
+{
+    const Bottleneck *b = candidate->bottleneck;
+    const double stalled = stalled_share(b);
+
+    if (b->level != CEILING_MEMORY || b->is_reused)
         return false;
     return add_finding(
         candidate,
-        (Finding){"remainder-loop", "Time goes to a remainder loop",
-                  .advice =
-                      "make the loop longer, or pad its length to a multiple of the vector body's step"},
-        TEXT(candidate, "is the remainder of a vector loop whose body takes only %.0f%%",
-             code_pct(context, body_ns)),
-        ns_with_setup(candidate), ns_at(candidate, candidate->pace.at_best));
+        (Finding){"memory-bandwidth", "Loop waits for memory's bandwidth",
+                  .advice = TEXT(candidate,
+                                 "use the data of %s again while a cache holds them: work in blocks, "
+                                 "or fuse it with the next loop over them; or use smaller types",
+                                 line_of(candidate, "this loop").text)},
+        (Forecast){1 - stalled, 1 - stalled / 2, 1 - stalled / 8});
 }
 
-static bool has_few_trips(const Candidate *candidate)
+static bool advise_on_latency(const Candidate *candidate)
 {
-    const double trips = operations_trips(&candidate->hotspot->exclusive);
-    const bool is_short = trips * (double)candidate->loop.instructions <= OVERLAPPED_INSTRUCTIONS;
+    const double stalled = stalled_share(candidate->bottleneck);
 
-    /* A loop that seldom repeats is a test in disguise, and one of many paths does not unroll. */
-    if (!(trips >= 1.5 && trips <= FEW_TRIPS) || !is_short || candidate->loop.paths > 2 ||
-        candidate->loop.part == PART_REMAINDER)
-        return false;
     return add_finding(
         candidate,
-        (Finding){"few-trips", "Loop has very few trips",
-                  .advice =
-                      "make its length a constant, so that it is unrolled, or put a longer loop innermost"},
-        TEXT(candidate, "makes only %.1f trips each time that it is entered", trips),
-        ns_with_setup(candidate), ns_at(candidate, candidate->pace.at_best));
+        (Finding){"memory-latency", "Loop waits for scattered loads",
+                  .advice = TEXT(candidate,
+                                 "store the data of %s in the order of their use: sort the indices, "
+                                 "renumber the elements, or keep them in one array",
+                                 line_of(candidate, "that access").text)},
+        (Forecast){0.7 * (1 - stalled), 1 - 0.8 * stalled, 1 - stalled / 3});
 }
 
-static bool is_bound_by_division(const Candidate *candidate)
+static bool advise_on_sharing(const Candidate *candidate)
 {
-    const int64_t slow = candidate->loop.divisions + candidate->loop.square_roots;
+    const Bottleneck *b = candidate->bottleneck;
+    const double stalled = isnan(b->cycles.value) ? 0.6 : stalled_share(b);
+    const Words line = line_of(candidate, "that access");
 
-    if (!is_dominated_by(candidate, slow))
-        return false;
+    return add_finding(
+        candidate,
+        b->shares_falsely
+            ? (Finding){"false-sharing", "Threads write to one cache line",
+                        .advice = TEXT(
+                            candidate,
+                            "keep each thread's value of %s in a local variable, or 128 bytes from the next",
+                            line.text)}
+            : (Finding){"true-sharing", "Threads update the same variable",
+                        .advice = TEXT(candidate,
+                                       "give each thread its own value at %s, and combine them at the end, "
+                                       "as a reduction does",
+                                       line.text)},
+        (Forecast){(1 - stalled) / 4, 1 - stalled, 1 - stalled / 2});
+}
+
+/* ---- The core ---- */
+
+static bool advise_on_branches(const Candidate *candidate)
+{
+    const Bottleneck *b = candidate->bottleneck;
+    const double missed = b->branch_cycles.value / b->total_cycles;
+    const char *advice =
+        candidate->loop.paths == 1 && candidate->loop.calls == 0
+            ? "give its entries the same number of trips, by padding them or by sorting them by length"
+            : TEXT(
+                  candidate,
+                  "sort the data by the outcome of %s, or compute both sides and select one without a branch",
+                  line_of(candidate, "that branch").text);
+
+    return add_finding(candidate,
+                       (Finding){"branch-misses", "Loop mispredicts its branches", .advice = advice},
+                       (Forecast){(1 - missed) / 3, 1 - missed, 1 - missed / 3});
+}
+
+static double freed_share(const Bottleneck *bottleneck)
+{
+    return bottleneck->freed_cycles / bottleneck->core_cycles.value;
+}
+
+/* Only a reduction may be reordered. Any other chain stays, and the most to be had is to run several. */
+static bool advise_on_dependency(const Candidate *candidate)
+{
+    const Bottleneck *b = candidate->bottleneck;
+    const double freed = isnan(b->freed_cycles) ? 0.5 : freed_share(b);
+
+    if (b->carried == CARRIED_REDUCTION)
+        return add_finding(
+            candidate,
+            (Finding){"addition-chain", "Loop waits for a running sum",
+                      .advice =
+                          TEXT(candidate,
+                               "keep several partial sums at %s, or allow that with %somp simd reduction",
+                               line_of(candidate, "the addition").text,
+                               has_fast_math(candidate) ? "" : "-ffast-math or ")},
+            with_core(candidate, freed / 4, freed, (1 + freed) / 2));
+    return add_finding(
+        candidate,
+        (Finding){"recurrence", "Loop waits for its previous iteration",
+                  .advice = TEXT(candidate,
+                                 "run several independent chains side by side, such as other rows, "
+                                 "or move work out of the chain through %s",
+                                 line_of(candidate, "its iterations").text)},
+        with_core(candidate, freed / 2, (1 + 2 * freed) / 3, (3 + freed) / 4));
+}
+
+static bool advise_on_division(const Candidate *candidate)
+{
+    const double freed = freed_share(candidate->bottleneck);
+
     return add_finding(
         candidate,
         (Finding){
             "division-bound", "Loop is bound by division",
             .advice =
                 "multiply by a reciprocal that is computed once, combine divisions, or compare squares"},
-        TEXT(candidate, "has a division or square root in %" PRId64 " of its %" PRId64 " instructions", slow,
-             candidate->loop.instructions),
-        candidate->hotspot->cpu_ns,
-        ns_at(candidate,
-              fmax(candidate->pace.in_place, candidate->pace.measured - (double)(slow * SLOWEST_DIVISION))));
+        with_core(candidate, 0.6 * freed, freed, (1 + freed) / 2));
+}
+
+static bool advise_on_subnormals(const Candidate *candidate)
+{
+    const double freed = freed_share(candidate->bottleneck);
+
+    return add_finding(
+        candidate,
+        (Finding){"subnormals", "Loop computes on subnormal numbers",
+                  .advice =
+                      TEXT(candidate, "set tiny values to zero, or have the CPU do so: %s",
+                           has_fast_math(candidate) ? "link with -ffast-math too" : "link with -ffast-math")},
+        with_core(candidate, 0.7 * freed, freed, (1 + 2 * freed) / 3));
+}
+
+/* The samples show this without a replay. */
+static bool calls_scalar_libm(const Candidate *candidate)
+{
+    const Bottleneck *b = candidate->bottleneck;
+    const double libm = ratio_of((double)b->libm_ns, (double)b->ns);
+    const bool allows_vectors = b->carried <= CARRIED_REDUCTION;
+    const char *options = allows_vectors ? options_to_add(candidate, true) : "";
+
+    if (!(libm > 1.0 / 3))
+        return false;
+    return add_finding(candidate,
+                       (Finding){"scalar-libm", "Loop calls scalar libm",
+                                 TEXT(candidate, "spends %.0f%% of that in %s, one value at a time",
+                                      100 * libm, b->callee ?: "libm"),
+                                 TEXT(candidate, "%s%shoist or tabulate the calls",
+                                      *options ? "for vector versions, " : "", options)},
+                       (Forecast){(1 - libm) / 4, 1 - 0.7 * libm, 1 - libm / 3});
+}
+
+/* Inlining spares the call and what is saved around it, which tells only if the callee is short. */
+static bool advise_on_calls(const Candidate *candidate)
+{
+    const Bottleneck *b = candidate->bottleneck;
+    const double spared = fmin(0.6, 5 * (double)candidate->loop.calls / b->total_cycles);
+
+    return spared >= 0.15 && !isnan(b->total_cycles) &&
+           add_finding(
+               candidate,
+               (Finding){"short-calls", "Loop calls a short function",
+                         .advice = TEXT(candidate, "let the compiler inline %s: define it in the same file%s",
+                                        b->callee ?: "it",
+                                        has_option(candidate, " -flto") ? ", and call it directly"
+                                                                        : ", or compile with -flto")},
+               (Forecast){(1 - spared) / 3, 1 - spared, 1 - spared / 3});
+}
+
+/* ---- A busy core ---- */
+
+/* The widest vector body of the same source loop, and in *NS the time of them all; or NULL. */
+static const Loop *find_vector_body(const Candidate *candidate, int64_t *ns)
+{
+    const CodeContext *context = candidate->context;
+    const Loop *body = NULL;
+
+    *ns = 0;
+    for (Id id = candidate->loop.source_loop; id != NONE && id < rows_in(context->run->loops); id++) {
+        const Loop *loop = run_loop(context->run, id);
+
+        if (loop->function != candidate->loop.function)
+            break;
+        if (loop->source_loop == candidate->loop.source_loop && loop->part == PART_VECTOR_BODY) {
+            *ns += context->flat->loop_ns[id];
+            body = !body || loop->bytes > body->bytes ? loop : body;
+        }
+    }
+    return body;
+}
+
+/* A compiler that cannot rule out an overlap of arrays keeps a scalar version, and tests at run time. */
+static bool misses_vector_body(const Candidate *candidate)
+{
+    const Bottleneck *b = candidate->bottleneck;
+    int64_t body_ns;
+    const Loop *body = find_vector_body(candidate, &body_ns);
+
+    if (!body || candidate->loop.part == PART_VECTOR_BODY || body_ns >= b->hotspot->cpu_ns ||
+        b->carried > CARRIED_REDUCTION)
+        return false;
+    if (b->trips <= LONGEST_REMAINDER)
+        return add_finding(
+            candidate,
+            (Finding){"remainder-loop", "Time goes to a remainder loop",
+                      TEXT(candidate, "is the remainder of a vector loop whose body takes only %.0f%%",
+                           code_pct(candidate->context, body_ns)),
+                      "make the loop longer, or pad its length to a multiple of the vector body's step"},
+            with_core(candidate, 0.05, 0.4, 0.8));
+
+    const double lanes = fmax(2, ratio_of((double)body->bytes, (double)candidate->loop.bytes));
+    const double left = fmin(0.7, 2 / lanes);
+
+    return add_finding(
+        candidate,
+        (Finding){"unused-vector-body", "Loop's vector body never runs",
+                  "has a vector body, but its test for overlapping arrays chooses the scalar version",
+                  "load what the loop does not change into local variables before it; if the arrays "
+                  "cannot overlap, say so with restrict or omp simd"},
+        with_core(candidate, left / 3, left, fmin(0.9, 2.5 * left)));
 }
 
 static bool is_bound_by_gathers(const Candidate *candidate)
 {
-    if (!is_dominated_by(candidate, candidate->loop.gathers))
+    const Loop *loop = &candidate->loop;
+
+    if (loop->paths > 2 || loop->gathers * SLOW_INSTRUCTION_COST < loop->instructions)
         return false;
     return add_finding(
         candidate,
-        (Finding){
-            "gather-bound", "Loop is bound by gathers",
-            .advice =
-                "store the data in the order of its use, so that vectors load from consecutive addresses"},
-        TEXT(candidate, "has a gather or scatter in %" PRId64 " of its %" PRId64 " instructions",
-             candidate->loop.gathers, candidate->loop.instructions),
-        candidate->hotspot->cpu_ns, ns_at(candidate, candidate->pace.at_best));
+        (Finding){"gather-bound", "Loop is bound by gathers",
+                  TEXT(candidate, "has a gather or scatter in %" PRId64 " of its %" PRId64 " instructions",
+                       loop->gathers, loop->instructions),
+                  "store the data in the order of its use, so that vectors load from consecutive addresses"},
+        with_core(candidate, 0.05, 0.25, 0.6));
 }
 
-/* A loop that outruns its chain overlaps the sums of several entries, and one that is far slower waits for
- * something else. A core that is shared may take twice the cycles. */
-static bool keeps_pace_with(const Candidate *candidate, int64_t chain)
+/* A loop that seldom repeats is a test in disguise, and one of many paths does not unroll. */
+static bool has_few_trips(const Candidate *candidate)
 {
-    const double cycles = candidate->pace.measured / chain;
-    const double trips = operations_trips(&candidate->hotspot->exclusive);
-
-    if (isnan(cycles))
-        return !loop_waits_for_memory(candidate->context->flat, candidate->hotspot);
-    return trips * (double)candidate->loop.instructions > OVERLAPPED_INSTRUCTIONS && cycles >= 1 &&
-           cycles <= 2 * PACE_SLOWEST_ADDITION;
-}
-
-static bool is_bound_by_chain(const Candidate *candidate)
-{
+    const double trips = candidate->bottleneck->trips;
     const Loop *loop = &candidate->loop;
 
-    if (!is_dominated_by(candidate, loop->sum_chain) || loop->sum_additions > FEW_SUMS * loop->sum_chain ||
-        !keeps_pace_with(candidate, loop->sum_chain))
+    if (!(trips >= 1.5 && trips <= FEW_TRIPS) || loop->instructions > 2 * SLOW_INSTRUCTION_COST ||
+        loop->paths > 2 || loop->part == PART_REMAINDER)
         return false;
     return add_finding(
         candidate,
-        (Finding){"addition-chain", "Loop waits for a running sum",
-                  .advice =
-                      "keep several partial sums, or allow that with -ffast-math or omp simd reduction"},
-        "each addition to its sum waits for the one before", candidate->hotspot->cpu_ns,
-        ns_at(candidate, candidate->pace.at_best));
+        (Finding){"few-trips", "Loop has very few trips",
+                  TEXT(candidate, "makes only %.1f trips each time that it is entered", trips),
+                  "make its length a constant, so that it is unrolled, or put a longer loop innermost"},
+        with_core(candidate, 0.1, 0.5, 0.85));
 }
 
-static bool is_scalar(const Candidate *candidate)
+/* The what-ifs' estimate is the likely one. Fused multiply-adds may double it, and shuffles eat half. */
+static bool lacks_vectors(const Candidate *candidate)
 {
+    const Bottleneck *b = candidate->bottleneck;
     const Loop *loop = &candidate->loop;
-    const int64_t flops = loop_flops(loop);
-    const double counted_pct = operations_vector_pct(&candidate->hotspot->exclusive);
-    const double lanes = loop_lanes(loop, code_vector_bits(candidate->context, candidate->hotspot) ?: 512);
+    const WhatIf what_if = what_if_of_loop(candidate->context->flat, b);
+    const double core = what_if.core_share[IF_FULLY];
+    const Forecast left = with_core(candidate, core / 2, core, (1 + 2 * core) / 3);
+    const int64_t widest = code_vector_bits(candidate->context, b->hotspot);
+    const char *width = TEXT(candidate, "%s%" PRId64, candidate->architecture->words.width_option, widest);
 
-    if (!loop_is_arithmetic(loop) || !loop_is_scalar(loop) || loop->part == PART_REMAINDER ||
-        loop_waits_for_memory(candidate->context->flat, candidate->hotspot))
+    if (!(core < 1) || loop->part == PART_REMAINDER || loop->paths > 2 || loop->calls > 0 ||
+        b->access_efficiency_pct < 75)
         return false;
-    return add_finding(candidate,
-                       (Finding){"scalar-loop", "Loop is not vectorized",
-                                 .advice = TEXT(candidate,
-                                                "-O3 %s, restrict or omp simd; gcc's -fopt-info-vec-missed "
-                                                "tells what is in the way",
-                                                architecture_of(candidate)->words.native_option)},
-                       TEXT(candidate, "%.0f%% of its arithmetic is scalar",
-                            100 - (isnan(counted_pct) ? percent_of(loop->vector_flops, flops) : counted_pct)),
-                       candidate->hotspot->cpu_ns,
-                       ns_when_faster(candidate, 2 * lanes)); /* with fused multiply-adds */
+    if (loop_is_scalar(loop))
+        return add_finding(candidate,
+                           (Finding){"scalar-loop", "Loop is not vectorized",
+                                     TEXT(candidate, "its arithmetic is scalar: %s", b->evidence),
+                                     TEXT(candidate,
+                                          "%smark it with restrict or omp simd; gcc's -fopt-info-vec-missed "
+                                          "tells what is in the way",
+                                          options_to_add(candidate, b->carried == CARRIED_REDUCTION))},
+                           left);
+    return !has_option(candidate, width) &&
+           add_finding(
+               candidate,
+               (Finding){"narrow-vectors", "Loop uses part of the vector width",
+                         TEXT(candidate, "computes on %" PRId64 " of the CPU's %" PRId64 " bits: %s",
+                              loop->vector_bits, widest, b->evidence),
+                         TEXT(candidate, "compile it for this CPU with %s, and measure: not every CPU gains",
+                              width)},
+               (Forecast){left.best, left.likely, 1});
 }
 
-static bool has_narrow_vectors(const Candidate *candidate)
+static bool advise_on_throughput(const Candidate *candidate)
 {
-    const Loop *loop = &candidate->loop;
-    const int64_t widest = code_vector_bits(candidate->context, candidate->hotspot);
-
-    if (loop->vector_flops == 0 || loop->vector_bits >= widest || loop->part == PART_REMAINDER ||
-        loop_waits_for_memory(candidate->context->flat, candidate->hotspot))
-        return false;
-    return add_finding(
-        candidate,
-        (Finding){"narrow-vectors", "Loop uses part of the vector width",
-                  .advice = TEXT(candidate, "compile with %s %s%" PRId64 ", and measure: not every CPU gains",
-                                 architecture_of(candidate)->words.native_option,
-                                 architecture_of(candidate)->words.width_option, widest)},
-        TEXT(candidate, "computes on %" PRId64 " of the CPU's %" PRId64 " bits", loop->vector_bits, widest),
-        candidate->hotspot->cpu_ns, ns_when_faster(candidate, (double)widest / (double)loop->vector_bits));
+    return candidate->bottleneck->hotspot->first_child == NONE &&
+           (is_bound_by_gathers(candidate) || has_few_trips(candidate) || lacks_vectors(candidate));
 }
 
-static bool is_in_libm(const Run *run, Id stack)
+/* Page faults have one finding for the whole run. */
+static void advise(const Candidate *candidate)
 {
-    const Location *location = run_location(run, run_stack(run, stack)->location);
-    const char *name = run_module(run, run_function(run, location->function)->module)->name;
-
-    return g_str_has_prefix(name, "libm.so") || g_str_has_prefix(name, "libm-2");
-}
-
-/* By hotspot: the time in libm of the calls that it makes itself. The caller frees it. */
-static LibmTime *measure_libm(const CodeContext *context)
-{
-    const Run *run = context->run;
-    LibmTime *times = g_new0(LibmTime, context->flat->hotspot_count);
-    g_autofree int64_t *stack_ns = g_new0(int64_t, run->stacks->len);
-
-    for (Id id = 0; id < rows_in(run->stack_times); id++) {
-        const StackTime *time = run_stack_time(run, id);
-
-        if (run_model_counts(context->model, time->thread) && is_in_libm(run, time->stack))
-            stack_ns[time->stack] += time->user_ns;
-    }
-    for (Id id = rows_in(run->stacks) - 1; id >= 0; id--) {
-        const Stack *stack = run_stack(run, id);
-
-        if (stack_ns[id] == 0)
-            continue;
-        if (is_in_libm(run, id)) {
-            if (stack->parent != NONE)
-                stack_ns[stack->parent] += stack_ns[id];
-            continue;
-        }
-
-        LibmTime *time = &times[flat_profile_hotspot_at(context->flat, id)];
-
-        time->ns += stack_ns[id];
-        if (stack_ns[id] > time->callee_ns)
-            *time = (LibmTime){time->ns, run_location(run, stack->location)->callee, stack_ns[id]};
-    }
-    return times;
-}
-
-static void judge(const Candidate *candidate)
-{
-    static LoopRule *const INNERMOST_RULES[] = {
-        stays_in_remainder, is_bound_by_division, is_bound_by_gathers, has_few_trips, is_bound_by_chain,
-        is_scalar,          has_narrow_vectors,
+    static bool (*const RULES[CAUSE_COUNT])(const Candidate *) = {
+        [CAUSE_STRIDE] = advise_on_stride,         [CAUSE_BANDWIDTH] = advise_on_bandwidth,
+        [CAUSE_LATENCY] = advise_on_latency,       [CAUSE_SHARING] = advise_on_sharing,
+        [CAUSE_BRANCHES] = advise_on_branches,     [CAUSE_DEPENDENCY] = advise_on_dependency,
+        [CAUSE_DIVISION] = advise_on_division,     [CAUSE_THROUGHPUT] = advise_on_throughput,
+        [CAUSE_SUBNORMALS] = advise_on_subnormals, [CAUSE_CALLS] = advise_on_calls,
     };
-    const Hotspot *hotspot = candidate->hotspot;
+    const Cause cause = candidate->bottleneck->cause;
+    const bool vectors_help =
+        cause == CAUSE_THROUGHPUT || cause == CAUSE_DIVISION || cause == CAUSE_DEPENDENCY;
 
-    if (calls_scalar_libm(candidate))
-        return;
-    /* The other rules read the loop's own instructions, so the time must be in those. */
-    if (hotspot->first_child != NONE || hotspot->with_callees_ns > 2 * hotspot->cpu_ns ||
-        2 * hotspot->kernel_ns > hotspot->cpu_ns)
-        return;
-    for (size_t i = 0; i < G_N_ELEMENTS(INNERMOST_RULES); i++)
-        if (INNERMOST_RULES[i](candidate))
-            return;
+    if (!calls_scalar_libm(candidate) && !(vectors_help && misses_vector_body(candidate)) && RULES[cause])
+        RULES[cause](candidate);
 }
 
 void find_slow_loops(const CodeContext *context)
 {
-    g_autofree LibmTime *libm = measure_libm(context);
+    const Bottlenecks *all = context->model->bottlenecks;
+    const Run *run = context->run;
 
-    for (Id id = 0; id < context->flat->hotspot_count; id++) {
-        const Hotspot *hotspot = &context->flat->hotspots[id];
+    for (guint i = 0; i < all->loops->len; i++) {
+        const Bottleneck *bottleneck = bottlenecks_nth(all, i);
+        const Hotspot *hotspot = bottleneck->hotspot;
+        const Id compilation = run_function(run, hotspot->function)->compilation;
 
-        if (hotspot->loop != NONE && hotspot->with_callees_ns > 0 && !context->explained[id] &&
-            flat_profile_is_users(context->flat, hotspot) &&
-            flat_profile_loop(context->flat, hotspot).unknown_instructions == 0)
-            judge(&(Candidate){context, id, hotspot, flat_profile_loop(context->flat, hotspot),
-                               pace_of_loop(context->flat, hotspot), &libm[id]});
+        if (!context->explained[hotspot - context->flat->hotspots] &&
+            flat_profile_is_users(context->flat, hotspot))
+            advise(&(Candidate){context, bottleneck, flat_profile_loop(context->flat, hotspot),
+                                architecture_of_function(run, hotspot->function),
+                                compilation == NONE ? "" : run_compilation(run, compilation)->options});
     }
 }

@@ -10,8 +10,9 @@ typedef struct {
     const char *evidence; /* the figures that show it, in a sentence */
     const char *advice;   /* what to try */
     Id hotspot;           /* of the flat profile: the function or loop to look at; or NONE */
-    double gain_s;        /* the most that mending it could take off the undisturbed run's time */
-    double noise_s;       /* the sampling error of that. A finding within its noise is dropped */
+    double gain_s;  /* what mending it could take off the undisturbed run's time: at most, or as forecast */
+    double noise_s; /* the sampling error of that. A finding within its noise is dropped */
+    double low_s, high_s; /* the range of a forecast; both are 0 if the gain is a bound */
 } Finding;
 
 typedef struct {

@@ -24,7 +24,9 @@ static const struct {
     [COST_MALLOC] = {"malloc-time", "Time in malloc", "allocating and freeing memory",
                      "allocate once, outside the loop, and reuse the memory"},
     [COST_FAULTS] = {"page-faults", "Page faults", "on page faults, and on the cold caches that they leave",
-                     "reuse memory instead of mapping it anew, or use huge pages"},
+                     "reuse memory; MALLOC_TRIM_THRESHOLD_=4000000000 with MALLOC_MMAP_MAX_=0 makes malloc "
+                     "keep what is freed, "
+                     "and GLIBC_TUNABLES=glibc.malloc.hugetlb=1 gives it huge pages"},
     [COST_IO] = {"io-time", "Time in I/O", "in I/O, on the CPU or blocked",
                  "read and write less often, in larger blocks, and in binary; see --table waits"},
 };

@@ -2,7 +2,6 @@
 #include "model/findings/rules.h"
 #include "model/run/cores.h"
 #include "model/run/crowding.h"
-#include "model/run/memory_bound.h"
 #include "model/words.h"
 
 /* Code that uses another node's memory is taken to run at no less than half its speed. */
@@ -185,6 +184,17 @@ static Finding measure_straying(Findings *findings)
         .gain_s = REMOTE_LOSS * away.max / 1e9,
         .noise_s = REMOTE_LOSS * sampling_noise_s(model, (int64_t)away.max),
     };
+}
+
+/* The most that a core of HOST keeps to itself: its L2 cache, or the usual size of one if that is more. */
+static double core_cache_bytes(const Run *run, Id host)
+{
+    const int64_t usual = 1 << 20;
+
+    for (Id id = 0; id < rows_in(run->cpus); id++)
+        if (run_cpu(run, id)->host == host)
+            return (double)MAX(run_cpu(run, id)->l2_bytes, usual);
+    return (double)usual;
 }
 
 /* Only one move is seen between two samples, however many there were. */

@@ -20,6 +20,8 @@ void findings_add(Findings *findings, const Finding *finding)
     Finding kept = *finding;
 
     kept.gain_s = MIN(elapsed_s, kept.gain_s);
+    kept.low_s = MIN(kept.gain_s, kept.low_s);
+    kept.high_s = MIN(elapsed_s, kept.high_s);
     if (kept.gain_s > kept.noise_s && 100 * kept.gain_s >= SMALLEST_GAIN_PCT * elapsed_s)
         g_array_append_val(findings->all, kept);
 }
@@ -71,20 +73,36 @@ double code_pct(const CodeContext *context, int64_t ns)
     return percent_of(ns, context->model->totals.cpu_ns);
 }
 
+/* The run's time that NS at a finding's hotspot take. They are taken to be spread over the threads as the
+ * hotspot's own time is. */
+static double elapsed_s_at(const CodeContext *context, const Finding *finding, int64_t ns)
+{
+    const Hotspot *hotspot = &context->flat->hotspots[finding->hotspot];
+    const double longest_part = hotspot->cpu_ns > 0 ? hotspot->seconds.max / to_seconds(hotspot->cpu_ns) : 1;
+
+    return findings_elapsed_s(context->findings, ns, llround((double)ns * longest_part));
+}
+
 void code_add_finding(const CodeContext *context, Finding finding, int64_t ns, double fraction)
 {
-    const RunTotals *totals = &context->model->totals;
-    const Hotspot *hotspot = &context->flat->hotspots[finding.hotspot];
     const double share = code_pct(context, ns) / 100;
 
     if (!(share > 0))
         return;
-
-    /* The time is taken to be spread over the threads as the hotspot's own is. */
-    const double longest_part = hotspot->cpu_ns > 0 ? hotspot->seconds.max / to_seconds(hotspot->cpu_ns) : 1;
-
-    finding.gain_s = fraction * findings_elapsed_s(context->findings, ns, llround((double)ns * longest_part));
-    finding.noise_s =
-        findings_noise_s(context->findings, finding.gain_s, llround(share * (double)totals->samples));
+    finding.gain_s = fraction * elapsed_s_at(context, &finding, ns);
+    finding.noise_s = findings_noise_s(context->findings, finding.gain_s,
+                                       llround(share * (double)context->model->totals.samples));
     findings_add(context->findings, &finding);
+}
+
+void code_add_forecast(const CodeContext *context, Finding finding, int64_t ns, Forecast left)
+{
+    const double elapsed_s = elapsed_s_at(context, &finding, ns);
+
+    /* A change that small is lost in what else a compiler does to the mended loop. */
+    if (!(left.likely <= 0.9))
+        return;
+    finding.low_s = fmax(0, 1 - left.worst) * elapsed_s;
+    finding.high_s = (1 - left.best) * elapsed_s;
+    code_add_finding(context, finding, ns, 1 - left.likely);
 }

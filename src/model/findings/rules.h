@@ -1,6 +1,7 @@
 /* The rules that make findings, and what they have in common. */
 #pragma once
 
+#include "model/causes/bottlenecks.h"
 #include "model/findings/finding.h"
 #include "model/run/function_hosts.h"
 #include "model/run/vectors.h"
@@ -68,6 +69,14 @@ double code_pct(const CodeContext *context, int64_t ns);
 
 /* Adds FINDING, which is about NS of CPU time and could save FRACTION of that. */
 void code_add_finding(const CodeContext *context, Finding finding, int64_t ns, double fraction);
+
+/* The share of some time that a remedy would leave. */
+typedef struct {
+    double best, likely, worst;
+} Forecast;
+
+/* Adds FINDING, which is about NS of CPU time, with a range. */
+void code_add_forecast(const CodeContext *context, Finding finding, int64_t ns, Forecast left);
 
 /* The first marks what it has explained, and the second passes over that. */
 void find_build_faults(CodeContext *context);

@@ -2,11 +2,11 @@
  * code. A host whose CPU is unknown is passed over. */
 #pragma once
 
+#include "arch/architecture.h"
 #include "model/run/run_model.h"
 
 typedef struct FunctionHosts {
-    const Host *narrowest, *best; /* by their vectors, then by their peak; NULL if none is known */
-    int64_t l2_bytes, l3_bytes;   /* the largest and the smallest; 0 if none is known */
+    const Host *narrowest; /* by its vectors; NULL if none is known */
 } FunctionHosts;
 
 /* By function. One without samples or counts gets the hosts of the whole program. The caller frees it. */
@@ -19,3 +19,6 @@ static inline int64_t function_vector_bits(const RunModel *model, Id function)
 
     return host ? host->vector_bits : 0;
 }
+
+/* That of its module. One that was not read has no loops and no options, and gets the host's. */
+const Architecture *architecture_of_function(const Run *run, Id function);

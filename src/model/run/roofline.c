@@ -1,15 +1,11 @@
 #include "model/run/roofline.h"
 
+#include "model/causes/bottlenecks.h"
 #include "model/run/cores.h"
-#include "model/run/memory_bound.h"
 #include "model/run/vectors.h"
 
 /* A loop with this share of a roof sits at it. */
 #define NEAR 0.7
-
-/* A loop may pass a bandwidth by this much and still be at it: one that stores where it has loaded is spared
- * the line that the triad must fetch in order to store. */
-#define OVERSHOOT 1.5
 
 typedef struct {
     double share; /* of the run's cores */
@@ -18,29 +14,8 @@ typedef struct {
 
 struct Roofs {
     const RunModel *model;
-    bool fits_in_cache;
     HostRoofs hosts[];
 };
-
-/* Whether, on every host, all the memory that the program ever held is no more than one L3 cache. */
-static bool fits_in_cache(const RunModel *model)
-{
-    const Run *run = model->run;
-    g_autofree double *spare_bytes = g_new0(double, run->hosts->len);
-
-    for (Id id = 0; id < rows_in(run->cpus); id++)
-        spare_bytes[run_cpu(run, id)->host] = or_unknown(run_cpu(run, id)->l3_bytes);
-    for (Id id = 0; id < rows_in(run->processes); id++) {
-        const Process *process = run_process(run, id);
-
-        if (model->processes[id].role == ROLE_LAUNCHER)
-            continue;
-        spare_bytes[process->host] -= 1024 * or_unknown(process->peak_rss_kb);
-        if (!(spare_bytes[process->host] > 0))
-            return false;
-    }
-    return true;
-}
 
 Roofs *roofs_new(const RunModel *model)
 {
@@ -50,7 +25,6 @@ Roofs *roofs_new(const RunModel *model)
     int cores = 0;
 
     roofs->model = model;
-    roofs->fits_in_cache = fits_in_cache(model);
     for (Id id = 0; id < rows_in(run->hosts); id++)
         cores += sampled[id].cores;
     for (Id id = 0; id < rows_in(run->hosts); id++)
@@ -154,40 +128,72 @@ static Roof highest_roof(const Roofs *roofs, const Operations *operations, doubl
                : fused;
 }
 
-/* Whether a loop at GFLOPS has left the roof at LOWER behind, for the one at UPPER. */
-static bool has_passed(double gflops, double lower, double upper)
-{
-    return gflops > lower * OVERSHOOT || (gflops > lower && gflops / lower > upper / gflops);
-}
-
-/* Comes down from the roof of the loop's arithmetic, through the levels of memory, as far as its speed
- * allows. */
-static Roof find_roof(const Roofs *roofs, const Hotspot *hotspot, const RooflinePoint *point, Roof highest)
+/* A level's roof is over the bytes that come from it: a loop that stores where it has loaded, or finds most
+ * of its operands in L1, is above the line that a triad is on. Without a level, L1's roof holds all the same.
+ */
+static Roof memory_roof(const Roofs *roofs, const Hotspot *hotspot, const Bottleneck *bottleneck,
+                        const RooflinePoint *point)
 {
     const Operations *operations = &hotspot->exclusive;
-    const bool reaches_memory = !roofs->fits_in_cache && loop_may_reach_memory(roofs->model->flat, hotspot);
+    const Roof nearest = {CEILING_L1, point->intensity * roofs_height(roofs, CEILING_L1, point->cores)};
+
+    if (!bottleneck || bottleneck->level == CEILING_KINDS || bottleneck->level == CEILING_L1)
+        return nearest;
+
+    const double flops = ratio_of((double)operations_flops(operations), or_unknown(operations->iterations));
+    const double intensity = ratio_of(flops, bottleneck->far_bytes);
+    const Roof roof = {bottleneck->level, (isnan(intensity) ? point->intensity : intensity) *
+                                              roofs_height(roofs, bottleneck->level, point->cores)};
+
+    return roof.gflops < nearest.gflops || (cause_is_memory(bottleneck->cause) && roof.gflops > 0) ? roof
+                                                                                                   : nearest;
+}
+
+static Roof find_roof(const Roofs *roofs, const Hotspot *hotspot, const Bottleneck *bottleneck,
+                      const RooflinePoint *point, Roof highest)
+{
+    const Operations *operations = &hotspot->exclusive;
     const Roof scalar =
         arithmetic_roof(roofs, operations, point->cores, CEILING_SP_SCALAR, CEILING_DP_SCALAR);
+    const Roof memory = memory_roof(roofs, hotspot, bottleneck, point);
+
+    /* Its few vector operations may lift a scalar loop over the scalar roof. */
     const bool is_scalar = is_mostly_scalar(operations->sp_vector_flops + operations->dp_vector_flops,
                                             operations_flops(operations)) &&
-                           !has_passed(point->gflops, scalar.gflops, highest.gflops);
-    Roof roof = is_scalar ? scalar : highest;
+                           NEAR * point->gflops <= scalar.gflops;
+    const Roof arithmetic = is_scalar ? scalar : highest;
 
-    if (point->gflops >= NEAR * roof.gflops)
-        return roof;
-    for (CeilingKind level = CEILING_L1; level <= (reaches_memory ? CEILING_MEMORY : CEILING_L3); level++) {
-        const double gflops = point->intensity * roofs_height(roofs, level, point->cores);
+    return memory.gflops < arithmetic.gflops ||
+                   (memory.kind != CEILING_L1 && cause_is_memory(bottleneck->cause))
+               ? memory
+               : arithmetic;
+}
 
-        if (gflops < roof.gflops && (level == CEILING_L1 || !has_passed(point->gflops, gflops, roof.gflops)))
-            roof = (Roof){level, gflops};
-    }
-    return roof;
+static const char *verdict_of(const Bottleneck *bottleneck)
+{
+    static const char *const WORDS[CAUSE_COUNT] = {
+        [CAUSE_NONE] = "no cause was measured",
+        [CAUSE_STRIDE] = "waits for lines that it hardly uses",
+        [CAUSE_BANDWIDTH] = "waits for the bandwidth of its level",
+        [CAUSE_LATENCY] = "waits for scattered loads",
+        [CAUSE_SHARING] = "waits for lines that other threads write",
+        [CAUSE_BRANCHES] = "held back by branch misses",
+        [CAUSE_DEPENDENCY] = "held back by a dependency",
+        [CAUSE_DIVISION] = "held back by divisions",
+        [CAUSE_THROUGHPUT] = "keeps the core busy",
+        [CAUSE_SUBNORMALS] = "held back by subnormal numbers",
+        [CAUSE_PAGE_FAULTS] = "held back by page faults",
+        [CAUSE_CALLS] = "held back by its calls",
+    };
+
+    return WORDS[bottleneck ? bottleneck->cause : CAUSE_NONE];
 }
 
 RooflinePoint roofs_locate(const Roofs *roofs, const Hotspot *hotspot)
 {
     const Operations *operations = &hotspot->exclusive;
     const double flops = or_unknown(operations_flops(operations));
+    const Bottleneck *bottleneck = bottlenecks_find(roofs->model->bottlenecks, hotspot);
     RooflinePoint point = {
         .intensity = operations->bytes == 0 ? INFINITY : flops / or_unknown(operations->bytes),
         .gflops = flat_profile_speed(roofs->model->flat, hotspot).gflops,
@@ -195,6 +201,8 @@ RooflinePoint roofs_locate(const Roofs *roofs, const Hotspot *hotspot)
         .roof_gflops = NAN,
         .limit_gflops = NAN,
     };
+
+    point.verdict = isnan(point.gflops) ? NULL : verdict_of(bottleneck);
 
     /* Its CPU time over the time that its speed is of. So imbalance lowers the roof along with the speed. */
     point.cores = ratio_of(to_seconds(hotspot->exclusive_ns), ratio_of(flops / 1e9, point.gflops));
@@ -204,7 +212,7 @@ RooflinePoint roofs_locate(const Roofs *roofs, const Hotspot *hotspot)
     if (isnan(highest.gflops) || isnan(point.intensity))
         return point;
 
-    const Roof roof = find_roof(roofs, hotspot, &point, highest);
+    const Roof roof = find_roof(roofs, hotspot, bottleneck, &point, highest);
 
     point.roof = roof.kind;
     point.roof_gflops = roof.gflops;

@@ -24,10 +24,11 @@ typedef struct {
     double intensity; /* FLOPs for each byte loaded or stored; infinite without any */
     double gflops;
     double cores;     /* how many ran it at once, on average */
-    CeilingKind roof; /* the one that it sits at, or else the next above it; CEILING_KINDS if unknown */
+    CeilingKind roof; /* the lower of its arithmetic's and its level's; CEILING_KINDS if unknown */
     double roof_gflops;
     bool at_roof;
     double limit_gflops; /* with its data in L1, and in vector FMAs */
+    const char *verdict; /* in words; NULL without a speed */
 } RooflinePoint;
 
 /* Of the hotspot of a loop, without its nested loops. */

@@ -3,6 +3,9 @@
 
 #include "profile/run.h"
 
+/* A core runs about this many simple instructions during one division or gather. */
+enum { SLOW_INSTRUCTION_COST = 12 };
+
 /* Compilers pair up a few operations in loops that they could not vectorize, such as the products of a sum
  * that must keep its order. So code is scalar unless more than half of its FLOPs are in vectors. */
 static inline bool is_mostly_scalar(int64_t vector_flops, int64_t flops)

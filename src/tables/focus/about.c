@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "model/causes/bottlenecks.h"
+#include "model/run/function_hosts.h"
 #include "model/run/names.h"
-#include "model/run/pace.h"
 #include "model/run/vectors.h"
 #include "model/words.h"
 #include "tables/focus/rows.h"

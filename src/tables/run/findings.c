@@ -11,9 +11,10 @@ static const char DISTURBED[] =
     "Other programs had the cores, which inflates MPI and OMP: measure again on an idle machine.";
 
 static const Column COLUMNS[] = {
-    TEXT_COLUMN("gain", "Gain", "Gain", ONLY_TEXT, "gain_pct, for people"),
-    REAL_COLUMN("gain_pct", "Gain(%)", "Gain", "%", IN_MARKDOWN | NOT_IN_TEXT,
-                "the most that mending it could take off the run's elapsed time"),
+    TEXT_COLUMN("gain", "Gain", "Gain", ONLY_TEXT, "gain_pct or its range, for people"),
+    REAL_COLUMN(
+        "gain_pct", "Gain(%)", "Gain", "%", IN_MARKDOWN | NOT_IN_TEXT,
+        "what mending it could take off the run's elapsed time: as forecast if it has a range, else at most"),
     REAL_COLUMN("gain_s", "Gain(s)", "Gain", "s", IN_MARKDOWN,
                 "the same in seconds, of a run that no other program disturbs"),
     REAL_COLUMN("noise_s", "Noise(s)", "Noise", "s", 0,
@@ -26,6 +27,9 @@ static const Column COLUMNS[] = {
     TEXT_COLUMN("function_id", "Function ID", "Function ID", ONLY_DATA,
                 "the function's id in the table loops"),
     TEXT_COLUMN("loop_id", "Loop ID", "Loop ID", ONLY_DATA, "the loop's id there, if the place is a loop"),
+    REAL_COLUMN("gain_low_pct", "Gain from(%)", "From", "%", IN_MARKDOWN | NOT_IN_TEXT,
+                "the lower end of a forecast's range"),
+    REAL_COLUMN("gain_high_pct", "Gain to(%)", "To", "%", IN_MARKDOWN | NOT_IN_TEXT, "its upper end"),
 };
 
 /* "multiply (heat.c:117)" or "multiply, Loop 2 - heat.c:121-122"; NULL if it has no place. */
@@ -53,9 +57,22 @@ static char *describe_place(const FlatProfile *flat, const Finding *finding)
     return g_strdup_printf("%s (%s:%" G_GINT64_FORMAT ")", name, file, function->first_line);
 }
 
-static double gain_pct(const RunModel *model, const Finding *finding)
+static double run_pct(const RunModel *model, double seconds)
 {
-    return 100 * ratio_of(finding->gain_s, to_seconds(model->totals.undisturbed_ns));
+    return 100 * ratio_of(seconds, to_seconds(model->totals.undisturbed_ns));
+}
+
+/* "30 to 60%" or "up to 60%". */
+static Words gain_words(const RunModel *model, const Finding *finding)
+{
+    Words words;
+
+    if (finding->high_s > 0)
+        g_snprintf(words.text, sizeof words.text, "%.0f to %.0f%%", floor(run_pct(model, finding->low_s)),
+                   ceil(run_pct(model, finding->high_s)));
+    else
+        g_snprintf(words.text, sizeof words.text, "up to %.0f%%", run_pct(model, finding->gain_s));
+    return words;
 }
 
 static void set_ids(Table *table, const Run *run, const Hotspot *hotspot)
@@ -73,8 +90,10 @@ static void fill(Table *table, const RunModel *model)
         g_autofree char *place = describe_place(model->flat, finding);
 
         table_add_row(table, (RowShape){0});
-        table_set_text(table, "gain", table_keep(table, "%.0f%%", gain_pct(model, finding)));
-        table_set_real(table, "gain_pct", gain_pct(model, finding));
+        table_set_text(table, "gain", gain_words(model, finding).text);
+        table_set_real(table, "gain_pct", run_pct(model, finding->gain_s));
+        table_set_real(table, "gain_low_pct", finding->high_s > 0 ? run_pct(model, finding->low_s) : NAN);
+        table_set_real(table, "gain_high_pct", finding->high_s > 0 ? run_pct(model, finding->high_s) : NAN);
         table_set_real(table, "gain_s", finding->gain_s);
         table_set_real(table, "noise_s", finding->noise_s);
         table_set_text(table, "code", finding->code);
@@ -85,7 +104,8 @@ static void fill(Table *table, const RunModel *model)
         if (place)
             set_ids(table, model->run, &model->flat->hotspots[finding->hotspot]);
     }
-    table->note = table->rows->len ? "Each gain is the most to hope for. They overlap, and do not add up."
+    table->note = table->rows->len ? "A range is a forecast, and any other gain the most to hope for. They "
+                                     "overlap, and do not add up."
                                    : "Nothing was found that stands out from the noise.";
     if (computing_was_forced_to_spin(model))
         table->note = table_keep(table, "%s %s", table->note, DISTURBED);
@@ -95,7 +115,7 @@ const TableType FINDINGS_TABLE = {
     .name = "findings",
     .heading = "Findings",
     .columns = COLUMNS_OF(COLUMNS),
-    .help = "what to change, and the most that it could gain",
+    .help = "what to change, and what it could gain",
     .of_run = fill,
 };
 
@@ -109,8 +129,8 @@ guint screen_add_findings(Screen *screen, const RunModel *model)
         g_autofree char *place = describe_place(model->flat, finding);
         g_autofree char *details = g_strdup_printf(": %s. To try: %s", finding->evidence, finding->advice);
 
-        words_say(screen->findings, "Gain up to %.0f%%: %s%s%s%s.%s", gain_pct(model, finding),
-                  finding->title, place ? ", in " : "", place ? place : "", i == 0 ? details : "",
+        words_say(screen->findings, "Gain %s: %s%s%s%s.%s", gain_words(model, finding).text, finding->title,
+                  place ? ", in " : "", place ? place : "", i == 0 ? details : "",
                   i > 0 && i + 1 == count ? " See --table findings." : "");
     }
     if (computing_was_forced_to_spin(model))

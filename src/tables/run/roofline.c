@@ -18,9 +18,10 @@ static const Column LOOP_COLUMNS[] = {
     REAL_COLUMN("gflops", "GFLOPS", "GFLOPS", NULL, SHOWN, "as in the table `loops`; empty under 20 samples"),
     REAL_COLUMN("gb_per_s", "Bandwidth (GB/s)", "GB/s", NULL, IN_MARKDOWN,
                 "billions of bytes loaded and stored a second"),
-    TEXT_COLUMN("roof", "Roof", "Roof", SHOWN, "the ceiling that it sits at, or else the next above it"),
+    TEXT_COLUMN("roof", "Roof", "Roof", SHOWN,
+                "the lower of the roofs of its arithmetic and of the level that serves it"),
     REAL_COLUMN("roof_gflops", "Roof (GFLOPS)", "Height", "GFLOPS", SHOWN | IF_ROOM,
-                "that roof at its intensity, for the cores that ran it"),
+                "that roof for the bytes that come from there, and the cores that ran it"),
     REAL_COLUMN("roof_pct", "Share of Roof (%)", "Of roof", "%", SHOWN, "gflops / roof_gflops"),
     BOOLEAN_COLUMN("at_roof", "At Roof", "At roof", IN_MARKDOWN, "whether it reaches 70% of that roof"),
     REAL_COLUMN("limit_gflops", "Limit (GFLOPS)", "Limit", "GFLOPS", IN_MARKDOWN,
@@ -32,6 +33,8 @@ static const Column LOOP_COLUMNS[] = {
     REAL_COLUMN("vectorized_pct", "Vectorized (%)", "Vector", "%", IN_MARKDOWN,
                 "the share of its FLOPs in vector instructions"),
     BOOLEAN_COLUMN("inflated", "Inflated", "Inflated", 0, "whether counting probably made it slower"),
+    TEXT_COLUMN("verdict", "Verdict", "Verdict", SHOWN | IF_ROOM,
+                "its cause in the table `bottlenecks`, in words"),
 };
 
 static const Column CEILING_COLUMNS[] = {
@@ -71,6 +74,7 @@ static void add_loop(Table *table, const RunModel *model, const Hotspot *hotspot
     table_set_text(table, "precision", operations->sp_flops > operations->dp_flops ? "SP" : "DP");
     table_set_real(table, "vectorized_pct", operations_vector_pct(operations));
     table_set_boolean(table, "inflated", flat_profile_is_inflated(hotspot));
+    table_set_text(table, "verdict", point->verdict);
     if (point->roof == CEILING_KINDS)
         return;
     table_set_text(table, "roof", ceiling_name(point->roof));
@@ -131,7 +135,7 @@ static void fill_roofline(Table *table, const RunModel *model)
     g_autoptr(GPtrArray) loops = rank_loops(model->flat);
 
     table->legend = "Cache-aware: bytes are those that a loop loads and stores, at whatever level. "
-                    "A level's roof holds a loop back only if its data are there.";
+                    "A loop's roof is that of its arithmetic, or of the level that replay found to serve it.";
     for (guint i = 0; i < loops->len; i++) {
         const RooflinePoint point = roofs_locate(roofs, loops->pdata[i]);
 

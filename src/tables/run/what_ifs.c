@@ -18,8 +18,9 @@ static const Column COLUMNS[] = {
                 "estimate for the run, with the arithmetic of this loop and of all that save more that way"),
     REAL_COLUMN("run_speedup_fully_vectorized", "Est. Run Speedup if Fully Vectorized", "Run", "x", SHOWN,
                 "estimate for the run, with this loop and those above it fully vectorized"),
-    TEXT_COLUMN("remark", "Now", "Now", SHOWN | IF_ROOM,
-                "scalar, narrow vectors, few trips, bound by loads, or full width already"),
+    TEXT_COLUMN(
+        "remark", "Now", "Now", SHOWN | IF_ROOM,
+        "scalar, narrow vectors, few trips, bound by loads, dependent iterations, or full width already"),
     TEXT_COLUMN("function_id", "Function ID", "Function ID", ONLY_DATA,
                 "the function's id in the table loops"),
     TEXT_COLUMN("loop_id", "Loop ID", "Loop ID", ONLY_DATA, "the loop's id there"),
@@ -47,9 +48,10 @@ static const char *verdict(Table *table, const WhatIfs *what_ifs)
     const int *loops = what_ifs->loops_for_most;
 
     if (isnan(what_ifs->run_speedup[IF_FULLY]))
-        return "There is no estimate: that needs samples, loops, and the width of the CPU's vectors.";
+        return "There is no estimate: that needs loops that were replayed, and the width of the CPU's "
+               "vectors.";
     if (what_ifs->loops->len == 0)
-        return "No innermost loop of the program's own code has both samples and much arithmetic.";
+        return "No innermost loop of the program's own code that was replayed has much arithmetic.";
     if (loops[IF_FULLY] == 0)
         return "By these estimates, wider vectors would not speed up the run.";
     return table_keep(

@@ -163,3 +163,74 @@ void check_close(double actual, double expected, const char *expression, const c
     print_error("%s is %.6f, not %.6f\n", expression, actual, expected);
     _fail(file, line);
 }
+
+void run_builder_memory(Run *run)
+{
+    const Id host = rows_in(run->hosts) - 1;
+
+    run_add_cpu(run, &(Cpu){.host = host, .l1_bytes = 32 << 10, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20});
+    run_add_line_cost(run, &(LineCost){host, CEILING_L2, 0.5, 1, 1, 4});
+    run_add_line_cost(run, &(LineCost){host, CEILING_L3, 1, 2, 2, 12});
+    run_add_line_cost(run, &(LineCost){host, CEILING_MEMORY, 4, 10, 10, 100});
+}
+
+Capture *run_builder_capture(Run *run, Id loop, double core_cycles)
+{
+    const Loop *code = run_loop(run, loop);
+    const Capture capture = {
+        .process = rows_in(run->processes) - 1,
+        .location = run_add_location(run, &(Location){code->function, code->address, NULL, loop, NONE}),
+        .trips = NAN,
+        .instructions = (double)code->instructions,
+        .own_instructions = (double)code->instructions,
+        .chain = NONE,
+        .branch = NONE,
+        .ghz = 4,
+        .core_cycles = core_cycles,
+        .unchained_cycles = NAN,
+        .undivided_cycles = NAN,
+        .flushed_cycles = NAN,
+    };
+
+    return run_capture(run, run_add_capture(run, &capture));
+}
+
+Access *run_builder_access(Run *run, int64_t line, double stride, int64_t span)
+{
+    const Id capture = rows_in(run->captures) - 1;
+    Location place = *run_location(run, run_capture(run, capture)->location);
+
+    place.address += rows_in(run->accesses) + 1;
+    place.site = run_builder_site(run, NONE, "/src/app.c", line, NULL);
+
+    const Id location = run_add_location(run, &place);
+    const Pattern pattern = isnan(stride) ? PATTERN_INDIRECT
+                            : stride == 0 ? PATTERN_INVARIANT
+                            : stride == 8 ? PATTERN_UNIT
+                                          : PATTERN_CONSTANT;
+    const double lines = fmin(1, stride / 64);
+
+    run_add_footprint(run, &(Footprint){location, 100, span});
+    return run_access(
+        run, run_add_access(run, &(Access){capture, location, location, pattern, 8, .loads = 1,
+                                           .stride = stride, .outer_stride = NAN, .executions = 1,
+                                           .lines = lines, .line_share = 0.125 / fmax(lines, 0.125)}));
+}
+
+void run_builder_count(Run *run, Id loop, int64_t iterations, int64_t entries)
+{
+    const Loop *code = run_loop(run, loop);
+
+    run_process(run, 0)->counting = COUNTING_EXACT;
+    run_function(run, code->function)->arithmetic = ARITHMETIC_COUNTED;
+    for (Id id = 0; id < rows_in(run->process_modules); id++)
+        run_process_module(run, id)->patched = 1;
+    run_add_count(run, &(Count){0,
+                                code->function,
+                                loop,
+                                {.dp_flops = code->dp_flops * iterations,
+                                 .dp_vector_flops = code->vector_flops * iterations,
+                                 .bytes = code->bytes * iterations,
+                                 .iterations = iterations,
+                                 .entries = entries}});
+}

@@ -38,3 +38,17 @@ Id run_builder_module(Run *run, const char *name);
 /* Unlike cmocka's comparison, it has double precision and fails on NaN. */
 #define assert_close(actual, expected) check_close(actual, expected, #actual, __FILE__, __LINE__)
 void check_close(double actual, double expected, const char *expression, const char *file, int line);
+
+/* Gives the last host caches of 32 KiB, 1 MiB and 32 MiB. At 4 GHz, a line from L2, L3 and memory costs 2, 4
+ * and 16 cycles in a stream; 4, 8 and 40 in a column or at random; and 16, 48 and 400 in a chain. */
+void run_builder_memory(Run *run);
+
+/* A replay of LOOP at 4 GHz, without branch misses or variants. The pointer holds until the next capture. */
+Capture *run_builder_capture(Run *run, Id loop, double core_cycles);
+
+/* A load of 8 bytes in each iteration of the last capture, on LINE of /src/app.c. STRIDE is NaN for an
+ * indirect one. Samples have seen it range over SPAN bytes. The pointer holds until the next access. */
+Access *run_builder_access(Run *run, int64_t line, double stride, int64_t span);
+
+/* Counts LOOP of the first process exactly, with the FLOPs and bytes of its instructions. */
+void run_builder_count(Run *run, Id loop, int64_t iterations, int64_t entries);

@@ -5,11 +5,10 @@
 #include "run_builder.h"
 #include "unit.h"
 
-static void add_host(Run *run, const char *name, int64_t vector_bits, int64_t l3_bytes)
+static void add_host(Run *run, const char *name, int64_t vector_bits)
 {
     const Id host = run_add_host(run, &(Host){.name = name, .vector_bits = vector_bits});
 
-    run_add_cpu(run, &(Cpu){.host = host, .l3_bytes = l3_bytes});
     run_builder_process(run, "/app", NONE, host);
 }
 
@@ -18,21 +17,21 @@ static Id function_of(const Run *run, Id stack)
     return run_location(run, run_stack(run, stack)->location)->function;
 }
 
-TEST(a_function_has_the_vectors_and_caches_of_its_own_hosts)
+TEST(a_function_has_the_vectors_of_its_own_hosts)
 {
     g_autoptr(Run) run = run_builder_new();
 
     run_host(run, 0)->vector_bits = 128;
     run_builder_process(run, "/bin/sh", NONE, NONE);
     run_builder_time(run, "script", 0.1, 0);
-    add_host(run, "wide", 512, 64 << 20);
+    add_host(run, "wide", 512);
 
     const Id on_one = function_of(run, run_builder_time(run, "main solve", 5, 0));
     const Id on_all = function_of(run, run_builder_time(run, "main relax", 5, 0));
 
-    add_host(run, "narrow", 256, 8 << 20);
+    add_host(run, "narrow", 256);
     run_builder_time(run, "main relax", 5, 0);
-    add_host(run, "unknown", NONE, NONE);
+    add_host(run, "unknown", NONE);
     run_builder_time(run, "main relax", 5, 0);
 
     const Id on_unknown = function_of(run, run_builder_time(run, "main output", 5, 0));
@@ -41,9 +40,6 @@ TEST(a_function_has_the_vectors_and_caches_of_its_own_hosts)
     assert_int_equal(function_vector_bits(model, on_one), 512);
     assert_int_equal(function_vector_bits(model, on_all), 256);
     assert_int_equal(function_vector_bits(model, on_unknown), 0);
-    assert_string_equal(model->function_hosts[on_all].best->name, "wide");
-    assert_int_equal(model->function_hosts[on_one].l3_bytes, 64 << 20);
-    assert_int_equal(model->function_hosts[on_all].l3_bytes, 8 << 20);
 }
 
 TEST(an_idle_host_hides_no_estimate)
@@ -51,7 +47,7 @@ TEST(an_idle_host_hides_no_estimate)
     g_autoptr(Run) run = run_builder_new();
 
     run_builder_process(run, "/usr/bin/srun", NONE, NONE);
-    add_host(run, "wide", 256, NONE);
+    add_host(run, "wide", 256);
 
     Loop *loop = run_loop(run, run_builder_loop(run, "relax", NONE, 10, 20));
 
@@ -59,6 +55,7 @@ TEST(an_idle_host_hides_no_estimate)
     loop->dp_flops = 6;
     loop->paths = 1;
     run_builder_time(run, "main relax#0", 10, 0);
+    run_builder_capture(run, 0, 4);
 
     g_autoptr(RunModel) model = run_model_new(run, NULL);
     g_autoptr(WhatIfs) what_ifs = what_ifs_new(model);
@@ -79,7 +76,7 @@ TEST(a_wait_for_plans_is_that_of_the_pid_on_its_own_host)
     g_autoptr(Run) run = run_builder_new();
 
     run_builder_process(run, "/usr/bin/srun", NONE, NONE);
-    add_host(run, "beta", 256, NONE);
+    add_host(run, "beta", 256);
     run_process(run, 1)->pid = 100;
     run_builder_time(run, "main", 1, 0);
 
@@ -94,7 +91,7 @@ TEST(clocks_that_differ_make_no_run_longer_than_its_command)
     g_autoptr(Run) run = run_builder_new();
 
     run_builder_process(run, "/app", NONE, 0);
-    add_host(run, "beta", 256, NONE);
+    add_host(run, "beta", 256);
     run_process(run, 1)->start_ns = SECONDS(20);
     run_process(run, 1)->end_ns = SECONDS(30);
     assert_int_equal(elapsed_ns(run), run->facts.wall_ns);
@@ -103,7 +100,7 @@ TEST(clocks_that_differ_make_no_run_longer_than_its_command)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_function_has_the_vectors_and_caches_of_its_own_hosts),
+        cmocka_unit_test(a_function_has_the_vectors_of_its_own_hosts),
         cmocka_unit_test(an_idle_host_hides_no_estimate),
         cmocka_unit_test(a_wait_for_plans_is_that_of_the_pid_on_its_own_host),
         cmocka_unit_test(clocks_that_differ_make_no_run_longer_than_its_command),

@@ -59,21 +59,15 @@ static void each_loop_finds_its_roof(void **state G_GNUC_UNUSED)
         double roof_pct;
         bool at_roof;
     } cases[] = {
-        {1, vector(1.5, 18), "memory", 90, true},
-        {1, scalar(1.5, 18), "memory", 90, true},
-        {1, vector(2, 26), "memory", 130, true}, /* an update in place */
-        {1, vector(3, 36), "L3", 60, false},
-        {1, vector(5, 66), "L3", 110, true},
-        {1, vector(8, 85), "L2", 85, true}, /* within 1.5 of the L3, but nearer to this */
+        {1, vector(1.5, 18), "L1", 9, false}, /* nothing says that its data are farther */
         {1, vector(16, 190), "L1", 95, true},
-        {1, vector(32, 400), "L1", 200, true},   /* there is no higher */
-        {1, vector(40, 55), "DP FMA", 80, true}, /* though it is near the L3 too */
+        {1, vector(32, 400), "L1", 200, true}, /* there is no higher */
+        {1, vector(40, 55), "DP FMA", 80, true},
         {1, vector(20, 1), "DP FMA", 40, false},
         {1, vector(45, 0), "DP FMA", 90, true},
         {1, scalar(8, 8), "DP scalar", 80, true},
         {1, scalar(1, 1), "DP scalar", 10, false},
         {1, {G(60), G(15), G(60), G(15), G(1)}, "SP FMA", 90, true},
-        {4, vector(2.5, 30), "memory", 100, true},
         {4, vector(160, 1), "DP FMA", 80, true},
     };
 
@@ -99,52 +93,44 @@ static void a_serial_loop_of_a_parallel_run_has_the_roofs_of_one_core(void **sta
     g_autoptr(Table) table = run_builder_table(run, &ROOFLINE_TABLE);
 
     assert_close(number_at(table, 0, "cores"), 1);
-    assert_close(number_at(table, 0, "roof_gflops"), 2);
+    assert_close(number_at(table, 0, "roof_gflops"), 20);
     assert_close(number_at(table, 0, "limit_gflops"), 20);
 }
 
-static void a_program_that_fits_in_the_cache_is_not_at_the_memory_roof(void **state G_GNUC_UNUSED)
-{
-    g_autoptr(Run) run = run_of(1, vector(2, 20), &MACHINE);
-
-    run_add_cpu(run, &(Cpu){.l3_bytes = 32 << 20});
-    for (int64_t megabytes = 31; megabytes <= 33; megabytes += 2) {
-        run_process(run, 0)->peak_rss_kb = megabytes << 10;
-
-        g_autoptr(Table) table = run_builder_table(run, &ROOFLINE_TABLE);
-
-        assert_string_equal(text_at(table, 0, "roof"), megabytes < 32 ? "L3" : "memory");
-    }
-}
-
-static void a_nest_that_fits_in_the_cache_is_at_the_memory_roof_only_if_it_stalls(void **state G_GNUC_UNUSED)
+/* An update in place: of 24 bytes an iteration, 16 come from the level that holds its arrays. */
+static void the_roof_is_that_of_the_level_that_serves_the_loop(void **state G_GNUC_UNUSED)
 {
     const struct {
-        int64_t entries, instructions, paths;
-        const char *roof;
+        int threads;
+        int64_t array_bytes;
+        const char *roof, *verdict;
+        double roof_pct;
     } cases[] = {
-        {100, 100, 13, "memory"},   /* 200 MB for each entry */
-        {1000000, 100, 13, "L3"},   /* 20 kB, and many branches */
-        {1000000, 100, 1, "L3"},    /* 100 instructions in 30 cycles */
-        {1000000, 10, 1, "memory"}, /* called for one row after another */
+        {1, 1 << 30, "memory", "waits for the bandwidth of its level", 80},
+        {4, 1 << 30, "memory", "waits for the bandwidth of its level", 100 * 16.0 / 30},
+        {1, 4 << 20, "L3", "waits for the bandwidth of its level", 100 * 16.0 / 60},
+        {1, 4 << 10, "L1", "no cause was measured", 12},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        Operations operations = vector(2, 20);
+        Operations operations = vector(2, 24);
 
-        operations.iterations = G(0.1);
-        operations.entries = cases[i].entries;
+        operations.iterations = G(1);
+        operations.entries = 8 * G(1) / cases[i].array_bytes;
 
-        g_autoptr(Run) run = run_of(1, operations, &MACHINE);
+        g_autoptr(Run) run = run_of(cases[i].threads, operations, &MACHINE);
 
-        run_add_cpu(run, &(Cpu){.l3_bytes = 32 << 20});
-        run_process(run, 0)->peak_rss_kb = 1 << 20;
-        run_loop(run, 0)->instructions = cases[i].instructions;
-        run_loop(run, 0)->paths = cases[i].paths;
+        run_builder_memory(run);
+        run_loop(run, 0)->instructions = 4;
+        run_builder_capture(run, 0, 1);
+        run_builder_access(run, 11, 8, cases[i].array_bytes);
+        run_builder_access(run, 11, 8, cases[i].array_bytes);
 
         g_autoptr(Table) table = run_builder_table(run, &ROOFLINE_TABLE);
 
         assert_string_equal(text_at(table, 0, "roof"), cases[i].roof);
+        assert_string_equal(text_at(table, 0, "verdict"), cases[i].verdict);
+        assert_close(number_at(table, 0, "roof_pct"), cases[i].roof_pct);
     }
 }
 
@@ -234,8 +220,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_loop_finds_its_roof),
         cmocka_unit_test(a_serial_loop_of_a_parallel_run_has_the_roofs_of_one_core),
-        cmocka_unit_test(a_program_that_fits_in_the_cache_is_not_at_the_memory_roof),
-        cmocka_unit_test(a_nest_that_fits_in_the_cache_is_at_the_memory_roof_only_if_it_stalls),
+        cmocka_unit_test(the_roof_is_that_of_the_level_that_serves_the_loop),
         cmocka_unit_test(a_loop_without_samples_has_its_intensity_and_no_roof),
         cmocka_unit_test(without_ceilings_or_bytes_a_loop_has_no_roof),
         cmocka_unit_test(without_fma_the_vector_roof_is_the_highest),

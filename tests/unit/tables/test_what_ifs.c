@@ -10,6 +10,7 @@ static Run *avx2_run(void)
     Run *run = run_builder_new();
 
     run_host(run, 0)->vector_bits = 256;
+    run_builder_memory(run);
     run_builder_process(run, "/app", NONE, NONE);
     return run;
 }
@@ -25,6 +26,7 @@ static Loop *add_loop(Run *run, const char *function, double seconds)
     loop->dp_flops = 6;
     loop->paths = 1;
     run_builder_time(run, stack, seconds, 0);
+    run_builder_capture(run, id, 4);
     return loop;
 }
 
@@ -43,21 +45,6 @@ static double metric(const Run *run, const char *name)
     g_autoptr(Table) summary = run_builder_table(run, &SUMMARY_TABLE);
 
     return number_at(summary, row_with(summary, "metric", name), "value");
-}
-
-static void count(Run *run, int64_t iterations, int64_t entries)
-{
-    const Loop *loop = run_loop(run, 0);
-
-    run_process(run, 0)->counting = COUNTING_EXACT;
-    run_function(run, loop->function)->arithmetic = ARITHMETIC_COUNTED;
-    for (Id id = 0; id < rows_in(run->process_modules); id++)
-        run_process_module(run, id)->patched = 1;
-    run_add_count(run, &(Count){.function = loop->function,
-                                .operations = {.dp_flops = loop->dp_flops * iterations,
-                                               .bytes = loop->bytes * iterations,
-                                               .iterations = iterations,
-                                               .entries = entries}});
 }
 
 TEST(a_scalar_loop_gains_by_its_lanes)
@@ -102,8 +89,29 @@ TEST(a_loop_that_waits_for_memory_gains_nothing)
 {
     g_autoptr(Run) run = avx2_run();
 
-    add_loop(run, "triad", 10)->bytes = 72;
+    add_loop(run, "triad", 10);
+    run_builder_access(run, 12, 64, 1 << 30);
+    run_builder_count(run, 0, 2000000000, 100);
     check_loop(run, 1, 1, "bound by loads");
+}
+
+TEST(vectors_gain_only_until_memory_sets_the_pace)
+{
+    g_autoptr(Run) run = avx2_run();
+
+    add_loop(run, "relax", 10);
+    run_builder_access(run, 12, 8, 1 << 30);
+    run_builder_count(run, 0, 10000000000, 100);
+    check_loop(run, 12 / (6 + 1.5), 2, "scalar");
+}
+
+TEST(dependent_iterations_gain_nothing)
+{
+    g_autoptr(Run) run = avx2_run();
+
+    add_loop(run, "relax", 10);
+    run_capture(run, 0)->carried = CARRIED_RECURRENCE;
+    check_loop(run, 1, 1, "dependent iterations");
 }
 
 TEST(a_loop_fills_no_more_lanes_than_it_has_trips)
@@ -111,27 +119,29 @@ TEST(a_loop_fills_no_more_lanes_than_it_has_trips)
     g_autoptr(Run) run = avx2_run();
 
     add_loop(run, "relax", 10);
-    count(run, 2000, 1000);
+    run_builder_count(run, 0, 10000000000, 5000000000);
     check_loop(run, 12.0 / 9, 2, "few trips");
 }
 
-TEST(no_estimate_is_above_the_bound_of_a_finding)
+TEST(an_estimate_is_the_forecast_of_the_finding)
 {
-    /* The more iterations in the same time, the nearer the loop is to the limit of the core. */
-    for (int64_t billions = 1; billions <= 32; billions *= 2) {
-        g_autoptr(Run) run = avx2_run();
+    g_autoptr(Run) run = avx2_run();
 
-        add_loop(run, "relax", 10);
-        count(run, billions * 1000000000, 1);
+    add_loop(run, "relax", 10);
 
-        g_autoptr(Table) findings = run_builder_table(run, &FINDINGS_TABLE);
-        const int row = row_with(findings, "code", "scalar-loop");
-        const double saved_s = 10 - 10 / metric(run, "speedup_fully_vectorized");
+    g_autoptr(Table) findings = run_builder_table(run, &FINDINGS_TABLE);
 
-        assert_true(row >= 0);
-        assert_true(saved_s > 0 && saved_s <= number_at(findings, row, "gain_s") + 1e-6);
-        assert_true((saved_s < 7.4) == (billions > 16));
-    }
+    assert_close(number_at(findings, row_with(findings, "code", "scalar-loop"), "gain_s"),
+                 10 - 10 / metric(run, "speedup_fully_vectorized"));
+}
+
+TEST(without_a_replay_there_is_no_estimate)
+{
+    g_autoptr(Run) run = avx2_run();
+
+    add_loop(run, "relax", 10);
+    g_array_set_size(run->captures, 0);
+    assert_true(isnan(metric(run, "speedup_fully_vectorized")));
 }
 
 TEST(the_run_follows_amdahls_law)
@@ -191,8 +201,11 @@ int main(void)
         cmocka_unit_test(a_fused_multiply_add_is_one_instruction),
         cmocka_unit_test(a_vector_loop_gains_only_the_width_that_it_lacks),
         cmocka_unit_test(a_loop_that_waits_for_memory_gains_nothing),
+        cmocka_unit_test(vectors_gain_only_until_memory_sets_the_pace),
+        cmocka_unit_test(dependent_iterations_gain_nothing),
         cmocka_unit_test(a_loop_fills_no_more_lanes_than_it_has_trips),
-        cmocka_unit_test(no_estimate_is_above_the_bound_of_a_finding),
+        cmocka_unit_test(an_estimate_is_the_forecast_of_the_finding),
+        cmocka_unit_test(without_a_replay_there_is_no_estimate),
         cmocka_unit_test(the_run_follows_amdahls_law),
         cmocka_unit_test(the_run_gains_until_another_thread_is_the_longest),
         cmocka_unit_test(time_off_the_cpu_does_not_shrink),

@@ -1,0 +1,283 @@
+/* The cause of a loop and its advice, from measurements whose answer was worked out by hand. */
+#include <string.h>
+
+#include "model/causes/bottlenecks.h"
+#include "model/findings/finding.h"
+#include "run_builder.h"
+#include "unit.h"
+
+#define MEGABYTES(count) ((int64_t)(count) << 20)
+
+enum { OUTER, INNER };
+
+/* 10 s in the inner loop of a nest: 8 instructions, of which 2 are scalar FLOPs. An iteration takes CYCLES;
+ * with 0 it is not counted. */
+static Run *nest(double cycles, int64_t trips)
+{
+    Run *run = run_builder_new();
+
+    run_host(run, 0)->vector_bits = 256;
+    run_builder_memory(run);
+    run_builder_process(run, "/app", NONE, NONE);
+    run_builder_loop(run, "sweep", NONE, 10, 20);
+
+    Loop *loop = run_loop(run, run_builder_loop(run, "sweep", OUTER, 11, 12));
+
+    loop->instructions = 8;
+    loop->dp_flops = 2;
+    loop->paths = 1;
+    run_builder_time(run, "main sweep#1", 10, 0);
+    if (cycles > 0)
+        run_builder_count(run, INNER, llround(40e9 / cycles), llround(40e9 / cycles) / trips);
+    return run;
+}
+
+/* CODE is that of the only finding, or NULL if there must be none. WORDS are in its evidence or advice. */
+static void check(const Run *run, Cause cause, const char *code, const char *words)
+{
+    g_autoptr(RunModel) model = run_model_new(run, NULL);
+    g_autoptr(Findings) findings = findings_new(model->flat);
+    const Bottleneck *loop = bottlenecks_nth(model->bottlenecks, 0);
+    const Finding *finding = (const Finding *)findings->all->data;
+
+    assert_string_equal(cause_name(loop->cause) ?: "", cause_name(cause) ?: "");
+    assert_string_equal(findings->all->len ? finding->code : "", code ?: "");
+    assert_true(findings->all->len <= 1);
+
+    g_autofree char *text = g_strjoin("; ", loop->evidence, code ? finding->advice : "", NULL);
+
+    if (!strstr(text, words))
+        fail_msg("\"%s\" lacks \"%s\"", text, words);
+    assert_true(!code || finding->high_s == 0 ||
+                (finding->low_s < finding->gain_s && finding->gain_s < finding->high_s));
+}
+
+TEST(the_parts_of_an_iteration_add_up)
+{
+    g_autoptr(Run) run = nest(20, 1 << 24);
+
+    run_loop(run, INNER)->paths = 2;
+    run_stack_time(run, 0)->user_ns = SECONDS(9);
+    run_stack_time(run, 0)->kernel_ns = SECONDS(1);
+    run_builder_capture(run, INNER, 4)->branch_cycles = 3;
+    run_builder_access(run, 12, 8, MEGABYTES(128));
+    run_builder_access(run, 12, 32, MEGABYTES(512));
+
+    g_autoptr(RunModel) model = run_model_new(run, NULL);
+    const Bottleneck *loop = bottlenecks_nth(model->bottlenecks, 0);
+
+    assert_close(loop->cycles.value, 20);
+    assert_close(loop->core_cycles.value, 4);
+    assert_close(loop->branch_cycles.value, 3);
+    assert_close(loop->kernel_cycles.value, 2);
+    assert_close(loop->memory_cycles.value, 11);
+    assert_close(loop->ipc.value, 0.4);
+    assert_close(loop->accesses[1].cycles, 8);
+    assert_int_equal(loop->accesses[1].level, CEILING_MEMORY);
+    assert_close(model->bottlenecks->access_efficiency_pct, 62.5);
+}
+
+TEST(one_odd_capture_moves_no_figure)
+{
+    g_autoptr(Run) run = nest(4, 1000);
+    static const double cycles[] = {3.9, 4, 14, 4.1, 4};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cycles); i++)
+        run_builder_capture(run, INNER, cycles[i]);
+
+    g_autoptr(RunModel) model = run_model_new(run, NULL);
+    const Estimate core = bottlenecks_nth(model->bottlenecks, 0)->core_cycles;
+
+    assert_close(core.value, 4);
+    assert_true(core.error > 0.1 && core.error < 0.2);
+}
+
+TEST(a_column_walk_names_its_line_and_the_loop_to_move)
+{
+    g_autoptr(Run) run = nest(30, 3000);
+
+    run_builder_capture(run, INNER, 2);
+    run_builder_access(run, 12, 24000, MEGABYTES(72));
+    check(run, CAUSE_STRIDE, "strided-access", "line 12 walks 24000 bytes a step and uses 12% of each");
+    run_add_source_line(run, &(SourceLine){0, 10, "  for (std::size_t col = 0; col < n; col++)"});
+    check(run, CAUSE_STRIDE, "strided-access", "make the loop over col the inner one");
+    run_source_line(run, 0)->text = "      DO 20 J = 1, N";
+    check(run, CAUSE_STRIDE, "strided-access", "make the loop over J the inner one");
+    run_source_line(run, 0)->text = "for (i = 0; i < n; i++) for (j = 0; j < n; j++)";
+    check(run, CAUSE_STRIDE, "strided-access", "make the loop around it the inner one");
+}
+
+/* Subtraction alone would blame the sum: the core's cycles are most of the run's. */
+TEST(memory_that_works_beside_the_core_hides_a_running_sum)
+{
+    for (int64_t megabytes = 1; megabytes <= 1000; megabytes *= 1000) {
+        g_autoptr(Run) run = nest(4, 200);
+        Capture *capture = run_builder_capture(run, INNER, 3.1);
+
+        capture->carried = CARRIED_REDUCTION;
+        capture->unchained_cycles = 1.5;
+        run_builder_access(run, 12, 8, megabytes << 19);
+        run_builder_access(run, 12, 8, megabytes << 19);
+        if (megabytes > 1)
+            check(run, CAUSE_BANDWIDTH, "memory-bandwidth", "16 bytes from memory");
+        else
+            check(run, CAUSE_DEPENDENCY, "addition-chain", "partial sums");
+    }
+}
+
+TEST(a_loop_that_outruns_memory_is_blocked_already)
+{
+    g_autoptr(Run) run = nest(1, 1024);
+
+    run_loop(run, INNER)->dp_flops = 0;
+    run_builder_capture(run, INNER, 0.5);
+    run_builder_access(run, 12, 8, MEGABYTES(200));
+    run_builder_access(run, 12, 8, MEGABYTES(200));
+    check(run, CAUSE_BANDWIDTH, NULL, "from L3");
+}
+
+TEST(scattered_loads_wait_for_latency_even_without_counts)
+{
+    for (double cycles = 0; cycles <= 50; cycles += 50) {
+        g_autoptr(Run) run = nest(cycles, 1 << 20);
+
+        run_builder_capture(run, INNER, 3)->unchained_cycles = 1;
+        run_builder_access(run, 11, 8, MEGABYTES(8));
+        run_builder_access(run, 12, NAN, MEGABYTES(200));
+        check(run, CAUSE_LATENCY, "memory-latency", "line 12 jumps about in 200 MiB");
+    }
+}
+
+TEST(sharing_needs_both_shared_lines_and_lost_cycles)
+{
+    for (double cycles = 20; cycles <= 100; cycles += 80) {
+        g_autoptr(Run) run = nest(cycles, 1 << 20);
+
+        run_builder_capture(run, INNER, 19);
+        run_builder_access(run, 12, 0, 64);
+        check(run, CAUSE_NONE, NULL, cycles > 20 ? "far slower than the replay" : "no variant is faster");
+        run_footprint(run, 0)->shared = run_footprint(run, 0)->falsely_shared = 80;
+        check(run, cycles > 20 ? CAUSE_SHARING : CAUSE_NONE, cycles > 20 ? "false-sharing" : NULL, "");
+        run_footprint(run, 0)->falsely_shared = 0;
+        check(run, cycles > 20 ? CAUSE_SHARING : CAUSE_NONE, cycles > 20 ? "true-sharing" : NULL, "");
+    }
+}
+
+TEST(branch_misses_count_only_as_far_as_the_run_had_time_for_them)
+{
+    for (double cycles = 4; cycles <= 16; cycles += 12) {
+        g_autoptr(Run) run = nest(cycles, 1000);
+
+        run_loop(run, INNER)->paths = 3;
+        run_builder_capture(run, INNER, 4)->branch_cycles = 12;
+        check(run, cycles > 4 ? CAUSE_BRANCHES : CAUSE_THROUGHPUT, cycles > 4 ? "branch-misses" : NULL, "");
+    }
+}
+
+TEST(the_variant_that_gains_most_names_the_cause)
+{
+    g_autoptr(Run) run = nest(4, 1000);
+    Capture *capture = run_builder_capture(run, INNER, 4);
+
+    capture->flushed_cycles = capture->undivided_cycles = 3.9;
+    check(run, CAUSE_THROUGHPUT, "scalar-loop", "8 instructions, 2.0 in a cycle");
+    capture->undivided_cycles = 2;
+    check(run, CAUSE_DIVISION, "division-bound", "2.00 cycles");
+    capture->flushed_cycles = 1;
+    check(run, CAUSE_SUBNORMALS, "subnormals", "1.00 cycles");
+}
+
+TEST(no_vectors_are_advised_across_a_dependence)
+{
+    g_autoptr(Run) busy = nest(2, 1000), waiting = nest(8, 1000);
+
+    run_builder_capture(busy, INNER, 2)->carried = CARRIED_IN_MEMORY;
+    check(busy, CAUSE_THROUGHPUT, NULL, "");
+    run_builder_capture(waiting, INNER, 8)->carried = CARRIED_IN_MEMORY;
+    check(waiting, CAUSE_DEPENDENCY, "recurrence", "independent chains");
+}
+
+TEST(no_option_is_advised_that_the_code_has)
+{
+    g_autoptr(Run) run = nest(2, 1000);
+
+    run_builder_capture(run, INNER, 2);
+    run_loop(run, INNER)->legacy_vectors = 1;
+    run_function(run, 0)->compilation = run_add_compilation(run, &(Compilation){"GNU C17 -g -O2"});
+    check(run, CAUSE_THROUGHPUT, "scalar-loop", "; compile with -O3 -march=native, or");
+    run_compilation(run, 0)->options = "GNU C17 -g -O3";
+    check(run, CAUSE_THROUGHPUT, "scalar-loop", "; compile with -march=native, or");
+    run_loop(run, INNER)->legacy_vectors = 0;
+    check(run, CAUSE_THROUGHPUT, "scalar-loop", "; mark it with restrict");
+}
+
+TEST(an_idle_vector_body_is_told_from_a_long_remainder)
+{
+    for (int64_t trips = 7; trips <= 7000; trips *= 1000) {
+        g_autoptr(Run) run = nest(2, trips);
+        Loop *body = run_loop(run, run_builder_loop(run, "sweep", OUTER, 11, 12));
+
+        body->part = PART_VECTOR_BODY;
+        body->source_loop = INNER;
+        run_loop(run, INNER)->part = PART_REMAINDER;
+        run_builder_capture(run, INNER, 2);
+        check(run, CAUSE_THROUGHPUT, trips > 7 ? "unused-vector-body" : "remainder-loop", "");
+    }
+}
+
+TEST(without_a_replay_no_cause_is_claimed)
+{
+    g_autoptr(Run) run = nest(30, 1000);
+
+    check(run, CAUSE_NONE, NULL, "no loop of this run was replayed");
+    run_add_replay(run, &(Replay){"alpha", .hindrance = HINDRANCE_UNREADABLE});
+    check(run, CAUSE_NONE, NULL, "the kernel forbids");
+}
+
+TEST(time_in_the_kernel_is_page_faults)
+{
+    g_autoptr(Run) run = nest(10, 1000);
+
+    run_stack_time(run, 0)->user_ns = SECONDS(2);
+    run_stack_time(run, 0)->kernel_ns = SECONDS(8);
+    run_builder_capture(run, INNER, 2);
+    check(run, CAUSE_PAGE_FAULTS, "page-faults", "MALLOC_TRIM_THRESHOLD_");
+}
+
+TEST(brief_calls_belong_to_their_loop)
+{
+    g_autoptr(Run) run = nest(5, 1000);
+    Capture *capture = run_builder_capture(run, INNER, 5);
+
+    run_loop(run, INNER)->calls = 1;
+    run_builder_time(run, "main sweep#1 weight", 5, 0);
+    run_stack_time(run, 0)->user_ns = SECONDS(5);
+    run_thread(run, 0)->cpu_ns = SECONDS(10);
+    run_process_module(run, rows_in(run->process_modules) - 1)->patched = 1;
+    capture->callee_instructions = 12;
+    capture->instructions = 20;
+    check(run, CAUSE_CALLS, "short-calls", "most of all to weight; of an iteration's 5.00 cycles");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_parts_of_an_iteration_add_up),
+        cmocka_unit_test(one_odd_capture_moves_no_figure),
+        cmocka_unit_test(a_column_walk_names_its_line_and_the_loop_to_move),
+        cmocka_unit_test(memory_that_works_beside_the_core_hides_a_running_sum),
+        cmocka_unit_test(a_loop_that_outruns_memory_is_blocked_already),
+        cmocka_unit_test(scattered_loads_wait_for_latency_even_without_counts),
+        cmocka_unit_test(sharing_needs_both_shared_lines_and_lost_cycles),
+        cmocka_unit_test(branch_misses_count_only_as_far_as_the_run_had_time_for_them),
+        cmocka_unit_test(the_variant_that_gains_most_names_the_cause),
+        cmocka_unit_test(no_vectors_are_advised_across_a_dependence),
+        cmocka_unit_test(no_option_is_advised_that_the_code_has),
+        cmocka_unit_test(an_idle_vector_body_is_told_from_a_long_remainder),
+        cmocka_unit_test(without_a_replay_no_cause_is_claimed),
+        cmocka_unit_test(time_in_the_kernel_is_page_faults),
+        cmocka_unit_test(brief_calls_belong_to_their_loop),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
