@@ -21,6 +21,15 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# At a fixed address, hotloop would lie where its replay has to put a program that has one too.
+include(CheckSymbolExists)
+check_symbol_exists(__PIE__ stddef.h PIE_IS_DEFAULT)
+if(NOT PIE_IS_DEFAULT)
+  include(CheckPIESupported)
+  check_pie_supported()
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+endif()
+
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)

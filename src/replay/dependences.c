@@ -234,6 +234,19 @@ static int describe_chain(const Trace *trace, int chain, Dependences *dependence
     return length;
 }
 
+static void cut_chains(const Trace *trace, Dependences *dependences)
+{
+    for (int i = 0; i < trace->operation_count; i++) {
+        const Operation *operation = &trace->operations[i];
+
+        if (nodes[i].chain == NO_CHAIN || nodes[i].is_counter || dependences->steers[i] ||
+            operation->kind == KIND_MOVE || operation->stores)
+            continue;
+        dependences->is_cut[i] = nodes[i].is_cut = true;
+        find_chains(trace);
+    }
+}
+
 void dependences_find(const Trace *trace, Window window, Dependences *dependences, Measurement *measurement)
 {
     static uint16_t distances[MAX_OPERATIONS];
@@ -269,18 +282,5 @@ void dependences_find(const Trace *trace, Window window, Dependences *dependence
         if (!measurement->dependence_distance || distances[i] < measurement->dependence_distance)
             measurement->dependence_distance = distances[i];
     }
-}
-
-bool dependences_break(const Trace *trace, const Dependences *dependences, bool (*cut)(const Operation *))
-{
-    bool took_any = false;
-
-    for (int i = 0; i < trace->operation_count; i++) {
-        if (nodes[i].chain == NO_CHAIN || nodes[i].is_counter || dependences->steers[i] ||
-            trace->operations[i].kind == KIND_MOVE || !cut(&trace->operations[i]))
-            continue;
-        took_any = nodes[i].is_cut = true;
-        find_chains(trace);
-    }
-    return took_any;
+    cut_chains(trace, dependences);
 }

@@ -11,11 +11,8 @@
 typedef struct {
     bool steers[MAX_OPERATIONS]; /* a branch or an address depends on it, so no variant may change it */
     bool chases[MAX_OPERATIONS]; /* its address depends on what it loaded */
+    bool is_cut[MAX_OPERATIONS]; /* without these, no chain is left but counters and those that steer */
 } Dependences;
 
 /* Also fills in what MEASUREMENT says of chains. */
 void dependences_find(const Trace *trace, Window window, Dependences *dependences, Measurement *measurement);
-
-/* Breaks each chain that does not steer, by offering its operations to CUT until none is left or that has
- * taken enough of them. Returns whether it took any. */
-bool dependences_break(const Trace *trace, const Dependences *dependences, bool (*cut)(const Operation *));

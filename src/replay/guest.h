@@ -25,11 +25,6 @@ typedef struct {
     bool met_subnormals; /* a result */
 } GuestRun;
 
-/* Runs at full speed up to a stop of patches.h, and returns the ticks of a constant clock that this took; 0
+/* Runs at full speed up to a stop of patches.h, and returns the ticks of clock.h that this took; 0
  * if it ended in another way. The caller restores the pages. */
 uint64_t guest_run(GuestRun *run);
-
-/* That clock, and how often it ticks in CALIBRATION_CYCLES of the core, just now. */
-enum { CALIBRATION_CYCLES = 12000 };
-uint64_t guest_ticks(void);
-int64_t guest_calibrate(void);

@@ -22,6 +22,7 @@ Measurement measurement_empty(ReplayStatus status)
     empty.trips = empty.instructions = empty.own_instructions = empty.callee_instructions = empty.calls = NAN;
     empty.divisions = empty.branches = empty.minority_branches = empty.lines = empty.stored_lines =
         empty.hertz = NAN;
+    empty.issue_width = NAN;
     empty.core = empty.branch = empty.unchained = empty.undivided = empty.flushed = (Estimate){NAN, NAN};
     return empty;
 }
@@ -34,6 +35,14 @@ static bool has_indirect_jumps(const Trace *trace, Window window)
         if ((operation->flow == FLOW_JUMP || operation->flow == FLOW_CALL) && !operation->target)
             return true;
     }
+    return false;
+}
+
+static bool has_outer_loop(const Nest *nest)
+{
+    for (int i = 0; i < nest->block_count; i++)
+        if (nest->blocks[i].level > 0)
+            return true;
     return false;
 }
 
@@ -77,7 +86,7 @@ static ReplayStatus measure(const Nest *nest, CacheShape l1, Measurement *measur
 
     /* To see where the next visits of a long loop begin, only addresses matter: zeros stand in for its data.
      */
-    if (trace.steps[trace.step_count - 1].visit < 4) {
+    if (has_outer_loop(nest) && trace.steps[trace.step_count - 1].visit < 4) {
         space_allow(HURRIED_PAGES, false);
         guest_trace(&trace, HURRIED_STEPS, true);
         streams_find_outer(&trace, measurement);

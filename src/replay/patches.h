@@ -8,10 +8,9 @@
 typedef struct {
     int operation;
     int counter;         /* the register that counts, or -1 */
-    uint32_t *in_memory; /* or else the word that does, at a cost of about STOP_CYCLES each time */
+    uint32_t *in_memory; /* or else the word that does */
+    double cycles;       /* that it may add to each pass */
 } Stop;
-
-enum { STOP_CYCLES = 2 };
 
 /* Places the stop that disturbs WINDOW least, among those that it passes at least PASSES times. */
 bool patch_stop(const Trace *trace, Window window, int passes, Stop *stop);

@@ -16,7 +16,8 @@ typedef struct {
     const Step *first, *last;
     uint64_t lowest, highest;
     Vote stride;
-    int count, pairs, regular_pairs, new_lines, used_bytes;
+    int count, pairs, regular_pairs, new_lines;
+    int entered_lines, used_bytes;
     int array; /* an operation that shares lines with it, or itself */
 } Accesses;
 
@@ -120,7 +121,10 @@ static void check(const Trace *trace, Window window)
         const Line *line = line_at(step->address);
         const uint64_t moved = step->address - own->last->address, stride = own->stride.candidate;
 
-        own->used_bytes += line ? __builtin_popcountll(line->used) : LINE_SIZE;
+        if (step == own->first || step->address / LINE_SIZE != own->last->address / LINE_SIZE) {
+            own->entered_lines++;
+            own->used_bytes += line ? __builtin_popcountll(line->used) : LINE_SIZE;
+        }
         if (step != own->first && own->last->visit == step->visit) {
             own->pairs++;
             own->regular_pairs +=
@@ -187,7 +191,7 @@ static Stream stream_of(const Trace *trace, int index, bool chases, double itera
         .span = operation->gathers ? 0 : own->highest - own->lowest + operation->size,
         .executions = own->count / iterations,
         .lines = operation->gathers ? NAN : own->new_lines / iterations,
-        .line_use = operation->gathers ? NAN : (double)own->used_bytes / LINE_SIZE / own->count,
+        .line_use = operation->gathers ? NAN : (double)own->used_bytes / LINE_SIZE / own->entered_lines,
     };
 }
 

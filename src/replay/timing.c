@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "replay/clock.h"
 #include "replay/confine.h"
 #include "replay/patches.h"
 #include "replay/space.h"
@@ -10,10 +11,11 @@
 enum {
     LEARNING_RUNS = 3,
     TIMED_RUNS = 6,
-    LEAST_BLOCKS = 5,
-    MOST_BLOCKS = 96,
-    CORE_NS = 4000000,
-    VARIANT_NS = 1500000,
+    ROUNDS = 7,
+    TURN_NS = 350000, /* of one variant in one round */
+    TURN_BLOCKS = 12,
+    MAX_BLOCKS = 4 * ROUNDS * TURN_BLOCKS,
+    MISS_CYCLES = 20,
     WARMING_NS = 300000,
     STRETCHES = 10,    /* of a window, in which branch misses are measured */
     JITTER_TICKS = 80, /* some clocks advance by 30 ticks at a time */
@@ -180,7 +182,7 @@ static Estimate time_stretches(void)
             return UNKNOWN;
         if (iterations > 0) {
             costs[count] = (first - learnt) / iterations;
-            clocks[count++] = guest_calibrate();
+            clocks[count++] = clock_ticks_a_cycle();
         }
         /* The calibration has displaced some of what was learnt. */
         run_once(known = passes);
@@ -189,9 +191,9 @@ static Estimate time_stretches(void)
         return UNKNOWN;
 
     const Estimate ticks = median_of(costs, count);
-    const double cycles_a_tick = CALIBRATION_CYCLES / median_of(clocks, count).value;
-    /* A run that goes further misses the branch of the stop itself, up to twice. */
-    const double stop_cycles = 20.0 * stretches / iterations_between(1, bench.pass_count);
+    const double cycles_a_tick = 1 / median_of(clocks, count).value;
+    /* A run that goes further misses the branch of the stop itself, once. */
+    const double stop_cycles = (double)MISS_CYCLES * stretches / iterations_between(1, bench.pass_count);
 
     return (Estimate){fmax(ticks.value * cycles_a_tick - stop_cycles, 0),
                       hypot(ticks.error * cycles_a_tick, stop_cycles)};
@@ -209,82 +211,107 @@ Estimate timing_branches(const Trace *trace, Window window)
 
 /* ---- The core ---- */
 
-static Estimate time_blocks(int64_t budget_ns, double *hertz)
+typedef enum { AS_IS, UNCHAINED, UNDIVIDED, FLUSHED, VARIANT_COUNT } Variant;
+
+/* What the blocks of one capture have shown of the core. */
+typedef struct {
+    int count;
+    double clocks[MAX_BLOCKS], widths[MAX_BLOCKS];
+} CoreState;
+
+/* The cycles of an iteration: the median of a few blocks. */
+static double time_blocks(CoreState *state, double *bias)
 {
     const int many = bench.pass_count, few = MAX(many / 3, 1), iterations = iterations_between(few, many);
-    const int64_t start_ns = confined_clock_ns(CLOCK_MONOTONIC);
-    const uint64_t start_ticks = guest_ticks();
-    double cycles[MOST_BLOCKS], clocks[MOST_BLOCKS];
+    const int64_t end = confined_clock_ns(CLOCK_THREAD_CPUTIME_ID) + TURN_NS; /* preemption does not count */
+    double cycles[TURN_BLOCKS];
     int count = 0;
 
-    if (iterations == 0 || !warm_up(many))
-        return UNKNOWN;
-    /* Time in which the sandbox was preempted does not count. */
-    for (const int64_t end = confined_clock_ns(CLOCK_THREAD_CPUTIME_ID) + budget_ns;
-         count < MOST_BLOCKS && (count < LEAST_BLOCKS || confined_clock_ns(CLOCK_THREAD_CPUTIME_ID) < end);
-         count++) {
+    do {
         const double shorter = run_learnt(few, LEARNING_RUNS), longer = run_learnt(many, LEARNING_RUNS);
 
-        if (isnan(longer - shorter))
-            return UNKNOWN;
-        clocks[count] = guest_calibrate();
-        cycles[count] = (longer - shorter) / iterations * CALIBRATION_CYCLES / clocks[count];
+        if (isnan(longer - shorter) || iterations == 0)
+            return NAN;
+
+        const double ticks_a_cycle = clock_ticks_a_cycle();
+
+        state->clocks[state->count] = ticks_a_cycle;
+        state->widths[state->count++] = ticks_a_cycle / clock_ticks_an_instruction();
+        cycles[count++] = (longer - shorter) / iterations / ticks_a_cycle;
+    } while (count < TURN_BLOCKS && confined_clock_ns(CLOCK_THREAD_CPUTIME_ID) < end);
+
+    /* What repetition cannot show: the stop's own cost, and a miss at only one of the two ends. */
+    *bias = (bench.stop.cycles * (many - few) + MISS_CYCLES / 2.0) / iterations;
+    return median_of(cycles, count).value;
+}
+
+/* Returns false if the window has no such variant. */
+static bool patch_variant(const Trace *trace, Window window, const Dependences *dependences, Variant variant)
+{
+    bool tried[MAX_OPERATIONS] = {false}, patched = false;
+
+    for (int i = window.start; i < window.end && (variant == UNCHAINED || variant == UNDIVIDED); i++) {
+        const int index = trace->steps[i].operation;
+        const Operation *operation = &trace->operations[index];
+
+        if (!tried[index] && variant == UNCHAINED && dependences->is_cut[index])
+            patched |= patch_unchain(operation);
+        if (!tried[index] && variant == UNDIVIDED && operation->divides && !dependences->steers[index])
+            patched |= patch_undivide(operation);
+        tried[index] = true;
     }
-    *hertz = 1e9 * (guest_ticks() - start_ticks) / (confined_clock_ns(CLOCK_MONOTONIC) - start_ns) *
-             CALIBRATION_CYCLES / median_of(clocks, count).value;
+    return patched || variant == AS_IS || variant == FLUSHED;
+}
 
-    Estimate estimate = median_of(cycles, count);
-    /* What repetition cannot show: the stop's own cost, a miss at one of the two ends, and the state of the
-     * core. */
-    const double bias = (bench.stop.in_memory ? STOP_CYCLES * (many - few) : 0) + 10.0;
-
-    estimate.error = hypot(hypot(estimate.error, bias / iterations), 0.01 * estimate.value);
+static Estimate with_bias(Estimate estimate, double bias)
+{
+    estimate.error = hypot(hypot(estimate.error, bias), 0.01 * estimate.value);
     return estimate.value > 0 ? estimate : UNKNOWN;
 }
 
-/* Times the code as it is patched, and then undoes that. A variant's changed values may become subnormal, so
- * it flushes them unless the program has some anyway. */
-static Estimate time_window(const Trace *trace, Window window, bool flushes, int64_t budget_ns, double *hertz)
-{
-    Estimate cycles = UNKNOWN;
-
-    if (set_up(trace, window, 2)) {
-        bench.run.flushes = flushes;
-        cycles = time_blocks(budget_ns, hertz);
-    }
-    tear_down();
-    return cycles;
-}
-
-static bool undivide(const Trace *trace, Window window, const Dependences *dependences)
-{
-    static bool tried[MAX_OPERATIONS];
-    bool patched = false;
-
-    for (int i = window.start; i < window.end; i++) {
-        const int index = trace->steps[i].operation;
-
-        if (trace->operations[index].divides && !dependences->steers[index] && !tried[index])
-            patched |= patch_undivide(&trace->operations[index]);
-        tried[index] = true;
-    }
-    return patched;
-}
-
+/* The core's other thread comes and goes, and may halve its speed. So the variants take turns, and each is
+ * compared with the original of the same round. */
 bool timing_core(const Trace *trace, Window window, const Dependences *dependences, Measurement *measurement)
 {
-    double hertz;
+    static CoreState state;
+    Estimate *const results[] = {&measurement->core, &measurement->unchained, &measurement->undivided,
+                                 &measurement->flushed};
+    const int64_t start_ns = confined_clock_ns(CLOCK_MONOTONIC);
+    const uint64_t start_ticks = clock_ticks();
+    double figures[VARIANT_COUNT][ROUNDS], biases[VARIANT_COUNT] = {0};
+    bool has_failed[VARIANT_COUNT] = {false};
 
     list_lines(trace, window);
-    measurement->core = time_window(trace, window, false, CORE_NS, &measurement->hertz);
-    if (isnan(measurement->core.value))
+    for (int round = 0; round < ROUNDS && !has_failed[AS_IS]; round++)
+        for (Variant variant = AS_IS; variant < VARIANT_COUNT; variant++) {
+            double cycles = NAN;
+
+            if (!has_failed[variant] && (variant != FLUSHED || measurement->subnormals) &&
+                patch_variant(trace, window, dependences, variant) && set_up(trace, window, 2)) {
+                /* A variant's changed values must not bring subnormals to a loop that has none. */
+                bench.run.flushes = variant == FLUSHED || (variant != AS_IS && !measurement->subnormals);
+                if (state.count > 0 || warm_up(bench.pass_count))
+                    cycles = time_blocks(&state, &biases[variant]);
+                measurement->subnormals |= variant == AS_IS && bench.run.met_subnormals;
+            }
+            tear_down();
+            has_failed[variant] |= isnan(cycles);
+            figures[variant][round] = variant == AS_IS ? cycles : cycles / figures[AS_IS][round];
+        }
+    if (has_failed[AS_IS])
         return false;
-    measurement->subnormals = bench.run.met_subnormals;
-    if (measurement->subnormals)
-        measurement->flushed = time_window(trace, window, true, VARIANT_NS, &hertz);
-    if (dependences_break(trace, dependences, patch_unchain))
-        measurement->unchained = time_window(trace, window, !measurement->subnormals, VARIANT_NS, &hertz);
-    if (undivide(trace, window, dependences))
-        measurement->undivided = time_window(trace, window, !measurement->subnormals, VARIANT_NS, &hertz);
-    return true;
+
+    for (Variant variant = AS_IS; variant < VARIANT_COUNT; variant++) {
+        const Estimate median = median_of(figures[variant], ROUNDS);
+        const double scale = variant == AS_IS ? 1 : measurement->core.value;
+
+        if (!has_failed[variant])
+            *results[variant] =
+                with_bias((Estimate){median.value * scale, median.error * scale}, biases[variant]);
+    }
+    measurement->hertz = 1e9 * (clock_ticks() - start_ticks) /
+                         (confined_clock_ns(CLOCK_MONOTONIC) - start_ns) /
+                         median_of(state.clocks, state.count).value;
+    measurement->issue_width = median_of(state.widths, state.count).value;
+    return !isnan(measurement->core.value);
 }

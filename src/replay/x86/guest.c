@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 
+#include "replay/clock.h"
 #include "replay/confine.h"
 #include "replay/space.h"
 #include "replay/x86/stub.h"
@@ -130,23 +131,15 @@ static void load_vectors(const Vectors *vectors)
 /* A function that changes the thread pointer must change it back, for the sake of its stack protector. */
 #define SET_TLS(base) CONFINED(arch_prctl, ARCH_SET_FS, base)
 
-uint64_t guest_ticks(void)
-{
-    uint32_t low, high;
-
-    __asm__ volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high) : : "memory");
-    return (uint64_t)high << 32 | low;
-}
-
 static Outcome enter_timed(const void *code, bool with_tls, uint64_t *ticks)
 {
     if ((on_guest_tls = with_tls))
         SET_TLS(guest_tls);
 
-    const uint64_t before = guest_ticks();
+    const uint64_t before = clock_ticks();
     const Outcome outcome = guest_enter(code);
 
-    *ticks = guest_ticks() - before;
+    *ticks = clock_ticks() - before;
     if (with_tls)
         SET_TLS(host_tls);
     on_guest_tls = false;
@@ -273,33 +266,6 @@ uint64_t guest_run(GuestRun *run)
     load_vectors(&clean_vectors);
     run->met_subnormals = status & MXCSR_DENORMAL || (status & MXCSR_UNDERFLOW && !(status & MXCSR_FTZ));
     return outcome == RETURNED ? ticks : 0;
-}
-
-/* A 32-bit multiplication takes three cycles on every core since Core 2 and Zen. Unlike additions, a chain
- * of them is neither folded by the renamer nor slowed by the core's other thread. */
-static int64_t ticks_of_chain(long cycles)
-{
-    int64_t least = INT64_MAX;
-
-    for (int attempt = 0; attempt < 2; attempt++) {
-        const uint64_t before = guest_ticks();
-        long rounds = cycles / 30;
-        uint32_t value = 1;
-
-        __asm__ volatile("1: .rept 10; imul %0, %0; .endr; dec %1; jnz 1b" : "+r"(value), "+r"(rounds));
-
-        const int64_t ticks = guest_ticks() - before;
-
-        least = MIN(least, ticks);
-    }
-    return least;
-}
-
-int64_t guest_calibrate(void)
-{
-    enum { LEAD = 3000 };
-
-    return ticks_of_chain(LEAD + CALIBRATION_CYCLES) - ticks_of_chain(LEAD);
 }
 
 /* ---- Step by step ---- */

@@ -1,6 +1,7 @@
 /* An added counter would ruin a small loop. So the best stop turns one of the loop's own comparisons into the
- * decrement of a free register, which costs nothing. Otherwise a rarely run instruction gets a detour that
- * counts in memory. */
+ * decrement of a free register, which costs nothing. Where the loop needs what it compares, the decrement is
+ * inserted before the closing branch. Otherwise a rarely run instruction gets a detour that counts in memory.
+ */
 #include "replay/patches.h"
 
 #include <string.h>
@@ -18,9 +19,13 @@ enum {
     JCC_REL32 = 0x80,
     IF_ZERO = 4,
     IF_NOT_ZERO = 5,
+    REX = 0x40,
     REX_B = 0x41,
-    IDLE_PREFIX = 0x2e,      /* a segment that 64-bit code ignores */
-    DETOUR_INSTRUCTIONS = 8, /* what a detour costs, in the guest's instructions */
+    DECREMENT = 0xff,
+    DECREMENT_REGISTER = 0xc8,
+    IDLE_PREFIX = 0x2e,  /* a segment that 64-bit code ignores */
+    INSERTION_SIZE = 14, /* of a decrement, a branch and a jump */
+    REACH = 1 << 29,
 };
 
 #define FLAGS (UINT64_C(1) << FLAGS_BIT)
@@ -195,11 +200,14 @@ typedef struct {
     int readers[16], writers[16]; /* how many operations each general register has */
 } Usage;
 
+typedef enum { BY_REPLACEMENT, BY_INSERTION, BY_DETOUR } Method;
+
 typedef struct {
     int operation;
-    const Operation *comparison; /* that becomes the decrement; NULL for a detour */
+    Method method;
+    const Operation *comparison; /* that a replacement replaces */
     int counter;
-    uint64_t end; /* where the run leaves the loop, or where the detour comes back */
+    uint64_t end; /* where a replacement leaves the loop, or where a detour comes back */
 } Site;
 
 static void find_usage(Usage *usage, const Trace *trace, Window window)
@@ -274,27 +282,46 @@ static int free_register(const Usage *usage, const Operation *comparison)
     return found;
 }
 
-/* Of a branch that always goes the same way. */
-static bool find_decrement(const Usage *usage, Site *site)
+static bool is_steady_branch(const Usage *usage, const Site *site)
 {
-    const Trace *trace = usage->trace;
-    const Operation *branch = &trace->operations[site->operation];
+    const Operation *branch = &usage->trace->operations[site->operation];
+    const Passes *passes = &usage->passes[site->operation];
+
+    return branch->flow == FLOW_BRANCH && branch->reads == FLAGS && passes->taken % passes->count == 0 &&
+           flags_are_dead(usage->trace, passes->first + 1);
+}
+
+static bool find_replacement(const Usage *usage, Site *site)
+{
+    const Operation *branch = &usage->trace->operations[site->operation];
     const Passes *passes = &usage->passes[site->operation];
     int step = passes->first;
 
-    if (branch->flow != FLOW_BRANCH || branch->reads != FLAGS || passes->taken % passes->count ||
-        !flags_are_dead(trace, step + 1))
+    if (!is_steady_branch(usage, site))
         return false;
     do {
         if (passes_at(usage, step)->is_target)
             return false;
-        site->comparison = trace_operation(trace, --step);
+        site->comparison = trace_operation(usage->trace, --step);
         if (site->comparison->flow != FLOW_ON || site->comparison->reads & FLAGS)
             return false;
     } while (!(site->comparison->writes & FLAGS));
     site->counter = free_register(usage, site->comparison);
     site->end = passes->taken ? branch->address + branch->length : branch->target;
     return site->counter != NO_REGISTER && is_unused_code(usage, site->end, site->end + JUMP_SIZE);
+}
+
+/* It overwrites the code after a branch that is always taken. */
+static bool find_insertion(const Usage *usage, Site *site)
+{
+    const Operation *branch = &usage->trace->operations[site->operation];
+
+    for (int r = 0; r < 16; r++)
+        if (!usage->readers[r] && !usage->writers[r] && r != RSP)
+            site->counter = r;
+    return site->counter != NO_REGISTER && is_steady_branch(usage, site) &&
+           usage->passes[site->operation].taken &&
+           is_unused_code(usage, branch->address + branch->length, branch->address + INSERTION_SIZE);
 }
 
 /* Of the instructions that make room for a jump, only the first is jumped to, and only the last may branch.
@@ -305,8 +332,6 @@ static bool find_detour(const Usage *usage, Site *site)
     const int first = usage->passes[site->operation].first;
     const uint64_t start = trace->operations[site->operation].address;
 
-    site->comparison = NULL;
-    site->counter = NO_REGISTER;
     for (int step = first; step < usage->window.end; step++) {
         const Operation *operation = trace_operation(trace, step);
 
@@ -328,7 +353,7 @@ static bool find_detour(const Usage *usage, Site *site)
  * complete, so any address that is free will do. */
 static uint8_t *pages_near(uint64_t address)
 {
-    enum { STEP = 1 << 20, REACH = 1 << 30 };
+    enum { STEP = 1 << 20 };
     static uint64_t pages;
 
     for (int64_t distance = STEP; !pages && distance < REACH; distance += STEP) {
@@ -337,7 +362,7 @@ static uint8_t *pages_near(uint64_t address)
         if (confined_map(candidate, 2 * LARGEST_PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, -1, 0))
             pages = candidate;
     }
-    return pages - address + REACH < 2u * REACH ? (uint8_t *)pages : NULL;
+    return (uint8_t *)pages;
 }
 
 /* Writes the displacement with which an instruction ends. */
@@ -364,9 +389,9 @@ static bool patch_jump(uint64_t address, const uint8_t *target)
     return patch(address, sizeof jump, jump, sizeof jump);
 }
 
-static bool place_decrement(const Site *site, const Operation *branch, const uint8_t *exit)
+static bool place_replacement(const Site *site, const Operation *branch, const uint8_t *exit)
 {
-    const uint8_t decrement[] = {REX_B, 0xff, 0xc8 | site->counter % 8};
+    const uint8_t decrement[] = {REX_B, DECREMENT, DECREMENT_REGISTER | site->counter % 8};
     const bool is_low = site->counter < R8;
     Decoded decoded;
 
@@ -379,9 +404,20 @@ static bool place_decrement(const Site *site, const Operation *branch, const uin
            patch_jump(site->end, exit);
 }
 
+static bool place_insertion(const Site *site, const Operation *branch, const uint8_t *exit)
+{
+    uint8_t code[INSERTION_SIZE - JUMP_SIZE] = {site->counter < R8 ? REX : REX_B, DECREMENT,
+                                                DECREMENT_REGISTER | site->counter % 8};
+
+    /* The distance is from where the code will be. */
+    put_branch(code + 3, IF_NOT_ZERO, branch->target - branch->address + (uintptr_t)code);
+    return patch(branch->address, sizeof code, code, sizeof code) &&
+           patch_jump(branch->address + sizeof code, exit);
+}
+
 static bool place_detour(const Site *site, uint64_t start, uint8_t *exit, const uint32_t *counter)
 {
-    static const uint8_t DECREMENT_AT_RIP[] = {0xff, 0x0d};
+    static const uint8_t DECREMENT_AT_RIP[] = {DECREMENT, 0x0d};
     uint8_t *const detour = exit + LINE_SIZE;
     uint8_t *code =
         put_distance(mempcpy(detour, DECREMENT_AT_RIP, sizeof DECREMENT_AT_RIP), (uintptr_t)counter);
@@ -410,36 +446,45 @@ static bool place_detour(const Site *site, uint64_t start, uint8_t *exit, const 
 
 bool patch_stop(const Trace *trace, Window window, int passes, Stop *stop)
 {
+    static const struct {
+        bool (*find)(const Usage *, Site *);
+        int instructions; /* as which it counts */
+        double cycles;
+    } METHODS[] = {[BY_REPLACEMENT] = {find_replacement, 0, 0},
+                   [BY_INSERTION] = {find_insertion, 1, 0.2},
+                   [BY_DETOUR] = {find_detour, 8, 2}};
     static Usage usage;
+    uint8_t *const exit = pages_near(trace->nest->header);
     Site best = {.operation = -1};
     int best_worth = INT_MIN;
 
     /* A stop is worth the steps that lie between its passes, less ten times what it adds to them. */
     find_usage(&usage, trace, window);
-    for (int i = 0; i < trace->operation_count; i++) {
+    for (int i = 0; exit && i < trace->operation_count; i++) {
         const Passes *own = &usage.passes[i];
-        const int reach = own->last - own->first,
-                  detour_worth = reach - 10 * DETOUR_INSTRUCTIONS * own->count;
-        Site site = {.operation = i};
+        const int reach = own->last - own->first;
 
-        if (own->count < passes || trace->operations[i].level == OUTSIDE || reach <= best_worth ||
-            3 * reach < window.end - window.start)
+        if (own->count < passes || 3 * reach < window.end - window.start ||
+            trace->operations[i].address - (uintptr_t)exit + REACH > 2u * REACH)
             continue;
-        if (find_decrement(&usage, &site))
-            best = site, best_worth = reach;
-        else if (detour_worth > best_worth && find_detour(&usage, &site))
-            best = site, best_worth = detour_worth;
+        for (Method method = BY_REPLACEMENT; method <= BY_DETOUR; method++) {
+            const int worth = reach - 10 * METHODS[method].instructions * own->count;
+            Site site = {.operation = i, .method = method, .counter = NO_REGISTER};
+
+            if (worth > best_worth && METHODS[method].find(&usage, &site))
+                best = site, best_worth = worth;
+        }
     }
-
-    uint8_t *exit = best.operation < 0 ? NULL : pages_near(trace->nest->header);
-
-    if (!exit)
+    if (best.operation < 0)
         return false;
 
     const Operation *operation = &trace->operations[best.operation];
 
     put_far_jump(exit, guest_return);
-    *stop = (Stop){best.operation, best.counter, best.comparison ? NULL : (uint32_t *)(exit + LARGEST_PAGE)};
-    return best.comparison ? place_decrement(&best, operation, exit)
-                           : place_detour(&best, operation->address, exit, stop->in_memory);
+    *stop = (Stop){best.operation, best.counter,
+                   best.method == BY_DETOUR ? (uint32_t *)(exit + LARGEST_PAGE) : NULL,
+                   METHODS[best.method].cycles};
+    if (best.method == BY_DETOUR)
+        return place_detour(&best, operation->address, exit, stop->in_memory);
+    return (best.method == BY_INSERTION ? place_insertion : place_replacement)(&best, operation, exit);
 }
