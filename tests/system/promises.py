@@ -37,7 +37,8 @@ def table_names(report, folder):
 
 
 def table_text(report, table, form, folder):
-    return hotloop(*REPORTS[report], "--table", table, "--format", form, cwd=folder).stdout
+    metric = ["--metric", "waiting"] if (report, table) == ("compare-runs", "metrics") else []
+    return hotloop(*REPORTS[report], *metric, "--table", table, "--format", form, cwd=folder).stdout
 
 
 def csv_lines(text):
