@@ -4,14 +4,13 @@
 #include "agent/store.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "agent/file.h"
 #include "agent/stopwatch.h"
 #include "agent/system.h"
-#include "agent/text.h"
+#include "format/text.h"
 
 enum {
     NOTES_CHUNK = 1024,

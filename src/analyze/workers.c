@@ -10,7 +10,7 @@
 #include "analyze/draw.h"
 #include "analyze/ids.h"
 #include "analyze/numbering.h"
-#include "binary/openmp/openings.h"
+#include "binary/openmp/outlined.h"
 
 /* Constructs are never nested so deep, but the openers of recursive tasks can form a cycle. */
 enum { NESTING_LIMIT = 16 };

@@ -1,10 +1,12 @@
 /* Opening reads headers alone. Symbols and functions are read at the first question about an address. */
 #include "binary/binary.h"
 
+#include <inttypes.h>
 #include <sys/auxv.h>
 
 #include "base/error.h"
 #include "base/sorted.h"
+#include "binary/demangle.h"
 #include "binary/elf/debug_file.h"
 #include "binary/elf/symbols.h"
 #include "binary/instruction.h"
@@ -60,8 +62,7 @@ void binary_free(Binary *binary)
         return;
     g_clear_pointer(&binary->returning, g_hash_table_unref);
     g_clear_pointer(&binary->code_pointers, g_array_unref);
-    cold_parts_free(binary->cold);
-    functions_free(binary->functions);
+    g_clear_pointer(&binary->functions, functions_free);
     plt_clear(&binary->plt);
     g_clear_pointer(&binary->variables, g_array_unref);
     g_clear_pointer(&binary->symbols, g_array_unref);
@@ -121,34 +122,29 @@ static void read_symbols(Binary *binary)
     binary->symbols = symbols_read(binary->image, binary->debug, binary->names, binary->aliases);
 }
 
-static void read_functions(Binary *binary)
-{
-    read_symbols(binary);
-    binary->plt = plt_read(binary->image, binary->symbols);
-    binary->functions = functions_new(binary->image, binary->symbols, &binary->plt, binary->names);
-    binary->cold = cold_parts_new(binary->image, functions_described(binary->functions));
-}
-
 const BinaryFunction *binary_part_at(Binary *binary, uint64_t address)
 {
     if (binary_is_foreign(binary))
         return NULL;
-    if (!binary->functions)
-        read_functions(binary);
+    if (!binary->functions) {
+        read_symbols(binary);
+        binary->plt = plt_read(binary->image, binary->symbols);
+        binary->functions = functions_new(binary->image, binary->symbols, &binary->plt, binary->names);
+    }
     return functions_at(binary->functions, address);
 }
 
 const BinaryFunction *binary_function_at(Binary *binary, uint64_t address)
 {
     const BinaryFunction *part = binary_part_at(binary, address);
-    const BinaryFunction *parent = part ? cold_parent_of(binary->cold, part) : NULL;
+    const BinaryFunction *parent = part ? functions_parent_of(binary->functions, part) : NULL;
 
     return parent ? parent : part;
 }
 
 const BinaryFunction *binary_cold_part(Binary *binary, const BinaryFunction *function)
 {
-    return binary->cold ? cold_part_of(binary->cold, function) : NULL;
+    return binary->functions ? functions_cold_part(binary->functions, function) : NULL;
 }
 
 const char *binary_twin(const Binary *binary, const BinaryFunction *function, unsigned index)
@@ -164,7 +160,7 @@ const char *binary_twin(const Binary *binary, const BinaryFunction *function, un
 
 static bool is_padding(const Binary *binary, const BinaryFunction *part)
 {
-    Code code = image_code_between(binary->image, part->address, span_end(part));
+    Code code = image_code_of(binary->image, part);
 
     instruction_skip_padding(&code);
     return !part->symbol && code.size == 0;
@@ -187,7 +183,8 @@ const BinaryFunction *binary_next_function(Binary *binary, const BinaryFunction 
     for (uint64_t address = previous ? span_end(previous) : 0; image_next_code(binary->image, &address);) {
         const BinaryFunction *part = binary_part_at(binary, address);
 
-        if (part->address == address && !is_padding(binary, part) && !cold_parent_of(binary->cold, part))
+        if (part->address == address && !is_padding(binary, part) &&
+            !functions_parent_of(binary->functions, part))
             return part;
         address = span_end(part);
     }
@@ -204,10 +201,66 @@ const char *binary_callee_at(Binary *binary, uint64_t address)
         call.kind != INSTRUCTION_CALL)
         return NULL;
     if (call.slot)
-        return symbols_name_at(binary->plt.slots, call.slot);
+        return spans_name_at(binary->plt.slots, call.slot);
     if (!call.target)
         return NULL;
 
     const BinaryFunction *stub = spans_starting_at(binary->plt.stubs, call.target);
-    return stub ? stub->symbol : symbols_name_at(binary->symbols, call.target);
+    return stub ? stub->symbol : spans_name_at(binary->symbols, call.target);
+}
+
+/* ---- The names of what instructions refer to ---- */
+
+static void add_variables(GArray *variables, const Image *image, uint32_t table_type)
+{
+    GElf_Shdr header;
+    Elf_Data *table = elf_getdata(image_section_of_type(image, table_type, &header), NULL);
+    GElf_Sym entry;
+
+    for (int i = 0; gelf_getsym(table, i, &entry); i++) {
+        if (GELF_ST_TYPE(entry.st_info) != STT_OBJECT || entry.st_shndx == SHN_UNDEF || entry.st_size == 0)
+            continue;
+
+        const char *name = elf_strptr(image->elf, header.sh_link, entry.st_name);
+        if (name && *name)
+            spans_add(variables, entry.st_value, entry.st_size, name);
+    }
+}
+
+static const GArray *variables_of(Binary *binary)
+{
+    if (!binary->variables) {
+        binary->variables = spans_new();
+        add_variables(binary->variables, binary->image, SHT_DYNSYM);
+        add_variables(binary->variables, binary->image, SHT_SYMTAB);
+        if (binary->debug)
+            add_variables(binary->variables, binary->debug, SHT_SYMTAB);
+        spans_sort(binary->variables);
+    }
+    return binary->variables;
+}
+
+static char *name_in(const BinaryFunction *span, uint64_t address, const char *suffix)
+{
+    if (!span || !span->symbol)
+        return NULL;
+
+    g_autofree char *unversioned = g_strndup(span->symbol, strcspn(span->symbol, "@"));
+    g_autofree char *name = demangle(unversioned);
+    if (address == span->address)
+        return g_strconcat(name, suffix, NULL);
+    return g_strdup_printf("%s%s+0x%" PRIx64, name, suffix, address - span->address);
+}
+
+char *address_name(Binary *binary, uint64_t address)
+{
+    const BinaryFunction *part = binary_part_at(binary, address);
+    const BinaryFunction *stub = spans_starting_at(binary->plt.stubs, address);
+    const BinaryFunction *slot = spans_starting_at(binary->plt.slots, address);
+
+    if (stub)
+        return name_in(stub, address, "@plt");
+    if (slot)
+        return name_in(slot, address, "@got");
+    return name_in(part ? part : spans_holding(variables_of(binary), address), address, "");
 }

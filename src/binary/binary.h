@@ -4,16 +4,7 @@
  * pointer that it returns. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-typedef struct Binary Binary;
-
-typedef struct {
-    uint64_t address, size;
-    const char *symbol; /* raw, without a version; NULL if it has none. Never a neighbour's */
-} BinaryFunction;
+#include "binary/function.h"
 
 /* Opens an executable or library, and its separate debug file if one is installed. */
 Binary *binary_open(const char *path, GError **error);

@@ -2,21 +2,21 @@
  * layer. */
 #pragma once
 
-#include "binary/elf/image.h"
+#include "binary/code.h"
 
 enum { NO_REGISTER = -1 };
 
-typedef enum { PLACE_NONE, PLACE_REGISTER, PLACE_MEMORY, PLACE_CONSTANT } PlaceKind;
+typedef enum { OPERAND_NONE, OPERAND_REGISTER, OPERAND_MEMORY, OPERAND_CONSTANT } OperandKind;
 
 typedef enum { BASE_OTHER, BASE_STACK_POINTER, BASE_FRAME_POINTER } BaseRole;
 
 /* The register BASE, the constant OFFSET, or the memory at BASE + INDEX * SCALE + OFFSET. All the parts of a
- * register are one place. */
+ * register are one operand. */
 typedef struct {
     int8_t kind, base, index, scale;
     int8_t base_role; /* of memory: a BaseRole */
     int64_t offset;
-} Place;
+} Operand;
 
 typedef enum {
     EFFECT_OTHER,
@@ -35,8 +35,8 @@ typedef enum { RELATION_NONE, RELATION_BELOW, RELATION_AT_MOST } Relation;
 
 typedef struct {
     EffectKind kind;
-    Place target, source; /* the operands; that of a jump is its TARGET */
-    int source_size;      /* in bytes */
+    Operand target, source; /* the operands; that of a jump is its TARGET */
+    int source_size;        /* in bytes */
     bool extends_sign;
     bool stores; /* to TARGET, which is memory */
     bool sets_flags;
@@ -47,18 +47,19 @@ typedef struct {
 
 Effect effect_of(Code instruction);
 
-static inline Place place_of_register(int number)
+static inline Operand operand_of_register(int number)
 {
-    return (Place){PLACE_REGISTER, (int8_t)number, NO_REGISTER};
+    return (Operand){OPERAND_REGISTER, (int8_t)number, NO_REGISTER};
 }
 
-bool place_equal(Place a, Place b);
+bool operand_equal(Operand a, Operand b);
 
-/* Whether PLACE may be a slot of the stack frame. */
-bool place_is_local(Place place);
+/* Whether OPERAND may be a slot of the stack frame. */
+bool operand_is_local(Operand operand);
 
-/* Turns *PLACE as named after EFFECT into the same place as named before it. False if that cannot be done. */
-bool place_rewind(Place *place, const Effect *effect);
+/* Turns *OPERAND as named after EFFECT into the same operand as named before it. False if that cannot be
+ * done. */
+bool operand_rewind(Operand *operand, const Effect *effect);
 
-/* Whether EFFECT gives PLACE a new value. Memory is taken to have one name. */
-bool effect_writes(const Effect *effect, Place place);
+/* Whether EFFECT gives OPERAND a new value. Memory is taken to have one name. */
+bool effect_writes(const Effect *effect, Operand operand);

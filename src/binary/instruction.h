@@ -1,7 +1,7 @@
 /* Instructions, reduced to where they lead. Internal to this layer. */
 #pragma once
 
-#include "binary/elf/image.h"
+#include "binary/code.h"
 
 typedef enum {
     INSTRUCTION_OTHER,
@@ -30,11 +30,3 @@ void instruction_skip_padding(Code *code);
 
 /* Decodes the instruction that ends where CODE does, if there is one. CODE begins with an instruction. */
 bool instruction_last(Code code, Instruction *instruction);
-
-/* Whether CODE has a jump, with or without a condition, to an address from START up to END. Only the long
- * jumps count that an assembler uses between sections. */
-bool instruction_jumps_between(Code code, uint64_t start, uint64_t end);
-
-/* The stub of a procedure linkage table, as SECTION is, that holds JUMP: a jump through a slot. The size is
- * an upper bound, since the next stub may begin sooner. */
-Code instruction_plt_stub(const Code *section, const Instruction *jump);

@@ -67,16 +67,6 @@ bool instruction_last(Code code, Instruction *instruction)
     return whole;
 }
 
-bool instruction_jumps_between(Code code, uint64_t start, uint64_t end)
-{
-    return or_hosts(code.isa)->jumps_between(code, start, end);
-}
-
-Code instruction_plt_stub(const Code *section, const Instruction *jump)
-{
-    return or_hosts(section->isa)->plt_stub(section, jump);
-}
-
 /* ---- effect.h ---- */
 
 Effect effect_of(Code instruction)
@@ -84,15 +74,15 @@ Effect effect_of(Code instruction)
     return or_hosts(instruction.isa)->effect(instruction);
 }
 
-bool place_equal(Place a, Place b)
+bool operand_equal(Operand a, Operand b)
 {
-    return a.kind != PLACE_NONE && a.kind == b.kind && a.base == b.base && a.index == b.index &&
+    return a.kind != OPERAND_NONE && a.kind == b.kind && a.base == b.base && a.index == b.index &&
            a.scale == b.scale && a.offset == b.offset;
 }
 
-bool place_is_local(Place place)
+bool operand_is_local(Operand operand)
 {
-    return place.kind == PLACE_MEMORY && place.base_role != BASE_OTHER && place.index == NO_REGISTER;
+    return operand.kind == OPERAND_MEMORY && operand.base_role != BASE_OTHER && operand.index == NO_REGISTER;
 }
 
 static bool writes_register(const Effect *effect, int number)
@@ -100,20 +90,20 @@ static bool writes_register(const Effect *effect, int number)
     return number != NO_REGISTER && (effect->written >> number & 1);
 }
 
-bool place_rewind(Place *place, const Effect *effect)
+bool operand_rewind(Operand *operand, const Effect *effect)
 {
-    if (place->kind != PLACE_MEMORY)
+    if (operand->kind != OPERAND_MEMORY)
         return true;
-    if (place->base_role == BASE_STACK_POINTER)
-        place->offset += effect->stack_change;
-    return !writes_register(effect, place->base) && !writes_register(effect, place->index);
+    if (operand->base_role == BASE_STACK_POINTER)
+        operand->offset += effect->stack_change;
+    return !writes_register(effect, operand->base) && !writes_register(effect, operand->index);
 }
 
-bool effect_writes(const Effect *effect, Place place)
+bool effect_writes(const Effect *effect, Operand operand)
 {
-    if (place.kind == PLACE_REGISTER)
-        return writes_register(effect, place.base);
-    return effect->stores && place_equal(effect->target, place);
+    if (operand.kind == OPERAND_REGISTER)
+        return writes_register(effect, operand.base);
+    return effect->stores && operand_equal(effect->target, operand);
 }
 
 /* ---- work.h ---- */

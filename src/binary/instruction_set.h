@@ -2,9 +2,12 @@
  * every Image, Code and Block points to that of its file. Internal to this layer. */
 #pragma once
 
+#include "arch/architecture.h"
 #include "binary/effect.h"
 #include "binary/instruction.h"
 #include "binary/work.h"
+
+struct Image;
 
 typedef struct {
     uint64_t value;  /* an address of code */
@@ -32,7 +35,13 @@ struct InstructionSet {
 
     /* Decodes the first instruction of CODE, which is not empty. Returns its size, which is 1 at least. */
     uint64_t (*decode)(const Code *code, Instruction *instruction);
+
+    /* Whether CODE has a jump, with or without a condition, to an address from START up to END. Only the long
+     * jumps count that an assembler uses between sections. */
     bool (*jumps_between)(Code code, uint64_t start, uint64_t end);
+
+    /* The stub of a procedure linkage table, as SECTION is, that holds JUMP: a jump through a slot. The size
+     * is an upper bound, since the next stub may begin sooner. */
     Code (*plt_stub)(const Code *section, const Instruction *jump);
     Effect (*effect)(Code instruction);
 
@@ -48,7 +57,7 @@ struct InstructionSet {
     void (*find_calls)(const Code *code, const GArray *callees, GArray *sites);
 
     /* The addresses of IMAGE's code that FUNCTION passes in registers: an array of CodeArgument. */
-    GArray *(*arguments_of_calls)(const Image *image, Code function);
+    GArray *(*arguments_of_calls)(const struct Image *image, Code function);
 };
 
 const InstructionSet *instruction_set_of(const Architecture *architecture);

@@ -1,7 +1,6 @@
 /* The parts of a Binary. Internal to this layer and count/. */
 #pragma once
 
-#include "binary/elf/cold.h"
 #include "binary/elf/functions.h"
 
 struct Binary {
@@ -15,14 +14,17 @@ struct Binary {
     GArray *symbols, *aliases;
     Plt plt;
     Functions *functions;
-    ColdParts *cold;
 
     /* Filled as flow graphs need them. */
     GHashTable *returning; /* noreturn.c */
     GArray *code_pointers; /* labels.c */
 
-    GArray *variables; /* sorted spans, read when address_name.c needs them */
+    GArray *variables; /* sorted spans, read when address_name needs them */
 };
 
 /* The function or the cold part that holds ADDRESS, or NULL. The first call reads the symbols and the PLT. */
 const BinaryFunction *binary_part_at(Binary *binary, uint64_t address);
+
+/* The readable name of the function or variable at ADDRESS, as in "table+0x40", "exp@plt" or "stderr@got".
+ * NULL if no symbol covers it. The caller frees it. */
+char *address_name(Binary *binary, uint64_t address);

@@ -1,7 +1,7 @@
 /* What instructions do, in terms that hold for any architecture, and how they are written. */
 #pragma once
 
-#include "binary/flow/flow.h"
+#include "binary/code.h"
 
 /* Of one execution. FLOPs follow the convention of docs/tables.md. */
 typedef struct {

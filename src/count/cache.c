@@ -286,12 +286,7 @@ Plan *plan_obtain(const char *path, GError **error)
     if (!plan_name(path, &name, error))
         return NULL;
 
-    Plan *plan = plan_find(&name);
-
-    if (plan)
-        return plan;
-
     g_autofree char *stored = path_in_cache(&name);
 
-    return stored ? make_once(path, stored, error) : make(path, NULL, error);
+    return stored ? load(stored) ?: make_once(path, stored, error) : make(path, NULL, error);
 }

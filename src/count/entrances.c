@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "binary/flow/labels.h"
 #include "binary/flow/landing_pads.h"
 #include "binary/native/scan.h"
@@ -13,18 +14,6 @@
 
 /* Code further than SPAN_LIMIT from the first is never known to be code. No plan reaches that far. */
 enum { WORD_BITS = 64, SPAN_LIMIT = 1 << 30 };
-
-typedef struct {
-    uint64_t start, size;
-    uint64_t *words;
-} Bitmap;
-
-struct Entrances {
-    Bitmap uses[USE_COUNT];
-    GArray *arithmetic, *undescribed, *system_calls, *references;
-    uint64_t file_start;
-    bool saw_counter_base;
-};
 
 typedef struct {
     Entrances *entrances;
@@ -163,17 +152,13 @@ static void note_landing_pads(Sweep *sweep, const BinaryFunction *function, cons
         note(sweep, USE_ENTERED, g_array_index(sweep->landing_pads, uint64_t, i));
 }
 
-static Code code_of(const Binary *binary, const BinaryFunction *part)
-{
-    return part ? image_code_between(binary->image, part->address, span_end(part)) : (Code){0};
-}
-
 static void sweep_function(Sweep *sweep, const BinaryFunction *function)
 {
+    const BinaryFunction *cold = binary_cold_part(sweep->binary, function);
     unsigned earlier_tables = sweep->tables->len;
 
-    sweep->parts[0] = code_of(sweep->binary, function);
-    sweep->parts[1] = code_of(sweep->binary, binary_cold_part(sweep->binary, function));
+    sweep->parts[0] = image_code_of(sweep->binary->image, function);
+    sweep->parts[1] = cold ? image_code_of(sweep->binary->image, cold) : (Code){0};
     sweep->is_described =
         function->symbol || bitmap_has(&sweep->entrances->uses[USE_DESCRIBED], function->address);
     sweep->computes = sweep->jumps_indirectly = false;
@@ -238,11 +223,8 @@ static void note_descriptions(Sweep *sweep)
     const GArray *pointers = labels_in_data(sweep->binary), *symbols = sweep->binary->symbols;
     EhEntry entry;
 
-    for (unsigned i = 0; i < pointers->len; i++) {
-        const Label *pointer = &g_array_index(pointers, Label, i);
-
+    ARRAY_FOR_EACH(const Label, pointer, pointers)
         note(sweep, pointer->is_sure ? USE_TAKEN : USE_GUESSED, pointer->address);
-    }
     for (unsigned i = 0; symbols && i < symbols->len; i++)
         note(sweep, USE_TAKEN, spans_get(symbols, i)->address);
     for (size_t position = 0; eh_frame_next(&sweep->binary->image->unwind, &position, &entry);) {
@@ -287,9 +269,7 @@ static Bitmap bitmap_of_segments(const Image *image, uint32_t flags)
 {
     uint64_t start = UINT64_MAX, end = 0;
 
-    for (unsigned i = 0; i < image->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-
+    ARRAY_FOR_EACH(const Elf64_Phdr, segment, image->segments) {
         if (segment->p_type == PT_LOAD && (segment->p_flags & flags)) {
             start = MIN(start, segment->p_vaddr);
             end = MAX(end, segment->p_vaddr + MIN(segment->p_filesz, image->size));
@@ -383,8 +363,6 @@ Entrances *entrances_new(Binary *binary)
 
 void entrances_free(Entrances *entrances)
 {
-    if (!entrances)
-        return;
     for (int use = 0; use < USE_COUNT; use++)
         g_free(entrances->uses[use].words);
     g_array_unref(entrances->arithmetic);
@@ -392,34 +370,4 @@ void entrances_free(Entrances *entrances)
     g_array_unref(entrances->system_calls);
     g_array_unref(entrances->references);
     g_free(entrances);
-}
-
-bool entrances_saw_counter_base(const Entrances *entrances)
-{
-    return entrances->saw_counter_base;
-}
-
-const GArray *entrances_system_calls(const Entrances *entrances)
-{
-    return entrances->system_calls;
-}
-
-const GArray *entrances_references(const Entrances *entrances)
-{
-    return entrances->references;
-}
-
-uint64_t entrances_file_start(const Entrances *entrances)
-{
-    return entrances->file_start;
-}
-
-const GArray *entrances_arithmetic(const Entrances *entrances)
-{
-    return entrances->arithmetic;
-}
-
-const GArray *entrances_undescribed(const Entrances *entrances)
-{
-    return entrances->undescribed;
 }

@@ -4,8 +4,6 @@
 
 #include "binary/flow/flow.h"
 
-typedef struct Entrances Entrances;
-
 /* What the file does with an address. */
 typedef enum {
     USE_CALLED,    /* a call leads there, or the file describes a function there: it is code */
@@ -20,17 +18,6 @@ typedef enum {
     USE_COUNT
 } Use;
 
-/* Reads all of the file's code. The result does not need BINARY, and threads may share it. */
-Entrances *entrances_new(Binary *binary);
-void entrances_free(Entrances *entrances);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entrances, entrances_free)
-
-/* Whether the file's code uses or changes the counter base. */
-bool entrances_saw_counter_base(const Entrances *entrances);
-
-/* Where its code makes system calls: an array of uint64_t, in which those of a function lie together. */
-const GArray *entrances_system_calls(const Entrances *entrances);
-
 /* An instruction that may get hold of a pointer to code. */
 typedef struct {
     uint64_t site;
@@ -38,16 +25,30 @@ typedef struct {
     bool is_loaded;   /* the pointer would be the word at ADDRESS */
 } Reference;
 
-const GArray *entrances_references(const Entrances *entrances);
+typedef struct {
+    uint64_t start, size;
+    uint64_t *words;
+} Bitmap;
 
-/* The address of the ELF header. */
-uint64_t entrances_file_start(const Entrances *entrances);
+typedef struct {
+    Bitmap uses[USE_COUNT];
+    GArray *arithmetic; /* of uint64_t, sorted: the entries of the functions with floating-point arithmetic */
+    GArray *undescribed;   /* the same for those that are known to be called and have no unwind entry */
+    GArray *system_calls;  /* of uint64_t: where the code makes them. Those of a function lie together */
+    GArray *references;    /* of Reference */
+    uint64_t file_start;   /* the address of the ELF header */
+    bool saw_counter_base; /* the code uses or changes it */
+} Entrances;
 
-/* The entries of the functions that hold floating-point arithmetic: a sorted array of uint64_t. */
-const GArray *entrances_arithmetic(const Entrances *entrances);
-
-/* The same for the functions that are known to be called and have no unwind entry. */
-const GArray *entrances_undescribed(const Entrances *entrances);
+/* Reads all of the file's code. The result does not need BINARY, and threads may share it. */
+Entrances *entrances_new(Binary *binary);
+void entrances_free(Entrances *entrances);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entrances, entrances_free)
 
 /* The first address from START up to END that has that use, or END. */
 uint64_t entrances_next(const Entrances *entrances, Use use, uint64_t start, uint64_t end);
+
+static inline bool entrances_any(const Entrances *entrances, Use use, uint64_t start, uint64_t end)
+{
+    return entrances_next(entrances, use, start, end) < end;
+}

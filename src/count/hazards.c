@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/array.h"
 #include "binary/flow/indirect.h"
 #include "binary/flow/labels.h"
 #include "binary/private.h"
@@ -35,7 +36,7 @@ static const char *hazard_of_call(OriginTracer *tracer, int step, uint64_t numbe
     case SYS_prctl:
         return "the program may enter a sandbox with a system call of its own";
     case SYS_mmap:
-        if (origin_tracer_constant(tracer, step, place_of_register(SYSTEM_CALL_THIRD_ARGUMENT),
+        if (origin_tracer_constant(tracer, step, operand_of_register(SYSTEM_CALL_THIRD_ARGUMENT),
                                    &protection) &&
             !(protection & PROT_EXEC))
             return NULL;
@@ -51,14 +52,13 @@ static const char *hazard_of_call(OriginTracer *tracer, int step, uint64_t numbe
 static const char *hazard_at(OriginTracer *tracer, int step)
 {
     static const char UNKNOWN[] = "the program makes a system call of its own, whose number is not known";
-    g_autoptr(GArray) origins = origin_tracer_origins(tracer, step, place_of_register(SYSTEM_CALL_NUMBER));
+    g_autoptr(GArray) origins = origin_tracer_origins(tracer, step, operand_of_register(SYSTEM_CALL_NUMBER));
     const char *hazard = origins ? NULL : UNKNOWN;
 
     for (unsigned i = 0; !hazard && i < origins->len; i++) {
-        const int origin = g_array_index(origins, Origin, i).step;
-        const Effect *effect = origin == NO_STEP ? NULL : origin_tracer_effect(tracer, origin);
+        const Effect *effect = g_array_index(origins, Origin, i).effect;
 
-        if (effect && effect->kind == EFFECT_COPY && effect->source.kind == PLACE_CONSTANT)
+        if (effect && effect->kind == EFFECT_COPY && effect->source.kind == OPERAND_CONSTANT)
             hazard = hazard_of_call(tracer, step, (uint64_t)effect->source.offset);
         else
             hazard = UNKNOWN;
@@ -130,7 +130,7 @@ static GHashTable *find_holders(Binary *binary)
     const GArray *labels = labels_in_data(binary);
     GElf_Shdr header;
 
-    for (const Label *label = (Label *)labels->data; label < (Label *)labels->data + labels->len; label++)
+    ARRAY_FOR_EACH(const Label, label, labels)
         g_hash_table_insert(holders, GSIZE_TO_POINTER(label->holder), GSIZE_TO_POINTER(label->address));
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->image->elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
@@ -164,7 +164,7 @@ typedef struct {
     Binary *binary;
     const Entrances *entrances;
     GHashTable *holders, *dynamic_functions;
-    uint64_t file_start, text_start;
+    uint64_t text_start;
     bool reads_from_start, names_end_of_code;
 } Inquiry;
 
@@ -176,10 +176,8 @@ static void expose(Inquiry *inquiry, const Code *section)
 
 static void expose_all(Inquiry *inquiry)
 {
-    const GArray *sections = inquiry->binary->image->code;
-
-    for (unsigned i = 0; i < sections->len; i++)
-        expose(inquiry, &g_array_index(sections, Code, i));
+    ARRAY_FOR_EACH(const Code, section, inquiry->binary->image->code)
+        expose(inquiry, section);
 }
 
 /* A program may check all that it loads. A library that looks at others' code names addresses, gathers
@@ -193,11 +191,7 @@ static void expose_libraries(Inquiry *inquiry)
 /* Those are etext, and the __stop_NAME of a section that the program has named. */
 static void consider_ends(Inquiry *inquiry, uint64_t address)
 {
-    const GArray *sections = inquiry->binary->image->code;
-
-    for (unsigned i = 0; i < sections->len; i++) {
-        const Code *section = &g_array_index(sections, Code, i);
-
+    ARRAY_FOR_EACH(const Code, section, inquiry->binary->image->code) {
         if (address != section->address + section->size)
             continue;
         inquiry->names_end_of_code = true;
@@ -270,8 +264,7 @@ static void consider_data(Inquiry *inquiry, uint64_t site, uint64_t address)
 
     g_autoptr(GArray) derivations = pointer_derivations(inquiry->binary, site, address);
 
-    for (unsigned i = 0; i < derivations->len; i++) {
-        const Derivation *next = &g_array_index(derivations, Derivation, i);
+    ARRAY_FOR_EACH(const Derivation, next, derivations) {
         const uint64_t holder = address + (uint64_t)next->offset;
         const uint64_t function = next->is_lookup ? named : held_at(inquiry, holder);
 
@@ -282,23 +275,19 @@ static void consider_data(Inquiry *inquiry, uint64_t site, uint64_t address)
 
 static void find_exposed(Hazards *hazards, Binary *binary, const Entrances *entrances)
 {
-    const GArray *references = entrances_references(entrances);
     g_autoptr(GHashTable) holders = find_holders(binary);
     g_autoptr(GHashTable) dynamic_functions = find_dynamic_functions(binary->image);
-    Inquiry inquiry = {
-        hazards, binary, entrances, holders, dynamic_functions, entrances_file_start(entrances)};
+    Inquiry inquiry = {hazards, binary, entrances, holders, dynamic_functions};
     GElf_Shdr text;
 
     if (image_section_named(binary->image, ".text", &text))
         inquiry.text_start = text.sh_addr;
-    for (unsigned i = 0; i < references->len; i++) {
-        const Reference *reference = &g_array_index(references, Reference, i);
-
+    ARRAY_FOR_EACH(const Reference, reference, entrances->references) {
         if (!reference->is_loaded) {
             consider_ends(&inquiry, reference->address);
             consider_function(&inquiry, reference->site, reference->address);
             consider_data(&inquiry, reference->site, reference->address);
-            if (reference->address == inquiry.file_start)
+            if (reference->address == entrances->file_start)
                 inquiry.reads_from_start |=
                     pointer_follow(binary, reference->site, reference->address) == POINTER_READ;
         } else if (held_at(&inquiry, reference->address)) {
@@ -314,11 +303,11 @@ Hazards hazards_find(Binary *binary, const Entrances *entrances)
 {
     Hazards hazards = {.exposed = g_array_new(FALSE, FALSE, sizeof(Code))};
 
-    if (entrances_saw_counter_base(entrances))
+    if (entrances->saw_counter_base)
         hazards.to_process = PLAN_USES_BASE;
     if (hazards.to_process || is_part_of_libc(binary))
         return hazards;
-    hazards.to_process = hazard_of_system_calls(binary, entrances_system_calls(entrances));
+    hazards.to_process = hazard_of_system_calls(binary, entrances->system_calls);
     if (!hazards.to_process && names_own_memory(binary->image))
         hazards.to_process = "the program may change code through /proc/self/mem, which it names";
     if (!hazards.to_process)
@@ -333,11 +322,8 @@ void hazards_clear(Hazards *hazards)
 
 bool hazards_expose(const Hazards *hazards, uint64_t address)
 {
-    for (unsigned i = 0; i < hazards->exposed->len; i++) {
-        const Code *section = &g_array_index(hazards->exposed, Code, i);
-
+    ARRAY_FOR_EACH(const Code, section, hazards->exposed)
         if (address - section->address < section->size)
             return true;
-    }
     return false;
 }

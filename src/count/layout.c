@@ -47,7 +47,7 @@ static bool stays_in_loop(const Segments *segments, const Segment *from, int to)
     return to >= 0 && segments->at[to].loop == from->loop;
 }
 
-static Loop *survey_loops(const Segments *segments, const bool *copied)
+static Loop *measure_loops(const Segments *segments, const bool *copied)
 {
     const LoopForest *forest = segments->forest;
     Loop *loops = g_new0(Loop, forest->loop_count);
@@ -149,7 +149,7 @@ Layout *layout_new(const Segments *segments)
     Layout *layout = g_new0(Layout, 1);
     GArray *replicas = g_array_new(FALSE, FALSE, sizeof(Replica));
     g_autofree bool *copied = reach(segments, segments->patching->patches, true);
-    g_autofree Loop *loops = survey_loops(segments, copied);
+    g_autofree Loop *loops = measure_loops(segments, copied);
     int64_t room = FREE_GROWTH;
 
     layout->first = g_new(int, segments->count);

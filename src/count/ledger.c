@@ -7,7 +7,7 @@
 
 struct LedgerWriter {
     GArray *entries;
-    GByteArray *accounts;
+    GByteArray *formulas;
 };
 
 /* ---- Writing ---- */
@@ -20,23 +20,11 @@ LedgerWriter *ledger_writer_new(void)
     return writer;
 }
 
-static void add_entry(LedgerWriter *writer, LedgerEntry entry, const uint8_t *account)
+void ledger_add(LedgerWriter *writer, LedgerEntry entry, const uint8_t *formula)
 {
-    entry.account = writer->accounts->len;
+    entry.formula = writer->formulas->len;
     g_array_append_val(writer->entries, entry);
-    g_byte_array_append(writer->accounts, account, entry.account_size);
-}
-
-void ledger_add_counted(LedgerWriter *writer, uint64_t function, uint32_t first_counter, GBytes *account)
-{
-    add_entry(writer,
-              (LedgerEntry){function, REFUSAL_NONE, first_counter, 0, (uint32_t)g_bytes_get_size(account)},
-              g_bytes_get_data(account, NULL));
-}
-
-void ledger_add_refused(LedgerWriter *writer, uint64_t function, Refusal refusal, uint32_t watch)
-{
-    add_entry(writer, (LedgerEntry){function, refusal, watch}, NULL);
+    g_byte_array_append(writer->formulas, formula, entry.formula_size);
 }
 
 GBytes *ledger_finish(LedgerWriter *writer)
@@ -47,9 +35,9 @@ GBytes *ledger_finish(LedgerWriter *writer)
     g_byte_array_append(ledger, (const uint8_t *)&count, sizeof count);
     g_byte_array_append(ledger, (const uint8_t *)writer->entries->data,
                         (unsigned)(count * sizeof(LedgerEntry)));
-    g_byte_array_append(ledger, writer->accounts->data, writer->accounts->len);
+    g_byte_array_append(ledger, writer->formulas->data, writer->formulas->len);
     g_array_unref(writer->entries);
-    g_byte_array_unref(writer->accounts);
+    g_byte_array_unref(writer->formulas);
     g_free(writer);
     return g_byte_array_free_to_bytes(ledger);
 }
@@ -76,7 +64,7 @@ const char *refusal_reason(Refusal refusal)
 
 typedef struct {
     const LedgerEntry *first, *end;
-    Cursor accounts;
+    Cursor formulas;
 } Contents;
 
 /* A damaged ledger is an empty one. */
@@ -92,9 +80,9 @@ static Contents contents_of(const Ledger *ledger)
     return (Contents){first, first + count, cursor};
 }
 
-static bool holds_account(const Contents *contents, const LedgerEntry *entry)
+static bool holds_formula(const Contents *contents, const LedgerEntry *entry)
 {
-    return (uint64_t)entry->account + entry->account_size <= cursor_left(&contents->accounts);
+    return (uint64_t)entry->formula + entry->formula_size <= cursor_left(&contents->formulas);
 }
 
 /* Whether ENTRY's function is counted, and has run. Its counters end where those of a later one begin. */
@@ -140,13 +128,13 @@ GArray *ledger_count(const Ledger *ledger, const uint64_t *counters)
     const Contents all = contents_of(ledger);
 
     for (const LedgerEntry *entry = all.first; entry != all.end; entry++) {
-        if (!has_run(ledger, entry, all.end, counters) || !holds_account(&all, entry))
+        if (!has_run(ledger, entry, all.end, counters) || !holds_formula(&all, entry))
             continue;
-        if (!entry->account_size)
+        if (!entry->formula_size)
             return NULL;
-        account_settle(cursor_over(all.accounts.at + entry->account, entry->account_size), entry->function,
-                       counters + entry->first_counter, ledger->counter_count - entry->first_counter,
-                       counted);
+        formula_evaluate(cursor_over(all.formulas.at + entry->formula, entry->formula_size), entry->function,
+                         counters + entry->first_counter, ledger->counter_count - entry->first_counter,
+                         counted);
     }
     return g_steal_pointer(&counted);
 }
@@ -254,9 +242,9 @@ Ledger *ledger_trim(const Ledger *ledger, const uint64_t *counters)
     for (const LedgerEntry *entry = all.first; entry != all.end; entry++) {
         LedgerEntry kept = *entry;
 
-        if (!has_run(ledger, entry, all.end, counters) || !holds_account(&all, entry))
-            kept.account = kept.account_size = 0;
-        add_entry(writer, kept, all.accounts.at + kept.account);
+        if (!has_run(ledger, entry, all.end, counters) || !holds_formula(&all, entry))
+            kept.formula = kept.formula_size = 0;
+        ledger_add(writer, kept, all.formulas.at + kept.formula);
     }
     return ledger_new(ledger_finish(writer), ledger->counter_count);
 }

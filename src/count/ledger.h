@@ -1,7 +1,7 @@
 /* Writes ledgers, and turns counters back into counts with them. See format/ledger.h. */
 #pragma once
 
-#include "count/account.h"
+#include "count/formula.h"
 #include "format/ledger.h"
 
 /* ---- Writing, function by function in the order of their addresses ---- */
@@ -9,8 +9,9 @@
 typedef struct LedgerWriter LedgerWriter;
 
 LedgerWriter *ledger_writer_new(void);
-void ledger_add_counted(LedgerWriter *writer, uint64_t function, uint32_t first_counter, GBytes *account);
-void ledger_add_refused(LedgerWriter *writer, uint64_t function, Refusal refusal, uint32_t watch);
+
+/* Sets where the formula of ENTRY is. FORMULA may be NULL if its size is 0. */
+void ledger_add(LedgerWriter *writer, LedgerEntry entry, const uint8_t *formula);
 
 /* Frees WRITER. */
 GBytes *ledger_finish(LedgerWriter *writer);
@@ -35,7 +36,7 @@ char *ledger_path(const char *raw, uint64_t file_key, uint64_t plan_checksum);
 /* Writes a new file, or none. Of the ranks that try at once, one does. */
 bool ledger_save(const Ledger *ledger, const char *path);
 
-/* LEDGER without the accounts of the functions whose COUNTERS are all zero, as they are if that is NULL. */
+/* LEDGER without the formulas of the functions whose COUNTERS are all zero, as they are if that is NULL. */
 Ledger *ledger_trim(const Ledger *ledger, const uint64_t *counters);
 
 /* ---- Reading ---- */
@@ -48,7 +49,7 @@ bool ledger_find(const Ledger *ledger, uint64_t function, Refusal *refusal);
 
 /* COUNTERS has the plan's counter_count elements: one thread's, or a sum. Returns an array of Counted, for
  * the functions that ran. A thread that stopped in mid-function makes its counts wrong by a few
- * iterations, but never negative. NULL if one ran whose account was dropped. */
+ * iterations, but never negative. NULL if one ran whose formula was dropped. */
 GArray *ledger_count(const Ledger *ledger, const uint64_t *counters);
 
 /* A refused function that ran. */

@@ -1,5 +1,6 @@
 #include "count/linker.h"
 
+#include "base/array.h"
 #include "count/ledger.h"
 
 enum {
@@ -31,9 +32,7 @@ static int64_t choose_code_address(const Image *image, uint64_t size, uint64_t i
     enum { MARGIN = 64 << 10, SHADOW = 1 << 30, LANE = 64 << 20, LANES = 8 };
     uint64_t start = UINT64_MAX, end = 0;
 
-    for (unsigned i = 0; i < image->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-
+    ARRAY_FOR_EACH(const Elf64_Phdr, segment, image->segments) {
         if (segment->p_type == PT_LOAD) {
             start = MIN(start, segment->p_vaddr / PLAN_PAGE * PLAN_PAGE);
             end = MAX(end, segment->p_vaddr + segment->p_memsz);
@@ -122,11 +121,10 @@ static void append_copy(Linker *linker, const Outcome *outcome)
         memcpy(patch.replaced, image_bytes_from(linker->image, patch.address).data, sizeof patch.replaced);
         g_array_append_val(linker->patches, patch);
     }
-    for (unsigned i = 0; i < outcome->pages->len; i++) {
-        uint32_t page = g_array_index(outcome->pages, uint32_t, i);
+    ARRAY_FOR_EACH(const uint32_t, page, outcome->pages) {
 
-        g_array_set_size(linker->pages, MAX(linker->pages->len, page + 1));
-        g_array_index(linker->pages, bool, page) = true;
+        g_array_set_size(linker->pages, MAX(linker->pages->len, *page + 1));
+        g_array_index(linker->pages, bool, *page) = true;
     }
 }
 
@@ -141,15 +139,20 @@ static void add_function(Linker *linker, Outcome *outcome)
             drop_copy(outcome, REFUSAL_UNMOVABLE);
     }
     if (!outcome->copy) {
-        ledger_add_refused(linker->ledger, outcome->function, outcome->refusal,
-                           outcome->is_data ? WATCH_NEEDLESS : WATCH_MISSING);
+        ledger_add(linker->ledger,
+                   (LedgerEntry){outcome->function, outcome->refusal,
+                                 outcome->is_data ? WATCH_NEEDLESS : WATCH_MISSING},
+                   NULL);
         return;
     }
+
+    size_t size; /* 0 for a watch */
+    const uint8_t *formula = g_bytes_get_data(outcome->route->formula, &size);
+
     append_copy(linker, outcome);
-    if (outcome->refusal)
-        ledger_add_refused(linker->ledger, outcome->function, outcome->refusal, header->counter_count);
-    else
-        ledger_add_counted(linker->ledger, outcome->function, header->counter_count, outcome->route->account);
+    ledger_add(linker->ledger,
+               (LedgerEntry){outcome->function, outcome->refusal, header->counter_count, 0, (uint32_t)size},
+               formula);
     header->counter_count += outcome->route->counter_count;
     g_clear_pointer(&outcome->copy, copy_free);
 }
@@ -267,12 +270,9 @@ static GBytes *write_plan(Linker *linker, GArray *rules)
     if (linker->code->len > 0)
         header->code = append_section(plan, linker->code->data, linker->code->len, 1, PLAN_PAGE);
     g_array_sort(linker->patches, compare_patches);
-    for (unsigned i = 0; i < linker->image->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(linker->image->segments, Elf64_Phdr, i);
-
+    ARRAY_FOR_EACH(const Elf64_Phdr, segment, linker->image->segments)
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
             add_stretches(linker, segment);
-    }
     header->stretches = append_array(plan, linker->stretches);
     header->patches = append_array(plan, linker->patches);
     header->places = append_array(plan, linker->places);

@@ -159,8 +159,6 @@ static double frequency_of(const Builder *builder, const Replica *replica)
     return builder->frequencies[builder->segments->at[replica->segment].block] / replica->rounds;
 }
 
-/* ---- Arcs ---- */
-
 /* The arc from the end of FROM to the segment TO, without its vertices. */
 static Arc way_between(const Segments *segments, const Segment *from, int to)
 {

@@ -11,8 +11,7 @@
 #include "count/patching.h"
 
 #include "binary/native/scan.h"
-#include "binary/private.h"
-#include "count/survey.h"
+#include "count/sites.h"
 #include "format/plan.h"
 
 enum { ROUND_LIMIT = 64 };
@@ -25,9 +24,7 @@ typedef enum {
 } Fate;
 
 typedef struct {
-    const Survey *survey;
-    const Image *image;
-    const Entrances *entrances;
+    const Sites *sites;
     int site_count;
     bool *may_loop;  /* by block */
     bool *pinned;    /* by site: the original gets there otherwise than from the instruction before */
@@ -58,13 +55,13 @@ static bool falls_through(const Site *site)
 /* Whether the bytes from START up to END only align what follows, and nothing refers to them. */
 static bool is_spare(const Placer *placer, uint64_t start, uint64_t end)
 {
-    const Code *section = image_code_at(placer->image, start - 1);
+    const Code *section = image_code_at(placer->sites->image, start - 1);
     Scan scan;
 
     if (!section || end > section->address + section->size)
         return false;
     for (int use = 0; use < USE_COUNT; use++)
-        if (entrances_next(placer->entrances, use, start, end) < end)
+        if (entrances_any(placer->sites->entrances, use, start, end))
             return false;
     for (uint64_t address = start; address < end; address += scan.size) {
         scan_instruction(section, address, &scan);
@@ -77,13 +74,13 @@ static bool is_spare(const Placer *placer, uint64_t start, uint64_t end)
 /* The site after the last that a patch at FIRST would overwrite, or NO_SITE if it may not. */
 static int patch_end(const Placer *placer, int first)
 {
-    uint64_t end = survey_site(placer->survey, first)->address + PLAN_JUMP_SIZE;
+    uint64_t end = sites_get(placer->sites, first)->address + PLAN_JUMP_SIZE;
 
     for (int i = first;; i++) {
-        const Site *site = survey_site(placer->survey, i);
+        const Site *site = sites_get(placer->sites, i);
         uint64_t after = site->address + site->size;
 
-        if (site->kind == SCAN_CALL || site->kind == SCAN_MARKER || !placer->survey->reached[site->block] ||
+        if (site->kind == SCAN_CALL || site->kind == SCAN_MARKER || !placer->sites->reached[site->block] ||
             (i > first && (placer->pinned[i] || placer->fates[i] != FATE_COPIED)))
             return NO_SITE;
         if (after >= end)
@@ -100,23 +97,23 @@ static int patch_end(const Placer *placer, int first)
 /* The last instruction that the original could reach from FIRST without a choice, a call or arithmetic. */
 static int run_end(const Placer *placer, int first)
 {
-    const Survey *survey = placer->survey;
-    int block_end = survey->first_site[survey_site(survey, first)->block + 1], last = first;
+    const Sites *sites = placer->sites;
+    int block_end = sites->first_site[sites_get(sites, first)->block + 1], last = first;
 
-    while (last + 1 < block_end && !placer->pinned[last + 1] &&
-           survey_site(survey, last)->kind != SCAN_CALL && !survey_computes(survey, last))
+    while (last + 1 < block_end && !placer->pinned[last + 1] && sites_get(sites, last)->kind != SCAN_CALL &&
+           !sites_computes(sites, last))
         last++;
     return last;
 }
 
 static int choose_patch(const Placer *placer, int first, int last)
 {
-    const Survey *survey = placer->survey;
-    const Site *end = survey_site(survey, last);
+    const Sites *sites = placer->sites;
+    const Site *end = sites_get(sites, last);
 
     if (!placer->may_loop[end->block]) {
         for (int i = first; i <= last; i++)
-            if (survey_site(survey, i)->size >= PLAN_JUMP_SIZE && patch_end(placer, i) != NO_SITE)
+            if (sites_get(sites, i)->size >= PLAN_JUMP_SIZE && patch_end(placer, i) != NO_SITE)
                 return i;
         if (end->kind == SCAN_CALL || end->kind == SCAN_END)
             return NO_SITE;
@@ -136,26 +133,26 @@ static void lead_to(Placer *placer, int index)
 
 static void lead_to_successors(Placer *placer, int block)
 {
-    const Block *from = &placer->survey->graph->blocks[block];
+    const Block *from = &placer->sites->graph->blocks[block];
 
     for (int i = 0; i < from->successor_count; i++)
-        lead_to(placer, placer->survey->first_site[from->successors[i]]);
+        lead_to(placer, placer->sites->first_site[from->successors[i]]);
 }
 
 static void follow_run(Placer *placer, int first)
 {
-    const Survey *survey = placer->survey;
+    const Sites *sites = placer->sites;
     int last = run_end(placer, first), patch = choose_patch(placer, first, last);
-    const Site *end = survey_site(survey, last);
+    const Site *end = sites_get(sites, last);
 
     for (int i = first; i < (patch == NO_SITE ? last + 1 : patch); i++)
         placer->fates[i] = FATE_RUNS;
     if (patch != NO_SITE) {
         for (int i = patch, after = patch_end(placer, patch); i < after; i++)
             placer->fates[i] = i == patch ? FATE_PATCHED : FATE_COVERED;
-    } else if (survey_computes(survey, last)) {
+    } else if (sites_computes(sites, last)) {
         placer->lacks_room = true;
-    } else if (end->kind != SCAN_CALL && last + 1 == survey->first_site[end->block + 1]) {
+    } else if (end->kind != SCAN_CALL && last + 1 == sites->first_site[end->block + 1]) {
         lead_to_successors(placer, end->block);
     }
 }
@@ -163,14 +160,14 @@ static void follow_run(Placer *placer, int first)
 /* Keeps what follows FIRST whole, up to a patch or a call, though it is not expected to run. */
 static void spare_run(Placer *placer, int first)
 {
-    const Survey *survey = placer->survey;
-    const int block = survey_site(survey, first)->block;
+    const Sites *sites = placer->sites;
+    const int block = sites_get(sites, first)->block;
 
-    for (int i = first; i < survey->first_site[block + 1]; i++) {
+    for (int i = first; i < sites->first_site[block + 1]; i++) {
         if (placer->fates[i] != FATE_COPIED)
             return;
         placer->fates[i] = FATE_RUNS;
-        if (survey_site(survey, i)->kind == SCAN_CALL)
+        if (sites_get(sites, i)->kind == SCAN_CALL)
             return;
     }
     lead_to_successors(placer, block);
@@ -198,11 +195,11 @@ static void place_once(Placer *placer)
     placer->pinned_late = placer->lacks_room = false;
     g_array_set_size(placer->pending, 0);
     for (int i = 0; i < placer->site_count; i++)
-        if (is_way_in(placer, survey_site(placer->survey, i)))
+        if (is_way_in(placer, sites_get(placer->sites, i)))
             lead_to(placer, i);
     follow_pending(placer, follow_run);
     for (int i = 0; placer->steers && i < placer->site_count; i++)
-        if (survey_site(placer->survey, i)->is_case)
+        if (sites_get(placer->sites, i)->is_case)
             lead_to(placer, i);
     follow_pending(placer, spare_run);
 }
@@ -212,8 +209,8 @@ static bool place(Placer *placer)
     memset(placer->pinned, false, (size_t)placer->site_count);
 
     /* Code that nothing seems to reach is most likely dead. If it is not, it must not run into a patch. */
-    for (int i = 0; i < placer->survey->graph->block_count; i++)
-        if (!placer->survey->reached[i])
+    for (int i = 0; i < placer->sites->graph->block_count; i++)
+        if (!placer->sites->reached[i])
             lead_to_successors(placer, i);
     for (int round = 0; round < ROUND_LIMIT; round++) {
         place_once(placer);
@@ -223,15 +220,14 @@ static bool place(Placer *placer)
     return false;
 }
 
-static Refusal find_patches(Patching *patching, const Survey *survey, const Image *image,
-                            const Entrances *entrances)
+static Refusal find_patches(Patching *patching, const Sites *sites)
 {
-    int count = (int)survey->sites->len;
-    g_autofree bool *may_loop = find_loops(survey->graph);
+    int count = (int)sites->all->len;
+    g_autofree bool *may_loop = find_loops(sites->graph);
     g_autofree bool *pinned = g_new0(bool, count);
     g_autofree uint8_t *fates = g_new0(uint8_t, count);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(int));
-    Placer placer = {survey, image, entrances, count, may_loop, pinned, fates, pending};
+    Placer placer = {sites, count, may_loop, pinned, fates, pending};
 
     if (!place(&placer)) {
         placer.steers = true;
@@ -240,7 +236,7 @@ static Refusal find_patches(Patching *patching, const Survey *survey, const Imag
     }
     patching->steers = placer.steers;
     for (int i = 0; i < count; i++) {
-        const Site *site = survey_site(survey, i);
+        const Site *site = sites_get(sites, i);
 
         if (is_way_in(&placer, site))
             g_array_append_val(patching->ways_in, site->address);
@@ -253,20 +249,18 @@ static Refusal find_patches(Patching *patching, const Survey *survey, const Imag
 Patching *patching_new(Binary *binary, const Entrances *entrances, const FlowGraph *graph)
 {
     Patching *patching = g_new0(Patching, 1);
-    g_auto(Survey) survey = {0};
+    g_auto(Sites) sites = {0};
 
     patching->ways_in = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     patching->patches = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    patching->refusal = survey_function(&survey, binary, entrances, graph);
+    patching->refusal = sites_find(&sites, binary, entrances, graph);
     if (!patching->refusal)
-        patching->refusal = find_patches(patching, &survey, binary->image, entrances);
+        patching->refusal = find_patches(patching, &sites);
     return patching;
 }
 
 void patching_free(Patching *patching)
 {
-    if (!patching)
-        return;
     g_array_unref(patching->ways_in);
     g_array_unref(patching->patches);
     g_free(patching);

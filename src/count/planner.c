@@ -1,7 +1,8 @@
 /* Takes each function with arithmetic through patching.c, route.c and copy.c, and each without unwind data
- * through heights.c; watch.c takes those that are refused. linker.c joins the results. */
+ * through synthesize_cfi.c; watch.c takes those that are refused. linker.c joins the results. */
 #include "count/planner.h"
 
+#include "base/array.h"
 #include "base/parallel.h"
 #include "binary/private.h"
 #include "count/hazards.h"
@@ -12,7 +13,7 @@
 G_DEFINE_QUARK(hotloop_planner, planner_error)
 
 /* A large file's functions are dealt out to threads. How depends on the file alone, and so does the plan. */
-enum { MOST_SHARES = 4, CODE_PER_SHARE = 1 << 20 };
+enum { MOST_TASKS = 4, CODE_PER_TASK = 1 << 20 };
 
 typedef struct {
     Binary *binary; /* its own */
@@ -41,9 +42,7 @@ static const char *fault_of_segments(const Image *image)
 {
     uint64_t end = 0;
 
-    for (unsigned i = 0; i < image->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-
+    ARRAY_FOR_EACH(const Elf64_Phdr, segment, image->segments) {
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
             continue;
         if (segment->p_flags & PF_W)
@@ -94,21 +93,9 @@ static GArray *find_pages(const FlowGraph *graph, const Patching *patching)
         add_pages(pages, graph->blocks[i].address, graph->blocks[i].end);
 
     /* A patch may run on into padding. */
-    for (unsigned i = 0; i < patching->patches->len; i++) {
-        uint64_t patch = g_array_index(patching->patches, uint64_t, i);
-
-        add_pages(pages, patch, patch + PLAN_JUMP_SIZE);
-    }
+    ARRAY_FOR_EACH(const uint64_t, patch, patching->patches)
+        add_pages(pages, *patch, *patch + PLAN_JUMP_SIZE);
     return pages;
-}
-
-static bool jumps_back(const FlowGraph *graph)
-{
-    for (int i = 0; i < graph->block_count; i++)
-        for (int j = 0; j < graph->blocks[i].successor_count; j++)
-            if (graph->blocks[i].successors[j] <= i)
-                return true;
-    return false;
 }
 
 /* Takes ROUTE over, which may be NULL. */
@@ -131,7 +118,7 @@ static Refusal plan_function(Binary *binary, const Entrances *entrances, Outcome
     g_autoptr(FlowGraph) graph = flow_graph_new(binary, function);
     if (outcome->needs_rules) {
         outcome->rules = synthesize_cfi(graph, entrances);
-        outcome->has_loop = outcome->rules && jumps_back(graph);
+        outcome->has_loop = outcome->rules && flow_goes_backward(graph);
     }
     if (!outcome->computes || outcome->refusal)
         return outcome->refusal;
@@ -145,16 +132,16 @@ static Refusal plan_function(Binary *binary, const Entrances *entrances, Outcome
     return outcome->patching->refusal;
 }
 
-static void *plan_share(void *data)
+static void *plan_task(void *data)
 {
-    PlannerTask *share = data;
+    PlannerTask *task = data;
 
-    for (size_t i = share->first; i < share->end; i += share->stride)
-        share->outcomes[i].refusal = plan_function(share->binary, share->entrances, &share->outcomes[i]);
+    for (size_t i = task->first; i < task->end; i += task->stride)
+        task->outcomes[i].refusal = plan_function(task->binary, task->entrances, &task->outcomes[i]);
     return NULL;
 }
 
-static size_t count_shares(Binary *binary, const GArray *functions)
+static size_t count_tasks(Binary *binary, const GArray *functions)
 {
     uint64_t size = 0;
 
@@ -163,31 +150,31 @@ static size_t count_shares(Binary *binary, const GArray *functions)
 
         size += function ? function->size : 0;
     }
-    return CLAMP(size / CODE_PER_SHARE, 1, MOST_SHARES);
+    return CLAMP(size / CODE_PER_TASK, 1, MOST_TASKS);
 }
 
 static void plan_functions(const char *path, Binary *binary, const Entrances *entrances, GArray *outcomes)
 {
-    size_t count = count_shares(binary, entrances_arithmetic(entrances));
-    PlannerTask shares[MOST_SHARES];
+    size_t count = count_tasks(binary, entrances->arithmetic);
+    PlannerTask tasks[MOST_TASKS];
 
     for (size_t i = 0; i < count; i++) {
-        shares[i] = (PlannerTask){
+        tasks[i] = (PlannerTask){
             i > 0 ? open_alone(path) : NULL, entrances, (Outcome *)outcomes->data, i, count, outcomes->len};
-        if (shares[i].binary)
-            shares[i].thread = parallel_start_thread("planner", plan_share, &shares[i], NULL);
+        if (tasks[i].binary)
+            tasks[i].thread = parallel_start_thread("planner", plan_task, &tasks[i], NULL);
     }
 
-    /* The first share is ours, and so is any that got no thread. Routes point into the shares' binaries only
+    /* The first task is ours, and so is any that got no thread. Routes point into the tasks' binaries only
      * until their copies are made. */
-    for (PlannerTask *share = shares; share < shares + count; share++) {
-        g_autoptr(Binary) own = share->binary;
+    for (PlannerTask *task = tasks; task < tasks + count; task++) {
+        g_autoptr(Binary) own = task->binary;
 
-        if (share->thread) {
-            g_thread_join(share->thread);
+        if (task->thread) {
+            g_thread_join(task->thread);
         } else {
-            share->binary = own ? own : binary;
-            plan_share(share);
+            task->binary = own ? own : binary;
+            plan_task(task);
         }
     }
 }
@@ -238,16 +225,15 @@ GBytes *planner_plan(const char *path, GError **error)
     if (hazards.to_process)
         return refuse(error, PLAN_FORBIDDEN, hazards.to_process);
 
-    const GArray *functions = entrances_arithmetic(entrances);
+    const GArray *functions = entrances->arithmetic;
     const char *fault = fault_of_file(binary);
     if (fault && functions->len > 0)
         return refuse(error, PLAN_REFUSED, fault);
 
     /* The functions that a program moves are V8's, which have a calling convention of their own. */
     const bool may_prove = !fault && entrances_next(entrances, USE_MOVED, 0, UINT64_MAX) == UINT64_MAX;
-    g_autoptr(GArray) outcomes = outcomes_new(functions, may_prove ? entrances_undescribed(entrances) : NULL);
-    for (Outcome *outcome = (Outcome *)outcomes->data; outcome < (Outcome *)outcomes->data + outcomes->len;
-         outcome++)
+    g_autoptr(GArray) outcomes = outcomes_new(functions, may_prove ? entrances->undescribed : NULL);
+    ARRAY_FOR_EACH(Outcome, outcome, outcomes)
         if (outcome->computes && hazards_expose(&hazards, outcome->function))
             outcome->refusal = REFUSAL_EXPOSED;
     plan_functions(path, binary, entrances, outcomes);

@@ -3,7 +3,7 @@
  * Few pieces have a counter; the conservation of flow gives the counts of the others. */
 #pragma once
 
-#include "count/account.h"
+#include "count/formula.h"
 #include "count/patching.h"
 
 enum { NO_PIECE = -1 };
@@ -28,7 +28,7 @@ typedef struct {
     GArray *pieces;  /* of Piece, in the order in which they are laid out */
     GArray *entries; /* of int: the piece that each of the patches leads to */
     int counter_count;
-    GBytes *account; /* for the ledger: how its counters become counts */
+    GBytes *formula; /* for the ledger: how its counters become counts */
 } Route;
 
 /* PATCHING has no refusal. */

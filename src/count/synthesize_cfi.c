@@ -21,11 +21,6 @@ typedef struct {
     int pending_count;
 } Analysis;
 
-static Code code_of(const Block *block)
-{
-    return (Code){block->address, block->end - block->address, block->bytes};
-}
-
 /* ---- Frames ---- */
 
 static void arrive(Analysis *analysis, int block, const Frame *frame)
@@ -33,7 +28,7 @@ static void arrive(Analysis *analysis, int block, const Frame *frame)
     BlockState *state = &analysis->states[block];
 
     if (!state->is_reached) {
-        const Code code = code_of(&analysis->graph->blocks[block]);
+        const Code code = block_code(&analysis->graph->blocks[block]);
 
         *state = (BlockState){*frame, frame_footprint(&code), .is_reached = true};
     } else if (!frame_meet(&state->frame, frame) || state->is_pending) {
@@ -48,7 +43,7 @@ static void propagate(Analysis *analysis)
     while (analysis->pending_count > 0) {
         const int index = analysis->pending[--analysis->pending_count];
         const Block *block = &analysis->graph->blocks[index];
-        const Code code = code_of(block);
+        const Code code = block_code(block);
         BlockState *state = &analysis->states[index];
         Frame frame = state->frame;
 
@@ -80,7 +75,7 @@ static bool has_use(const FlowGraph *graph, int block, const Entrances *entrance
 {
     const uint64_t start = start_of(graph, block) + (block == graph->entry), end = graph->blocks[block].end;
 
-    return entrances_next(entrances, use, start, end) < end;
+    return entrances_any(entrances, use, start, end);
 }
 
 /* The cases of the function's own jump tables are among the guesses. */
@@ -112,7 +107,7 @@ static void add_rule(GArray *rules, uint64_t address, PlanRule rule)
 static unsigned add_block(GArray *rules, const Analysis *analysis, int index)
 {
     const FlowGraph *graph = analysis->graph;
-    const Code code = code_of(&graph->blocks[index]);
+    const Code code = block_code(&graph->blocks[index]);
     Frame frame = analysis->states[index].frame;
     const bool varies = frame_is_affected(&frame, analysis->states[index].footprint);
     uint64_t from = start_of(graph, index), address = code.address;

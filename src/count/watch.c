@@ -17,11 +17,6 @@ typedef struct {
     GArray *pieces;
 } Watcher;
 
-static bool has_use(const Entrances *entrances, Use use, uint64_t start, uint64_t end)
-{
-    return entrances_next(entrances, use, start, end) < end;
-}
-
 /* The first address from START up to END at which control may come from outside, or END. */
 static uint64_t next_way_in(const Entrances *entrances, uint64_t start, uint64_t end)
 {
@@ -33,9 +28,9 @@ static bool is_proven_code(const Entrances *entrances, const BinaryFunction *fun
 {
     const uint64_t entry = function->address;
 
-    return has_use(entrances, USE_DESCRIBED, entry, entry + 1) ||
-           has_use(entrances, USE_VOUCHED, entry, entry + 1) ||
-           (function->symbol && has_use(entrances, USE_CALLED, entry, entry + 1));
+    return entrances_any(entrances, USE_DESCRIBED, entry, entry + 1) ||
+           entrances_any(entrances, USE_VOUCHED, entry, entry + 1) ||
+           (function->symbol && entrances_any(entrances, USE_CALLED, entry, entry + 1));
 }
 
 /* Whether something points to the entry, and all the ways from there are well formed, with arithmetic on one.
@@ -59,9 +54,10 @@ static bool could_be_called(const Entrances *entrances, const FlowGraph *graph)
         work_add(&work, &own);
         leaves |= graph->blocks[i].ending == BLOCK_LEAVES;
     }
-    return leaves && work.sp_flops + work.dp_flops > 0 && !has_use(entrances, USE_READ, entry, entry + 1) &&
-           (has_use(entrances, USE_TAKEN, entry, entry + 1) ||
-            has_use(entrances, USE_GUESSED, entry, entry + 1));
+    return leaves && work.sp_flops + work.dp_flops > 0 &&
+           !entrances_any(entrances, USE_READ, entry, entry + 1) &&
+           (entrances_any(entrances, USE_TAKEN, entry, entry + 1) ||
+            entrances_any(entrances, USE_GUESSED, entry, entry + 1));
 }
 
 /* Otherwise, code is what is never read, and decodes from its start to well beyond its end: a few bytes
@@ -79,7 +75,7 @@ bool watch_is_code(Binary *binary, const Entrances *entrances, const FlowGraph *
     while (code.address < end + BEYOND && instruction_next(&code, &instruction))
         if (instruction.kind == INSTRUCTION_INVALID)
             return false;
-    return !has_use(entrances, USE_READ, start, end) &&
+    return !entrances_any(entrances, USE_READ, start, end) &&
            !work_of_block(&(Block){start, start + whole.size, whole.bytes}).unknown;
 }
 
@@ -87,15 +83,15 @@ bool watch_is_code(Binary *binary, const Entrances *entrances, const FlowGraph *
 static bool may_replace(const Watcher *watcher, uint64_t start, uint64_t end, bool several)
 {
     for (int use = 0; use < USE_COUNT; use++)
-        if ((several || use != USE_GUESSED) && has_use(watcher->entrances, use, start + 1, end))
+        if ((several || use != USE_GUESSED) && entrances_any(watcher->entrances, use, start + 1, end))
             return false;
-    return !has_use(watcher->entrances, USE_READ, start, end) && (!several || watcher->knows_all_ways);
+    return !entrances_any(watcher->entrances, USE_READ, start, end) && (!several || watcher->knows_all_ways);
 }
 
 /* The end of what a patch at START in BLOCK would replace, or 0 if it may not. */
 static uint64_t patch_end(const Watcher *watcher, const Block *block, uint64_t start)
 {
-    const Code code = {block->address, block->end - block->address, block->bytes};
+    const Code code = block_code(block);
     Movable movable;
     Scan scan;
 
@@ -109,13 +105,6 @@ static uint64_t patch_end(const Watcher *watcher, const Block *block, uint64_t s
                                                                                      : 0;
     }
     return 0;
-}
-
-static void add_piece(Watcher *watcher, const Block *block, uint64_t start, uint64_t end)
-{
-    const Piece piece = {start, end, block->bytes + (start - block->address), NO_PIECE, NO_PIECE, 0};
-
-    g_array_append_val(watcher->pieces, piece);
 }
 
 /* Ways in come in the order of their addresses, so an earlier one may have passed this one on its run. */
@@ -162,7 +151,10 @@ static bool watch_way_in(Watcher *watcher, uint64_t way_in)
 
         const uint64_t end = patch_end(watcher, block, address);
         if (end) {
-            add_piece(watcher, block, address, end);
+            const Piece piece = {address,  end,      block->bytes + (address - block->address),
+                                 NO_PIECE, NO_PIECE, 0};
+
+            g_array_append_val(watcher->pieces, piece);
             return true;
         }
     }
@@ -210,13 +202,14 @@ Route *watch_new(Binary *binary, const Entrances *entrances, const FlowGraph *gr
 
     g_array_set_size(patching->patches, 0);
     if (!allows_watch(patching->refusal) || graph->entry == NO_BLOCK ||
-        !is_proven_code(entrances, function) || has_use(entrances, USE_MOVED, entry, entry + 1))
+        !is_proven_code(entrances, function) || entrances_any(entrances, USE_MOVED, entry, entry + 1))
         return NULL;
 
     g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
     g_autofree bool *reached = g_new0(bool, graph->block_count);
     Watcher watcher = {entrances, graph,
-                       graph->unresolved_jumps == 0 && !has_use(entrances, USE_OBSCURE, entry, entry + 1),
+                       graph->unresolved_jumps == 0 &&
+                           !entrances_any(entrances, USE_OBSCURE, entry, entry + 1),
                        patching->refusal == REFUSAL_NOT_CODE, pieces};
 
     flow_reach(graph, graph->entry, reached);

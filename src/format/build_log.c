@@ -5,7 +5,6 @@
 
 #include <link.h>
 
-#include "format/cursor.h"
 #include "format/sink.h"
 #include "format/trace_layout.h"
 
@@ -15,40 +14,44 @@ enum { WORD = 4, HEADER_SIZE = 3 * WORD };
 
 extern const ElfW(Ehdr) own_elf_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 
+/* clang-format off */
+#define NUMBER(field) {offsetof(BuildRecord, field), FIELD_NUMBER}
+#define STRING(field) {offsetof(BuildRecord, field), FIELD_STRING}
+/* clang-format on */
+
+/* After these, an observer has its architecture, and an exec its arguments. */
+static const RecordField layouts[][6] = {
+    [BUILD_OBSERVER] = {NUMBER(observer.method), NUMBER(observer.realtime_ns), NUMBER(observer.cpus),
+                        NUMBER(observer.memory_kb), STRING(observer.host)},
+    [BUILD_START] = {NUMBER(start.parent_pid)},
+    [BUILD_EXEC] = {STRING(exec.executable), STRING(exec.directory), NUMBER(exec.arguments_size)},
+    [BUILD_MEMORY] = {NUMBER(memory.rss_kb)},
+    [BUILD_END] = {NUMBER(end.user_ns), NUMBER(end.kernel_ns), NUMBER(end.max_rss_kb), NUMBER(end.status),
+                   NUMBER(end.outlived_build)},
+};
+
+static BuildTag known_tag(unsigned tag)
+{
+    return tag < sizeof layouts / sizeof *layouts ? tag : 0;
+}
+
 static void put_body(Sink *sink, const BuildRecord *record)
 {
     sink_uleb(sink, record->tag);
     sink_uleb(sink, record->time_ns);
     sink_uleb(sink, record->pid);
-    switch (record->tag) {
-    case BUILD_OBSERVER:
-        sink_uleb(sink, record->observer.method);
-        sink_uleb(sink, record->observer.realtime_ns);
-        sink_uleb(sink, record->observer.cpus);
-        sink_uleb(sink, record->observer.memory_kb);
-        sink_string(sink, record->observer.host);
-        sink_uleb(sink, own_elf_header.e_machine);
-        break;
-    case BUILD_START:
-        sink_uleb(sink, record->start.parent_pid);
-        break;
-    case BUILD_EXEC:
-        sink_string(sink, record->exec.executable);
-        sink_string(sink, record->exec.directory);
-        sink_uleb(sink, record->exec.arguments_size);
-        sink_bytes(sink, record->exec.arguments, record->exec.arguments_size);
-        break;
-    case BUILD_MEMORY:
-        sink_uleb(sink, record->memory.rss_kb);
-        break;
-    case BUILD_END:
-        sink_uleb(sink, record->end.user_ns);
-        sink_uleb(sink, record->end.kernel_ns);
-        sink_uleb(sink, record->end.max_rss_kb);
-        sink_uleb(sink, record->end.status);
-        sink_uleb(sink, record->end.outlived_build);
-        break;
+    for (const RecordField *field = layouts[known_tag(record->tag)]; field->offset; field++) {
+        const void *value = (const char *)record + field->offset;
+
+        if (field->type == FIELD_NUMBER)
+            sink_uleb(sink, *(const uint64_t *)value);
+        else
+            sink_string(sink, *(const char *const *)value);
     }
+    if (record->tag == BUILD_OBSERVER)
+        sink_uleb(sink, own_elf_header.e_machine);
+    if (record->tag == BUILD_EXEC)
+        sink_bytes(sink, record->exec.arguments, record->exec.arguments_size);
 }
 
 size_t build_log_encode(const BuildRecord *record, void *buffer, size_t capacity)
@@ -68,61 +71,29 @@ size_t build_log_encode(const BuildRecord *record, void *buffer, size_t capacity
     return sink.size;
 }
 
-static void read_observer(Cursor *body, BuildObserver *observer)
-{
-    observer->method = cursor_uleb(body);
-    observer->realtime_ns = cursor_uleb(body);
-    observer->cpus = cursor_uleb(body);
-    observer->memory_kb = cursor_uleb(body);
-    observer->host = cursor_string(body);
-    observer->architecture = cursor_left(body) ? cursor_uleb(body) : 0;
-    if (observer->method > OBSERVED_BY_LAUNCHER)
-        cursor_fail(body);
-}
-
-static void read_exec(Cursor *body, BuildExec *exec)
-{
-    exec->executable = cursor_string(body);
-    exec->directory = cursor_string(body);
-    exec->arguments_size = cursor_uleb(body);
-    exec->arguments = (const char *)cursor_take(body, exec->arguments_size);
-    if (exec->arguments && exec->arguments_size && exec->arguments[exec->arguments_size - 1])
-        cursor_fail(body);
-}
-
-static void read_end(Cursor *body, BuildEnd *end)
-{
-    end->user_ns = cursor_uleb(body);
-    end->kernel_ns = cursor_uleb(body);
-    end->max_rss_kb = cursor_uleb(body);
-    end->status = cursor_uleb(body);
-    end->outlived_build = cursor_uleb(body);
-}
-
 /* A record of an unknown kind gets the tag 0. */
 static bool read_body(Cursor body, BuildRecord *record)
 {
-    *record = (BuildRecord){.tag = cursor_u8(&body)};
+    *record = (BuildRecord){.tag = known_tag(cursor_u8(&body))};
     record->time_ns = cursor_uleb(&body);
     record->pid = cursor_uleb(&body);
-    switch (record->tag) {
-    case BUILD_OBSERVER:
-        read_observer(&body, &record->observer);
-        break;
-    case BUILD_START:
-        record->start.parent_pid = cursor_uleb(&body);
-        break;
-    case BUILD_EXEC:
-        read_exec(&body, &record->exec);
-        break;
-    case BUILD_MEMORY:
-        record->memory.rss_kb = cursor_uleb(&body);
-        break;
-    case BUILD_END:
-        read_end(&body, &record->end);
-        break;
-    default:
-        record->tag = 0;
+    for (const RecordField *field = layouts[record->tag]; field->offset; field++) {
+        void *value = (char *)record + field->offset;
+
+        if (field->type == FIELD_NUMBER)
+            *(uint64_t *)value = cursor_uleb(&body);
+        else
+            *(const char **)value = cursor_string(&body);
+    }
+    if (record->tag == BUILD_OBSERVER) {
+        record->observer.architecture = cursor_left(&body) ? cursor_uleb(&body) : 0;
+        return !body.failed && record->observer.method <= OBSERVED_BY_LAUNCHER;
+    }
+    if (record->tag == BUILD_EXEC) {
+        const uint64_t size = record->exec.arguments_size;
+
+        record->exec.arguments = (const char *)cursor_take(&body, size);
+        return !body.failed && (!size || !record->exec.arguments[size - 1]);
     }
     return !body.failed;
 }

@@ -41,6 +41,14 @@ static inline const uint8_t *cursor_take(Cursor *cursor, uint64_t size)
     return cursor->at - size;
 }
 
+/* Takes SIZE bytes as a cursor of their own, which has failed if they are not there. */
+static inline Cursor cursor_part(Cursor *cursor, uint64_t size)
+{
+    const uint8_t *bytes = cursor_take(cursor, size);
+
+    return cursor->failed ? *cursor : cursor_over(bytes, size);
+}
+
 /* A little-endian integer of SIZE bytes, 8 at most. */
 static inline uint64_t cursor_uint(Cursor *cursor, size_t size)
 {

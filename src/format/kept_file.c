@@ -1,6 +1,6 @@
 #include "format/kept_file.h"
 
-#include <string.h>
+#include "format/text.h"
 
 enum {
     LONGEST_NAME = 80,
@@ -26,17 +26,13 @@ static char *append_hex(char *at, uint64_t number)
 
 KeptName kept_file_name(const TraceModule *module)
 {
-    const char *base = module->path;
     KeptName name = {""};
     uint64_t hash = 0;
 
-    for (const char *at = base; *at; at++) {
+    for (const char *at = module->path; *at; at++)
         hash = hash * 131 + (uint8_t)*at;
-        if (*at == '/')
-            base = at + 1;
-    }
 
-    char *end = append(append(name.text, base, LONGEST_NAME), ".", 1);
+    char *end = append(append(name.text, text_after_last(module->path, '/'), LONGEST_NAME), ".", 1);
 
     end = append(append_hex(end, hash), ".", 1);
     if (*module->build_id)
@@ -44,20 +40,6 @@ KeptName kept_file_name(const TraceModule *module)
     else
         append_hex(append_hex(end, module->file_size), module->file_mtime_ns);
     return name;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    while (*start && *text == *start)
-        text++, start++;
-    return !*start;
-}
-
-static bool contains(const char *text, const char *part)
-{
-    while (*text && !starts_with(text, part))
-        text++;
-    return *text;
 }
 
 /* By a package manager or an administrator. Such files add up to gigabytes, and seldom change. */
@@ -69,10 +51,10 @@ static bool is_installed(const char *path, const struct stat *status, uid_t user
                                           "conda3/",         "forge3/",         "/envs/"};
 
     for (size_t i = 0; i < sizeof trees / sizeof *trees; i++)
-        if (starts_with(path, trees[i]))
+        if (text_after(path, trees[i]))
             return true;
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
-        if (contains(path, folders[i]))
+        if (text_find(path, folders[i]))
             return true;
     return status->st_uid != user && !(status->st_mode & (S_IWGRP | S_IWOTH));
 }

@@ -1,5 +1,9 @@
 #include "format/launcher.h"
 
+#include <string.h>
+
+#include "format/text.h"
+
 enum { RANK, SIZE, MARK, JOB, VARIABLES = JOB + 3 };
 
 /* The names of a launcher's variables; any but the rank may be NULL. A mark tells it from others that use the
@@ -31,33 +35,11 @@ typedef struct {
     const char *values[LAUNCHER_COUNT][VARIABLES]; /* in the process's own environment */
 } Search;
 
-/* ---- Text, without libc: in the agent, its functions may be the program's ---- */
-
-/* What follows PREFIX in TEXT, or NULL. */
-static const char *after(const char *text, const char *prefix)
-{
-    for (; *prefix; prefix++, text++)
-        if (*text != *prefix)
-            return NULL;
-    return text;
-}
+/* ---- Variables ---- */
 
 static bool equals(const char *text, const char *other)
 {
-    const char *rest = text ? after(text, other) : NULL;
-
-    return rest && !*rest;
-}
-
-static void append(char *buffer, size_t size, const char *text)
-{
-    size_t length = 0;
-
-    while (buffer[length])
-        length++;
-    while (*text && length < size - 1)
-        buffer[length++] = *text++;
-    buffer[length] = '\0';
+    return text && strcmp(text, other) == 0;
 }
 
 static bool is_number(const char *text)
@@ -68,19 +50,7 @@ static bool is_number(const char *text)
 /* 0 if TEXT begins with none. */
 static uint64_t number_in(const char *text)
 {
-    uint64_t number = 0;
-
-    for (; is_number(text); text++)
-        number = number * 10 + (uint64_t)(*text - '0');
-    return number;
-}
-
-/* The value in ENTRY, if that sets the variable NAME. */
-static const char *value_in(const char *entry, const char *name)
-{
-    const char *rest = after(entry, name);
-
-    return rest && *rest == '=' ? rest + 1 : NULL;
+    return is_number(text) ? text_number(text) : 0;
 }
 
 static const char *value_of(char *const *environment, const char *name)
@@ -88,7 +58,7 @@ static const char *value_of(char *const *environment, const char *name)
     const char *value = NULL;
 
     for (; name && environment && *environment && !value; environment++)
-        value = value_in(*environment, name);
+        value = text_value(*environment, name);
     return value;
 }
 
@@ -104,16 +74,9 @@ typedef struct {
 
 static void words_open(Words *words, const Search *search, uint64_t pid, const char *file)
 {
-    char digits[24], *first = digits + sizeof digits - 1;
-
-    for (*first = '\0'; pid; pid /= 10)
-        *--first = (char)('0' + pid % 10);
     words->read = search->read;
     words->offset = words->size = words->next = 0;
-    words->path[0] = '\0';
-    append(words->path, PATH_SIZE, "/proc/");
-    append(words->path, PATH_SIZE, first);
-    append(words->path, PATH_SIZE, file);
+    text_format(words->path, PATH_SIZE, "/proc/%lu%s", pid, file);
 }
 
 static size_t end_of_word(const Words *words)
@@ -150,7 +113,7 @@ static uint64_t parent_of(const Search *search, uint64_t pid)
 
     words_open(&words, search, pid, "/stat");
     for (const char *at = words_next(&words); at && *at; at++)
-        if (after(at, ") ") && at[2] && at[3] == ' ')
+        if (text_after(at, ") ") && at[2] && at[3] == ' ')
             parent = at + 4;
     return number_in(parent);
 }
@@ -165,7 +128,7 @@ static LauncherSet new_since(const Search *search, uint64_t pid, LauncherSet amo
     for (const char *entry; (entry = words_next(&words));)
         for (int i = 0; i < LAUNCHER_COUNT; i++)
             for (int j = 0; among >> i & 1 && j < VARIABLES; j++)
-                if (search->values[i][j] && equals(value_in(entry, LAUNCHERS[i][j]), search->values[i][j]))
+                if (search->values[i][j] && equals(text_value(entry, LAUNCHERS[i][j]), search->values[i][j]))
                     inherited[j] |= 1U << i;
     for (int i = 0; i < LAUNCHER_COUNT; i++)
         for (int j = 0; j < VARIABLES; j++)
@@ -211,8 +174,9 @@ static int choose(const Search *search, LauncherSet candidates)
 
 static void add_to_job(Placement *placement, const char *part)
 {
-    append(placement->job, sizeof placement->job, *placement->job ? "." : "");
-    append(placement->job, sizeof placement->job, part);
+    const size_t length = strlen(placement->job);
+
+    text_format(placement->job + length, sizeof placement->job - length, "%s%s", length ? "." : "", part);
 }
 
 /* MPICH's Hydra puts no id in the environment. But all its proxies are told the one address of their mpiexec,

@@ -1,6 +1,6 @@
 /* A ledger says what the counters of one plan mean, and which functions it refused. It holds no code.
  *
- *     ledger = count entry... account...     the count has 64 bits; count/account.h describes an account
+ *     ledger = count entry... formula...     the count has 64 bits; count/formula.h describes a formula
  *
  * It is a section of the plan. Before a program gets that plan, its ledger is copied to raw/, after a
  * LedgerHeader, so that the analysis needs neither the cache nor the same planner. */
@@ -45,7 +45,7 @@ typedef struct __attribute__((packed)) {
     uint64_t function;
     uint32_t refusal;
     uint32_t first_counter;         /* of a refused function, its watch */
-    uint32_t account, account_size; /* among the accounts. The size is 0 if it was dropped as unused */
+    uint32_t formula, formula_size; /* among the formulas. The size is 0 if it was dropped as unused */
 } LedgerEntry;
 
 /* Stands for an ELF file, by what a trace knows of it. BUILD_ID is as in a PlanHeader. */

@@ -83,24 +83,32 @@ uint64_t plan_checksum_of(const PlanHeader *plan, PlanRelease *done_with)
     return checksum((const uint8_t *)plan + start, plan->size - start, done_with);
 }
 
-uint64_t plan_original(const PlanHeader *plan, uint32_t offset, PlaceState *state)
+/* Of COUNT sorted ELEMENTS that begin with a uint32_t, how many begin with one below KEY. */
+static uint64_t count_below(const void *elements, uint64_t count, size_t size, uint64_t key)
 {
-    const PlanPlace *places = plan_section(plan, plan->places);
-    uint64_t low = 0, high = plan->places.count;
+    uint64_t low = 0, high = count;
 
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
 
-        if (places[middle].offset <= offset)
+        if (*(const uint32_t *)((const char *)elements + middle * size) < key)
             low = middle + 1;
         else
             high = middle;
     }
+    return low;
+}
+
+uint64_t plan_original(const PlanHeader *plan, uint32_t offset, PlaceState *state)
+{
+    const PlanPlace *places = plan_section(plan, plan->places);
+    const uint64_t passed = count_below(places, plan->places.count, sizeof *places, (uint64_t)offset + 1);
+
     *state = PLACE_SAME;
-    if (low == 0)
+    if (passed == 0)
         return 0;
 
-    const PlanPlace *place = &places[low - 1];
+    const PlanPlace *place = &places[passed - 1];
     *state = place->state;
     return (uint64_t)place->address + (place->in_step ? offset - place->offset : 0);
 }
@@ -108,30 +116,13 @@ uint64_t plan_original(const PlanHeader *plan, uint32_t offset, PlaceState *stat
 const PlanPatch *plan_patch_from(const PlanHeader *plan, uint64_t address)
 {
     const PlanPatch *patches = plan_section(plan, plan->patches);
-    uint64_t low = 0, high = plan->patches.count;
 
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-
-        if (patches[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return patches + low;
+    return patches + count_below(patches, plan->patches.count, sizeof *patches, address);
 }
 
 const PlanRule *plan_rule_at(const PlanRule *rules, uint64_t count, uint64_t address)
 {
-    uint64_t low = 0, high = count;
+    const uint64_t passed = count_below(rules, count, sizeof *rules, address + 1);
 
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-
-        if (rules[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 && rules[low - 1].is_known ? &rules[low - 1] : NULL;
+    return passed > 0 && rules[passed - 1].is_known ? &rules[passed - 1] : NULL;
 }

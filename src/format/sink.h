@@ -39,15 +39,10 @@ static inline void sink_uleb(Sink *sink, uint64_t value)
     sink_u8(sink, (uint8_t)value);
 }
 
-/* At most LONGEST bytes of STRING, and a NUL. NULL is the empty string. */
-static inline void sink_short_string(Sink *sink, const char *string, size_t longest)
-{
-    for (; string && *string && longest > 0; longest--)
-        sink_u8(sink, (uint8_t)*string++);
-    sink_u8(sink, 0);
-}
-
+/* With its NUL. NULL is the empty string. */
 static inline void sink_string(Sink *sink, const char *string)
 {
-    sink_short_string(sink, string, SIZE_MAX);
+    while (string && *string)
+        sink_u8(sink, (uint8_t)*string++);
+    sink_u8(sink, 0);
 }

@@ -60,7 +60,7 @@ static void remember_sample(TraceHistory *history, const TraceSample *sample, ui
     for (size_t i = shared, depth = sample->depth; i < depth; i++) {
         const TraceFrame frame = sample->frames[i];
 
-        history->recent[recent_place(frame)] = history->frames[i] = frame;
+        history->recent[recent_slot(frame)] = history->frames[i] = frame;
     }
 }
 

@@ -9,7 +9,7 @@ enum { CHUNK_MAGIC = 0xc7ff4c48 };
  */
 enum { TAG_BITS = 4, TAG_MASK = (1 << TAG_BITS) - 1, END_MASK = 3, SAME_WEIGHTS = 0x40, SAME_CPU = 0x80 };
 
-/* A frame is one byte, its place among the recent ones; or this byte, its module and its address. */
+/* A frame is one byte, its slot among the recent ones; or this byte, its module and its address. */
 enum { NEW_FRAME = TRACE_RECENT_FRAMES };
 
 typedef enum {
@@ -38,7 +38,7 @@ static inline uint32_t checksum_extend(uint32_t checksum, const uint8_t *bytes, 
     return hash ^ basis;
 }
 
-static inline uint8_t recent_place(TraceFrame frame)
+static inline uint8_t recent_slot(TraceFrame frame)
 {
     return (uint8_t)((frame * UINT64_C(0x9e3779b97f4a7c15) >> 32) % TRACE_RECENT_FRAMES);
 }

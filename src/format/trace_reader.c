@@ -140,14 +140,10 @@ static void read_fields(TraceReader *reader, Cursor *fields, TraceRecord *record
 static bool read_record(TraceReader *reader, TraceRecord *record)
 {
     Cursor *records = &reader->records;
-    const uint64_t size = cursor_uleb(records);
-    const uint8_t *bytes = cursor_take(records, size);
+    Cursor fields = cursor_part(records, cursor_uleb(records));
 
     if (records->failed || !trace_record_fields(record->tag))
         return false;
-
-    Cursor fields = cursor_over(bytes, size);
-
     read_fields(reader, &fields, record);
     if (fields.failed)
         cursor_fail(records);
@@ -156,10 +152,10 @@ static bool read_record(TraceReader *reader, TraceRecord *record)
 
 static TraceFrame read_frame(Cursor *cursor, const TraceHistory *history)
 {
-    uint8_t place = cursor_u8(cursor);
+    uint8_t slot = cursor_u8(cursor);
 
-    if (place != NEW_FRAME)
-        return history->recent[place];
+    if (slot != NEW_FRAME)
+        return history->recent[slot];
 
     uint32_t module = (uint32_t)cursor_uleb(cursor);
 

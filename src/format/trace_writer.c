@@ -74,10 +74,10 @@ static uint32_t frames_in_common(const TraceHistory *history, const TraceSample 
 
 static void put_frame(Sink *sink, const TraceHistory *history, TraceFrame frame)
 {
-    uint8_t place = recent_place(frame);
+    uint8_t slot = recent_slot(frame);
 
-    if (history->recent[place] == frame) {
-        sink_u8(sink, place);
+    if (history->recent[slot] == frame) {
+        sink_u8(sink, slot);
         return;
     }
     sink_u8(sink, NEW_FRAME);

@@ -1,4 +1,4 @@
-/* Version 2 has today's header and accounts, but no counters at the entries of refused functions. */
+/* Version 2 has today's header and formulas, but no counters at the entries of refused functions. */
 #include "migrate/plan.h"
 
 #include "format/ledger.h"

@@ -69,54 +69,54 @@ Cursor cfi_expression(const EhFrame *table, int32_t operand)
 }
 
 /* Vector registers have rules too, in functions of the Microsoft ABI. No frame depends on them. */
-static void set_place(Machine *machine, uint64_t column, CfiPlace place)
+static void set_rule(Machine *machine, uint64_t column, CfiRule rule)
 {
     if (column < machine->register_count)
-        machine->row->places[column] = place;
+        machine->row->rules[column] = rule;
 }
 
-static CfiPlace initial_place(const Machine *machine, uint64_t column)
+static CfiRule initial_rule(const Machine *machine, uint64_t column)
 {
-    return column < machine->register_count ? machine->initial.places[column] : (CfiPlace){0};
+    return column < machine->register_count ? machine->initial.rules[column] : (CfiRule){0};
 }
 
 /* A value parked in a register that we do not follow is lost. */
-static CfiPlace read_register_place(Machine *machine)
+static CfiRule read_register_rule(Machine *machine)
 {
     uint64_t number = cursor_uleb(&machine->code);
 
-    return number < machine->register_count ? (CfiPlace){CFI_IN_REGISTER, (int32_t)number}
-                                            : (CfiPlace){CFI_UNDEFINED};
+    return number < machine->register_count ? (CfiRule){CFI_IN_REGISTER, (int32_t)number}
+                                            : (CfiRule){CFI_UNDEFINED};
 }
 
-static CfiPlace read_place(Machine *machine, uint8_t opcode, uint64_t column)
+static CfiRule read_rule(Machine *machine, uint8_t opcode, uint64_t column)
 {
     switch (opcode) {
     case DW_CFA_same_value:
-        return (CfiPlace){CFI_UNCHANGED};
+        return (CfiRule){CFI_UNCHANGED};
     case DW_CFA_undefined:
-        return (CfiPlace){CFI_UNDEFINED};
+        return (CfiRule){CFI_UNDEFINED};
     case DW_CFA_restore_extended:
-        return initial_place(machine, column);
+        return initial_rule(machine, column);
     case DW_CFA_offset_extended:
-        return (CfiPlace){CFI_AT_OFFSET, read_offset(machine)};
+        return (CfiRule){CFI_AT_OFFSET, read_offset(machine)};
     case DW_CFA_offset_extended_sf:
-        return (CfiPlace){CFI_AT_OFFSET, read_signed_offset(machine)};
+        return (CfiRule){CFI_AT_OFFSET, read_signed_offset(machine)};
     case DW_CFA_GNU_negative_offset_extended:
-        return (CfiPlace){CFI_AT_OFFSET, scale(machine, -cursor_uleb(&machine->code))};
+        return (CfiRule){CFI_AT_OFFSET, scale(machine, -cursor_uleb(&machine->code))};
     case DW_CFA_val_offset:
-        return (CfiPlace){CFI_IS_OFFSET, read_offset(machine)};
+        return (CfiRule){CFI_IS_OFFSET, read_offset(machine)};
     case DW_CFA_val_offset_sf:
-        return (CfiPlace){CFI_IS_OFFSET, read_signed_offset(machine)};
+        return (CfiRule){CFI_IS_OFFSET, read_signed_offset(machine)};
     case DW_CFA_register:
-        return read_register_place(machine);
+        return read_register_rule(machine);
     case DW_CFA_expression:
-        return (CfiPlace){CFI_AT_EXPRESSION, read_expression(machine)};
+        return (CfiRule){CFI_AT_EXPRESSION, read_expression(machine)};
     case DW_CFA_val_expression:
-        return (CfiPlace){CFI_IS_EXPRESSION, read_expression(machine)};
+        return (CfiRule){CFI_IS_EXPRESSION, read_expression(machine)};
     default:
         cursor_fail(&machine->code);
-        return (CfiPlace){CFI_UNDEFINED};
+        return (CfiRule){CFI_UNDEFINED};
     }
 }
 
@@ -183,7 +183,7 @@ static void execute_extended(Machine *machine, uint8_t opcode)
     default: {
         uint64_t column = cursor_uleb(code);
 
-        set_place(machine, column, read_place(machine, opcode, column));
+        set_rule(machine, column, read_rule(machine, opcode, column));
     }
     }
 }
@@ -200,10 +200,10 @@ static bool run(Machine *machine, Cursor code, uint64_t address)
             advance(machine, operand);
             break;
         case DW_CFA_offset:
-            set_place(machine, operand, (CfiPlace){CFI_AT_OFFSET, read_offset(machine)});
+            set_rule(machine, operand, (CfiRule){CFI_AT_OFFSET, read_offset(machine)});
             break;
         case DW_CFA_restore:
-            set_place(machine, operand, initial_place(machine, operand));
+            set_rule(machine, operand, initial_rule(machine, operand));
             break;
         default:
             execute_extended(machine, opcode);

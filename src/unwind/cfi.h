@@ -1,6 +1,6 @@
 /* Call frame information: for each address, a row that says where the caller's registers are.
  *
- * Places are relative to the canonical frame address (CFA), which is the caller's stack pointer. */
+ * Its rules are relative to the canonical frame address (CFA), which is the caller's stack pointer. */
 #pragma once
 
 #include "arch/architecture.h"
@@ -20,12 +20,12 @@ typedef enum {
 typedef struct {
     CfiKind kind;
     int32_t operand;
-} CfiPlace;
+} CfiRule;
 
 typedef struct {
     int32_t cfa_expression; /* 0 if the CFA is a register plus an offset */
     int32_t cfa_register, cfa_offset;
-    CfiPlace places[MOST_UNWIND_REGISTERS];
+    CfiRule rules[MOST_UNWIND_REGISTERS];
 } CfiRow;
 
 /* Computes the row for ADDRESS, which ENTRY covers. Register numbers in it are in range. Returns false if the

@@ -29,14 +29,6 @@ static Cursor cursor_from(const EhBytes *bytes, uint64_t offset)
     return cursor;
 }
 
-/* Takes SIZE bytes as a cursor of their own, which has failed if they are not there. */
-static Cursor take_block(Cursor *cursor, uint64_t size)
-{
-    const uint8_t *bytes = cursor_take(cursor, size);
-
-    return cursor->failed ? *cursor : cursor_over(bytes, size);
-}
-
 static uint64_t read_number(Cursor *cursor, uint8_t encoding)
 {
     switch (encoding & FORMAT_MASK) {
@@ -103,7 +95,7 @@ static Cursor record_at(const EhBytes *frames, uint64_t offset)
         length = cursor_uint(&cursor, 8);
     if (length == 0)
         cursor_fail(&cursor);
-    return take_block(&cursor, length);
+    return cursor_part(&cursor, length);
 }
 
 static bool read_augmentation(const EhBytes *frames, const char *letters, Cursor data, EhEntry *entry,
@@ -142,7 +134,7 @@ static bool read_cie(const EhBytes *frames, uint64_t offset, EhEntry *entry, Lay
     entry->data_alignment = cursor_sleb(&cie);
     entry->return_column = version == 1 ? cursor_u8(&cie) : cursor_uleb(&cie);
     if (layout->has_augmentation &&
-        !read_augmentation(frames, letters + 1, take_block(&cie, cursor_uleb(&cie)), entry, layout))
+        !read_augmentation(frames, letters + 1, cursor_part(&cie, cursor_uleb(&cie)), entry, layout))
         return false;
     entry->initial_instructions = cie;
     return !cie.failed;
@@ -160,7 +152,7 @@ static bool read_fde(const EhBytes *frames, Cursor fde, EhEntry *entry)
     entry->start = eh_frame_read_pointer(&fde, entry->pointer_encoding, frames);
     entry->end = entry->start + read_number(&fde, entry->pointer_encoding);
     if (layout.has_augmentation) {
-        Cursor data = take_block(&fde, cursor_uleb(&fde));
+        Cursor data = cursor_part(&fde, cursor_uleb(&fde));
 
         entry->lsda = eh_frame_read_pointer(&data, layout.lsda_encoding, frames);
     }

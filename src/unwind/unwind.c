@@ -12,15 +12,15 @@ enum { WORD = sizeof(uint64_t) };
 
 _Static_assert(sizeof(UnwindRule) == 16, "rules are cached by the thousand");
 
-static bool fits_slot(CfiPlace place)
+static bool fits_slot(CfiRule saved)
 {
-    return place.kind == CFI_AT_OFFSET && place.operand != 0 &&
-           place.operand == (int8_t)(place.operand / WORD) * WORD;
+    return saved.kind == CFI_AT_OFFSET && saved.operand != 0 &&
+           saved.operand == (int8_t)(saved.operand / WORD) * WORD;
 }
 
 static bool pack(const CfiRow *row, UnwindRule *rule)
 {
-    CfiPlace return_address = row->places[UNWIND_PC];
+    CfiRule return_address = row->rules[UNWIND_PC];
     unsigned unpacked = 0;
 
     if (row->cfa_expression || return_address.kind != CFI_AT_OFFSET ||
@@ -32,12 +32,12 @@ static bool pack(const CfiRow *row, UnwindRule *rule)
         .cfa_offset = row->cfa_offset,
     };
     for (unsigned column = 0; column < UNWIND_REGISTER_COUNT; column++)
-        unpacked += column != UNWIND_PC && row->places[column].kind != CFI_UNCHANGED;
+        unpacked += column != UNWIND_PC && row->rules[column].kind != CFI_UNCHANGED;
     for (unsigned i = 0; i < UNWIND_CALLEE_SAVED_COUNT; i++) {
-        CfiPlace place = row->places[unwind_callee_saved[i]];
+        CfiRule saved = row->rules[unwind_callee_saved[i]];
 
-        if (fits_slot(place)) {
-            rule->saved[i] = (int8_t)(place.operand / WORD);
+        if (fits_slot(saved)) {
+            rule->saved[i] = (int8_t)(saved.operand / WORD);
             unpacked--;
         }
     }
@@ -53,7 +53,7 @@ UnwindRule unwind_rule_find(const EhFrame *table, uint64_t address)
     if (!eh_frame_find(table, address, &entry) ||
         !cfi_row_at(&HOST_ARCHITECTURE, table, &entry, address, &row))
         return (UnwindRule){.kind = UNWIND_RULE_NONE};
-    if (row.places[UNWIND_PC].kind == CFI_UNDEFINED)
+    if (row.rules[UNWIND_PC].kind == CFI_UNDEFINED)
         return (UnwindRule){.kind = UNWIND_RULE_ENTRY};
     if (entry.signal_frame)
         return (UnwindRule){.kind = UNWIND_RULE_SIGNAL, .table = table};
@@ -104,21 +104,21 @@ static uint64_t evaluate_or_zero(const Frame *frame, int32_t expression, const u
     return expression_evaluate(code, first, frame->registers, frame->memory, &value) ? value : 0;
 }
 
-static uint64_t recover(const Frame *frame, unsigned column, CfiPlace place)
+static uint64_t recover(const Frame *frame, unsigned column, CfiRule saved)
 {
-    switch (place.kind) {
+    switch (saved.kind) {
     case CFI_UNCHANGED:
         return column == UNWIND_SP ? frame->cfa : frame->registers->value[column];
     case CFI_AT_OFFSET:
-        return read_or_zero(frame->memory, frame->cfa + (uint64_t)place.operand);
+        return read_or_zero(frame->memory, frame->cfa + (uint64_t)saved.operand);
     case CFI_IS_OFFSET:
-        return frame->cfa + (uint64_t)place.operand;
+        return frame->cfa + (uint64_t)saved.operand;
     case CFI_IN_REGISTER:
-        return frame->registers->value[place.operand];
+        return frame->registers->value[saved.operand];
     case CFI_AT_EXPRESSION:
-        return read_or_zero(frame->memory, evaluate_or_zero(frame, place.operand, &frame->cfa));
+        return read_or_zero(frame->memory, evaluate_or_zero(frame, saved.operand, &frame->cfa));
     case CFI_IS_EXPRESSION:
-        return evaluate_or_zero(frame, place.operand, &frame->cfa);
+        return evaluate_or_zero(frame, saved.operand, &frame->cfa);
     case CFI_UNDEFINED:
         break;
     }
@@ -134,14 +134,14 @@ static UnwindResult step_by_row(const EhFrame *table, UnwindRegisters *registers
 
     if (!eh_frame_find(table, address, &entry) ||
         !cfi_row_at(&HOST_ARCHITECTURE, table, &entry, address, &row) ||
-        row.places[UNWIND_PC].kind == CFI_UNCHANGED)
+        row.rules[UNWIND_PC].kind == CFI_UNCHANGED)
         return UNWIND_FAILED;
     frame.cfa = row.cfa_expression ? evaluate_or_zero(&frame, row.cfa_expression, NULL)
                                    : registers->value[row.cfa_register] + (uint64_t)row.cfa_offset;
 
     UnwindRegisters caller = {.interrupted = entry.signal_frame};
     for (unsigned column = 0; column < UNWIND_REGISTER_COUNT; column++)
-        caller.value[column] = recover(&frame, column, row.places[column]);
+        caller.value[column] = recover(&frame, column, row.rules[column]);
     if (!is_caller(registers, caller.value[UNWIND_PC], caller.value[UNWIND_SP]))
         return UNWIND_FAILED;
     *registers = caller;

@@ -7,7 +7,7 @@
 #include "agent/collector.h"
 #include "agent/store.h"
 #include "agent/system.h"
-#include "agent/text.h"
+#include "format/text.h"
 
 #define CPU_FOLDER "/sys/devices/system/cpu/"
 

@@ -13,8 +13,7 @@
 
 #include "agent/file.h"
 #include "agent/store.h"
-#include "agent/system.h"
-#include "agent/text.h"
+#include "format/text.h"
 
 enum {
     SMALL_BLOCK_SIZE = 4 << 20,

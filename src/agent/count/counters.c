@@ -11,7 +11,6 @@
 #include "agent/count/blocks.h"
 #include "agent/store.h"
 #include "agent/system.h"
-#include "agent/text.h"
 
 enum { MAX_RANGES = 8192, MAX_REFUSALS = 1024, SUMS_AT_ONCE = PLAN_PAGE / sizeof(uint64_t) };
 
@@ -120,13 +119,9 @@ uint64_t counters_reserve(const Module *module, const PlanHeader *plan, const ch
     };
 
     lock_acquire(&counters.lock);
-
-    const char *failure = find_or_add_range(&range);
-
+    *reason = find_or_add_range(&range);
     lock_release(&counters.lock);
-    if (failure)
-        *reason = failure;
-    return failure ? 0 : range.offset;
+    return *reason ? 0 : range.offset;
 }
 
 /* ---- Refusals ---- */
@@ -260,21 +255,19 @@ static void begin_image(void)
     store_mark_counts(TRACE_COUNTS_WANTED);
 }
 
-bool counters_start(const char **reason)
+const char *counters_start(void)
 {
     begin_image();
 
     const char *failure = blocks_start();
 
-    if (failure) {
+    if (failure)
         blocks_remove_file(store_header()->counted_images);
-        *reason = failure;
-    }
     watch_for_forks();
     counters.packed_end = PLAN_FIRST_COUNTER;
     counters.wanted = true;
     counters.started = !failure;
-    return counters.started;
+    return failure;
 }
 
 void counters_after_fork(void)

@@ -4,9 +4,8 @@
 #include "agent/loader/modules.h"
 #include "format/plan.h"
 
-/* Gives the calling thread, the only one, its block. If that fails, nothing may be patched; *REASON then says
- * why, for people. */
-bool counters_start(const char **reason);
+/* Gives the calling thread, the only one, its block. Returns NULL, or why nothing may be patched. */
+const char *counters_start(void);
 
 /* Makes room in every thread's block, present and future, for the counters of PLAN in MODULE, and says so in
  * the trace. Returns their offset, which is the plan's own if that is free; or 0, with a reason. A module

@@ -39,7 +39,7 @@ static const Generator *known_generator(const void *caller)
     const char *name = module ? text_after_last(module->record.path, '/') : "";
 
     for (size_t i = 0; i < COUNT_OF(known_generators); i++)
-        if (strncmp(name, known_generators[i].name, strlen(known_generators[i].name)) == 0)
+        if (text_after(name, known_generators[i].name))
             return &known_generators[i];
     return NULL;
 }
@@ -172,6 +172,8 @@ void mappings_before_call(const void *caller, long number, long a, long b, long 
 
 /* ---- Wrappers. They end in tail calls, so that the kernel's time is libc's, as without them. ---- */
 
+#define EACH_CALL(X) X(mmap) X(mprotect) X(pkey_mprotect) X(mremap) X(madvise) X(shmat)
+
 typedef long Wrapped(long, long, long, long, long, long);
 
 static struct {
@@ -213,12 +215,8 @@ static bool is_from_program(const void *caller)
 /* So that the wrappers need not enter the loader later. */
 __attribute__((constructor)) static void find_originals(void)
 {
-    next.mmap = dlsym(RTLD_NEXT, "mmap");
-    next.mprotect = dlsym(RTLD_NEXT, "mprotect");
-    next.pkey_mprotect = dlsym(RTLD_NEXT, "pkey_mprotect");
-    next.mremap = dlsym(RTLD_NEXT, "mremap");
-    next.madvise = dlsym(RTLD_NEXT, "madvise");
-    next.shmat = dlsym(RTLD_NEXT, "shmat");
+#define FIND(call) next.call = dlsym(RTLD_NEXT, #call);
+    EACH_CALL(FIND)
 }
 
 WRAP(mmap, mmap)
@@ -229,22 +227,13 @@ WRAP(mremap, mremap)
 WRAP(madvise, madvise)
 WRAP(shmat, shmat)
 
-ENTER(mmap)
-ENTER(mprotect)
-ENTER(pkey_mprotect)
-ENTER(mremap)
-ENTER(madvise)
-ENTER(shmat)
+EACH_CALL(ENTER)
 
 void mappings_start(void)
 {
     if (copies_are_given_up())
         return;
     libc = modules_find((uintptr_t)modules_libc_function("mmap").start);
-    in_libc.mmap = patch_wrap(modules_libc_function("mmap"), (void *)enter_mmap);
-    in_libc.mprotect = patch_wrap(modules_libc_function("mprotect"), (void *)enter_mprotect);
-    in_libc.pkey_mprotect = patch_wrap(modules_libc_function("pkey_mprotect"), (void *)enter_pkey_mprotect);
-    in_libc.mremap = patch_wrap(modules_libc_function("mremap"), (void *)enter_mremap);
-    in_libc.madvise = patch_wrap(modules_libc_function("madvise"), (void *)enter_madvise);
-    in_libc.shmat = patch_wrap(modules_libc_function("shmat"), (void *)enter_shmat);
+#define PATCH(call) in_libc.call = patch_wrap(modules_libc_function(#call), (void *)enter_##call);
+    EACH_CALL(PATCH)
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "agent/patch.h"
-#include "agent/text.h"
+#include "format/text.h"
 #include "unwind/eh_frame.h"
 
 typedef struct {

@@ -50,12 +50,8 @@ static const char *value_of(char *const *environment, const char *name)
 {
     const char *value = NULL;
 
-    for (; environment && *environment; environment++) {
-        const char *rest = text_after(*environment, name);
-
-        if (rest && *rest == '=')
-            value = rest + 1;
-    }
+    for (; environment && *environment; environment++)
+        value = text_value(*environment, name) ?: value;
     return value;
 }
 
@@ -84,12 +80,9 @@ const char *environment_start(char **environment)
 
 uint64_t environment_setting(const char *name)
 {
-    for (const char *word = settings_entry; (word = text_find(word, ","));) {
-        const char *rest = text_after(word, name);
-
-        if (rest && *rest == '=')
-            return text_number(rest + 1);
-    }
+    for (const char *word = settings_entry; (word = text_find(word, ","));)
+        if (text_value(word, name))
+            return text_number(text_value(word, name));
     return 0;
 }
 

@@ -1,8 +1,13 @@
 /* How often samples are taken, and which of them are kept: --rate and --max-size. Async-signal-safe. */
 #pragma once
 
-#include "agent/sampling/perf_timer.h"
 #include "format/trace.h"
+
+/* A perf_event that signals one thread, which alone may use it. All zeros is closed. */
+typedef struct {
+    int descriptor;
+    uint64_t id; /* the kernel's, which tells the event from whatever else may take its descriptor */
+} PerfTimer;
 
 /* One thread's. */
 typedef struct {
@@ -22,3 +27,8 @@ bool sample_rate_weigh(SampleRate *rate, bool is_tick, TraceSample *sample);
 
 /* Ends the handling of a signal, for which SIZE bytes were written. */
 void sample_rate_continue(SampleRate *rate, bool is_tick, size_t size);
+
+void perf_timer_close(PerfTimer *perf_timer);
+
+/* In a forked child: lets go of an event that goes on in the parent. */
+void perf_timer_forget(PerfTimer *perf_timer);

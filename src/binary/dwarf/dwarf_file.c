@@ -169,16 +169,6 @@ static bool begin(DwarfFile *file, Elf *elf, GError **error)
     return true;
 }
 
-DwarfFile *dwarf_file_open(Elf *elf, GError **error)
-{
-    g_autoptr(DwarfFile) file = g_new0(DwarfFile, 1);
-    Section sections[G_N_ELEMENTS(WANTED)] = {0};
-
-    if (find_sections(elf, sections) == DEFLATED && !make_inflated(file, sections, error))
-        return NULL;
-    return begin(file, file->elf ?: elf, error) ? g_steal_pointer(&file) : NULL;
-}
-
 /* libdw cannot be told a directory. It takes that of the descriptor which the Elf was read from, so once it
  * has been read, the descriptor is made to stand for ANCHOR. */
 static bool begin_beside(DwarfFile *file, int descriptor, int anchor, GError **error)
@@ -198,20 +188,21 @@ static bool begin_beside(DwarfFile *file, int descriptor, int anchor, GError **e
     return done;
 }
 
-DwarfFile *dwarf_file_open_beside(Elf *elf, const char *anchor, GError **error)
+DwarfFile *dwarf_file_open(Elf *elf, const char *anchor, GError **error)
 {
     g_autoptr(DwarfFile) file = g_new0(DwarfFile, 1);
     Section sections[G_N_ELEMENTS(WANTED)] = {0};
 
-    find_sections(elf, sections);
-    if (!make_inflated(file, sections, error))
+    if ((find_sections(elf, sections) == DEFLATED || anchor) && !make_inflated(file, sections, error))
         return NULL;
+    if (!anchor)
+        return begin(file, file->elf ?: elf, error) ? g_steal_pointer(&file) : NULL;
 
-    const int descriptor = memfd_create("dwarf", MFD_CLOEXEC), place = open(anchor, O_PATH | O_CLOEXEC);
-    const bool done = begin_beside(file, descriptor, place, error);
+    const int descriptor = memfd_create("dwarf", MFD_CLOEXEC), beside = open(anchor, O_PATH | O_CLOEXEC);
+    const bool done = begin_beside(file, descriptor, beside, error);
 
     close(descriptor);
-    close(place);
+    close(beside);
     return done ? g_steal_pointer(&file) : NULL;
 }
 

@@ -13,11 +13,8 @@ typedef struct {
     size_t size; /* of BYTES */
 } DwarfFile;
 
-/* ELF must outlive the result. An error holds only the cause. */
-DwarfFile *dwarf_file_open(Elf *elf, GError **error);
-
-/* The same, with relative paths of .dwo files taken from the directory that holds the file ANCHOR. */
-DwarfFile *dwarf_file_open_beside(Elf *elf, const char *anchor, GError **error);
-
+/* ELF must outlive the result. Relative paths of .dwo files are taken from the directory that holds the file
+ * ANCHOR, unless that is NULL. An error holds only the cause. */
+DwarfFile *dwarf_file_open(Elf *elf, const char *anchor, GError **error);
 void dwarf_file_free(DwarfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DwarfFile, dwarf_file_free)

@@ -33,13 +33,6 @@ typedef struct {
     uint64_t number;
 } Value;
 
-static Cursor take_part(Cursor *cursor, uint64_t size)
-{
-    const uint8_t *bytes = cursor_take(cursor, size);
-
-    return bytes ? cursor_over(bytes, size) : *cursor;
-}
-
 static Value read_string_in(Cursor section, Cursor *cursor, unsigned offset_size)
 {
     cursor_take(&section, cursor_uint(cursor, offset_size));
@@ -145,7 +138,7 @@ static bool read_header(Reader *reader, Cursor *unit)
     if (reader->version >= 5)
         cursor_take(unit, 2); /* the sizes of an address and of a segment */
 
-    Cursor header = take_part(unit, cursor_uint(unit, reader->offset_size));
+    Cursor header = cursor_part(unit, cursor_uint(unit, reader->offset_size));
     reader->instruction_size = cursor_u8(&header);
     cursor_take(&header, reader->version >= 4 ? 2 : 1); /* operations in an instruction; default is_stmt */
     reader->line_base = (int)cursor_u8(&header);
@@ -193,7 +186,7 @@ static void end_sequence(Reader *reader)
 
 static void run_extended(Reader *reader, Cursor *program)
 {
-    Cursor operands = take_part(program, cursor_uleb(program));
+    Cursor operands = cursor_part(program, cursor_uleb(program));
     unsigned opcode = cursor_u8(&operands);
 
     if (opcode == DW_LNE_end_sequence)
@@ -273,7 +266,7 @@ LineTable *line_table_read(const LineSections *sections, uint64_t offset, const 
         size = cursor_uint(&section, reader.offset_size);
     }
 
-    Cursor unit = take_part(&section, size);
+    Cursor unit = cursor_part(&section, size);
     table->damaged = !read_header(&reader, &unit) || !run_program(&reader, &unit);
     ranges_sort(table->sequences);
     return table;

@@ -1,6 +1,7 @@
 #include "binary/dwarf/ranges.h"
 
 #include "base/sorted.h"
+#include "binary/elf/spans.h"
 
 GArray *ranges_new(void)
 {
@@ -19,16 +20,9 @@ int ranges_add(GArray *ranges, const Image *image, Dwarf_Die *die, void *owner, 
     return next < 0 && ranges->len == before ? -1 : (int)(ranges->len - before);
 }
 
-static int by_start(const void *left, const void *right)
-{
-    const Range *a = left, *b = right;
-
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 void ranges_sort(GArray *ranges)
 {
-    g_array_sort(ranges, by_start); /* stable */
+    spans_sort(ranges);
 
     Range *all = (Range *)ranges->data;
     for (int i = 0; i < (int)ranges->len; i++) {

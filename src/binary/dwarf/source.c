@@ -192,10 +192,12 @@ static const SourceSite *site_in(Sources *sources, Scope *scope, SourceSite want
 const SourceSite *sources_site_at(Sources *sources, uint64_t address)
 {
     Unit *unit = find_unit(sources, address);
-    SourceSite site = {0};
+    const LineRow *row = unit ? line_table_row_at(unit_lines(unit), address) : NULL;
 
-    if (!unit || !unit_line_at(unit, address, &site))
+    if (!row)
         return NULL;
+
+    const SourceSite site = {.file = unit_path(unit, row->file), .line = row->line, .column = row->column};
     return site_in(sources, unit_scope_at(unit, address), site);
 }
 
@@ -240,14 +242,14 @@ static const char *find_producer(Sources *sources, Unit *unit, Scope *scope)
     return producer;
 }
 
-static void place_by_entry(Sources *sources, Unit *unit, uint64_t address, SourceFunction *function)
+static void locate_by_entry(Sources *sources, Unit *unit, uint64_t address, SourceFunction *function)
 {
     const BinaryFunction *code = binary_function_at(sources->binary, address);
-    SourceSite entry;
+    const LineRow *entry = code ? line_table_first_row_at(unit_lines(unit), code->address) : NULL;
 
-    if (code && unit_first_line_at(unit, code->address, &entry)) {
-        function->file = entry.file;
-        function->line = entry.line;
+    if (entry) {
+        function->file = unit_path(unit, entry->file);
+        function->line = entry->line;
     }
 }
 
@@ -269,7 +271,7 @@ SourceFunction sources_function_at(Sources *sources, uint64_t address)
             units_intern(sources->units, string_of(&scope->die, DW_AT_linkage_name)) ?: function.name;
     }
     if (unit && function.line == 0)
-        place_by_entry(sources, unit, address, &function);
+        locate_by_entry(sources, unit, address, &function);
     function.producer = unit ? find_producer(sources, unit, scope) : command_line(sources);
     return function;
 }

@@ -155,7 +155,7 @@ static void open_shared(Units *units, char **directories)
     if (build_id)
         units->shared_elf = debug_file_open_shared(units->image, link, build_id, directories);
     if (units->shared_elf)
-        units->shared = dwarf_file_open(units->shared_elf, NULL);
+        units->shared = dwarf_file_open(units->shared_elf, NULL, NULL);
     if (units->shared) {
         dwarf_setalt(units->file->dwarf, units->shared->dwarf);
         return;
@@ -233,12 +233,12 @@ Units *units_new(const Binary *binary)
         return units;
     }
 
-    units->file = dwarf_file_open(units->image->elf, &error);
+    units->file = dwarf_file_open(units->image->elf, NULL, &error);
 
     g_autofree char *anchor = units->file ? find_dwo_anchor(units) : NULL;
     if (anchor) {
         dwarf_file_free(units->file);
-        units->file = dwarf_file_open_beside(units->image->elf, anchor, &error);
+        units->file = dwarf_file_open(units->image->elf, anchor, &error);
     }
     if (units->file)
         open_shared(units, binary->debug_dirs);
@@ -270,7 +270,7 @@ Unit *units_at(Units *units, uint64_t address)
     return cu ? unit_of(units, cu) : NULL;
 }
 
-static const LineTable *unit_lines(Unit *unit)
+const LineTable *unit_lines(Unit *unit)
 {
     Units *units = unit->units;
     Dwarf_Attribute attribute;
@@ -299,7 +299,7 @@ static const char *make_path(Unit *unit, const LineFile *file)
     return kept;
 }
 
-static const char *unit_path(Unit *unit, uint64_t index)
+const char *unit_path(Unit *unit, uint64_t index)
 {
     const GArray *files = unit_lines(unit)->files;
 
@@ -320,23 +320,6 @@ const char *units_file_of(Units *units, Dwarf_Attribute *attribute)
     Dwarf_Word index;
 
     return dwarf_formudata(attribute, &index) == 0 ? unit_path(unit_of(units, attribute->cu), index) : NULL;
-}
-
-static bool read_row(Unit *unit, const LineRow *row, SourceSite *site)
-{
-    if (row)
-        *site = (SourceSite){.file = unit_path(unit, row->file), .line = row->line, .column = row->column};
-    return row;
-}
-
-bool unit_line_at(Unit *unit, uint64_t address, SourceSite *site)
-{
-    return read_row(unit, line_table_row_at(unit_lines(unit), address), site);
-}
-
-bool unit_first_line_at(Unit *unit, uint64_t address, SourceSite *site)
-{
-    return read_row(unit, line_table_first_row_at(unit_lines(unit), address), site);
 }
 
 /* Where a walk of the tree is. */
@@ -374,15 +357,15 @@ static bool is_hidden_twin(Unit *unit, Dwarf_Die *function)
            line_table_hides(unit_lines(unit), entry, (int)line);
 }
 
-/* Notes what DIE is, and moves PLACE into it. Returns whether its children matter. */
-static bool enter(Unit *unit, Dwarf_Die *die, UnitPosition *place)
+/* Notes what DIE is, and moves POSITION into it. Returns whether its children matter. */
+static bool enter(Unit *unit, Dwarf_Die *die, UnitPosition *position)
 {
     switch (dwarf_tag(die)) {
     case DW_TAG_inlined_subroutine:
-        place->scope = place->scope ? add_scope(unit, die, place->scope, place->depth) : NULL;
-        return place->scope;
+        position->scope = position->scope ? add_scope(unit, die, position->scope, position->depth) : NULL;
+        return position->scope;
     case DW_TAG_subprogram:
-        place->scope = is_hidden_twin(unit, die) ? NULL : add_scope(unit, die, NULL, place->depth);
+        position->scope = is_hidden_twin(unit, die) ? NULL : add_scope(unit, die, NULL, position->depth);
         break;
     case DW_TAG_namespace:
     case DW_TAG_module:
@@ -400,23 +383,23 @@ static bool enter(Unit *unit, Dwarf_Die *die, UnitPosition *place)
     default:
         return false;
     }
-    if (place->parent)
-        g_hash_table_insert(unit->parents, die->addr, place->parent);
-    place->parent = keep(unit, g_memdup2(die, sizeof *die));
+    if (position->parent)
+        g_hash_table_insert(unit->parents, die->addr, position->parent);
+    position->parent = keep(unit, g_memdup2(die, sizeof *die));
     return true;
 }
 
-static void walk(Unit *unit, Dwarf_Die *parent, UnitPosition place)
+static void walk(Unit *unit, Dwarf_Die *parent, UnitPosition position)
 {
     Dwarf_Die die;
     int status;
 
-    if (++place.depth > NESTING_LIMIT) {
+    if (++position.depth > NESTING_LIMIT) {
         note_problem(unit->units, "its entries nest more than 2000 deep", REBUILD);
         return;
     }
     for (status = dwarf_child(parent, &die); status == 0; status = dwarf_siblingof(&die, &die)) {
-        UnitPosition inner = place;
+        UnitPosition inner = position;
 
         if (enter(unit, &die, &inner))
             walk(unit, &die, inner);

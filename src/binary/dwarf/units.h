@@ -5,7 +5,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "binary/dwarf/source.h"
+#include "binary/dwarf/line_table.h"
 
 typedef struct Units Units;
 typedef struct Unit Unit;
@@ -19,7 +19,7 @@ struct Scope {
     /* For the user of this header to remember. */
     bool described;
     const char *function;
-    const SourceSite *call;
+    const struct SourceSite *call;
 };
 
 /* Never fails; what goes wrong, now or later, is told by units_problem. */
@@ -32,11 +32,8 @@ const char *units_intern(Units *units, const char *text); /* NULL stays NULL */
 /* The unit that has code at ADDRESS, or NULL. */
 Unit *units_at(Units *units, uint64_t address);
 
-/* Sets the file, line and column of SITE. Returns false if the unit's line table does not cover ADDRESS. */
-bool unit_line_at(Unit *unit, uint64_t address, SourceSite *site);
-
-/* The same from the first of the rows at that place; unit_line_at takes the last. */
-bool unit_first_line_at(Unit *unit, uint64_t address, SourceSite *site);
+const LineTable *unit_lines(Unit *unit);
+const char *unit_path(Unit *unit, uint64_t index); /* of a file of that table, or NULL */
 
 const char *units_checksum(const Units *units, const char *path); /* as sources_checksum */
 

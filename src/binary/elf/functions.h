@@ -13,5 +13,6 @@ void functions_free(Functions *functions);
 /* Every byte of code is in exactly one function, whose pointer stays valid. NULL outside code. */
 const BinaryFunction *functions_at(Functions *functions, uint64_t address);
 
-/* The sorted spans of those functions whose bounds the file gives. */
-const GArray *functions_described(const Functions *functions);
+/* NULL if there is none, or no proof of it. A function has one cold part at most, and a cold part none. */
+const BinaryFunction *functions_cold_part(Functions *functions, const BinaryFunction *function);
+const BinaryFunction *functions_parent_of(Functions *functions, const BinaryFunction *part);

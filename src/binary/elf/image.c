@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "arch/host.h"
+#include "base/array.h"
 #include "base/error.h"
 #include "binary/instruction_set.h"
 #include "unwind/cfi.h"
@@ -23,12 +24,9 @@ static bool is_truncated(const Image *image, const GElf_Ehdr *header)
     if (header->e_shoff)
         return !holds(image, header->e_shoff,
                       gelf_fsize(image->elf, ELF_T_SHDR, header->e_shnum, EV_CURRENT));
-    for (unsigned i = 0; i < image->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-
+    ARRAY_FOR_EACH(const Elf64_Phdr, segment, image->segments)
         if (segment->p_type == PT_LOAD && !holds(image, segment->p_offset, segment->p_filesz))
             return true;
-    }
     return false;
 }
 
@@ -50,6 +48,7 @@ static const char *find_fault(Image *image)
     image->isa = instruction_set_of(image->architecture);
     if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
         return "it is neither an executable nor a shared library";
+    image->is_fixed = header.e_type == ET_EXEC;
     image->is_truncated = is_truncated(image, &header);
     if (image->is_truncated)
         return "it is truncated";
@@ -60,12 +59,9 @@ static void add_code(Image *image, uint64_t address, uint64_t offset, uint64_t s
 {
     if (!holds(image, offset, size) || address + size <= address)
         return;
-    for (unsigned i = 0; i < image->code->len; i++) {
-        const Code *other = &g_array_index(image->code, Code, i);
-
+    ARRAY_FOR_EACH(const Code, other, image->code)
         if (address < other->address + other->size && other->address < address + size)
             return;
-    }
     g_array_append_val(image->code, ((Code){address, size, image->bytes + offset, image->isa}));
 }
 
@@ -79,12 +75,9 @@ static void find_code(Image *image)
             add_code(image, header.sh_addr, header.sh_offset, header.sh_size);
     if (elf_nextscn(image->elf, NULL))
         return;
-    for (unsigned i = 0; i < image->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-
+    ARRAY_FOR_EACH(const Elf64_Phdr, segment, image->segments)
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
             add_code(image, segment->p_vaddr, segment->p_offset, segment->p_filesz);
-    }
 }
 
 char *image_hexadecimal(const void *bytes, ssize_t size)
@@ -124,7 +117,6 @@ static EhFrame find_eh_frame(const Image *image)
 
 static bool read_headers(Image *image, const char *name, GError **error)
 {
-    GElf_Ehdr header;
     GElf_Phdr segment;
 
     image->name = g_strdup(name);
@@ -138,7 +130,6 @@ static bool read_headers(Image *image, const char *name, GError **error)
     if (fault)
         return fail(error, "cannot read %s: %s", name, fault);
     find_code(image);
-    image->is_fixed = gelf_getehdr(image->elf, &header) && header.e_type == ET_EXEC;
     if (!image->is_foreign)
         image->unwind = find_eh_frame(image);
     image->build_id = image_read_build_id(image->elf);
@@ -155,27 +146,22 @@ static Image *image_new(void)
     return image;
 }
 
-static bool map_file(Image *image, int fd, const char *path, GError **error)
-{
-    struct stat status;
-
-    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
-        return fail(error, "cannot read %s: it is not a regular file", path);
-    image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    elf_cntl(image->elf, ELF_C_FDREAD); /* reads the file only if it could not be mapped */
-    return read_headers(image, path, error);
-}
-
 static bool open_file(Image *image, const char *path, GError **error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO must not block */
+    struct stat status;
 
     if (fd < 0)
         return fail_errno(error, "cannot read %s", path);
 
-    bool mapped = map_file(image, fd, path, error);
+    const bool is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    if (is_regular) {
+        image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+        elf_cntl(image->elf, ELF_C_FDREAD); /* reads the file only if it could not be mapped */
+    }
     close(fd);
-    return mapped;
+    return is_regular ? read_headers(image, path, error)
+                      : fail(error, "cannot read %s: it is not a regular file", path);
 }
 
 Image *image_open(const char *path, GError **error)
@@ -273,12 +259,9 @@ Cursor image_section_bytes(const Image *image, const GElf_Shdr *header)
 
 const Code *image_code_at(const Image *image, uint64_t address)
 {
-    for (unsigned i = 0; i < image->code->len; i++) {
-        const Code *code = &g_array_index(image->code, Code, i);
-
+    ARRAY_FOR_EACH(const Code, code, image->code)
         if (address - code->address < code->size)
             return code;
-    }
     return NULL;
 }
 
@@ -297,25 +280,19 @@ bool image_next_code(const Image *image, uint64_t *address)
 {
     uint64_t next = UINT64_MAX;
 
-    for (unsigned i = 0; i < image->code->len; i++) {
-        const Code *code = &g_array_index(image->code, Code, i);
-
+    ARRAY_FOR_EACH(const Code, code, image->code)
         if (*address < code->address + code->size)
             next = MIN(next, MAX(*address, code->address));
-    }
     *address = next;
     return next != UINT64_MAX;
 }
 
 static const Elf64_Phdr *segment_at(const Image *image, uint64_t address)
 {
-    for (unsigned i = 0; i < image->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-
+    ARRAY_FOR_EACH(const Elf64_Phdr, segment, image->segments)
         if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz &&
             holds(image, segment->p_offset, segment->p_filesz))
             return segment;
-    }
     return NULL;
 }
 
@@ -363,9 +340,7 @@ bool image_has_frame_at(const Image *image, uint64_t address)
 
 bool image_dynamic_entry(const Image *image, int64_t tag, uint64_t *value)
 {
-    for (unsigned i = 0; i < image->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-
+    ARRAY_FOR_EACH(const Elf64_Phdr, segment, image->segments) {
         if (segment->p_type != PT_DYNAMIC)
             continue;
 

@@ -4,27 +4,12 @@
 #pragma once
 
 #include <gelf.h>
-#include <glib.h>
 
 #include "arch/architecture.h"
+#include "binary/code.h"
 #include "unwind/eh_frame.h"
 
-typedef struct InstructionSet InstructionSet;
-
-/* Machine code, and its address in the file. */
-typedef struct {
-    uint64_t address, size;
-    const uint8_t *bytes;
-    const InstructionSet *isa; /* NULL stands for the host's */
-} Code;
-
-/* The SIZE bytes of CODE from ADDRESS on. */
-static inline Code code_part(const Code *code, uint64_t address, uint64_t size)
-{
-    return (Code){address, size, code->bytes + (address - code->address), code->isa};
-}
-
-typedef struct {
+typedef struct Image {
     char *name; /* its path, or what image_from_memory was told */
     Elf *elf;
     const Architecture *architecture; /* the host's, if it is foreign */
@@ -65,6 +50,12 @@ const Code *image_code_at(const Image *image, uint64_t address);
 
 /* The code from START up to END, or to the end of its section if that comes first. Empty outside code. */
 Code image_code_between(const Image *image, uint64_t start, uint64_t end);
+
+/* That of a function or of a cold part. */
+static inline Code image_code_of(const Image *image, const BinaryFunction *part)
+{
+    return image_code_between(image, part->address, part->address + part->size);
+}
 
 /* Moves *ADDRESS up to the next byte of code, unless it is one. False if there is none. */
 bool image_next_code(const Image *image, uint64_t *address);

@@ -2,8 +2,8 @@
  */
 #include "binary/elf/plt.h"
 
-#include "binary/elf/symbols.h"
-#include "binary/instruction.h"
+#include "base/array.h"
+#include "binary/instruction_set.h"
 
 typedef struct {
     const Image *image;
@@ -33,7 +33,7 @@ static const char *slot_name(const Linkage *linkage, const GElf_Rela *relocation
     /* Anywhere else it is the first value of a variable, which may have changed. */
     if (type == architecture->relocations.irelative ||
         (type == architecture->relocations.relative && is_in_got))
-        return symbols_name_at(linkage->symbols, (uint64_t)relocation->r_addend);
+        return spans_name_at(linkage->symbols, (uint64_t)relocation->r_addend);
     return NULL;
 }
 
@@ -85,9 +85,9 @@ static void read_slots(Plt *plt, const Image *image, const GArray *symbols)
 /* lld moves the symbol of an indirect function onto its stub. mold labels stubs too, but as name$plt. */
 static const char *stub_name(const Plt *plt, const GArray *symbols, uint64_t address, uint64_t slot)
 {
-    const char *own = symbols_name_at(symbols, address);
+    const char *own = spans_name_at(symbols, address);
 
-    return own && !strchr(own, '$') ? own : symbols_name_at(plt->slots, slot);
+    return own && !strchr(own, '$') ? own : spans_name_at(plt->slots, slot);
 }
 
 static void add_stubs(Plt *plt, const GArray *symbols, const Code *section)
@@ -97,7 +97,7 @@ static void add_stubs(Plt *plt, const GArray *symbols, const Code *section)
 
     while (instruction_next(&rest, &instruction)) {
         if (instruction.kind == INSTRUCTION_JUMP && instruction.slot) {
-            Code stub = instruction_plt_stub(section, &instruction);
+            Code stub = section->isa->plt_stub(section, &instruction);
 
             spans_add(plt->stubs, stub.address, stub.size,
                       stub_name(plt, symbols, stub.address, instruction.slot));
@@ -120,11 +120,8 @@ Plt plt_read(const Image *image, const GArray *symbols)
         }
     }
     spans_sort(plt.stubs);
-    for (unsigned i = 0; i < plt.stubs->len; i++) {
-        BinaryFunction *stub = spans_get(plt.stubs, i);
-
+    ARRAY_FOR_EACH(BinaryFunction, stub, plt.stubs)
         stub->size = spans_next_start(plt.stubs, stub->address, span_end(stub)) - stub->address;
-    }
     return plt;
 }
 

@@ -93,3 +93,10 @@ uint64_t spans_next_start(const GArray *spans, uint64_t address, uint64_t limit)
 
     return count < spans->len ? MIN(spans_get(spans, count)->address, limit) : limit;
 }
+
+const char *spans_name_at(const GArray *spans, uint64_t address)
+{
+    const BinaryFunction *span = spans_starting_at(spans, address);
+
+    return span ? span->symbol : NULL;
+}

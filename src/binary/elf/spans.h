@@ -1,7 +1,7 @@
 /* Lists of address ranges with names: arrays of BinaryFunction. Internal to this layer and count/. */
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/function.h"
 
 GArray *spans_new(void);
 void spans_add(GArray *spans, uint64_t address, uint64_t size, const char *symbol);
@@ -21,6 +21,7 @@ static inline uint64_t span_end(const BinaryFunction *span)
 /* These search a sorted list, and return NULL if they find nothing. */
 BinaryFunction *spans_up_to(const GArray *spans, uint64_t address); /* the last to start at or before it */
 BinaryFunction *spans_starting_at(const GArray *spans, uint64_t address);
+const char *spans_name_at(const GArray *spans, uint64_t address);     /* of the one that starts there */
 BinaryFunction *spans_holding(const GArray *spans, uint64_t address); /* of spans that do not overlap */
 
 /* The start of the first span after ADDRESS, or LIMIT if that comes first. */

@@ -210,10 +210,3 @@ GArray *symbols_read(const Image *image, const Image *debug, GStringChunk *names
             collect_variants(&collector, g_array_index(all, Symbol, i));
     return best_of(all, aliases);
 }
-
-const char *symbols_name_at(const GArray *symbols, uint64_t address)
-{
-    const BinaryFunction *symbol = spans_starting_at(symbols, address);
-
-    return symbol ? symbol->symbol : NULL;
-}

@@ -12,6 +12,3 @@
  *
  * ALIASES gets, as sorted spans, the other names that may be those of functions which the linker folded. */
 GArray *symbols_read(const Image *image, const Image *debug, GStringChunk *names, GArray *aliases);
-
-/* The name of exactly ADDRESS, or NULL. */
-const char *symbols_name_at(const GArray *symbols, uint64_t address);

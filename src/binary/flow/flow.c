@@ -118,3 +118,12 @@ void flow_reach(const FlowGraph *graph, int from, bool *reached)
         }
     }
 }
+
+bool flow_goes_backward(const FlowGraph *graph)
+{
+    for (int i = 0; i < graph->block_count; i++)
+        for (int j = 0; j < graph->blocks[i].successor_count; j++)
+            if (graph->blocks[i].successors[j] <= i)
+                return true;
+    return false;
+}

@@ -1,6 +1,7 @@
 /* The pointers to code in a file's data are collected once, and sorted by where they point. */
 #include "binary/flow/labels.h"
 
+#include "base/array.h"
 #include "base/sorted.h"
 #include "binary/private.h"
 
@@ -53,13 +54,6 @@ static bool add_relocated(GArray *pointers, const Image *image)
     return found;
 }
 
-static int by_address(const void *a, const void *b)
-{
-    const Label *left = a, *right = b;
-
-    return (left->address > right->address) - (left->address < right->address);
-}
-
 /* Relocations tell pointers from numbers. Packed ones leave the pointer in place, in a writable segment. */
 static GArray *read_code_pointers(const Image *image)
 {
@@ -68,13 +62,10 @@ static GArray *read_code_pointers(const Image *image)
     bool relocated = !image->is_fixed && add_relocated(pointers, image);
     bool packed = image_section_named(image, ".relr.dyn", &header);
 
-    for (unsigned i = 0; i < image->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-
+    ARRAY_FOR_EACH(const Elf64_Phdr, segment, image->segments)
         if (segment->p_type == PT_LOAD && ((!relocated && !packed) || (packed && (segment->p_flags & PF_W))))
             add_words(pointers, image, segment->p_vaddr);
-    }
-    g_array_sort(pointers, by_address);
+    spans_sort(pointers);
     return pointers;
 }
 
@@ -115,7 +106,7 @@ GArray *labels_find(const Listing *listing, OriginTracer *tracer)
 
         if (instruction->kind == INSTRUCTION_TAKE_ADDRESS && instruction->target)
             add_label(labels, listing, (Label){instruction->target});
-        else if (binary->image->is_fixed && origin_tracer_effect(tracer, i)->source.kind == PLACE_CONSTANT)
+        else if (binary->image->is_fixed && origin_tracer_effect(tracer, i)->source.kind == OPERAND_CONSTANT)
             add_label(labels, listing, (Label){(uint64_t)origin_tracer_effect(tracer, i)->source.offset});
     }
     return labels;

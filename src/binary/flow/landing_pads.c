@@ -15,12 +15,9 @@ static bool read_call_sites(const EhBytes *lsda, const EhEntry *entry, GArray *p
         cursor_uleb(&cursor); /* the offset of the types */
 
     uint8_t encoding = cursor_u8(&cursor);
-    uint64_t size = cursor_uleb(&cursor);
-    const uint8_t *table = cursor_take(&cursor, size);
-    if (cursor.failed)
-        return false;
+    Cursor sites = cursor_part(&cursor, cursor_uleb(&cursor));
 
-    for (Cursor sites = cursor_over(table, size); cursor_left(&sites) > 0;) {
+    while (cursor_left(&sites) > 0) {
         uint64_t start = entry->start + eh_frame_read_pointer(&sites, encoding, lsda);
         uint64_t length = eh_frame_read_pointer(&sites, encoding, lsda);
         uint64_t pad = eh_frame_read_pointer(&sites, encoding, lsda);
@@ -33,7 +30,7 @@ static bool read_call_sites(const EhBytes *lsda, const EhEntry *entry, GArray *p
         if (pad && calls)
             g_array_append_val(calls, (uint64_t){start + length - 1});
     }
-    return true;
+    return !sites.failed;
 }
 
 bool landing_pads_read(const Image *image, uint64_t address, GArray *pads, GArray *calls)

@@ -36,7 +36,7 @@ static void cut_after(Step *step, BlockEnd ending)
 static void add_part(Listing *listing, const BinaryFunction *part)
 {
     enum { BATCH = 1024 };
-    Code code = image_code_between(listing->binary->image, part->address, span_end(part));
+    Code code = image_code_of(listing->binary->image, part);
     int first = listing->step_count, capacity = first;
     Instruction instruction;
 

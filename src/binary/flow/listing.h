@@ -2,7 +2,7 @@
  * Internal to this layer. */
 #pragma once
 
-#include "binary/flow/flow.h"
+#include "binary/binary.h"
 #include "binary/instruction.h"
 
 enum { NO_STEP = -1, NO_EDGE = -1 };

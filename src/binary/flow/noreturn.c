@@ -2,7 +2,6 @@
  * tail calls of functions that never return. */
 #include "binary/flow/noreturn.h"
 
-#include "binary/elf/symbols.h"
 #include "binary/private.h"
 
 enum { TAIL_CALL_LIMIT = 16 };
@@ -89,7 +88,7 @@ static bool never_returns(Binary *binary, const Instruction *call, int depth);
 
 static bool has_way_out(Binary *binary, const BinaryFunction *function, const BinaryFunction *part, int depth)
 {
-    Code code = image_code_between(binary->image, part->address, span_end(part));
+    Code code = image_code_of(binary->image, part);
     InstructionKind last = INSTRUCTION_INVALID;
     Instruction instruction;
 
@@ -137,7 +136,7 @@ static bool examine(Binary *binary, const Instruction *call, int depth)
     if (own)
         return function_never_returns(binary, own, depth);
 
-    const char *name = symbols_name_at(binary->plt.slots, call->slot);
+    const char *name = spans_name_at(binary->plt.slots, call->slot);
     return name && is_final_name(name);
 }
 

@@ -1,7 +1,7 @@
-/* A probe goes backwards from a use, and changes the place that it watches at each copy.
+/* A probe goes backwards from a use, and changes the operand that it watches at each copy.
  *
  * The comparison that bounds a value often looks at another copy of it. So a probe also watches what was
- * compared, and the bound holds if the two places come to be the same. */
+ * compared, and the bound holds if the two operands come to be the same. */
 #include "binary/flow/origins.h"
 
 #include "binary/private.h"
@@ -19,10 +19,10 @@ struct OriginTracer {
 
 typedef struct {
     int step; /* whose effect is to be undone next */
-    Place place;
+    Operand operand;
     bool sign_extended;
     Relation relation; /* of a branch whose comparison is still ahead */
-    Place compared;
+    Operand compared;
     uint64_t limit; /* of COMPARED */
 } Probe;
 
@@ -67,22 +67,26 @@ static guint probe_hash(const void *key)
 {
     const Probe *probe = key;
 
-    return (guint)probe->step * 31 + (guint)probe->place.base + (guint)probe->place.offset * 131;
+    return (guint)probe->step * 31 + (guint)probe->operand.base + (guint)probe->operand.offset * 131;
 }
 
 static gboolean probe_equal(const void *left, const void *right)
 {
     const Probe *a = left, *b = right;
 
-    return a->step == b->step && place_equal(a->place, b->place) && a->sign_extended == b->sign_extended &&
-           a->relation == b->relation &&
-           (a->compared.kind == PLACE_NONE ? b->compared.kind == PLACE_NONE
-                                           : place_equal(a->compared, b->compared) && a->limit == b->limit);
+    return a->step == b->step && operand_equal(a->operand, b->operand) &&
+           a->sign_extended == b->sign_extended && a->relation == b->relation &&
+           (a->compared.kind == OPERAND_NONE
+                ? b->compared.kind == OPERAND_NONE
+                : operand_equal(a->compared, b->compared) && a->limit == b->limit);
 }
 
 static void add_origin(Walk *walk, int step, const Probe *probe)
 {
-    g_array_append_val(walk->origins, ((Origin){step, probe->sign_extended}));
+    const Origin origin = {step, step == NO_STEP ? NULL : origin_tracer_effect(walk->tracer, step),
+                           probe->sign_extended};
+
+    g_array_append_val(walk->origins, origin);
 }
 
 static void send_to(Walk *walk, Probe probe, int step, bool taken)
@@ -114,23 +118,23 @@ static void spread(Walk *walk, const Probe *probe)
 
 static bool is_followed(const Walk *walk, const Effect *effect)
 {
-    if ((effect->kind != EFFECT_COPY && effect->kind != EFFECT_SELECT) || effect->target.kind == PLACE_NONE)
+    if ((effect->kind != EFFECT_COPY && effect->kind != EFFECT_SELECT) || effect->target.kind == OPERAND_NONE)
         return false;
-    if (effect->source.kind == PLACE_MEMORY)
-        return walk->seeks_bound || place_is_local(effect->source);
-    return effect->source.kind == PLACE_REGISTER;
+    if (effect->source.kind == OPERAND_MEMORY)
+        return walk->seeks_bound || operand_is_local(effect->source);
+    return effect->source.kind == OPERAND_REGISTER;
 }
 
 static void undo_comparison(Probe *probe, const Effect *effect)
 {
     if (effect_writes(effect, probe->compared))
-        probe->compared = effect->kind == EFFECT_COPY ? effect->source : (Place){PLACE_NONE};
-    else if (!place_rewind(&probe->compared, effect))
-        probe->compared = (Place){PLACE_NONE};
+        probe->compared = effect->kind == EFFECT_COPY ? effect->source : (Operand){OPERAND_NONE};
+    else if (!operand_rewind(&probe->compared, effect))
+        probe->compared = (Operand){OPERAND_NONE};
     if (!effect->sets_flags || probe->relation == RELATION_NONE)
         return;
-    if (effect->kind == EFFECT_COMPARE && effect->source.kind == PLACE_CONSTANT &&
-        (probe->compared.kind == PLACE_NONE || place_equal(effect->target, probe->place))) {
+    if (effect->kind == EFFECT_COMPARE && effect->source.kind == OPERAND_CONSTANT &&
+        (probe->compared.kind == OPERAND_NONE || operand_equal(effect->target, probe->operand))) {
         probe->compared = effect->target;
         probe->limit = (uint64_t)effect->source.offset - (probe->relation == RELATION_BELOW);
     }
@@ -141,22 +145,22 @@ static void undo(Walk *walk, Probe probe)
 {
     const Effect *effect = origin_tracer_effect(walk->tracer, probe.step);
 
-    if (effect_writes(effect, probe.place)) {
+    if (effect_writes(effect, probe.operand)) {
         if (!is_followed(walk, effect) || (effect->kind == EFFECT_SELECT && walk->seeks_bound)) {
             add_origin(walk, probe.step, &probe);
             return;
         }
         if (effect->kind == EFFECT_SELECT)
             spread(walk, &probe);
-        probe.place = effect->source;
+        probe.operand = effect->source;
         probe.sign_extended |= effect->extends_sign;
-    } else if (!place_rewind(&probe.place, effect)) {
+    } else if (!operand_rewind(&probe.operand, effect)) {
         add_origin(walk, NO_STEP, &probe);
         return;
     }
 
     undo_comparison(&probe, effect);
-    if (place_equal(probe.compared, probe.place)) {
+    if (operand_equal(probe.compared, probe.operand)) {
         walk->checked = true;
         walk->limit = MAX(walk->limit, probe.limit);
     } else {
@@ -165,14 +169,14 @@ static void undo(Walk *walk, Probe probe)
 }
 
 /* Returns the origins, or NULL if the budget ran out. */
-static GArray *run(Walk *walk, int step, Place place)
+static GArray *run(Walk *walk, int step, Operand operand)
 {
     g_autoptr(GArray) pending = walk->pending = g_array_new(FALSE, FALSE, sizeof(Probe));
     g_autoptr(GHashTable) seen = g_hash_table_new_full(probe_hash, probe_equal, g_free, NULL);
     g_autoptr(GArray) origins = walk->origins = g_array_new(FALSE, FALSE, sizeof(Origin));
 
     walk->seen = seen;
-    spread(walk, &(Probe){step, place});
+    spread(walk, &(Probe){step, operand});
     for (int budget = WALK_BUDGET; pending->len > 0; budget--, walk->tracer->budget--) {
         Probe probe = g_array_index(pending, Probe, pending->len - 1);
 
@@ -186,9 +190,9 @@ static GArray *run(Walk *walk, int step, Place place)
     return g_steal_pointer(&origins);
 }
 
-GArray *origin_tracer_origins(OriginTracer *tracer, int step, Place place)
+GArray *origin_tracer_origins(OriginTracer *tracer, int step, Operand operand)
 {
-    g_autoptr(GArray) origins = place.kind == PLACE_NONE ? NULL : run(&(Walk){tracer}, step, place);
+    g_autoptr(GArray) origins = operand.kind == OPERAND_NONE ? NULL : run(&(Walk){tracer}, step, operand);
 
     return origins && origins->len > 0 ? g_steal_pointer(&origins) : NULL;
 }
@@ -197,16 +201,15 @@ static bool sets_constant(const Effect *effect)
 {
     if (effect->kind == EFFECT_ADDRESS)
         return effect->source.base == NO_REGISTER && effect->source.index == NO_REGISTER;
-    return effect->kind == EFFECT_COPY && effect->source.kind == PLACE_CONSTANT;
+    return effect->kind == EFFECT_COPY && effect->source.kind == OPERAND_CONSTANT;
 }
 
-bool origin_tracer_constant(OriginTracer *tracer, int step, Place place, uint64_t *value)
+bool origin_tracer_constant(OriginTracer *tracer, int step, Operand operand, uint64_t *value)
 {
-    g_autoptr(GArray) origins = origin_tracer_origins(tracer, step, place);
+    g_autoptr(GArray) origins = origin_tracer_origins(tracer, step, operand);
 
     for (unsigned i = 0; origins && i < origins->len; i++) {
-        int origin = g_array_index(origins, Origin, i).step;
-        const Effect *effect = origin == NO_STEP ? NULL : origin_tracer_effect(tracer, origin);
+        const Effect *effect = g_array_index(origins, Origin, i).effect;
 
         if (!effect || !sets_constant(effect) || (i > 0 && *value != (uint64_t)effect->source.offset))
             return false;
@@ -215,20 +218,19 @@ bool origin_tracer_constant(OriginTracer *tracer, int step, Place place, uint64_
     return origins != NULL;
 }
 
-Bound origin_tracer_bound(OriginTracer *tracer, int step, Place place, uint64_t *limit)
+Bound origin_tracer_bound(OriginTracer *tracer, int step, Operand operand, uint64_t *limit)
 {
     Walk walk = {tracer, .seeks_bound = true};
-    g_autoptr(GArray) origins = run(&walk, step, place);
+    g_autoptr(GArray) origins = run(&walk, step, operand);
     Bound bound = BOUND_CHECKED;
 
     if (!origins || (origins->len == 0 && !walk.checked))
         return BOUND_NONE;
     *limit = walk.limit;
     for (unsigned i = 0; i < origins->len; i++) {
-        int origin = g_array_index(origins, Origin, i).step;
-        const Effect *effect = origin == NO_STEP ? NULL : origin_tracer_effect(tracer, origin);
+        const Effect *effect = g_array_index(origins, Origin, i).effect;
 
-        if (!effect || effect->source.kind != PLACE_CONSTANT ||
+        if (!effect || effect->source.kind != OPERAND_CONSTANT ||
             (effect->kind != EFFECT_AND && effect->kind != EFFECT_COPY))
             return BOUND_NONE;
         if (effect->kind == EFFECT_AND)

@@ -5,13 +5,15 @@
 #pragma once
 
 #include "binary/effect.h"
+#include "binary/elf/image.h"
 #include "binary/flow/listing.h"
 
 typedef struct OriginTracer OriginTracer;
 
 typedef struct {
     int step; /* that computes or loads the value; NO_STEP for an argument, or a variable that others set */
-    bool sign_extended; /* on the way from there */
+    const Effect *effect; /* of that step, or NULL */
+    bool sign_extended;   /* on the way from there */
 } Origin;
 
 OriginTracer *origin_tracer_new(const Listing *listing);
@@ -20,13 +22,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OriginTracer, origin_tracer_free)
 
 const Effect *origin_tracer_effect(OriginTracer *tracer, int step);
 
-/* These ask about the value in PLACE just before STEP. All fail once a tracer has walked for too long. */
+/* These ask about the value in OPERAND just before STEP. All fail once a tracer has walked for too long. */
 
 /* An array of Origin that is not empty, or NULL. */
-GArray *origin_tracer_origins(OriginTracer *tracer, int step, Place place);
+GArray *origin_tracer_origins(OriginTracer *tracer, int step, Operand operand);
 
 /* Whether it is the same constant or address on every path. */
-bool origin_tracer_constant(OriginTracer *tracer, int step, Place place, uint64_t *value);
+bool origin_tracer_constant(OriginTracer *tracer, int step, Operand operand, uint64_t *value);
 
 typedef enum {
     BOUND_NONE,
@@ -35,4 +37,4 @@ typedef enum {
 } Bound;
 
 /* Whether it is at most *LIMIT on every path. */
-Bound origin_tracer_bound(OriginTracer *tracer, int step, Place place, uint64_t *limit);
+Bound origin_tracer_bound(OriginTracer *tracer, int step, Operand operand, uint64_t *limit);

@@ -5,7 +5,8 @@
  * is. */
 #pragma once
 
-#include "binary/anatomy.h"
+#include "binary/dwarf/source.h"
+#include "binary/loops/forest.h"
 
 typedef enum {
     CLUE_SHUFFLE, /* a copy, a spill, a jump: it says nothing */
@@ -24,7 +25,15 @@ typedef struct {
     bool leaves, leaves_parent;
 } LoopTest;
 
+/* The test of a `for`, `while` or `do`. All copies of a source loop have the same one. */
 typedef struct {
+    const SourceSite *site; /* or NULL */
+    bool is_doubtful;       /* a statement of the body has that site too, so the test may have lost its own */
+    bool ends_parent;       /* the enclosing loop is the same one, split: the test leaves both */
+} LoopHead;
+
+typedef struct {
+    LoopHead head;
     GArray *own;                 /* Clue: one for each instruction that is in no nested loop */
     GArray *tests;               /* LoopTest: those in nested loops too */
     int end;                     /* the index after its last nested loop */
@@ -35,12 +44,23 @@ typedef struct {
 } LoopClues;
 
 typedef struct {
+    const FlowGraph *graph;
+    const LoopForest *forest;
+    Sources *sources;
+    const char *file; /* the function's */
     LoopClues *loops; /* by the forest's indices */
     int loop_count;
     int first_line, last_line; /* of all the function's own text in its file; 0 if there is none */
 } Clues;
 
-/* Reads the graph, the forest and the source of ANATOMY. */
-Clues *clues_new(const Anatomy *anatomy, Sources *sources);
+Clues *clues_new(const FlowGraph *graph, const LoopForest *forest, Sources *sources, const char *file);
 void clues_free(Clues *clues);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Clues, clues_free)
+
+/* A frame is the function's own text or one inlined call, and is named by any site in it. */
+bool site_in_same_frame(const SourceSite *a, const SourceSite *b);
+bool site_on_same_line(const SourceSite *a, const SourceSite *b); /* of one frame, whatever the columns */
+bool site_precedes(const SourceSite *a, const SourceSite *b);
+
+/* SITE, or the call in FRAME that it was inlined through. NULL if it is from elsewhere. */
+const SourceSite *site_seen_from(const SourceSite *frame, const SourceSite *site);

@@ -212,8 +212,6 @@ Dominators *dominators_new(const FlowGraph *graph)
 
 void dominators_free(Dominators *dominators)
 {
-    if (!dominators)
-        return;
     g_free(dominators->blocks);
     g_free(dominators->postorder);
     g_free(dominators->edges);

@@ -235,16 +235,6 @@ static void number_loops(Finder *finder, LoopForest *forest)
         forest->block_loops[block] = final_index(finder, finder->block_loops[block]);
 }
 
-/* A cycle cannot go forward all the way. This spares most functions the search for dominators. */
-static bool goes_backward(const FlowGraph *graph)
-{
-    for (int i = 0; i < graph->block_count; i++)
-        for (int j = 0; j < graph->blocks[i].successor_count; j++)
-            if (graph->blocks[i].successors[j] <= i)
-                return true;
-    return false;
-}
-
 static void find_loops(const FlowGraph *graph, LoopForest *forest)
 {
     g_autoptr(Dominators) dominators = dominators_new(graph);
@@ -323,7 +313,7 @@ LoopForest *loop_forest_new(const FlowGraph *graph)
     forest->block_loops = g_new(int, graph->block_count);
     for (int block = 0; block < graph->block_count; block++)
         forest->block_loops[block] = NO_LOOP;
-    if (goes_backward(graph))
+    if (flow_goes_backward(graph)) /* spares most functions the search for dominators */
         find_loops(graph, forest);
     if (forest->loop_count > 0)
         adopt_handlers(graph, forest);

@@ -145,7 +145,7 @@ LoopDataFlow *loops_data_flow(const FlowGraph *graph, const LoopForest *forest)
 
     for (int i = 0; i < graph->block_count; i++) {
         const Block *block = &graph->blocks[i];
-        const Code code = {block->address, block->end - block->address, block->bytes, block->isa};
+        const Code code = block_code(block);
         const int loop = forest->block_loops[i];
 
         for (uint64_t at = block->address, next = at; loop != NO_LOOP && work_next(block, &next, NULL);

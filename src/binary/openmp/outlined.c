@@ -5,10 +5,125 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "binary/demangle.h"
-#include "binary/instruction.h"
-#include "binary/openmp/openings.h"
+#include "binary/instruction_set.h"
 #include "binary/private.h"
+
+/* ---- The calls that hand a function to the runtime ---- */
+
+typedef struct {
+    OutlinedKind kind;
+    const BinaryFunction *opener;
+    uint64_t call;
+} Opening;
+
+typedef struct {
+    const char *prefix;
+    int position; /* of the argument that is the outlined function */
+    OutlinedKind kind;
+} RuntimeEntry;
+
+static const RuntimeEntry ENTRIES[] = {
+    {"GOMP_parallel", 0, OUTLINED_REGION},
+    {"GOMP_teams_reg", 0, OUTLINED_REGION},
+    {"GOMP_task", 0, OUTLINED_TASK},
+    {"__kmpc_fork_", 2, OUTLINED_REGION},
+    {"__kmpc_omp_task_alloc", 5, OUTLINED_TASK},
+    {"__kmpc_omp_target_task_alloc", 5, OUTLINED_TASK},
+};
+
+static const RuntimeEntry *entry_named(const char *symbol)
+{
+    for (size_t i = 0; symbol && i < G_N_ELEMENTS(ENTRIES); i++)
+        if (symbol[0] == ENTRIES[i].prefix[0] && g_str_has_prefix(symbol, ENTRIES[i].prefix))
+            return &ENTRIES[i];
+    return NULL;
+}
+
+bool openings_starts_team(const char *symbol)
+{
+    const RuntimeEntry *entry = entry_named(symbol);
+
+    return entry && entry->kind == OUTLINED_REGION;
+}
+
+/* The stubs and slots that lead to the runtime's entries, and the entries themselves if it is linked in. */
+static GArray *find_entries(const Binary *binary)
+{
+    const GArray *lists[] = {binary->plt.stubs, binary->plt.slots, binary->symbols};
+    GArray *entries = spans_new();
+
+    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++)
+        for (unsigned i = 0; i < lists[list]->len; i++)
+            if (entry_named(spans_get(lists[list], i)->symbol))
+                g_array_append_vals(entries, spans_get(lists[list], i), 1);
+    spans_sort(entries);
+    return entries;
+}
+
+/* PART is OPENER itself, or its cold part. */
+static void add_openings(GHashTable *openings, Binary *binary, const GArray *entries,
+                         const BinaryFunction *opener, const BinaryFunction *part)
+{
+    Code code = image_code_of(binary->image, part);
+    g_autoptr(GArray) arguments = binary->image->isa->arguments_of_calls(binary->image, code);
+
+    ARRAY_FOR_EACH(const CodeArgument, argument, arguments) {
+        const BinaryFunction *callee = spans_starting_at(entries, argument->callee);
+        const RuntimeEntry *entry = callee ? entry_named(callee->symbol) : NULL;
+
+        if (!entry || entry->position != argument->position)
+            continue;
+
+        const BinaryFunction *outlined = binary_function_at(binary, argument->value);
+        const Opening *known = g_hash_table_lookup(openings, outlined);
+
+        if (outlined && outlined->address == argument->value && outlined != opener &&
+            (!known || opener->size < known->opener->size))
+            g_hash_table_insert(openings, (void *)outlined,
+                                g_memdup2(&(Opening){entry->kind, opener, argument->call}, sizeof(Opening)));
+    }
+}
+
+/* libomp opens a region for its hidden helper threads, which is none of the program's. */
+static bool is_llvm_runtime(const Binary *binary)
+{
+    const char *soname = binary_soname(binary) ?: "";
+
+    return g_str_has_prefix(soname, "libomp.") || g_str_has_prefix(soname, "libomp-") ||
+           g_str_has_prefix(soname, "libiomp");
+}
+
+/* Returns a table from each BinaryFunction that is handed over to its Opening. Of several, which inlining
+ * makes, it has that of the smallest opener. Only the functions that call the runtime are decoded. */
+static GHashTable *openings_find(Binary *binary)
+{
+    GHashTable *openings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    const GArray *sections = binary->image->code;
+
+    if (is_llvm_runtime(binary))
+        return openings;
+    binary_part_at(binary, 0); /* reads the symbols */
+
+    g_autoptr(GArray) entries = find_entries(binary);
+    g_autoptr(GArray) sites = g_array_new(false, false, sizeof(uint64_t));
+    const BinaryFunction *last = NULL;
+
+    for (unsigned i = 0; entries->len > 0 && i < sections->len; i++)
+        binary->image->isa->find_calls(&g_array_index(sections, Code, i), entries, sites);
+    for (unsigned i = 0; i < sites->len; i++) {
+        uint64_t site = g_array_index(sites, uint64_t, i);
+        const BinaryFunction *part = binary_part_at(binary, site);
+
+        if (part && part != last)
+            add_openings(openings, binary, entries, binary_function_at(binary, site), part);
+        last = part;
+    }
+    return openings;
+}
+
+/* ---- Outlined functions ---- */
 
 /* Constructs are never nested so deep, but the openers of recursive tasks can form a cycle. */
 enum { NESTING_LIMIT = 16 };
@@ -112,7 +227,7 @@ static bool is_from_clang(const char *name)
 /* A wrapper runs straight to its call of the body. */
 static const BinaryFunction *find_body(Binary *binary, const BinaryFunction *wrapper)
 {
-    Code code = image_code_between(binary->image, wrapper->address, span_end(wrapper));
+    Code code = image_code_of(binary->image, wrapper);
     Instruction instruction;
 
     while (instruction_next(&code, &instruction)) {
@@ -202,7 +317,7 @@ static const SourceSite *own_site_at(Outlines *outlines, uint64_t address)
 static const SourceSite *site_of_directive(Outlines *outlines, const BinaryFunction *entry)
 {
     const Opening *opening = opening_of(outlines, entry);
-    Code code = image_code_between(outlines->binary->image, entry->address, span_end(entry));
+    Code code = image_code_of(outlines->binary->image, entry);
     Instruction instruction;
 
     while (instruction_next(&code, &instruction)) {
@@ -218,7 +333,7 @@ static const SourceSite *site_of_directive(Outlines *outlines, const BinaryFunct
     return opening ? own_site_at(outlines, opening->call) : NULL;
 }
 
-static char *place_of(Outlines *outlines, const BinaryFunction *entry, const char *line_in_symbol)
+static char *location_of(Outlines *outlines, const BinaryFunction *entry, const char *line_in_symbol)
 {
     SourceFunction source = sources_function_at(outlines->sources, entry->address);
     const SourceSite *directive = source.line || line_in_symbol ? NULL : site_of_directive(outlines, entry);
@@ -248,9 +363,9 @@ Outlined outlines_describe(Outlines *outlines, const BinaryFunction *function)
 
     const char *parent = parent_name(outlines, function);
     const char *role = g_hash_table_contains(outlines->body_of, function) ? " entry" : "";
-    g_autofree char *place = place_of(outlines, entry_of(outlines, function), reading.line);
+    g_autofree char *location = location_of(outlines, entry_of(outlines, function), reading.line);
     char *name = g_strdup_printf("%s [omp %s%s, %s]", parent ? parent : outlines->module_name,
-                                 kind == OUTLINED_TASK ? "task" : "region", role, place);
+                                 kind == OUTLINED_TASK ? "task" : "region", role, location);
 
     return (Outlined){kind, keep(outlines, name), opening ? opening->opener : NULL};
 }

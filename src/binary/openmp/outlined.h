@@ -22,3 +22,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outlines, outlines_free)
 /* Without a line, the name has the function's address: "relax [omp region, 0x12b0]". An opener may be
  * outlined itself, and in recursive code openers may form a cycle. */
 Outlined outlines_describe(Outlines *outlines, const BinaryFunction *function);
+
+/* Whether SYMBOL, which may be NULL, is one of the runtime's functions that start a team of threads. */
+bool openings_starts_team(const char *symbol);

@@ -1,9 +1,9 @@
 /* An address is followed forwards from the instruction that takes it, along every path, while a register or a
  * slot of the frame still holds it. Compilers take it long before the call, outside a loop, and let two
  * addresses share one call. */
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "binary/elf/spans.h"
 #include "binary/x86/decoder.h"
 
@@ -40,12 +40,12 @@ void x86_find_calls(const Code *code, const GArray *callees, GArray *sites)
     }
 }
 
-/* A set of places that can hold an address. */
+/* The registers and the slot that hold an address. */
 typedef struct {
     uint16_t registers;
     /* An offset from the stack or frame pointer, doubled, plus one for the stack's; or NO_SLOT. */
     int32_t slot;
-} Places;
+} Holders;
 
 enum { NO_SLOT = INT32_MIN };
 
@@ -54,22 +54,22 @@ typedef struct {
     uint64_t address;
     uint64_t constant; /* that it writes, or 0 */
     uint64_t target;   /* of a call, jump or branch, or the slot that holds it; or 0 */
-    Places copied, written;
+    Holders copied, written;
     bool calls, jumps, continues;
     unsigned visitor; /* the last search that came here */
 } Step;
 
-static void add_place(Places *places, const ZydisDecodedOperand *operand)
+static void add_holder(Holders *holders, const ZydisDecodedOperand *operand)
 {
     if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
         const int8_t number = register_number(operand->reg.value);
 
         if (number >= 0)
-            places->registers |= 1 << number;
+            holders->registers |= 1 << number;
     } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE &&
                operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT &&
                (operand->mem.base == ZYDIS_REGISTER_RSP || operand->mem.base == ZYDIS_REGISTER_RBP)) {
-        places->slot = (int32_t)(2 * operand->mem.disp.value + (operand->mem.base == ZYDIS_REGISTER_RSP));
+        holders->slot = (int32_t)(2 * operand->mem.disp.value + (operand->mem.base == ZYDIS_REGISTER_RSP));
     }
 }
 
@@ -96,7 +96,7 @@ static Step step_of(const ZydisDecodedInstruction *decoded, const ZydisDecodedOp
 
     for (int i = 0; i < decoded->operand_count; i++)
         if (operands[i].actions & ZYDIS_OPERAND_ACTION_WRITE)
-            add_place(&step.written, &operands[i]);
+            add_holder(&step.written, &operands[i]);
     if (step.calls)
         step.written.registers = (uint16_t)~KEPT_BY_CALLS;
 
@@ -107,7 +107,7 @@ static Step step_of(const ZydisDecodedInstruction *decoded, const ZydisDecodedOp
     else if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
         step.constant = operands[1].imm.value.u;
     else if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV)
-        add_place(&step.copied, &operands[1]);
+        add_holder(&step.copied, &operands[1]);
     return step;
 }
 
@@ -127,23 +127,23 @@ static GArray *decode_steps(Code code)
     return steps;
 }
 
-static bool share_slot(Places a, Places b)
+static bool share_slot(Holders a, Holders b)
 {
     return a.slot != NO_SLOT && a.slot == b.slot;
 }
 
-static Places places_after(const Step *step, Places held)
+static Holders holders_after(const Step *step, Holders held)
 {
     if ((held.registers & step->copied.registers) || share_slot(held, step->copied))
-        return (Places){held.registers | step->written.registers,
-                        step->written.slot == NO_SLOT ? held.slot : step->written.slot};
-    return (Places){held.registers & ~step->written.registers,
-                    share_slot(held, step->written) ? NO_SLOT : held.slot};
+        return (Holders){held.registers | step->written.registers,
+                         step->written.slot == NO_SLOT ? held.slot : step->written.slot};
+    return (Holders){held.registers & ~step->written.registers,
+                     share_slot(held, step->written) ? NO_SLOT : held.slot};
 }
 
 typedef struct {
     unsigned step;
-    Places held; /* before it */
+    Holders held; /* before it */
 } Path;
 
 typedef struct {
@@ -151,14 +151,7 @@ typedef struct {
     int steps_left;
 } Search;
 
-static int by_address(const void *address, const void *step)
-{
-    uint64_t x = *(const uint64_t *)address, y = ((const Step *)step)->address;
-
-    return (x > y) - (x < y);
-}
-
-static void note_arguments(Search *search, const Step *call, Places held, uint64_t value)
+static void note_arguments(Search *search, const Step *call, Holders held, uint64_t value)
 {
     for (int i = 0; i < (int)G_N_ELEMENTS(ARGUMENT_REGISTERS); i++)
         if (held.registers & 1 << ARGUMENT_REGISTERS[i])
@@ -177,18 +170,17 @@ static void follow(Search *search, unsigned origin)
         while (path.step < search->steps->len && (path.held.registers || path.held.slot != NO_SLOT) &&
                steps[path.step].visitor != origin + 1 && search->steps_left-- > 0) {
             Step *step = &steps[path.step];
-            const Step *next =
-                step->jumps ? bsearch(&step->target, steps, search->steps->len, sizeof *steps, by_address)
-                            : NULL;
+            const int next =
+                step->jumps ? SORTED_UP_TO(steps, search->steps->len, address, step->target) - 1 : -1;
 
             step->visitor = origin + 1;
-            if (next)
-                g_array_append_vals(paths, &(Path){(unsigned)(next - steps), path.held}, 1);
+            if (next >= 0 && steps[next].address == step->target)
+                g_array_append_vals(paths, &(Path){(unsigned)next, path.held}, 1);
             else if (step->target)
                 note_arguments(search, step, path.held, steps[origin].constant);
             if (!step->continues)
                 break;
-            path = (Path){path.step + 1, places_after(step, path.held)};
+            path = (Path){path.step + 1, holders_after(step, path.held)};
         }
     }
 }

@@ -3,6 +3,7 @@
 
 #include <Zydis/Zydis.h>
 
+#include "binary/elf/image.h"
 #include "binary/instruction_set.h"
 
 /* The general registers, by their numbers in an instruction. */

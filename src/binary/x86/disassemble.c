@@ -1,9 +1,9 @@
 /* Instructions as objdump writes them. Zydis's own AT&T formatter keeps Intel's mnemonics (jnbe, movsxd,
  * cdqe), which nobody sees in a compiler's output or in gdb. */
-#include <stdbool.h>
 #include <string.h>
 
-#include "binary/flow/address_name.h"
+#include "binary/binary.h"
+#include "binary/private.h"
 #include "binary/x86/decoder.h"
 
 /* ---- Mnemonics ---- */

@@ -2,34 +2,34 @@
 
 _Static_assert(NO_REGISTER == -1, "as register_number has it");
 
-static Place memory_place(const ZydisDecodedOperandMem *memory, uint64_t end)
+static Operand memory_operand(const ZydisDecodedOperandMem *memory, uint64_t end)
 {
-    Place place = {PLACE_MEMORY, register_number(memory->base), register_number(memory->index),
-                   (int8_t)memory->scale, .offset = memory->disp.value};
+    Operand value = {OPERAND_MEMORY, register_number(memory->base), register_number(memory->index),
+                     (int8_t)memory->scale, .offset = memory->disp.value};
 
-    place.base_role = place.base == RSP   ? BASE_STACK_POINTER
-                      : place.base == RBP ? BASE_FRAME_POINTER
+    value.base_role = value.base == RSP   ? BASE_STACK_POINTER
+                      : value.base == RBP ? BASE_FRAME_POINTER
                                           : BASE_OTHER;
     if (memory->base == ZYDIS_REGISTER_RIP)
-        place.offset = (int64_t)(end + (uint64_t)place.offset);
-    return place;
+        value.offset = (int64_t)(end + (uint64_t)value.offset);
+    return value;
 }
 
-static Place place_of(const ZydisDecodedOperand *operand, uint64_t end)
+static Operand operand_of(const ZydisDecodedOperand *operand, uint64_t end)
 {
     switch (operand->type) {
     case ZYDIS_OPERAND_TYPE_REGISTER:
         /* ah and its kin are not the low end of their register. */
         if (register_number(operand->reg.value) == NO_REGISTER ||
             (operand->reg.value >= ZYDIS_REGISTER_AH && operand->reg.value <= ZYDIS_REGISTER_BH))
-            return (Place){PLACE_NONE};
-        return place_of_register(register_number(operand->reg.value));
+            return (Operand){OPERAND_NONE};
+        return operand_of_register(register_number(operand->reg.value));
     case ZYDIS_OPERAND_TYPE_MEMORY:
-        return memory_place(&operand->mem, end);
+        return memory_operand(&operand->mem, end);
     case ZYDIS_OPERAND_TYPE_IMMEDIATE:
-        return (Place){PLACE_CONSTANT, NO_REGISTER, NO_REGISTER, .offset = operand->imm.value.s};
+        return (Operand){OPERAND_CONSTANT, NO_REGISTER, NO_REGISTER, .offset = operand->imm.value.s};
     default:
-        return (Place){PLACE_NONE};
+        return (Operand){OPERAND_NONE};
     }
 }
 
@@ -77,7 +77,7 @@ static int stack_change(const Effect *effect, ZydisMnemonic mnemonic)
 {
     if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_POP)
         return mnemonic == ZYDIS_MNEMONIC_POP ? 8 : -8;
-    if (!place_equal(effect->target, place_of_register(RSP)) || effect->source.kind != PLACE_CONSTANT)
+    if (!operand_equal(effect->target, operand_of_register(RSP)) || effect->source.kind != OPERAND_CONSTANT)
         return 0;
     if (mnemonic == ZYDIS_MNEMONIC_SUB)
         return (int)-effect->source.offset;
@@ -121,19 +121,19 @@ Effect x86_effect(Code instruction)
 
     Effect effect = {kind_of(&decoded)};
     if (decoded.operand_count > 0)
-        effect.target = place_of(&operands[0], end);
+        effect.target = operand_of(&operands[0], end);
     if (decoded.operand_count > 1) {
-        effect.source = place_of(&operands[1], end);
+        effect.source = operand_of(&operands[1], end);
         effect.source_size = operands[1].size / CHAR_BIT;
     }
 
     /* Zydis extends the sign of a constant beyond the operation's width. */
-    if (effect.source.kind == PLACE_CONSTANT && operands[0].size > 0 && operands[0].size < 64)
+    if (effect.source.kind == OPERAND_CONSTANT && operands[0].size > 0 && operands[0].size < 64)
         effect.source.offset &= (INT64_C(1) << operands[0].size) - 1;
-    if (decoded.mnemonic == ZYDIS_MNEMONIC_XOR && effect.target.kind == PLACE_REGISTER &&
-        place_equal(effect.target, effect.source)) {
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_XOR && effect.target.kind == OPERAND_REGISTER &&
+        operand_equal(effect.target, effect.source)) {
         effect.kind = EFFECT_COPY;
-        effect.source = (Place){PLACE_CONSTANT, NO_REGISTER, NO_REGISTER};
+        effect.source = (Operand){OPERAND_CONSTANT, NO_REGISTER, NO_REGISTER};
     }
     effect.extends_sign = decoded.mnemonic == ZYDIS_MNEMONIC_MOVSX ||
                           decoded.mnemonic == ZYDIS_MNEMONIC_MOVSXD ||

@@ -1,7 +1,305 @@
-/* Lays out a draft, with the shortest jumps that reach, and encodes it. */
+/* Drafts a copy from its route, lays that out with the shortest jumps that reach, and encodes it. */
 #include "count/copy.h"
+#include "base/array.h"
+#include "count/route.h"
+#include "count/x86/movable.h"
 
-#include "count/x86/draft.h"
+/* ---- The draft: the instructions in their order, before their sizes and distances are known ----
+ *
+ * Decodes a route's pieces, finds where the flags are dead, and puts in the counters and the jumps. */
+
+typedef enum {
+    LINE_MOVED,        /* the original's instruction */
+    LINE_SKIP,         /* the original's odd branch, which leads over the next line: a wide jump */
+    LINE_JUMP,         /* with or without a condition */
+    LINE_COUNT,        /* changes the flags */
+    LINE_COUNT_UNSEEN, /* changes nothing but its counter */
+    LINE_TEST,         /* of one bit in the target of the original's indirect jump */
+    LINE_ALIGN,        /* no-ops before a loop */
+} LineKind;
+
+enum { ALWAYS = -1 };
+
+typedef struct {
+    LineKind kind;
+    uint32_t offset, size;   /* left to the layout */
+    uint64_t address;        /* where the original would stand */
+    const Movable *original; /* that the line stands for, or NULL */
+    union {
+        struct {
+            int piece;     /* that it leads to; if that is NO_PIECE, it leads to TARGET in the file */
+            int condition; /* or ALWAYS */
+            uint64_t target;
+            bool is_wide;
+        } jump;
+        struct {
+            uint8_t size, bytes[LONGEST_TEST];
+        } test;
+        int counter;
+        int loop_end; /* of LINE_ALIGN: the last line that jumps back to the next one, or itself */
+    };
+} Line;
+
+typedef struct {
+    const Piece *pieces;
+    int piece_count;
+    int *first;  /* the index of each piece's first instruction, and of the end */
+    Flags *live; /* at the start of each piece */
+    Line *lines;
+    int line_count;
+    int *first_line;       /* of each piece, after its alignment */
+    Movable *instructions; /* which the lines point to */
+} Draft;
+
+/* Of a piece, beyond one for each instruction: its alignment, its counter, a test and two links. */
+enum { MOST_EXTRA_LINES = 5 };
+
+/* NULL for an empty piece. */
+static const Movable *last_of(const Draft *draft, int piece)
+{
+    int end = draft->first[piece + 1];
+
+    return end > draft->first[piece] ? &draft->instructions[end - 1] : NULL;
+}
+
+static bool decode_pieces(Draft *draft)
+{
+    size_t most = 1; /* an instruction for each byte */
+    int count = 0;
+
+    for (int i = 0; i < draft->piece_count; i++)
+        most += draft->pieces[i].end - draft->pieces[i].address;
+    draft->instructions = g_new(Movable, most);
+    for (int i = 0; i < draft->piece_count; i++) {
+        const Piece *piece = &draft->pieces[i];
+
+        for (uint64_t at = piece->address; at < piece->end; count++) {
+            Movable *movable = draft->instructions + count;
+
+            if ((at > piece->address && movable[-1].kind != MOVE_PLAIN) ||
+                !movable_decode(movable, at, piece->bytes + (at - piece->address), piece->end - at))
+                return false;
+            at += movable->size;
+        }
+        draft->first[i + 1] = count;
+    }
+    return true;
+}
+
+/* ---- The flags ---- */
+
+/* Code outside the copy may read any of them. */
+static Flags live_into(const Draft *draft, int piece)
+{
+    return piece == NO_PIECE ? ALL_FLAGS : draft->live[piece];
+}
+
+static Flags live_after(const Draft *draft, int index)
+{
+    const Piece *piece = &draft->pieces[index];
+    const Movable *last = last_of(draft, index);
+
+    switch (last ? last->kind : piece->tested_bit ? MOVE_BRANCH : MOVE_PLAIN) {
+    case MOVE_PLAIN:
+        return live_into(draft, piece->next);
+    case MOVE_JUMP:
+        return live_into(draft, piece->taken);
+    case MOVE_BRANCH:
+    case MOVE_ODD_BRANCH:
+        return live_into(draft, piece->next) | live_into(draft, piece->taken);
+    default:
+        return ALL_FLAGS;
+    }
+}
+
+static Flags live_before(const Movable *instruction, Flags after)
+{
+    return (after & ~instruction->kills) | instruction->reads;
+}
+
+static void find_live_flags(Draft *draft)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (int piece = draft->piece_count - 1; piece >= 0; piece--) {
+            Flags live = live_after(draft, piece);
+
+            for (int i = draft->first[piece + 1] - 1; i >= draft->first[piece]; i--)
+                live = live_before(&draft->instructions[i], live);
+            changed |= live != draft->live[piece];
+            draft->live[piece] = live;
+        }
+    }
+}
+
+/* The first instruction of PIECE before which `inc` would change no live flag; the piece's end will do if it
+ * runs on. Else -1. */
+static int find_dead_flags(const Draft *draft, int piece)
+{
+    const Movable *last = last_of(draft, piece);
+    int end = draft->first[piece + 1];
+    Flags live = live_after(draft, piece);
+    int found = !(live & INC_FLAGS) && (!last || last->kind == MOVE_PLAIN) ? end : -1;
+
+    for (int i = end - 1; i >= draft->first[piece]; i--) {
+        live = live_before(&draft->instructions[i], live);
+        if (!(live & INC_FLAGS))
+            found = i;
+    }
+    return found;
+}
+
+/* ---- The lines ---- */
+
+static void add(Draft *draft, Line line)
+{
+    draft->lines[draft->line_count++] = line;
+}
+
+/* A jump that the original does not have, to PIECE or else to TARGET. It stands where it leads. */
+static void add_link(Draft *draft, int piece, uint64_t target, bool is_wide)
+{
+    uint64_t address = piece == NO_PIECE ? target : draft->pieces[piece].address;
+
+    add(draft, (Line){LINE_JUMP, .address = address, .jump = {piece, ALWAYS, target, is_wide}});
+}
+
+static void add_jump(Draft *draft, const Movable *original, int condition, int piece, uint64_t target)
+{
+    add(draft, (Line){LINE_JUMP, .address = original->address, .original = original,
+                      .jump = {piece, condition, target}});
+}
+
+static void run_on(Draft *draft, int index)
+{
+    const Piece *piece = &draft->pieces[index];
+
+    if (piece->next != index + 1)
+        add_link(draft, piece->next, piece->end, false);
+}
+
+static void add_instruction(Draft *draft, int index, const Movable *instruction)
+{
+    const Piece *piece = &draft->pieces[index];
+
+    switch ((MoveKind)instruction->kind) {
+    case MOVE_PLAIN:
+    case MOVE_LEAVE:
+        add(draft, (Line){LINE_MOVED, .address = instruction->address, .original = instruction});
+        break;
+    case MOVE_CALL:
+        add_link(draft, NO_PIECE, instruction->address, false);
+        break;
+    case MOVE_JUMP:
+        if (piece->taken != index + 1)
+            add_jump(draft, instruction, ALWAYS, piece->taken, instruction->target);
+        break;
+    case MOVE_BRANCH:
+        if (piece->taken == index + 1) {
+            add_jump(draft, instruction, instruction->condition ^ 1, piece->next, piece->end);
+        } else {
+            add_jump(draft, instruction, instruction->condition, piece->taken, instruction->target);
+            run_on(draft, index);
+        }
+        break;
+    case MOVE_ODD_BRANCH:
+        add(draft, (Line){LINE_SKIP, .address = instruction->address, .original = instruction});
+        add_link(draft, piece->next, piece->end, true);
+        add_link(draft, piece->taken, instruction->target, false);
+        break;
+    }
+}
+
+static bool add_test(Draft *draft, int index)
+{
+    enum { IF_ZERO = 4, IF_NOT_ZERO = 5 };
+    const Piece *piece = &draft->pieces[index];
+    const bool is_inverted = piece->taken == index + 1;
+    Line test = {LINE_TEST, .address = piece->address};
+
+    test.test.size = (uint8_t)movable_encode_test(test.test.bytes, piece->bytes, piece->tested_bit);
+    add(draft, test);
+    add(draft,
+        (Line){LINE_JUMP, .address = piece->address,
+               .jump = {is_inverted ? piece->next : piece->taken, is_inverted ? IF_ZERO : IF_NOT_ZERO}});
+    if (!is_inverted)
+        run_on(draft, index);
+    return test.test.size > 0 && !draft->live[index];
+}
+
+/* False if the piece is a test that cannot be made, or that would change a live flag. */
+static bool add_piece(Draft *draft, int index)
+{
+    const Piece *piece = &draft->pieces[index];
+    const Movable *last = last_of(draft, index);
+    int end = draft->first[index + 1];
+    int count_at = piece->counter == NO_COUNTER ? -1 : find_dead_flags(draft, index);
+
+    if (piece->starts_loop)
+        add(draft, (Line){LINE_ALIGN, .address = piece->address, .loop_end = draft->line_count});
+    draft->first_line[index] = draft->line_count;
+    if (piece->counter != NO_COUNTER && count_at < 0)
+        add(draft, (Line){LINE_COUNT_UNSEEN, .address = piece->address, .counter = piece->counter});
+    for (int i = draft->first[index]; i < end; i++) {
+        const Movable *instruction = &draft->instructions[i];
+
+        if (i == count_at)
+            add(draft, (Line){LINE_COUNT, .address = instruction->address, .counter = piece->counter});
+        add_instruction(draft, index, instruction);
+    }
+    if (count_at == end)
+        add(draft, (Line){LINE_COUNT, .address = piece->end, .counter = piece->counter});
+    if (piece->tested_bit)
+        return add_test(draft, index);
+    if (!last || last->kind == MOVE_PLAIN)
+        run_on(draft, index);
+    return true;
+}
+
+static void find_loop_ends(const Draft *draft)
+{
+    Line *lines = draft->lines;
+
+    for (int i = 0; i < draft->line_count; i++) {
+        int piece = lines[i].kind == LINE_JUMP ? lines[i].jump.piece : NO_PIECE;
+
+        if (piece != NO_PIECE && draft->pieces[piece].starts_loop) {
+            Line *align = &lines[draft->first_line[piece] - 1];
+
+            align->loop_end = MAX(align->loop_end, i);
+        }
+    }
+}
+
+static void draft_free(Draft *draft)
+{
+    g_free(draft->first);
+    g_free(draft->live);
+    g_free(draft->lines);
+    g_free(draft->first_line);
+    g_free(draft->instructions);
+    g_free(draft);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
+
+/* NULL if one of the instructions cannot be moved. */
+static Draft *draft_new(const Route *route)
+{
+    int count = (int)route->pieces->len;
+    g_autoptr(Draft) draft = g_new(Draft, 1);
+
+    *draft = (Draft){(const Piece *)route->pieces->data, count, g_new0(int, count + 1), g_new0(Flags, count),
+                     .first_line = g_new(int, count)};
+    if (!decode_pieces(draft))
+        return NULL;
+    find_live_flags(draft);
+    draft->lines = g_new(Line, (size_t)draft->first[count] + (size_t)count * MOST_EXTRA_LINES);
+    for (int i = 0; i < count; i++)
+        if (!add_piece(draft, i))
+            return NULL;
+    find_loop_ends(draft);
+    return g_steal_pointer(&draft);
+}
 
 enum {
     FETCH_BLOCK = 16,
@@ -289,18 +587,13 @@ Copy *copy_new(const Route *route)
                    .entries = offsets_new()};
     for (int i = 0; i < draft->line_count; i++)
         put_line(&encoder, &draft->lines[i]);
-    for (unsigned i = 0; i < route->entries->len; i++) {
-        uint32_t offset = offset_of_piece(draft, g_array_index(route->entries, int, i));
-
-        g_array_append_val(copy->entries, offset);
-    }
+    ARRAY_FOR_EACH(const int, piece, route->entries)
+        g_array_append_val(copy->entries, (uint32_t){offset_of_piece(draft, *piece)});
     return encoder.out_of_reach ? NULL : g_steal_pointer(&copy);
 }
 
 void copy_free(Copy *copy)
 {
-    if (!copy)
-        return;
     g_byte_array_unref(copy->code);
     g_array_unref(copy->to_file);
     g_array_unref(copy->to_counters);

@@ -1,7 +1,5 @@
 #include "count/pointers.h"
-
 #include "binary/effect.h"
-#include "binary/elf/symbols.h"
 #include "binary/flow/noreturn.h"
 #include "binary/private.h"
 #include "binary/x86/decoder.h"
@@ -20,7 +18,7 @@ enum {
 typedef struct {
     uint64_t address;
     unsigned registers;
-    Place slots[MOST_SLOTS];
+    Operand slots[MOST_SLOTS];
     int slot_count, depth;
     bool has_advanced;
 } Path;
@@ -74,19 +72,20 @@ static bool is_in_register(const Path *path, int number)
     return number != NO_REGISTER && path->registers >> number & 1;
 }
 
-static bool is_in(const Path *path, Place place)
+static bool is_in(const Path *path, Operand operand)
 {
     for (int i = 0; i < path->slot_count; i++)
-        if (place_equal(path->slots[i], place))
+        if (operand_equal(path->slots[i], operand))
             return true;
-    return place.kind == PLACE_REGISTER && is_in_register(path, place.base);
+    return operand.kind == OPERAND_REGISTER && is_in_register(path, operand.base);
 }
 
 /* Checks of a call's type read what lies before a function, and that is never patched. */
-static bool points_through(const Path *path, Place place)
+static bool points_through(const Path *path, Operand operand)
 {
-    return place.kind == PLACE_MEMORY && (place.offset >= 0 || path->has_advanced) &&
-           (is_in_register(path, place.base) || (place.scale <= 1 && is_in_register(path, place.index)));
+    return operand.kind == OPERAND_MEMORY && (operand.offset >= 0 || path->has_advanced) &&
+           (is_in_register(path, operand.base) ||
+            (operand.scale <= 1 && is_in_register(path, operand.index)));
 }
 
 static bool passes_on(const Path *path, const Effect *effect)
@@ -100,7 +99,7 @@ static bool passes_on(const Path *path, const Effect *effect)
     case EFFECT_ADD:
         return is_in(path, effect->source) || is_in(path, effect->target);
     case EFFECT_COMPARE: /* a subtraction, if it writes */
-        return is_in(path, effect->target) && effect->source.kind == PLACE_CONSTANT;
+        return is_in(path, effect->target) && effect->source.kind == OPERAND_CONSTANT;
     default:
         return false;
     }
@@ -111,7 +110,7 @@ static bool reveals_frame(const Effect *effect)
 {
     if (effect->kind == EFFECT_ADDRESS)
         return effect->source.base == RSP || effect->source.base == RBP;
-    return effect->kind == EFFECT_COPY && place_equal(effect->source, place_of_register(RSP));
+    return effect->kind == EFFECT_COPY && operand_equal(effect->source, operand_of_register(RSP));
 }
 
 static void forget_overwritten(Path *path, const Effect *effect)
@@ -120,7 +119,7 @@ static void forget_overwritten(Path *path, const Effect *effect)
     int kept = 0;
 
     for (int i = 0; i < path->slot_count && !reveals_frame(effect); i++) {
-        Place slot = path->slots[i];
+        Operand slot = path->slots[i];
         const bool is_stored = effect->stores && effect->target.base == slot.base &&
                                (uint64_t)(slot.offset - effect->target.offset) < size;
 
@@ -132,19 +131,19 @@ static void forget_overwritten(Path *path, const Effect *effect)
     path->registers &= ~(unsigned)effect->written;
 }
 
-static void put_in(Path *path, Place place)
+static void put_in(Path *path, Operand operand)
 {
-    if (place.kind == PLACE_REGISTER && place.base >= 0)
-        path->registers |= 1u << place.base;
-    else if (place_is_local(place) && path->slot_count < MOST_SLOTS && !is_in(path, place))
-        path->slots[path->slot_count++] = place;
+    if (operand.kind == OPERAND_REGISTER && operand.base >= 0)
+        path->registers |= 1u << operand.base;
+    else if (operand_is_local(operand) && path->slot_count < MOST_SLOTS && !is_in(path, operand))
+        path->slots[path->slot_count++] = operand;
 }
 
 /* C++ tells a virtual member by the lowest bit of its pointer, and then uses that as an offset. */
 static bool tests_lowest_bit(const Effect *effect)
 {
     return (effect->kind == EFFECT_AND || effect->kind == EFFECT_OTHER) &&
-           effect->source.kind == PLACE_CONSTANT && effect->source.offset == 1;
+           effect->source.kind == OPERAND_CONSTANT && effect->source.offset == 1;
 }
 
 static bool loads_word(const Effect *effect)
@@ -200,7 +199,7 @@ static void add_path(Search *search, Path path, uint64_t address)
 static bool is_lookup(const Plt *plt, const Instruction *call)
 {
     const char *name =
-        call->slot ? symbols_name_at(plt->slots, call->slot) : symbols_name_at(plt->stubs, call->target);
+        call->slot ? spans_name_at(plt->slots, call->slot) : spans_name_at(plt->stubs, call->target);
 
     return call->kind == INSTRUCTION_CALL && name &&
            (g_str_has_prefix(name, "dlsym") || g_str_has_prefix(name, "dlvsym"));
@@ -211,7 +210,7 @@ static void follow_call(Search *search, const Path *path, const Instruction *cal
 {
     const Plt *plt = &search->binary->plt;
     const Path inside = {.registers = path->registers & ARGUMENTS, .depth = path->depth + !call->slot};
-    const char *name = inside.registers && call->slot ? symbols_name_at(plt->slots, call->slot) : NULL;
+    const char *name = inside.registers && call->slot ? spans_name_at(plt->slots, call->slot) : NULL;
 
     if (search->derivations && inside.registers & SECOND && is_lookup(plt, call))
         g_array_append_vals(search->derivations, &(Derivation){call->address, true}, 1);
@@ -287,10 +286,11 @@ static PointerUse follow(Binary *binary, uint64_t site, uint64_t address, GArray
         return POINTER_HARMLESS;
 
     const Effect effect = effect_at(binary, &first);
-    const bool is_indexed = effect.kind != EFFECT_ADDRESS && effect.source.kind == PLACE_MEMORY &&
+    const bool is_indexed = effect.kind != EFFECT_ADDRESS && effect.source.kind == OPERAND_MEMORY &&
                             (uint64_t)effect.source.offset == address;
 
-    /* In a file that has a fixed place. With wider elements, it is rather an array's offset that looks alike.
+    /* In a file that has a fixed address. With wider elements, it is rather an array's offset that looks
+     * alike.
      */
     if (is_indexed && derivations && loads_word(&effect))
         g_array_append_vals(derivations, &(Derivation){site, false, true}, 1);
@@ -321,17 +321,17 @@ GArray *pointer_derivations(Binary *binary, uint64_t site, uint64_t address)
 
 /* ---- Program headers ---- */
 
-static bool is_header_flags(Place place)
+static bool is_header_flags(Operand operand)
 {
-    return place.kind == PLACE_MEMORY && !place_is_local(place) &&
-           place.offset == offsetof(Elf64_Phdr, p_flags);
+    return operand.kind == OPERAND_MEMORY && !operand_is_local(operand) &&
+           operand.offset == offsetof(Elf64_Phdr, p_flags);
 }
 
 /* A compiler may test the type and the flags as one word. */
-static bool is_type_and_flags(Place place)
+static bool is_type_and_flags(Operand operand)
 {
-    return place.kind == PLACE_CONSTANT && (uint32_t)place.offset == PT_LOAD &&
-           (place.offset >> 32 & ~PF_R) == PF_X;
+    return operand.kind == OPERAND_CONSTANT && (uint32_t)operand.offset == PT_LOAD &&
+           (operand.offset >> 32 & ~PF_R) == PF_X;
 }
 
 bool pointer_seeks_code(Binary *binary, const BinaryFunction *function)
@@ -345,7 +345,7 @@ bool pointer_seeks_code(Binary *binary, const BinaryFunction *function)
         if (is_type_and_flags(effect.source))
             return true;
         if ((is_header_flags(effect.target) || is_in(&flags, effect.target)) && effect.kind != EFFECT_COPY &&
-            effect.source.kind == PLACE_CONSTANT &&
+            effect.source.kind == OPERAND_CONSTANT &&
             (tests_lowest_bit(&effect) || effect.source.offset == (PF_R | PF_X)))
             return true;
         forget_overwritten(&flags, &effect);

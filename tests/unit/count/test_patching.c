@@ -90,7 +90,7 @@ static Binary *assemble_case(const Case *c)
 static Patching *patching_of(Binary *binary)
 {
     g_autoptr(Entrances) entrances = entrances_new(binary);
-    const GArray *arithmetic = entrances_arithmetic(entrances);
+    const GArray *arithmetic = entrances->arithmetic;
 
     assert_int_equal(arithmetic->len, 1);
 
@@ -135,7 +135,7 @@ static bool sees_gs(const char *code)
     g_autoptr(Binary) binary = assemble_case(&(Case){.code = code});
     g_autoptr(Entrances) entrances = entrances_new(binary);
 
-    return entrances_saw_counter_base(entrances);
+    return entrances->saw_counter_base;
 }
 
 TEST(gs_is_seen_in_code_and_not_in_text)
@@ -181,7 +181,7 @@ static unsigned count_refusals(const char *path)
 {
     g_autoptr(Binary) binary = workshop_open(path, NULL);
     g_autoptr(Entrances) entrances = entrances_new(binary);
-    const GArray *arithmetic = entrances_arithmetic(entrances);
+    const GArray *arithmetic = entrances->arithmetic;
     unsigned refusals = 0;
 
     assert_true(arithmetic->len > 200);

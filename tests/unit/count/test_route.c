@@ -270,10 +270,12 @@ static bool walk(Trial *trial, int64_t steps)
 static Ledger *ledger_of(const Trial *trial)
 {
     LedgerWriter *writer = ledger_writer_new();
+    size_t size;
+    const uint8_t *formula = g_bytes_get_data(trial->route->formula, &size);
 
-    ledger_add_refused(writer, BASE - 16, REFUSAL_NO_ROOM, WATCH_MISSING);
-    ledger_add_counted(writer, BASE, FIRST_COUNTER, trial->route->account);
-    ledger_add_refused(writer, 2 * BASE, REFUSAL_UNMOVABLE, WATCH_NEEDLESS);
+    ledger_add(writer, (LedgerEntry){BASE - 16, REFUSAL_NO_ROOM, WATCH_MISSING}, NULL);
+    ledger_add(writer, (LedgerEntry){BASE, REFUSAL_NONE, FIRST_COUNTER, 0, (uint32_t)size}, formula);
+    ledger_add(writer, (LedgerEntry){2 * BASE, REFUSAL_UNMOVABLE, WATCH_NEEDLESS}, NULL);
     return g_memdup2(&(Ledger){ledger_finish(writer), FIRST_COUNTER + (uint32_t)trial->route->counter_count},
                      sizeof(Ledger));
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/text.h"
+#include "format/text.h"
 #include "unit.h"
 
 TEST(formatting_cuts_as_snprintf_does)

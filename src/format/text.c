@@ -1,4 +1,4 @@
-#include "agent/text.h"
+#include "format/text.h"
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -44,6 +44,13 @@ const char *text_after(const char *string, const char *prefix)
         if (*string != *prefix)
             return NULL;
     return string;
+}
+
+const char *text_value(const char *entry, const char *name)
+{
+    const char *rest = text_after(entry, name);
+
+    return rest && *rest == '=' ? rest + 1 : NULL;
 }
 
 const char *text_find(const char *string, const char *word)

@@ -3,7 +3,7 @@
  * Every figure of every loop is a sum of counters, each times a whole number. Row 0 is the function outside
  * its loops, and row N + 1 is loop N. All numbers are LEB128, and signed ones are marked:
  *
- *     account = row_count counter_count row... counter...
+ *     formula = row_count counter_count row... counter...
  *     row     = header unknown_figures          an address or 0; a bit for each Figure
  *     counter = term... 0
  *     term    = figures row ±factor...          a bit for each Figure, and a factor for each bit */
@@ -39,11 +39,9 @@ typedef struct {
 /* A bit for each figure that is not zero. */
 unsigned figures_present(const Figures *figures);
 
-/* These append to ACCOUNT, and are called in the order of the grammar. */
-void account_begin(GByteArray *account, int row_count, int counter_count);
-void account_add_row(GByteArray *account, uint64_t header, unsigned unknown_figures);
-void account_add_term(GByteArray *account, int row, const Figures *factors);
-void account_end_counter(GByteArray *account);
+/* These append a number and a term of the grammar. */
+void formula_put(GByteArray *formula, int64_t value);
+void formula_add_term(GByteArray *formula, int row, const Figures *factors);
 
 enum { COUNT_UNKNOWN = -1 };
 
@@ -58,7 +56,7 @@ typedef struct {
     bool inflated; /* counting added so much to so few instructions that their time is probably too long */
 } Counted;
 
-/* Appends to COUNTED what ran in FUNCTION, given the AVAILABLE counters from its first on. A damaged account
+/* Appends to COUNTED what ran in FUNCTION, given the AVAILABLE counters from its first on. A damaged formula
  * gives nothing. */
-void account_settle(Cursor account, uint64_t function, const uint64_t *counters, size_t available,
-                    GArray *counted);
+void formula_evaluate(Cursor formula, uint64_t function, const uint64_t *counters, size_t available,
+                      GArray *counted);

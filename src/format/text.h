@@ -1,4 +1,4 @@
-/* Strings, built and taken apart without libc. */
+/* Strings, built and taken apart without libc: in the agent, its functions may be the program's. */
 #pragma once
 
 #include <stddef.h>
@@ -9,6 +9,9 @@ __attribute__((format(printf, 3, 4))) size_t text_format(char *buffer, size_t si
 
 /* What follows PREFIX in STRING, or NULL if STRING starts otherwise. */
 const char *text_after(const char *string, const char *prefix);
+
+/* The value in ENTRY if that is NAME=VALUE, or NULL. */
+const char *text_value(const char *entry, const char *name);
 
 /* What follows the first WORD in STRING, or NULL. */
 const char *text_find(const char *string, const char *word);

@@ -1,4 +1,4 @@
-#include "count/account.h"
+#include "count/formula.h"
 
 /* A loop is inflated if counting adds more than one part in so many. */
 enum { TOLERATED_BURDEN = 4 };
@@ -21,58 +21,41 @@ unsigned figures_present(const Figures *figures)
 /* ---- Writing ---- */
 
 /* A signed LEB128 that is not negative reads as an unsigned one too. */
-static void put(GByteArray *account, int64_t value)
+void formula_put(GByteArray *formula, int64_t value)
 {
     for (bool more = true; more; value >>= 7) {
         more = value < -64 || value >= 64;
-        g_byte_array_append(account, &(uint8_t){(uint8_t)((value & 0x7f) | more << 7)}, 1);
+        g_byte_array_append(formula, &(uint8_t){(uint8_t)((value & 0x7f) | more << 7)}, 1);
     }
 }
 
-void account_begin(GByteArray *account, int row_count, int counter_count)
-{
-    put(account, row_count);
-    put(account, counter_count);
-}
-
-void account_add_row(GByteArray *account, uint64_t header, unsigned unknown_figures)
-{
-    put(account, (int64_t)header);
-    put(account, unknown_figures);
-}
-
-void account_add_term(GByteArray *account, int row, const Figures *factors)
+void formula_add_term(GByteArray *formula, int row, const Figures *factors)
 {
     unsigned present = figures_present(factors);
 
     if (!present)
         return;
-    put(account, present);
-    put(account, row);
+    formula_put(formula, present);
+    formula_put(formula, row);
     for (int i = 0; i < FIGURE_COUNT; i++)
         if (factors->of[i])
-            put(account, factors->of[i]);
-}
-
-void account_end_counter(GByteArray *account)
-{
-    put(account, 0);
+            formula_put(formula, factors->of[i]);
 }
 
 /* ---- Reading ---- */
 
-static void add_terms(Cursor *account, uint64_t count, Row *rows, uint64_t row_count)
+static void add_terms(Cursor *formula, uint64_t count, Row *rows, uint64_t row_count)
 {
-    for (uint64_t present; (present = cursor_uleb(account));) {
-        uint64_t row = cursor_uleb(account);
+    for (uint64_t present; (present = cursor_uleb(formula));) {
+        uint64_t row = cursor_uleb(formula);
 
         if (row >= row_count) {
-            cursor_fail(account);
+            cursor_fail(formula);
             return;
         }
         for (int i = 0; i < FIGURE_COUNT; i++)
             if (present >> i & 1)
-                rows[row].sums[i] += count * (uint64_t)cursor_sleb(account);
+                rows[row].sums[i] += count * (uint64_t)cursor_sleb(formula);
     }
 }
 
@@ -103,12 +86,12 @@ static void append_row(GArray *counted, uint64_t function, const Row *row)
     g_array_append_val(counted, result);
 }
 
-void account_settle(Cursor account, uint64_t function, const uint64_t *counters, size_t available,
-                    GArray *counted)
+void formula_evaluate(Cursor formula, uint64_t function, const uint64_t *counters, size_t available,
+                      GArray *counted)
 {
-    uint64_t row_count = cursor_uleb(&account), counter_count = cursor_uleb(&account), any = 0;
+    uint64_t row_count = cursor_uleb(&formula), counter_count = cursor_uleb(&formula), any = 0;
 
-    if (row_count > cursor_left(&account) || counter_count > available)
+    if (row_count > cursor_left(&formula) || counter_count > available)
         return;
     for (uint64_t i = 0; i < counter_count; i++)
         any |= counters[i];
@@ -117,11 +100,11 @@ void account_settle(Cursor account, uint64_t function, const uint64_t *counters,
 
     g_autofree Row *rows = g_new0(Row, row_count);
     for (uint64_t i = 0; i < row_count; i++) {
-        rows[i].header = cursor_uleb(&account);
-        rows[i].unknown = cursor_uleb(&account);
+        rows[i].header = cursor_uleb(&formula);
+        rows[i].unknown = cursor_uleb(&formula);
     }
     for (uint64_t i = 0; i < counter_count; i++)
-        add_terms(&account, counters[i], rows, row_count);
-    for (uint64_t i = 0; i < row_count && !account.failed; i++)
+        add_terms(&formula, counters[i], rows, row_count);
+    for (uint64_t i = 0; i < row_count && !formula.failed; i++)
         append_row(counted, function, &rows[i]);
 }
