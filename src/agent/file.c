@@ -44,13 +44,6 @@ static bool copies_blocks(long descriptor)
     return !(flags & FS_NOCOW_FL);
 }
 
-static void remember(OwnFile *file)
-{
-    for (size_t i = 0; i < COUNT_OF(own_files); i++)
-        if (own_files[i] == file || __sync_bool_compare_and_swap(&own_files[i], NULL, file))
-            return;
-}
-
 long file_create(OwnFile *file)
 {
     struct stat status = {0};
@@ -64,7 +57,9 @@ long file_create(OwnFile *file)
     KERNEL(fstat, descriptor, &status);
     file->inode = status.st_ino;
     file->copies_blocks = copies_blocks(descriptor);
-    remember(file);
+    for (size_t i = 0; i < COUNT_OF(own_files); i++)
+        if (own_files[i] == file || __sync_bool_compare_and_swap(&own_files[i], NULL, file))
+            break;
     return descriptor;
 }
 

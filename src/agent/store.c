@@ -81,12 +81,6 @@ static long back_chunk(long file, uint64_t offset, size_t size)
     return store.mapped ? file_map(&store.file, file, NULL, offset, size) : chunk_in_memory(size);
 }
 
-static void note_loss(long error)
-{
-    store.has_lost = true;
-    store.header->write_errno = (uint32_t)-error;
-}
-
 static bool start_chunk(Stream *stream, size_t size)
 {
     const long file = file_open(&store.file);
@@ -104,7 +98,8 @@ static bool start_chunk(Stream *stream, size_t size)
     if (memory < 0) {
         /* If another thread has gone further, a hole stays, which readers skip. */
         __sync_bool_compare_and_swap(&store.end, offset + size, offset);
-        note_loss(memory);
+        store.has_lost = true;
+        store.header->write_errno = (uint32_t)-memory;
         return false;
     }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 
 bool make_private_folder(const char *folder)
@@ -80,12 +81,9 @@ void cache_trim(const char *folder, int64_t limit, bool (*is_exempt)(const char 
     g_autoptr(GArray) files = list_files(folder, is_exempt);
     int64_t size = 0;
 
-    for (guint i = 0; i < files->len; i++)
-        size += g_array_index(files, CachedFile, i).size;
-    for (guint i = 0; i < files->len && size > limit; i++) {
-        const CachedFile *file = &g_array_index(files, CachedFile, i);
-
-        if (unlink(file->path) == 0 || errno == ENOENT)
+    ARRAY_FOR_EACH(const CachedFile, file, files)
+        size += file->size;
+    ARRAY_FOR_EACH(const CachedFile, file, files)
+        if (size > limit && (unlink(file->path) == 0 || errno == ENOENT))
             size -= file->size;
-    }
 }

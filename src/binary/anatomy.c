@@ -177,9 +177,8 @@ static void find_successions(Copies *copies)
         g_array_set_size(entries, 0);
         g_array_append_val(pending, anatomy->forest->loops[loop].header);
         walk_from(copies, &walk, loop);
-        for (guint i = 0; i < entries->len; i++) {
-            int block = g_array_index(entries, int, i);
-            Succession succession = {loop, anatomy->forest->block_loops[block], ways[block] == WAY_PLAIN};
+        ARRAY_FOR_EACH(const int, block, entries) {
+            Succession succession = {loop, anatomy->forest->block_loops[*block], ways[*block] == WAY_PLAIN};
 
             g_array_append_val(copies->successions, succession);
         }
@@ -191,15 +190,13 @@ static void find_successions(Copies *copies)
 
 static bool share_a_site(const Copies *copies, int a, int b, ClueStrength least)
 {
-    const GArray *first = copies->clues->loops[a].own, *second = copies->clues->loops[b].own;
     g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
 
-    for (guint i = 0; i < first->len; i++)
-        if (g_array_index(first, Clue, i).strength >= least)
-            g_hash_table_add(sites, (void *)g_array_index(first, Clue, i).site);
-    for (guint i = 0; i < second->len; i++)
-        if (g_array_index(second, Clue, i).strength >= least &&
-            g_hash_table_contains(sites, g_array_index(second, Clue, i).site))
+    ARRAY_FOR_EACH(const Clue, clue, copies->clues->loops[a].own)
+        if (clue->strength >= least)
+            g_hash_table_add(sites, (void *)clue->site);
+    ARRAY_FOR_EACH(const Clue, clue, copies->clues->loops[b].own)
+        if (clue->strength >= least && g_hash_table_contains(sites, clue->site))
             return true;
     return false;
 }

@@ -294,15 +294,13 @@ static void note_moved_functions(Sweep *sweep)
     const GArray *arithmetic = sweep->entrances->arithmetic;
     bool has_v8 = false;
 
-    for (unsigned i = 0; i < arithmetic->len; i++) {
-        uint64_t address = g_array_index(arithmetic, uint64_t, i);
-
-        if (bitmap_has(&sweep->entrances->uses[USE_DESCRIBED], address))
+    ARRAY_FOR_EACH(const uint64_t, address, arithmetic) {
+        if (bitmap_has(&sweep->entrances->uses[USE_DESCRIBED], *address))
             continue;
         has_v8 = has_v8 || embeds_v8(image);
         if (!has_v8)
             break;
-        note(sweep, USE_MOVED, address);
+        note(sweep, USE_MOVED, *address);
     }
 }
 

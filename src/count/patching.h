@@ -19,3 +19,9 @@ typedef struct {
 Patching *patching_new(Binary *binary, const Entrances *entrances, const FlowGraph *graph);
 void patching_free(Patching *patching);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Patching, patching_free)
+
+/* Loading moves code by whole pages, so these bits of an address are the same in every process. */
+enum { STEERING_BITS = 12 };
+
+/* Whether BLOCK ends in a switch whose cases a copy can tell apart, by those bits of the jump's target. */
+bool patching_can_steer(const FlowGraph *graph, const Block *block);

@@ -3,6 +3,7 @@
  * each replica, and an empty one for each other arc that has a counter. */
 #include "count/route.h"
 
+#include "base/array.h"
 #include "count/network.h"
 
 /* ---- Which arcs get a counter, and what each is worth ----
@@ -78,18 +79,17 @@ static void grow_tree(Solver *solver)
         g_array_append_val(order, i);
     g_array_sort_with_data(order, costlier_first, (gpointer)network);
 
-    for (unsigned i = 0; i < order->len; i++) {
-        int index = g_array_index(order, int, i);
-        const Arc *arc = network_arc(network, index);
+    ARRAY_FOR_EACH(const int, index, order) {
+        const Arc *arc = network_arc(network, *index);
         int from = find_set(vertices, arc->from), to = find_set(vertices, arc->to);
 
-        solver->is_chord[index] = from == to;
+        solver->is_chord[*index] = from == to;
         if (from != to) {
             vertices[to].set = from;
             vertices[arc->from].arcs++;
-            vertices[arc->from].up ^= index;
+            vertices[arc->from].up ^= *index;
             vertices[arc->to].arcs++;
-            vertices[arc->to].up ^= index;
+            vertices[arc->to].up ^= *index;
         }
     }
 }

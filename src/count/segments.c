@@ -3,7 +3,6 @@
 #include "base/sorted.h"
 #include "binary/instruction.h"
 #include "count/native/movable.h"
-#include "count/sites.h"
 
 /* Asks a sorted array of addresses about rising ones. */
 typedef struct {
@@ -112,7 +111,7 @@ static void cut_block(const Segments *segments, int index, Marks *ways_in, Marks
     const Block *block = &segments->graph->blocks[index];
     int loop = segments->forest->block_loops[index];
     bool is_header = loop != NO_LOOP && segments->forest->loops[loop].header == index;
-    bool steers = segments->patching->steers && sites_can_steer(segments->graph, block);
+    bool steers = segments->patching->steers && patching_can_steer(segments->graph, block);
 
     for (uint64_t address = block->address; address < block->end; is_header = false) {
         Segment segment = {address, .bytes = block->bytes + (address - block->address), .block = index,

@@ -125,9 +125,7 @@ static Module *entry_at(uint32_t index)
 /* The entry after MODULE, or the first for NULL; NULL after the last. */
 static Module *entry_after(const Module *module)
 {
-    const uint32_t index = module ? module->index + 1 : 0;
-
-    return index < __atomic_load_n(&modules.count, __ATOMIC_ACQUIRE) ? entry_at(index) : NULL;
+    return (Module *)modules_at(module ? module->index + 1 : 0);
 }
 
 static bool holds(const Module *module, uint64_t address)

@@ -146,18 +146,6 @@ static void on_signal(ucontext_t *context, bool is_tick)
 
 /* ---- Timers ---- */
 
-static void choose_timer(void)
-{
-    timer_kind = (TraceTimer)environment_setting(TRACE_SETTING_TIMER);
-    if (timer_kind == TRACE_TIMER_NONE) {
-        store_mark_escape(TRACE_ESCAPE_NO_TIMER);
-    } else if (timer_kind == TRACE_TIMER_USER_TIME) {
-        store_note_problem(
-            "time in the kernel is (unsampled): this kernel would interrupt system calls to sample it",
-            "to see who spends it, use Linux 5.9 or later");
-    }
-}
-
 static void start(const Process *process)
 {
     const Module *vdso = modules_find(getauxval(AT_SYSINFO_EHDR));
@@ -168,7 +156,14 @@ static void start(const Process *process)
                         loaded_function(&vdso->loaded, KERNEL_VDSO_CPU).start);
     walk_start();
     sample_rate_start();
-    choose_timer();
+    timer_kind = (TraceTimer)environment_setting(TRACE_SETTING_TIMER);
+    if (timer_kind == TRACE_TIMER_NONE) {
+        store_mark_escape(TRACE_ESCAPE_NO_TIMER);
+    } else if (timer_kind == TRACE_TIMER_USER_TIME) {
+        store_note_problem(
+            "time in the kernel is (unsampled): this kernel would interrupt system calls to sample it",
+            "to see who spends it, use Linux 5.9 or later");
+    }
     signals_start(on_signal);
 }
 

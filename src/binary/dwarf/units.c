@@ -288,25 +288,22 @@ const LineTable *unit_lines(Unit *unit)
     return unit->lines;
 }
 
-static const char *make_path(Unit *unit, const LineFile *file)
-{
-    g_autofree char *path = source_path(string_of(&unit->die, DW_AT_comp_dir), file->directory, file->name);
-    const char *kept = units_intern(unit->units, path);
-
-    if (file->md5)
-        g_hash_table_insert(unit->units->checksums, (void *)kept,
-                            image_hexadecimal(file->md5, LINE_MD5_SIZE));
-    return kept;
-}
-
 const char *unit_path(Unit *unit, uint64_t index)
 {
     const GArray *files = unit_lines(unit)->files;
 
     if (index >= files->len || !g_array_index(files, LineFile, index).name)
         return NULL;
-    if (!unit->paths[index])
-        unit->paths[index] = make_path(unit, &g_array_index(files, LineFile, index));
+    if (!unit->paths[index]) {
+        const LineFile *file = &g_array_index(files, LineFile, index);
+        g_autofree char *path =
+            source_path(string_of(&unit->die, DW_AT_comp_dir), file->directory, file->name);
+
+        unit->paths[index] = units_intern(unit->units, path);
+        if (file->md5)
+            g_hash_table_insert(unit->units->checksums, (void *)unit->paths[index],
+                                image_hexadecimal(file->md5, LINE_MD5_SIZE));
+    }
     return unit->paths[index];
 }
 

@@ -99,19 +99,12 @@ static void add_by_build_id(GPtrArray *paths, char **directories, const char *bu
     add_under(paths, directories, name);
 }
 
-/* The directory that really holds IMAGE, or NULL. */
-static char *find_home(const Image *image)
-{
-    g_autofree char *path = image->copy ? NULL : realpath(image->name, NULL);
-
-    return path ? g_path_get_dirname(path) : NULL;
-}
-
 static void add_by_link(GPtrArray *paths, char **directories, const Image *image, const char *link)
 {
-    g_autofree char *home = find_home(image);
+    g_autofree char *real_path = image->copy ? NULL : realpath(image->name, NULL);
 
-    if (home) {
+    if (real_path) {
+        g_autofree char *home = g_path_get_dirname(real_path);
         g_autofree char *beside = g_build_filename(home, link, NULL);
 
         g_ptr_array_add(paths, g_build_filename(home, ".debug", link, NULL));

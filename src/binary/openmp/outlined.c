@@ -112,12 +112,11 @@ static GHashTable *openings_find(Binary *binary)
 
     for (unsigned i = 0; entries->len > 0 && i < sections->len; i++)
         binary->image->isa->find_calls(&g_array_index(sections, Code, i), entries, sites);
-    for (unsigned i = 0; i < sites->len; i++) {
-        uint64_t site = g_array_index(sites, uint64_t, i);
-        const BinaryFunction *part = binary_part_at(binary, site);
+    ARRAY_FOR_EACH(const uint64_t, site, sites) {
+        const BinaryFunction *part = binary_part_at(binary, *site);
 
         if (part && part != last)
-            add_openings(openings, binary, entries, binary_function_at(binary, site), part);
+            add_openings(openings, binary, entries, binary_function_at(binary, *site), part);
         last = part;
     }
     return openings;
