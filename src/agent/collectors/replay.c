@@ -12,9 +12,9 @@
 #include "agent/loader/modules.h"
 #include "agent/process/environment.h"
 #include "agent/system.h"
-#include "agent/text.h"
 #include "agent/threads.h"
 #include "format/replay_board.h"
+#include "format/text.h"
 
 enum {
     JOIN_AFTER_US = 20 * 1000, /* of user time: a shorter process pays nothing */
