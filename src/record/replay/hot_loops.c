@@ -101,6 +101,11 @@ const GPtrArray *hot_loops_all(const HotLoops *loops)
     return loops->all;
 }
 
+uint64_t hot_loops_samples(const HotLoops *loops)
+{
+    return loops->samples;
+}
+
 static bool has_share(const HotLoops *loops, uint64_t samples, unsigned one_in)
 {
     return samples >= FEWEST_SAMPLES && samples >= loops->samples / one_in;

@@ -40,6 +40,9 @@ void hot_loops_add(HotLoops *loops, const BoardSample *samples, unsigned count);
 /* Of HotLoop. Those that only spin are not among them. */
 const GPtrArray *hot_loops_all(const HotLoops *loops);
 
+/* All so far, in loops or not. */
+uint64_t hot_loops_samples(const HotLoops *loops);
+
 /* Whether LOOP has enough of all samples to be worth a word. */
 bool hot_loops_matters(const HotLoops *loops, const HotLoop *loop);
 

@@ -3,13 +3,30 @@
  * Later ones come at growing distances, which spreads them over a run whose length nobody knows. */
 #include "record/replay/schedule.h"
 
-enum { MILLISECOND = 1000000, FIRST_CAPTURES = 5, FIRST_FAILURES = 4, SAMPLES_BETWEEN = 2 };
+enum {
+    MILLISECOND = 1000000,
+    FIRST_CAPTURES = 5,
+    FIRST_FAILURES = 4,
+    SAMPLES_BETWEEN = 2,
+    URGENT_ONE_IN = 25
+};
 
 /* The promise is 0.5%, and 1 s or 2%. The rest is for the capture that is under way when the budget ends, and
  * for measuring the machine after its first run. */
-const Budget BUDGET_AUTO = {0.005, 0.015, 550 * MILLISECOND, 2 * MILLISECOND, 20 * MILLISECOND, 64, 1.3};
+const Budget BUDGET_AUTO = {0.005, 0.015, 600 * MILLISECOND, 2 * MILLISECOND, 20 * MILLISECOND, 64, 1.3};
 const Budget BUDGET_FULL = {0.5, 0.5, INT64_C(10000) * MILLISECOND, 40 * MILLISECOND, 200 * MILLISECOND,
                             256, 1.15};
+
+Allowance schedule_allowance(const Budget *budget, int64_t run_ns, int64_t added_ns)
+{
+    const double fixed = (double)budget->added_ns, earned = (double)run_ns * budget->added_share;
+    const double spent = (double)added_ns, limit = MAX(fixed, earned);
+
+    return spent < fixed / 4 + earned / 2 ? ALLOWS_ALL
+           : spent < limit * 0.9          ? ALLOWS_URGENT
+           : spent < limit                ? ALLOWS_SAMPLES
+                                          : ALLOWS_NOTHING;
+}
 
 static bool is_beginning(const HotLoop *loop)
 {
@@ -30,16 +47,18 @@ static int compare_claims(const void *a, const void *b)
     return (claim_of(first) < claim_of(second)) - (claim_of(first) > claim_of(second));
 }
 
-GPtrArray *schedule_candidates(const HotLoops *loops, uint64_t since_ns)
+GPtrArray *schedule_candidates(const HotLoops *loops, Allowance allowance, uint64_t since_ns)
 {
     const GPtrArray *all = hot_loops_all(loops);
     GPtrArray *candidates = g_ptr_array_new();
 
     for (guint i = 0; i < all->len; i++) {
         HotLoop *loop = all->pdata[i];
+        const bool is_urgent =
+            is_beginning(loop) && loop->samples >= hot_loops_samples(loops) / URGENT_ONE_IN;
 
-        if (hot_loops_matters(loops, loop) && loop->last.time_ns > since_ns &&
-            loop->samples >= loop->due_samples)
+        if (allowance >= (is_urgent ? ALLOWS_URGENT : ALLOWS_ALL) && hot_loops_matters(loops, loop) &&
+            loop->last.time_ns > since_ns && loop->samples >= loop->due_samples)
             g_ptr_array_add(candidates, loop);
     }
     g_ptr_array_sort(candidates, compare_claims);

@@ -15,8 +15,14 @@ typedef struct {
 
 extern const Budget BUDGET_AUTO, BUDGET_FULL;
 
-/* The loops that want a capture and were sampled after SINCE_NS, the most deserving first. */
-GPtrArray *schedule_candidates(const HotLoops *loops, uint64_t since_ns);
+/* What is left of a budget is kept for loops that are still to come. So as it runs low, less is allowed. */
+typedef enum { ALLOWS_NOTHING, ALLOWS_SAMPLES, ALLOWS_URGENT, ALLOWS_ALL } Allowance;
+
+/* After ADDED_NS were spent in RUN_NS. */
+Allowance schedule_allowance(const Budget *budget, int64_t run_ns, int64_t added_ns);
+
+/* The loops that want a capture, may have it, and were sampled after SINCE_NS, the most deserving first. */
+GPtrArray *schedule_candidates(const HotLoops *loops, Allowance allowance, uint64_t since_ns);
 
 /* Whether some loop that matters still lacks its first few captures. */
 bool schedule_is_behind(const HotLoops *loops);

@@ -19,11 +19,12 @@ enum {
     SHORTEST_ROUND_NS = 15 * MILLISECOND,
     IDLE_ROUND_NS = 60 * MILLISECOND,
     LONGEST_ROUND_NS = 1000 * MILLISECOND,
-    ROUND_PER_COST = 200,              /* taking samples gets half a percent of a core */
+    ROUND_PER_COST = 300,              /* taking samples gets a third of a percent of a core */
     RECENT_NS = 250 * MILLISECOND,     /* a loop that was not sampled for longer is not running */
     WAKING_NS = MILLISECOND / 2,       /* what a hold takes beyond its patience */
     LONGEST_PULL_NS = 3 * MILLISECOND, /* for each 64 pages */
     SHORTEST_PULL_NS = MILLISECOND / 2,
+    EARLY_NS = 2000 * MILLISECOND,
     STALE_ORDERS = 6, /* unfilled in a row, after which another process is tried */
     MOST_SANDBOX_FAILURES = 4,
     RANKS_OF_A_KIND = 3,
@@ -85,12 +86,9 @@ static int64_t added_ns(const ReplayService *service)
     return service->held_ns + service->sandboxes_ns + clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-static bool may_work(const ReplayService *service)
+static Allowance allowance(const ReplayService *service)
 {
-    const Budget *budget = &service->budget;
-
-    return added_ns(service) <
-           MAX(budget->added_ns, (int64_t)((double)run_ns(service) * budget->added_share));
+    return schedule_allowance(&service->budget, run_ns(service), added_ns(service));
 }
 
 /* How long a thread may be held now, were the run to end right after; 0 if that is too short to try. */
@@ -185,8 +183,8 @@ static void add_ranges(BoardOrder *order, uint32_t *count, const HotLoop *loop, 
 /* An order is for the most deserving loop. While no thread comes, it takes in more of the others. */
 static void post_order(ReplayService *service, int64_t round_ns)
 {
-    g_autoptr(GPtrArray) candidates =
-        schedule_candidates(service->loops, (uint64_t)(monotonic_ns() - RECENT_NS - round_ns));
+    g_autoptr(GPtrArray) candidates = schedule_candidates(service->loops, allowance(service),
+                                                          (uint64_t)(monotonic_ns() - RECENT_NS - round_ns));
     BoardOrder *order = &service->board.shared->order;
     uint32_t count = 0;
 
@@ -316,7 +314,7 @@ static int64_t take_samples(ReplayService *service)
 
     /* What it costs to read files comes once, and is no reason to look away at the start. */
     const int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-    const bool is_early = added_ns(service) < service->budget.added_ns / 4;
+    const bool is_early = added_ns(service) < service->budget.added_ns / 4 && run_ns(service) < EARLY_NS;
 
     return !count ? IDLE_ROUND_NS
                   : CLAMP(is_early ? 0 : cost_ns * ROUND_PER_COST, SHORTEST_ROUND_NS, LONGEST_ROUND_NS);
@@ -337,10 +335,10 @@ static void *serve(void *data)
         return NULL;
     service->loops = hot_loops_new(&service->board, service->log);
     while (goes_on(service)) {
-        const int64_t round_ns = may_work(service) ? take_samples(service) : LONGEST_ROUND_NS;
+        const int64_t round_ns =
+            allowance(service) >= ALLOWS_SAMPLES ? take_samples(service) : LONGEST_ROUND_NS;
 
-        if (may_work(service))
-            post_order(service, round_ns);
+        post_order(service, round_ns);
 
         const OrderPhase phase = board_await(&service->board, round_ns);
 
