@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-CYCLIC = {"analyze", "cli", "profile", "record"}  # the layers that are exempt
+CYCLIC = {"profile", "record"}  # the layers that are exempt
 INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)\.h"', re.MULTILINE)
 
 

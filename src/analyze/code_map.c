@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyze/ids.h"
 #include "record/kept_files.h"
 
 /* Above all that a trace can hold. */
@@ -23,8 +22,6 @@ CodeMap *code_map_new(Run *run)
 
 void code_map_free(CodeMap *map)
 {
-    if (!map)
-        return;
     g_hash_table_unref(map->modules);
     g_array_unref(map->files);
     g_hash_table_unref(map->name_ids);

@@ -50,8 +50,3 @@ Id code_map_named_location(CodeMap *map, const char *name);
 
 /* The name that such a LOCATION was made for; NULL for any other. */
 const char *code_map_name_of(const CodeMap *map, Id location);
-
-static inline Id code_map_module_of(const CodeMap *map, Id location)
-{
-    return (Id)map->locations.pairs[location].first;
-}

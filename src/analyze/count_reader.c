@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyze/ids.h"
+#include "analyze/numbering.h"
 #include "format/plan.h"
 
 /* More threads at once than a process's address space has room for blocks. */
@@ -19,8 +19,10 @@ typedef struct {
 } CountedImage;
 
 struct CountReader {
-    Reduction *reduction;
-    GHashTable *modules; /* a module's number → its index in the reduction's counts, plus one */
+    ProcessCounts *counts;
+    const TraceHeader *header;
+    GStringChunk *strings;
+    GHashTable *modules; /* a module's number → its index in the counts, plus one */
     GArray *images;      /* of CountedImage */
     GArray *pending;     /* of TraceCount: those that no TRACE_SAVED has closed yet */
 };
@@ -33,25 +35,22 @@ static void image_clear(void *data)
     g_clear_pointer(&image->saved, g_array_unref);
 }
 
-static void module_counts_clear(void *data)
-{
-    g_free(((ModuleCounts *)data)->counters);
-}
-
-CountReader *count_reader_new(Reduction *reduction)
+CountReader *count_reader_new(ProcessCounts *counts, const TraceHeader *header, GStringChunk *strings)
 {
     CountReader *reader = g_new(CountReader, 1);
-    uint32_t flags = reduction->header.count_flags;
+    uint32_t flags = header->count_flags;
 
-    reduction->counts = (ProcessCounts){
+    *counts = (ProcessCounts){
         .wanted = flags & TRACE_COUNTS_WANTED,
-        .inexact = flags & TRACE_COUNTS_INEXACT || reduction->header.interrupted_copies,
+        .inexact = flags & TRACE_COUNTS_INEXACT || header->interrupted_copies,
         .incomplete =
             flags & TRACE_COUNTS_LOST || (flags & TRACE_COUNTS_VOLATILE && !(flags & TRACE_COUNTS_SAVED)),
-        .modules = reduction->counts.modules,
+        .modules = counts->modules,
     };
     *reader = (CountReader){
-        .reduction = reduction,
+        .counts = counts,
+        .header = header,
+        .strings = strings,
         .modules = g_hash_table_new(NULL, NULL),
         .images = g_array_new(false, false, sizeof(CountedImage)),
         .pending = g_array_new(false, false, sizeof(TraceCount)),
@@ -60,37 +59,18 @@ CountReader *count_reader_new(Reduction *reduction)
     return reader;
 }
 
-void count_reader_free(CountReader *reader)
-{
-    g_hash_table_unref(reader->modules);
-    g_array_unref(reader->images);
-    g_array_unref(reader->pending);
-    g_free(reader);
-}
-
-void process_counts_init(ProcessCounts *counts)
-{
-    *counts = (ProcessCounts){.modules = g_array_new(false, false, sizeof(ModuleCounts))};
-    g_array_set_clear_func(counts->modules, module_counts_clear);
-}
-
-void process_counts_clear(ProcessCounts *counts)
-{
-    g_clear_pointer(&counts->modules, g_array_unref);
-}
-
 /* ---- Records ---- */
 
 static ModuleCounts *find_module(const CountReader *reader, uint64_t number)
 {
     const Id index = id_find(reader->modules, GSIZE_TO_POINTER(number));
 
-    return index == NONE ? NULL : &g_array_index(reader->reduction->counts.modules, ModuleCounts, index);
+    return index == NONE ? NULL : &g_array_index(reader->counts->modules, ModuleCounts, index);
 }
 
 static ModuleCounts *ensure_module(CountReader *reader, uint64_t number)
 {
-    GArray *modules = reader->reduction->counts.modules;
+    GArray *modules = reader->counts->modules;
 
     if (!find_module(reader, number)) {
         id_remember(reader->modules, GSIZE_TO_POINTER(number), rows_in(modules));
@@ -124,7 +104,7 @@ static void add_range(CountReader *reader, const TraceCounters *range)
     ModuleCounts *module = ensure_module(reader, range->module);
 
     if (module->counter_count || !fits_its_block(range)) {
-        reader->reduction->counts.incomplete = true;
+        reader->counts->incomplete = true;
         return;
     }
     module->plan_checksum = range->plan_checksum;
@@ -134,12 +114,12 @@ static void add_range(CountReader *reader, const TraceCounters *range)
 
 static void add_refusal(CountReader *reader, const TraceNotCounted *record)
 {
-    const char *reason = g_string_chunk_insert_const(reader->reduction->strings, record->reason);
+    const char *reason = g_string_chunk_insert_const(reader->strings, record->reason);
 
     if (record->module)
         ensure_module(reader, record->module)->refusal = reason;
     else
-        reader->reduction->counts.refusal = reason;
+        reader->counts->refusal = reason;
 }
 
 /* What comes before the counts that SAVED closes is left from a copy that could not be finished. */
@@ -228,7 +208,7 @@ static bool sum_file(CountReader *reader, const CountedImage *image, int file)
 
 static bool sum_image(CountReader *reader, const CountedImage *image, const char *trace)
 {
-    const TraceHeader *header = &reader->reduction->header;
+    const TraceHeader *header = reader->header;
     bool is_last = image->number == header->counted_images;
 
     if (is_last && header->count_flags & TRACE_COUNTS_SAVED && image->saved)
@@ -248,31 +228,33 @@ static bool sum_image(CountReader *reader, const CountedImage *image, const char
 }
 
 /* A forked child inherits the counters of libraries that its parent had closed, and may never name them. */
-static void drop_unnamed_modules(Reduction *reduction)
+static void drop_unnamed_modules(ProcessCounts *counts, const GArray *known)
 {
     g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
-    GArray *modules = reduction->counts.modules;
+    GArray *modules = counts->modules;
 
-    for (guint i = 0; i < reduction->modules->len; i++)
-        g_hash_table_add(named, GSIZE_TO_POINTER(g_array_index(reduction->modules, TraceModule, i).number));
+    for (guint i = 0; i < known->len; i++)
+        g_hash_table_add(named, GSIZE_TO_POINTER(g_array_index(known, TraceModule, i).number));
     for (guint i = modules->len; i-- > 0;) {
         const ModuleCounts *module = &g_array_index(modules, ModuleCounts, i);
 
         if (!g_hash_table_contains(named, GSIZE_TO_POINTER(module->module))) {
-            reduction->counts.incomplete |= module->counters != NULL;
+            counts->incomplete |= module->counters != NULL;
             g_array_remove_index(modules, i);
         }
     }
 }
 
-void count_reader_finish(CountReader *reader, const char *path)
+void count_reader_finish(CountReader *reader, const char *path, const GArray *modules)
 {
-    Reduction *reduction = reader->reduction;
-    ProcessCounts *counts = &reduction->counts;
+    ProcessCounts *counts = reader->counts;
 
-    if (!counts->wanted)
-        return;
-    for (guint i = 0; i < reader->images->len; i++)
+    for (guint i = 0; counts->wanted && i < reader->images->len; i++)
         counts->incomplete |= !sum_image(reader, &g_array_index(reader->images, CountedImage, i), path);
-    drop_unnamed_modules(reduction);
+    if (counts->wanted)
+        drop_unnamed_modules(counts, modules);
+    g_hash_table_unref(reader->modules);
+    g_array_unref(reader->images);
+    g_array_unref(reader->pending);
+    g_free(reader);
 }

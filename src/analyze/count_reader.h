@@ -2,20 +2,34 @@
  */
 #pragma once
 
-#include "analyze/reduction.h"
+#include <glib.h>
+
+#include "format/trace.h"
+
+/* What was counted in one module. A module with no such entry had nothing to patch, or was never planned. */
+typedef struct {
+    uint64_t module;     /* its number in the trace */
+    const char *refusal; /* why it was not counted, or not each time that it was loaded; else NULL */
+    uint64_t plan_checksum;
+    uint32_t counter_count; /* 0 if it has no plan */
+    uint64_t *counters;     /* summed over threads; NULL if all are zero */
+} ModuleCounts;
+
+typedef struct {
+    bool wanted;         /* counting was on, whether or not it worked */
+    const char *refusal; /* why the process, or one of the programs that it ran, was not counted; or NULL */
+    bool inexact;        /* threads shared their counters, so that counts may have been lost */
+    bool incomplete;     /* some counts are missing from the trace */
+    GArray *modules;     /* of ModuleCounts */
+} ProcessCounts;
 
 typedef struct CountReader CountReader;
 
-/* Fills REDUCTION's counts. Its header must be set. */
-CountReader *count_reader_new(Reduction *reduction);
-void count_reader_free(CountReader *reader);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CountReader, count_reader_free)
+/* Fills COUNTS, whose array of modules must exist. STRINGS keeps their texts. */
+CountReader *count_reader_new(ProcessCounts *counts, const TraceHeader *header, GStringChunk *strings);
 
 /* Takes the records that concern counting, in the order of the file. */
 void count_reader_add(CountReader *reader, const TraceRecord *record);
 
-/* Call it after the last record of the trace at PATH. */
-void count_reader_finish(CountReader *reader, const char *path);
-
-void process_counts_init(ProcessCounts *counts);
-void process_counts_clear(ProcessCounts *counts);
+/* Call it after the last record of the trace at PATH, which named the TraceModules MODULES. Frees READER. */
+void count_reader_finish(CountReader *reader, const char *path, const GArray *modules);

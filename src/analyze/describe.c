@@ -3,14 +3,133 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "analyze/ids.h"
 #include "analyze/numbering.h"
-#include "analyze/source_file.h"
+#include "analyze/source_lines.h"
 #include "base/error.h"
+#include "base/sorted.h"
 #include "binary/anatomy.h"
 #include "binary/demangle.h"
 #include "binary/loops/loop_facts.h"
 #include "binary/openmp/outlined.h"
+
+/* ---- Excerpts ----
+ *
+ * Chooses how much of a function's code a profile keeps, so that its size follows the samples and not the
+ * binaries.
+ *
+ * A function earns 1 KiB of machine code for each sample, and 256 KiB at most. If that pays for all of it,
+ * all is kept. Otherwise it buys the loops around the sampled addresses, the heaviest one's first and from
+ * the inside out. The 64 bytes on either side of such an address are always kept. */
+
+enum { BYTES_A_SAMPLE = 1024, MOST_SAMPLES = 256, CONTEXT_BYTES = 64 };
+
+typedef struct {
+    const LoopForest *forest;
+    const SampledAddress *sampled;
+    int count;
+    bool is_whole;
+    bool kept[]; /* by loop */
+} Excerpt;
+
+static int64_t size_of(const Block *block)
+{
+    return (int64_t)(block->end - block->address);
+}
+
+/* By loop, with the loops nested in it. */
+static int64_t *measure_nests(const Anatomy *anatomy)
+{
+    const LoopForest *forest = anatomy->forest;
+    int64_t *sizes = g_new0(int64_t, forest->loop_count);
+
+    for (int block = 0; block < anatomy->graph->block_count; block++)
+        if (forest->block_loops[block] != NO_LOOP)
+            sizes[forest->block_loops[block]] += size_of(&anatomy->graph->blocks[block]);
+    for (int loop = forest->loop_count - 1; loop >= 0; loop--)
+        if (forest->loops[loop].parent != NO_LOOP)
+            sizes[forest->loops[loop].parent] += sizes[loop];
+    return sizes;
+}
+
+static int heaviest_first(const void *a, const void *b)
+{
+    const SampledAddress *x = a, *y = b;
+
+    return (x->weight < y->weight) - (x->weight > y->weight);
+}
+
+/* Buys LOOP with all that is nested in it, if what is still to pay for them is within the budget. */
+static bool buy(Excerpt *excerpt, int loop, int64_t *prices, int64_t *budget)
+{
+    const int64_t price = prices[loop];
+
+    if (price > *budget)
+        return false;
+    *budget -= price;
+    excerpt->kept[loop] = true;
+    for (int outer = loop; outer != NO_LOOP; outer = excerpt->forest->loops[outer].parent)
+        prices[outer] -= price;
+    return true;
+}
+
+static void buy_loops(Excerpt *excerpt, const Anatomy *anatomy, int64_t budget)
+{
+    const LoopForest *forest = anatomy->forest;
+    g_autofree int64_t *prices = measure_nests(anatomy);
+    g_autoptr(GArray) order = g_array_new(false, false, sizeof(SampledAddress));
+
+    g_array_append_vals(order, excerpt->sampled, excerpt->count);
+    g_array_sort(order, heaviest_first);
+    for (int i = 0; i < excerpt->count; i++) {
+        int loop = anatomy_loop_at(anatomy, g_array_index(order, SampledAddress, i).address);
+
+        while (loop != NO_LOOP && buy(excerpt, loop, prices, &budget))
+            loop = forest->loops[loop].parent;
+    }
+    for (int loop = 0; loop < forest->loop_count; loop++)
+        if (forest->loops[loop].parent != NO_LOOP)
+            excerpt->kept[loop] |= excerpt->kept[forest->loops[loop].parent];
+}
+
+/* NULL if no address has a weight. SAMPLED are by address, and must outlast the result. */
+static Excerpt *excerpt_new(const Anatomy *anatomy, const SampledAddress *sampled, int count)
+{
+    int64_t weight = 0, size = 0;
+
+    for (int i = 0; i < count; i++)
+        weight = MIN(weight + CLAMP(sampled[i].weight, 0, MOST_SAMPLES), MOST_SAMPLES);
+    if (weight == 0)
+        return NULL;
+    for (int block = 0; block < anatomy->graph->block_count; block++)
+        size += size_of(&anatomy->graph->blocks[block]);
+
+    Excerpt *excerpt = g_malloc0(sizeof *excerpt + anatomy->forest->loop_count * sizeof(bool));
+    const int64_t budget = weight * BYTES_A_SAMPLE;
+
+    *excerpt = (Excerpt){anatomy->forest, sampled, count, size <= budget};
+    if (!excerpt->is_whole)
+        buy_loops(excerpt, anatomy, budget);
+    return excerpt;
+}
+
+static bool is_near_a_sample(const Excerpt *excerpt, uint64_t start, uint64_t end)
+{
+    const int first =
+        SORTED_FROM(excerpt->sampled, excerpt->count, address, start - MIN(start, CONTEXT_BYTES));
+
+    return first < excerpt->count && excerpt->sampled[first].address < end + CONTEXT_BYTES;
+}
+
+/* Whether any of the bytes from START up to END, which are in BLOCK, is kept. */
+static bool excerpt_holds(const Excerpt *excerpt, int block, uint64_t start, uint64_t end)
+{
+    const int loop = excerpt->forest->block_loops[block];
+
+    return excerpt->is_whole || (loop != NO_LOOP && excerpt->kept[loop]) ||
+           is_near_a_sample(excerpt, start, end);
+}
+
+/* ---- Rows ---- */
 
 struct Describer {
     Run *run;
@@ -62,8 +181,6 @@ Describer *describer_new(Run *run, Id module_id, Binary *binary)
 
 void describer_free(Describer *describer)
 {
-    if (!describer)
-        return;
     g_hash_table_unref(describer->compilations);
     g_hash_table_unref(describer->files);
     g_hash_table_unref(describer->sites);
@@ -287,7 +404,7 @@ static Id add_function(Describer *describer, const BinaryFunction *function, con
 Id describer_add(Describer *describer, const BinaryFunction *function, SampledAddress *sampled, int count)
 {
     g_autoptr(Anatomy) anatomy = anatomy_new(describer->binary, describer->sources, function);
-    g_autoptr(Excerpt) excerpt = excerpt_new(anatomy, sampled, count);
+    g_autofree Excerpt *excerpt = excerpt_new(anatomy, sampled, count);
     const Id id = add_function(describer, function, anatomy), first_loop = rows_in(describer->run->loops);
 
     add_loops(describer, id, anatomy, excerpt != NULL);

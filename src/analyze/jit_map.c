@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyze/source_file.h"
+#include "analyze/source_lines.h"
+#include "base/sorted.h"
 #include "record/experiment.h"
 
 enum { LARGEST_MAP = 1 << 30, LONGEST_NAME = 1024 };
@@ -136,17 +137,9 @@ const char *jit_map_name(const JitMap *map, uint64_t address)
 {
     const Entry *entries = (const Entry *)map->entries->data;
     const char *name = NULL;
-    guint after = 0;
 
-    for (guint end = map->entries->len; after < end;) {
-        const guint middle = after + (end - after) / 2;
-
-        if (entries[middle].start <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
-    for (guint i = after; i-- > 0 && entries[i].reach > address;) {
+    for (int i = SORTED_UP_TO(entries, map->entries->len, start, address);
+         i-- > 0 && entries[i].reach > address;) {
         if (entries[i].end <= address)
             continue;
         if (name && !g_str_equal(name, entries[i].name))

@@ -4,6 +4,7 @@
 #include "analyze/code_map.h"
 #include "analyze/counts.h"
 #include "analyze/reduction.h"
+#include "profile/run.h"
 
 typedef struct Merger Merger;
 
@@ -17,3 +18,6 @@ void merger_add(Merger *merger, const Reduction *reduction, Id host, int64_t sta
 
 /* Makes the first start the instant 0. Call once, after the last process. */
 void merger_finish(Merger *merger);
+
+/* ORIGIN_NS is when the trace's clock began. A pause that never ended lasts until phases_finish. */
+void phases_add_pauses(Run *run, const Reduction *reduction, Id process, int64_t origin_ns);

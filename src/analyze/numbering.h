@@ -4,10 +4,6 @@
  * each key of two words, and twice the memory. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "profile/facts.h"
 
 typedef struct {
@@ -29,3 +25,18 @@ Id numbering_add(Numbering *numbering, uint64_t first, uint64_t second);
 
 /* NONE if the pair has no number. */
 Id numbering_find(const Numbering *numbering, uint64_t first, uint64_t second);
+
+/* For other keys: hash tables whose values are ids. */
+
+/* NONE if KEY is not in TABLE. */
+static inline Id id_find(GHashTable *table, const void *key)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(table, key)) - 1;
+}
+
+/* Returns ID. */
+static inline Id id_remember(GHashTable *table, const void *key, Id id)
+{
+    g_hash_table_insert(table, (void *)key, GINT_TO_POINTER(id + 1));
+    return id;
+}

@@ -3,8 +3,6 @@
 
 #include <sys/mman.h>
 
-#include "analyze/count_reader.h"
-#include "analyze/ids.h"
 #include "base/error.h"
 #include "migrate/migrate.h"
 #include "record/experiment.h"
@@ -444,7 +442,7 @@ static void finish_threads(Reducer *reducer)
 
 static void read_records(Reduction *reduction, TraceReader *reader, const char *path)
 {
-    g_autoptr(CountReader) counts = count_reader_new(reduction);
+    CountReader *counts = count_reader_new(&reduction->counts, &reduction->header, reduction->strings);
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) states = g_array_new(false, false, sizeof(TraceThreadState));
     Reducer reducer = {.out = reduction, .counts = counts, .threads = threads, .states = states};
@@ -460,7 +458,7 @@ static void read_records(Reduction *reduction, TraceReader *reader, const char *
     reduction->damaged_chunks = reader->damaged_chunks;
     finish_threads(&reducer);
     numbering_clear(&reducer.region_keys);
-    count_reader_finish(counts, path);
+    count_reader_finish(counts, path, reduction->modules);
 }
 
 static GMappedFile *open_trace(const char *path, TraceReader *reader, TraceHeader *header, GError **error)
@@ -496,6 +494,11 @@ bool reduction_peek(const char *path, TraceHeader *header, GError **error)
     return file != NULL;
 }
 
+static void module_counts_clear(void *data)
+{
+    g_free(((ModuleCounts *)data)->counters);
+}
+
 Reduction *reduction_new_empty(const TraceHeader *header)
 {
     Reduction *reduction = g_new(Reduction, 1);
@@ -512,9 +515,10 @@ Reduction *reduction_new_empty(const TraceHeader *header)
         .pauses = g_array_new(false, false, sizeof(TracePause)),
         .regions = g_array_new(false, false, sizeof(TraceRegion)),
         .region_times = g_array_new(false, true, sizeof(TraceRegionTime)),
+        .counts.modules = g_array_new(false, false, sizeof(ModuleCounts)),
         .strings = g_string_chunk_new(1 << 12),
     };
-    process_counts_init(&reduction->counts);
+    g_array_set_clear_func(reduction->counts.modules, module_counts_clear);
     return reduction;
 }
 
@@ -522,16 +526,6 @@ void reduction_shorten(Reduction *reduction, guint slices)
 {
     for (Id i = 0; i < rows_in(reduction->threads); i++)
         history_shorten(&thread_at(reduction, i)->history, slices / reduction->threads->len);
-}
-
-void reduction_load_jit_map(Reduction *reduction, const char *path)
-{
-    for (Id i = 0; i < reduction->stacks.count; i++) {
-        if (trace_frame_module(reduction->stacks.pairs[i].second) == 0) {
-            reduction->jit_map = jit_map_load(path, &reduction->header, reduction->running);
-            return;
-        }
-    }
 }
 
 Reduction *reduction_new(const char *path, GError **error)
@@ -558,8 +552,6 @@ Reduction *reduction_new(const char *path, GError **error)
 
 void reduction_free(Reduction *reduction)
 {
-    if (!reduction)
-        return;
     for (Id i = 0; i < rows_in(reduction->threads); i++)
         history_clear(&thread_at(reduction, i)->history);
     g_array_unref(reduction->modules);
@@ -573,7 +565,7 @@ void reduction_free(Reduction *reduction)
     g_array_unref(reduction->pauses);
     g_array_unref(reduction->regions);
     g_array_unref(reduction->region_times);
-    process_counts_clear(&reduction->counts);
+    g_array_unref(reduction->counts.modules);
     numbering_clear(&reduction->stacks);
     numbering_clear(&reduction->stack_keys);
     numbering_clear(&reduction->cpu_keys);

@@ -4,6 +4,7 @@
  * microseconds. A field that merging reads must be in reduced_file.c too. */
 #pragma once
 
+#include "analyze/count_reader.h"
 #include "analyze/history.h"
 #include "analyze/jit_map.h"
 #include "analyze/numbering.h"
@@ -41,23 +42,6 @@ typedef struct {
     uint64_t samples;
     uint64_t user_us, kernel_us;
 } Weight;
-
-/* What was counted in one module. A module with no such entry had nothing to patch, or was never planned. */
-typedef struct {
-    uint64_t module;     /* its number in the trace */
-    const char *refusal; /* why it was not counted, or not each time that it was loaded; else NULL */
-    uint64_t plan_checksum;
-    uint32_t counter_count; /* 0 if it has no plan */
-    uint64_t *counters;     /* summed over threads; NULL if all are zero */
-} ModuleCounts;
-
-typedef struct {
-    bool wanted;         /* counting was on, whether or not it worked */
-    const char *refusal; /* why the process, or one of the programs that it ran, was not counted; or NULL */
-    bool inexact;        /* threads shared their counters, so that counts may have been lost */
-    bool incomplete;     /* some counts are missing from the trace */
-    GArray *modules;     /* of ModuleCounts */
-} ProcessCounts;
 
 typedef struct {
     TraceHeader header;
@@ -131,9 +115,6 @@ void reduction_add_value(Reduction *reduction, Id thread, Id stack, uint32_t met
 
 /* Makes the threads' histories share SLICES evenly, within the limits of history.h. */
 void reduction_shorten(Reduction *reduction, guint slices);
-
-/* Finds the names of its generated code, if it saw any. PATH is its trace's. */
-void reduction_load_jit_map(Reduction *reduction, const char *path);
 
 void reduction_free(Reduction *reduction);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reduction, reduction_free)

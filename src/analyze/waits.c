@@ -2,8 +2,7 @@
  * that and its CPU time. The looks only divide that time among stacks, as ticks divide CPU time. */
 #include "analyze/waits.h"
 
-#include "analyze/ids.h"
-#include "analyze/phases.h"
+#include "analyze/merge.h"
 #include "migrate/migrate.h"
 #include "profile/pauses.h"
 

@@ -8,7 +8,6 @@
 #include "analyze/workers.h"
 
 #include "analyze/draw.h"
-#include "analyze/ids.h"
 #include "analyze/numbering.h"
 #include "binary/openmp/outlined.h"
 

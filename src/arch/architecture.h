@@ -16,7 +16,7 @@
  *   5. arch/ARCH/abi.h: the constants that arch/host.h lists.
  *   6. unwind/ARCH/: unwind/registers.h.
  *   7. agent/ARCH/: agent/kernel.h and agent/patch.h.
- *   8. record/: builds/repeat_exec.h, unwind/calls.h and waits/syscalls.h; and the headers
+ *   8. record/: unwind/calls.h and waits/syscalls.h; and the headers
  *      builds/ARCH/system_call.h and perf/ARCH/sampled_registers.h.
  *   9. machine/ARCH/: machine/burst.h and machine/sweep.h.
  * To count on it

@@ -1,8 +1,10 @@
 #include "base/files.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 char *files_host_path(const char *folder, const char *host, const char *suffix)
 {
@@ -51,4 +53,14 @@ void files_remove_tree(const char *path)
     enum { OPEN_DIRECTORIES = 8 };
 
     nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+size_t files_read_at(const char *path, uint64_t offset, char *buffer, size_t size)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const ssize_t length = file < 0 ? 0 : pread(file, buffer, size, (off_t)offset);
+
+    if (file >= 0)
+        close(file);
+    return (size_t)MAX(length, 0);
 }

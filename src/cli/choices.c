@@ -92,12 +92,6 @@ static bool parse_peak(const char *word, double *gflops, GError **error)
                 word);
 }
 
-static bool read_rules(const char *path, const ComponentRules **rules, GError **error)
-{
-    *rules = component_rules_read(path, error);
-    return *rules != NULL;
-}
-
 bool choices_resolve(Choices *choices, GError **error)
 {
     BuildOptions *build = &choices->build;
@@ -108,7 +102,7 @@ bool choices_resolve(Choices *choices, GError **error)
            (!choices->peak || parse_peak(choices->peak, &choices->run.peak_gflops, error)) &&
            (!choices->by || parse_grouping(choices->by, &build->by, error)) &&
            (!choices->memory || parse_memory(choices->memory, &build->memory_kb, error)) &&
-           (!choices->components || read_rules(choices->components, &build->rules, error));
+           (!choices->components || (build->rules = component_rules_read(choices->components, error)));
 }
 
 void choices_record(const Choices *choices, Settings *settings)

@@ -1,7 +1,7 @@
 /* The options that shape what is shown of an experiment. Given as it is recorded, they stay with it. */
 #pragma once
 
-#include "cli/terms.h"
+#include "cli/command.h"
 #include "model/builds/build_model.h"
 #include "model/run/run_model.h"
 

@@ -2,14 +2,142 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "cli/command.h"
-#include "cli/compare_sides.h"
 #include "cli/console.h"
 #include "cli/output.h"
+#include "cli/results.h"
+#include "model/compare/checks.h"
+#include "model/compare/comparison.h"
 #include "render/render.h"
 #include "tables/compare/compare_tables.h"
+
+/* ---- Sides ----
+ *
+ * The experiments of a comparison: whether they can be compared, and which of them are repeats. */
+
+static bool check_kind(const Results *first, const Results *other, GError **error)
+{
+    return first->kind == other->kind ||
+           fail(error, "%s holds a %s, but %s a %s\ncompare runs with runs, and builds with builds",
+                first->directory, first->kind->name, other->directory, other->kind->name);
+}
+
+static bool is_named(const Results *results)
+{
+    const char *name = results->profile->name;
+
+    return name && *name && !g_str_equal(name, MANIFEST_DEFAULT_NAME);
+}
+
+static bool is_same_directory(const char *first, const char *second)
+{
+    struct stat a, b;
+
+    return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* As its own repeat, the last experiment would make the noise look smaller than it is. */
+static bool check_given_once(const GPtrArray *all, GError **error)
+{
+    const Results *last = all->pdata[all->len - 1];
+
+    for (guint i = 0; i + 1 < all->len && is_named(last); i++)
+        if (is_same_directory(((const Results *)all->pdata[i])->directory, last->directory))
+            return fail(error,
+                        "%s is given twice, and would count as its own repeat\nname each experiment once",
+                        last->directory);
+    return true;
+}
+
+/* Adds the Results of each of DIRECTORIES to ALL. */
+static bool load_sides(char **directories, const Choices *choices, GPtrArray *all, GError **error)
+{
+    for (char **directory = directories; *directory; directory++) {
+        Results *results = results_load(results_kind(*directory) ?: &RUN_KIND, *directory, choices, error);
+
+        if (!results)
+            return false;
+        g_ptr_array_add(all, results);
+        if (!check_kind(all->pdata[0], results, error) || !check_given_once(all, error))
+            return false;
+    }
+    return true;
+}
+
+static char *plain_name(const Results *results)
+{
+    if (is_named(results))
+        return g_strdup(results->profile->name);
+
+    g_autofree char *path = g_canonicalize_filename(results->directory, NULL);
+    g_autofree char *base = g_path_get_basename(path);
+    char *name = g_utf8_make_valid(base, -1), *suffix = strrchr(name, '.');
+
+    if (suffix && suffix != name && g_str_equal(suffix, ".hotloop"))
+        *suffix = '\0';
+    return name;
+}
+
+/* Whether an experiment other than INDEX bears NAME: by its own, or as one of the NAMES given so far. */
+static bool is_taken(const GPtrArray *all, guint index, char **names, const char *name)
+{
+    for (guint i = 0; i < all->len; i++) {
+        g_autofree char *plain = plain_name(all->pdata[i]);
+
+        if (i != index && (g_str_equal(name, plain) || !g_strcmp0(name, names[i])))
+            return true;
+    }
+    return false;
+}
+
+/* An experiment without a name of its own is never a repeat: its path, or else a number, sets it apart. */
+static char *side_name(const GPtrArray *all, guint index, char **names)
+{
+    const Results *results = all->pdata[index];
+    g_autofree char *path = g_utf8_make_valid(results->directory, -1); /* as the keys of JSON will have it */
+    char *name = plain_name(results);
+
+    for (guint tries = 1; !is_named(results) && is_taken(all, index, names, name); tries++) {
+        g_free(name);
+        name = tries == 1 ? g_strdup(path) : g_strdup_printf("%s#%u", path, tries);
+    }
+    return name;
+}
+
+/* With its warnings. ALL must outlast the comparison. */
+static Comparison *match_sides(const GPtrArray *all)
+{
+    const Kind *kind = ((const Results *)all->pdata[0])->kind;
+    g_auto(GStrv) names = g_new0(char *, all->len + 1);
+    g_autofree const void **models = g_new(const void *, all->len);
+    g_autofree const char **labels = g_new(const char *, all->len);
+    const char *const *sides = (const char *const *)names;
+
+    for (guint i = 0; i < all->len; i++) {
+        names[i] = side_name(all, i, names);
+        models[i] = ((const Results *)all->pdata[i])->model;
+        labels[i] = ((const Results *)all->pdata[i])->directory;
+    }
+
+    Comparison *comparison;
+
+    if (kind == &RUN_KIND) {
+        comparison = (((const RunModel *)models[0])->metric ? comparison_of_metric : comparison_of_runs)(
+            (const RunModel *const *)models, sides, (int)all->len);
+        for (guint i = 0; i < all->len; i++)
+            models[i] = ((const RunModel *)models[i])->cpu_model ?: models[i];
+        comparison_check_runs(comparison, (const RunModel *const *)models, labels);
+    } else {
+        comparison = comparison_of_builds((const BuildModel *const *)models, sides, (int)all->len);
+        comparison_check_builds(comparison, (const BuildModel *const *)models, labels);
+    }
+    return comparison;
+}
+
+/* ---- The command ---- */
 
 static DEFINE_TABLE_TERMS(run_terms, COMPARED_RUN_TABLES) static DEFINE_TABLE_TERMS(build_terms,
                                                                                     COMPARED_BUILD_TABLES)
@@ -201,7 +329,7 @@ static int compare_main(char **directories)
 
     if (!check_arguments(directories, &limit_pct, &error))
         return command_misused(&COMPARE_COMMAND, error);
-    if (!compare_sides_load(directories, &options.choices, all, &error))
+    if (!load_sides(directories, &options.choices, all, &error))
         return trouble(error);
 
     const Kind *kind = ((const Results *)all->pdata[0])->kind;
@@ -212,12 +340,16 @@ static int compare_main(char **directories)
         !(is_page || output_choose_table(&options.output, options.table, tables, &chosen, &error)))
         return command_misused(&COMPARE_COMMAND, error);
 
-    g_autoptr(Comparison) comparison = compare_sides_match(all);
+    g_autoptr(Comparison) comparison = match_sides(all);
 
     comparison->weak = options.weak;
-    if (!compare_sides_check(comparison, &error) ||
-        !(is_page ? write_page(comparison, all, limit_pct, &error)
-                  : write_tables(comparison, kind, chosen, &error)))
+    if (comparison_sides(comparison) < 2)
+        fail(&error,
+             "all these experiments are named '%s', so they are repeats of one\n"
+             "add one that was recorded with another --name",
+             (const char *)comparison->sides->pdata[0]);
+    if (error || !(is_page ? write_page(comparison, all, limit_pct, &error)
+                           : write_tables(comparison, kind, chosen, &error)))
         return trouble(error);
     for (guint i = 0; i < comparison->warnings->len; i++)
         console_complain("%s", comparison_warning(comparison, i)->message);

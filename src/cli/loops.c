@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/source_lines.h"
 #include "analyze/static_analysis.h"
 #include "base/error.h"
 #include "cli/choices.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/improve.h"
 #include "cli/output.h"
 #include "cli/report_focus.h"
 #include "model/run/names.h"
@@ -108,8 +108,10 @@ static Run *read_binary(const char *path, bool with_code, GError **error)
                                     options.function};
     Run *run = analyze_binary(path, &request, &bar.progress, error);
 
-    if (run)
-        improve_sources(run, &options.paths);
+    if (run) {
+        settings_prefer(&run->facts.settings, SETTING_SOURCE_DIR, options.paths.sources);
+        source_lines_read(run, run);
+    }
     return run;
 }
 

@@ -1,7 +1,7 @@
 /* How a command's tables leave it: --format, --all and --output, the same for every command. */
 #pragma once
 
-#include "cli/terms.h"
+#include "cli/command.h"
 #include "render/terminal.h"
 #include "tables/catalog.h"
 

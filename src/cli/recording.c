@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "cli/console.h"
-#include "cli/report_page.h"
+#include "cli/results.h"
 #include "record/child.h"
 #include "record/signals.h"
 
@@ -41,7 +41,7 @@ static void conclude(const Kind *kind, const char *directory, const Manifest *ma
     g_autoptr(GError) error = NULL;
     g_autoptr(Results) results =
         results_analyze(kind, directory, manifest, &as_recorded, options->quiet, &error);
-    const bool has_page = results && report_page_store(results, &error);
+    const bool has_page = results && results_store_page(results, &error);
 
     if (results)
         results_await_store(results);

@@ -6,7 +6,7 @@
 #include "cli/console.h"
 #include "cli/output.h"
 #include "cli/report_focus.h"
-#include "cli/report_page.h"
+#include "cli/results.h"
 
 typedef struct {
     const char *directory; /* the first: only a page has more */
@@ -164,7 +164,7 @@ static void renew_page(const Results *results)
     g_autofree char *page = results_page_path(results);
     g_autoptr(GError) problem = NULL;
 
-    if (g_file_test(page, G_FILE_TEST_IS_REGULAR) && !report_page_store(results, &problem))
+    if (g_file_test(page, G_FILE_TEST_IS_REGULAR) && !results_store_page(results, &problem))
         console_complain("%s", problem->message);
 }
 
@@ -197,7 +197,7 @@ static bool report_pages(char **directories, GError **error)
             return false;
         g_ptr_array_add(all, results);
     }
-    return report_page(all, &options.output, error);
+    return results_write_page(all, &options.output, error);
 }
 
 static int report_main(char **operands)

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "cli/kind.h"
+#include "cli/output.h"
 #include "render/terminal.h"
 
 typedef struct {
     const Kind *kind;
     const char *directory; /* as the user named it */
+    bool is_quiet;
     Facts *profile;
-    void *model; /* for the functions of its kind: a RunModel or a BuildModel */
+    void *model; /* a RunModel or a BuildModel, by its kind */
     GThread *storing;
     RunModel *cpu_model; /* under --metric, which makes `model` a MetricModel of this one; else NULL */
 } Results;
@@ -35,3 +37,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Results, results_free)
 char *results_page_path(const Results *results);
 
 void results_show_screen(const Results *results, const Terminal *terminal);
+
+/* Replaces the page in the directory of RESULTS, atomically. */
+bool results_store_page(const Results *results, GError **error);
+
+/* Writes one page of all the RESULTS to OUTPUT, which it opens and closes. It never writes to a terminal.
+ * Unless OUTPUT names a file, the page of one experiment also goes into its directory. */
+bool results_write_page(const GPtrArray *results, Output *output, GError **error);

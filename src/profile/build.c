@@ -70,8 +70,6 @@ Build *build_new(void)
 
 void build_free(Build *build)
 {
-    if (!build)
-        return;
     store_clear(&schema, &build->facts);
     g_free(build);
 }

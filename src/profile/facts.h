@@ -1,9 +1,7 @@
 /* What the profile of every kind of experiment holds. facts.sql describes the columns. */
 #pragma once
 
-#include <glib.h>
 #include <stdbool.h>
-#include <stdint.h>
 
 #include "base/settings.h"
 

@@ -2,7 +2,7 @@
  *
  * Signals are blocked and fetched with sigwaitinfo, so there is no handler. The command shares our process
  * group: what is sent to the group (Ctrl-C, `kill %1`, timeout(1)) reaches it without us, and a second copy
- * would do harm, for mpirun takes a second SIGINT as an order to skip its clean-up. witness.h tells the two
+ * would do harm, for mpirun takes a second SIGINT as an order to skip its clean-up. The witness tells the two
  * apart.
  *
  * A shell sees a job stop when its own child does, and that is us. So after a signal such as SIGTSTP we stop
@@ -12,19 +12,148 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "record/procfs.h"
 #include "record/signals.h"
-#include "record/witness.h"
+
+/* ---- The witness ----
+ *
+ * Nothing in a signal says whether it went to one process or to its whole group. So an idle process, the
+ * witness, sits in our group with every signal blocked, and tells on request whether it got one too. */
+
+typedef struct {
+    pid_t pid;  /* 0 if there is none */
+    int socket; /* it ends when this is closed */
+} Witness;
+
+#define NAME "witness"
+
+enum {
+    PATIENCE_NS = 50000000, /* batch systems signal a job's processes one by one */
+    ANSWER_MS = 500,
+    MOST_INHERITED_DESCRIPTORS = 4096,
+};
+
+/* Or `pkill hotloop` and `pkill -f hotloop` would look like signals to the group. */
+static void take_own_name(const ProcStat *stat)
+{
+    char *arguments = (char *)stat->arguments_start;
+    const size_t size = stat->arguments_end - stat->arguments_start;
+
+    prctl(PR_SET_NAME, NAME);
+    if (arguments && size >= sizeof NAME)
+        strncpy(arguments, NAME, size);
+}
+
+static void keep_only(int socket)
+{
+    dup2(socket, STDIN_FILENO);
+    if (syscall(SYS_close_range, STDIN_FILENO + 1, ~0U, 0))
+        for (int descriptor = STDIN_FILENO + 1; descriptor < MOST_INHERITED_DESCRIPTORS; descriptor++)
+            close(descriptor);
+}
+
+static sigset_t set_of(int number)
+{
+    sigset_t only;
+
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    return only;
+}
+
+static bool receives(const siginfo_t *wanted)
+{
+    /* sigqueue cannot address a group. */
+    const struct timespec patience = {.tv_nsec = wanted->si_code == SI_QUEUE ? 0 : PATIENCE_NS};
+    const sigset_t only = set_of(wanted->si_signo);
+    siginfo_t got;
+
+    for (;;) {
+        if (sigtimedwait(&only, &got, &patience) < 0) {
+            if (errno != EINTR)
+                return false;
+        } else if (got.si_pid == wanted->si_pid) {
+            return true;
+        }
+    }
+}
+
+static _Noreturn void serve(void)
+{
+    for (siginfo_t wanted; recv(STDIN_FILENO, &wanted, sizeof wanted, 0) == sizeof wanted;)
+        send(STDIN_FILENO, &(bool){receives(&wanted)}, sizeof(bool), MSG_NOSIGNAL);
+    _exit(0);
+}
+
+static Witness witness_start(void)
+{
+    ProcStat stat = {0};
+    sigset_t all, mask;
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+        return (Witness){0};
+    procfs_stat(getpid(), &stat);
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &mask);
+
+    const pid_t pid = fork();
+
+    if (pid == 0) {
+        take_own_name(&stat);
+        keep_only(ends[1]);
+        serve();
+    }
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    close(ends[1]);
+    if (pid < 0)
+        close(ends[0]);
+    return (Witness){MAX(pid, 0), ends[0]};
+}
+
+/* Whether the sender of SIGNAL sent it to the witness too. Each copy counts once. Async-signal-safe. */
+static bool witness_saw(const Witness *witness, const siginfo_t *signal)
+{
+    bool saw = false;
+
+    if (!witness->pid || send(witness->socket, signal, sizeof *signal, MSG_NOSIGNAL) < 0)
+        return false;
+    while (poll(&(struct pollfd){witness->socket, POLLIN}, 1, ANSWER_MS) <= 0) {
+        siginfo_t stop = {0};
+
+        /* The group may have been stopped, and we alone continued. */
+        if (waitid(P_PID, witness->pid, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
+            kill(witness->pid, SIGCONT);
+    }
+    return recv(witness->socket, &saw, sizeof saw, 0) == sizeof saw && saw;
+}
+
+/* Ends and reaps it, if there is one. */
+static void witness_stop(Witness *witness)
+{
+    if (!witness->pid)
+        return;
+    kill(witness->pid, SIGKILL);
+    waitpid(witness->pid, NULL, 0);
+    close(witness->socket);
+    witness->pid = 0;
+}
+
+/* ---- The child ---- */
 
 G_DEFINE_QUARK(hotloop_child, child_error)
 
@@ -59,15 +188,8 @@ static struct {
 static bool is_binary(const char *path)
 {
     char start[80];
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-    if (file < 0)
-        return false;
-
-    ssize_t size = read(file, start, sizeof start);
-
-    close(file);
-    return size > 0 && memchr(start, '\0', size);
+    return memchr(start, '\0', files_read_at(path, 0, start, sizeof start));
 }
 
 static bool fail_to_execute(const char *name, const char *path, int cause, GError **error)
@@ -208,15 +330,6 @@ static bool is_cancelled(int number)
         return sigismember(&pending, SIGCONT);
     return number == SIGCONT && (sigismember(&pending, SIGTSTP) || sigismember(&pending, SIGTTIN) ||
                                  sigismember(&pending, SIGTTOU));
-}
-
-static sigset_t set_of(int number)
-{
-    sigset_t only;
-
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    return only;
 }
 
 static bool went_to_group(const Child *child, const siginfo_t *signal)

@@ -9,14 +9,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
-#include "format/trace.h"
-#include "machine/topology.h"
 #include "record/manifest.h"
 #include "record/own_files.h"
 #include "record/procfs.h"
@@ -288,15 +285,9 @@ void experiment_free(Experiment *experiment)
 static bool is_trace(const char *path)
 {
     char magic[sizeof TRACE_MAGIC] = "";
-    FILE *file = g_str_has_suffix(path, TRACE_SUFFIX) ? fopen(path, "re") : NULL;
 
-    if (!file)
-        return false;
-
-    bool matches = fgets(magic, sizeof magic, file) && g_str_equal(magic, TRACE_MAGIC);
-
-    fclose(file);
-    return matches;
+    return g_str_has_suffix(path, TRACE_SUFFIX) && files_read_at(path, 0, magic, sizeof magic - 1) &&
+           g_str_equal(magic, TRACE_MAGIC);
 }
 
 static bool folder_holds(const char *raw, bool (*matches)(const char *path))

@@ -60,8 +60,6 @@ Manifest *manifest_new(const char *kind)
 
 void manifest_free(Manifest *manifest)
 {
-    if (!manifest)
-        return;
     for (const Member *text = TEXTS; text->key; text++)
         g_free(G_STRUCT_MEMBER(char *, manifest, text->offset));
     g_strfreev(manifest->command);

@@ -1,10 +1,6 @@
 /* manifest.json, which makes a directory an experiment. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/settings.h"
 #include "record/own_files.h"
 

@@ -128,3 +128,11 @@ bool procfs_stat(pid_t pid, ProcStat *stat)
     };
     return true;
 }
+
+pid_t procfs_next_id(GDir *listing)
+{
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        if (g_ascii_isdigit(*name))
+            return (pid_t)strtol(name, NULL, 10);
+    return 0;
+}

@@ -44,3 +44,6 @@ typedef struct {
 } ProcPath;
 
 ProcPath procfs_path(pid_t pid, const char *name);
+
+/* The next id in a LISTING of /proc or of /proc/PID/task, which may be NULL; 0 after the last. */
+pid_t procfs_next_id(GDir *listing);

@@ -1,9 +1,6 @@
 /* What can be told of a command before it runs. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-
 #include "record/manifest.h"
 
 /* The word of COMMAND that names the application: "lmp" in `env A=1 mpirun -np 2 lmp -in x`. A guess, which

@@ -1,9 +1,6 @@
 /* Records one command, from an empty directory to raw traces and a finished manifest. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-
 #include "record/manifest.h"
 #include "record/plans/server.h"
 #include "record/share.h"

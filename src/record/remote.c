@@ -2,9 +2,7 @@
  * makes mpirun fail if the user gives -x. */
 #include "record/remote.h"
 
-#include <glib.h>
 #include <linux/magic.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>

@@ -16,17 +16,6 @@ static struct {
     int is_kept[NSIG]; /* atomic */
 } guard;
 
-sigset_t signals_awaited(void)
-{
-    sigset_t awaited;
-
-    sigfillset(&awaited);
-    sigdelset(&awaited, SIGTSTP);
-    sigdelset(&awaited, SIGTTIN);
-    sigdelset(&awaited, SIGTTOU);
-    return awaited;
-}
-
 bool signal_is_from_keyboard(const siginfo_t *signal)
 {
     const int number = signal->si_signo;

@@ -5,9 +5,6 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* Every signal but those of job control that stop a process. */
-sigset_t signals_awaited(void);
-
 /* Whether a terminal sent SIGNAL to a whole process group. Of a hangup it tells only the session's leader. */
 bool signal_is_from_keyboard(const siginfo_t *signal);
 

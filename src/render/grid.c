@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "render/readable.h"
+#include "render/cells.h"
 
 /* The narrowest that a label and any other text are cut to, while there is another way. */
 enum { GAP = 2, NARROW_LABEL = 26, NARROW_TEXT = 14 };
@@ -181,8 +181,6 @@ Grid *grid_new(const Table *table, bool all, const Terminal *terminal)
 
 void grid_free(Grid *grid)
 {
-    if (!grid)
-        return;
     g_array_unref(grid->rows);
     g_ptr_array_unref(grid->columns);
     g_free(grid);

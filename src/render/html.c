@@ -4,12 +4,10 @@
  * An import map gives each module a data: address, so they are embedded as they are written, with no bundler.
  * web/data.js describes the JSON. */
 #include <libdeflate.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/embed.h"
 #include "render/cells.h"
-#include "render/readable.h"
 #include "render/render.h"
 
 /* CMake lists the files of web/ as WEB_FILE(identifier, path). */

@@ -2,7 +2,7 @@
  * well. */
 #include <string.h>
 
-#include "render/readable.h"
+#include "render/cells.h"
 #include "render/render.h"
 
 /* Underscores between letters, as in MPI_Send, make no emphasis. */

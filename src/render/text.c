@@ -1,4 +1,6 @@
 /* A table on the terminal: its heading, its grid, and a word on what was left out. */
+#include <math.h>
+
 #include "render/grid.h"
 #include "render/render.h"
 
@@ -41,4 +43,160 @@ void render_text(const Table *table, bool all, const Terminal *terminal)
     else if (!table->rows->len)
         terminal_paragraph(terminal, STYLE_FAINT, "(no rows)", 0);
     print_omissions(table->rows->len - grid_rows(grid), !kept_columns, terminal);
+}
+
+/* ---- The first screen ----
+ *
+ * The first screen, from top to bottom. Colour only adds to it: each part of the bar has its own texture. */
+
+/* Lines longer than the widest are hard to follow, however wide the terminal is. */
+enum { LOG_WIDTH = 100, WIDEST = 132, WIDE = 110, NARROW = 64 };
+
+static const struct {
+    const char *unicode, *ascii, *style;
+} textures[SCREEN_BAR_PARTS] = {
+    {"█", "#", "34"}, {"▒", "=", "33"}, {"▓", "*", "32"},
+    {"░", "-", "35"}, {"▚", "+", "36"}, {"·", ".", NULL},
+};
+
+static const char *texture(const Terminal *terminal, guint part)
+{
+    return terminal->unicode ? textures[part].unicode : textures[part].ascii;
+}
+
+static void draw_title(const Screen *screen, const Terminal *terminal)
+{
+    static const char name[] = "hotloop";
+    const char *rule = terminal->unicode ? "─" : "-";
+    const int room = terminal->width - terminal_width(name) - 5;
+    g_autofree char *clean = terminal_clean(screen->title, terminal->unicode);
+    g_autofree char *title = terminal_cut(terminal, clean, room - 2, false);
+
+    terminal_put(terminal, STYLE_BOLD, name);
+    fputc(' ', terminal->out);
+    terminal_repeat(terminal, STYLE_FAINT, rule, 2);
+    fprintf(terminal->out, " %s ", title);
+    terminal_repeat(terminal, STYLE_FAINT, rule, room - terminal_width(title));
+    fputc('\n', terminal->out);
+}
+
+/* Makes way for an item of WIDTH cells on a line that is filled up to *COLUMN: SEPARATOR, or a new line. */
+static void begin_item(const Terminal *terminal, int *column, const char *separator, int width)
+{
+    if (*column && *column + terminal_width(separator) + width > terminal->width) {
+        fputc('\n', terminal->out);
+        *column = 0;
+    } else if (*column) {
+        terminal_put(terminal, STYLE_FAINT, separator);
+        *column += terminal_width(separator);
+    }
+    *column += width;
+}
+
+static void draw_figures(const GPtrArray *figures, const char *style, const Terminal *terminal)
+{
+    int column = 0;
+
+    for (guint i = 0; i < figures->len; i++) {
+        g_autofree char *clean = terminal_clean(figures->pdata[i], terminal->unicode);
+        g_autofree char *figure = terminal_cut(terminal, clean, terminal->width, false);
+
+        begin_item(terminal, &column, terminal->unicode ? " · " : " | ", terminal_width(figure));
+        terminal_put(terminal, style, figure);
+    }
+    if (figures->len)
+        fputc('\n', terminal->out);
+}
+
+static void draw_legend(const GArray *bar, const Terminal *terminal)
+{
+    int column = 0;
+
+    for (guint i = 0; i < bar->len; i++) {
+        const BarPart *part = &g_array_index(bar, BarPart, i);
+        g_autofree char *share = g_strdup_printf(" %.1f%%", part->percent);
+        const int frame = 2 + terminal_width(share);
+        g_autofree char *clean = terminal_clean(part->name, terminal->unicode);
+        g_autofree char *name = terminal_cut(terminal, clean, terminal->width - frame, false);
+
+        begin_item(terminal, &column, "   ", frame + terminal_width(name));
+        terminal_put(terminal, textures[i].style, texture(terminal, i));
+        fprintf(terminal->out, " %s%s", name, share);
+    }
+    fputc('\n', terminal->out);
+}
+
+static void draw_bar(const GArray *bar, const Terminal *terminal)
+{
+    double sum = 0;
+    int drawn = 0;
+
+    if (!bar->len)
+        return;
+    fputc('\n', terminal->out);
+    for (guint i = 0; i < bar->len; i++) {
+        sum += g_array_index(bar, BarPart, i).percent;
+
+        /* Rounding the ends, not the lengths, makes the parts fill the line exactly. */
+        int end = (int)lround(MIN(sum, 100) / 100 * terminal->width);
+
+        terminal_repeat(terminal, textures[i].style, texture(terminal, i), end - drawn);
+        drawn = end;
+    }
+    fputc('\n', terminal->out);
+    draw_legend(bar, terminal);
+}
+
+static void draw_table(const Table *table, const Terminal *terminal)
+{
+    g_autoptr(Grid) grid = grid_new(table, false, terminal);
+
+    if (terminal->width >= NARROW)
+        grid_add_gauge(grid, terminal->width >= WIDE ? 12 : 6);
+    fputc('\n', terminal->out);
+    grid_print_cropped(grid, terminal->width);
+    if (table->legend)
+        terminal_paragraph(terminal, NULL, table->legend, 0);
+}
+
+static void draw_warning(const Warning *warning, const Terminal *terminal)
+{
+    static const char label[] = "warning: ";
+    const int indent = terminal_width(label);
+
+    terminal_put(terminal, STYLE_WARNING, label);
+    terminal_paragraph(terminal, NULL, warning->message, indent);
+    if (warning->remedy) {
+        fprintf(terminal->out, "%*s", indent, "");
+        terminal_paragraph(terminal, STYLE_FAINT, warning->remedy, indent);
+    }
+}
+
+static void draw_paragraphs(const GPtrArray *paragraphs, const char *style, const Terminal *terminal)
+{
+    for (guint i = 0; i < paragraphs->len; i++)
+        terminal_paragraph(terminal, style, paragraphs->pdata[i], 0);
+}
+
+void render_screen(const Screen *screen, const Terminal *terminal)
+{
+    Terminal page = *terminal;
+
+    page.width = terminal->width ? MIN(terminal->width, WIDEST) : LOG_WIDTH;
+    draw_title(screen, &page);
+    draw_figures(screen->headline, STYLE_BOLD, &page);
+    draw_figures(screen->speed, STYLE_BOLD, &page);
+    draw_bar(screen->bar, &page);
+    for (guint i = 0; i < screen->tables->len; i++)
+        draw_table(screen->tables->pdata[i], &page);
+    if (screen->footnote)
+        terminal_paragraph(&page, STYLE_FAINT, screen->footnote, 0);
+    fputc('\n', page.out);
+    draw_paragraphs(screen->findings, NULL, &page);
+    draw_figures(screen->trust, STYLE_FAINT, &page);
+    draw_paragraphs(screen->notes, STYLE_FAINT, &page);
+    for (guint i = 0; i < screen->warnings->all->len; i++)
+        draw_warning(warnings_at(screen->warnings, i), &page);
+    fputc('\n', page.out);
+    draw_paragraphs(screen->closing, NULL, &page);
 }

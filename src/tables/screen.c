@@ -30,8 +30,6 @@ Screen *screen_new(const char *title)
 
 void screen_free(Screen *screen)
 {
-    if (!screen)
-        return;
     g_ptr_array_unref(screen->headline);
     g_ptr_array_unref(screen->speed);
     g_array_unref(screen->bar);

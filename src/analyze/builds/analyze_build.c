@@ -15,7 +15,6 @@ static bool read_jobs(Build *build, const char *directory, Progress *progress, G
         return false;
     progress_update(progress, "finding jobs", 0);
     jobs_find(build, tree);
-    jobs_trace_memory(build, tree);
     return true;
 }
 

@@ -8,8 +8,6 @@
 #include <string.h>
 
 #include "analyze/builds/ninja.h"
-#include "analyze/builds/shell_steps.h"
-#include "analyze/builds/tools.h"
 #include "analyze/builds/tree.h"
 
 #define TARGETS_FOLDER "/CMakeFiles/"
@@ -120,7 +118,7 @@ static Target *target_around(CMakeTrees *trees, const char *path)
 
 static bool is_stamp(const char *output, const Target *target, const char *step)
 {
-    const char *name = tool_name(output);
+    const char *name = basename(output);
 
     return g_str_has_prefix(name, target->name) && g_str_equal(name + strlen(target->name), step);
 }
@@ -275,7 +273,7 @@ static void find_short_targets_in_graph(CMakeTrees *trees, const NinjaGraph *gra
 
     for (Id id = 0; g_hash_table_size(places) > 0 && id < (Id)graph->edges->len; id++) {
         const NinjaEdge *edge = ninja_edge(graph, id);
-        const char *output = edge->outputs->pdata[0], *name = tool_name(output);
+        const char *output = edge->outputs->pdata[0], *name = basename(output);
         g_autofree char *directory = edge->object_directory ? short_directory(edge->object_directory) : NULL;
         const char *place = directory ? g_hash_table_lookup(places, directory) : NULL;
 

@@ -77,7 +77,7 @@ static const char *output_option(Words word)
 
 static char *with_suffix(const char *source, const char *suffix)
 {
-    const char *name = tool_name(source), *dot = strrchr(name, '.');
+    const char *name = basename(source), *dot = strrchr(name, '.');
 
     return g_strdup_printf("%.*s%s", (int)(dot ? (size_t)(dot - name) : strlen(name)), name, suffix);
 }
@@ -273,7 +273,7 @@ void command_line_describe(Job *job, Facts *facts, Words words, const char *dire
     g_autofree char *command = quote_command(words);
 
     job->kind = reading.kind;
-    job->tool = facts_keep(facts, tool_name(*tool.words));
+    job->tool = facts_keep(facts, basename(*tool.words));
     job->command = g_string_chunk_insert(facts->strings, command); /* long, and seldom seen twice */
     job->output = keep_path(facts, reading.output ? reading.output : reading.implied_output, directory);
     job->source = keep_path(facts, reading.source, directory);

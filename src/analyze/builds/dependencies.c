@@ -9,9 +9,8 @@
 #include <string.h>
 
 #include "analyze/builds/ninja.h"
-#include "analyze/builds/shell_steps.h"
-#include "analyze/builds/tools.h"
 #include "analyze/builds/tree.h"
+#include "analyze/numbering.h"
 
 typedef struct Node Node;
 
@@ -67,9 +66,7 @@ static void consider(Search *search, Id prerequisite)
 
 static Id job_under(GHashTable *table, const char *key)
 {
-    void *job;
-
-    return key && g_hash_table_lookup_extended(table, key, NULL, &job) ? GPOINTER_TO_INT(job) : NONE;
+    return key ? id_find(table, key) : NONE;
 }
 
 /* From ninja's graphs */
@@ -107,7 +104,7 @@ static void notice_build_tool(const char *directory G_GNUC_UNUSED, char **words,
     static const char *const signs[] = {"--build", "make", "gmake", "ninja", "cargo", NULL};
 
     for (; *words; words++)
-        *(bool *)found |= g_strv_contains(signs, tool_name(*words));
+        *(bool *)found |= g_strv_contains(signs, basename(*words));
 }
 
 /* Such an edge is a container. It has a job only if its command goes on, as to touch a stamp. */
@@ -253,9 +250,9 @@ static Id link_jobs(Search *search)
             build_add_dependency(search->build, &(Dependency){id, search->longest});
         }
         if (job->project)
-            g_hash_table_insert(search->latest, (char *)job->project, GINT_TO_POINTER(id));
+            id_remember(search->latest, job->project, id);
         if (job->output)
-            g_hash_table_insert(search->makers, (char *)job->output, GINT_TO_POINTER(id));
+            id_remember(search->makers, job->output, id);
     }
     return found;
 }

@@ -269,19 +269,6 @@ static void describe_jobs(Division *division)
             delegated, delegated == 1 ? "" : "s");
 }
 
-void jobs_find(Build *build, ProcessTree *tree)
-{
-    g_autofree Standing *standings = g_new0(Standing, tree->processes->len);
-    g_autoptr(GArray) makeups = g_array_new(false, false, sizeof(Makeup));
-    Division division = {build, tree, standings, makeups};
-
-    hand_down(&division);
-    sum_up(&division);
-    open_jobs(&division);
-    add_processes(&division);
-    describe_jobs(&division);
-}
-
 /* ---- Memory over time ---- */
 
 /* A job's memory is the sum of its processes' samples.
@@ -321,7 +308,7 @@ static int by_time(const void *a, const void *b)
     return (x->change_kb > y->change_kb) - (x->change_kb < y->change_kb);
 }
 
-void jobs_trace_memory(Build *build, ProcessTree *tree)
+static void trace_memory(Build *build, ProcessTree *tree)
 {
     /* The latest row of each job, plus one; that of the build tools is first. */
     g_autofree Id *latest_rows = g_new0(Id, build->jobs->len + 1);
@@ -341,4 +328,18 @@ void jobs_trace_memory(Build *build, ProcessTree *tree)
         else
             latest_rows[job + 1] = build_add_memory(build, &row) + 1;
     }
+}
+
+void jobs_find(Build *build, ProcessTree *tree)
+{
+    g_autofree Standing *standings = g_new0(Standing, tree->processes->len);
+    g_autoptr(GArray) makeups = g_array_new(false, false, sizeof(Makeup));
+    Division division = {build, tree, standings, makeups};
+
+    hand_down(&division);
+    sum_up(&division);
+    open_jobs(&division);
+    add_processes(&division);
+    describe_jobs(&division);
+    trace_memory(build, tree);
 }

@@ -3,8 +3,6 @@
 
 #include "analyze/builds/process_tree.h"
 
-/* Gives BUILD its jobs and the build tools' figures, and each process of TREE its job. */
+/* Gives BUILD its jobs, their memory over time and the build tools' figures; and each process of TREE its
+ * job. */
 void jobs_find(Build *build, ProcessTree *tree);
-
-/* Gives BUILD the memory of those jobs over time. */
-void jobs_trace_memory(Build *build, ProcessTree *tree);

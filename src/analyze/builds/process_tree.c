@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyze/ids.h"
+#include "analyze/numbering.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "format/build_log.h"
@@ -57,11 +57,6 @@ static void on_observer(Replay *replay, const BuildRecord *record)
                                                                       : SEEN_TRACED;
 }
 
-static Id find(const Replay *replay, uint64_t pid)
-{
-    return id_find(replay->pids, GSIZE_TO_POINTER(pid));
-}
-
 static Id add_process(Replay *replay, uint64_t pid, Id parent_id)
 {
     TreeProcess process = {
@@ -92,7 +87,8 @@ static void on_start(Replay *replay, const BuildRecord *record)
 {
     const uint64_t parent = record->start.parent_pid;
     const Id id =
-        add_process(replay, record->pid, parent && !replay->is_launched ? find(replay, parent) : NONE);
+        add_process(replay, record->pid,
+                    parent && !replay->is_launched ? id_find(replay->pids, GSIZE_TO_POINTER(parent)) : NONE);
 
     tree_process(replay->tree, id)->is_command = !parent && !replay->is_launched;
 }
@@ -162,7 +158,7 @@ static void replay_record(Replay *replay, const BuildRecord *record)
         return;
     }
 
-    Id id = find(replay, record->pid);
+    Id id = id_find(replay->pids, GSIZE_TO_POINTER(record->pid));
 
     if (id == NONE || tree_process(replay->tree, id)->has_ended) {
         if (record->tag == BUILD_MEMORY)
@@ -296,8 +292,6 @@ ProcessTree *process_tree_read(const char *raw, Build *build, Progress *progress
 
 void process_tree_free(ProcessTree *tree)
 {
-    if (!tree)
-        return;
     g_array_unref(tree->processes);
     g_array_unref(tree->memory);
     g_ptr_array_unref(tree->logs);

@@ -72,18 +72,11 @@ static void cut_flavour_and_version(char *name)
         name[--length] = '\0';
 }
 
-const char *tool_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
 ToolClass tool_named(const char *path)
 {
     char name[80];
 
-    if (*path == '-' || g_strlcpy(name, tool_name(path), sizeof name) >= sizeof name)
+    if (*path == '-' || g_strlcpy(name, basename(path), sizeof name) >= sizeof name)
         return TOOL_UNKNOWN;
 
     ToolClass class = look_up_prefixed(name);
@@ -119,7 +112,7 @@ static const char *const *find_script(const char *const *words, ToolClass class)
 static bool is_probe(const char *const *words, const char *directory)
 {
     if (words[1] && (g_str_equal(words[1], "--version") ||
-                     (strstr(tool_name(*words), "ninja") && g_strv_contains(words, "-t"))))
+                     (strstr(basename(*words), "ninja") && g_strv_contains(words, "-t"))))
         return true;
     return directory &&
            (strstr(directory, "/CMakeFiles/CMakeScratch/") || strstr(directory, "/CMakeFiles/CMakeTmp") ||

@@ -31,9 +31,6 @@ static inline bool tool_is_toolchain(ToolClass class)
     return class >= TOOL_DRIVER;
 }
 
-/* What follows the last slash of PATH. */
-const char *tool_name(const char *path);
-
 /* The class of the program at PATH. It may have a version, and a target: TARGET-linux-gnu-g++-12. */
 ToolClass tool_named(const char *path);
 

@@ -3,11 +3,10 @@
  *     solver = src/solver, *.f90           [artifacts.solver]
  *
  * The second is TheRock's BUILD_TOPOLOGY.toml, whose artifacts match the directories that they are built in
- * (artifact_directories.h), or else whole elements of a path by their names. */
+ * (as their descriptors say), or else whole elements of a path by their names. */
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 #include "model/builds/path_glob.h"
 

@@ -321,8 +321,6 @@ BuildModel *build_model_new(const Build *build, const BuildOptions *options)
 
 void build_model_free(BuildModel *model)
 {
-    if (!model)
-        return;
     grouper_free(model->grouper);
     g_free(model->components);
     g_free(model->job_components);

@@ -246,8 +246,6 @@ Grouper *grouper_new(const Build *build, BuildOptions *options)
 
 void grouper_free(Grouper *grouper)
 {
-    if (!grouper)
-        return;
     g_clear_pointer(&grouper->artifacts, g_hash_table_unref);
     component_rules_free(grouper->recorded_rules);
     g_string_chunk_free(grouper->names);

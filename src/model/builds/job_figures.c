@@ -114,8 +114,6 @@ MemoryFit *memory_fit_new(const BuildModel *model)
 
 void memory_fit_free(MemoryFit *fit)
 {
-    if (!fit)
-        return;
     g_array_unref(fit->largest);
     g_free(fit);
 }

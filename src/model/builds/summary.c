@@ -1,6 +1,5 @@
 /* The summary of a build. */
 #include "model/summary.h"
-#include "model/builds/critical_path.h"
 #include "model/builds/job_figures.h"
 #include "model/builds/timeline.h"
 #include "model/figures.h"

@@ -258,8 +258,6 @@ CallPaths *call_paths_new(const Comparison *comparison, const RunModel *const *m
 
 void call_paths_free(CallPaths *paths)
 {
-    if (!paths)
-        return;
     g_array_unref(paths->top_down);
     g_array_unref(paths->callers);
     g_free(paths);

@@ -52,8 +52,6 @@ Comparison *comparison_new(const char *const *names, int count)
 
 void comparison_free(Comparison *comparison)
 {
-    if (!comparison)
-        return;
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++) {
         g_ptr_array_unref(comparison->items[subject]);
         g_hash_table_unref(comparison->by_key[subject]);

@@ -241,8 +241,6 @@ Identities *identities_new(const RunModel *const *models, int count)
 
 void identities_free(Identities *identities)
 {
-    if (!identities)
-        return;
     for (int member = 0; member < identities->count; member++) {
         g_free(identities->members[member].programs);
         g_free(identities->members[member].modules);

@@ -1,7 +1,6 @@
 /* The findings of a build: what bounds its wall time, and how many jobs fit in memory. */
 #include <inttypes.h>
 
-#include "model/builds/critical_path.h"
 #include "model/builds/job_figures.h"
 #include "model/builds/timeline.h"
 #include "model/figures.h"

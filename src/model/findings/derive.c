@@ -33,8 +33,6 @@ Findings *findings_new(const FlatProfile *flat)
 
 void findings_free(Findings *findings)
 {
-    if (!findings)
-        return;
     g_array_unref(findings->all);
     g_string_chunk_free(findings->strings);
     g_free(findings);

@@ -30,7 +30,8 @@ double findings_elapsed_s(const Findings *findings, int64_t cpu_ns, int64_t long
     return fmax(to_seconds(longest_ns), to_seconds(cpu_ns) / run_model_parallelism(findings->model));
 }
 
-double findings_noise_s(const Findings *findings, double seconds, int64_t samples)
+/* The sampling error of SECONDS that were estimated from so many SAMPLES. */
+static double findings_noise_s(const Findings *findings, double seconds, int64_t samples)
 {
     const int64_t all = findings->model->totals.samples;
 

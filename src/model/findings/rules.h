@@ -14,9 +14,6 @@ void findings_add(Findings *findings, const Finding *finding);
 /* The most of the run's time that CPU_NS can have taken, if no one thread has more than LONGEST_NS of it. */
 double findings_elapsed_s(const Findings *findings, int64_t cpu_ns, int64_t longest_ns);
 
-/* The sampling error of SECONDS that were estimated from so many SAMPLES. */
-double findings_noise_s(const Findings *findings, double seconds, int64_t samples);
-
 /* Where in the program's own code a stack is. */
 typedef struct {
     Id frame;   /* the innermost stack that ends in it; or NONE */

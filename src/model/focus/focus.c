@@ -64,8 +64,6 @@ Focus *focus_new(const FlatProfile *flat, Id hotspot)
 
 void focus_free(Focus *focus)
 {
-    if (!focus)
-        return;
     g_free(focus->id);
     g_free(focus->has_loop);
     g_free(focus->inner_frames);

@@ -155,8 +155,6 @@ CallTree *call_tree_new(const FlatProfile *flat)
 
 void call_tree_free(CallTree *tree)
 {
-    if (!tree)
-        return;
     g_array_unref(tree->frames);
     g_array_unref(tree->nodes);
     g_free(tree->of_stack);

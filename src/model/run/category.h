@@ -1,9 +1,6 @@
 /* What time is spent on: the categories, and the form of the options that add to them. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-
 #include "profile/run.h"
 
 /* In the order of their columns. */

@@ -84,7 +84,8 @@ const Hotspot *flat_profile_next_loop(const FlatProfile *flat, const Hotspot *ho
     return next == NONE ? NULL : &flat->hotspots[next];
 }
 
-Id flat_profile_main_loop(const FlatProfile *flat, const Hotspot *hotspot)
+/* Of a hotspot's merged loops, the one that took most time; without any, the one with the widest vectors. */
+static Id flat_profile_main_loop(const FlatProfile *flat, const Hotspot *hotspot)
 {
     const Run *run = flat->model->run;
     Id main = hotspot->loop;

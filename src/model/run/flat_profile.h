@@ -66,9 +66,6 @@ bool flat_profile_is_within(const FlatProfile *flat, Id inner, Id outer);
  */
 const Hotspot *flat_profile_next_loop(const FlatProfile *flat, const Hotspot *hotspot, int *depth);
 
-/* Of a hotspot's merged loops, the one that took most time; without any, the one with the widest vectors. */
-Id flat_profile_main_loop(const FlatProfile *flat, const Hotspot *hotspot);
-
 /* The facts of a loop's hotspot. Merged loops have the address of the first, the lines of them all, and an
  * iteration of the main one. */
 Loop flat_profile_loop(const FlatProfile *flat, const Hotspot *hotspot);

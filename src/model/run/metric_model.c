@@ -90,8 +90,6 @@ MetricModel *metric_model_new(const RunModel *cpu_model, Id metric, const char *
 
 void metric_model_free(MetricModel *model)
 {
-    if (!model)
-        return;
     flat_profile_free(model->flat);
     g_array_unref(model->run->stack_times);
     g_free((Run *)model->run);

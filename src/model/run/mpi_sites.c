@@ -203,8 +203,6 @@ MpiSites *mpi_sites_new(const RunModel *model)
 
 void mpi_sites_free(MpiSites *sites)
 {
-    if (!sites)
-        return;
     g_ptr_array_unref(sites->calls);
     g_array_unref(sites->sites);
     g_free(sites->of_stack);

@@ -20,9 +20,8 @@ static bool sends_files(const char *program)
 {
     static const char *const senders[] = {"curl", "http", "https", "gh", "az", "ansible", "ansible-playbook",
                                           NULL};
-    const char *slash = strrchr(program, '/');
 
-    return g_strv_contains(senders, slash ? slash + 1 : program);
+    return g_strv_contains(senders, basename(program));
 }
 
 /* Opening a FIFO or a device has effects of its own, so stat comes first. */

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "record/program.h"
 
 #define TRACER_FIELD "TracerPid"
@@ -193,15 +194,9 @@ static bool script_asks_for_tracer(pid_t pid, const GString *arguments)
 
     g_autofree char *path =
         g_build_filename(procfs_path(pid, *script == '/' ? "root" : "cwd").text, script, NULL);
-    int file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 
-    if (file < 0)
-        return false;
-
-    ssize_t size = read(file, text, sizeof text);
-
-    close(file);
-    return size > 0 && memmem(text, (size_t)size, TRACER_FIELD, strlen(TRACER_FIELD));
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           memmem(text, files_read_at(path, 0, text, sizeof text), TRACER_FIELD, strlen(TRACER_FIELD));
 }
 
 static bool asks_for_tracer(pid_t pid, const GString *arguments)

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -98,8 +97,6 @@ Launch *launch_new(const char *directory, char *const *command, GError **error)
 
 void launch_free(Launch *launch)
 {
-    if (!launch)
-        return;
     if (launch->log >= 0)
         close(launch->log);
     if (launch->arguments)
@@ -138,8 +135,7 @@ bool launch_fork(Launch *launch)
 static BuildEnd await(pid_t pid)
 {
     struct rusage usage = {0};
-    const sigset_t awaited = signals_awaited();
-    sigset_t stops;
+    sigset_t awaited, stops;
     siginfo_t signal;
     int status = 0;
 
@@ -149,6 +145,7 @@ static BuildEnd await(pid_t pid)
     sigaddset(&stops, SIGTTIN);
     sigaddset(&stops, SIGTTOU);
     sigprocmask(SIG_UNBLOCK, &stops, NULL);
+    sigprocmask(SIG_BLOCK, NULL, &awaited); /* all the others */
 
     while (wait4(pid, &status, WNOHANG, &usage) == 0) {
         if (sigwaitinfo(&awaited, &signal) < 0 || signal.si_signo == SIGCHLD)

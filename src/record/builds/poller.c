@@ -2,8 +2,6 @@
  * reaped time has grown by its whole total, so the rest can be taken from there. */
 #include "record/builds/poller.h"
 
-#include <dirent.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "record/builds/tracer.h"
@@ -187,20 +185,16 @@ static Process *discover(Poller *poller, pid_t pid)
 
 static void discover_all(Poller *poller)
 {
-    DIR *proc = opendir("/proc");
+    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
 
     if (!proc)
         return;
 
     GHashTable *strangers = g_hash_table_new(NULL, NULL);
 
-    for (const struct dirent *entry; (entry = readdir(proc));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-        if (pid > 0 && !discover(poller, pid))
+    for (pid_t pid; (pid = procfs_next_id(proc));)
+        if (!discover(poller, pid))
             g_hash_table_add(strangers, GINT_TO_POINTER(pid));
-    }
-    closedir(proc);
     g_hash_table_unref(poller->strangers);
     poller->strangers = strangers;
 }

@@ -1,10 +1,6 @@
 /* Records one build, from an empty directory to a log of its processes and a finished manifest. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "record/manifest.h"
 
 /* The build so far. */

@@ -20,7 +20,6 @@
 #include "base/clock.h"
 #include "record/builds/classifier.h"
 #include "record/builds/native/system_call.h"
-#include "record/builds/repeat_exec.h"
 
 enum { SIGNAL_DELIVERY = 0 }; /* the stop that is no PTRACE_EVENT */
 
@@ -455,12 +454,9 @@ static void take_over(Tracer *tracer, Process *process)
 
     process_table_take_over(tracer->table, process);
     enter(tracer, process->pid, process->pid, 0);
-    for (const char *name; threads && (name = g_dir_read_name(threads));) {
-        pid_t thread = (pid_t)g_ascii_strtoll(name, NULL, 10);
-
+    for (pid_t thread; (thread = procfs_next_id(threads));)
         if (thread != process->pid && tracer_seize(thread) == 0)
             enter(tracer, thread, process->pid, 0);
-    }
     if (!runs_build_tool(tracer, process)) /* it has executed something meanwhile */
         let_go(tracer, process, 0, false);
     else if (stops_at_calls(process))

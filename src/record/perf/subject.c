@@ -129,8 +129,7 @@ static void discover_threads(Subject *subject, uint64_t time_ns)
     g_autoptr(GDir) tasks = g_dir_open(procfs_path(subject->pid, "task").text, 0, NULL);
     g_autoptr(GString) name = g_string_new(NULL);
 
-    for (const char *entry; tasks && (entry = g_dir_read_name(tasks));) {
-        const pid_t tid = (pid_t)g_ascii_strtoll(entry, NULL, 10);
+    for (pid_t tid; (tid = procfs_next_id(tasks));) {
         SubjectThread *thread = subject_thread(subject, tid, time_ns);
 
         procfs_read(tid, "comm", name);

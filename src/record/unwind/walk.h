@@ -2,7 +2,6 @@
 #pragma once
 
 #include "record/unwind/address_space.h"
-#include "unwind/unwind.h"
 
 /* Fills in the end, the depth and the frames of SAMPLE. The frames lie in BUFFER, and have the module numbers
  * of the space's CodeFiles. A frame pointer of 0 counts as unknown, and is searched for where it is needed.
@@ -19,3 +18,16 @@ typedef struct {
 } LiveMemory;
 
 UnwindMemory *live_memory_start(LiveMemory *live, pid_t pid);
+
+/* The copy of a thread's registers and stack that the kernel makes for a sample. */
+
+typedef struct {
+    UnwindRegisters registers;
+    const uint8_t *stack; /* from the stack pointer on */
+    uint64_t size;
+    bool is_cut; /* the stack may go on */
+} Snapshot;
+
+/* As walk_outside. A stack that goes on beyond the copy is too deep. */
+void snapshot_walk(const Snapshot *snapshot, AddressSpace *space, TraceFrame buffer[TRACE_MAX_FRAMES],
+                   TraceSample *sample);

@@ -2,14 +2,113 @@
  * A process without a trace is followed only for its children. */
 #include "record/waits/watched.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "record/perf/trace_file.h"
 #include "record/procfs.h"
 #include "record/unwind/walk.h"
-#include "record/waits/task.h"
+#include "record/waits/syscalls.h"
+
+/* ---- Threads in /proc ----
+ *
+ * What /proc says of one thread's scheduling. Reading it neither stops nor wakes the thread. */
+
+/* It does not change while the thread is off the CPU. */
+typedef struct {
+    uint64_t cpu_ns, queued_ns, turns;
+} Schedule;
+
+typedef struct {
+    SeenState state;
+    uint64_t sp, pc; /* 0 if unknown */
+} Whereabouts;
+
+enum { LONGEST_LINE = 256 };
+
+static ProcPath task_path(pid_t pid, pid_t tid, const char *name)
+{
+    ProcPath path;
+
+    snprintf(path.text, sizeof path.text, "/proc/%d/task/%d/%s", pid, tid, name);
+    return path;
+}
+
+/* Reads the thread's file NAME. DESCRIPTOR is -1, or is open on that file and halves the cost. */
+static bool read_line(pid_t pid, pid_t tid, const char *name, int descriptor, char line[LONGEST_LINE])
+{
+    const ssize_t size =
+        descriptor >= 0 ? pread(descriptor, line, LONGEST_LINE - 1, 0)
+                        : (ssize_t)files_read_at(task_path(pid, tid, name).text, 0, line, LONGEST_LINE - 1);
+
+    line[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+/* By the letter that ps shows, which anyone may read. */
+static SeenState state_by_letter(pid_t pid, pid_t tid, SeenState asleep)
+{
+    char line[LONGEST_LINE];
+    const char *name_end = read_line(pid, tid, "stat", -1, line) ? strrchr(line, ')') : NULL;
+
+    switch (name_end && name_end[1] ? name_end[2] : 'X') {
+    case 'R':
+        return SEEN_RUNNABLE;
+    case 'D':
+        return SEEN_IN_IO;
+    case 'S':
+        return asleep;
+    case 'X':
+    case 'Z':
+        return SEEN_GONE;
+    default:
+        return SEEN_IN_OTHER;
+    }
+}
+
+/* The file says "running"; or a call's number, its arguments, sp and pc; or outside a call, as in a page
+ * fault, -1, sp and pc. */
+static Whereabouts task_whereabouts(pid_t pid, pid_t tid, int descriptor)
+{
+    char line[LONGEST_LINE], *next = line;
+    uint64_t arguments[SYSCALL_ARGUMENTS];
+
+    if (!read_line(pid, tid, "syscall", descriptor, line))
+        return (Whereabouts){state_by_letter(pid, tid, SEEN_FORBIDDEN)};
+    if (g_str_has_prefix(line, "running"))
+        return (Whereabouts){SEEN_RUNNABLE};
+
+    const long number = strtol(next, &next, 10);
+
+    for (int i = 0; number >= 0 && i < SYSCALL_ARGUMENTS; i++)
+        arguments[i] = strtoull(next, &next, 16);
+
+    const uint64_t sp = strtoull(next, &next, 16), pc = strtoull(next, &next, 16);
+
+    if (number < 0 || !pc)
+        return (Whereabouts){state_by_letter(pid, tid, SEEN_IN_OTHER), sp, pc};
+    return (Whereabouts){syscall_awaits(number, arguments), sp, pc};
+}
+
+/* Appends to PIDS, an array of pid_t, the processes that this thread is the parent of. */
+static void task_list_children(pid_t pid, pid_t tid, GArray *pids)
+{
+    g_autofree char *text = NULL;
+
+    if (!g_file_get_contents(task_path(pid, tid, "children").text, &text, NULL, NULL))
+        return;
+
+    char *next = text;
+
+    for (pid_t child; (child = (pid_t)strtol(next, &next, 10)) > 0;)
+        g_array_append_val(pids, child);
+}
+
+/* ---- The process ---- */
 
 /* A thread's wait for a core is logged when it has grown by this much. */
 enum { QUEUE_STEP_US = 1000 };
@@ -22,7 +121,7 @@ typedef struct {
     TraceFile file;
     TraceStream stream;
     GHashTable *modules; /* the numbers that are in it */
-    bool has_news;       /* since its last TRACE_LOOK */
+    bool has_changed;    /* since its last TRACE_LOOK */
     uint64_t written_us; /* when that was */
     uint64_t alive_us;   /* when the process was last seen */
 } Log;
@@ -70,7 +169,7 @@ static void log_look(Log *log, TraceLook look)
         &log->file, &log->stream,
         &(TraceRecord){TRACE_LOOK, .look = {look.before_us - start_us, look.now_us - start_us}});
     trace_file_flush(&log->file, &log->stream);
-    log->has_news = false;
+    log->has_changed = false;
     log->written_us = look.now_us;
 }
 
@@ -99,7 +198,7 @@ static void log_wait(Log *log, const CodeFiles *files, TraceWait wait, const Tra
     if (wait.has_stack)
         trace_file_append(&log->file, &log->stream, &(TraceRecord){TRACE_SAMPLE, .sample = *stack});
     trace_file_append(&log->file, &log->stream, &(TraceRecord){TRACE_WAIT, .wait = wait});
-    log->has_news = true;
+    log->has_changed = true;
 }
 
 Watched *watched_new(Watch *watch, pid_t pid)
@@ -123,10 +222,12 @@ Watched *watched_new(Watch *watch, pid_t pid)
     return process;
 }
 
-/* -1 if there is no descriptor to spare. */
-static int keep_open(Watched *process, pid_t tid, int (*open_file)(pid_t pid, pid_t tid))
+/* -1 if there is no descriptor to spare. One that is kept never comes to mean another thread. */
+static int keep_open(Watched *process, pid_t tid, const char *name)
 {
-    const int descriptor = process->watch->spare_descriptors > 0 ? open_file(process->pid, tid) : -1;
+    const int descriptor = process->watch->spare_descriptors > 0
+                               ? open(task_path(process->pid, tid, name).text, O_RDONLY | O_CLOEXEC)
+                               : -1;
 
     process->watch->spare_descriptors -= descriptor >= 0;
     return descriptor;
@@ -164,27 +265,24 @@ void watched_free(Watched *process)
     g_free(process);
 }
 
+/* False once the thread is gone. */
 static bool read_schedule(const Watched *process, const Task *task, Schedule *schedule)
 {
-    if (task->descriptor >= 0)
-        return task_read_schedule(task->descriptor, schedule);
+    char line[LONGEST_LINE], *next = line;
 
-    const int descriptor = task_open_schedule(process->pid, (pid_t)task->seen.tid);
-
-    if (descriptor < 0)
+    if (!read_line(process->pid, (pid_t)task->seen.tid, "schedstat", task->descriptor, line))
         return false;
-
-    const bool was_read = task_read_schedule(descriptor, schedule);
-
-    close(descriptor);
-    return was_read;
+    schedule->cpu_ns = strtoull(next, &next, 10);
+    schedule->queued_ns = strtoull(next, &next, 10);
+    schedule->turns = strtoull(next, &next, 10);
+    return true;
 }
 
 static Task *add_task(Watched *process, pid_t tid)
 {
     Task *task = g_new(Task, 1);
 
-    *task = (Task){.descriptor = keep_open(process, tid, task_open_schedule),
+    *task = (Task){.descriptor = keep_open(process, tid, "schedstat"),
                    .whereabouts = -1,
                    .has_run = true,
                    .seen.tid = (uint64_t)tid};
@@ -206,8 +304,7 @@ void watched_explore(Watched *process, GArray *children)
 
     g_autoptr(GDir) directory = g_dir_open(procfs_path(process->pid, "task").text, 0, NULL);
 
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        const pid_t tid = (pid_t)strtol(name, NULL, 10);
+    for (pid_t tid; (tid = procfs_next_id(directory));) {
         Task *task = g_hash_table_lookup(process->tasks, GINT_TO_POINTER(tid));
 
         task = task ? task : add_task(process, tid);
@@ -275,7 +372,7 @@ static void examine(Watched *process, Task *task)
     TraceWait *seen = &task->seen;
 
     if (task->whereabouts < 0 && where.state == SEEN_RUNNABLE)
-        task->whereabouts = keep_open(process, (pid_t)seen->tid, task_open_whereabouts);
+        task->whereabouts = keep_open(process, (pid_t)seen->tid, "syscall");
     seen->state = where.state;
     seen->queued_us = (task->schedule.queued_ns - task->earlier_queued_ns) / 1000;
     if (!task->is_logged || seen->state != task->logged.state || hash != task->logged_stack)
@@ -353,7 +450,7 @@ bool watched_look(Watched *process, TraceLook look)
     }
     if (is_alive && process->log) {
         process->log->alive_us = look.now_us;
-        if (process->log->has_news || look.now_us - process->log->written_us >= HEARTBEAT_US)
+        if (process->log->has_changed || look.now_us - process->log->written_us >= HEARTBEAT_US)
             log_look(process->log, look);
     }
     return g_hash_table_size(process->tasks) > 0;

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "format/trace.h"
-#include "record/unwind/code_files.h"
+#include "record/unwind/address_space.h"
 
 /* What all processes of a watch share. */
 typedef struct {

@@ -4,7 +4,6 @@
 #include "record/waits/watcher.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>

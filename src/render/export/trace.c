@@ -3,7 +3,6 @@
  * Processes and threads are numbered from 1, as the pids of different hosts may be equal. */
 #include <inttypes.h>
 
-#include "model/builds/critical_path.h"
 #include "model/builds/job_figures.h"
 #include "model/builds/timeline.h"
 #include "model/figures.h"

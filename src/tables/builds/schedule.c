@@ -1,5 +1,4 @@
 /* The tables `slowest`, `largest`, `alone`, `critical-path` and `timeline`. */
-#include "model/builds/critical_path.h"
 #include "model/builds/job_figures.h"
 #include "model/builds/timeline.h"
 #include "model/figures.h"

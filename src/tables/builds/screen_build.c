@@ -1,6 +1,6 @@
 /* Chooses what the first screen says of a build: its size, its costliest components and jobs, what bounds its
  * wall time, and how many jobs fit in memory. */
-#include "model/builds/critical_path.h"
+#include "model/builds/timeline.h"
 #include "model/figures.h"
 #include "model/findings/finding.h"
 #include "model/words.h"

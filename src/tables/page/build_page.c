@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "model/builds/critical_path.h"
 #include "model/builds/timeline.h"
 #include "model/figures.h"
 #include "tables/builds/job_columns.h"

@@ -15,8 +15,6 @@ Page *page_new(const char *kind, const char *name)
 
 void page_free(Page *page)
 {
-    if (!page)
-        return;
     g_ptr_array_unref(page->tables);
     g_free(page->name);
     g_free(page->kind);
@@ -49,11 +47,6 @@ void page_set_name(Table *table, const char *key, const char *name)
 
 static const Column LABELLED_TEXT[] = {{.key = "label"}, {.key = "text"}};
 
-static Table *add_labelled_texts(Page *page, const char *name)
-{
-    return page_add_chart(page, name, NULL, LABELLED_TEXT);
-}
-
 void page_add_fact(Table *facts, const char *label, const char *text)
 {
     if (!text)
@@ -71,7 +64,7 @@ static void add_sentences(Table *table, const char *label, const GPtrArray *sent
 
 void page_add_screen(Page *page, Screen *screen)
 {
-    Table *sentences = add_labelled_texts(page, "chart-screen");
+    Table *sentences = page_add_chart(page, "chart-screen", NULL, LABELLED_TEXT);
 
     add_sentences(sentences, "finding", screen->findings);
     add_sentences(sentences, "trust", screen->trust);
@@ -86,7 +79,7 @@ void page_add_screen(Page *page, Screen *screen)
 
 Table *page_add_facts(Page *page, const Facts *facts)
 {
-    Table *table = add_labelled_texts(page, "chart-circumstances");
+    Table *table = page_add_chart(page, "chart-circumstances", NULL, LABELLED_TEXT);
 
     page_add_fact(table, "Command", facts->command);
     page_add_fact(table, "Directory", facts->directory);

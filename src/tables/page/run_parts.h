@@ -20,17 +20,8 @@ typedef struct {
     Lanes lanes;
 } RunPage;
 
-/* Fills in the lanes, and describes them in the table "chart-lanes". */
-void page_add_lanes(RunPage *run);
-
 void page_add_application(const RunPage *run);
 void page_add_code(const RunPage *run);
 void page_add_flames(const RunPage *run);
 void page_add_timeline(const RunPage *run);
 void page_add_topology(const RunPage *run);
-
-#define ROW_COLUMN INTEGER_COLUMN("row", "Row", "Row", 0, "of the table `loops`")
-
-/* Adds the facts, source, assembly and callers of the hottest functions, in about BUDGET bytes. ROWS has each
- * hotspot's row in the page's table `loops`, or NONE. */
-void page_add_listings(const RunPage *run, const Id *rows, size_t budget);

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
-#include <stdint.h>
+#include <stddef.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 #include <sys/user.h>
@@ -20,12 +20,6 @@ typedef struct {
 
 bool system_call_read(pid_t task, SystemCall *call);
 
-/* Runs TASK to the next entry or exit, and waits for that. False if it ends first. */
-bool system_call_step(pid_t task);
-
-/* At an exit: makes the task go back and enter CALL. */
-bool system_call_rewind(const SystemCall *call);
-
 /* If TASK stands at an entry, puts the call off until it has been back in its own code. Detaching wakes a
  * task as a signal does, which would interrupt a call that it is in. */
 void system_call_postpone(pid_t task);
@@ -41,3 +35,10 @@ void system_call_enter_wait(SystemCall *call);
 
 /* At its exit: undoes that. Returns the child that has ended, or 0. */
 pid_t system_call_leave_wait(SystemCall *call, int *status, struct rusage *usage);
+
+/* The kernel decides on privileges during exec, before a tracer hears of it. So it is too late to let a
+ * set-uid program go: it has to be executed again. */
+
+/* Makes PID, which stands at the event of its exec, execute PATH with the same environment and the same
+ * ARGUMENT_COUNT arguments as soon as it is let go. */
+void repeat_exec(pid_t pid, const char *path, size_t argument_count);

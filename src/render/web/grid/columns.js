@@ -86,7 +86,7 @@ export class Columns {
     }
 
     /**
-     * A cell as render/readable.c words it.
+     * A cell as render/cells.c words it.
      * @param {GridColumn} column
      * @param {number} row
      */
