@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "model/causes/bottlenecks.h"
+#include "model/findings/finding.h"
 #include "model/run/function_hosts.h"
 #include "model/run/names.h"
 #include "model/run/vectors.h"
@@ -295,6 +296,18 @@ static void add_cause(Table *table, const Focus *focus)
             g_strdup_printf("%.0f%% array access efficiency", loop->access_efficiency_pct));
 }
 
+static void add_advice(Table *table, const Focus *focus)
+{
+    g_autoptr(Findings) findings = findings_new(focus->flat);
+
+    for (guint i = 0; i < findings->all->len; i++) {
+        const Finding *finding = &g_array_index(findings->all, Finding, i);
+
+        if (finding->hotspot == focus->hotspot - focus->flat->hotspots)
+            add(table, focus, "To try", g_strdup(finding->advice));
+    }
+}
+
 static void add_loop(Table *table, const Focus *focus)
 {
     const Run *run = focus->model->run;
@@ -350,7 +363,7 @@ static char *fold_native(const Architecture *architecture, const char *options)
     return g_regex_replace(native, valid, -1, 0, "\\1 (native)", 0, NULL);
 }
 
-static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience audience)
+static void add_rows(Table *table, const Focus *focus, Audience audience)
 {
     const Run *run = focus->model->run;
     const Function *function = run_function(run, focus->function);
@@ -363,6 +376,8 @@ static void add_rows(Table *table, const Focus *focus, G_GNUC_UNUSED Audience au
     add(table, focus, "Time", describe_time(focus));
     add(table, focus, "Threads", describe_spread(focus));
     add_cause(table, focus);
+    if (audience != FOR_PROGRAMS)
+        add_advice(table, focus);
     add_counts(table, focus);
     add(table, focus, "Loops", list_children(focus));
     if (function->unresolved_jumps > 0)

@@ -6,7 +6,7 @@
 #include "model/run/names.h"
 #include "tables/focus/rows.h"
 
-/* The terminal leaves out a colder loop. */
+/* The terminal leaves out a colder loop, and those in which MPI and OpenMP wait. */
 static const double MINOR_PCT = 1;
 
 /* clang-format off */
@@ -26,6 +26,7 @@ static const Column BOTTLENECK_COLUMNS[] = {
     TEXT_COLUMN("label", "Name", "Loop", ONLY_TEXT | IS_LABEL, "the name, without the module"),
     TEXT_COLUMN("function", "Function", "Function", IN_MARKDOWN,
                 "the readable name of the function around it"),
+    TEXT_COLUMN("short_function", "Function", "Function", ONLY_TEXT | IF_ROOM, "that without its parameters"),
     TEXT_COLUMN("module", "Module", "Module", 0, "the executable or library that holds it"),
     REAL_COLUMN("exclusive_pct", "Exclusive Coverage (%)", "CPU %", NULL, SHOWN,
                 "its share of all CPU time, without nested loops"),
@@ -39,8 +40,9 @@ static const Column BOTTLENECK_COLUMNS[] = {
     ESTIMATE_COLUMNS("memory_cycles", "Memory Cycles", "Memory", SHOWN, 0, MEMORY_HELP),
     ESTIMATE_COLUMNS("kernel_cycles", "Kernel Cycles", "Kernel", SHOWN | IF_ROOM, 0, "those " KERNEL_HELP),
     ESTIMATE_COLUMNS("ipc", "IPC", "IPC", SHOWN | IF_ROOM, 0, "instructions a cycle, in the run"),
-    REAL_COLUMN("access_efficiency_pct", "Array Access Efficiency (%)", "Access %", NULL, IN_MARKDOWN,
-                "100 if every access is invariant or of unit stride"),
+    REAL_COLUMN(
+        "access_efficiency_pct", "Array Access Efficiency (%)", "Access %", NULL, IN_MARKDOWN,
+        "the mean over its accesses: 100 if invariant or of unit stride, else the share of each line used"),
     TEXT_COLUMN("level", "Level", "Level", IN_MARKDOWN, "the farthest level of memory that serves an access"),
     INTEGER_COLUMN("captures", "Captures", "Captures", 0, "the times that it was captured for replay"),
     TEXT_COLUMN("evidence", "Evidence", "Evidence", SHOWN | BENEATH,
@@ -102,7 +104,8 @@ static double exclusive_pct(const RunModel *model, const Bottleneck *loop)
 
 static bool is_minor(const RunModel *model, const Bottleneck *loop)
 {
-    return percent_of(MAX(loop->ns, loop->hotspot->exclusive_ns), model->totals.cpu_ns) < MINOR_PCT;
+    return percent_of(MAX(loop->ns, loop->hotspot->exclusive_ns), model->totals.cpu_ns) < MINOR_PCT ||
+           flat_profile_is_runtime(model->flat, &model->flat->hotspots[loop->hotspot->function]);
 }
 
 static void add_bottleneck(Table *table, const RunModel *model, const Bottleneck *loop)
@@ -112,6 +115,8 @@ static void add_bottleneck(Table *table, const RunModel *model, const Bottleneck
     table_take_text(table, "name", loop_name(model->flat, loop->hotspot));
     table_take_text(table, "label", loop_short_name(model->flat, loop->hotspot));
     table_set_text(table, "function", flat_profile_name(model->flat, loop->hotspot));
+    table_take_text(table, "short_function",
+                    function_short_name(run_function(model->run, loop->hotspot->function)));
     table_set_text(table, "module", flat_profile_module(model->flat, loop->hotspot));
     table_set_real(table, "exclusive_pct", exclusive_pct(model, loop));
     table_set_text(table, "cause", cause_name(loop->cause));

@@ -92,8 +92,8 @@ export const bottlenecks = {
     mount(root, experiment) {
         const table = experiment.table("bottlenecks");
         const grid = new Grid(table, {
-            columns: ["label", "exclusive_pct", "cause", "cycles", "core_cycles", "branch_cycles", "memory_cycles",
-                "kernel_cycles", "ipc", "evidence"],
+            columns: ["label", "short_function", "exclusive_pct", "cause", "cycles", "core_cycles", "branch_cycles",
+                "memory_cycles", "kernel_cycles", "ipc", "evidence"],
             label: "label",
             cells: { evidence: { grow: true } },
             address: "",

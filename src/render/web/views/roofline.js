@@ -11,6 +11,7 @@ import { drawPlot } from "hotloop/views/roofline/roofs.js";
 /** @typedef {Record<string, any>} Row */
 
 const SCALAR = "var(--omp)", VECTOR = "var(--binary)";
+const MOST_VERDICTS = 3;
 
 /** @param {Row} loop */
 const addressOf = loop => ({ view: "code", focus: `loop:${loop.id}`, lanes: null });
@@ -39,6 +40,13 @@ function precisionButtons(precisions, chosen) {
             precision === "DP" ? "Double precision" : "Single precision")));
 }
 
+/** @param {Row[]} loops hottest first */
+function verdictList(loops) {
+    const judged = loops.filter(loop => loop.verdict).slice(0, MOST_VERDICTS);
+    return judged.length > 0 && html("ul", { class: "advice verdicts" }, judged.map(loop =>
+        html("li", {}, html("a", { href: link(addressOf(loop)) }, loop.label), ` in ${loop.function}: ${loop.verdict}.`)));
+}
+
 /**
  * @param {Table} table
  * @param {Row[]} ceilings
@@ -58,7 +66,7 @@ function plotCard(table, ceilings) {
             frame.replaceChildren(drawPlot(points, roofs, width = frame.clientWidth));
     };
     const element = card(cores ? `Roofline of ${counted(cores, "core")}` : "Roofline", table.legend,
-        remark(table.note), precisionButtons(precisions, precision), frame,
+        remark(table.note), verdictList(loops), precisionButtons(precisions, precision), frame,
         legend([["Mostly scalar", SCALAR], ["Mostly vectorized", VECTOR]]),
         remark(["A larger point took more time; click it for its code.",
             precisions.length > 1 && "Hollow ones compute in the other precision.",
@@ -72,7 +80,7 @@ function plotCard(table, ceilings) {
 function loopsCard(table) {
     const grid = new Grid(table, {
         columns: ["label", "function", "exclusive_pct", "flops_per_byte", "gflops", "gb_per_s", "roof", "roof_gflops",
-            "roof_pct", "cores", "vectorized_pct"],
+            "roof_pct", "verdict", "vectorized_pct"],
         label: "label",
         cells: { roof_pct: { colour: row => table.values("at_roof")[row] ? "var(--string)" : "var(--bar)" } },
         address: "",

@@ -87,11 +87,18 @@ function categoriesCard(experiment) {
 }
 
 /** @param {Record<string, any>} finding */
-function findingItem({ gain_pct: gain, title, place, evidence, advice, function_id: owner, loop_id: loop }) {
+function gainFigure({ gain_pct: gain, gain_low_pct: low, gain_high_pct: high }) {
+    return html("div", { class: "gain" }, html("span", { class: "muted" }, high === null ? "up to" : "about"),
+        html("strong", {}, `${gain.toFixed(0)}%`),
+        high !== null && html("span", { class: "muted" }, `${Math.floor(low)} to ${Math.ceil(high)}%`));
+}
+
+/** @param {Record<string, any>} finding */
+function findingItem(finding) {
+    const { title, place, evidence, advice, function_id: owner, loop_id: loop } = finding;
     const href = link({ view: "code", focus: loop ? `loop:${loop}` : owner, lanes: null });
     return html("li", {},
-        html("div", { class: "gain" },
-            html("span", { class: "muted" }, "up to"), html("strong", {}, `${gain.toFixed(0)}%`)),
+        gainFigure(finding),
         html("div", {},
             html("div", {}, html("strong", {}, title), place && html("span", {}, ", in ", html("a", { href }, place))),
             html("div", {}, sentence(evidence)),
@@ -104,7 +111,7 @@ function gainsCard(experiment) {
     return findings.length > 0 && card("Findings", null,
         html("ol", { class: "findings" }, findings.map(findingItem)),
         html("p", { class: "trust muted" },
-            "Each gain is the most that mending it could take off the run's time. They overlap, and do not add up."));
+            "Gains are shares of the run's time, and one with a range is a forecast. They overlap, and do not add up."));
 }
 
 /** @param {import("hotloop/data.js").Table} table of functions, loops, MPI calls or waits */

@@ -50,7 +50,7 @@ function drawRoof({ x, y, room }, { ceiling, unit, run }, highest) {
 
 /** @param {Row} loop */
 function describe(loop) {
-    return [loop.name, loop.function, `${percent(loop.exclusive_pct)} of CPU time`,
+    return [loop.name, loop.function, loop.verdict, `${percent(loop.exclusive_pct)} of CPU time`,
         `${rate(loop.gflops)} GFLOPS at ${rate(loop.flops_per_byte)} FLOPs per byte`,
         loop.roof && `${percent(loop.roof_pct)} of the ${loop.roof} roof: ${rate(loop.roof_gflops)} GFLOPS`,
         `Cores at work in it: ${loop.cores.toFixed(1)}`, loop.inflated && "Counting probably slowed it",
