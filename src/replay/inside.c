@@ -1,6 +1,5 @@
 #include "replay/inside.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -10,8 +9,7 @@
 #include "replay/guest.h"
 #include "replay/streams.h"
 #include "replay/timing.h"
-
-enum { SOCKET, MEMORY, FIRST_UNUSED }; /* the descriptors of a sandbox */
+#include "replay/window.h"
 
 enum { CPU_SECONDS = 2, HURRIED_STEPS = 8000, HURRIED_PAGES = 128 };
 
@@ -94,20 +92,12 @@ static ReplayStatus measure(const Nest *nest, CacheShape l1, Measurement *measur
     return is_timed ? REPLAY_DONE : REPLAY_UNTIMED;
 }
 
-/* A sandbox that kept hotloop's descriptors would hold its pipes open, and the sockets of other sandboxes. */
-static bool keep_only_own_descriptors(const SandboxSetup *setup)
+static CacheShape shape_of_l1(void)
 {
-    const int memory = fcntl(setup->memory, F_DUPFD, FIRST_UNUSED);
+    const long size = sysconf(_SC_LEVEL1_DCACHE_SIZE), ways = sysconf(_SC_LEVEL1_DCACHE_ASSOC);
 
-    if (dup2(setup->socket, SOCKET) < 0 || dup2(memory, MEMORY) < 0)
-        return false;
-#ifdef SYS_close_range
-    if (syscall(SYS_close_range, FIRST_UNUSED, ~0u, 0) == 0)
-        return true;
-#endif
-    for (long file = MIN(sysconf(_SC_OPEN_MAX), 1 << 16); file >= FIRST_UNUSED; file--)
-        close(file);
-    return true;
+    return ways > 0 && size >= ways * LINE_SIZE ? (CacheShape){size / ways / LINE_SIZE, ways}
+                                                : (CacheShape){64, 8};
 }
 
 static bool answer(const void *message, long size)
@@ -121,16 +111,16 @@ static bool await(void *message, long size)
     return CONFINED(read, SOCKET, (long)message, size) > 0;
 }
 
-static void serve(const SandboxSetup *setup)
+static void serve(SpecialMapping *mappings, size_t count)
 {
     static CaptureMessage capture;
     static Nest nest;
     static Measurement measurement;
+    const CacheShape l1 = shape_of_l1();
     ReplayStatus status = REPLAY_DONE;
 
-    if (!keep_only_own_descriptors(setup) || prctl(PR_SET_NAME, "hotloop-replay") != 0)
-        return;
-    space_open(MEMORY, setup->mappings, setup->mapping_count);
+    prctl(PR_SET_NAME, "hotloop-replay");
+    space_open(MEMORY, mappings, count);
     setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS});
     /* No core file may hold the program's data. */
     if (prctl(PR_SET_DUMPABLE, 0) != 0 || !guest_prepare() || !confine())
@@ -143,12 +133,12 @@ static void serve(const SandboxSetup *setup)
     if (!answer(&status, sizeof status) || CONFINED(close, MEMORY) != 0 || !await(&nest, sizeof nest))
         return;
     measurement = measurement_empty(REPLAY_LOST);
-    measurement.status = measure(&nest, setup->l1, &measurement);
+    measurement.status = measure(&nest, l1, &measurement);
     answer(&measurement, sizeof measurement);
 }
 
-void inside_main(const SandboxSetup *setup)
+void inside_main(SpecialMapping *mappings, size_t count)
 {
-    serve(setup);
+    serve(mappings, count);
     CONFINED(exit_group, 0);
 }

@@ -9,22 +9,16 @@
 
 #include "replay/sandbox.h"
 #include "replay/space.h"
-#include "replay/window.h"
 
 typedef struct {
     CaptureRequest request;
     uint8_t extended[MAX_EXTENDED_SIZE];
 } CaptureMessage;
 
-typedef struct {
-    int socket, memory;
-    SpecialMapping *mappings;
-    size_t mapping_count;
-    CacheShape l1;
-} SandboxSetup;
+enum { SOCKET, MEMORY, FIRST_UNUSED }; /* the descriptors of a sandbox */
 
-/* All that the child does. It ends the process. */
-void inside_main(const SandboxSetup *setup);
+/* All that the child does, given the program's MAPPINGS. It ends the process. */
+void inside_main(SpecialMapping *mappings, size_t count);
 
 /* One in which nothing is measured. */
 Measurement measurement_empty(ReplayStatus status);

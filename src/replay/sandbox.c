@@ -3,19 +3,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "binary/loops/forest.h"
 #include "replay/inside.h"
+#include "replay/spawn.h"
+#include "replay/trace.h"
 
 enum { PATIENCE_MS = 2000 }; /* for each answer, on a machine that may be overloaded */
 
@@ -25,54 +24,6 @@ struct Sandbox {
     ReplayStatus status;
     uint64_t bias, address;
 };
-
-static bool is_device(const char *path)
-{
-    return (g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/") &&
-            !g_str_has_prefix(path, "/dev/zero")) ||
-           g_str_has_prefix(path, "/sys/") || g_str_has_prefix(path, "anon_inode:") ||
-           g_str_has_prefix(path, "/dmabuf");
-}
-
-static void clear_mapping(void *mapping)
-{
-    g_free(((SpecialMapping *)mapping)->path);
-}
-
-static GArray *read_mappings(pid_t pid)
-{
-    GArray *mappings = g_array_new(false, false, sizeof(SpecialMapping));
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid), *text = NULL;
-    char *rest = NULL;
-
-    g_array_set_clear_func(mappings, clear_mapping);
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return mappings;
-    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        SpecialMapping mapping = {0};
-        char access[5];
-        int name = 0;
-
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping.start, &mapping.end,
-                   access, &mapping.offset, &name) < 4)
-            continue;
-        if (!is_device(line + name)) {
-            if (access[2] != 'x' || line[name] != '/')
-                continue;
-            mapping.path = g_strdup_printf("/proc/%d/root%s", pid, line + name);
-        }
-        g_array_append_val(mappings, mapping);
-    }
-    return mappings;
-}
-
-static CacheShape shape_of_l1(void)
-{
-    const long size = sysconf(_SC_LEVEL1_DCACHE_SIZE), ways = sysconf(_SC_LEVEL1_DCACHE_ASSOC);
-
-    return ways > 0 && size >= ways * LINE_SIZE ? (CacheShape){size / ways / LINE_SIZE, ways}
-                                                : (CacheShape){64, 8};
-}
 
 static bool receive(const Sandbox *sandbox, void *message, size_t size)
 {
@@ -89,28 +40,10 @@ static bool ask(const Sandbox *sandbox, const void *question, size_t question_si
            receive(sandbox, answer, answer_size);
 }
 
-/* Unlike fork, this sends no signal when the child ends, so that no wait for the program can reap it. No
- * handler of hotloop's may run in the child. */
-static pid_t start_child(const SandboxSetup *setup)
-{
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-
-    const pid_t child = syscall(SYS_clone, 0, 0, 0, 0, 0);
-
-    if (child == 0)
-        inside_main(setup);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return child;
-}
-
 Sandbox *sandbox_new(pid_t pid, GError **error)
 {
     g_autoptr(Sandbox) sandbox = g_new(Sandbox, 1);
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
-    g_autoptr(GArray) mappings = read_mappings(pid);
     const int memory = open(path, O_RDONLY | O_CLOEXEC);
     int sockets[2];
 
@@ -124,8 +57,7 @@ Sandbox *sandbox_new(pid_t pid, GError **error)
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0) {
         sandbox->socket = sockets[0];
-        child = start_child(&(SandboxSetup){sockets[1], memory, (SpecialMapping *)mappings->data,
-                                            mappings->len, shape_of_l1()});
+        child = spawn_sandbox(pid, sockets[1], memory);
         close(sockets[1]);
     }
     close(memory);
@@ -223,9 +155,9 @@ void sandbox_free(Sandbox *sandbox)
     if (sandbox->socket >= 0)
         close(sandbox->socket);
     /* If another wait has reaped it, its number may be another process's by now. */
-    if (sandbox->child && waitpid(sandbox->child, NULL, __WCLONE | WNOHANG) == 0) {
+    if (sandbox->child && waitpid(sandbox->child, NULL, __WALL | WNOHANG) == 0) {
         kill(sandbox->child, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(sandbox->child, NULL, __WCLONE));
+        TEMP_FAILURE_RETRY(waitpid(sandbox->child, NULL, __WALL));
     }
     g_free(sandbox);
 }

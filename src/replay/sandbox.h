@@ -48,7 +48,7 @@ typedef struct {
 
 /* Forks a sandbox for the process PID, and waits until it has mapped that process's code: a few milliseconds,
  * so call it before a thread is held. Any thread may call it. The caller opens PID's memory, for reading
- * only, which Yama allows to an ancestor. The child sends no SIGCHLD, and only sandbox_free reaps it. */
+ * only, which Yama allows to an ancestor. It does no harm if another wait reaps the child. */
 Sandbox *sandbox_new(pid_t pid, GError **error);
 
 /* Returns when the thread can be released: REPLAY_DONE if there is something to measure. Call it once. */

@@ -5,6 +5,13 @@
 
 #include "replay/sandbox.h"
 
+/* A function, in which the label 0 marks where it is captured. */
+#define KERNEL(name, body)                                                                             \
+    extern const char name[];                                                                          \
+    __asm__(".pushsection .text\n.p2align 6\n.type " #name "_function, @function\n" #name              \
+            "_function:\n" body "\nret\n.size " #name "_function, . - " #name "_function\n.set " #name \
+            ", 0b\n.fill 16, 1, 0xcc\n.popsection")
+
 enum { DATA_WORDS = 1 << 20 };
 
 /* The general registers that a kernel starts with, and its first two vector registers. */

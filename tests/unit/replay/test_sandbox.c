@@ -4,13 +4,6 @@
 #include "replay/held.h"
 #include "unit.h"
 
-/* A function, in which the label 0 marks where it is captured. */
-#define KERNEL(name, body)                                                                             \
-    extern const char name[];                                                                          \
-    __asm__(".pushsection .text\n.p2align 6\n.type " #name "_function, @function\n" #name              \
-            "_function:\n" body "\nret\n.size " #name "_function, . - " #name "_function\n.set " #name \
-            ", 0b\n.fill 16, 1, 0xcc\n.popsection")
-
 #define assert_near(value, expected, tolerance) assert_true(fabs((value) - (expected)) <= (tolerance))
 #define assert_measured(estimate) assert_true((estimate).value > 0 && (estimate).error > 0)
 

@@ -1,0 +1,7 @@
+/* Starts a sandbox process, whose own memory must keep clear of the program's addresses. */
+#pragma once
+
+#include <sys/types.h>
+
+/* The child gets SOCKET, and MEMORY, which is that of PROGRAM. Returns its pid, or -1 with errno set. */
+pid_t spawn_sandbox(pid_t program, int socket, int memory);
