@@ -94,7 +94,8 @@ static bool choose_table(Request *request, GError **error)
                            "leave out --table, --loop, --function and --roofline");
     if (has_focus())
         return report_focus_check(&options.focus, options.table, &options.output, error);
-    if (terms_find(focus_table_terms, options.table) >= 0)
+    if (terms_find(focus_table_terms, options.table) >= 0 &&
+        terms_find(RUN_KIND.table_terms, options.table) < 0)
         return fail(error, "the table '%s' is of one loop or function\nchoose that with --loop or --function",
                     options.table);
     if (options.explain && options.table)
