@@ -72,6 +72,8 @@ static const char *failure_of(ReplayStatus status)
 
 static Carried carried_by(uint32_t carries)
 {
+    if (carries & CARRIES_IN_MEMORY && carries & CARRIES_REDUCTION && !(carries & CARRIES_RECURRENCE))
+        return CARRIED_STORED_SUM;
     return carries & CARRIES_IN_MEMORY    ? CARRIED_IN_MEMORY
            : carries & CARRIES_RECURRENCE ? CARRIED_RECURRENCE
            : carries & CARRIES_REDUCTION  ? CARRIED_REDUCTION

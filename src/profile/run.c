@@ -246,7 +246,7 @@ static const StoreTable tables[] = {
                 STORE_REAL_OR_NAN(Capture, instructions),
                 STORE_REAL_OR_NAN(Capture, own_instructions),
                 STORE_REAL_OR_NAN(Capture, callee_instructions),
-                STORE_ENUM(Capture, carried, "carried", "", "reduction", "recurrence", "memory"),
+                STORE_ENUM(Capture, carried, "carried", "", "reduction", "stored sum", "recurrence", "memory"),
                 STORE_ID_OR_NONE(Capture, chain, Run, locations),
                 STORE_ID_OR_NONE(Capture, branch, Run, locations),
                 STORE_REAL_OR_NAN(Capture, ghz),

@@ -272,7 +272,13 @@ typedef struct {
 } Replay;
 
 /* What an iteration hands to later ones, besides counters. Of several, the one that is hardest to remove. */
-typedef enum { CARRIED_NOTHING, CARRIED_REDUCTION, CARRIED_RECURRENCE, CARRIED_IN_MEMORY } Carried;
+typedef enum {
+    CARRIED_NOTHING,
+    CARRIED_REDUCTION,
+    CARRIED_STORED_SUM,
+    CARRIED_RECURRENCE,
+    CARRIED_IN_MEMORY
+} Carried;
 
 /* One replay of a loop. Its figures are for an iteration, and NaN where they were not measured. */
 typedef struct {

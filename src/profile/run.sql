@@ -316,7 +316,7 @@ CREATE TABLE captures (                   -- replays of loops. The figures are f
     instructions REAL,                    -- all that the cycles pay for: with callees, nested and outer loops
     own_instructions REAL,                -- of those, in its own blocks
     callee_instructions REAL,             -- and in what those call
-    carried TEXT,                         -- to later iterations: NULL, 'reduction', 'recurrence' or 'memory'
+    carried TEXT,                         -- to later iterations: NULL, 'reduction', 'stored sum', 'recurrence' or 'memory'
     chain_id INTEGER REFERENCES locations, -- an instruction of the longest chain
     branch_id INTEGER REFERENCES locations, -- the branch that changed its way most often
     ghz REAL,                             -- the core's clock

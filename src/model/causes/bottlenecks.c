@@ -23,6 +23,9 @@ static const double UNEXPLAINED = 0.6;
 /* A core that runs fewer instructions in a cycle is waiting, not busy. */
 static const double BUSY_IPC = 1;
 
+/* A capture that is this many times off the median has met something else. */
+static const double OUTLYING = 2.5;
+
 enum { SLOWEST_BRANCH_MISS = 30, LONGEST_BRIEF_CALLS = 2000 }; /* in cycles */
 
 static const Estimate UNKNOWN = {NAN, NAN};
@@ -93,11 +96,13 @@ static double median_of(GArray *values)
     return values->len ? (sorted[(values->len - 1) / 2] + sorted[values->len / 2]) / 2 : NAN;
 }
 
-/* The median of the member at OFFSET, or of its ratio to the core's cycles. Its error comes from the median
- * deviation, and is NaN for a single capture. */
+/* The mean of the member at OFFSET, or the median of its ratio to the core's cycles. A core that is shared
+ * slows some captures as it does some of the run, so only those far from the median are left out. The error
+ * is NaN for a single capture. */
 static Estimate over_captures(const GPtrArray *captures, size_t offset, bool of_core)
 {
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
+    Spread spread = {0};
 
     for (guint i = 0; i < captures->len; i++) {
         const Capture *capture = captures->pdata[i];
@@ -110,12 +115,14 @@ static Estimate over_captures(const GPtrArray *captures, size_t offset, bool of_
 
     const double median = median_of(values);
 
-    for (guint i = 0; i < values->len; i++)
-        g_array_index(values, double, i) = fabs(g_array_index(values, double, i) - median);
+    for (guint i = 0; i < values->len; i++) {
+        const double value = g_array_index(values, double, i);
 
-    /* 1.48 turns the median deviation into a standard one, and a median errs 1.25 times as much as a mean. */
-    return (Estimate){
-        median, values->len > 1 ? NORMAL_95 * 1.48 * 1.25 * median_of(values) / sqrt(values->len) : NAN};
+        if (value <= OUTLYING * median && (OUTLYING * value >= median || values->len == 2))
+            spread_add(&spread, 0, value);
+    }
+    return (Estimate){of_core || spread.count == 0 ? median : spread.mean,
+                      spread.count > 1 ? NORMAL_95 * spread_deviation(&spread) / sqrt(spread.count) : NAN};
 }
 
 #define CAPTURED(inquiry, member) over_captures((inquiry)->rows->captures, offsetof(Capture, member), false)
@@ -294,7 +301,7 @@ static double memory_loss(const Inquiry *inquiry)
     if (traffic->sure_cycles >= SATURATED * user ||
         (traffic->cycles >= SATURATED * user && left >= LEFT_OVER * user))
         return fmax(left, result->least_cycles - fmax(result->branch_cycles.value, 0));
-    return left >= STALLED * user ? left : 0;
+    return left >= STALLED * user && !(left < result->core_cycles.error) ? left : 0;
 }
 
 static void try_memory(Inquiry *inquiry)
@@ -375,8 +382,7 @@ static void settle_for_core(Inquiry *inquiry)
     Bottleneck *result = inquiry->result;
     const double instructions = CAPTURED(inquiry, instructions).value * inquiry->scale;
     const double ipc = instructions / result->core_cycles.value;
-    const bool is_unbroken =
-        result->carried >= CARRIED_RECURRENCE && isnan(VARIANT(inquiry, unchained_cycles));
+    const bool is_unbroken = result->carried > CARRIED_REDUCTION && isnan(VARIANT(inquiry, unchained_cycles));
 
     if (inquiry->unexplained > UNEXPLAINED * result->total_cycles) {
         result->evidence =

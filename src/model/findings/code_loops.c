@@ -221,6 +221,14 @@ static bool advise_on_dependency(const Candidate *candidate)
     const Bottleneck *b = candidate->bottleneck;
     const double freed = isnan(b->freed_cycles) ? 0.5 : freed_share(b);
 
+    if (b->carried == CARRIED_STORED_SUM)
+        return add_finding(
+            candidate,
+            (Finding){"stored-sum", "Loop keeps its sum in memory",
+                      .advice =
+                          TEXT(candidate, "add up in a local variable at %s, and store that after the loop",
+                               line_of(candidate, "the sum").text)},
+            with_core(candidate, freed / 3, (1 + 2 * freed) / 3, 0.95));
     if (b->carried == CARRIED_REDUCTION)
         return add_finding(
             candidate,

@@ -89,7 +89,7 @@ TEST(one_odd_capture_moves_no_figure)
     const Estimate core = bottlenecks_nth(model->bottlenecks, 0)->core_cycles;
 
     assert_close(core.value, 4);
-    assert_true(core.error > 0.1 && core.error < 0.2);
+    assert_true(core.error > 0.07 && core.error < 0.09);
 }
 
 TEST(a_column_walk_names_its_line_and_the_loop_to_move)
