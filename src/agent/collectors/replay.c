@@ -7,6 +7,7 @@
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "agent/count/native/thread_state.h"
 #include "agent/loader/modules.h"
@@ -37,6 +38,14 @@ static bool link_is(const char *path, const char *target)
     return KERNEL(readlinkat, AT_FDCWD, path, found, sizeof found - 1) > 0 && strcmp(found, target) == 0;
 }
 
+/* Another thread of the program may close any descriptor, and open a file of its own under that number. */
+static bool is_board(long file)
+{
+    struct stat status = {0};
+
+    return KERNEL(fstat, file, &status) == 0 && status.st_size == sizeof(Board) && status.st_nlink == 0;
+}
+
 /* On another node the path leads to something else, which must not even be opened. And in another namespace
  * our number would name another process to the service. */
 static Board *map_board(void)
@@ -53,14 +62,20 @@ static Board *map_board(void)
 
     const long file = link_is(path, name) ? KERNEL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC) : -1;
 
-    if (file < 0)
+    if (!is_board(file))
         return NULL;
 
     const long address = KERNEL(mmap, NULL, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    const bool is_still_board = is_board(file);
 
-    KERNEL(close, file);
+    if (is_still_board)
+        KERNEL(close, file);
     if (address < 0)
         return NULL;
+    if (!is_still_board) {
+        KERNEL(munmap, address, sizeof(Board));
+        return NULL;
+    }
     KERNEL(madvise, address, sizeof(Board), MADV_DONTDUMP); /* it has other processes' registers */
     return (Board *)address;
 }
