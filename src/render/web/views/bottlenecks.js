@@ -1,7 +1,8 @@
 // Why loops are slow: the table of them all, and the cycles and accesses of one.
 
 import { go } from "hotloop/address.js";
-import { shareBar } from "hotloop/bars.js";
+import { shareBar, stackedBar } from "hotloop/bars.js";
+import { legend } from "hotloop/colours.js";
 import { card, html } from "hotloop/dom.js";
 import { cellText, percent, sentence } from "hotloop/format.js";
 import { Grid } from "hotloop/grid.js";
@@ -28,7 +29,10 @@ const estimate = (value, error) => value.toFixed(2) + (error === null ? "" : ` Â
  * @param {string} name of a table
  * @param {string} id of a loop
  */
-const rowsOfLoop = (experiment, name, id) => experiment.table(name).rows().filter(row => row.id === id);
+function rowsOfLoop(experiment, name, id) {
+    const table = experiment.table(name);
+    return table.values("id").flatMap((each, row) => each === id ? [table.row(row)] : []);
+}
 
 /**
  * @param {Experiment} experiment
@@ -92,13 +96,19 @@ export const bottlenecks = {
     mount(root, experiment) {
         const table = experiment.table("bottlenecks");
         const grid = new Grid(table, {
-            columns: ["label", "short_function", "exclusive_pct", "cause", "cycles", "core_cycles", "branch_cycles",
-                "memory_cycles", "kernel_cycles", "ipc", "evidence"],
+            columns: ["label", "short_function", "exclusive_pct", "cause", "cycles", "parts", "ipc", "evidence"],
             label: "label",
-            cells: { evidence: { grow: true } },
+            cells: {
+                parts: {
+                    title: "Where they go", help: "the parts of an iteration's cycles", width: 130,
+                    draw: row => stackedBar(partsOf(experiment, table.values("id")[row])),
+                },
+                evidence: { grow: true },
+            },
             address: "",
             onChoose: row => go({ view: "code", focus: `loop:${table.values("id")[row]}`, lanes: null }),
         });
-        root.append(card(table.heading, "Choose a loop for its cycles, accesses and code.", grid.element));
+        root.append(card(table.heading, "Choose a loop for its cycles, accesses and code.",
+            grid.element, legend(Object.entries(COLOURS))));
     },
 };
