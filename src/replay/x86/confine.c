@@ -4,18 +4,21 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
-extern const char confined_call_return[] __attribute__((visibility("hidden")));
+typedef long SystemCall(long number, const long arguments[6]);
 
-__asm__(".pushsection .text\n"
-        ".globl confined_call, confined_call_return\n"
-        ".hidden confined_call_return\n"
-        ".type confined_call, @function\n"
-        "confined_call:\n"
+__attribute__((visibility("hidden"))) extern const char call_start[], call_return[], call_end[];
+
+/* This is data, and only a sandbox makes code of it. In hotloop's own code a system call of any number would
+ * keep hotloop from being counted, as it is in the trial of `hotloop doctor`. */
+__asm__(".pushsection .rodata\n"
+        "call_start:\n"
         "    mov %rdi, %rax\n"
         "    mov 40(%rsi), %r9\n"
         "    mov 32(%rsi), %r8\n"
@@ -24,9 +27,30 @@ __asm__(".pushsection .text\n"
         "    mov (%rsi), %rdi\n"
         "    mov 8(%rsi), %rsi\n"
         "    syscall\n"
-        "confined_call_return:\n"
+        "call_return:\n"
         "    ret\n"
+        "call_end:\n"
         ".popsection");
+
+/* The first use comes while libc can still be called. */
+static SystemCall *system_call(void)
+{
+    static void *code;
+
+    if (!code) {
+        const size_t size = (size_t)(call_end - call_start);
+
+        code = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (code == MAP_FAILED || mprotect(memcpy(code, call_start, size), size, PROT_READ | PROT_EXEC) != 0)
+            _exit(1);
+    }
+    return (SystemCall *)code;
+}
+
+long confined_call(long number, const long arguments[6])
+{
+    return system_call()(number, arguments);
+}
 
 #define LOAD(offset) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
 #define TRAP BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP)
@@ -36,7 +60,7 @@ __asm__(".pushsection .text\n"
 
 bool confine(void)
 {
-    const uint64_t site = (uintptr_t)confined_call_return;
+    const uint64_t site = (uintptr_t)system_call() + (uint64_t)(call_return - call_start);
     struct sock_filter filter[] = {
         LOAD(offsetof(struct seccomp_data, arch)),
         REQUIRE(AUDIT_ARCH_X86_64),
