@@ -25,6 +25,8 @@ static const double BUSY_IPC = 1;
 
 /* A capture that is this many times off the median has met something else. */
 static const double OUTLYING = 2.5;
+/* Captures within this factor ran under the same conditions. */
+static const double ALIKE = 1.25;
 
 enum { SLOWEST_BRANCH_MISS = 30, LONGEST_BRIEF_CALLS = 2000 }; /* in cycles */
 
@@ -88,21 +90,10 @@ static int compare_doubles(const void *a, const void *b)
     return COMPARE(*(const double *)a, *(const double *)b);
 }
 
-static double median_of(GArray *values)
+/* Of the member at OFFSET of each capture that has it, or of its ratio to the core's cycles; in order. */
+static GArray *sorted_values(const GPtrArray *captures, size_t offset, bool of_core)
 {
-    const double *sorted = (const double *)values->data;
-
-    g_array_sort(values, compare_doubles);
-    return values->len ? (sorted[(values->len - 1) / 2] + sorted[values->len / 2]) / 2 : NAN;
-}
-
-/* The mean of the member at OFFSET, or the median of its ratio to the core's cycles. A core that is shared
- * slows some captures as it does some of the run, so only those far from the median are left out. The error
- * is NaN for a single capture. */
-static Estimate over_captures(const GPtrArray *captures, size_t offset, bool of_core)
-{
-    g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
-    Spread spread = {0};
+    GArray *values = g_array_new(false, false, sizeof(double));
 
     for (guint i = 0; i < captures->len; i++) {
         const Capture *capture = captures->pdata[i];
@@ -112,17 +103,39 @@ static Estimate over_captures(const GPtrArray *captures, size_t offset, bool of_
         if (!isnan(value))
             g_array_append_val(values, value);
     }
+    g_array_sort(values, compare_doubles);
+    return values;
+}
 
-    const double median = median_of(values);
+/* The mean of the VALUES within a FACTOR of the one at QUANTILE. Its error is NaN for a single value. */
+static Estimate mean_near(const GArray *values, double quantile, double factor)
+{
+    const double *sorted = (const double *)values->data;
+    Spread spread = {0};
 
     for (guint i = 0; i < values->len; i++) {
-        const double value = g_array_index(values, double, i);
+        const double typical = sorted[(guint)(quantile * (values->len - 1))];
 
-        if (value <= OUTLYING * median && (OUTLYING * value >= median || values->len == 2))
-            spread_add(&spread, 0, value);
+        if (sorted[i] <= factor * typical && factor * sorted[i] >= typical)
+            spread_add(&spread, 0, sorted[i]);
     }
-    return (Estimate){of_core || spread.count == 0 ? median : spread.mean,
+    return (Estimate){spread.count ? spread.mean : NAN,
                       spread.count > 1 ? NORMAL_95 * spread_deviation(&spread) / sqrt(spread.count) : NAN};
+}
+
+static Estimate over_captures(const GPtrArray *captures, size_t offset, bool of_core)
+{
+    g_autoptr(GArray) values = sorted_values(captures, offset, of_core);
+
+    return mean_near(values, 0.5, of_core ? ALIKE : OUTLYING);
+}
+
+/* A neighbour on the same core slows some captures by half or more, as it does some of the run. */
+static Estimate undisturbed_core(const GPtrArray *captures)
+{
+    g_autoptr(GArray) values = sorted_values(captures, offsetof(Capture, core_cycles), false);
+
+    return mean_near(values, 0.25, ALIKE);
 }
 
 #define CAPTURED(inquiry, member) over_captures((inquiry)->rows->captures, offsetof(Capture, member), false)
@@ -209,7 +222,7 @@ static void divide_cycles(Inquiry *inquiry)
     const double user = result->cycles.value - result->kernel_cycles.value;
     Estimate *core = &result->core_cycles, *branch = &result->branch_cycles;
 
-    *core = replayed(inquiry, CAPTURED(inquiry, core_cycles), CAPTURED(inquiry, core_error).value);
+    *core = replayed(inquiry, undisturbed_core(inquiry->rows->captures), CAPTURED(inquiry, core_error).value);
     *branch = replayed(inquiry, CAPTURED(inquiry, branch_cycles), CAPTURED(inquiry, branch_error).value);
 
     /* A replay's first run also misses what the program's predictor has long learnt. */
@@ -229,7 +242,8 @@ static void divide_cycles(Inquiry *inquiry)
     if (isnan(user - computing))
         return;
 
-    const double left = fmax(0, user - computing - counting_allowance(inquiry));
+    const double disturbance = fmax(0, CAPTURED(inquiry, core_cycles).value * inquiry->scale - core->value);
+    const double left = fmax(0, user - computing - counting_allowance(inquiry) - disturbance);
     const double memory = inquiry->traffic.sharer ? left : fmin(left, inquiry->traffic.most_cycles);
 
     result->memory_cycles =
@@ -301,7 +315,7 @@ static double memory_loss(const Inquiry *inquiry)
     if (traffic->sure_cycles >= SATURATED * user ||
         (traffic->cycles >= SATURATED * user && left >= LEFT_OVER * user))
         return fmax(left, result->least_cycles - fmax(result->branch_cycles.value, 0));
-    return left >= STALLED * user && !(left < result->core_cycles.error) ? left : 0;
+    return left >= STALLED * user ? left : 0;
 }
 
 static void try_memory(Inquiry *inquiry)
@@ -414,7 +428,7 @@ static const char *why_not_replayed(const Inquiry *inquiry)
     const GPtrArray *captures = inquiry->rows->captures;
 
     if (captures->len == 0)
-        return inquiry->all->obstacle ?: "it was not hot enough to be replayed";
+        return inquiry->all->obstacle ?: "it had too few samples to be replayed";
     return say(inquiry, "it could not be replayed: %s",
                ((const Capture *)captures->pdata[0])->failure ?: "its iterations took no time");
 }
@@ -590,6 +604,7 @@ static void add_effort(Bottlenecks *all, const Run *run)
         [HINDRANCE_UNREADABLE] = "the kernel forbids reading the program's memory, which replay needs",
         [HINDRANCE_NO_SANDBOX] = "no sandbox for replay could be started",
     };
+    const char *mode = settings_get(&run->facts.settings, "replay");
 
     all->held_s = all->added_s = NAN;
     for (Id id = 0; id < rows_in(run->captures); id++)
@@ -599,9 +614,10 @@ static void add_effort(Bottlenecks *all, const Run *run)
 
         all->held_s = fmax(all->held_s, to_seconds(replay->held_ns));
         all->added_s = fmax(all->added_s, to_seconds(replay->added_ns));
-        all->obstacle = all->obstacle ?: OBSTACLES[replay->hindrance];
+        if (replay->hindrance != HINDRANCE_BUDGET || g_strcmp0(mode, "full") != 0)
+            all->obstacle = all->obstacle ?: OBSTACLES[replay->hindrance];
     }
-    if (!g_strcmp0(settings_get(&run->facts.settings, "replay"), "off"))
+    if (!g_strcmp0(mode, "off"))
         all->obstacle = "replay was off; record without --replay off";
     else if (!all->obstacle && run->captures->len == 0)
         all->obstacle = "no loop of this run was replayed";

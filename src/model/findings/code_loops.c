@@ -166,7 +166,7 @@ static bool advise_on_latency(const Candidate *candidate)
                                  "store the data of %s in the order of their use: sort the indices, "
                                  "renumber the elements, or keep them in one array",
                                  line_of(candidate, "that access").text)},
-        (Forecast){0.7 * (1 - stalled), 1 - 0.8 * stalled, 1 - stalled / 3});
+        (Forecast){(1 - stalled) / 2, 1 - 0.85 * stalled, 1 - stalled / 3});
 }
 
 static bool advise_on_sharing(const Candidate *candidate)
@@ -333,6 +333,16 @@ static const Loop *find_vector_body(const Candidate *candidate, int64_t *ns)
     return body;
 }
 
+/* A load that finds the loop's own store only because it is made anew in each iteration is no dependence. */
+static bool allows_vector_body(const Bottleneck *b)
+{
+    for (int i = 0; b->cause == CAUSE_THROUGHPUT && b->carried == CARRIED_IN_MEMORY && i < b->access_count;
+         i++)
+        if (b->accesses[i].pattern == PATTERN_INVARIANT && !b->accesses[i].on_stack && !b->accesses[i].stores)
+            return true;
+    return b->carried <= CARRIED_REDUCTION;
+}
+
 /* A compiler that cannot rule out an overlap of arrays keeps a scalar version, and tests at run time. */
 static bool misses_vector_body(const Candidate *candidate)
 {
@@ -341,7 +351,7 @@ static bool misses_vector_body(const Candidate *candidate)
     const Loop *body = find_vector_body(candidate, &body_ns);
 
     if (!body || candidate->loop.part == PART_VECTOR_BODY || body_ns >= b->hotspot->cpu_ns ||
-        b->carried > CARRIED_REDUCTION)
+        !allows_vector_body(b))
         return false;
     if (b->trips <= LONGEST_REMAINDER)
         return add_finding(
@@ -403,7 +413,7 @@ static bool lacks_vectors(const Candidate *candidate)
     const Loop *loop = &candidate->loop;
     const WhatIf what_if = what_if_of_loop(candidate->context->flat, b);
     const double core = what_if.core_share[IF_FULLY];
-    const Forecast left = with_core(candidate, core / 2, core, (1 + 2 * core) / 3);
+    const Forecast left = with_core(candidate, core / 2, core, loop->paths > 1 ? 1 : (1 + 2 * core) / 3);
     const int64_t widest = code_vector_bits(candidate->context, b->hotspot);
     const char *width = TEXT(candidate, "%s%" PRId64, candidate->architecture->words.width_option, widest);
 

@@ -77,10 +77,10 @@ TEST(the_parts_of_an_iteration_add_up)
     assert_close(model->bottlenecks->access_efficiency_pct, 62.5);
 }
 
-TEST(one_odd_capture_moves_no_figure)
+TEST(disturbed_captures_move_no_figure)
 {
     g_autoptr(Run) run = nest(4, 1000);
-    static const double cycles[] = {3.9, 4, 14, 4.1, 4};
+    static const double cycles[] = {3.9, 4, 14, 4.1, 7, 4, 7.5};
 
     for (size_t i = 0; i < G_N_ELEMENTS(cycles); i++)
         run_builder_capture(run, INNER, cycles[i]);
@@ -225,6 +225,20 @@ TEST(an_idle_vector_body_is_told_from_a_long_remainder)
     }
 }
 
+TEST(a_value_that_is_loaded_anew_is_no_dependence)
+{
+    g_autoptr(Run) run = nest(2, 1200);
+    Loop *body = run_loop(run, run_builder_loop(run, "sweep", OUTER, 11, 12));
+
+    body->part = PART_VECTOR_BODY;
+    body->source_loop = INNER;
+    run_loop(run, INNER)->part = PART_VERSION;
+    run_builder_capture(run, INNER, 2)->carried = CARRIED_IN_MEMORY;
+    check(run, CAUSE_THROUGHPUT, NULL, "");
+    run_builder_access(run, 12, 0, 64);
+    check(run, CAUSE_THROUGHPUT, "unused-vector-body", "local variables");
+}
+
 TEST(without_a_replay_no_cause_is_claimed)
 {
     g_autoptr(Run) run = nest(30, 1000);
@@ -263,7 +277,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_parts_of_an_iteration_add_up),
-        cmocka_unit_test(one_odd_capture_moves_no_figure),
+        cmocka_unit_test(disturbed_captures_move_no_figure),
         cmocka_unit_test(a_column_walk_names_its_line_and_the_loop_to_move),
         cmocka_unit_test(memory_that_works_beside_the_core_hides_a_running_sum),
         cmocka_unit_test(a_loop_that_outruns_memory_is_blocked_already),
@@ -274,6 +288,7 @@ int main(void)
         cmocka_unit_test(no_vectors_are_advised_across_a_dependence),
         cmocka_unit_test(no_option_is_advised_that_the_code_has),
         cmocka_unit_test(an_idle_vector_body_is_told_from_a_long_remainder),
+        cmocka_unit_test(a_value_that_is_loaded_anew_is_no_dependence),
         cmocka_unit_test(without_a_replay_no_cause_is_claimed),
         cmocka_unit_test(time_in_the_kernel_is_page_faults),
         cmocka_unit_test(brief_calls_belong_to_their_loop),
