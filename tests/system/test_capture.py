@@ -73,7 +73,8 @@ def program(compile_program):
 
 def test_each_hot_loop_is_captured_and_has_its_footprints(record, program, either_flops):
     run = record(program, "footprints", 0.4, options=FULL)
-    for function, sizes in {"sum_streamed": [16 << 20], "sum_indirect": [1 << 20, 4 << 20], "sum_small": [2048]}.items():
+    footprints = {"sum_streamed": [16 << 20], "sum_indirect": [1 << 20, 4 << 20], "sum_small": [2048]}
+    for function, sizes in footprints.items():
         assert within(program, function, timed(run)), function
         assert sorted(row["footprint"] for row in accesses(run, program, function)) == pytest.approx(sizes, rel=0.4)
 
