@@ -50,7 +50,7 @@ static uint16_t slots[SLOTS]; /* a hash table of operations by address: their in
 
 static volatile struct {
     unsigned progress, progress_at_tick;
-    int64_t deadline_ns;
+    int64_t deadline_ns, cpu_ns_at_tick;
 } watchdog;
 
 /* ---- Into the guest and back ---- */
@@ -155,20 +155,28 @@ static void set_timer(int which, long microseconds)
     CONFINED(setitimer, which, (long)&once);
 }
 
+static bool is_late(void)
+{
+    return confined_clock_ns(CLOCK_MONOTONIC) >= watchdog.deadline_ns;
+}
+
 __attribute__((noinline)) static bool may_go_on(int signal, const siginfo_t *info, uint64_t pc)
 {
     if (signal == SIGALRM || signal == SIGPROF) {
+        const int64_t cpu_ns = confined_clock_ns(CLOCK_THREAD_CPUTIME_ID);
         const bool progressed = watchdog.progress != watchdog.progress_at_tick;
+        const bool was_preempted = cpu_ns - watchdog.cpu_ns_at_tick < QUIET_US * 1000 / 2;
 
         watchdog.progress_at_tick = watchdog.progress;
+        watchdog.cpu_ns_at_tick = cpu_ns;
         set_timer(signal == SIGALRM ? ITIMER_REAL : ITIMER_PROF, signal == SIGALRM ? QUIET_US : HANG_US);
-        return progressed || !guest_is_running;
+        return !guest_is_running || ((progressed || was_preempted) && !is_late());
     }
     if (!guest_is_running)
         CONFINED(exit_group, 1);
     watchdog.progress++;
     return signal == SIGSEGV && info->si_code == SEGV_MAPERR && (uintptr_t)info->si_addr != pc &&
-           confined_clock_ns(CLOCK_MONOTONIC) < watchdog.deadline_ns && space_pull((uintptr_t)info->si_addr);
+           !is_late() && space_pull((uintptr_t)info->si_addr);
 }
 
 __attribute__((no_sanitize("address"))) static void on_signal(int signal, siginfo_t *info, void *context)
