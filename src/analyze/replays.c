@@ -85,7 +85,6 @@ static void add_access(const Reader *reader, Id capture, Id module, const Measur
 {
     const Stream *first =
         stream->array < measurement->stream_count ? &measurement->streams[stream->array] : stream;
-    const bool gathers = stream->flags & STREAM_GATHERS;
     const Pattern pattern = stream->pattern <= STREAM_STACK      ? PATTERN_INVARIANT
                             : stream->pattern == STREAM_UNIT     ? PATTERN_UNIT
                             : stream->pattern == STREAM_CONSTANT ? PATTERN_CONSTANT
@@ -105,10 +104,10 @@ static void add_access(const Reader *reader, Id capture, Id module, const Measur
             .chases = (stream->flags & STREAM_CHASES) != 0,
             .stride = pattern == PATTERN_INDIRECT ? NAN : (double)stream->stride,
             .outer_stride = stream->flags & STREAM_OUTER_KNOWN ? (double)stream->outer_stride : NAN,
-            .span = gathers ? NAN : (double)stream->span,
+            .span = (double)stream->span,
             .executions = amount(stream->executions),
-            .lines = gathers ? NAN : amount(stream->lines),
-            .line_share = gathers ? NAN : amount(stream->line_use),
+            .lines = amount(stream->lines),
+            .line_share = amount(stream->line_use),
         });
 }
 

@@ -73,7 +73,7 @@ static void build_graph(const Trace *trace, Window window, uint16_t *distances)
         for (uint64_t left = operation->writes; left; left &= left - 1)
             writers[__builtin_ctzll(left)] = step;
 
-        for (uint64_t granule = first; operation->size && !operation->gathers && granule <= last; granule++) {
+        for (uint64_t granule = first; operation->size && !operation->lanes && granule <= last; granule++) {
             uint16_t *slot = &stores[granule % STORE_SLOTS];
             const Step *store = operation->loads && *slot ? &trace->steps[*slot - 1] : NULL;
 

@@ -33,7 +33,7 @@ enum {
     STREAM_STORES = 2,
     STREAM_LOCKED = 4,
     STREAM_CHASES = 8,       /* its address depends on what it loaded before */
-    STREAM_GATHERS = 16,     /* or scatters. Its lines, its use of them and its span are not known */
+    STREAM_GATHERS = 16,     /* or scatters. Its size is that of all its lanes */
     STREAM_OUTER_KNOWN = 32, /* outer_stride is */
 };
 

@@ -47,8 +47,8 @@ typedef struct {
 } CaptureRequest;
 
 /* Forks a sandbox for the process PID, and waits until it has mapped that process's code: a few milliseconds,
- * so call it before a thread is held. Any thread may call it. The caller opens PID's memory, for reading
- * only, which Yama allows to an ancestor. It does no harm if another wait reaps the child. */
+ * so call it before a thread is held. It ends with the calling thread. The caller opens PID's memory, for
+ * reading only, which Yama allows to an ancestor. It does no harm if another wait reaps the child. */
 Sandbox *sandbox_new(pid_t pid, GError **error);
 
 /* Returns when the thread can be released: REPLAY_DONE if there is something to measure. Call it once. */

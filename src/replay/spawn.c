@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -157,7 +158,7 @@ pid_t spawn_sandbox(pid_t program, int socket, int memory)
     const pid_t child = syscall(SYS_clone, 0, 0, 0, 0, 0);
 
     if (child == 0) {
-        if (!keep_only_own_descriptors(socket, memory))
+        if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || !keep_only_own_descriptors(socket, memory))
             _exit(1);
         if (command)
             displace(command, environment);

@@ -1,6 +1,5 @@
 #include "replay/streams.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +13,7 @@ typedef struct {
 
 typedef struct {
     const Step *first, *last;
-    uint64_t lowest, highest;
+    uint64_t lowest, highest, latest;
     Vote stride;
     int count, pairs, regular_pairs, new_lines;
     int entered_lines, used_bytes;
@@ -51,11 +50,11 @@ static int array_of(int operation)
     return operation;
 }
 
-static void mark_lines(const Trace *trace, const Step *step, Measurement *measurement)
+static void mark_lines(const Trace *trace, const Step *step, uint64_t address, Measurement *measurement)
 {
     const Operation *operation = &trace->operations[step->operation];
 
-    for (uint64_t address = step->address, left = operation->size; left > 0;) {
+    for (uint64_t left = operation->size; left > 0;) {
         const uint64_t offset = address % LINE_SIZE,
                        size = left < LINE_SIZE - offset ? left : LINE_SIZE - offset;
         Line *line = line_at(address);
@@ -88,24 +87,35 @@ static bool is_stream(const Trace *trace, const Step *step)
 static void survey(const Trace *trace, Window window, Measurement *measurement)
 {
     for (const Step *step = &trace->steps[window.start]; step < &trace->steps[window.end]; step++) {
-        const Operation *operation = &trace->operations[step->operation];
         Accesses *own = &accesses[step->operation];
 
-        if (operation->size && !operation->gathers)
-            mark_lines(trace, step, measurement);
+        EACH_ADDRESS(address, trace, step)
+            mark_lines(trace, step, *address, measurement);
         if (!is_stream(trace, step))
             continue;
         if (own->count++ == 0) {
             own->first = step;
-            own->lowest = own->highest = step->address;
         } else if (own->last->visit == step->visit && step->iteration > own->last->iteration) {
             vote(&own->stride,
                  (int64_t)(step->address - own->last->address) / (step->iteration - own->last->iteration));
         }
         own->last = step;
-        own->lowest = step->address < own->lowest ? step->address : own->lowest;
-        own->highest = step->address > own->highest ? step->address : own->highest;
     }
+}
+
+static void note_address(Accesses *own, uint64_t address)
+{
+    const Line *line = line_at(address);
+
+    if (!own->entered_lines || address < own->lowest)
+        own->lowest = address;
+    if (address > own->highest)
+        own->highest = address;
+    if (address / LINE_SIZE != own->latest / LINE_SIZE) {
+        own->entered_lines++;
+        own->used_bytes += line ? __builtin_popcountll(line->used) : LINE_SIZE;
+    }
+    own->latest = address;
 }
 
 /* The second sees how well those hold. Under a condition, an address may move with the loop or with its use.
@@ -118,13 +128,11 @@ static void check(const Trace *trace, Window window)
         if (!is_stream(trace, step))
             continue;
 
-        const Line *line = line_at(step->address);
         const uint64_t moved = step->address - own->last->address, stride = own->stride.candidate;
 
-        if (step == own->first || step->address / LINE_SIZE != own->last->address / LINE_SIZE) {
-            own->entered_lines++;
-            own->used_bytes += line ? __builtin_popcountll(line->used) : LINE_SIZE;
-        }
+        EACH_ADDRESS(address, trace, step)
+            if (!trace->operations[step->operation].lanes || line_at(*address))
+                note_address(own, *address);
         if (step != own->first && own->last->visit == step->visit) {
             own->pairs++;
             own->regular_pairs +=
@@ -151,7 +159,7 @@ static bool leaves_no_gaps(const Trace *trace, const Accesses *own)
     for (int i = 0; i < trace->operation_count; i++) {
         const Accesses *other = &accesses[i];
 
-        if (!other->count || other->stride.candidate != own->stride.candidate ||
+        if (!other->count || trace->operations[i].lanes || other->stride.candidate != own->stride.candidate ||
             other->first->visit != own->first->visit)
             continue;
 
@@ -166,7 +174,7 @@ static bool leaves_no_gaps(const Trace *trace, const Accesses *own)
 
 static StreamPattern pattern_of(const Trace *trace, const Operation *operation, const Accesses *own)
 {
-    if (operation->gathers || !is_regular(own))
+    if (operation->lanes || !is_regular(own))
         return STREAM_INDIRECT;
     if (own->stride.candidate == 0)
         return operation->on_stack ? STREAM_STACK : STREAM_INVARIANT;
@@ -184,20 +192,20 @@ static Stream stream_of(const Trace *trace, int index, bool chases, double itera
         .pattern = pattern,
         .flags = operation->loads * STREAM_LOADS | operation->stores * STREAM_STORES |
                  operation->is_locked * STREAM_LOCKED | chases * STREAM_CHASES |
-                 operation->gathers * STREAM_GATHERS,
-        .size = operation->size,
+                 (operation->lanes > 0) * STREAM_GATHERS,
+        .size = operation->size * step_address_count(trace, own->first),
         .array = array_of(index),
         .stride = pattern == STREAM_INDIRECT ? 0 : own->stride.candidate,
-        .span = operation->gathers ? 0 : own->highest - own->lowest + operation->size,
+        .span = own->highest - own->lowest + operation->size,
         .executions = own->count / iterations,
-        .lines = operation->gathers ? NAN : own->new_lines / iterations,
-        .line_use = operation->gathers ? NAN : (double)own->used_bytes / LINE_SIZE / own->entered_lines,
+        .lines = own->new_lines / iterations,
+        .line_use = (double)own->used_bytes / LINE_SIZE / own->entered_lines,
     };
 }
 
 static double weight_of(const Stream *stream)
 {
-    return isnan(stream->lines) ? INFINITY : stream->lines + (stream->pattern != STREAM_STACK);
+    return stream->lines + (stream->pattern != STREAM_STACK);
 }
 
 static void add_stream(Measurement *measurement, Stream stream)

@@ -32,6 +32,7 @@ static struct {
     uint16_t passes[MAX_STEPS]; /* the steps at which the stop is passed */
 
     bool stores_anywhere;
+    uint64_t is_listed[MAX_PAGES], is_stored[MAX_PAGES]; /* a bit for each line */
     int line_count, stored_count;
     const volatile uint8_t *lines[MAX_PAGES * PAGE_LINES];
     struct {
@@ -42,34 +43,34 @@ static struct {
 
 /* ---- Runs ---- */
 
+static void list_lines_of(const Operation *operation, uint64_t address)
+{
+    for (uint64_t line = address - address % LINE_SIZE; line < address + operation->size; line += LINE_SIZE) {
+        const uint64_t bit = UINT64_C(1) << line / LINE_SIZE % PAGE_LINES;
+        const int page = space_page_of(line);
+
+        if (page == NO_PAGE)
+            continue;
+        if (!(bench.is_listed[page] & bit))
+            bench.lines[bench.line_count++] = (const uint8_t *)line;
+        bench.is_listed[page] |= bit;
+        if (operation->stores && !(bench.is_stored[page] & bit)) {
+            bench.stored[bench.stored_count].line = (void *)line;
+            bench.stored[bench.stored_count++].snapshot = space_snapshot_of(line);
+            bench.is_stored[page] |= bit;
+        }
+    }
+}
+
 static void list_lines(const Trace *trace, Window window)
 {
-    static uint64_t seen[MAX_PAGES], stored[MAX_PAGES]; /* a bit for each line */
-
-    memset(seen, 0, sizeof seen);
-    memset(stored, 0, sizeof stored);
+    memset(bench.is_listed, 0, sizeof bench.is_listed);
+    memset(bench.is_stored, 0, sizeof bench.is_stored);
     bench.line_count = bench.stored_count = bench.stores_anywhere = 0;
     for (int i = window.start; i < window.end; i++) {
-        const Operation *operation = trace_operation(trace, i);
-        const uint64_t address = trace->steps[i].address, end = address + operation->size;
-
-        bench.stores_anywhere |= operation->is_opaque && (operation->stores || !operation->gathers);
-        for (uint64_t line = address - address % LINE_SIZE; operation->size && line < end;
-             line += LINE_SIZE) {
-            const uint64_t bit = UINT64_C(1) << line / LINE_SIZE % PAGE_LINES;
-            const int page = space_page_of(line);
-
-            if (page == NO_PAGE)
-                continue;
-            if (!(seen[page] & bit))
-                bench.lines[bench.line_count++] = (const uint8_t *)line;
-            seen[page] |= bit;
-            if (operation->stores && !(stored[page] & bit)) {
-                bench.stored[bench.stored_count].line = (void *)line;
-                bench.stored[bench.stored_count++].snapshot = space_snapshot_of(line);
-                stored[page] |= bit;
-            }
-        }
+        bench.stores_anywhere |= trace_operation(trace, i)->is_opaque;
+        EACH_ADDRESS(address, trace, &trace->steps[i])
+            list_lines_of(trace_operation(trace, i), *address);
     }
 }
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_STEPS = 60000, MAX_OPERATIONS = 4096, MAX_NEST_BLOCKS = 2048 };
+enum { MAX_STEPS = 60000, MAX_LANES = 1 << 15, MAX_OPERATIONS = 4096, MAX_NEST_BLOCKS = 2048 };
 
 /* A level says how many loops one must leave, from the measured loop, to reach a block. */
 enum { OUTSIDE = UINT8_MAX };
@@ -39,14 +39,14 @@ typedef struct {
     bool is_nested, is_float, divides, is_locked;
     bool loads, stores, on_stack;
     bool is_implicit; /* the access is that of a push, a pop or a call */
-    bool is_opaque;   /* it accesses more than a Step tells: a gather, a scatter or a repeated move */
-    bool gathers;
+    bool is_opaque;   /* it accesses more than a Step tells, as a repeated move does */
+    uint8_t lanes;    /* of a gather or a scatter, each of SIZE bytes; otherwise 0 */
 } Operation;
 
 typedef enum { IN_LOOP, IN_NESTED, IN_CALLEE, IN_OUTER } StepPlace;
 
 typedef struct {
-    uint64_t address;          /* that it accessed */
+    uint64_t address;          /* that it accessed; of a gather, the index of its first lane's */
     uint16_t operation;        /* an index */
     uint16_t iteration, visit; /* of the measured loop: how many have begun */
     uint8_t level;             /* a callee has its caller's */
@@ -58,6 +58,7 @@ typedef struct {
     const Nest *nest;
     int step_count, operation_count;
     Step steps[MAX_STEPS];
+    uint64_t lanes[MAX_LANES]; /* addresses. Those of masked lanes may be anywhere */
     Operation operations[MAX_OPERATIONS];
 } Trace;
 
@@ -69,6 +70,23 @@ typedef struct {
 static inline const Operation *trace_operation(const Trace *trace, int step)
 {
     return &trace->operations[trace->steps[step].operation];
+}
+
+/* Loops over pointers to the addresses that STEP accessed. */
+#define EACH_ADDRESS(at, trace, step)                                                                    \
+    for (const uint64_t *at = step_addresses(trace, step), *end_ = at + step_address_count(trace, step); \
+         at < end_; at++)
+
+static inline const uint64_t *step_addresses(const Trace *trace, const Step *step)
+{
+    return trace->operations[step->operation].lanes ? &trace->lanes[step->address] : &step->address;
+}
+
+static inline int step_address_count(const Trace *trace, const Step *step)
+{
+    const Operation *operation = &trace->operations[step->operation];
+
+    return operation->lanes ? operation->lanes : operation->size > 0;
 }
 
 /* The step at the window's end must exist. */

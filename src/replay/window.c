@@ -66,16 +66,17 @@ static Window fitting_start(const Trace *trace, Window window, CacheShape cache)
 
     memset(seen, 0, sizeof seen);
     for (int i = window.start; i < window.end; i++) {
-        const uint64_t address = trace->steps[i].address, line = address / LINE_SIZE % PAGE_LINES;
-        const int page = trace_operation(trace, i)->size ? space_page_of(address) : NO_PAGE;
-
         if (trace->steps[i].is_header)
             end = i;
-        if (page == NO_PAGE || seen[page] >> line & 1)
-            continue;
-        seen[page] |= UINT64_C(1) << line;
-        if (--room < 0 || ++in_set[line % cache.sets] > cache.ways)
-            return (Window){window.start, end};
+        EACH_ADDRESS(address, trace, &trace->steps[i]) {
+            const int page = space_page_of(*address), line = *address / LINE_SIZE % PAGE_LINES;
+
+            if (page == NO_PAGE || seen[page] >> line & 1)
+                continue;
+            seen[page] |= UINT64_C(1) << line;
+            if (--room < 0 || ++in_set[line % cache.sets] > cache.ways)
+                return (Window){window.start, end};
+        }
     }
     return window;
 }
@@ -169,7 +170,7 @@ bool trace_collides(const Trace *trace)
         const Operation *operation = trace_operation(trace, i);
         const uint64_t address = trace->steps[i].address;
 
-        if (!operation->size || operation->gathers || address == checked || space_page_of(address) != NO_PAGE)
+        if (!operation->size || operation->lanes || address == checked || space_page_of(address) != NO_PAGE)
             continue;
         if (space_collides(checked = address))
             return true;

@@ -314,7 +314,8 @@ static uint64_t accessed_address(const Stub *stub)
     return (stub->has_short_address ? (uint32_t)address : address) + (stub->is_thread_local ? guest_tls : 0);
 }
 
-/* Runs guest_load or guest_store, so that a fault is the guest's. */
+/* Runs CODE, such as guest_load, on the address in rax and the word in rcx, so that a fault is the guest's.
+ */
 static bool access_word(const char *code, uint64_t address, uint64_t *word)
 {
     uint64_t *general = guest_registers.general;
@@ -329,6 +330,21 @@ static bool access_word(const char *code, uint64_t address, uint64_t *word)
     general[RAX] = rax;
     general[RCX] = rcx;
     return outcome == RETURNED;
+}
+
+static void find_lanes(const Operation *operation, const Stub *stub, uint64_t *addresses)
+{
+    static union {
+        int32_t shorter[16];
+        int64_t longer[8];
+    } indices;
+    uint64_t unused = 0;
+
+    access_word((const char *)stub->store_indices, (uintptr_t)&indices, &unused);
+    for (int i = 0; i < operation->lanes; i++)
+        addresses[i] =
+            accessed_address(stub) +
+            (uint64_t)(stub->has_long_indices ? indices.longer[i] : indices.shorter[i]) * stub->scale;
 }
 
 static bool emulate_jump(const Operation *operation, const Stub *stub, uint64_t address)
@@ -379,7 +395,7 @@ static void rewind_guest(void)
 
 void guest_trace(Trace *trace, int limit, bool hurries)
 {
-    int count = 0, depth = 0, iteration = 0, visit = 0, trips = 0, level = 0;
+    int count = 0, depth = 0, iteration = 0, visit = 0, trips = 0, level = 0, lanes = 0;
 
     rewind_guest();
     for (int index; count < limit && (index = find_operation(trace)) >= 0; count++) {
@@ -399,7 +415,11 @@ void guest_trace(Trace *trace, int limit, bool hurries)
         step->level = level;
         step->place = level ? IN_OUTER : depth ? IN_CALLEE : operation->is_nested ? IN_NESTED : IN_LOOP;
         step->operation = index;
-        step->address = accessed_address(stub);
+        step->address = operation->lanes ? (uint64_t)lanes : accessed_address(stub);
+        if ((lanes += operation->lanes) > MAX_LANES)
+            break;
+        if (operation->lanes)
+            find_lanes(operation, stub, &trace->lanes[step->address]);
 
         const Outcome outcome = execute(operation, stub, step->address);
 

@@ -73,8 +73,7 @@ static void describe_access(const Decoded *decoded, const ZydisDecodedOperand *o
     operation->size = MAX(operand->size / 8, 1);
     operation->loads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
     operation->stores = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-    operation->gathers = memory->type == ZYDIS_MEMOP_TYPE_VSIB;
-    operation->is_opaque = operation->gathers || decoded->is.meta.category == ZYDIS_CATEGORY_STRINGOP;
+    operation->is_opaque = decoded->is.meta.category == ZYDIS_CATEGORY_STRINGOP;
     operation->on_stack = memory->base == ZYDIS_REGISTER_RSP;
     operation->is_implicit = operation->on_stack && operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
 
@@ -195,6 +194,30 @@ static bool replace_rip(const Decoded *decoded, const Operation *operation, uint
     return false;
 }
 
+static bool add_lanes(const Decoded *decoded, ZydisRegister indices, uint8_t *code, Operation *operation,
+                      Stub *stub)
+{
+    const int size = ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, indices) / 8;
+    const ZydisEncoderOperand to = {.type = ZYDIS_OPERAND_TYPE_MEMORY,
+                                    .mem = {.base = ZYDIS_REGISTER_RAX, .size = size}},
+                              from = {.type = ZYDIS_OPERAND_TYPE_REGISTER, .reg.value = indices},
+                              no_mask = {.type = ZYDIS_OPERAND_TYPE_REGISTER, .reg.value = ZYDIS_REGISTER_K0};
+    const bool is_evex = decoded->is.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
+    const ZydisEncoderRequest store = {.mnemonic = ZYDIS_MNEMONIC_VMOVUPS,
+                                       .operand_count = 2 + is_evex,
+                                       .operands = {to, is_evex ? no_mask : from, from}};
+    ZyanUSize length = ZYDIS_MAX_INSTRUCTION_LENGTH;
+
+    if (!ZYAN_SUCCESS(ZydisEncoderEncodeInstruction(&store, code, &length)))
+        return false;
+    put_far_jump(code + length, guest_return);
+    stub->store_indices = code;
+    stub->has_long_indices = decoded->is.opcode & 1;
+    operation->lanes =
+        decoded->is.avx.vector_length / 8 / MAX(operation->size, stub->has_long_indices ? 8 : 4);
+    return true;
+}
+
 static bool is_in_parent(const Nest *nest, uint64_t address)
 {
     const NestBlock *block = nest_block_at(nest, address);
@@ -223,6 +246,10 @@ bool stub_make(const Nest *nest, uint64_t address, uint8_t *code, Operation *ope
 
     uint8_t *end = put_far_jump(mempcpy(code, (const void *)address, operation->length), guest_return);
 
+    for (int i = 0; i < decoded.is.operand_count; i++)
+        if (decoded.operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            decoded.operands[i].mem.type == ZYDIS_MEMOP_TYPE_VSIB)
+            return add_lanes(&decoded, decoded.operands[i].mem.index, end, operation, stub);
     if (operation->flow == FLOW_BRANCH) {
         const uint32_t distance = FAR_JUMP_SIZE;
 

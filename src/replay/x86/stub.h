@@ -9,7 +9,7 @@
 /* The bits of an Operation's sets of registers; the general ones come first. */
 enum { FIRST_VECTOR = 16, FIRST_MASK = 48, FLAGS_BIT = 56 };
 
-enum { STUB_SIZE = 48, FAR_JUMP_SIZE = 14 };
+enum { STUB_SIZE = 64, FAR_JUMP_SIZE = 14 };
 
 typedef struct {
     ZydisDecodedInstruction is;
@@ -21,6 +21,8 @@ typedef struct {
     int64_t displacement; /* of its operand in memory */
     int8_t base, index;
     uint8_t scale;
+    const uint8_t *store_indices; /* of a gather: code that stores them where rax points */
+    bool has_long_indices;
     int8_t stand_in;        /* the register that takes the place of rip in the copy */
     int8_t target_register; /* of an indirect jump or call */
     bool is_thread_local, has_short_address;

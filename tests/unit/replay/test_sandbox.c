@@ -127,6 +127,37 @@ TEST(a_short_loop_is_replayed_with_its_outer_loop)
     assert_int_equal(found.streams[0].outer_stride, 40);
 }
 
+KERNEL(gather, "0: vmovdqu (%rsi,%rcx,4), %xmm2; vpcmpeqd %ymm3, %ymm3, %ymm3; vxorpd %ymm4, %ymm4, %ymm4\n"
+               "vgatherdpd %ymm3, (%rdi,%xmm2,8), %ymm4; add $4, %rcx; cmp %rdx, %rcx; jne 0b");
+KERNEL(wide_scatter, "0: vmovdqu32 (%rsi,%rcx,4), %ymm18; kxnorw %k1, %k1, %k1\n"
+                     "vscatterdpd %zmm0, (%rdi,%ymm18,8){%k1}; add $8, %rcx; cmp %rdx, %rcx; jne 0b");
+
+/* Each index has a line of its own. */
+static Arguments shuffled_lines(long *data)
+{
+    for (int i = 0; i < COUNT; i++)
+        ((int *)(data + FAR))[i] = 8 * (i * 77 % COUNT);
+    return (Arguments){data, data + FAR, COUNT};
+}
+
+static void assert_lanes(const char *kernel, int access, int lanes)
+{
+    const Measurement found = replay_done(kernel, shuffled_lines);
+
+    assert_stream(&found.streams[1], STREAM_INDIRECT, access | STREAM_GATHERS, 8 * lanes, 0);
+    assert_true(found.streams[1].lines == lanes && found.streams[1].line_use == 0.125);
+    assert_in_range(found.streams[1].span, 63 * COUNT, 64 * COUNT);
+}
+
+TEST(every_lane_of_a_gather_counts)
+{
+    if (!__builtin_cpu_supports("avx2"))
+        skip();
+    assert_lanes(gather, STREAM_LOADS, 4);
+    if (__builtin_cpu_supports("avx512vl"))
+        assert_lanes(wide_scatter, STREAM_STORES, 8);
+}
+
 /* ---- Dependences ---- */
 
 KERNEL(sum, "0: addsd (%rdi,%rcx,8), %xmm0; inc %rcx; cmp %rdx, %rcx; jne 0b");
@@ -328,6 +359,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_outer_stride_is_found_although_the_capture_ends_in_the_first_column),
         cmocka_unit_test(lines_of_one_set_are_timed_only_as_far_as_they_fit),
         cmocka_unit_test(a_short_loop_is_replayed_with_its_outer_loop),
+        cmocka_unit_test(every_lane_of_a_gather_counts),
         cmocka_unit_test(chains_are_told_apart),
         cmocka_unit_test(an_endless_chase_of_pointers_is_seen_and_not_broken),
         cmocka_unit_test(divisions_are_replaced_unless_they_steer),
