@@ -25,15 +25,19 @@ Measurement measurement_empty(ReplayStatus status)
     return empty;
 }
 
-static bool has_indirect_jumps(const Trace *trace, Window window)
+/* Noise can pass for misses where they are rare. But a branch that goes its less usual way causes at most
+ * two, and a jump through a pointer one. */
+static double most_miss_cycles(const Trace *trace, Window window, const Measurement *measurement)
 {
+    enum { DEAREST_MISS = 50 };
+    double jumps = 0;
+
     for (int i = window.start; i < window.end; i++) {
         const Operation *operation = trace_operation(trace, i);
 
-        if ((operation->flow == FLOW_JUMP || operation->flow == FLOW_CALL) && !operation->target)
-            return true;
+        jumps += (operation->flow == FLOW_JUMP || operation->flow == FLOW_CALL) && !operation->target;
     }
-    return false;
+    return DEAREST_MISS * (2 * measurement->minority_branches + jumps / measurement->iterations);
 }
 
 static bool has_outer_loop(const Nest *nest)
@@ -47,14 +51,14 @@ static bool has_outer_loop(const Nest *nest)
 static bool time_loop(Trace *trace, Window window, CacheShape l1, const Dependences *dependences,
                       Measurement *measurement)
 {
+    const double most = most_miss_cycles(trace, window, measurement);
     Window part;
 
     if (!guest_advance(trace, window.start))
         return false;
-    if (measurement->minority_branches > 0 || has_indirect_jumps(trace, window))
-        measurement->branch = timing_branches(trace, window);
-    else
-        measurement->branch = (Estimate){0, 0};
+    measurement->branch = most > 0 ? timing_branches(trace, window) : (Estimate){0, 0};
+    if (measurement->branch.value > most)
+        measurement->branch = (Estimate){most / 2, most / 2};
     measurement->exceeds_l1 = !window_fit(trace, window, l1, &part);
     return guest_advance(trace, part.start - window.start) &&
            timing_core(trace, part, dependences, measurement);
@@ -68,13 +72,12 @@ static ReplayStatus measure(const Nest *nest, CacheShape l1, Measurement *measur
     trace.nest = nest;
     measurement->pages = space_page_count();
     guest_trace(&trace, MAX_STEPS, false);
-    if (trace_collides(&trace))
-        return REPLAY_COLLISION;
 
+    const bool collides = trace_end_at_collision(&trace);
     const Window window = window_choose(&trace);
 
     if (window_iterations(&trace, window) < LEAST_ITERATIONS)
-        return REPLAY_TOO_SHORT;
+        return collides ? REPLAY_COLLISION : REPLAY_TOO_SHORT;
     window_count(&trace, window, measurement);
     dependences_find(&trace, window, &dependences, measurement);
     streams_find(&trace, window, &dependences, measurement);

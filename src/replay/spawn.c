@@ -90,7 +90,7 @@ __attribute__((constructor)) static void become_displaced_sandbox(int argc, char
 {
     static uint8_t stack[1 << 20];
     static ucontext_t context;
-    bool has_our_layout = false;
+    static bool has_our_layout;
 
     if (argc != 2 || !g_str_has_prefix(argv[1], DISPLACED_OPTION))
         return;

@@ -10,6 +10,7 @@
 
 enum {
     LEARNING_RUNS = 3,
+    STRETCH_RUNS = 9, /* to learn a stretch that is new */
     TIMED_RUNS = 6,
     ROUNDS = 7,
     TURN_NS = 350000, /* of one variant in one round */
@@ -118,12 +119,12 @@ static double run_once(int passes)
 }
 
 /* The mean of the runs that nothing disturbed, which is finer than the clock's steps. */
-static double run_learnt(int passes, int learning_runs)
+static double run_learnt(int passes)
 {
     double ticks[TIMED_RUNS], least = INFINITY, sum = 0;
     int count = 0;
 
-    for (int i = -learning_runs; i < TIMED_RUNS; i++) {
+    for (int i = -LEARNING_RUNS; i < TIMED_RUNS; i++) {
         const double run = run_once(passes);
 
         if (isnan(run))
@@ -165,6 +166,17 @@ static Estimate median_of(double *values, int count)
 
 /* ---- Branch misses ---- */
 
+/* A first run is a single one, so it is compared with a typical learnt run, not with the best. */
+static double run_typical(int passes)
+{
+    double ticks[STRETCH_RUNS + TIMED_RUNS];
+
+    for (int i = 0; i < STRETCH_RUNS + TIMED_RUNS; i++)
+        if (isnan(ticks[i] = run_once(passes)))
+            return NAN;
+    return median_of(ticks + STRETCH_RUNS, TIMED_RUNS).value;
+}
+
 /* The window is run a stretch further each time. The predictor then knows all but the last stretch, of which
  * it knows only the habits, as it would in the program. */
 static Estimate time_stretches(void)
@@ -177,7 +189,7 @@ static Estimate time_stretches(void)
         return UNKNOWN;
     for (int i = 2; i <= stretches; i++) {
         const int passes = bench.pass_count * i / stretches, iterations = iterations_between(known, passes);
-        const double first = run_once(passes), learnt = run_learnt(passes, 3 * LEARNING_RUNS);
+        const double first = run_once(passes), learnt = run_typical(passes);
 
         if (isnan(first - learnt))
             return UNKNOWN;
@@ -229,7 +241,7 @@ static double time_blocks(CoreState *state, double *bias)
     int count = 0;
 
     do {
-        const double shorter = run_learnt(few, LEARNING_RUNS), longer = run_learnt(many, LEARNING_RUNS);
+        const double shorter = run_learnt(few), longer = run_learnt(many);
 
         if (isnan(longer - shorter) || iterations == 0)
             return NAN;

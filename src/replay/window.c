@@ -162,7 +162,7 @@ void window_count(const Trace *trace, Window window, Measurement *measurement)
     count_branches(trace, window, measurement);
 }
 
-bool trace_collides(const Trace *trace)
+bool trace_end_at_collision(Trace *trace)
 {
     uint64_t checked = 0;
 
@@ -172,8 +172,10 @@ bool trace_collides(const Trace *trace)
 
         if (!operation->size || operation->lanes || address == checked || space_page_of(address) != NO_PAGE)
             continue;
-        if (space_collides(checked = address))
+        if (space_collides(checked = address)) {
+            trace->step_count = i;
             return true;
+        }
     }
     return false;
 }

@@ -20,5 +20,5 @@ bool window_fit(const Trace *trace, Window window, CacheShape cache, Window *par
 /* Fills in what can be counted: iterations, instructions and branches. */
 void window_count(const Trace *trace, Window window, Measurement *measurement);
 
-/* Whether the guest accessed the sandbox's own memory. */
-bool trace_collides(const Trace *trace);
+/* Ends TRACE where the guest first accessed the sandbox's own memory. Returns whether it did. */
+bool trace_end_at_collision(Trace *trace);

@@ -27,6 +27,8 @@ enum {
     MXCSR_FTZ = 0x8000,
 };
 
+#define NEVER INT64_MAX
+
 typedef struct {
     uint64_t general[16], flags, pc;
 } Registers;
@@ -169,7 +171,10 @@ __attribute__((noinline)) static bool may_go_on(int signal, const siginfo_t *inf
 
         watchdog.progress_at_tick = watchdog.progress;
         watchdog.cpu_ns_at_tick = cpu_ns;
-        set_timer(signal == SIGALRM ? ITIMER_REAL : ITIMER_PROF, signal == SIGALRM ? QUIET_US : HANG_US);
+        if (signal == SIGPROF)
+            set_timer(ITIMER_PROF, HANG_US);
+        else if (watchdog.deadline_ns != NEVER) /* or the capture is over, and this tick was on its way */
+            set_timer(ITIMER_REAL, guest_is_running ? QUIET_US : 10 * QUIET_US);
         return !guest_is_running || ((progressed || was_preempted) && !is_late());
     }
     if (!guest_is_running)
@@ -248,8 +253,8 @@ ReplayStatus guest_capture(const CaptureRequest *request)
     load_vectors(&start_vectors);
     enter_timed((const void *)start.pc, true, &ticks);
     load_vectors(&clean_vectors);
+    watchdog.deadline_ns = NEVER;
     set_timer(ITIMER_REAL, 0);
-    watchdog.deadline_ns = INT64_MAX;
     space_allow(0, false);
     return REPLAY_DONE;
 }

@@ -12,9 +12,9 @@
 static _Alignas(4096) long data[DATA_WORDS];
 static unsigned long checksum_before;
 
-/* Its arguments are in the registers when it traps. */
+/* Its arguments are in the registers when it traps. A kernel that returns goes no further. */
 void trap(void *rdi, void *rsi, long rdx, long rcx, double xmm0, double xmm1);
-__asm__(".pushsection .text\ntrap: int3\n.popsection");
+__asm__(".pushsection .text\ntrap: call 1f; ud2; 1: int3\n.popsection");
 
 uint64_t file_address(const void *code)
 {

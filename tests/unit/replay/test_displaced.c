@@ -1,4 +1,5 @@
 /* Without randomization, the held process has every address that this one has. */
+#include <sys/mman.h>
 #include <sys/personality.h>
 #include <unistd.h>
 
@@ -11,7 +12,8 @@ KERNEL(check_four, "0: mov (%rdi), %rax; add (%rsi), %rax; add (%rcx), %rax; mov
 
 static Arguments everywhere(long *data)
 {
-    long *small = g_new(long, 1), *large = g_new(long, DATA_WORDS);
+    long *small = sbrk(sizeof(long));
+    long *large = mmap(NULL, DATA_WORDS, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     *data = 1, *small = 2, *large = 4;
     return (Arguments){data, small, 1000, (long)large};
