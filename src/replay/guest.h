@@ -2,7 +2,8 @@
  * and the snapshot of its pages. */
 #pragma once
 
-#include "replay/sandbox.h"
+#include "replay/measurement.h"
+#include "replay/request.h"
 #include "replay/trace.h"
 
 /* Takes over the signals by which the guest stops. Call it before the sandbox is confined. */

@@ -7,7 +7,8 @@
  *     a Measurement          ->                        */
 #pragma once
 
-#include "replay/sandbox.h"
+#include "replay/measurement.h"
+#include "replay/request.h"
 #include "replay/space.h"
 
 typedef struct {

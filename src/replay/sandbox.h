@@ -6,15 +6,19 @@
  *    at the program's own addresses. Code comes from the files, so it has none of hotloop's patches. Each
  *    page of data is read from /proc/PID/mem when the guest first touches it. The capture ends with the
  *    budget of pages or of time, or once the guest needs no more pages. The sandbox then sleeps.
- * 2. Trace. The guest runs again from the start, one instruction at a time. That gives its path and its
- *    addresses, and so the iterations, the streams of accesses and the dependences. The window is the part of
- *    the trace that is timed: one visit of the loop, or of the loops around it if that is short.
+ * 2. Trace. The guest runs again from the start, one instruction at a time, each from a copy that returns
+ *    without a trap. That gives its path and its addresses, and so the iterations, the streams of accesses
+ *    and the dependences. The window is the part of the trace that is timed: one visit of the loop, or of
+ *    the loops around it if that is short. A second trace cuts long visits short, to see the outer strides.
  * 3. Time. The window runs natively, over and over; registers and written lines are restored in between. A
  *    patch ends it after a chosen number of iterations, and two lengths are subtracted, so that starting and
- *    stopping cancel. With the data in L1 and the branches learnt, that is the core's time. The first run of
- *    a stretch, less the learnt run, is the cost of its branch misses. Variants, made by patches of the same
- *    length, show what the core waits for. A chain of multiplications beside every block turns time into
- * cycles.
+ *    stopping cancel. For as much of the window as fits in L1, with the branches learnt, that is the core's
+ *    time. The first run of a stretch, less a learnt run, is the cost of its branch misses. Variants, made by
+ *    patches of the same length, show what the core waits for. A chain of multiplications beside every block
+ *    turns time into cycles.
+ *
+ * The figures are those of the moment: while the core's other thread is busy, a loop that is bound by
+ * throughput takes up to 2.5 times as long, in a replay as in the program. Only several captures show that.
  *
  * Seccomp leaves a sandbox nothing but to read that one process, to map memory and to answer its parent. A
  * system call, a crash or a hang of the guest ends the window, or at worst the capture. Only a Measurement
@@ -22,29 +26,12 @@
 #pragma once
 
 #include <sys/types.h>
-#include <sys/ucontext.h>
 
 #include "binary/binary.h"
 #include "replay/measurement.h"
+#include "replay/request.h"
 
 typedef struct Sandbox Sandbox;
-
-enum { MAX_EXTENDED_SIZE = 3072 }; /* what follows, such as the tiles of a matrix unit, is not replayed */
-
-/* A held thread, and what its capture may cost. */
-typedef struct {
-    gregset_t registers;  /* of its signal's context. The program counter in there is ignored */
-    const void *extended; /* the vector state of that context, as the kernel laid it out */
-    size_t extended_size;
-    uint64_t thread_pointer;
-    int cpu; /* on which it ran, or -1 */
-
-    uint64_t bias;    /* what the loader added to the addresses of the interrupted file */
-    uint64_t address; /* of the instruction, in that file: never in a counting copy */
-
-    int page_budget; /* 64 usually do, and more than 512 are not used */
-    int64_t hold_ns; /* the capture ends after this long, with the pages that it has */
-} CaptureRequest;
 
 /* Forks a sandbox for the process PID, and waits until it has mapped that process's code: a few milliseconds,
  * so call it before a thread is held. It ends with the calling thread. The caller opens PID's memory, for

@@ -1,5 +1,6 @@
 #include "replay/timing.h"
 
+#include <glib.h>
 #include <math.h>
 #include <string.h>
 
