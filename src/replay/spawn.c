@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -89,7 +90,7 @@ __attribute__((constructor)) static void become_displaced_sandbox(int argc, char
 {
     static uint8_t stack[1 << 20];
     static ucontext_t context;
-    bool has_our_layout = false;
+    static bool has_our_layout;
 
     if (argc != 2 || !g_str_has_prefix(argv[1], DISPLACED_OPTION))
         return;
@@ -157,7 +158,7 @@ pid_t spawn_sandbox(pid_t program, int socket, int memory)
     const pid_t child = syscall(SYS_clone, 0, 0, 0, 0, 0);
 
     if (child == 0) {
-        if (!keep_only_own_descriptors(socket, memory))
+        if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || !keep_only_own_descriptors(socket, memory))
             _exit(1);
         if (command)
             displace(command, environment);

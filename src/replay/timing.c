@@ -1,5 +1,6 @@
 #include "replay/timing.h"
 
+#include <glib.h>
 #include <math.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@
 
 enum {
     LEARNING_RUNS = 3,
+    STRETCH_RUNS = 9, /* to learn a stretch that is new */
     TIMED_RUNS = 6,
     ROUNDS = 7,
     TURN_NS = 350000, /* of one variant in one round */
@@ -32,6 +34,7 @@ static struct {
     uint16_t passes[MAX_STEPS]; /* the steps at which the stop is passed */
 
     bool stores_anywhere;
+    uint64_t is_listed[MAX_PAGES], is_stored[MAX_PAGES]; /* a bit for each line */
     int line_count, stored_count;
     const volatile uint8_t *lines[MAX_PAGES * PAGE_LINES];
     struct {
@@ -42,34 +45,34 @@ static struct {
 
 /* ---- Runs ---- */
 
+static void list_lines_of(const Operation *operation, uint64_t address)
+{
+    for (uint64_t line = address - address % LINE_SIZE; line < address + operation->size; line += LINE_SIZE) {
+        const uint64_t bit = UINT64_C(1) << line / LINE_SIZE % PAGE_LINES;
+        const int page = space_page_of(line);
+
+        if (page == NO_PAGE)
+            continue;
+        if (!(bench.is_listed[page] & bit))
+            bench.lines[bench.line_count++] = (const uint8_t *)line;
+        bench.is_listed[page] |= bit;
+        if (operation->stores && !(bench.is_stored[page] & bit)) {
+            bench.stored[bench.stored_count].line = (void *)line;
+            bench.stored[bench.stored_count++].snapshot = space_snapshot_of(line);
+            bench.is_stored[page] |= bit;
+        }
+    }
+}
+
 static void list_lines(const Trace *trace, Window window)
 {
-    static uint64_t seen[MAX_PAGES], stored[MAX_PAGES]; /* a bit for each line */
-
-    memset(seen, 0, sizeof seen);
-    memset(stored, 0, sizeof stored);
+    memset(bench.is_listed, 0, sizeof bench.is_listed);
+    memset(bench.is_stored, 0, sizeof bench.is_stored);
     bench.line_count = bench.stored_count = bench.stores_anywhere = 0;
     for (int i = window.start; i < window.end; i++) {
-        const Operation *operation = trace_operation(trace, i);
-        const uint64_t address = trace->steps[i].address, end = address + operation->size;
-
-        bench.stores_anywhere |= operation->is_opaque && (operation->stores || !operation->gathers);
-        for (uint64_t line = address - address % LINE_SIZE; operation->size && line < end;
-             line += LINE_SIZE) {
-            const uint64_t bit = UINT64_C(1) << line / LINE_SIZE % PAGE_LINES;
-            const int page = space_page_of(line);
-
-            if (page == NO_PAGE)
-                continue;
-            if (!(seen[page] & bit))
-                bench.lines[bench.line_count++] = (const uint8_t *)line;
-            seen[page] |= bit;
-            if (operation->stores && !(stored[page] & bit)) {
-                bench.stored[bench.stored_count].line = (void *)line;
-                bench.stored[bench.stored_count++].snapshot = space_snapshot_of(line);
-                stored[page] |= bit;
-            }
-        }
+        bench.stores_anywhere |= trace_operation(trace, i)->is_opaque;
+        EACH_ADDRESS(address, trace, &trace->steps[i])
+            list_lines_of(trace_operation(trace, i), *address);
     }
 }
 
@@ -117,12 +120,12 @@ static double run_once(int passes)
 }
 
 /* The mean of the runs that nothing disturbed, which is finer than the clock's steps. */
-static double run_learnt(int passes, int learning_runs)
+static double run_learnt(int passes)
 {
     double ticks[TIMED_RUNS], least = INFINITY, sum = 0;
     int count = 0;
 
-    for (int i = -learning_runs; i < TIMED_RUNS; i++) {
+    for (int i = -LEARNING_RUNS; i < TIMED_RUNS; i++) {
         const double run = run_once(passes);
 
         if (isnan(run))
@@ -164,6 +167,17 @@ static Estimate median_of(double *values, int count)
 
 /* ---- Branch misses ---- */
 
+/* A first run is a single one, so it is compared with a typical learnt run, not with the best. */
+static double run_typical(int passes)
+{
+    double ticks[STRETCH_RUNS + TIMED_RUNS];
+
+    for (int i = 0; i < STRETCH_RUNS + TIMED_RUNS; i++)
+        if (isnan(ticks[i] = run_once(passes)))
+            return NAN;
+    return median_of(ticks + STRETCH_RUNS, TIMED_RUNS).value;
+}
+
 /* The window is run a stretch further each time. The predictor then knows all but the last stretch, of which
  * it knows only the habits, as it would in the program. */
 static Estimate time_stretches(void)
@@ -176,7 +190,7 @@ static Estimate time_stretches(void)
         return UNKNOWN;
     for (int i = 2; i <= stretches; i++) {
         const int passes = bench.pass_count * i / stretches, iterations = iterations_between(known, passes);
-        const double first = run_once(passes), learnt = run_learnt(passes, 3 * LEARNING_RUNS);
+        const double first = run_once(passes), learnt = run_typical(passes);
 
         if (isnan(first - learnt))
             return UNKNOWN;
@@ -228,7 +242,7 @@ static double time_blocks(CoreState *state, double *bias)
     int count = 0;
 
     do {
-        const double shorter = run_learnt(few, LEARNING_RUNS), longer = run_learnt(many, LEARNING_RUNS);
+        const double shorter = run_learnt(few), longer = run_learnt(many);
 
         if (isnan(longer - shorter) || iterations == 0)
             return NAN;

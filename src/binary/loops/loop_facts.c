@@ -137,7 +137,7 @@ static bool has_frame(const FlowGraph *graph)
             if (was_saved && block->isa->data_flow(instruction).sets_frame)
                 return true;
             if (effect.stack_change)
-                was_saved = effect.source.kind != PLACE_CONSTANT;
+                was_saved = effect.source.kind != OPERAND_CONSTANT;
         }
     }
     return false;

@@ -84,8 +84,7 @@ const Hotspot *flat_profile_next_loop(const FlatProfile *flat, const Hotspot *ho
     return next == NONE ? NULL : &flat->hotspots[next];
 }
 
-/* Of a hotspot's merged loops, the one that took most time; without any, the one with the widest vectors. */
-static Id flat_profile_main_loop(const FlatProfile *flat, const Hotspot *hotspot)
+Id flat_profile_main_loop(const FlatProfile *flat, const Hotspot *hotspot)
 {
     const Run *run = flat->model->run;
     Id main = hotspot->loop;

@@ -5,7 +5,7 @@
 #include "record/replay/accesses.h"
 #include "record/replay/board.h"
 #include "record/replay/log.h"
-#include "record/unwind/code_files.h"
+#include "record/unwind/address_space.h"
 
 typedef struct {
     const CodeFile *file;

@@ -27,6 +27,8 @@ enum {
     MXCSR_FTZ = 0x8000,
 };
 
+#define NEVER INT64_MAX
+
 typedef struct {
     uint64_t general[16], flags, pc;
 } Registers;
@@ -50,7 +52,7 @@ static uint16_t slots[SLOTS]; /* a hash table of operations by address: their in
 
 static volatile struct {
     unsigned progress, progress_at_tick;
-    int64_t deadline_ns;
+    int64_t deadline_ns, cpu_ns_at_tick;
 } watchdog;
 
 /* ---- Into the guest and back ---- */
@@ -155,20 +157,31 @@ static void set_timer(int which, long microseconds)
     CONFINED(setitimer, which, (long)&once);
 }
 
+static bool is_late(void)
+{
+    return confined_clock_ns(CLOCK_MONOTONIC) >= watchdog.deadline_ns;
+}
+
 __attribute__((noinline)) static bool may_go_on(int signal, const siginfo_t *info, uint64_t pc)
 {
     if (signal == SIGALRM || signal == SIGPROF) {
+        const int64_t cpu_ns = confined_clock_ns(CLOCK_THREAD_CPUTIME_ID);
         const bool progressed = watchdog.progress != watchdog.progress_at_tick;
+        const bool was_preempted = cpu_ns - watchdog.cpu_ns_at_tick < QUIET_US * 1000 / 2;
 
         watchdog.progress_at_tick = watchdog.progress;
-        set_timer(signal == SIGALRM ? ITIMER_REAL : ITIMER_PROF, signal == SIGALRM ? QUIET_US : HANG_US);
-        return progressed || !guest_is_running;
+        watchdog.cpu_ns_at_tick = cpu_ns;
+        if (signal == SIGPROF)
+            set_timer(ITIMER_PROF, HANG_US);
+        else if (watchdog.deadline_ns != NEVER) /* or the capture is over, and this tick was on its way */
+            set_timer(ITIMER_REAL, guest_is_running ? QUIET_US : 10 * QUIET_US);
+        return !guest_is_running || ((progressed || was_preempted) && !is_late());
     }
     if (!guest_is_running)
         CONFINED(exit_group, 1);
     watchdog.progress++;
     return signal == SIGSEGV && info->si_code == SEGV_MAPERR && (uintptr_t)info->si_addr != pc &&
-           confined_clock_ns(CLOCK_MONOTONIC) < watchdog.deadline_ns && space_pull((uintptr_t)info->si_addr);
+           !is_late() && space_pull((uintptr_t)info->si_addr);
 }
 
 __attribute__((no_sanitize("address"))) static void on_signal(int signal, siginfo_t *info, void *context)
@@ -240,8 +253,8 @@ ReplayStatus guest_capture(const CaptureRequest *request)
     load_vectors(&start_vectors);
     enter_timed((const void *)start.pc, true, &ticks);
     load_vectors(&clean_vectors);
+    watchdog.deadline_ns = NEVER;
     set_timer(ITIMER_REAL, 0);
-    watchdog.deadline_ns = INT64_MAX;
     space_allow(0, false);
     return REPLAY_DONE;
 }
@@ -306,7 +319,8 @@ static uint64_t accessed_address(const Stub *stub)
     return (stub->has_short_address ? (uint32_t)address : address) + (stub->is_thread_local ? guest_tls : 0);
 }
 
-/* Runs guest_load or guest_store, so that a fault is the guest's. */
+/* Runs CODE, such as guest_load, on the address in rax and the word in rcx, so that a fault is the guest's.
+ */
 static bool access_word(const char *code, uint64_t address, uint64_t *word)
 {
     uint64_t *general = guest_registers.general;
@@ -321,6 +335,21 @@ static bool access_word(const char *code, uint64_t address, uint64_t *word)
     general[RAX] = rax;
     general[RCX] = rcx;
     return outcome == RETURNED;
+}
+
+static void find_lanes(const Operation *operation, const Stub *stub, uint64_t *addresses)
+{
+    static union {
+        int32_t shorter[16];
+        int64_t longer[8];
+    } indices;
+    uint64_t unused = 0;
+
+    access_word((const char *)stub->store_indices, (uintptr_t)&indices, &unused);
+    for (int i = 0; i < operation->lanes; i++)
+        addresses[i] =
+            accessed_address(stub) +
+            (uint64_t)(stub->has_long_indices ? indices.longer[i] : indices.shorter[i]) * stub->scale;
 }
 
 static bool emulate_jump(const Operation *operation, const Stub *stub, uint64_t address)
@@ -371,7 +400,7 @@ static void rewind_guest(void)
 
 void guest_trace(Trace *trace, int limit, bool hurries)
 {
-    int count = 0, depth = 0, iteration = 0, visit = 0, trips = 0, level = 0;
+    int count = 0, depth = 0, iteration = 0, visit = 0, trips = 0, level = 0, lanes = 0;
 
     rewind_guest();
     for (int index; count < limit && (index = find_operation(trace)) >= 0; count++) {
@@ -391,7 +420,11 @@ void guest_trace(Trace *trace, int limit, bool hurries)
         step->level = level;
         step->place = level ? IN_OUTER : depth ? IN_CALLEE : operation->is_nested ? IN_NESTED : IN_LOOP;
         step->operation = index;
-        step->address = accessed_address(stub);
+        step->address = operation->lanes ? (uint64_t)lanes : accessed_address(stub);
+        if ((lanes += operation->lanes) > MAX_LANES)
+            break;
+        if (operation->lanes)
+            find_lanes(operation, stub, &trace->lanes[step->address]);
 
         const Outcome outcome = execute(operation, stub, step->address);
 

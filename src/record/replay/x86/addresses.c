@@ -15,18 +15,18 @@ static const int IN_CONTEXT[GENERAL_COUNT] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX
                                               REG_R12, REG_R13, REG_R14, REG_R15};
 
 typedef struct {
-    enum { OPERAND_OTHER, OPERAND_REGISTER, OPERAND_CONSTANT, OPERAND_MEMORY } kind;
+    enum { ARGUMENT_OTHER, ARGUMENT_REGISTER, ARGUMENT_CONSTANT, ARGUMENT_MEMORY } kind;
     int8_t base, index; /* a register operand is its base */
     uint8_t scale, bits;
     bool is_in_file; /* the constant is an address there */
     int64_t constant;
-} Operand;
+} Argument;
 
 typedef struct {
     uint64_t address;
     int block;
     ZydisMnemonic mnemonic;
-    Operand operands[3];
+    Argument operands[3];
     uint16_t written; /* general registers */
     int site, site_operand;
     int next; /* the step that must follow while the loop goes on, or NONE */
@@ -58,34 +58,34 @@ static int find_step(const LoopCode *code, uint64_t address)
 
 /* ---- Decoding ---- */
 
-static Operand describe_memory(const ZydisDecodedOperandMem *memory, uint64_t end, uint8_t bits)
+static Argument describe_memory(const ZydisDecodedOperandMem *memory, uint64_t end, uint8_t bits)
 {
     const bool is_in_file = memory->base == ZYDIS_REGISTER_RIP;
 
     if (memory->type == ZYDIS_MEMOP_TYPE_VSIB || memory->segment == ZYDIS_REGISTER_FS ||
         memory->segment == ZYDIS_REGISTER_GS)
-        return (Operand){OPERAND_OTHER};
-    return (Operand){OPERAND_MEMORY,
-                     register_number(memory->base),
-                     register_number(memory->index),
-                     memory->scale,
-                     bits,
-                     is_in_file,
-                     memory->disp.value + (is_in_file ? (int64_t)end : 0)};
+        return (Argument){ARGUMENT_OTHER};
+    return (Argument){ARGUMENT_MEMORY,
+                      register_number(memory->base),
+                      register_number(memory->index),
+                      memory->scale,
+                      bits,
+                      is_in_file,
+                      memory->disp.value + (is_in_file ? (int64_t)end : 0)};
 }
 
-static Operand describe_operand(const ZydisDecodedOperand *operand, uint64_t end)
+static Argument describe_operand(const ZydisDecodedOperand *operand, uint64_t end)
 {
     const uint8_t bits = operand->size <= 64 ? (uint8_t)operand->size : 0;
 
     if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
         return describe_memory(&operand->mem, end, bits);
     if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-        return (Operand){OPERAND_CONSTANT, .bits = 64, .constant = operand->imm.value.s};
+        return (Argument){ARGUMENT_CONSTANT, .bits = 64, .constant = operand->imm.value.s};
     if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER || register_number(operand->reg.value) < 0 ||
         (operand->reg.value >= ZYDIS_REGISTER_AH && operand->reg.value <= ZYDIS_REGISTER_BH))
-        return (Operand){OPERAND_OTHER};
-    return (Operand){OPERAND_REGISTER, register_number(operand->reg.value), .bits = bits};
+        return (Argument){ARGUMENT_OTHER};
+    return (Argument){ARGUMENT_REGISTER, register_number(operand->reg.value), .bits = bits};
 }
 
 static void add_step(LoopCode *code, int block, uint64_t address, const ZydisDecodedInstruction *decoded,
@@ -113,7 +113,7 @@ static void add_step(LoopCode *code, int block, uint64_t address, const ZydisDec
         if (step.site != NONE && step.site_operand == place)
             continue;
         step.operands[place] = describe_operand(operand, address + decoded->length);
-        if (step.operands[place].kind == OPERAND_MEMORY && operand->mem.type == ZYDIS_MEMOP_TYPE_MEM &&
+        if (step.operands[place].kind == ARGUMENT_MEMORY && operand->mem.type == ZYDIS_MEMOP_TYPE_MEM &&
             !only_hints && operand->size >= 8) {
             step.site = (int)code->sites->len;
             step.site_operand = place;
@@ -201,7 +201,7 @@ static bool knows(const Machine *machine, int number)
     return number == NONE || machine->known >> number & 1;
 }
 
-static bool find_address(const Machine *machine, const Operand *operand, uint64_t *address)
+static bool find_address(const Machine *machine, const Argument *operand, uint64_t *address)
 {
     *address = (uint64_t)operand->constant + (operand->is_in_file ? machine->bias : 0) +
                (operand->base == NONE ? 0 : machine->values[operand->base]) +
@@ -216,17 +216,17 @@ static uint64_t extend(uint64_t value, unsigned bits, bool is_signed)
     return is_signed ? (uint64_t)((int64_t)high >> (64 - bits)) : high >> (64 - bits);
 }
 
-static bool find_value(Machine *machine, const Operand *operand, bool is_signed, uint64_t *value)
+static bool find_value(Machine *machine, const Argument *operand, bool is_signed, uint64_t *value)
 {
     uint64_t address;
 
     *value = 0;
-    if (operand->kind == OPERAND_CONSTANT)
+    if (operand->kind == ARGUMENT_CONSTANT)
         *value = (uint64_t)operand->constant;
-    else if (operand->kind == OPERAND_REGISTER && knows(machine, operand->base))
+    else if (operand->kind == ARGUMENT_REGISTER && knows(machine, operand->base))
         *value = machine->values[operand->base];
-    else if (operand->kind != OPERAND_MEMORY || !operand->bits || !find_address(machine, operand, &address) ||
-             machine->reads_left-- <= 0 ||
+    else if (operand->kind != ARGUMENT_MEMORY || !operand->bits ||
+             !find_address(machine, operand, &address) || machine->reads_left-- <= 0 ||
              pread(machine->memory, value, operand->bits / 8, (off_t)address) != operand->bits / 8)
         return false;
     *value = extend(*value, operand->bits, is_signed);
@@ -271,13 +271,13 @@ static bool combine(ZydisMnemonic mnemonic, uint64_t a, uint64_t b, unsigned bit
 /* What STEP leaves in its first operand, a register. */
 static bool find_result(Machine *machine, const Step *step, uint64_t *result)
 {
-    const Operand *target = &step->operands[0], *source = &step->operands[1], *third = &step->operands[2];
-    const bool has_third = third->kind == OPERAND_CONSTANT;
+    const Argument *target = &step->operands[0], *source = &step->operands[1], *third = &step->operands[2];
+    const bool has_third = third->kind == ARGUMENT_CONSTANT;
     uint64_t a, b;
 
     switch (step->mnemonic) {
     case ZYDIS_MNEMONIC_LEA:
-        return source->kind == OPERAND_MEMORY && find_address(machine, source, result);
+        return source->kind == ARGUMENT_MEMORY && find_address(machine, source, result);
     case ZYDIS_MNEMONIC_MOV:
     case ZYDIS_MNEMONIC_MOVZX:
         return find_value(machine, source, false, result);
@@ -298,10 +298,10 @@ static bool find_result(Machine *machine, const Step *step, uint64_t *result)
 
 static void emulate(Machine *machine, const Step *step)
 {
-    const Operand *target = &step->operands[0];
+    const Argument *target = &step->operands[0];
     uint64_t result;
 
-    if (target->kind == OPERAND_REGISTER && step->written == 1 << target->base && target->bits >= 32 &&
+    if (target->kind == ARGUMENT_REGISTER && step->written == 1 << target->base && target->bits >= 32 &&
         find_result(machine, step, &result)) {
         machine->values[target->base] = extend(result, target->bits, false);
         machine->known |= step->written;
