@@ -101,6 +101,7 @@ static void add_access(const Reader *reader, Id capture, Id module, const Measur
             .loads = (stream->flags & STREAM_LOADS) != 0,
             .stores = (stream->flags & STREAM_STORES) != 0,
             .on_stack = stream->pattern == STREAM_STACK,
+            .atomic = (stream->flags & STREAM_LOCKED) != 0,
             .chases = (stream->flags & STREAM_CHASES) != 0,
             .stride = pattern == PATTERN_INDIRECT ? NAN : (double)stream->stride,
             .outer_stride = stream->flags & STREAM_OUTER_KNOWN ? (double)stream->outer_stride : NAN,

@@ -29,7 +29,7 @@ CREATE TABLE line_costs (host_id, level, stream_ns, strided_ns, random_ns, laten
 CREATE TABLE captures (id, process_id, location_id, failure, outer_levels, trips, instructions,
     own_instructions, callee_instructions, carried, chain_id, branch_id, ghz, core_cycles, core_error,
     branch_cycles, branch_error, unchained_cycles, undivided_cycles, flushed_cycles);
-CREATE TABLE accesses (capture_id, location_id, array_id, pattern, bytes, loads, stores, on_stack, chases,
+CREATE TABLE accesses (capture_id, location_id, array_id, pattern, bytes, loads, stores, on_stack, chases, atomic,
     stride, outer_stride, span, executions, lines, line_share);
 CREATE TABLE replays (host, run_ns, held_ns, added_ns, hindrance);
 CREATE TABLE footprints (location_id, samples, span, shared, falsely_shared);

@@ -267,6 +267,7 @@ static const StoreTable tables[] = {
                 STORE_INTEGER(Access, stores),
                 STORE_INTEGER(Access, on_stack),
                 STORE_INTEGER(Access, chases),
+                STORE_INTEGER(Access, atomic),
                 STORE_REAL_OR_NAN(Access, stride),
                 STORE_REAL_OR_NAN(Access, outer_stride),
                 STORE_REAL_OR_NAN(Access, span),

@@ -305,7 +305,7 @@ typedef struct {
     Id array; /* the location of the first access to share lines with it; often its own */
     Pattern pattern;
     int64_t bytes;
-    int64_t loads, stores, on_stack, chases; /* 0 or 1 */
+    int64_t loads, stores, on_stack, chases, atomic; /* 0 or 1 */
     double stride, outer_stride, span;
     double executions, lines, line_share;
 } Access;

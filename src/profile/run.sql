@@ -335,10 +335,11 @@ CREATE TABLE accesses (                   -- the instructions of a captured loop
     array_id INTEGER NOT NULL REFERENCES locations, -- the first access to share lines with it
     pattern TEXT NOT NULL,                -- 'invariant', 'unit', 'constant' or 'indirect'
     bytes INTEGER NOT NULL,               -- moved at once
-    loads INTEGER NOT NULL,               -- these four are 0 or 1
+    loads INTEGER NOT NULL,               -- these five are 0 or 1
     stores INTEGER NOT NULL,
     on_stack INTEGER NOT NULL,            -- a fixed slot of the frame
     chases INTEGER NOT NULL,              -- its address depends on what it loaded before
+    atomic INTEGER NOT NULL DEFAULT 0,
     stride REAL,                          -- bytes from one iteration to the next
     outer_stride REAL,                    -- the same from one entry of the loop to the next
     span REAL,                            -- bytes from its lowest address in the capture to its highest

@@ -26,7 +26,7 @@ def test_a_hybrid_run_loses_its_balance_between_the_ranks(record, compile_mpi):
 
 @pytest.mark.full
 def test_a_scalar_loop_is_promised_about_what_its_twin_gains(record, compile_program):
-    run = record(compile_program("loop_faults.c", *TUNED), *["scalar", "wide"] * 2, "triad")
+    run = record(compile_program("loop_faults.c", *TUNED), *["scalar", "wide"] * 2, "triad", options=["--replay=full"])
     rows = {row["function"]: row for row in run.table("what-ifs")}
     scalar, measured = rows["scalar"], run.truth["scalar"] / run.truth["wide"]
 
@@ -37,6 +37,6 @@ def test_a_scalar_loop_is_promised_about_what_its_twin_gains(record, compile_pro
         assert (row["speedup_fp_vectorized"], row["speedup_fully_vectorized"], row["remark"]) == (1, 1, remark)
 
     summary = run.summary()
-    bound = next(row["gain_pct"] for row in run.table("findings") if row["loop_id"] == scalar["loop_id"])
+    bound = next(row["gain_high_pct"] for row in run.table("findings") if row["loop_id"] == scalar["loop_id"])
     assert 0 < 100 * (1 - 1 / scalar["run_speedup_fully_vectorized"]) <= bound + 0.01
     assert summary["loops_for_80pct_fully_vectorized"] == 1

@@ -11,6 +11,7 @@ OPENBLAS = {"LD_LIBRARY_PATH": str(LIBRARIES / "openblas-pthread"), "OPENBLAS_NU
 BEST_CORE = "SkylakeX" if "avx512f" in Path("/proc/cpuinfo").read_text() else "Haswell"
 CODES = {"scalar-loop", "narrow-vectors", "remainder-loop", "few-trips", "division-bound", "gather-bound",
          "scalar-libm", "addition-chain", "unoptimized", "old-instruction-set", "reference-blas", "blas-kernel"}
+REPLAYED = ["--replay=full"]
 
 # The kernel with the fault: its finding, and its twin.
 FAULTS = {
@@ -35,9 +36,14 @@ def codes(run):
 
 
 def assert_bounds(run, fault_s, mended_s):
-    """The one finding of RUN bounds what is saved when a call takes MENDED_S in place of FAULT_S."""
+    """The one finding of RUN bounds what is saved when a call takes MENDED_S in place of FAULT_S: from both sides, if
+    it is a forecast."""
     [finding] = findings(run)
-    assert 0 < (1 - mended_s / fault_s) * run.truth["seconds"] <= finding["gain_s"] + finding["noise_s"]
+    saved_s, noise_s = (1 - mended_s / fault_s) * run.truth["seconds"], finding["noise_s"]
+    low_s, high_s = 0, finding["gain_s"]
+    if finding["gain_high_pct"] is not None:
+        low_s, high_s = (finding[key] / finding["gain_pct"] * high_s for key in ("gain_low_pct", "gain_high_pct"))
+    assert max(0, low_s - noise_s) < saved_s <= high_s + noise_s
 
 
 @pytest.fixture
@@ -46,7 +52,7 @@ def program(compile_program):
 
 
 def test_scalar_loop_is_found_and_a_triad_is_left_alone(record, program):
-    run = record(program, "scalar", "wide", "triad", "triad_by_rows")
+    run = record(program, "scalar", "wide", "triad", "triad_by_rows", options=REPLAYED)
     assert [(row["function"], row["code"]) for row in findings(run)] == [("scalar", "scalar-loop")]
 
 
@@ -54,7 +60,7 @@ def test_scalar_loop_is_found_and_a_triad_is_left_alone(record, program):
 @pytest.mark.parametrize("kernel", FAULTS)
 def test_fault_draws_one_finding_and_its_twin_none(record, program, kernel):
     code, twin = FAULTS[kernel]
-    run = record(program, kernel, twin)
+    run = record(program, kernel, twin, options=REPLAYED)
     assert [(row["function"], row["code"]) for row in findings(run)] == [(kernel, code)]
     assert_bounds(run, run.truth[kernel], run.truth[twin])
 
@@ -62,7 +68,7 @@ def test_fault_draws_one_finding_and_its_twin_none(record, program, kernel):
 @pytest.mark.full
 def test_remainder(record, compile_program):
     program = compile_program("loop_faults.c", *TUNED, "-w", compiler="clang")
-    faulty, mended = record(program, "ragged_rows"), record(program, "whole_rows")
+    faulty, mended = (record(program, kernel, options=REPLAYED) for kernel in ("ragged_rows", "whole_rows"))
     assert codes(faulty) == ["remainder-loop"] and codes(mended) == []
     assert_bounds(faulty, faulty.truth["ragged_rows"] / 15, mended.truth["whole_rows"] / 512)
 

@@ -108,10 +108,10 @@ static int by_address_and_pattern(gconstpointer first, gconstpointer second, gpo
     return COMPARE(address_of(run, a), address_of(run, b)) ?: COMPARE(a->pattern, b->pattern) ?: COMPARE(a->stride, b->stride);
 }
 
-static void classify(AccessModel *model, Usage *usage, bool chases)
+static void classify(AccessModel *model, Usage *usage)
 {
     if (model->pattern == PATTERN_INDIRECT && usage->lines > LOCAL_LINES * model->executions) {
-        usage->walk = chases ? WALK_CHAINED : WALK_RANDOM;
+        usage->walk = model->chases ? WALK_CHAINED : WALK_RANDOM;
         model->cause = CAUSE_LATENCY;
     } else if (model->pattern == PATTERN_CONSTANT) {
         usage->walk = fabs(model->stride) > STREAMING_STRIDE ? WALK_STRIDED : WALK_STREAM;
@@ -128,8 +128,9 @@ static AccessModel merge(const Run *run, const LoopRows *rows, const Access *con
 {
     const Access *usual = seen[count / 2];
     const Location *location = run_location(run, usual->location);
-    AccessModel model = {location->address, location->site,    usual->loads,   usual->stores,
-                         usual->on_stack,   (int)usual->bytes, usual->pattern, usual->stride};
+    AccessModel model = {location->address, location->site, usual->loads,       usual->stores,
+                         usual->on_stack,   usual->chases,  usual->atomic,      (int)usual->bytes,
+                         usual->pattern,    usual->stride,  usual->outer_stride};
     double span = 0, captures = 0;
 
     *usage = (Usage){usual->array, usual->location};
@@ -163,7 +164,7 @@ static AccessModel merge(const Run *run, const LoopRows *rows, const Access *con
     const bool returns = usage->entry_bytes > 0 && fabs(usual->outer_stride) < LINE;
 
     model.footprint = returns ? usage->entry_bytes : span > 0 ? span : NAN;
-    classify(&model, usage, usual->chases);
+    classify(&model, usage);
     return model;
 }
 

@@ -41,15 +41,18 @@ typedef struct {
     Id site;         /* its source line, or NONE */
     bool loads, stores;
     bool on_stack; /* such as a spilled register */
-    int bytes;     /* that it moves at once */
+    bool chases;   /* its address depends on what it loaded before */
+    bool atomic;
+    int bytes; /* that it moves at once */
     Pattern pattern;
-    double stride;     /* bytes from one execution to the next; NaN if it is indirect */
-    double executions; /* in an iteration */
-    double line_share; /* of each cache line that it touches, what the loop uses: 0 to 1 */
-    double footprint;  /* the bytes of the lines that it touches until it comes back to them */
-    CeilingKind level; /* that serves it, CEILING_L1 to CEILING_MEMORY; CEILING_KINDS if that is unknown */
-    Cause cause;       /* that it would be, if the loop waited for it: stride, bandwidth or latency */
-    double cycles;     /* of an iteration, that its lines take from there on this machine */
+    double stride;       /* bytes from one execution to the next; NaN if it is indirect */
+    double outer_stride; /* the same from one entry of the loop to the next; or NaN */
+    double executions;   /* in an iteration */
+    double line_share;   /* of each cache line that it touches, what the loop uses: 0 to 1 */
+    double footprint;    /* the bytes of the lines that it touches until it comes back to them */
+    CeilingKind level;   /* that serves it, CEILING_L1 to CEILING_MEMORY; CEILING_KINDS if that is unknown */
+    Cause cause;         /* that it would be, if the loop waited for it: stride, bandwidth or latency */
+    double cycles;       /* of an iteration, that its lines take from there on this machine */
 } AccessModel;
 
 typedef struct {
@@ -75,7 +78,7 @@ typedef struct {
     double far_bytes;    /* of the lines that an iteration gets from `level` */
     double trips;        /* iterations of an entry */
     Carried carried;
-    const AccessModel *culprit; /* of a cause in memory; or NULL */
+    const AccessModel *culprit; /* the access that is its cause; or NULL */
     Id site;                    /* of the access, branch or chain that is its cause; or NONE */
     bool is_reused;             /* its data are too many for a cache, but most come from one */
     bool shares_falsely;
@@ -102,6 +105,7 @@ typedef struct Bottlenecks {
     int captures;                 /* that were timed */
     double held_s, added_s; /* what replay cost the `hotloop run` that it cost most; NaN without replay */
     const char *obstacle;   /* why there are no captures, or too few, and the remedy; or NULL */
+    bool claims_causes;     /* replay was neither off nor forbidden */
     Id *of_loop;            /* a place in `loops`, or NONE */
     GStringChunk *strings;
 } Bottlenecks;

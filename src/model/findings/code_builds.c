@@ -152,10 +152,13 @@ static void report_old_vector_code(const CodeContext *context, const Culprit *cu
             : findings_text(context->findings, "compile with %s, or use a build that was made for this CPU",
                             architecture->words.native_option);
 
-    code_add_finding(
+    /* Fused multiply-adds may double the gain of the width, and loads or shuffles may eat nearly all. */
+    const double narrowness = 128 / (double)widest;
+
+    code_add_forecast(
         context,
         (Finding){"old-instruction-set", "Built for an older CPU", evidence, advice, culprit->hottest},
-        culprit->ns, 1 - 128 / (double)widest / 2);
+        culprit->ns, (Forecast){narrowness / 2, (1 + 2 * narrowness) / 3, 0.9});
 }
 
 static void apply(CodeContext *context, const BuildRule *rule)

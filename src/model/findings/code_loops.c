@@ -72,8 +72,8 @@ static bool has_fast_math(const Candidate *candidate)
     return has_option(candidate, " -ffast-math") || has_option(candidate, " -Ofast");
 }
 
-/* "compile with -O3 -march=native, or ", of those that the loop lacks; or "". Its instructions tell whether
- * it was compiled for the CPU. */
+/* "compile with OPTIONS, or ", of those that the loop lacks; or "". Its instructions tell whether it was
+ * compiled for the CPU. */
 static const char *options_to_add(const Candidate *candidate, bool needs_fast_math)
 {
     const bool optimizes = has_option(candidate, " -O3") || has_option(candidate, " -Ofast");
@@ -90,13 +90,18 @@ static const char *options_to_add(const Candidate *candidate, bool needs_fast_ma
 
 /* ---- Memory ---- */
 
-/* "the loop over j", if the line of the loop around this one has the head of just one, in C or Fortran. */
+/* The loop that walks along the culprit's lines. That is the one around it if it was seen to, or if there is
+ * no other; "the loop over j" if its line has the head of just one, in C or Fortran. */
 static const char *name_outer_loop(const Candidate *candidate)
 {
     const Run *run = candidate->context->run;
     const Loop *outer = run_loop(run, candidate->loop.parent);
     const Site *head = outer->site == NONE ? NULL : run_site(run, outer->site);
+    const double step = fabs(candidate->bottleneck->culprit->outer_stride);
 
+    if (outer->parent != NONE && !(step > 0 && step <= 64))
+        return has_option(candidate, "Fortran") ? "the loop over the array's first index"
+                                                : "the loop over the array's contiguous index";
     for (Id id = 0; head && id < rows_in(run->source_lines); id++) {
         const SourceLine *line = run_source_line(run, id);
 
@@ -221,6 +226,23 @@ static bool advise_on_dependency(const Candidate *candidate)
     const Bottleneck *b = candidate->bottleneck;
     const double freed = isnan(b->freed_cycles) ? 0.5 : freed_share(b);
 
+    if (b->culprit && b->culprit->atomic)
+        return add_finding(
+            candidate,
+            (Finding){"atomic-update", "Loop waits for an atomic update",
+                      .advice = TEXT(
+                          candidate,
+                          "collect the updates of %s in local variables, and apply them once after the loop",
+                          line_of(candidate, "that access").text)},
+            with_core(candidate, 0.02, 0.2, 0.6));
+    if (b->culprit)
+        return add_finding(
+            candidate,
+            (Finding){"pointer-chase", "Loop follows a chain of pointers",
+                      .advice =
+                          TEXT(candidate, "keep the elements of %s in an array, and step through it by index",
+                               line_of(candidate, "that access").text)},
+            with_core(candidate, 0.1, 0.5, 0.9));
     if (b->carried == CARRIED_STORED_SUM)
         return add_finding(
             candidate,
@@ -238,7 +260,7 @@ static bool advise_on_dependency(const Candidate *candidate)
                                "keep several partial sums at %s, or allow that with %somp simd reduction",
                                line_of(candidate, "the addition").text,
                                has_fast_math(candidate) ? "" : "-ffast-math or ")},
-            with_core(candidate, freed / 4, freed, (1 + freed) / 2));
+            with_core(candidate, freed / 8, freed, (1 + freed) / 2));
     return add_finding(
         candidate,
         (Finding){"recurrence", "Loop waits for its previous iteration",
@@ -255,10 +277,12 @@ static bool advise_on_division(const Candidate *candidate)
 
     return add_finding(
         candidate,
-        (Finding){
-            "division-bound", "Loop is bound by division",
-            .advice =
-                "multiply by a reciprocal that is computed once, combine divisions, or compare squares"},
+        (Finding){"division-bound", "Loop is bound by division",
+                  .advice =
+                      loop_flops(&candidate->loop) == 0
+                          ? "make the divisor a constant or a power of two, or wrap around with a comparison"
+                          : "multiply by a reciprocal that is computed once, combine divisions, or compare "
+                            "squares"},
         with_core(candidate, 0.6 * freed, freed, (1 + freed) / 2));
 }
 
@@ -429,21 +453,22 @@ static bool lacks_vectors(const Candidate *candidate)
                                           "tells what is in the way",
                                           options_to_add(candidate, b->carried == CARRIED_REDUCTION))},
                            left);
-    return !has_option(candidate, width) &&
-           add_finding(
-               candidate,
-               (Finding){"narrow-vectors", "Loop uses part of the vector width",
-                         TEXT(candidate, "computes on %" PRId64 " of the CPU's %" PRId64 " bits: %s",
-                              loop->vector_bits, widest, b->evidence),
-                         TEXT(candidate, "compile it for this CPU with %s, and measure: not every CPU gains",
-                              width)},
-               (Forecast){left.best, left.likely, 1});
+    return add_finding(
+        candidate,
+        (Finding){"narrow-vectors", "Loop uses part of the vector width",
+                  TEXT(candidate, "computes on %" PRId64 " of the CPU's %" PRId64 " bits: %s",
+                       loop->vector_bits, widest, b->evidence),
+                  has_option(candidate, width)
+                      ? "see what holds them narrow: a target attribute, simdlen or intrinsics"
+                      : TEXT(candidate, "compile it for this CPU with %s, and measure: not every CPU gains",
+                             width)},
+        (Forecast){left.best, left.likely, 1});
 }
 
 static bool advise_on_throughput(const Candidate *candidate)
 {
     return candidate->bottleneck->hotspot->first_child == NONE &&
-           (is_bound_by_gathers(candidate) || has_few_trips(candidate) || lacks_vectors(candidate));
+           (has_few_trips(candidate) || lacks_vectors(candidate));
 }
 
 /* Page faults have one finding for the whole run. */
@@ -460,7 +485,10 @@ static void advise(const Candidate *candidate)
     const bool vectors_help =
         cause == CAUSE_THROUGHPUT || cause == CAUSE_DIVISION || cause == CAUSE_DEPENDENCY;
 
-    if (!calls_scalar_libm(candidate) && !(vectors_help && misses_vector_body(candidate)) && RULES[cause])
+    if (calls_scalar_libm(candidate) ||
+        (vectors_help && (misses_vector_body(candidate) || is_bound_by_gathers(candidate))))
+        return;
+    if (RULES[cause])
         RULES[cause](candidate);
 }
 

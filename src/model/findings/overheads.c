@@ -24,9 +24,8 @@ static const struct {
     [COST_MALLOC] = {"malloc-time", "Time in malloc", "allocating and freeing memory",
                      "allocate once, outside the loop, and reuse the memory"},
     [COST_FAULTS] = {"page-faults", "Page faults", "on page faults, and on the cold caches that they leave",
-                     "reuse memory; MALLOC_TRIM_THRESHOLD_=4000000000 with MALLOC_MMAP_MAX_=0 makes malloc "
-                     "keep what is freed, "
-                     "and GLIBC_TUNABLES=glibc.malloc.hugetlb=1 gives it huge pages"},
+                     "reuse memory, or have malloc keep what is freed: MALLOC_TRIM_THRESHOLD_=4000000000 "
+                     "MALLOC_MMAP_MAX_=0"},
     [COST_IO] = {"io-time", "Time in I/O", "in I/O, on the CPU or blocked",
                  "read and write less often, in larger blocks, and in binary; see --table waits"},
 };
@@ -156,9 +155,22 @@ static bool is_for_waiting(Cost cost)
     return cost == COST_MPI || cost == COST_OPENMP;
 }
 
-/* A thread that has lost its core to another program keeps the others waiting. */
-static const char *advise(const RunModel *model, Cost cost)
+/* Whether faults of NS can be those of touching each page of the program once. */
+static bool are_first_touches(const RunModel *model, int64_t ns)
 {
+    const double slowest_ns_per_kb = 1500;
+    double kb = 0;
+
+    for (Id id = 0; id < rows_in(model->run->processes); id++)
+        kb += (double)MAX(run_process(model->run, id)->peak_rss_kb, 0);
+    return (double)ns <= slowest_ns_per_kb * kb;
+}
+
+/* A thread that has lost its core to another program keeps the others waiting. */
+static const char *advise(const RunModel *model, Cost cost, int64_t ns)
+{
+    if (cost == COST_FAULTS && are_first_touches(model, ns))
+        return "use huge pages: GLIBC_TUNABLES=glibc.malloc.hugetlb=1 has malloc ask for them";
     if (is_for_waiting(cost) && computing_was_forced_to_spin(model))
         return "measure again on an idle machine, since the threads often waited for a core";
     return TEXTS[cost].advice;
@@ -206,7 +218,7 @@ static void judge(Findings *findings, const Ledger *ledger, Cost cost)
                      TEXTS[cost].title,
                      findings_text(findings, "%s %s %s", who,
                                    words_duration(is_shared ? ns : account->ns).text, TEXTS[cost].activity),
-                     advise(findings->model, cost),
+                     advise(findings->model, cost, account->ns),
                      tally_largest(account->hotspots),
                      gain_s,
                      sampling_noise_s(findings->model, llround(gain_s * 1e9)) +

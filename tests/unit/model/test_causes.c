@@ -197,6 +197,38 @@ TEST(no_vectors_are_advised_across_a_dependence)
     check(waiting, CAUSE_DEPENDENCY, "recurrence", "independent chains");
 }
 
+TEST(an_access_that_must_be_waited_out_is_named)
+{
+    g_autoptr(Run) run = nest(20, 1000);
+
+    run_builder_capture(run, INNER, 20);
+
+    Access *access = run_builder_access(run, 12, 0, 64);
+
+    access->chases = 1;
+    check(run, CAUSE_DEPENDENCY, "pointer-chase", "line 12 follows pointers");
+    access->atomic = 1;
+    check(run, CAUSE_DEPENDENCY, "atomic-update", "line 12 is an atomic update");
+}
+
+TEST(in_a_deep_nest_only_a_loop_that_walks_along_the_lines_is_named)
+{
+    g_autoptr(Run) run = run_builder_new();
+
+    run_builder_memory(run);
+    run_builder_process(run, "/app", NONE, NONE);
+    for (Id loop = 0; loop < 3; loop++)
+        run_builder_loop(run, "stencil", loop - 1, 10 + loop, 20);
+    run_loop(run, 2)->instructions = 8;
+    run_builder_time(run, "main stencil#2", 10, 0);
+    run_builder_count(run, 2, 1000000000, 50000);
+    run_builder_capture(run, 2, 2);
+    run_builder_access(run, 13, 320000, MEGABYTES(64))->outer_stride = 1600;
+    check(run, CAUSE_STRIDE, "strided-access", "the loop over the array's contiguous index");
+    run_access(run, 0)->outer_stride = 8;
+    check(run, CAUSE_STRIDE, "strided-access", "the loop around it");
+}
+
 TEST(no_option_is_advised_that_the_code_has)
 {
     g_autoptr(Run) run = nest(2, 1000);
@@ -256,6 +288,8 @@ TEST(time_in_the_kernel_is_page_faults)
     run_stack_time(run, 0)->kernel_ns = SECONDS(8);
     run_builder_capture(run, INNER, 2);
     check(run, CAUSE_PAGE_FAULTS, "page-faults", "MALLOC_TRIM_THRESHOLD_");
+    run_process(run, 0)->peak_rss_kb = 16 << 20;
+    check(run, CAUSE_PAGE_FAULTS, "page-faults", "hugetlb");
 }
 
 TEST(brief_calls_belong_to_their_loop)
@@ -286,6 +320,8 @@ int main(void)
         cmocka_unit_test(branch_misses_count_only_as_far_as_the_run_had_time_for_them),
         cmocka_unit_test(the_variant_that_gains_most_names_the_cause),
         cmocka_unit_test(no_vectors_are_advised_across_a_dependence),
+        cmocka_unit_test(an_access_that_must_be_waited_out_is_named),
+        cmocka_unit_test(in_a_deep_nest_only_a_loop_that_walks_along_the_lines_is_named),
         cmocka_unit_test(no_option_is_advised_that_the_code_has),
         cmocka_unit_test(an_idle_vector_body_is_told_from_a_long_remainder),
         cmocka_unit_test(a_value_that_is_loaded_anew_is_no_dependence),

@@ -390,12 +390,22 @@ static void try_calls(Inquiry *inquiry)
     }
 }
 
+/* An access that each iteration must wait out, though its line is at hand; or NULL. */
+static const AccessModel *find_serial_access(const Bottleneck *result)
+{
+    for (int i = 0; i < result->access_count; i++)
+        if (result->accesses[i].atomic || result->accesses[i].chases)
+            return &result->accesses[i];
+    return NULL;
+}
+
 /* When nothing that was taken away helps, the core is either busy or waits for what no variant can break. */
 static void settle_for_core(Inquiry *inquiry)
 {
     Bottleneck *result = inquiry->result;
     const double instructions = CAPTURED(inquiry, instructions).value * inquiry->scale;
     const double ipc = instructions / result->core_cycles.value;
+    const AccessModel *serial = find_serial_access(result);
     const bool is_unbroken = result->carried > CARRIED_REDUCTION && isnan(VARIANT(inquiry, unchained_cycles));
 
     if (inquiry->unexplained > UNEXPLAINED * result->total_cycles) {
@@ -406,7 +416,15 @@ static void settle_for_core(Inquiry *inquiry)
         result->evidence = "the memory of its host was not measured";
     } else if (isnan(result->cycles.value) && inquiry->traffic.cycles > result->core_cycles.value) {
         result->evidence = "its iterations were not counted, so nothing tells whether a cache keeps its data";
-    } else if (is_unbroken && ipc < 2 * BUSY_IPC) {
+    } else if (serial && ipc < 2 * BUSY_IPC) {
+        result->cause = CAUSE_DEPENDENCY;
+        result->culprit = serial;
+        result->site = serial->site;
+        result->evidence = say(inquiry, "%s %s", line_of(inquiry, "an access").text,
+                               serial->atomic ? "is an atomic update, which the core must wait out"
+                                              : "follows pointers, each of which must be loaded first");
+    } else if ((is_unbroken && ipc < 2 * BUSY_IPC) ||
+               (result->carried != CARRIED_NOTHING && ipc < BUSY_IPC)) {
         result->cause = CAUSE_DEPENDENCY;
         result->site = usual_site(inquiry, offsetof(Capture, chain));
         result->evidence = say(inquiry,
@@ -471,8 +489,8 @@ static void find_cause(Inquiry *inquiry)
                     "if no iteration waited for the one before");
     }
 
-    /* The samples alone show these two, but a run without replays claims no cause. */
-    if (!isnan(inquiry->ghz) &&
+    /* The samples alone show these two, but no cause is claimed where replay was ruled out. */
+    if (inquiry->all->claims_causes &&
         result->hotspot->exclusive_samples + inquiry->calls->samples >= FEWEST_SAMPLES / 2) {
         try_calls(inquiry);
         if (inquiry->kernel_share >= STALLED &&
@@ -483,14 +501,14 @@ static void find_cause(Inquiry *inquiry)
                     100 * inquiry->kernel_share);
         }
     }
+    if (!cause_is_memory(result->cause))
+        result->culprit = NULL;
     if (result->cause == CAUSE_NONE && is_timed)
         settle_for_core(inquiry);
     else if (result->cause == CAUSE_NONE)
         result->evidence = why_not_replayed(inquiry);
     if (is_timed)
         add_cycles_to_evidence(inquiry);
-    if (!cause_is_memory(result->cause))
-        result->culprit = NULL;
 }
 
 static void judge(Inquiry *inquiry)
@@ -605,6 +623,7 @@ static void add_effort(Bottlenecks *all, const Run *run)
         [HINDRANCE_NO_SANDBOX] = "no sandbox for replay could be started",
     };
     const char *mode = settings_get(&run->facts.settings, "replay");
+    bool is_barred = !g_strcmp0(mode, "off");
 
     all->held_s = all->added_s = NAN;
     for (Id id = 0; id < rows_in(run->captures); id++)
@@ -612,11 +631,13 @@ static void add_effort(Bottlenecks *all, const Run *run)
     for (Id id = 0; id < rows_in(run->replays); id++) {
         const Replay *replay = run_replay(run, id);
 
+        is_barred |= replay->hindrance > HINDRANCE_BUDGET;
         all->held_s = fmax(all->held_s, to_seconds(replay->held_ns));
         all->added_s = fmax(all->added_s, to_seconds(replay->added_ns));
         if (replay->hindrance != HINDRANCE_BUDGET || g_strcmp0(mode, "full") != 0)
             all->obstacle = all->obstacle ?: OBSTACLES[replay->hindrance];
     }
+    all->claims_causes = all->captures > 0 || !is_barred;
     if (!g_strcmp0(mode, "off"))
         all->obstacle = "replay was off; record without --replay off";
     else if (!all->obstacle && run->captures->len == 0)
