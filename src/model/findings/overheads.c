@@ -155,21 +155,24 @@ static bool is_for_waiting(Cost cost)
     return cost == COST_MPI || cost == COST_OPENMP;
 }
 
-/* Whether faults of NS can be those of touching each page of the program once. */
-static bool are_first_touches(const RunModel *model, int64_t ns)
+/* Whether the faults are known to be about those of touching each page of the program once. */
+static bool are_first_touches(const Run *run)
 {
-    const double slowest_ns_per_kb = 1500;
-    double kb = 0;
+    const Id metric = run_find_metric(run, "page-faults");
+    const double page_kb = 4;
+    double kb = 0, faults = 0;
 
-    for (Id id = 0; id < rows_in(model->run->processes); id++)
-        kb += (double)MAX(run_process(model->run, id)->peak_rss_kb, 0);
-    return (double)ns <= slowest_ns_per_kb * kb;
+    for (Id id = 0; id < rows_in(run->processes); id++)
+        kb += (double)MAX(run_process(run, id)->peak_rss_kb, 0);
+    for (Id id = 0; id < rows_in(run->stack_values); id++)
+        faults += run_stack_value(run, id)->metric == metric ? (double)run_stack_value(run, id)->value : 0;
+    return faults > 0 && faults * page_kb <= 2 * kb;
 }
 
 /* A thread that has lost its core to another program keeps the others waiting. */
-static const char *advise(const RunModel *model, Cost cost, int64_t ns)
+static const char *advise(const RunModel *model, Cost cost)
 {
-    if (cost == COST_FAULTS && are_first_touches(model, ns))
+    if (cost == COST_FAULTS && are_first_touches(model->run))
         return "use huge pages: GLIBC_TUNABLES=glibc.malloc.hugetlb=1 has malloc ask for them";
     if (is_for_waiting(cost) && computing_was_forced_to_spin(model))
         return "measure again on an idle machine, since the threads often waited for a core";
@@ -218,7 +221,7 @@ static void judge(Findings *findings, const Ledger *ledger, Cost cost)
                      TEXTS[cost].title,
                      findings_text(findings, "%s %s %s", who,
                                    words_duration(is_shared ? ns : account->ns).text, TEXTS[cost].activity),
-                     advise(findings->model, cost, account->ns),
+                     advise(findings->model, cost),
                      tally_largest(account->hotspots),
                      gain_s,
                      sampling_noise_s(findings->model, llround(gain_s * 1e9)) +

@@ -288,6 +288,11 @@ TEST(time_in_the_kernel_is_page_faults)
     run_stack_time(run, 0)->kernel_ns = SECONDS(8);
     run_builder_capture(run, INNER, 2);
     check(run, CAUSE_PAGE_FAULTS, "page-faults", "MALLOC_TRIM_THRESHOLD_");
+    run_add_stack_value(
+        run,
+        &(StackValue){0, 0, run_add_metric(run, &(Metric){"page-faults", "count", 1, ""}), NULL, 4 << 20});
+    run_process(run, 0)->peak_rss_kb = 1 << 20;
+    check(run, CAUSE_PAGE_FAULTS, "page-faults", "MALLOC_TRIM_THRESHOLD_");
     run_process(run, 0)->peak_rss_kb = 16 << 20;
     check(run, CAUSE_PAGE_FAULTS, "page-faults", "hugetlb");
 }
