@@ -2,7 +2,8 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { ROWS = 2048, COLUMNS = 1024 };
+/* The lines of a column would fit in L1, but all fall in one of its sets. */
+enum { ROWS = 320, COLUMNS = 1024 };
 
 static double matrix[ROWS][COLUMNS];
 

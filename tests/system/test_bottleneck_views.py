@@ -34,8 +34,10 @@ def test_the_first_screen_names_the_cause_beside_the_loop(run):
 def test_a_loop_shows_its_cycles_and_accesses(run):
     accesses = run.table("accesses", "--loop", PLACE)
     assert {(row["line"], row["pattern"], row["stride_bytes"]) for row in accesses} == {(LINE, "constant", 8192)}
-    assert [(row["kind"], row["line_use_pct"]) for row in accesses] == [("load", 12.5), ("store", 12.5)]
-    assert all(row in run.table("accesses") for row in accesses)
+    assert [(row["kind"], row["line_use_pct"]) for row in accesses] == [
+        ("load", pytest.approx(12.5)), ("store", pytest.approx(12.5))]
+    assert {row["level"] for row in accesses} <= {"L2", "L3", "memory"}
+    assert run.table("accesses")[:2] == accesses
     parts = run.table("cycles", "--loop", PLACE)
     assert sum(row["share_pct"] for row in parts) == pytest.approx(100)
     text = hotloop("report", run.directory, "--loop", PLACE).stdout

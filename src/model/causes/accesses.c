@@ -6,7 +6,7 @@
 
 #include "machine/memory_costs.h"
 
-enum { LINE = 64, FEWEST_SHARED_SAMPLES = 3 };
+enum { LINE = 64, PAGE = 4096, FEWEST_SHARED_SAMPLES = 3 };
 
 /* Prefetchers follow strides of up to so many bytes as they do a stream. */
 enum { STREAMING_STRIDE = 2 * LINE };
@@ -194,6 +194,16 @@ static double total_cost(const Memory *memory, const Usage *usages, int count)
     return cycles;
 }
 
+/* A line's place in its page picks its set, so a stride that is a multiple of a power of two can use only a
+ * part of each cache: of a page's multiple, one set in 64. Returns by how much that shrinks them. */
+static double set_conflicts(const AccessModel *model)
+{
+    const int64_t stride =
+        model->pattern == PATTERN_CONSTANT && fabs(model->stride) < INT32_MAX ? llround(model->stride) : 0;
+
+    return (double)CLAMP(stride & -stride, LINE, PAGE) / LINE;
+}
+
 /* Returns whether a stream is served from nearer than its footprint suggests. */
 static bool find_levels(const Memory *memory, const AccessModel *models, Usage *usages, int count,
                         double user_cycles)
@@ -205,7 +215,10 @@ static bool find_levels(const Memory *memory, const AccessModel *models, Usage *
         entry_bytes += usages[i].entry_bytes;
     for (int i = 0; i < count; i++) {
         usages[i].nearest = usages[i].entry_bytes > 0 ? level_that_holds(memory, entry_bytes) : 0;
-        usages[i].level = MAX(usages[i].nearest, level_that_holds(memory, models[i].footprint));
+
+        const double bytes = fmax(models[i].footprint, usages[i].entry_bytes * set_conflicts(&models[i]));
+
+        usages[i].level = MAX(usages[i].nearest, level_that_holds(memory, bytes));
     }
     for (Usage *usage; total_cost(memory, usages, count) > OUTRUNNING * user_cycles &&
                        (usage = least_likely(memory, usages, count));) {
@@ -219,11 +232,14 @@ static bool find_levels(const Memory *memory, const AccessModel *models, Usage *
 static void follow_arrays(AccessModel *models, const Usage *usages, int count)
 {
     for (int i = 0; i < count; i++) {
-        for (int first = 0; usages[i].lines == 0 && first < count; first++) {
-            if (usages[first].location == usages[i].array) {
-                models[i].level = models[first].level;
-                models[i].footprint = models[first].footprint;
-            }
+        int leader = i;
+
+        for (int other = 0; other < count; other++)
+            if (usages[other].array == usages[i].array && usages[other].lines > usages[leader].lines)
+                leader = other;
+        if (usages[i].lines < usages[leader].lines / 10) {
+            models[i].level = models[leader].level;
+            models[i].footprint = models[leader].footprint;
         }
     }
 }
