@@ -44,6 +44,8 @@ def test_the_commands_of_the_walkthrough_and_the_readme_work(tmp_path):
     before, after = Experiment(tmp_path / "heat.hotloop"), Experiment(tmp_path / "balanced.hotloop")
     assert "rank-imbalance" in [row["code"] for row in before.table("findings")]
     assert after.summary()["load_balance_pct"] > before.summary()["load_balance_pct"] + 10
+    by_layer = Experiment(tmp_path / "mended.hotloop").functions()["soak_by_layer"]
+    assert by_layer["inclusive_flops"] == after.functions()["soak_by_ring"]["inclusive_flops"] > 0
 
 
 @pytest.mark.parametrize("command", ["run", "build", "report", "compare", "export", "loops", "doctor"])
