@@ -6,7 +6,7 @@
 
 #include "machine/memory_costs.h"
 
-enum { LINE = 64, FEWEST_SHARED_SAMPLES = 3 };
+enum { LINE = 64, PAGE = 4096, FEWEST_SHARED_SAMPLES = 3 };
 
 /* Prefetchers follow strides of up to so many bytes as they do a stream. */
 enum { STREAMING_STRIDE = 2 * LINE };
@@ -108,10 +108,10 @@ static int by_address_and_pattern(gconstpointer first, gconstpointer second, gpo
     return COMPARE(address_of(run, a), address_of(run, b)) ?: COMPARE(a->pattern, b->pattern) ?: COMPARE(a->stride, b->stride);
 }
 
-static void classify(AccessModel *model, Usage *usage, bool chases)
+static void classify(AccessModel *model, Usage *usage)
 {
     if (model->pattern == PATTERN_INDIRECT && usage->lines > LOCAL_LINES * model->executions) {
-        usage->walk = chases ? WALK_CHAINED : WALK_RANDOM;
+        usage->walk = model->chases ? WALK_CHAINED : WALK_RANDOM;
         model->cause = CAUSE_LATENCY;
     } else if (model->pattern == PATTERN_CONSTANT) {
         usage->walk = fabs(model->stride) > STREAMING_STRIDE ? WALK_STRIDED : WALK_STREAM;
@@ -128,8 +128,9 @@ static AccessModel merge(const Run *run, const LoopRows *rows, const Access *con
 {
     const Access *usual = seen[count / 2];
     const Location *location = run_location(run, usual->location);
-    AccessModel model = {location->address, location->site,    usual->loads,   usual->stores,
-                         usual->on_stack,   (int)usual->bytes, usual->pattern, usual->stride};
+    AccessModel model = {location->address, location->site, usual->loads,       usual->stores,
+                         usual->on_stack,   usual->chases,  usual->atomic,      (int)usual->bytes,
+                         usual->pattern,    usual->stride,  usual->outer_stride};
     double span = 0, captures = 0;
 
     *usage = (Usage){usual->array, usual->location};
@@ -163,7 +164,7 @@ static AccessModel merge(const Run *run, const LoopRows *rows, const Access *con
     const bool returns = usage->entry_bytes > 0 && fabs(usual->outer_stride) < LINE;
 
     model.footprint = returns ? usage->entry_bytes : span > 0 ? span : NAN;
-    classify(&model, usage, usual->chases);
+    classify(&model, usage);
     return model;
 }
 
@@ -193,6 +194,16 @@ static double total_cost(const Memory *memory, const Usage *usages, int count)
     return cycles;
 }
 
+/* A line's place in its page picks its set, so a stride that is a multiple of a power of two can use only a
+ * part of each cache: of a page's multiple, one set in 64. Returns by how much that shrinks them. */
+static double set_conflicts(const AccessModel *model)
+{
+    const int64_t stride =
+        model->pattern == PATTERN_CONSTANT && fabs(model->stride) < INT32_MAX ? llround(model->stride) : 0;
+
+    return (double)CLAMP(stride & -stride, LINE, PAGE) / LINE;
+}
+
 /* Returns whether a stream is served from nearer than its footprint suggests. */
 static bool find_levels(const Memory *memory, const AccessModel *models, Usage *usages, int count,
                         double user_cycles)
@@ -204,7 +215,10 @@ static bool find_levels(const Memory *memory, const AccessModel *models, Usage *
         entry_bytes += usages[i].entry_bytes;
     for (int i = 0; i < count; i++) {
         usages[i].nearest = usages[i].entry_bytes > 0 ? level_that_holds(memory, entry_bytes) : 0;
-        usages[i].level = MAX(usages[i].nearest, level_that_holds(memory, models[i].footprint));
+
+        const double bytes = fmax(models[i].footprint, usages[i].entry_bytes * set_conflicts(&models[i]));
+
+        usages[i].level = MAX(usages[i].nearest, level_that_holds(memory, bytes));
     }
     for (Usage *usage; total_cost(memory, usages, count) > OUTRUNNING * user_cycles &&
                        (usage = least_likely(memory, usages, count));) {
@@ -218,11 +232,14 @@ static bool find_levels(const Memory *memory, const AccessModel *models, Usage *
 static void follow_arrays(AccessModel *models, const Usage *usages, int count)
 {
     for (int i = 0; i < count; i++) {
-        for (int first = 0; usages[i].lines == 0 && first < count; first++) {
-            if (usages[first].location == usages[i].array) {
-                models[i].level = models[first].level;
-                models[i].footprint = models[first].footprint;
-            }
+        int leader = i;
+
+        for (int other = 0; other < count; other++)
+            if (usages[other].array == usages[i].array && usages[other].lines > usages[leader].lines)
+                leader = other;
+        if (usages[i].lines < usages[leader].lines / 10) {
+            models[i].level = models[leader].level;
+            models[i].footprint = models[leader].footprint;
         }
     }
 }

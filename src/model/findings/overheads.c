@@ -24,9 +24,8 @@ static const struct {
     [COST_MALLOC] = {"malloc-time", "Time in malloc", "allocating and freeing memory",
                      "allocate once, outside the loop, and reuse the memory"},
     [COST_FAULTS] = {"page-faults", "Page faults", "on page faults, and on the cold caches that they leave",
-                     "reuse memory; MALLOC_TRIM_THRESHOLD_=4000000000 with MALLOC_MMAP_MAX_=0 makes malloc "
-                     "keep what is freed, "
-                     "and GLIBC_TUNABLES=glibc.malloc.hugetlb=1 gives it huge pages"},
+                     "reuse memory, or have malloc keep what is freed: MALLOC_TRIM_THRESHOLD_=4000000000 "
+                     "MALLOC_MMAP_MAX_=0"},
     [COST_IO] = {"io-time", "Time in I/O", "in I/O, on the CPU or blocked",
                  "read and write less often, in larger blocks, and in binary; see --table waits"},
 };
@@ -156,9 +155,25 @@ static bool is_for_waiting(Cost cost)
     return cost == COST_MPI || cost == COST_OPENMP;
 }
 
+/* Whether the faults are known to be about those of touching each page of the program once. */
+static bool are_first_touches(const Run *run)
+{
+    const Id metric = run_find_metric(run, "page-faults");
+    const double page_kb = 4;
+    double kb = 0, faults = 0;
+
+    for (Id id = 0; id < rows_in(run->processes); id++)
+        kb += (double)MAX(run_process(run, id)->peak_rss_kb, 0);
+    for (Id id = 0; id < rows_in(run->stack_values); id++)
+        faults += run_stack_value(run, id)->metric == metric ? (double)run_stack_value(run, id)->value : 0;
+    return faults > 0 && faults * page_kb <= 2 * kb;
+}
+
 /* A thread that has lost its core to another program keeps the others waiting. */
 static const char *advise(const RunModel *model, Cost cost)
 {
+    if (cost == COST_FAULTS && are_first_touches(model->run))
+        return "use huge pages: GLIBC_TUNABLES=glibc.malloc.hugetlb=1 has malloc ask for them";
     if (is_for_waiting(cost) && computing_was_forced_to_spin(model))
         return "measure again on an idle machine, since the threads often waited for a core";
     return TEXTS[cost].advice;
