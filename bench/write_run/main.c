@@ -47,6 +47,7 @@ static void add_host(const Job *job)
         run_add_cpu(job->run, &(Cpu){host, cpu, cpu, cpu / CORES_PER_PACKAGE, cpu / CORES_PER_NUMA_NODE,
                                      cpu / CORES_PER_L3, 32 << 10, 512 << 10, 32 << 20, INT64_C(64) << 30});
     hosts_set_ceilings(job->run, run_host(job->run, host), &CEILINGS);
+    run_add_line_cost(job->run, &(LineCost){host, CEILING_MEMORY, 3, 8, 10, 100});
 }
 
 /* The part of a thread's time that each kind of spot takes. */

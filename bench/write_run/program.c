@@ -137,6 +137,25 @@ static Id add_site(const Program *program, const Function *function, int line)
                         &(Site){NONE, function->file, function->first_line + line, function->name});
 }
 
+/* A replay that finds the core busy. */
+static void add_capture(Run *run, Id loop)
+{
+    const Loop *code = run_loop(run, loop);
+    const Location header = {code->function, code->address, NULL, loop, code->site};
+
+    run_add_capture(run, &(Capture){.location = run_add_location(run, &header),
+                                    .trips = NAN,
+                                    .instructions = INSTRUCTIONS_PER_LOOP,
+                                    .own_instructions = INSTRUCTIONS_PER_LOOP,
+                                    .chain = NONE,
+                                    .branch = NONE,
+                                    .ghz = 3,
+                                    .core_cycles = 5,
+                                    .unchained_cycles = NAN,
+                                    .undivided_cycles = NAN,
+                                    .flushed_cycles = NAN});
+}
+
 static void add_loop(const Program *program, Id owner, int index, Spot caller)
 {
     Run *run = program->run;
@@ -153,6 +172,7 @@ static void add_loop(const Program *program, Id owner, int index, Spot caller)
                      .dp_flops = packed ? 60 : 15, .vector_flops = packed ? 60 : 0, .loads = 4,
                      .bytes = packed ? 128 : 32, .vector_bits = LOOPS[index].vector_bits, .paths = 1});
 
+    add_capture(run, loop);
     for (int i = 0; i < INSTRUCTIONS_PER_LOOP; i++) {
         const int64_t at = address + (int64_t)i * INSTRUCTION_SIZE;
 

@@ -158,6 +158,6 @@ def test_a_triad_is_at_the_memory_roof_and_fmas_at_the_peak(program, tmp_path):
         assert roofs["L1"]["one_core"] > roofs["L2"]["one_core"] > roofs["memory"]["one_core"]
         assert roofs["SP FMA"]["one_core"] / roofs["DP FMA"]["one_core"] == pytest.approx(2, rel=0.2)
         assert roofs["DP FMA"]["one_core"] > 1.5 * roofs["DP scalar"]["one_core"]
-        assert not [row for row in run.table("findings") if "triad" in str(row)]
+        assert [row["code"] for row in run.table("findings") if "triad" in str(row)] == ["memory-bandwidth"]
 
     holds_once_in_three(check)

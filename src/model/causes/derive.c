@@ -135,7 +135,7 @@ static Estimate undisturbed_core(const GPtrArray *captures)
 {
     g_autoptr(GArray) values = sorted_values(captures, offsetof(Capture, core_cycles), false);
 
-    return mean_near(values, 0.25, ALIKE);
+    return mean_near(values, 0.15, ALIKE);
 }
 
 #define CAPTURED(inquiry, member) over_captures((inquiry)->rows->captures, offsetof(Capture, member), false)
