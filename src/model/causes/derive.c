@@ -300,7 +300,8 @@ static const char *describe_access(const Inquiry *inquiry, const AccessModel *ac
                ceil(inquiry->result->far_bytes), ceiling_name(inquiry->result->level));
 }
 
-/* Without counts nothing shows the cycles that are left over, so the lines alone must outlast the core. */
+/* Without counts nothing shows the cycles that are left over, so the lines alone must keep up with the core.
+ */
 static double memory_loss(const Inquiry *inquiry)
 {
     const Bottleneck *result = inquiry->result;
@@ -309,7 +310,8 @@ static double memory_loss(const Inquiry *inquiry)
                  left = result->memory_cycles.value;
 
     if (isnan(result->cycles.value))
-        return (result->culprit->cause == CAUSE_BANDWIDTH ? traffic->sure_cycles : traffic->cycles) >= user
+        return (result->culprit->cause == CAUSE_BANDWIDTH ? traffic->sure_cycles
+                                                          : traffic->cycles / SATURATED) >= user
                    ? user
                    : 0;
     if (traffic->sure_cycles >= SATURATED * user ||

@@ -9,7 +9,7 @@
 #include "model/efficiency/what_ifs.h"
 #include "model/findings/rules.h"
 
-enum { FEW_TRIPS = 4, LONGEST_REMAINDER = 64, LARGEST_STRUCTURE = 512 };
+enum { FEW_TRIPS = 4, LONGEST_REMAINDER = 64, LARGEST_STRUCTURE = 512, ADDITION_CYCLES = 3 };
 
 typedef struct {
     const CodeContext *context;
@@ -90,14 +90,14 @@ static const char *options_to_add(const Candidate *candidate, bool needs_fast_ma
 
 /* ---- Memory ---- */
 
-/* The loop that walks along the culprit's lines. That is the one around it if it was seen to, or if there is
+/* The loop that walks along the lines of ACCESS. That is the one around it if it was seen to, or if there is
  * no other; "the loop over j" if its line has the head of just one, in C or Fortran. */
-static const char *name_outer_loop(const Candidate *candidate)
+static const char *name_outer_loop(const Candidate *candidate, const AccessModel *access)
 {
     const Run *run = candidate->context->run;
     const Loop *outer = run_loop(run, candidate->loop.parent);
     const Site *head = outer->site == NONE ? NULL : run_site(run, outer->site);
-    const double step = fabs(candidate->bottleneck->culprit->outer_stride);
+    const double step = fabs(access->outer_stride);
 
     if (outer->parent != NONE && !(step > 0 && step <= 64))
         return has_option(candidate, "Fortran") ? "the loop over the array's first index"
@@ -132,7 +132,7 @@ static bool advise_on_stride(const Candidate *candidate)
                       line.text);
     else if (candidate->loop.parent != NONE)
         advice = TEXT(candidate, "make %s the inner one, or transpose the array of %s",
-                      name_outer_loop(candidate), line.text);
+                      name_outer_loop(candidate, b->culprit), line.text);
     else
         advice =
             TEXT(candidate, "transpose the array of %s, or work on neighbouring columns together", line.text);
@@ -226,6 +226,10 @@ static bool advise_on_dependency(const Candidate *candidate)
     const Bottleneck *b = candidate->bottleneck;
     const double freed = isnan(b->freed_cycles) ? 0.5 : freed_share(b);
 
+    /* No variant takes a sum out of memory. In a register, it waits for one addition. */
+    const double in_register =
+        fmin(freed, fmax(ADDITION_CYCLES, (double)candidate->loop.instructions / 4) / b->core_cycles.value);
+
     if (b->culprit && b->culprit->atomic)
         return add_finding(
             candidate,
@@ -250,7 +254,7 @@ static bool advise_on_dependency(const Candidate *candidate)
                       .advice =
                           TEXT(candidate, "add up in a local variable at %s, and store that after the loop",
                                line_of(candidate, "the sum").text)},
-            with_core(candidate, freed / 3, (1 + 2 * freed) / 3, 0.95));
+            with_core(candidate, in_register / 3, in_register, (1 + in_register) / 2));
     if (b->carried == CARRIED_REDUCTION)
         return add_finding(
             candidate,
@@ -430,6 +434,40 @@ static bool has_few_trips(const Candidate *candidate)
         with_core(candidate, 0.1, 0.5, 0.85));
 }
 
+static bool has_unit_strides(const Bottleneck *bottleneck)
+{
+    for (int i = 0; i < bottleneck->access_count; i++)
+        if (bottleneck->accesses[i].pattern > PATTERN_UNIT)
+            return false;
+    return true;
+}
+
+/* A sum down a column is slow even in L1. Along the rows, its additions are independent and fill vectors. */
+static bool sums_down_a_column(const Candidate *candidate)
+{
+    const Bottleneck *b = candidate->bottleneck;
+
+    if (candidate->loop.parent == NONE ||
+        (b->carried != CARRIED_REDUCTION && b->carried != CARRIED_STORED_SUM))
+        return false;
+    for (const AccessModel *access = b->accesses; access < b->accesses + b->access_count; access++) {
+        if (!(fabs(access->stride) > LARGEST_STRUCTURE && fabs(access->outer_stride) == access->bytes))
+            continue;
+
+        const Words line = bottleneck_line(candidate->context->run, b, access->site, "an access");
+
+        return add_finding(
+            candidate,
+            (Finding){"strided-access", "Loop sums down a column",
+                      TEXT(candidate, "%s walks %.0f bytes a step, which rules out vectors: %s", line.text,
+                           fabs(access->stride), b->evidence),
+                      TEXT(candidate, "make %s the inner one, with an array of sums",
+                           name_outer_loop(candidate, access))},
+            with_core(candidate, 0.1, 0.4, 0.8));
+    }
+    return false;
+}
+
 /* The what-ifs' estimate is the likely one. Fused multiply-adds may double it, and shuffles eat half. */
 static bool lacks_vectors(const Candidate *candidate)
 {
@@ -442,7 +480,7 @@ static bool lacks_vectors(const Candidate *candidate)
     const char *width = TEXT(candidate, "%s%" PRId64, candidate->architecture->words.width_option, widest);
 
     if (!(core < 1) || loop->part == PART_REMAINDER || loop->paths > 2 || loop->calls > 0 ||
-        b->access_efficiency_pct < 75)
+        !has_unit_strides(b))
         return false;
     if (loop_is_scalar(loop))
         return add_finding(candidate,
@@ -486,7 +524,8 @@ static void advise(const Candidate *candidate)
         cause == CAUSE_THROUGHPUT || cause == CAUSE_DIVISION || cause == CAUSE_DEPENDENCY;
 
     if (calls_scalar_libm(candidate) ||
-        (vectors_help && (misses_vector_body(candidate) || is_bound_by_gathers(candidate))))
+        (vectors_help && (misses_vector_body(candidate) || is_bound_by_gathers(candidate) ||
+                          (cause != CAUSE_DIVISION && sums_down_a_column(candidate)))))
         return;
     if (RULES[cause])
         RULES[cause](candidate);

@@ -229,6 +229,31 @@ TEST(in_a_deep_nest_only_a_loop_that_walks_along_the_lines_is_named)
     check(run, CAUSE_STRIDE, "strided-access", "the loop around it");
 }
 
+TEST(vectors_are_advised_only_for_unit_strides)
+{
+    g_autoptr(Run) run = nest(2, 100);
+
+    run_builder_capture(run, INNER, 2)->carried = CARRIED_REDUCTION;
+    run_builder_access(run, 12, 8, 4096);
+    check(run, CAUSE_THROUGHPUT, "scalar-loop", "");
+
+    Access *access = run_builder_access(run, 12, 1280, 8192);
+
+    check(run, CAUSE_THROUGHPUT, NULL, "");
+    access->outer_stride = 8;
+    check(run, CAUSE_THROUGHPUT, "strided-access", "an array of sums");
+}
+
+TEST(a_sum_in_memory_belongs_in_a_register)
+{
+    g_autoptr(Run) run = nest(12, 1000);
+    Capture *capture = run_builder_capture(run, INNER, 12);
+
+    capture->carried = CARRIED_STORED_SUM;
+    capture->unchained_cycles = 9;
+    check(run, CAUSE_DEPENDENCY, "stored-sum", "local variable");
+}
+
 TEST(no_option_is_advised_that_the_code_has)
 {
     g_autoptr(Run) run = nest(2, 1000);
@@ -327,6 +352,8 @@ int main(void)
         cmocka_unit_test(no_vectors_are_advised_across_a_dependence),
         cmocka_unit_test(an_access_that_must_be_waited_out_is_named),
         cmocka_unit_test(in_a_deep_nest_only_a_loop_that_walks_along_the_lines_is_named),
+        cmocka_unit_test(vectors_are_advised_only_for_unit_strides),
+        cmocka_unit_test(a_sum_in_memory_belongs_in_a_register),
         cmocka_unit_test(no_option_is_advised_that_the_code_has),
         cmocka_unit_test(an_idle_vector_body_is_told_from_a_long_remainder),
         cmocka_unit_test(a_value_that_is_loaded_anew_is_no_dependence),
