@@ -6,7 +6,7 @@
 
 #include "machine/memory_costs.h"
 
-enum { LINE = 64, PAGE = 4096, FEWEST_SHARED_SAMPLES = 3 };
+enum { LINE = 64, L1_SETS = 64, FEWEST_SHARED_SAMPLES = 3 };
 
 /* Prefetchers follow strides of up to so many bytes as they do a stream. */
 enum { STREAMING_STRIDE = 2 * LINE };
@@ -201,7 +201,7 @@ static double set_conflicts(const AccessModel *model)
     const int64_t stride =
         model->pattern == PATTERN_CONSTANT && fabs(model->stride) < INT32_MAX ? llround(model->stride) : 0;
 
-    return (double)CLAMP(stride & -stride, LINE, PAGE) / LINE;
+    return (double)CLAMP(stride & -stride, LINE, L1_SETS * LINE) / LINE;
 }
 
 /* Returns whether a stream is served from nearer than its footprint suggests. */

@@ -102,7 +102,13 @@ static const char *name_outer_loop(const Candidate *candidate, const AccessModel
     if (outer->parent != NONE && !(step > 0 && step <= 64))
         return has_option(candidate, "Fortran") ? "the loop over the array's first index"
                                                 : "the loop over the array's contiguous index";
-    for (Id id = 0; head && id < rows_in(run->source_lines); id++) {
+
+    /* The head of a loop in inlined code may have been given the line of a call. */
+    const Id own = candidate->loop.site;
+    const bool is_near = head && own != NONE && run_site(run, own)->parent == head->parent &&
+                         run_site(run, own)->line >= head->line;
+
+    for (Id id = 0; is_near && id < rows_in(run->source_lines); id++) {
         const SourceLine *line = run_source_line(run, id);
 
         if (line->file != head->file || line->line != head->line)
@@ -118,6 +124,15 @@ static const char *name_outer_loop(const Candidate *candidate, const AccessModel
     return "the loop around it";
 }
 
+/* An interchange would then make a stride of the stores, which cost more than the loads that it mends. */
+static bool stores_along_rows(const Bottleneck *bottleneck)
+{
+    for (int i = 0; i < bottleneck->access_count; i++)
+        if (bottleneck->accesses[i].stores && bottleneck->accesses[i].pattern == PATTERN_UNIT)
+            return true;
+    return false;
+}
+
 /* Whole lines need fewer of them, which prefetchers then foresee; and unit strides allow vectors. */
 static bool advise_on_stride(const Candidate *candidate)
 {
@@ -130,6 +145,10 @@ static bool advise_on_stride(const Candidate *candidate)
     if (fabs(b->culprit->stride) <= LARGEST_STRUCTURE)
         advice = TEXT(candidate, "keep the values that %s uses next to each other, in an array of their own",
                       line.text);
+    else if (stores_along_rows(b))
+        advice = TEXT(candidate,
+                      "keep the loops' order, which suits its stores, and let %s read a transposed copy",
+                      line.text);
     else if (candidate->loop.parent != NONE)
         advice = TEXT(candidate, "make %s the inner one, or transpose the array of %s",
                       name_outer_loop(candidate, b->culprit), line.text);
@@ -138,7 +157,7 @@ static bool advise_on_stride(const Candidate *candidate)
             TEXT(candidate, "transpose the array of %s, or work on neighbouring columns together", line.text);
     return add_finding(candidate,
                        (Finding){"strided-access", "Loop wastes most of each cache line", .advice = advice},
-                       (Forecast){rest + core / 5 + stalled * share / 4, rest + 0.7 * core + stalled * share,
+                       (Forecast){(rest + core) / 8, rest + 0.6 * core + stalled * share,
                                   rest + core + stalled * (1 + share) / 2});
 }
 

@@ -105,6 +105,8 @@ TEST(a_column_walk_names_its_line_and_the_loop_to_move)
     check(run, CAUSE_STRIDE, "strided-access", "make the loop over J the inner one");
     run_source_line(run, 0)->text = "for (i = 0; i < n; i++) for (j = 0; j < n; j++)";
     check(run, CAUSE_STRIDE, "strided-access", "make the loop around it the inner one");
+    run_builder_access(run, 12, 8, MEGABYTES(72))->stores = 1;
+    check(run, CAUSE_STRIDE, "strided-access", "keep the loops' order");
 }
 
 /* Subtraction alone would blame the sum: the core's cycles are most of the run's. */
