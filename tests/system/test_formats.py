@@ -13,7 +13,7 @@ from terminal import shown
 TABLES = ["summary", "warnings", "efficiency", "what-ifs",
           "categories", "category-times", "loops", "function-times", "function-profile",
           "loop-profile", "mpi", "libraries", "flops", "not-counted", "waits", "metrics", "regions", "findings",
-          "roofline", "ceilings"]
+          "roofline", "ceilings", "bottlenecks", "accesses"]
 
 # A name with something that means something in each format.
 PROGRAM = '=a|b,"c"<i>\x1b[2J計\udcff'
