@@ -27,6 +27,7 @@ Findings *findings_new(const FlatProfile *flat)
     *findings =
         (Findings){flat->model, flat, g_array_new(false, false, sizeof(Finding)), g_string_chunk_new(1024)};
     apply_rules(findings);
+    findings_drop_small(findings);
     g_array_sort(findings->all, compare_gains);
     return findings;
 }

@@ -14,16 +14,55 @@ const char *findings_text(Findings *findings, const char *format, ...)
     return g_string_chunk_insert(findings->strings, text);
 }
 
+/* A compiler that unrolls an outer loop leaves copies of the inner one, which one change mends. */
+static bool are_copies(const Findings *findings, const Finding *a, const Finding *b)
+{
+    if (a->high_s == 0 || b->high_s == 0 || !g_str_equal(a->advice, b->advice))
+        return false;
+
+    const Id first = findings->flat->hotspots[a->hotspot].loop,
+             second = findings->flat->hotspots[b->hotspot].loop;
+
+    if (first == NONE || second == NONE)
+        return false;
+
+    const Loop *x = run_loop(findings->model->run, first), *y = run_loop(findings->model->run, second);
+
+    return x->function == y->function && x->first_line != NONE && x->first_line == y->first_line;
+}
+
 void findings_add(Findings *findings, const Finding *finding)
 {
-    const double elapsed_s = to_seconds(findings->model->totals.undisturbed_ns);
-    Finding kept = *finding;
+    for (guint i = 0; i < findings->all->len; i++) {
+        Finding *known = &g_array_index(findings->all, Finding, i);
 
-    kept.gain_s = MIN(elapsed_s, kept.gain_s);
-    kept.low_s = MIN(kept.gain_s, kept.low_s);
-    kept.high_s = MIN(elapsed_s, kept.high_s);
-    if (kept.gain_s > kept.noise_s && 100 * kept.gain_s >= SMALLEST_GAIN_PCT * elapsed_s)
-        g_array_append_val(findings->all, kept);
+        if (are_copies(findings, known, finding)) {
+            known->gain_s += finding->gain_s;
+            known->low_s += finding->low_s;
+            known->high_s += finding->high_s;
+            known->noise_s =
+                hypot(known->noise_s, isinf(finding->noise_s) ? finding->gain_s : finding->noise_s);
+            return;
+        }
+    }
+    g_array_append_vals(findings->all, finding, 1);
+}
+
+void findings_drop_small(Findings *findings)
+{
+    const double elapsed_s = to_seconds(findings->model->totals.undisturbed_ns);
+    guint count = 0;
+
+    for (guint i = 0; i < findings->all->len; i++) {
+        Finding kept = g_array_index(findings->all, Finding, i);
+
+        kept.gain_s = MIN(elapsed_s, kept.gain_s);
+        kept.low_s = MIN(kept.gain_s, kept.low_s);
+        kept.high_s = MIN(elapsed_s, kept.high_s);
+        if (kept.gain_s > kept.noise_s && 100 * kept.gain_s >= SMALLEST_GAIN_PCT * elapsed_s)
+            g_array_index(findings->all, Finding, count++) = kept;
+    }
+    g_array_set_size(findings->all, count);
 }
 
 /* Threads that take turns, or follow each other, hold the run up for longer than any one of them runs. */

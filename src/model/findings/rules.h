@@ -9,8 +9,11 @@
 /* A text that lasts as long as FINDINGS. */
 const char *findings_text(Findings *findings, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Drops one that is within its noise, or would gain less than 2% of the run. */
+/* The same forecast for another copy of a loop adds to the first. */
 void findings_add(Findings *findings, const Finding *finding);
+
+/* Drops those that are within their noise, or would gain less than 2% of the run. */
+void findings_drop_small(Findings *findings);
 
 /* The most of the run's time that CPU_NS can have taken, if no one thread has more than LONGEST_NS of it. */
 double findings_elapsed_s(const Findings *findings, int64_t cpu_ns, int64_t longest_ns);

@@ -256,6 +256,26 @@ TEST(a_sum_in_memory_belongs_in_a_register)
     check(run, CAUSE_DEPENDENCY, "stored-sum", "local variable");
 }
 
+TEST(copies_of_a_loop_share_one_finding)
+{
+    g_autoptr(Run) run = run_builder_new();
+
+    run_builder_memory(run);
+    run_builder_process(run, "/app", NONE, NONE);
+    for (Id loop = 0; loop < 2; loop++) {
+        run_builder_loop(run, "sweep", NONE, 10, 12);
+        run_loop(run, loop)->instructions = 6;
+        run_builder_time(run, loop ? "sweep#1" : "sweep#0", 5, 0);
+        run_builder_capture(run, loop, 4)->undivided_cycles = 1;
+    }
+
+    g_autoptr(RunModel) model = run_model_new(run, NULL);
+    g_autoptr(Findings) findings = findings_new(model->flat);
+
+    assert_int_equal(findings->all->len, 1);
+    assert_close(g_array_index(findings->all, Finding, 0).gain_s, 7.5);
+}
+
 TEST(no_option_is_advised_that_the_code_has)
 {
     g_autoptr(Run) run = nest(2, 1000);
@@ -356,6 +376,7 @@ int main(void)
         cmocka_unit_test(in_a_deep_nest_only_a_loop_that_walks_along_the_lines_is_named),
         cmocka_unit_test(vectors_are_advised_only_for_unit_strides),
         cmocka_unit_test(a_sum_in_memory_belongs_in_a_register),
+        cmocka_unit_test(copies_of_a_loop_share_one_finding),
         cmocka_unit_test(no_option_is_advised_that_the_code_has),
         cmocka_unit_test(an_idle_vector_body_is_told_from_a_long_remainder),
         cmocka_unit_test(a_value_that_is_loaded_anew_is_no_dependence),
