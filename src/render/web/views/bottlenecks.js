@@ -16,8 +16,6 @@ const COLOURS = {
     other: "var(--others)",
 };
 
-const ACCESS_COLUMNS = ["place", "kind", "bytes", "stride", "line_use_pct", "footprint", "level", "source"];
-
 /**
  * @param {number} value
  * @param {number | null} error
@@ -51,7 +49,7 @@ function partsOf(experiment, id) {
  */
 function accessList(experiment, id) {
     const rows = rowsOfLoop(experiment, "accesses", id).filter(access => !access.on_stack);
-    const columns = ACCESS_COLUMNS.flatMap(key => experiment.table("accesses").columns.filter(each => each.key === key));
+    const columns = experiment.table("accesses").columns.filter(({ flags }) => flags.includes("in_text"));
     return rows.length > 0 && html("div", { class: "accesses", tabindex: 0 }, html("table", {},
         html("tr", {}, columns.map(({ key, shortTitle, help }) =>
             html("th", { class: key, "data-tip": help }, shortTitle))),

@@ -43,8 +43,8 @@ function precisionButtons(precisions, chosen) {
 /** @param {Row[]} loops hottest first */
 function verdictList(loops) {
     const judged = loops.filter(loop => loop.verdict).slice(0, MOST_VERDICTS);
-    return judged.length > 0 && html("ul", { class: "advice verdicts" }, judged.map(loop =>
-        html("li", {}, html("a", { href: link(addressOf(loop)) }, loop.label), ` in ${loop.function}: ${loop.verdict}.`)));
+    return judged.length > 0 && html("ul", { class: "advice verdicts" }, judged.map(loop => html("li", {},
+        html("a", { href: link(addressOf(loop)) }, loop.label), ` in ${loop.function}: ${loop.verdict}.`)));
 }
 
 /**

@@ -111,7 +111,7 @@ function gainsCard(experiment) {
     return findings.length > 0 && card("Findings", null,
         html("ol", { class: "findings" }, findings.map(findingItem)),
         html("p", { class: "trust muted" },
-            "Gains are shares of the run's time, and one with a range is a forecast. They overlap, and do not add up."));
+            "Gains are shares of the run's time, and a range is a forecast. They overlap, and do not add up."));
 }
 
 /** @param {import("hotloop/data.js").Table} table of functions, loops, MPI calls or waits */
