@@ -1,0 +1,60 @@
+"""How near replay's core_cycles come to a plain timing of small loops, beside the forecast of llvm-mca."""
+import re
+from collections.abc import Iterator
+from statistics import mean, median
+
+from harness import TEST_PROGRAMS, Bench, CommandFailed, Result, Table
+
+COMPILE = ["gcc", "-O2", "-march=x86-64-v3", "-fno-math-errno", "-fno-trapping-math", "-fvect-cost-model=dynamic",
+           "--param=vect-epilogues-nomask=0", str(TEST_PROGRAMS / "l1_kernels.c")]
+SECONDS_EACH = 0.25
+FEWEST_KERNELS = 30
+
+
+def model_of_cpu(bench: Bench) -> str:
+    """This CPU, or if llvm-mca does not know it, the newest of its maker that every version does."""
+    if "(unknown)" not in bench.time(["llvm-mca", "--version"]).output:
+        return "native"
+    return "znver3" if "AuthenticAMD" in bench.time(["lscpu"]).output else "icelake-server"
+
+
+def forecast(bench: Bench, assembly: str, name: str, cpu: str) -> float:
+    """llvm-mca's cycles for an iteration of the kernel's first loop."""
+    function = assembly.split(f"\nkernel_{name}:")[1].split(".cfi_endproc")[0]
+    loop = re.search(r"^(\.L\d+):\n(?:[\t.].*\n)*?\tj\w+\t\1\n", function, re.MULTILINE)
+    if not loop:
+        raise CommandFailed(f"the loop of {name} was not found")
+    (bench.folder / "loop.s").write_text(loop[0])
+    report = bench.time(["llvm-mca", f"-mcpu={cpu}", "-iterations=500", "loop.s"]).output
+    return int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / 500
+
+
+def measure(bench: Bench) -> Iterator[Result | Table]:
+    bench.time([*COMPILE, "-S", "-o", "kernels.s"])
+    bench.time(["gcc", "kernels.s", "-o", "kernels", "-lm"])
+    assembly, cpu = (bench.folder / "kernels.s").read_text(), model_of_cpu(bench)
+    timings = [dict(map(str.split, bench.time(["./kernels", "time"]).output.splitlines())) for _ in range(2)]
+    bench.profile(["./kernels", "run", str(SECONDS_EACH)], "--replay=full", "--flops=off")
+    hottest = {row["function"]: row for row in reversed(bench.table("bottlenecks"))}
+
+    rows, notes = [], ["Cycles an iteration, with the data in the first cache."]
+    errors: dict[str, list[float]] = {"replay": [], f"llvm-mca for {cpu}": [], "a second plain timing": []}
+    for name in timings[0]:
+        loop = hottest.get(f"kernel_{name}")
+        if not loop or not loop["core_cycles"]:
+            rows.append([name, *["n/a"] * 7])
+            notes.append(f"{name}: {loop['evidence'] if loop else 'no samples'}.")
+            continue
+        plain, again = (float(timing[name]) for timing in timings)
+        rows.append([name, f"{plain:.2f}"])
+        for kind, cycles in zip(errors, (loop["core_cycles"], forecast(bench, assembly, name, cpu), again)):
+            errors[kind].append(abs(100 * (cycles / plain - 1)))
+            rows[-1] += [f"{cycles:.2f}", f"{100 * (cycles / plain - 1):+.1f}"]
+
+    yield Table(["kernel", "plain", "replay", "error (%)", "llvm-mca", "error (%)", "plain again", "error (%)"], rows,
+                notes)
+    if len(errors["replay"]) < FEWEST_KERNELS:
+        raise CommandFailed(f"only {len(errors['replay'])} of {len(rows)} kernels were replayed")
+    for kind, values in errors.items():
+        yield Result(f"mean error of a loop's cycles, {kind}", mean(values), "%", 3 if kind == "replay" else None,
+                     f"{len(values)} of {len(rows)} kernels; median {median(values):.1f}%, worst {max(values):.0f}%")
