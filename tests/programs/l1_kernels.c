@@ -1,5 +1,5 @@
-/* Small loops of many shapes whose data fit in the first cache, for bench/bench_core_cycles.py. Do not tune replay on
- * them: they stand for the loops that it has never seen.
+/* Small loops of many shapes whose data fit in the first cache, for bench/bench_core_cycles.py. Do not tune
+ * replay on them: they stand for the loops that it has never seen.
  *
  *   l1_kernels time          prints each kernel's cycles an iteration, by a plain timing
  *   l1_kernels run SECONDS   repeats each kernel for that much CPU time */
@@ -33,53 +33,54 @@ uint64_t kept_bits;
 #define STEP_8 "tree-vectorize"
 
 /* A kernel may carry the real s, t and the integer k from one iteration to the next. */
-#define KERNELS(X) \
-    X(triad, 4, a[i] = b[i] + 3 * c[i]) \
-    X(scalar_triad, 1, a[i] = b[i] + 3 * c[i]) \
-    X(three_points, 4, a[i] = 0.25 * (b[i] + b[i + 2]) + 0.5 * b[i + 1]) \
-    X(five_taps, 1, f[i] = g[i] + 2 * g[i + 1] + 3 * g[i + 2] + 5 * g[i + 3] + 7 * g[i + 4]) \
-    X(hydro, 4, a[i] = 0.5 + b[i] * (0.3 * c[i + 10] + 0.7 * c[i + 11])) \
-    X(state, 1, a[i] = b[i] + 0.3 * (c[i] + 0.3 * b[i + 3]) + 0.7 * (b[i + 6] + 0.2 * b[i + 5])) \
+#define KERNELS(X)                                                                                    \
+    X(triad, 4, a[i] = b[i] + 3 * c[i])                                                               \
+    X(scalar_triad, 1, a[i] = b[i] + 3 * c[i])                                                        \
+    X(three_points, 4, a[i] = 0.25 * (b[i] + b[i + 2]) + 0.5 * b[i + 1])                              \
+    X(five_taps, 1, f[i] = g[i] + 2 * g[i + 1] + 3 * g[i + 2] + 5 * g[i + 3] + 7 * g[i + 4])          \
+    X(hydro, 4, a[i] = 0.5 + b[i] * (0.3 * c[i + 10] + 0.7 * c[i + 11]))                              \
+    X(state, 1, a[i] = b[i] + 0.3 * (c[i] + 0.3 * b[i + 3]) + 0.7 * (b[i + 6] + 0.2 * b[i + 5]))      \
     X(horner, 4, a[i] = ((((b[i] * 0.1 + 0.2) * b[i] + 0.3) * b[i] + 0.4) * b[i] + 0.5) * b[i] + 0.6) \
-    X(rotation, 1, a[i] = 0.6 * b[i] - 0.8 * c[i]; d[i] = 0.8 * b[i] + 0.6 * c[i]) \
-    X(complex_product, 1, a[i] = b[i] * c[i] - b[i + 1] * c[i + 1]; d[i] = b[i] * c[i + 1] + b[i + 1] * c[i]) \
-    X(distance, 1, s += (b[i] - c[i]) * (b[i] - c[i])) \
-    X(moments, 1, s += b[i]; t += b[i] * b[i]) \
-    X(compensated_sum, 1, double y = b[i] - t; double z = s + y; t = (z - s) - y; s = z) \
-    X(prefix_sum, 1, a[i] = s += b[i]) \
-    X(smoothing, 1, a[i] = s = 0.9 * s + 0.1 * b[i]) \
-    X(clenshaw, 1, double y = b[i] + 0.7 * s - t; t = s; s = y) \
-    X(continued_fraction, 1, s = b[i] + 1 / (s + 1)) \
-    X(largest, 1, s = s > b[i] ? s : b[i]) \
-    X(quotient, 4, a[i] = b[i] / c[i]) \
-    X(float_quotient, 1, f[i] = g[i] / h[i]) \
-    X(length, 4, a[i] = sqrt(b[i] * b[i] + c[i] * c[i])) \
-    X(inverse_root, 1, f[i] = 1 / sqrtf(g[i])) \
-    X(lennard_jones, 1, double r = 1 / b[i]; double y = r * r * r; a[i] = y * (48 * y - 24) * r) \
-    X(clamp, 4, double y = b[i] < 1.2 ? 1.2 : b[i]; a[i] = y * c[i]) \
-    X(widen, 8, a[i] = g[i] * b[i]) \
-    X(truncate_to_integer, 1, u[i] = (int)(b[i] * 100)) \
-    X(fraction, 1, a[i] = b[i] - floor(b[i])) \
-    X(lookup, 1, a[i] = b[order[i]] * 2) \
-    X(scatter, 1, a[order[i]] = b[i] + c[i]) \
-    X(interpolate, 1, f[i] = g[order[i]] + h[i] * (g[order[i] + 1] - g[order[i]])) \
-    X(chase, 1, k = order[k]) \
-    X(fnv_hash, 1, k = (k ^ v[i]) * 1099511628211) \
-    X(xorshift, 1, k ^= k << 13; k ^= k >> 7; k ^= k << 17; w[i] = k) \
-    X(count_bits, 1, k += __builtin_popcount(v[i] & order[i])) \
-    X(mix_bits, 8, u[i] = (v[i] ^ v[i] >> 15) * 0x2c1b3c6d + order[i]) \
-    X(modulo, 1, u[i] = v[i] % (order[i] + 1)) \
+    X(rotation, 1, a[i] = 0.6 * b[i] - 0.8 * c[i]; d[i] = 0.8 * b[i] + 0.6 * c[i])                    \
+    X(complex_product, 1, a[i] = b[i] * c[i] - b[i + 1] * c[i + 1];                                   \
+      d[i] = b[i] * c[i + 1] + b[i + 1] * c[i])                                                       \
+    X(distance, 1, s += (b[i] - c[i]) * (b[i] - c[i]))                                                \
+    X(moments, 1, s += b[i]; t += b[i] * b[i])                                                        \
+    X(compensated_sum, 1, double y = b[i] - t; double z = s + y; t = (z - s) - y; s = z)              \
+    X(prefix_sum, 1, a[i] = s += b[i])                                                                \
+    X(smoothing, 1, a[i] = s = 0.9 * s + 0.1 * b[i])                                                  \
+    X(clenshaw, 1, double y = b[i] + 0.7 * s - t; t = s; s = y)                                       \
+    X(continued_fraction, 1, s = b[i] + 1 / (s + 1))                                                  \
+    X(largest, 1, s = s > b[i] ? s : b[i])                                                            \
+    X(quotient, 4, a[i] = b[i] / c[i])                                                                \
+    X(float_quotient, 1, f[i] = g[i] / h[i])                                                          \
+    X(length, 4, a[i] = sqrt(b[i] * b[i] + c[i] * c[i]))                                              \
+    X(inverse_root, 1, f[i] = 1 / sqrtf(g[i]))                                                        \
+    X(lennard_jones, 1, double r = 1 / b[i]; double y = r * r * r; a[i] = y * (48 * y - 24) * r)      \
+    X(clamp, 4, double y = b[i] < 1.2 ? 1.2 : b[i]; a[i] = y * c[i])                                  \
+    X(widen, 8, a[i] = g[i] * b[i])                                                                   \
+    X(truncate_to_integer, 1, u[i] = (int)(b[i] * 100))                                               \
+    X(fraction, 1, a[i] = b[i] - floor(b[i]))                                                         \
+    X(lookup, 1, a[i] = b[order[i]] * 2)                                                              \
+    X(scatter, 1, a[order[i]] = b[i] + c[i])                                                          \
+    X(interpolate, 1, f[i] = g[order[i]] + h[i] * (g[order[i] + 1] - g[order[i]]))                    \
+    X(chase, 1, k = order[k])                                                                         \
+    X(fnv_hash, 1, k = (k ^ v[i]) * 1099511628211)                                                    \
+    X(xorshift, 1, k ^= k << 13; k ^= k >> 7; k ^= k << 17; w[i] = k)                                 \
+    X(count_bits, 1, k += __builtin_popcount(v[i] & order[i]))                                        \
+    X(mix_bits, 8, u[i] = (v[i] ^ v[i] >> 15) * 0x2c1b3c6d + order[i])                                \
+    X(modulo, 1, u[i] = v[i] % (order[i] + 1))                                                        \
     X(swap_bytes, 1, u[i] = __builtin_bswap32(v[i]) + i)
 
-#define DEFINE(name, step, ...) \
+#define DEFINE(name, step, ...)                                                                            \
     __attribute__((noipa, aligned(64), optimize(STEP_##step, "no-math-errno"))) void kernel_##name(long n) \
-    { \
-        double s = 0, t = 0; \
-        uint64_t k = 1; \
-        for (long i = 0; i < (n & -16); i++) { \
-            __VA_ARGS__; \
-        } \
-        kept = s + t, kept_bits = k; \
+    {                                                                                                      \
+        double s = 0, t = 0;                                                                               \
+        uint64_t k = 1;                                                                                    \
+        for (long i = 0; i < (n & -16); i++) {                                                             \
+            __VA_ARGS__;                                                                                   \
+        }                                                                                                  \
+        kept = s + t, kept_bits = k;                                                                       \
     }
 KERNELS(DEFINE)
 
@@ -129,7 +130,8 @@ static double time_of(void (*run)(long), long n, int calls)
 
 static int compare(const void *first, const void *second)
 {
-    return (*(const double *)first > *(const double *)second) - (*(const double *)first < *(const double *)second);
+    return (*(const double *)first > *(const double *)second) -
+           (*(const double *)first < *(const double *)second);
 }
 
 /* The kernels take turns, so that a busy spell spoils a few rounds of each. */
@@ -139,7 +141,8 @@ static void time_all(void)
 
     for (int round = 0; round < ROUNDS; round++)
         for (int i = 0; i < COUNT; i++)
-            cycles[i][round] = time_of(ALL[i].run, LENGTH, 8 * CALLS) * 3 * CHAIN / time_of(multiply, CHAIN, CALLS);
+            cycles[i][round] =
+                time_of(ALL[i].run, LENGTH, 8 * CALLS) * 3 * CHAIN / time_of(multiply, CHAIN, CALLS);
     for (int i = 0; i < COUNT; i++) {
         qsort(cycles[i], ROUNDS, sizeof **cycles, compare);
         printf("%s %f\n", ALL[i].name, cycles[i][ROUNDS / 4] * ALL[i].step / LENGTH);
@@ -149,7 +152,8 @@ static void time_all(void)
 static void run_all(double seconds)
 {
     for (int i = 0; i < COUNT; i++)
-        for (double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds; seconds_on(CLOCK_THREAD_CPUTIME_ID) < end;)
+        for (double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
+             seconds_on(CLOCK_THREAD_CPUTIME_ID) < end;)
             time_calls(ALL[i].run, LENGTH, 1000);
 }
 

@@ -96,8 +96,14 @@ static inline void walk(const Node *node)
     sink = sum;
 }
 
-KERNEL void list_slow(const Node *head) { walk(head); }
-KERNEL void list_mended(const Node *head) { walk(head); }
+KERNEL void list_slow(const Node *head)
+{
+    walk(head);
+}
+KERNEL void list_mended(const Node *head)
+{
+    walk(head);
+}
 
 static Work list(bool mended)
 {
@@ -156,7 +162,8 @@ static Work buckets(bool mended)
     std::vector<uint64_t> keys(1500);
 
     std::generate(keys.begin(), keys.end(), std::mt19937_64());
-    return [=, out = keys]() mutable { (mended ? buckets_mended : buckets_slow)(keys, out.data(), 64 + sink); };
+    return
+        [=, out = keys]() mutable { (mended ? buckets_mended : buckets_slow)(keys, out.data(), 64 + sink); };
 }
 
 // ---- A temporary array that malloc maps anew each time ----
@@ -178,7 +185,10 @@ KERNEL void temporary_slow()
     delete[] values;
 }
 
-KERNEL void temporary_mended(double *values) { ramp(values); }
+KERNEL void temporary_mended(double *values)
+{
+    ramp(values);
+}
 
 static Work temporary(bool mended)
 {
@@ -205,7 +215,9 @@ static Work callback(bool mended)
 {
     const std::function<double(double)> change = [](double value) { return 0.5 * value + 1; };
 
-    return [=, values = Vector(2000)]() mutable { mended ? callback_mended(values) : callback_slow(values, change); };
+    return [=, values = Vector(2000)]() mutable {
+        mended ? callback_mended(values) : callback_slow(values, change);
+    };
 }
 
 // ---- A vector body whose test for overlap always fails, since the factor is in the row ----
@@ -239,8 +251,14 @@ static inline void count_up(std::atomic<long> &counter)
         counter.fetch_add(i, std::memory_order_relaxed);
 }
 
-KERNEL void counters_slow(std::atomic<long> *counter) { count_up(*counter); }
-KERNEL void counters_mended(std::atomic<long> *counter) { count_up(*counter); }
+KERNEL void counters_slow(std::atomic<long> *counter)
+{
+    count_up(*counter);
+}
+KERNEL void counters_mended(std::atomic<long> *counter)
+{
+    count_up(*counter);
+}
 
 static Work counters(bool mended)
 {
