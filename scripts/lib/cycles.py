@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-CYCLIC = {"profile", "record"}  # the layers that are exempt
 INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)\.h"', re.MULTILINE)
 
 
@@ -16,8 +15,6 @@ def read_dependencies(sources: Path) -> dict[str, set[str]]:
     dependencies = defaultdict(set)
     for file in sorted(sources.rglob("*.[ch]")):
         unit = file.relative_to(sources).with_suffix("").as_posix()
-        if unit.split("/")[0] in CYCLIC:
-            continue
         for header in INCLUDE.findall(file.read_text("utf-8")):
             # native/ stands for the folder of whichever architecture is built.
             architectures = sources.glob(header.replace("/native/", "/*/") + ".h") if "/native/" in header else []

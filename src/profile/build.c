@@ -3,7 +3,6 @@
 
 #include "base/embed.h"
 #include "base/error.h"
-#include "profile/masking.h"
 #include "profile/store.h"
 
 EMBED_TEXT(build_sql, "profile/build.sql")

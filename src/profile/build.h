@@ -65,6 +65,9 @@ Build *build_new(void);
 void build_free(Build *build);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Build, build_free)
 
+/* Of all texts of the Build that begins with FACTS. */
+void build_mask_secrets(Facts *facts);
+
 /* Replaces the database at PATH, atomically. */
 bool build_write(const Build *build, const char *path, GError **error);
 

@@ -56,3 +56,6 @@ static inline Id rows_in(const GArray *table)
     {                                                                     \
         return rows_in(g_array_append_vals(self->table, new_row, 1)) - 1; \
     }
+
+/* Of the name, the command and the warnings. */
+void facts_mask_secrets(Facts *facts);

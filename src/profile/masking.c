@@ -1,5 +1,8 @@
-#include "profile/masking.h"
-
+/* Masks the secrets in a profile's texts, before it is shown or stored.
+ *
+ * A recording masks commands itself, but may be of an earlier release; compile options and source lines first
+ * appear in the analysis. Paths, symbols and settings stay as they are, since files are found by them. To
+ * mask twice does no harm. */
 #include <string.h>
 
 #include "format/secrets.h"

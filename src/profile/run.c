@@ -2,7 +2,6 @@
 #include "profile/run.h"
 
 #include "base/embed.h"
-#include "profile/masking.h"
 #include "profile/store.h"
 
 EMBED_TEXT(run_sql, "profile/run.sql")

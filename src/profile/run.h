@@ -330,6 +330,9 @@ Run *run_new(void);
 void run_free(Run *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 
+/* Of all texts of the Run that begins with FACTS. */
+void run_mask_secrets(Facts *facts);
+
 /* Replaces the database at PATH, atomically. */
 bool run_write(const Run *run, const char *path, GError **error);
 

@@ -104,5 +104,6 @@ def test_what_is_made_of_an_earlier_recording_is_masked(kind, files, old, header
     new = b"-DAES_KEY=ZZaes".ljust(len(old), b"x")
     assert any([plant(path, old, new, struct.Struct(header), step) for path in (earlier / "raw").glob(files)])
 
-    made = publish(earlier, tmp_path / "out", "json") + (earlier / "profile.db").read_bytes()
+    made = publish(earlier, tmp_path / "out", "json")
     assert not SECRET.findall(made) and b"-DAES_KEY=***" in made
+    assert not (earlier / "profile.db").exists()

@@ -4,7 +4,6 @@
 #include "analyze/builds/jobs.h"
 #include "analyze/builds/project.h"
 #include "format/secrets.h"
-#include "profile/masking.h"
 
 static bool read_jobs(Build *build, const char *directory, Progress *progress, GError **error)
 {

@@ -33,16 +33,17 @@ typedef struct {
     Spread threads; /* in ns */
     int64_t ns;
     int64_t spinning_ns; /* the part of that which may be waiting */
+    int64_t blocked_ns;  /* the part that was off the CPU */
     Tally *hotspots;
-} Account;
+} Overhead;
 
 typedef struct {
     const RunModel *model;
     const OwnFrame *own_frames;
     const MpiSites *sites;
-    Account accounts[COSTS];
+    Overhead by_cost[COSTS];
     Tally *besides_io; /* by slot: its useful time outside I/O */
-} Ledger;
+} Overheads;
 
 static bool names_allocator(const char *symbol)
 {
@@ -76,14 +77,14 @@ static bool is_communicating(const MpiSites *sites, Id stack)
 }
 
 /* The program's own code, and memset and its kin, enter the kernel only by a fault or an interrupt. */
-static Cost classify(const Ledger *ledger, Id stack)
+static Cost classify(const Overheads *overheads, Id stack)
 {
-    const RunModel *model = ledger->model;
-    const OwnFrame own = ledger->own_frames[stack];
+    const RunModel *model = overheads->model;
+    const OwnFrame own = overheads->own_frames[stack];
 
     switch (model->categories[model->stacks[stack].user_category].kind) {
     case CATEGORY_MPI:
-        return is_communicating(ledger->sites, stack) ? COST_MPI : NO_COST;
+        return is_communicating(overheads->sites, stack) ? COST_MPI : NO_COST;
     case CATEGORY_OMP:
         return COST_OPENMP;
     case CATEGORY_IO:
@@ -112,9 +113,9 @@ static bool may_spin(const RunModel *model, Cost cost, Id stack)
                                     (leaf->loop != NONE && run_loop(model->run, leaf->loop)->pauses > 0)));
 }
 
-static void enter_thread(Ledger *ledger, Id id)
+static void enter_thread(Overheads *overheads, Id id)
 {
-    const RunModel *model = ledger->model;
+    const RunModel *model = overheads->model;
     const ThreadModel *thread = &model->threads[id];
     const Thread *facts = run_thread(model->run, id);
     const ProcessModel *process = &model->processes[facts->process];
@@ -123,29 +124,30 @@ static void enter_thread(Ledger *ledger, Id id)
 
     for (Id row = thread->first_time; row < thread->end_time; row++) {
         const StackTime *time = run_stack_time(model->run, row);
-        const Cost cost = classify(ledger, time->stack);
+        const Cost cost = classify(overheads, time->stack);
         const int64_t ns = time->kernel_ns + (cost == COST_FAULTS ? aftermath_ns(time) : time->user_ns);
-        const Id frame = ledger->own_frames[time->stack].frame;
+        const Id frame = overheads->own_frames[time->stack].frame;
 
         if (cost == NO_COST)
             continue;
         sums[cost] += ns;
-        ledger->accounts[cost].spinning_ns += may_spin(model, cost, time->stack) ? ns : 0;
+        overheads->by_cost[cost].spinning_ns += may_spin(model, cost, time->stack) ? ns : 0;
         if (frame != NONE)
-            tally_add(ledger->accounts[cost].hotspots, flat_profile_hotspot_at(model->flat, frame), ns);
+            tally_add(overheads->by_cost[cost].hotspots, flat_profile_hotspot_at(model->flat, frame), ns);
     }
     if (thread->computing)
-        tally_add(ledger->besides_io, thread->slot, thread->useful_ns - sums[COST_IO]);
+        tally_add(overheads->besides_io, thread->slot, thread->useful_ns - sums[COST_IO]);
     if (model->waiting->works[id]) {
         sums[COST_IO] += blocked_ns[WAIT_IO];
         sums[COST_MPI] += blocked_ns[WAIT_MPI];
+        overheads->by_cost[COST_IO].blocked_ns += blocked_ns[WAIT_IO];
     }
     for (Cost cost = 0; cost < COSTS; cost++) {
         if ((cost == COST_MPI && (process->role != ROLE_RANK || id != process->first_thread)) ||
             (cost == COST_OPENMP && facts->omp_thread == NONE))
             continue;
-        spread_add(&ledger->accounts[cost].threads, id, (double)sums[cost]);
-        ledger->accounts[cost].ns += sums[cost];
+        spread_add(&overheads->by_cost[cost].threads, id, (double)sums[cost]);
+        overheads->by_cost[cost].ns += sums[cost];
     }
 }
 
@@ -164,34 +166,42 @@ static const char *advise(const RunModel *model, Cost cost)
 
 /* How long a thread may have spun for peers whose cores other programs had: the time that the run lost to
  * those, while it had a core itself. */
-static double forced_spinning_s(const RunModel *model, const Account *account)
+static double forced_spinning_s(const RunModel *model, const Overhead *overhead)
 {
     const RunTotals *totals = &model->totals;
     const double lost_s = to_seconds(totals->elapsed_ns - totals->undisturbed_ns);
 
-    if (account->threads.count < 2)
+    if (overhead->threads.count < 2)
         return 0;
-    return fmin(to_seconds(account->spinning_ns) / account->threads.count,
+    return fmin(to_seconds(overhead->spinning_ns) / overhead->threads.count,
                 lost_s * ratio_of((double)totals->undisturbed_ns, (double)totals->elapsed_ns));
 }
 
 /* A thread that reads a pipe may be waiting for the work of another, which no change to I/O shortens. */
-static double most_gain_s(const Ledger *ledger, Cost cost)
+static double most_gain_s(const Overheads *overheads, Cost cost)
 {
-    const Id busiest = cost == COST_IO ? tally_largest(ledger->besides_io) : NONE;
+    const Id busiest = cost == COST_IO ? tally_largest(overheads->besides_io) : NONE;
 
-    return to_seconds(MAX(0, ledger->model->totals.undisturbed_ns -
-                                 (busiest == NONE ? 0 : ledger->besides_io->ns[busiest])));
+    return to_seconds(MAX(0, overheads->model->totals.undisturbed_ns -
+                                 (busiest == NONE ? 0 : overheads->besides_io->ns[busiest])));
+}
+
+/* What a thread was blocked in is known only from the watcher's looks, which are rarer than samples. */
+static double blocked_noise_s(const Overhead *overhead)
+{
+    const double between_looks_s = 0.01;
+
+    return 2 * sqrt(to_seconds(overhead->blocked_ns) * between_looks_s / MAX(overhead->threads.count, 1));
 }
 
 /* What a thread spends in MPI or OpenMP beyond the least of any is waiting, and a matter of balance. */
-static void judge(Findings *findings, const Ledger *ledger, Cost cost)
+static void judge(Findings *findings, const Overheads *overheads, Cost cost)
 {
-    const Account *account = &ledger->accounts[cost];
+    const Overhead *overhead = &overheads->by_cost[cost];
     const bool is_shared = is_for_waiting(cost);
-    const int64_t ns = (int64_t)(is_shared ? account->threads.min : account->threads.max);
-    const double gain_s = fmin(most_gain_s(ledger, cost),
-                               is_shared ? to_seconds(ns) : findings_elapsed_s(findings, account->ns, ns));
+    const int64_t ns = (int64_t)(is_shared ? overhead->threads.min : overhead->threads.max);
+    const double gain_s = fmin(most_gain_s(overheads, cost),
+                               is_shared ? to_seconds(ns) : findings_elapsed_s(findings, overhead->ns, ns));
     const char *who = cost == COST_MPI      ? "every rank spends at least"
                       : cost == COST_OPENMP ? "every thread spends at least"
                                             : "the program spends";
@@ -203,18 +213,18 @@ static void judge(Findings *findings, const Ledger *ledger, Cost cost)
                      TEXTS[cost].code,
                      TEXTS[cost].title,
                      findings_text(findings, "%s %s %s", who,
-                                   words_duration(is_shared ? ns : account->ns).text, TEXTS[cost].activity),
+                                   words_duration(is_shared ? ns : overhead->ns).text, TEXTS[cost].activity),
                      advise(findings->model, cost),
-                     tally_largest(account->hotspots),
+                     tally_largest(overhead->hotspots),
                      gain_s,
                      sampling_noise_s(findings->model, llround(gain_s * 1e9)) +
-                         forced_spinning_s(findings->model, account),
+                         forced_spinning_s(findings->model, overhead) + blocked_noise_s(overhead),
                  });
 }
 
-static void attribute_waits(Ledger *ledger)
+static void attribute_waits(Overheads *overheads)
 {
-    const RunModel *model = ledger->model;
+    const RunModel *model = overheads->model;
     const Run *run = model->run;
 
     for (Id id = 0; id < model->wait_count; id++) {
@@ -228,7 +238,7 @@ static void attribute_waits(Ledger *ledger)
             const Id function = run_location(run, run_stack(run, frame)->location)->function;
 
             if (model->frames->functions[function].kind == CODE_PROGRAM) {
-                tally_add(ledger->accounts[cost].hotspots, function, wait->ns);
+                tally_add(overheads->by_cost[cost].hotspots, function, wait->ns);
                 break;
             }
         }
@@ -241,19 +251,19 @@ void find_overheads(Findings *findings)
     g_autofree OwnFrame *own_frames = own_frames_find(model);
     g_autoptr(MpiSites) sites = mpi_sites_new(model);
     g_autoptr(Tally) besides_io = tally_new(model->totals.computing_threads);
-    Ledger ledger = {model, own_frames, sites, .besides_io = besides_io};
+    Overheads overheads = {model, own_frames, sites, .besides_io = besides_io};
     /* Threads that take turns on a core spin for each other, which is another finding's to tell. */
     const bool is_crowded = crowding_find(model).host != NONE;
 
     for (Cost cost = 0; cost < COSTS; cost++)
-        ledger.accounts[cost].hotspots = tally_new(findings->flat->hotspot_count);
+        overheads.by_cost[cost].hotspots = tally_new(findings->flat->hotspot_count);
     for (int i = 0; i < model->totals.threads; i++)
         if (model->threads[model->thread_order[i]].computing || model->waiting->works[model->thread_order[i]])
-            enter_thread(&ledger, model->thread_order[i]);
-    attribute_waits(&ledger);
+            enter_thread(&overheads, model->thread_order[i]);
+    attribute_waits(&overheads);
     for (Cost cost = 0; cost < COSTS; cost++) {
         if (!is_crowded || !is_for_waiting(cost))
-            judge(findings, &ledger, cost);
-        tally_free(ledger.accounts[cost].hotspots);
+            judge(findings, &overheads, cost);
+        tally_free(overheads.by_cost[cost].hotspots);
     }
 }

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "record/plans/service.h"
 
 struct PlanServer {
     struct sockaddr_un address; /* its path is empty until its folder is made */

@@ -1,4 +1,4 @@
-/* Comparisons of sketched runs: what matches, what is noise, what scales, and what fails the gate. */
+/* Comparisons of made-up runs: what matches, what is noise, what scales, and what fails the gate. */
 #include <math.h>
 
 #include "model/compare/difference.h"
