@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/ending.h"
+#include "cli/own_failure.h"
 
 #ifndef NEEDED_MINOR
 #define NEEDED_MINOR __GLIBC_MINOR__

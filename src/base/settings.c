@@ -87,7 +87,7 @@ static void merge_masks(GArray *all, const GArray *more)
 {
     const AllowedCpu *last = all->len ? &g_array_index(all, AllowedCpu, all->len - 1) : NULL;
     const int64_t first_mask = last ? last->mask + 1 : 0;
-    bool is_repeat = all->len >= more->len;
+    bool is_repeat = last && all->len >= more->len;
 
     for (guint i = 0; is_repeat && i < more->len; i++) {
         const AllowedCpu *old = last + 1 - more->len + i, *new = &g_array_index(more, AllowedCpu, i);

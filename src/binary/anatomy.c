@@ -533,7 +533,7 @@ Anatomy *anatomy_new(Binary *binary, Sources *sources, const BinaryFunction *fun
 
     anatomy->graph = flow_graph_new(binary, function);
     anatomy->forest = loop_forest_new(anatomy->graph);
-    anatomy->loops = g_new(LoopAnatomy, anatomy->forest->loop_count);
+    anatomy->loops = g_new0(LoopAnatomy, anatomy->forest->loop_count);
     anatomy->source = sources_function_at(sources, function->address);
 
     g_autofree Work *work = loops_work(anatomy->graph, anatomy->forest);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "cli/own_failure.h"
+
 /* The words that an option takes, such as the names of tables. One list serves the option, its errors, the
  * help, the man page and the shells' completion. */
 
@@ -100,9 +102,6 @@ void help_print_program(const Command *const *commands, FILE *out);
 void help_print_command(const Command *command);
 
 /* ---- How a command that runs another one ends ---- */
-
-/* As env(1) and timeout(1) have it: out of the way of the command's own statuses. */
-enum { EXIT_OWN_FAILURE = 125 };
 
 #define COMMAND_STATUSES                                                                                  \
     "the command's, or its signal; 125 for wrong arguments or hotloop's own failure; 126 if the command " \

@@ -337,7 +337,7 @@ static bool print_check(const Check *check)
     enum { VERDICT_WIDTH = 4, NAME_WIDTH = 27 };
     g_autoptr(GError) error = NULL;
     g_autofree char *result = check->trial(&error);
-    g_auto(GStrv) lines = g_strsplit(result ? result : error->message, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(error ? error->message : result, "\n", -1);
 
     printf("%-*s%-*s%s\n", VERDICT_WIDTH, result ? "ok" : "NO", NAME_WIDTH, check->name, lines[0]);
     for (char **line = lines + 1; *line; line++)

@@ -80,11 +80,12 @@ static bool copy_chunks(int copy, TraceReader *reader)
 
     while (ok && trace_reader_next_chunk(reader)) {
         const size_t room = 2 * cursor_left(&reader->records);
-        g_autofree TraceChunk *chunk = g_malloc(sizeof *chunk + room);
+        g_autofree TraceChunk *chunk = g_malloc0(sizeof *chunk + room);
         Sink sink = {(uint8_t *)(chunk + 1), room};
 
         if (!copy_records(&sink, reader->records) && reader->records.end != reader->file + reader->size)
             reader->damaged_chunks++;
+        g_assert(!sink_overflowed(&sink)); /* a record gains less than its own size */
         *chunk = (TraceChunk){CHUNK_MAGIC, (uint32_t)trace_align(sizeof *chunk + sink.size),
                               (uint64_t)checksum_extend(0, sink.bytes, sink.size) << 32 | sink.size};
         ok = append(copy, chunk, sizeof *chunk + sink.size);

@@ -427,6 +427,7 @@ static bool read_tables(Database *database, const StoreTable *tables, Facts *own
 
 static bool advise_reanalysis(GError **error, GError *cause)
 {
+    g_assert(cause);
     return fail(error, "%s" REANALYSE, cause->message);
 }
 

@@ -117,7 +117,7 @@ def test_the_users_peak_replaces_the_measured_one(counts, record):
     assert precisions(run, "--peak-gflops", 8)["DP"]["peak_gflops"] == 8
 
 
-def test_a_program_that_changed_since_the_run_keeps_its_total_but_not_its_functions(counts, compile_program, record, tmp_path):
+def test_a_changed_program_keeps_its_total_but_not_its_functions(counts, compile_program, record, tmp_path):
     program = tmp_path / "counts"
     program.write_bytes(counts.read_bytes())
     program.chmod(0o755)

@@ -40,7 +40,8 @@ def test_raw_alone_gives_the_same_counts_and_nothing_is_planned(program, record,
 
 
 def test_the_counts_outlive_a_killed_hotloop_and_an_ended_run_keeps_less(program, record, monkeypatch, tmp_path):
-    result = execute(HOTLOOP, "run", "-o", tmp_path / "killed", "--", "sh", "-c", '"$0" 0.1 triangle; kill -9 $PPID', program)
+    result = execute(HOTLOOP, "run", "-o", tmp_path / "killed", "--", "sh", "-c",
+                     '"$0" 0.1 triangle; kill -9 $PPID', program)
     killed = analyse_elsewhere(tmp_path / "killed", monkeypatch, tmp_path / "empty")
     whole, trimmed = (sum(file.stat().st_size for file in run.directory.glob("raw/*.ledger"))
                       for run in (killed, record(program, 0.1, "triangle")))

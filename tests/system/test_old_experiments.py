@@ -119,7 +119,8 @@ def test_its_settings_become_typed_and_read_as_before(lacking, tmp_path):
 
 
 @pytest.mark.parametrize("harm, code", [(lambda data: data[:len(data) // 2], "truncated-trace"),
-                                        (lambda data: data[:280] + bytes([data[280] ^ 1]) + data[281:], "damaged-trace")])
+                                        (lambda data: data[:280] + bytes([data[280] ^ 1]) + data[281:],
+                                         "damaged-trace")])
 def test_harm_to_one_of_its_traces_is_still_told(harm, code, tmp_path):
     run = Experiment(copy("run", tmp_path, "profile.db"))
     trace = max(run.directory.glob("raw/*.trace"), key=lambda path: path.stat().st_size)

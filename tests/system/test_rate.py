@@ -36,7 +36,8 @@ def test_periodic_work_draws_a_warning_at_the_tick(record, paced):
 
 def test_the_rate_survives_a_cleared_environment_and_the_kernel_keeps_its_share(record, paced):
     run = record("env", "-i", paced, "kernel", options=at("2kHz"))
-    assert run.query("SELECT sum(kernel_ns) / 1e9 FROM stack_times")[0][0] == pytest.approx(run.truth["reading"], abs=0.09)
+    (kernel_s,), = run.query("SELECT sum(kernel_ns) / 1e9 FROM stack_times")
+    assert kernel_s == pytest.approx(run.truth["reading"], abs=0.09)
     assert run.seconds_in("early") == pytest.approx(run.truth["early"], abs=0.09)
     assert run.query("SELECT sum(samples) FROM threads")[0][0] > 0.2 * 1500
 

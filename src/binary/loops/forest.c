@@ -238,7 +238,7 @@ static void number_loops(Finder *finder, LoopForest *forest)
 static void find_loops(const FlowGraph *graph, LoopForest *forest)
 {
     g_autoptr(Dominators) dominators = dominators_new(graph);
-    g_autofree Node *nodes = g_new(Node, graph->block_count);
+    g_autofree Node *nodes = g_new0(Node, graph->block_count);
     g_autoptr(GArray) drafts = g_array_new(FALSE, FALSE, sizeof(Draft));
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(int));
     Finder finder = {dominators, graph->block_count, nodes, forest->block_loops, drafts, pending};

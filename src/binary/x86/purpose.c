@@ -87,7 +87,7 @@ static int vector_number(const ZydisDecodedOperand *operand)
 
 static uint32_t bit_of(ZydisRegister name)
 {
-    const int number = register_number(name);
+    const int8_t number = register_number(name);
 
     return number == NO_REGISTER || number == RSP ? 0 : 1U << number;
 }

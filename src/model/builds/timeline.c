@@ -266,7 +266,7 @@ static int by_id(const void *left, const void *right)
 CriticalPath *critical_path_new(const Build *build)
 {
     CriticalPath *path = g_new0(CriticalPath, 1);
-    g_autofree Chain *chains = g_new(Chain, build->jobs->len);
+    g_autofree Chain *chains = g_new0(Chain, build->jobs->len);
 
     path->jobs = g_array_new(false, false, sizeof(Id));
     path->longest = NONE;
