@@ -80,6 +80,60 @@ static Work product(bool mended)
     };
 }
 
+// ---- A stride beside contiguous stores, which an interchange would spoil ----
+
+KERNEL void update_slow(const double *a, double *c, size_t rows, size_t n)
+{
+    for (size_t i = 0; i < rows; i++)
+        for (size_t j = 0; j < n; j++)
+            c[i * n + j] += 0.5 * a[j * n + i];
+}
+
+KERNEL void update_mended(const double *transposed, double *c, size_t rows, size_t n)
+{
+    for (size_t i = 0; i < rows; i++)
+        for (size_t j = 0; j < n; j++)
+            c[i * n + j] += 0.5 * transposed[i * n + j];
+}
+
+static Work update(bool mended)
+{
+    const size_t rows = 1000, n = 2048;
+
+    return [=, a = Vector(n * n, 1), c = Vector(rows * n)]() mutable {
+        (mended ? update_mended : update_slow)(a.data(), c.data(), rows, n);
+    };
+}
+
+// ---- Sums that stay in memory, since they might be part of the data ----
+
+KERNEL void totals_slow(const Vector &values, double *sum, double *squares)
+{
+    for (double value : values) {
+        *sum += value;
+        *squares += value * value;
+    }
+}
+
+KERNEL void totals_mended(const Vector &values, double *sum, double *squares)
+{
+    double own_sum = *sum, own_squares = *squares;
+
+    for (double value : values) {
+        own_sum += value;
+        own_squares += value * value;
+    }
+    *sum = own_sum;
+    *squares = own_squares;
+}
+
+static Work totals(bool mended)
+{
+    return [=, values = Vector(2000, 1), sums = Vector(2)]() mutable {
+        (mended ? totals_mended : totals_slow)(values, &sums[0], &sums[1]);
+    };
+}
+
 // ---- A linked list, whose chain of loads is not the trouble while its nodes are in order ----
 
 struct Node {
@@ -275,9 +329,9 @@ static Work counters(bool mended)
 int main(int argc, char **argv)
 {
     const std::map<std::string, Work (*)(bool)> cases = {
-        {"members", members},   {"product", product}, {"list", list},
-        {"filter", filter},     {"buckets", buckets}, {"temporary", temporary},
-        {"callback", callback}, {"overlap", overlap}, {"counters", counters}};
+        {"members", members},   {"product", product},     {"list", list},         {"filter", filter},
+        {"buckets", buckets},   {"temporary", temporary}, {"callback", callback}, {"overlap", overlap},
+        {"counters", counters}, {"update", update},       {"totals", totals}};
 
     if (argc != 4)
         return 2;

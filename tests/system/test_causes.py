@@ -5,6 +5,8 @@ import pytest
 CASES = {
     "members": ("cpp", "stride", "strided-access"),
     "product": ("cpp", "stride", "strided-access"),
+    "update": ("cpp", "stride", "strided-access"),
+    "totals": ("cpp", "dependency", "stored-sum"),
     "list": ("cpp", "latency", "memory-latency"),
     "filter": ("cpp", "branches", "branch-misses"),
     "buckets": ("cpp", "division", "division-bound"),
@@ -67,6 +69,19 @@ def test_advice_names_no_loop_that_strides_too(run_twin):
     nest_of_two, nest_of_three = run_twin("product", "slow"), run_twin("stencil", "slow")
     assert "loop over j" in advice_on(nest_of_two, hottest_loop(nest_of_two, "product_slow"))["strided-access"]
     assert "loop over j" not in advice_on(nest_of_three, hottest_loop(nest_of_three, "stencil_slow"))["strided-access"]
+
+
+@pytest.mark.full
+def test_no_interchange_is_advised_beside_contiguous_stores(run_twin):
+    run = run_twin("update", "slow")
+    advice = advice_on(run, hottest_loop(run, "update_slow"))["strided-access"]
+    assert "transposed" in advice and "inner" not in advice
+
+
+@pytest.mark.full
+def test_atomic_update_is_no_recurrence(run_twin):
+    run = run_twin("counters", "mended")
+    assert "recurrence" not in advice_on(run, hottest_loop(run, "counters_mended"))
 
 
 @pytest.mark.full
