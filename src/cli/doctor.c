@@ -345,7 +345,7 @@ static char *read_replays(G_GNUC_UNUSED const char *self, const char *folder, GE
     static const char *const causes[] = {
         [REPLAY_UNHINDERED] = "no loop could be timed",
         [REPLAY_OVER_BUDGET] = "no thread was captured in time\ntry again when the machine is less busy",
-        [REPLAY_UNREADABLE] = "a child's memory cannot be read\n" PTRACE_REMEDY,
+        [REPLAY_UNREADABLE] = ("a child's memory cannot be read\n" PTRACE_REMEDY),
         [REPLAY_NO_SANDBOX] = "no sandbox starts\nraise `ulimit -u`; in a container, allow seccomp filters",
     };
     g_autofree char *raw = g_build_filename(folder, EXPERIMENT_RAW, NULL), *bytes = NULL;

@@ -40,6 +40,9 @@ static size_t stream(Arena *arena)
 {
     const size_t stride = arena->lines / SWEEP_ARRAYS * LINE / SWEEP_GRAIN * SWEEP_GRAIN;
     const size_t window = (size_t)WINDOW_LINES / SWEEP_ARRAYS * LINE, length = MIN(stride, window);
+
+    g_assert(length > 0 && stride / length > 0);
+
     const size_t offset = arena->position++ % (stride / length) * length;
 
     sweeps_of_this_cpu().read(arena->zeros + offset, stride, length, window / length);

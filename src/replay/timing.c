@@ -182,7 +182,7 @@ static double run_typical(int passes)
  * it knows only the habits, as it would in the program. */
 static Estimate time_stretches(void)
 {
-    const int stretches = MIN(STRETCHES, bench.pass_count);
+    const int stretches = CLAMP(bench.pass_count, 1, STRETCHES);
     double costs[STRETCHES], clocks[STRETCHES];
     int count = 0, known = bench.pass_count / stretches;
 

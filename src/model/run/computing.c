@@ -266,7 +266,7 @@ Slot computing_largest(const RunModel *model)
 /* ---- Other programs ---- */
 
 /* With n slots for each CPU, a thread may wait n − 1 times as long as it runs for the program's own threads.
- * The rest of its wait is the doing of others. */
+ * The rest of its wait is the doing of others, as is the time for which replay held it. */
 int64_t computing_undisturbed_ns(const RunModel *model)
 {
     const RunTotals *totals = &model->totals;
@@ -278,6 +278,8 @@ int64_t computing_undisturbed_ns(const RunModel *model)
         slot_add(&all, model->slots[id]);
     for (Id host = 0; host < rows_in(model->run->hosts); host++)
         cpus += origins[host].cpus;
+    for (Id id = 0; id < rows_in(model->run->replays); id++)
+        all.core_wait_ns += run_replay(model->run, id)->held_ns;
 
     const double own_wait_ns = (double)all.cpu_ns * fmax(0, ratio_of(totals->computing_threads, cpus) - 1);
     const double runnable = ratio_of((double)(all.cpu_ns + all.core_wait_ns), (double)totals->elapsed_ns);

@@ -118,7 +118,7 @@ static uint64_t estimate_footprint(const Reservoir *reservoir)
     qsort(gaps, gap_count, sizeof *gaps, compare_numbers);
     while (kept < gap_count && gaps[kept] / ARRAY_GAP <= gaps[gap_count / 2])
         range += gaps[kept++];
-    return range * (gap_count + 2) / kept * LINE_SIZE;
+    return kept ? range * (gap_count + 2) / kept * LINE_SIZE : LINE_SIZE;
 }
 
 /* ---- Sharing ---- */

@@ -18,8 +18,12 @@ static uint64_t register_bit(ZydisRegister name)
     case ZYDIS_REGCLASS_FLAGS:
         return UINT64_C(1) << FLAGS_BIT;
     default:
-        return register_number(name) < 0 || register_number(name) == RSP ? 0 : 1u << register_number(name);
+        break;
     }
+
+    const int8_t number = register_number(name);
+
+    return number < 0 || number == RSP ? 0 : 1u << number;
 }
 
 /* Whether the mnemonic, without the v of AVX, begins with one of the words of PREFIXES. */

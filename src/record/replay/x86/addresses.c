@@ -100,10 +100,11 @@ static void add_step(LoopCode *code, int block, uint64_t address, const ZydisDec
     for (int i = 0; i < decoded->operand_count; i++) {
         const ZydisDecodedOperand *operand = &operands[i];
         const bool writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+        const int8_t number =
+            operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_number(operand->reg.value) : NO_REGISTER;
 
-        if (writes && operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            register_number(operand->reg.value) >= 0)
-            step.written |= 1 << register_number(operand->reg.value);
+        if (writes && number >= 0)
+            step.written |= 1 << number;
         if (i >= decoded->operand_count_visible && decoded->mnemonic != ZYDIS_MNEMONIC_CDQE)
             continue;
 
