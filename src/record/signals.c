@@ -1,5 +1,7 @@
 #include "record/signals.h"
 
+#include <stdint.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -52,6 +54,22 @@ GThread *signals_start_deaf_thread(const char *name, GThreadFunc body, void *dat
 
 /* The guard */
 
+static _Thread_local volatile uintptr_t forgiven_page_size; /* or 0 */
+
+void signals_forgive_truncation(void)
+{
+    forgiven_page_size = (uintptr_t)getpagesize();
+}
+
+static bool replace_lost_page(const siginfo_t *signal)
+{
+    const uintptr_t size = forgiven_page_size;
+
+    return size && signal->si_signo == SIGBUS && signal->si_code == BUS_ADRERR &&
+           mmap((void *)((uintptr_t)signal->si_addr & -size), size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+}
+
 static void on_crash_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
 {
     if (getpid() != guard.pid) {
@@ -61,7 +79,7 @@ static void on_crash_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *con
         guard.kept[number] = *info;
         g_atomic_int_set(&guard.is_kept[number], true);
         syscall(SYS_tgkill, guard.pid, guard.pid, SIGCHLD);
-    } else {
+    } else if (!replace_lost_page(info)) {
         guard.on_crash(number);
     }
 }

@@ -18,6 +18,10 @@ GThread *signals_start_deaf_thread(const char *name, GThreadFunc body, void *dat
  * as when memory runs out, calls ON_CRASH in a signal handler. That must not return. */
 void signals_guard(void (*on_crash)(int number));
 
+/* Under the guard, the calling thread from now on reads zeros where a file that it has mapped was cut short,
+ * as `cp` does to a program that it replaces. */
+void signals_forgive_truncation(void);
+
 /* Undoes signals_guard, in a child that is about to execute the command. */
 void signals_unguard(void);
 

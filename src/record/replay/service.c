@@ -329,6 +329,7 @@ static void *serve(void *data)
 {
     ReplayService *service = data;
 
+    signals_forgive_truncation();
     while (goes_on(service) && !__atomic_load_n(&service->board.shared->slots_used, __ATOMIC_RELAXED))
         board_await(&service->board, run_ns(service) < RECENT_NS ? SHORTEST_ROUND_NS : IDLE_ROUND_NS);
     if (!goes_on(service) || (service->share && !is_chosen(service->share)))
