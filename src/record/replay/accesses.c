@@ -150,7 +150,7 @@ static void note_sharing(Site *site, const AccessSite *access, uint64_t address,
 
 /* ---- Both ---- */
 
-void accesses_add(Accesses *accesses, const BoardSample *sample, int memory, RecentWrites *writes)
+void accesses_add(Accesses *accesses, const BoardSample *sample, ProgramMemory memory, RecentWrites *writes)
 {
     Touch touches[MOST_TOUCHES];
     const unsigned count = loop_code_touches(accesses->code, sample, memory, touches);

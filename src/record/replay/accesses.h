@@ -18,7 +18,7 @@ typedef struct RecentWrites RecentWrites;
 RecentWrites *recent_writes_new(void);
 
 /* Takes in a SAMPLE that lies in the loop. MEMORY is as for loop_code_touches. */
-void accesses_add(Accesses *accesses, const BoardSample *sample, int memory, RecentWrites *writes);
+void accesses_add(Accesses *accesses, const BoardSample *sample, ProgramMemory memory, RecentWrites *writes);
 
 /* Of the site at INDEX among the loop's; all but the module and the header. */
 ReplayAccess accesses_summary(const Accesses *accesses, unsigned index);

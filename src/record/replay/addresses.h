@@ -31,7 +31,12 @@ typedef struct {
 
 enum { MOST_TOUCHES = 128 };
 
+/* A process's /proc/PID/mem and /proc/PID/pagemap; -1 for one that is not open. */
+typedef struct {
+    int bytes, pages;
+} ProgramMemory;
+
 /* Gives what the thread of SAMPLE has just touched, or is about to, and returns how many: a site comes once
- * at most. MEMORY is its process's /proc/PID/mem, from which a few indices and pointers are read; or -1. */
-unsigned loop_code_touches(const LoopCode *code, const BoardSample *sample, int memory,
+ * at most. A few indices and pointers are read from MEMORY, which is that of its process. */
+unsigned loop_code_touches(const LoopCode *code, const BoardSample *sample, ProgramMemory memory,
                            Touch touches[MOST_TOUCHES]);

@@ -1,7 +1,9 @@
 #include "record/replay/hot_loops.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include "record/procfs.h"
 #include "record/unwind/address_space.h"
 
 enum {
@@ -37,7 +39,7 @@ typedef struct {
 typedef struct {
     GArray *modules;
     uint64_t last_ns;
-    int memory; /* open only during hot_loops_add */
+    ProgramMemory memory; /* open only during hot_loops_add */
 } Process;
 
 struct HotLoops {
@@ -123,8 +125,8 @@ static Process *process_of(HotLoops *loops, const BoardSample *sample)
     Process *process = g_hash_table_lookup(loops->processes, GUINT_TO_POINTER(sample->image));
 
     if (!process) {
-        process =
-            g_memdup2(&(Process){g_array_new(false, false, sizeof(Module)), 0, UNOPENED}, sizeof *process);
+        process = g_memdup2(&(Process){g_array_new(false, false, sizeof(Module)), 0, {UNOPENED, UNOPENED}},
+                            sizeof *process);
         g_hash_table_insert(loops->processes, GUINT_TO_POINTER(sample->image), process);
     }
     process->last_ns = sample->time_ns;
@@ -265,8 +267,10 @@ static void follow(HotLoops *loops, HotLoop *loop, const BoardSample *sample)
         loop->followed_image = sample->image;
         loop->followed_samples = 0;
     }
-    if (process->memory == UNOPENED)
-        process->memory = board_open_memory(loops->board, sample);
+    if (process->memory.bytes == UNOPENED)
+        process->memory.bytes = board_open_memory(loops->board, sample);
+    if (process->memory.bytes >= 0 && process->memory.pages == UNOPENED)
+        process->memory.pages = open(procfs_path((pid_t)sample->pid, "pagemap").text, O_RDONLY | O_CLOEXEC);
     accesses_add(loop->accesses, sample, process->memory, loops->writes);
     loop->followed_ns = sample->time_ns;
     if (++loop->followed_samples >= MAX(FIRST_SUMMARY, 2 * loop->summarized_samples)) {
@@ -279,9 +283,11 @@ static gboolean close_and_test_absence(G_GNUC_UNUSED void *image, void *data, vo
 {
     Process *process = data;
 
-    if (process->memory >= 0)
-        close(process->memory);
-    process->memory = UNOPENED;
+    if (process->memory.bytes >= 0)
+        close(process->memory.bytes);
+    if (process->memory.pages >= 0)
+        close(process->memory.pages);
+    process->memory = (ProgramMemory){UNOPENED, UNOPENED};
     return process->last_ns + ABSENCE_NS < *(const uint64_t *)now_ns;
 }
 

@@ -194,7 +194,8 @@ typedef struct {
     uint64_t values[GENERAL_COUNT];
     uint16_t known;
     uint64_t bias;
-    int memory, reads_left;
+    ProgramMemory memory;
+    int reads_left;
 } Machine;
 
 static bool knows(const Machine *machine, int number)
@@ -217,6 +218,17 @@ static uint64_t extend(uint64_t value, unsigned bits, bool is_signed)
     return is_signed ? (uint64_t)((int64_t)high >> (64 - bits)) : high >> (64 - bits);
 }
 
+/* To read any other page would fetch or place it, or change a device: the kernel shows a device's as absent.
+ */
+static bool is_present(ProgramMemory memory, uint64_t address)
+{
+    uint64_t entry = 0;
+
+    return pread(memory.pages, &entry, sizeof entry,
+                 (off_t)(address / (uint64_t)getpagesize() * sizeof entry)) > 0 &&
+           entry >> 63;
+}
+
 static bool find_value(Machine *machine, const Argument *operand, bool is_signed, uint64_t *value)
 {
     uint64_t address;
@@ -228,7 +240,8 @@ static bool find_value(Machine *machine, const Argument *operand, bool is_signed
         *value = machine->values[operand->base];
     else if (operand->kind != ARGUMENT_MEMORY || !operand->bits ||
              !find_address(machine, operand, &address) || machine->reads_left-- <= 0 ||
-             pread(machine->memory, value, operand->bits / 8, (off_t)address) != operand->bits / 8)
+             !is_present(machine->memory, address) ||
+             pread(machine->memory.bytes, value, operand->bits / 8, (off_t)address) != operand->bits / 8)
         return false;
     *value = extend(*value, operand->bits, is_signed);
     return true;
@@ -327,11 +340,11 @@ static unsigned add_touch(const Machine *machine, const Step *step, Touch *touch
     return count + 1;
 }
 
-unsigned loop_code_touches(const LoopCode *code, const BoardSample *sample, int memory,
+unsigned loop_code_touches(const LoopCode *code, const BoardSample *sample, ProgramMemory memory,
                            Touch touches[MOST_TOUCHES])
 {
     const int start = find_step(code, sample->address);
-    Machine machine = {.known = UINT16_MAX, sample->bias, memory, memory < 0 ? 0 : MOST_READS};
+    Machine machine = {.known = UINT16_MAX, sample->bias, memory, memory.bytes < 0 ? 0 : MOST_READS};
     unsigned count = 0;
 
     if (start == NONE)
