@@ -228,7 +228,8 @@ static int visit_logs(const char *folder, CodeMap *code)
 
     for (const char *name; listing && (code || count == 0) && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        const bool is_log = g_str_has_suffix(name, REPLAY_LOG_SUFFIX);
+        const bool is_log =
+            g_str_has_suffix(name, REPLAY_LOG_SUFFIX) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
 
         if (is_log && code)
             read_log(code, path, name);

@@ -66,8 +66,10 @@ Sandbox *sandbox_new(pid_t pid, GError **error)
         return NULL;
     }
     sandbox->child = child;
-    if (!receive(sandbox, &sandbox->status, sizeof sandbox->status))
-        sandbox->status = REPLAY_LOST;
+    if (!receive(sandbox, &sandbox->status, sizeof sandbox->status)) {
+        fail(error, "a sandbox for replay did not get ready\nin a container, allow seccomp filters");
+        return NULL;
+    }
     return g_steal_pointer(&sandbox);
 }
 

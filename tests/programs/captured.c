@@ -125,6 +125,18 @@ static int compute(void)
     return 7;
 }
 
+static int maps_board(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[512];
+    int found = 0;
+
+    while (fgets(line, sizeof line, maps))
+        found |= strstr(line, "memfd:hotloop-replay") != NULL;
+    fclose(maps);
+    return found;
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc == 3);
@@ -141,8 +153,10 @@ int main(int argc, char **argv)
     } else if (!strcmp(argv[1], "fork")) {
         fill((uint32_t)argc);
         repeat(sum_small, seconds / 4);
+        tell("parent_board=%d", maps_board());
         if (fork() > 0)
             return wait(NULL) < 0;
+        tell("child_board=%d", maps_board());
         tell("pid=%d", getpid());
         repeat(sum_indirect, seconds);
     } else if (!strcmp(argv[1], "secret")) {

@@ -1,6 +1,7 @@
 /* deny WHAT COMMAND...: runs a command under a seccomp filter that stands for a restrictive system.
  *
  *     tracing           no perf_event_open and no ptrace, as in a container
+ *     seccomp           no further filters
  *     fallocate         a file system that cannot reserve blocks
  *     shared-mappings   a file system whose files cannot be mapped shared */
 #include "truth.h"
@@ -39,6 +40,8 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "tracing") == 0) {
         refuse(SYS_perf_event_open, 0, 0, EPERM);
         refuse(SYS_ptrace, 0, 0, EPERM);
+    } else if (strcmp(argv[1], "seccomp") == 0) {
+        refuse(SYS_seccomp, 0, 0, EPERM);
     } else if (strcmp(argv[1], "fallocate") == 0) {
         refuse(SYS_fallocate, 0, 0, EOPNOTSUPP);
     } else {

@@ -14,7 +14,7 @@ import pytest
 from harness import HOTLOOP, MPIRUN, execute, hotloop, output_of, record_ranks
 
 FULL = ["--replay=full"]
-OVER_BUDGET, UNREADABLE = 1, 2
+OVER_BUDGET, UNREADABLE, NO_SANDBOX = 1, 2, 3
 
 # The first fields of the records of src/format/replay_log.h.
 LAYOUTS = {
@@ -137,6 +137,12 @@ def test_a_program_that_may_not_be_read_is_never_held(record_confined, program):
     assert (effort["obstacle"], effort["held_us"], records(run, "capture")) == (UNREADABLE, 0, [])
 
 
+def test_no_thread_is_held_for_a_sandbox_that_cannot_be_confined(record, program, compile_program):
+    run = record(program, "small", 0.5, options=FULL, under=[compile_program("deny.c"), "seccomp"])
+    effort = records(run, "effort")[-1]
+    assert (effort["obstacle"], effort["held_us"], records(run, "capture")) == (NO_SANDBOX, 0, [])
+
+
 def test_it_needs_no_privilege_and_no_ptrace(record_confined, program):
     assert timed(record_confined(program, "small", 0.3, options=FULL))
 
@@ -144,6 +150,7 @@ def test_it_needs_no_privilege_and_no_ptrace(record_confined, program):
 def test_a_forked_child_is_captured_as_itself(record, program):
     run = record(program, "fork", 0.3, options=FULL)
     assert {capture["pid"] for capture in within(program, "sum_indirect", timed(run))} == {run.truth["pid"]}
+    assert (run.truth["parent_board"], run.truth["child_board"]) == (1, 0)
 
 
 def sandboxes_of(pid):

@@ -86,7 +86,7 @@ static bool has_joined(uint64_t user_us)
         __atomic_add_fetch(&sampled_us, user_us, __ATOMIC_RELAXED) >= JOIN_AFTER_US &&
         !__atomic_exchange_n(&has_tried, true, __ATOMIC_RELAXED) && environment_setting(BOARD_SETTING_KEY)) {
         pid = (uint32_t)KERNEL(getpid);
-        board = board ? board : map_board();
+        board = map_board();
         if (board)
             __atomic_store_n(&image, __atomic_add_fetch(&board->images, 1, __ATOMIC_RELAXED),
                              __ATOMIC_RELEASE);
@@ -94,8 +94,12 @@ static bool has_joined(uint64_t user_us)
     return __atomic_load_n(&image, __ATOMIC_ACQUIRE);
 }
 
+/* A child joins anew: it may be in another namespace, or give up the rights that the board needs. */
 static void after_fork(void)
 {
+    if (board)
+        KERNEL(munmap, board, sizeof(Board));
+    board = NULL;
     image = 0;
     sampled_us = 0;
     has_tried = false;
