@@ -105,6 +105,7 @@ static void *keep_watch(void *data)
     int64_t interval_us = SHORTEST_INTERVAL_US, credit_us = MOST_CREDIT_US, spent_us = 0, calm_us = 0;
     TraceLook look = {.now_us = (uint64_t)start_us};
 
+    signals_forgive_truncation();
     for (uint64_t looks = 1; rest(watcher, interval_us); looks++) {
         look = (TraceLook){look.now_us, (uint64_t)g_get_monotonic_time()};
         g_hash_table_foreach_remove(watcher->processes, is_gone_after_look, &look);
