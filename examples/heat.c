@@ -18,9 +18,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POINTS = 16000, DEFAULT_STEPS = 100, MAX_ITERATIONS = 10000 };
+enum { POINTS = 16000, DEFAULT_STEPS = 300, MAX_ITERATIONS = 10000 };
 enum { ROW_COST = 20 };              /* the work on a row besides its non-zeros, in non-zeros */
-enum { LAYERS = 512, RINGS = 1024 }; /* of each rank's part of the sleeve: outward, and along the rod */
+enum { LAYERS = 256, RINGS = 1024 }; /* of each rank's part of the sleeve: outward, and along the rod */
 
 static const double HORIZON = 0.001;  /* the distance over which points exchange heat */
 static const double COUPLING = 0.05;  /* conductance times time step, between two points at one place */

@@ -105,5 +105,8 @@ def test_what_is_made_of_an_earlier_recording_is_masked(kind, files, old, header
     assert any([plant(path, old, new, struct.Struct(header), step) for path in (earlier / "raw").glob(files)])
 
     made = publish(earlier, tmp_path / "out", "json")
-    assert not SECRET.findall(made) and b"-DAES_KEY=***" in made
     assert not (earlier / "profile.db").exists()
+    if kind == "run":  # only the profile holds each process's command, and this option asks for one
+        hotloop("report", earlier, "--source-dir", tmp_path)
+        made += (earlier / "profile.db").read_bytes()
+    assert not SECRET.findall(made) and b"-DAES_KEY=***" in made

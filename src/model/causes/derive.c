@@ -317,6 +317,10 @@ static double memory_loss(const Inquiry *inquiry)
     if (traffic->sure_cycles >= SATURATED * user ||
         (traffic->cycles >= SATURATED * user && left >= LEFT_OVER * user))
         return fmax(left, result->least_cycles - fmax(result->branch_cycles.value, 0));
+
+    /* A stride can cost more than its lines were measured to, in conflicts and in the TLB. */
+    if (result->culprit->cause == CAUSE_STRIDE && inquiry->unexplained > STALLED * user)
+        return left;
     return left >= STALLED * user ? left : 0;
 }
 

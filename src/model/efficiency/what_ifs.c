@@ -45,7 +45,8 @@ static double judge(const Bottleneck *bottleneck, const Loop *loop, int64_t bits
         what_if->remark = "full width already";
         return 1;
     }
-    if (cause_is_memory(bottleneck->cause)) {
+    /* An index needs a gather, even where the addresses that it gave were consecutive. */
+    if (cause_is_memory(bottleneck->cause) || loop->indirect_accesses > 0) {
         what_if->remark = "bound by loads";
         return 1;
     }

@@ -77,6 +77,21 @@ TEST(the_parts_of_an_iteration_add_up)
     assert_close(model->bottlenecks->access_efficiency_pct, 62.5);
 }
 
+TEST(a_stride_that_costs_more_than_its_lines_is_never_the_cores_fault)
+{
+    for (int cycles = 8; cycles < 400; cycles++) {
+        g_autoptr(Run) run = nest(cycles, 190);
+        Capture *capture = run_builder_capture(run, INNER, cycles / 12.0);
+
+        capture->instructions = capture->own_instructions = 2 * capture->core_cycles;
+        run_builder_access(run, 12, 8192, 12 << 10);
+
+        g_autoptr(RunModel) model = run_model_new(run, NULL);
+
+        assert_int_not_equal(bottlenecks_nth(model->bottlenecks, 0)->cause, CAUSE_THROUGHPUT);
+    }
+}
+
 TEST(disturbed_captures_move_no_figure)
 {
     g_autoptr(Run) run = nest(4, 1000);
@@ -239,6 +254,11 @@ TEST(vectors_are_advised_only_for_unit_strides)
     run_builder_access(run, 12, 8, 4096);
     check(run, CAUSE_THROUGHPUT, "scalar-loop", "");
 
+    /* The columns of a banded matrix are consecutive, but the compiler cannot know. */
+    run_loop(run, INNER)->indirect_accesses = 1;
+    check(run, CAUSE_THROUGHPUT, NULL, "");
+    run_loop(run, INNER)->indirect_accesses = 0;
+
     Access *access = run_builder_access(run, 12, 1280, 8192);
 
     check(run, CAUSE_THROUGHPUT, NULL, "");
@@ -363,6 +383,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_parts_of_an_iteration_add_up),
+        cmocka_unit_test(a_stride_that_costs_more_than_its_lines_is_never_the_cores_fault),
         cmocka_unit_test(disturbed_captures_move_no_figure),
         cmocka_unit_test(a_column_walk_names_its_line_and_the_loop_to_move),
         cmocka_unit_test(memory_that_works_beside_the_core_hides_a_running_sum),
