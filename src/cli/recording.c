@@ -93,6 +93,11 @@ static void on_glib_error(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLe
     say_unbuffered("\n");
 }
 
+/* Without memory for a converter, g_strerror complains on standard output, which is the command's. */
+static void discard_text(G_GNUC_UNUSED const char *text)
+{
+}
+
 /* Each thread's own heap would take 64 MB of the address space. */
 static void fit_address_space(void)
 {
@@ -108,6 +113,7 @@ int recording_main(const Recorder *recorder, RecordingOptions *options, char **c
 
     signals_guard(on_crash);
     g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_glib_error, NULL);
+    g_set_print_handler(discard_text);
     fit_address_space();
     if (!check_arguments(recorder, options, command, &error))
         return command_misused(recorder->command, error);

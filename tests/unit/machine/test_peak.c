@@ -15,7 +15,7 @@ static char *cache_file(void)
 /* A chain of integer multiplications takes three cycles a link, on every x86-64 core of note. */
 static double clock_ghz(void)
 {
-    enum { LINKS = 300 * 1000, CYCLES = 3, TRIES = 100 };
+    enum { LINKS = 300 * 1000, CYCLES = 3, TRIES = 500 };
     double best = 0;
 
     for (int i = 0; i < TRIES; i++) {
@@ -33,8 +33,11 @@ static double clock_ghz(void)
 
 TEST(the_peak_is_what_one_or_two_units_do_in_a_cycle)
 {
+    /* The peak is the best of 0.2 s, so the clock is the best of as long, around it. */
+    const double ghz_before = clock_ghz();
     Peak peak = peak_of_one_core();
-    double flops_per_cycle = peak.double_gflops / clock_ghz();
+    const double ghz_after = clock_ghz();
+    double flops_per_cycle = peak.double_gflops / MAX(ghz_before, ghz_after);
     double two_units = __builtin_cpu_supports("avx512f") ? 32
                        : __builtin_cpu_supports("fma")   ? 16
                        : __builtin_cpu_supports("avx")   ? 8
