@@ -56,10 +56,11 @@ class Sampler(Tool):
 @dataclass(frozen=True)
 class Hotloop(Sampler):
     flops: str
+    replay: str = "off"
     recording = "experiment/raw"
 
     def record(self) -> Command:
-        return [HOTLOOP, "run", "--flops", self.flops, "-o", "experiment", "--"]
+        return [HOTLOOP, "run", "--flops", self.flops, "--replay", self.replay, "-o", "experiment", "--"]
 
     def report(self, program: Program) -> None:
         return None
