@@ -4,7 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { BATCH = 1000 };
+/* Many ticks long. A batch of about one tick could fall in step with it, and be seen only in munmap. */
+enum { BATCH = 25000 };
 
 /* Each batch is given back, so that little memory is needed. */
 static inline __attribute__((always_inline)) void touch(long pages)
